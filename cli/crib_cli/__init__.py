@@ -1,0 +1,1 @@
+"""The `crib` command: argument parsing and terminal output, nothing else."""

@@ -1,0 +1,58 @@
+"""The commands, and how a mistake ends one.
+
+Commands import the library inside their functions, so that `crib --help` is quick.
+"""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from crib_cli.terminal import printable
+
+COMMANDS = (
+    "train",
+    "tournament",
+    "analyse",
+    "export",
+    "play",
+    "score",
+    "advise",
+    "replay",
+    "agents",
+)
+
+app = typer.Typer(
+    help="Cribbage for reinforcement learning: train agents, rank them, and play them.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in COMMANDS:
+    if find_spec(f"crib_cli.{_name}"):
+        app.command()(getattr(import_module(f"crib_cli.{_name}"), _name))
+
+
+def main() -> None:
+    try:
+        status = app(args=sys.argv[1:] or ["--help"], prog_name="crib", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    except BrokenPipeError:  # As in `crib agents | head -1`. Python would flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except Exception as error:
+        from crib_env import CribError
+
+        if hasattr(error, "format_message"):  # The parser's errors, whose class Typer hides.
+            message = error.format_message()
+        elif isinstance(error, CribError | OSError):
+            message = str(error)
+        else:
+            raise
+        print(f"crib: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+        status = 2
+    sys.exit(status)

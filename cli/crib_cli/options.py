@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any
+
+import typer
+
+DEFAULT_ENV = "Cribbage-v0"
+
+Env = Annotated[str, typer.Option("--env", metavar="ID", help="The game's environment id.")]
+EnvArgs = Annotated[
+    list[str] | None,
+    typer.Option("--env-arg", metavar="KEY=VALUE", help="An argument of the game, as target=61."),
+]
+Players = Annotated[int | None, typer.Option(help="Short for --env-arg players=N.")]
+Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def read_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
+    """KEY=VALUE texts as a dict, with numbers, flags and JSON read as such."""
+    from crib_env.checks import CribError, brief
+    from crib_env.players.specs import read_value
+
+    read = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise CribError(f"{option} takes KEY=VALUE, not {brief(pair)}")
+        read[key.strip()] = read_value(value)
+    return read
+
+
+def read_env_args(pairs: list[str] | None, players: int | None = None) -> dict[str, Any]:
+    return read_pairs("--env-arg", pairs) | ({} if players is None else {"players": players})

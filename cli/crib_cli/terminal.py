@@ -1,0 +1,61 @@
+"""Writing to the terminal. Results go to standard output; progress and notices to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_WIDTH_OF_A_FILE = 200
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def console(stderr: bool = False) -> "Console":
+    """A console that takes text as text: no markup, no emoji codes, no guessed colours."""
+    from rich.console import Console
+
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else _WIDTH_OF_A_FILE
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def notice(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of (done, total) that moves a bar on standard error."""
+    from rich import progress
+
+    columns = (
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(
+        *columns, console=console(stderr=True), refresh_per_second=4, redirect_stdout=False
+    )
+    task = bar.add_task(title, total=None)
+
+    def move(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()  # Only now, so that a mistake found before any work stays one line.
+
+    try:
+        yield move
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,108 @@
+"""Cards, and reading them as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeAlias
+
+from crib_env.checks import CribError, brief
+
+RANKS = "A23456789TJQK"
+SUITS = "CDHS"
+SUIT_SYMBOLS = "♣♦♥♠"
+MAX_TEXT = 10_000
+
+# Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.
+_PLAIN = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f\ufeff\u200b")
+_CARD = re.compile(f"(?:10|[{RANKS}])[{SUITS}]")
+
+
+@dataclass(frozen=True, order=True, init=False, repr=False, slots=True)
+class Card:
+    """A playing card, such as `Card("10h")`. Cards sort by rank, ace low, then by suit."""
+
+    index: int
+    """The place in the sorted deck, from 0 to 51."""
+
+    def __init__(self, card: "str | Card") -> None:
+        if isinstance(card, Card):
+            index = card.index
+        elif isinstance(card, str) and _CARD.fullmatch(name := _normalise(card).strip()):
+            index = 4 * RANKS.index(name.replace("10", "T")[0]) + SUITS.index(name[-1])
+        else:
+            raise CribError(
+                f"unknown card {brief(card)}; write a rank (A, 2-9, T or 10, J, Q, K) "
+                "and then a suit (C, D, H, S), as in 5H"
+            )
+        object.__setattr__(self, "index", index)
+
+    @property
+    def rank(self) -> int:
+        """From 1 for an ace to 13 for a king."""
+        return self.index // 4 + 1
+
+    @property
+    def suit(self) -> str:
+        return SUITS[self.index % 4]
+
+    @property
+    def value(self) -> int:
+        """What the card adds to a count."""
+        return min(self.rank, 10)
+
+    def __repr__(self) -> str:
+        return RANKS[self.rank - 1] + self.suit
+
+
+Cards: TypeAlias = str | Card | Iterable[str | Card]
+
+
+def _normalise(text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise CribError(f"a list of cards may have at most {MAX_TEXT:,} characters")
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN).upper()
+
+
+DECK = tuple(Card(rank + suit) for rank in RANKS for suit in SUITS)
+
+
+def parse_cards(cards: Cards) -> tuple[Card, ...]:
+    """The cards in the order given. An unknown or repeated card is refused by name."""
+    items = [cards] if isinstance(cards, str | bytes) or not isinstance(cards, Iterable) else cards
+    parsed: list[Card] = []
+    for item in islice(items, MAX_TEXT):
+        for card in _split(item) if isinstance(item, str) else [Card(item)]:
+            if card in parsed:
+                raise CribError(f"the card {card} is given twice")
+            parsed.append(card)
+    return tuple(parsed)
+
+
+def _split(text: str) -> list[Card]:
+    _normalise(text)  # Refuses a text past the limit before any work on it.
+    cards = []
+    for word in re.findall(r"[^\s,;，、\[\]()'\"]+", text):
+        names = _CARD.findall(plain := _normalise(word))
+        cards += [Card(name) for name in names] if "".join(names) == plain else [Card(word)]
+    return cards
+
+
+def spell(cards: Iterable[Card]) -> str:
+    return " ".join(map(str, cards))
+
+
+def to_bits(cards: Iterable[Card]) -> int:
+    """Cards as the compiled core holds a set of them."""
+    return sum(1 << card.index for card in cards)
+
+
+def from_bits(bits: int) -> tuple[Card, ...]:
+    """The sorted cards of a set from the compiled core."""
+    bits = int(bits)
+    cards = []
+    while bits:
+        cards.append(DECK[(bits & -bits).bit_length() - 1])
+        bits &= bits - 1
+    return tuple(cards)

@@ -1,0 +1,75 @@
+"""Our errors, and the checks that turn a user's mistake into one clear line."""
+
+import difflib
+import operator
+import reprlib
+from collections.abc import Collection, Iterable
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 100
+
+
+class CribError(ValueError):
+    """Bad input. The message names the cause and the fix."""
+
+
+class IllegalMove(CribError):
+    """A move that the rules do not allow. The game is left as it was."""
+
+
+class MissingExtra(CribError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def brief(value: object) -> str:
+    """A value as a message may quote it: short, on one line, control characters escaped."""
+    return " ".join(_BRIEF.repr(value).splitlines())
+
+
+def check_int(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an int, if it is a Python or NumPy integer from `low` to `high`."""
+    try:
+        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise CribError(f"{name} must be an integer {span}, not {brief(value)}")
+    return number
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise CribError(f"{name} must be True or False, not {brief(value)}")
+    return bool(value)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(name, value, choices)
+    return value
+
+
+def check_list(name: str, value: object, what: str) -> list[Any]:
+    """`value` as a list, if it is a collection other than text. `what` describes a good one."""
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise CribError(f"{name} must be {what}, not {brief(value)}")
+    return list(value)
+
+
+def unknown(kind: str, value: object, choices: Collection[str]) -> CribError:
+    """The error for a name that is not among `choices`, with the nearest one."""
+    near = difflib.get_close_matches(str(value)[:100], choices, n=1)
+    guess = f" (did you mean {near[0]!r}?)" if near else ""
+    return CribError(f"unknown {kind} {brief(value)}{guess}; the choices are {', '.join(choices)}")
+
+
+def require(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise MissingExtra(
+            f'{module} is not installed; in the crib-env folder, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,93 @@
+"""`greedy` and `heuristic`. They are rulers: their play must never change."""
+
+from itertools import combinations_with_replacement
+from math import comb
+
+import numpy as np
+
+from crib_env.core.cards import DECK, JACK, lowest, of_rank, pips, size, throw_count, thrown_by
+from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
+from crib_env.core.kernel import Array, Record, kernel
+from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total
+from crib_env.core.records import HEURISTIC
+from crib_env.core.scoring import (
+    GROWN,
+    SHAPE_STARTS,
+    crib_odds,
+    crib_rank_mean,
+    hand_total,
+    shape_of,
+)
+
+CRIB_SCALE = comb(50, 3)
+"""Crib values are sums over every three other cards, so that they compare exactly."""
+
+
+def _crib_totals() -> Array:
+    """By the shape thrown. A single card gets the mean over every second card."""
+    totals = np.zeros(SHAPE_STARTS[3], np.int64)
+    for low, high in combinations_with_replacement(range(13), 2):
+        thrown = 1 << 4 * low | 2 << 4 * high
+        mean = crib_rank_mean(thrown, crib_odds(DECK ^ thrown, np.ones((13, 13))))
+        totals[GROWN[GROWN[0, low], high]] = round(mean * CRIB_SCALE)
+    for rank in range(13):
+        totals[GROWN[0, rank]] = totals[GROWN[GROWN[0, rank]]] @ (4 - (np.arange(13) == rank)) // 51
+    return totals
+
+
+_CRIB_TOTALS = _crib_totals()
+_JACK_TOTAL = 24 * CRIB_SCALE // 100
+
+
+@kernel
+def baseline(game: Record, player: int) -> int:
+    if game.phase == DISCARD:
+        return _discard(game, player == HEURISTIC)
+    return _peg(game, player == HEURISTIC)
+
+
+@kernel
+def crib_worth(game: Record, seat: int, thrown: int) -> int:
+    """The mean crib times CRIB_SCALE, negative when the crib is another side's."""
+    total = _CRIB_TOTALS[shape_of(thrown)] + _JACK_TOTAL * size(of_rank(thrown, JACK))
+    return total if side_of(game, seat) == side_of(game, game.dealer) else -total
+
+
+@kernel
+def reply_after(game: Record, rank: int, unseen: int) -> int:
+    """The points of a reply to `rank`, summed over the unseen cards."""
+    return reply_total(pushed(game.pile, rank), game.count + pips(rank), unseen)
+
+
+@kernel
+def _discard(game: Record, minds_crib: bool) -> int:
+    hand = game.hands[game.to_move]
+    unseen = DECK ^ hand
+    best, best_value = 0, -(1 << 62)
+    for action in range(throw_count(hand)):
+        thrown = thrown_by(hand, action)
+        value = hand_total(hand ^ thrown, unseen) * CRIB_SCALE
+        if minds_crib:
+            value += crib_worth(game, game.to_move, thrown) * size(unseen)
+        if value > best_value:
+            best, best_value = action, value
+    return best
+
+
+@kernel
+def _peg(game: Record, minds_reply: bool) -> int:
+    cards = cards_that_fit(game.hands[game.to_move], game.count)
+    best = lowest(cards) >> 2
+    if cards == of_rank(cards, best):
+        return LAY_RANK + best
+    unseen = unseen_by(game, game.to_move)
+    best_value = -(1 << 62)
+    while cards:
+        rank = lowest(cards) >> 2
+        cards ^= of_rank(cards, rank)
+        value = peg_points(game.pile, game.count, rank) * size(unseen)
+        if minds_reply:
+            value -= reply_after(game, rank, unseen)
+        if value >= best_value:
+            best, best_value = rank, value
+    return LAY_RANK + best

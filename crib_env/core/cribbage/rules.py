@@ -1,0 +1,258 @@
+"""The game from the cut for deal to the winning point."""
+
+import numpy as np
+
+from crib_env.core import pegging
+from crib_env.core.cards import JACK, NO_CARD, lowest, of_rank, ranks_of, throw_count, thrown_by
+from crib_env.core.chance import CUT, FIRST_DEAL, derive, draw_card
+from crib_env.core.kernel import Record, kernel
+from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
+from crib_env.core.records import record_type
+from crib_env.core.scoring import score_hand
+
+DISCARD, PEG = 0, 1
+
+# Actions below LAY_RANK are discards. LAY_RANK + rank lays the lowest suit held. LAY_CARD + card
+# is outside the action space: it serves players who name the very card.
+LAY_RANK, LAY_CARD = 15, 28
+
+# Kinds of event. NumPy integers, because Numba compiles a callee anew for each Python literal.
+DEALT, THROWN, STARTER, HEELS, LAID, GO, LAST_CARD, HAND, CRIB, WON = np.arange(10)
+SOURCES = ("pegging", "heels", "hand", "crib")
+_SOURCE_OF = np.array([0, 0, 0, 1, 0, 0, 0, 2, 3, 0])
+_NONE = np.int64(0)
+
+RECORD = record_type(
+    [
+        *PLAY_FIELDS,
+        ("one_deal", "i8"),  # Stop after the first show.
+        ("pays_win", "i8"),  # `earned` is the result rather than the margin.
+        ("next_dealer", "i8"),  # For the next game only. NOBODY leaves it to the cut.
+        ("next_scores", "i8", (3,)),  # Likewise.
+        ("first_dealer", "i8"),
+        ("start_scores", "i8", (3,)),
+        ("scores", "i8", (3,)),  # By side.
+        ("winner", "i8"),
+        ("deal", "i8"),
+        ("dealer", "i8"),
+        ("hands", "i8", (4,)),  # The cards still held.
+        ("kept", "i8", (4,)),  # The four for the show.
+        ("thrown", "i8", (4,)),
+        ("crib", "i8"),
+        ("starter", "i8"),  # Drawn with the deal; public only in phase PEG.
+        ("laid", "i8"),  # The set of the cards in `plays`.
+        ("go_at", "i8", (4,)),  # The lowest count at which a seat said go in this deal, or 0.
+        ("n_plays", "i8"),
+        ("plays", "i1", (16, 2)),  # Seat and card.
+        ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
+        ("deals_played", "i4", (3, 2)),  # By side and having the crib.
+        ("preset", "i8"),  # The next deal is the one below, not a shuffled one.
+        ("preset_hands", "i8", (4,)),
+        ("preset_starter", "i8"),
+        ("preset_crib", "i8"),  # Three players: the crib's card from the deck, or NO_CARD.
+        ("logging", "i8"),
+        ("n_events", "i8"),  # Whoever sets `logging` empties the buffer after each step.
+        ("events", "i8", (16, 9)),  # Kind, seat, points, cards, deal, pile size, scores.
+    ]
+)
+
+
+@kernel
+def init(game: Record) -> None:
+    for side in range(3):
+        game.scores[side] = game.start_scores[side] = game.next_scores[side]
+        game.next_scores[side] = 0
+        for role in range(2):
+            game.deals_played[side, role] = 0
+            for source in range(len(SOURCES)):
+                game.tally[side, role, source] = 0
+    game.winner = NOBODY
+    game.deal = 0
+    game.dealer = cut_for_deal(game) if game.next_dealer == NOBODY else game.next_dealer
+    game.first_dealer, game.next_dealer = game.dealer, NOBODY
+    _deal(game)
+
+
+@kernel
+def legal(game: Record) -> int:
+    """A bit for each action open to the seat to move."""
+    hand = game.hands[game.to_move]
+    if game.phase == DISCARD:
+        return (1 << throw_count(hand)) - 1
+    return ranks_of(cards_that_fit(hand, game.count)) << LAY_RANK
+
+
+@kernel
+def step(game: Record, action: int) -> None:
+    """Make a legal move, and all that follows by itself up to the next choice."""
+    hand = game.hands[game.to_move]
+    if action < LAY_RANK:
+        _throw(game, thrown_by(hand, action))
+        return
+    card = lowest(of_rank(hand, action - LAY_RANK)) if action < LAY_CARD else action - LAY_CARD
+    _lay(game, card)
+    if not game.over and game.to_move == NOBODY:
+        _show(game)
+
+
+@kernel
+def earned(game: Record, seat: int) -> float:
+    """A seat's return so far."""
+    side = side_of(game, seat)
+    if game.forfeited:
+        stake = 1 if game.pays_win else game.target
+        if side == side_of(game, lowest(game.forfeited)):
+            return -stake
+        return stake / (sides(game) - 1)
+    if game.pays_win:
+        return 0.0 if game.winner == NOBODY else 1.0 if game.winner == side else -1.0
+    own = game.scores[side] - game.start_scores[side]
+    everyone = 0
+    for other in range(sides(game)):
+        everyone += game.scores[other] - game.start_scores[other]
+    return own - (everyone - own) / (sides(game) - 1)
+
+
+@kernel
+def sides(game: Record) -> int:
+    return 3 if game.players == 3 else 2
+
+
+@kernel
+def side_of(game: Record, seat: int) -> int:
+    return seat if game.players == 3 else seat & 1
+
+
+@kernel
+def unseen_by(game: Record, seat: int) -> int:
+    seen = game.hands[seat] | game.thrown[seat] | game.laid
+    if game.phase == PEG and game.starter != NO_CARD:
+        seen |= 1 << game.starter
+    return ~seen & ((1 << 52) - 1)
+
+
+@kernel
+def cut_for_deal(game: Record) -> int:
+    """The seat that cuts the lowest rank; a tie for lowest is cut again."""
+    key = derive(game.key, CUT)
+    while True:
+        taken = 0
+        cutter, low = NOBODY, 13
+        for seat in range(game.players):
+            card, key = draw_card(key, taken)
+            taken |= 1 << card
+            if card >> 2 <= low:
+                cutter = seat if card >> 2 < low else NOBODY
+                low = card >> 2
+        if cutter != NOBODY:
+            return cutter
+
+
+@kernel
+def _deal(game: Record) -> None:
+    key = derive(game.key, FIRST_DEAL + game.deal)
+    taken = 0
+    for seat in range(game.players):
+        hand = game.preset_hands[seat] if game.preset else 0
+        for _ in range(0 if game.preset else 6 if game.players == 2 else 5):
+            card, key = draw_card(key, taken | hand)
+            hand |= 1 << card
+        taken |= hand
+        game.hands[seat] = hand
+        game.kept[seat] = game.thrown[seat] = game.go_at[seat] = 0
+    game.starter, key = (game.preset_starter, key) if game.preset else draw_card(key, taken)
+    game.crib = game.laid = game.n_plays = 0
+    if game.players == 3:
+        card = game.preset_crib if game.preset else NO_CARD
+        if card == NO_CARD:
+            card, key = draw_card(key, taken | 1 << game.starter)
+        game.crib = 1 << card
+    game.preset = 0
+    game.phase = DISCARD
+    pegging.begin(game, left_of(game, game.dealer))
+    for side in range(sides(game)):
+        game.deals_played[side, int(side == side_of(game, game.dealer))] += 1
+    _log(game, DEALT, game.dealer, _NONE, _NONE)
+
+
+@kernel
+def _throw(game: Record, cards: int) -> None:
+    seat = game.to_move
+    game.hands[seat] ^= cards
+    game.kept[seat] = game.hands[seat]
+    game.thrown[seat] = cards
+    game.crib |= cards
+    game.to_move = left_of(game, seat)
+    _log(game, THROWN, seat, _NONE, _NONE)
+    if seat == game.dealer:
+        game.phase = PEG
+        _log(game, STARTER, seat, _NONE, 1 << game.starter)
+        if game.starter >> 2 == JACK:
+            _award(game, HEELS, seat, np.int64(2), 1 << game.starter)
+
+
+@kernel
+def _lay(game: Record, card: int) -> None:
+    """Lay a card, then say go for each seat in turn that cannot follow."""
+    seat = game.to_move
+    game.hands[seat] ^= 1 << card
+    game.laid |= 1 << card
+    game.plays[game.n_plays, 0] = seat
+    game.plays[game.n_plays, 1] = card
+    game.n_plays += 1
+    _award(game, LAID, seat, pegging.lay(game, card >> 2), 1 << card)
+    while not game.over:
+        point = pegging.pass_turn(game)
+        if point:
+            _award(game, LAST_CARD, game.last, point, _NONE)
+        seat = game.to_move
+        if seat == NOBODY or cards_that_fit(game.hands[seat], game.count):
+            return
+        pegging.say_go(game)
+        if game.go_at[seat] == 0 or game.count < game.go_at[seat]:
+            game.go_at[seat] = game.count
+        _log(game, GO, seat, _NONE, _NONE)
+
+
+@kernel
+def _show(game: Record) -> None:
+    seat = game.dealer
+    for turn in range(game.players + 1):
+        is_crib = turn == game.players
+        seat = seat if is_crib else left_of(game, seat)
+        cards = game.crib if is_crib else game.kept[seat]
+        points = score_hand(cards, game.starter, is_crib)
+        _award(game, CRIB if is_crib else HAND, seat, points, cards)
+        if game.over:
+            return
+    if game.one_deal:
+        game.over = 1
+        return
+    game.deal += 1
+    game.dealer = left_of(game, game.dealer)
+    _deal(game)
+
+
+@kernel
+def _award(game: Record, kind: int, seat: int, points: int, cards: int) -> None:
+    """The one door for points."""
+    side = side_of(game, seat)
+    game.tally[side, int(side == side_of(game, game.dealer)), _SOURCE_OF[kind]] += points
+    game.scores[side] = min(game.scores[side] + points, game.target)
+    _log(game, kind, seat, points, cards)
+    if game.scores[side] == game.target:
+        game.over, game.winner, game.to_move = 1, side, NOBODY
+        _log(game, WON, seat, _NONE, _NONE)
+
+
+@kernel
+def _log(game: Record, kind: int, seat: int, points: int, cards: int) -> None:
+    if game.logging:
+        at = game.n_events
+        game.events[at, 0], game.events[at, 1] = kind, seat
+        game.events[at, 2], game.events[at, 3] = points, cards
+        game.events[at, 4] = game.deal
+        game.events[at, 5] = pegging.pile_size(game.pile)
+        for side in range(3):
+            game.events[at, 6 + side] = game.scores[side]
+        game.n_events += 1

@@ -1,0 +1,1 @@
+"""Thin adapters from `Episodes` to Gymnasium and PettingZoo."""

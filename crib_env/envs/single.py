@@ -1,0 +1,89 @@
+"""One game as a Gymnasium environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from crib_env.checks import check_int
+from crib_env.core.kernel import Array
+from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
+from crib_env.episodes import Episodes
+from crib_env.players.specs import Spec
+
+
+class CribEnv(gymnasium.Env[Array, np.int64]):
+    """Any of the four games, as `gym.make(id, **arguments)` gives it.
+
+    ## Actions
+    `Discrete(n)`, of which `action_masks()` and `info["action_mask"]` give the legal ones.
+    In `Cribbage-v0`, 0-14 throw a pair of the sorted hand (0-4 one card, with three or four
+    players) and 15-27 lay a rank. In the solitaires an action is a discard or a place.
+
+    ## Observations
+    A flat float32 `Box` in [0, 1], which `crib_env.decode` splits into named parts.
+
+    ## Rewards
+    Points as they are scored, less the other side's; or ±1 at the end with `reward="win"`.
+
+    ## Arguments
+    `observation` ("raw" or "features"), `illegal_action` ("forfeit", "substitute" or "raise"),
+    `render_mode`, and each game's own, all of which docs/environments.md lists.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, env_id: str, render_mode: str | None = None, **arguments: Any) -> None:
+        self.render_mode = check_render_mode(render_mode)
+        self.episodes = Episodes(env_id, 1, **arguments)
+        self.observation_space = unit_box(self.episodes.observation_size)
+        self.action_space = spaces.Discrete(self.episodes.rules.n_actions)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        set_up = self.episodes.read_options(options)
+        super().reset(seed=None if seed is None else check_int("seed", seed, 0))
+        observation = self.episodes.reset(seed, set_up)[0]
+        if self.render_mode == "human":
+            self.render()
+        return observation, {"action_mask": self.episodes.masks[0].astype(np.int8)}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        episodes = self.episodes
+        if not episodes.running or episodes.ended.item():
+            raise NeedsReset("no game is in progress; call reset() first")
+        observation, reward, illegal = episodes.step_one(action)
+        info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(np.int8)}
+        if illegal:
+            info["illegal_action"] = True
+        if ended := episodes.ended.item():
+            info |= episodes.results(episodes.table.rows)[0]
+        if self.render_mode == "human":
+            self.render()
+        return observation, reward, ended, False, info
+
+    def action_masks(self) -> Array:
+        return self._begun().masks[0].copy()
+
+    def view(self) -> Any:
+        """What the learner may know, as agents are given it."""
+        return self._begun().view()
+
+    def state(self) -> Array:
+        """Where every card is, the hidden ones too: for critics, never part of an observation."""
+        return self.episodes.rules.hidden_state(self._begun().table.games[0])
+
+    def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
+        """Acts from the next game."""
+        self.episodes.set_opponent(opponent)
+
+    def render(self) -> Any:
+        return render(self.episodes.rules, self.view(), self.render_mode)
+
+    def _begun(self) -> Episodes:
+        if not self.episodes.running:
+            raise NeedsReset("no game is in progress; call reset() first")
+        return self.episodes

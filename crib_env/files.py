@@ -1,0 +1,68 @@
+"""Reading files as people save them, and writing files that are never half there."""
+
+import codecs
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from crib_env.checks import CribError
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` only once it is complete and on disk."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise CribError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's content; one of more than `limit` bytes is refused unread."""
+    try:
+        with path.open("rb") as file:
+            content = b"" if (too_big := path.stat().st_size > limit) else file.read(limit + 1)
+    except OSError as error:
+        raise CribError(f"cannot read {path}: {error.strerror or error}") from error
+    if too_big or len(content) > limit:
+        raise CribError(f"{path} is larger than the limit of {limit:,} bytes")
+    return content
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a text file that starts with these four bytes, the first two ASCII."""
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in head[:2]:
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A text file in UTF-8, UTF-16 or UTF-32, with any line ends made into newlines."""
+    content = read_bytes(path, limit)
+    try:
+        text = content.decode(encoding_of(content[:4]))
+    except UnicodeDecodeError as error:
+        raise CribError(
+            f"{path} is not Unicode text (byte {error.start}); save it as UTF-8"
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")

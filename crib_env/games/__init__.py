@@ -1,0 +1,43 @@
+"""One description of each game. Everything above works through `Rules` and never tests an id."""
+
+from dataclasses import fields
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
+
+from crib_env.checks import CribError, brief, check_choice
+from crib_env.games.base import Rules
+from crib_env.views import AnyView, SolitaireView, View
+
+__all__ = ["Rules", "make_rules", "rules_class", "rules_of"]
+
+# Imported on use, so that a start loads the compiled code of one game only.
+_DESCRIPTIONS = {
+    "Cribbage-v0": ("cribbage", "Cribbage"),
+    "CribbageGrid-v0": ("grid", "Grid"),
+    "CribbageSolitaire-v0": ("patience", "Patience"),
+    "CribbageSquares-v0": ("squares", "Squares"),
+}
+
+
+def rules_class(env: str) -> type[Rules]:
+    plain = env.removeprefix("crib_env:") if isinstance(env, str) else env
+    module, name = _DESCRIPTIONS[check_choice("environment", plain, _DESCRIPTIONS)]
+    return getattr(import_module(f"crib_env.games.{module}"), name)
+
+
+def make_rules(env: str, /, **env_args: Any) -> Rules:
+    """The description of the game with this id and these arguments, which are checked."""
+    description = rules_class(env)
+    for name in env_args:
+        check_choice(f"{description.id} argument", name, [f.name for f in fields(description)])
+    return description(**env_args)
+
+
+def rules_of(view: AnyView) -> Rules:
+    if not isinstance(view, View | SolitaireView):
+        raise CribError(f"expected a view, as from game.view() or env.view(), not {brief(view)}")
+    return _cached_rules(view.env, **view.env_args)
+
+
+_cached_rules = lru_cache(maxsize=64)(make_rules)

@@ -1,0 +1,172 @@
+"""The interface between a game's compiled core and the rest of the library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from types import ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crib_env.checks import CribError, IllegalMove, brief, check_choice
+from crib_env.core.batch import Loops, loops
+from crib_env.core.kernel import Array, Record
+from crib_env.core.records import Shapes, starts
+from crib_env.views import Move
+
+OBSERVATIONS = ("raw", "features")
+OBSERVATION_VERSION = 1
+"""Stored in agent files. It changes if the meaning of any observation's entry does."""
+
+
+@dataclass(frozen=True)
+class Rules(ABC):
+    """A game with its arguments, which are this dataclass's fields."""
+
+    id: ClassVar[str]
+    core: ClassVar[ModuleType]
+    n_actions: ClassVar[int]
+    baselines: ClassVar[tuple[str, ...]]
+    phases: ClassVar[tuple[str, ...]]
+    set_up_options: ClassVar[tuple[str, ...]]
+    """The keys that `reset(options=...)` takes."""
+
+    target: int
+
+    @property
+    @abstractmethod
+    def seats(self) -> int: ...
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def loops(self) -> Loops:
+        return loops(self.core)
+
+    # Records
+
+    def new_records(self, n: int) -> Array:
+        """Records that hold the arguments, and no game yet."""
+        games = np.zeros(n, self.core.RECORD)
+        games["over"] = 1
+        self._configure(games)
+        return games
+
+    @abstractmethod
+    def _configure(self, games: Array) -> None: ...
+
+    def prepare(self, games: Array, rows: Array) -> None:  # noqa: B027
+        """Called for rows that have the key of their next game and are about to start it."""
+
+    @abstractmethod
+    def read_set_up(self, options: Mapping[str, Any]) -> "SetUp":
+        """Check the options that fix a game's start."""
+
+    @abstractmethod
+    def view(self, game: Record, seat: int = 0) -> Any: ...
+
+    @abstractmethod
+    def record_of(self, view: Any) -> Array:
+        """A batch of one, holding what the view shows and with every hidden field blank."""
+
+    @abstractmethod
+    def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
+        """A seat's last info, for finished rows."""
+
+    @abstractmethod
+    def hidden_state(self, game: Record) -> Array:
+        """Where every card is, as float32 in [0, 1]: for critics, never for players."""
+
+    # Observations
+
+    @abstractmethod
+    def _shapes(self) -> tuple[Shapes, Shapes]:
+        """The raw parts, and those that "features" adds."""
+
+    def shapes(self, observation: str) -> Shapes:
+        raw, features = self._shapes()
+        is_raw = check_choice("observation", observation, OBSERVATIONS) == "raw"
+        return raw if is_raw else raw | features
+
+    def slices(self, observation: str) -> dict[str, slice]:
+        shapes = self.shapes(observation)
+        bounds = starts(shapes)
+        return {name: slice(*bounds[part : part + 2]) for part, name in enumerate(shapes)}
+
+    @cached_property
+    def observation_sizes(self) -> dict[str, int]:
+        return {kind: starts(self.shapes(kind))[-1] for kind in OBSERVATIONS}
+
+    def observe(
+        self, games: Array, rows: Array, observation: str | None, seats: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Observations (none for None) and masks for `seats`, by default the seats to move."""
+        if observation is None:
+            observations = np.empty((0, 0), np.float32)
+        else:
+            size = self.observation_sizes[check_choice("observation", observation, OBSERVATIONS)]
+            observations = np.empty((len(rows), size), np.float32)
+        masks = np.empty((len(rows), self.n_actions), np.bool_)
+        seats = games["to_move"][rows] if seats is None else seats
+        self.loops.observe(games, rows, seats, observations, masks)
+        return observations, masks
+
+    # Moves
+
+    @abstractmethod
+    def read_move(self, move: Any) -> Move:
+        """A move as users give it, in the form that `legal_moves` lists."""
+
+    @abstractmethod
+    def _action_of(self, view: Any, move: Move) -> int: ...
+
+    def legal_move(self, view: Any, move: Any) -> Move:
+        """The entry of `view.legal_moves` that `move` means."""
+        if not view.legal_moves:
+            raise IllegalMove("there is no move to make: the game is over or it is another's turn")
+        try:
+            read = self.read_move(move)
+        except CribError as error:
+            raise IllegalMove(str(error)) from None
+        if read not in view.legal_moves:
+            legal = ", ".join(" ".join(map(str, option)) for option in view.legal_moves)
+            raise IllegalMove(f"{brief(move)} is not a legal move; the legal moves are {legal}")
+        return read
+
+    def to_action(self, view: Any, move: Any) -> int:
+        return self._action_of(view, self.legal_move(view, move))
+
+    def to_code(self, view: Any, move: Any) -> int:
+        """What the compiled step takes for exactly this move."""
+        return self.to_action(view, move)
+
+    def to_move(self, view: Any, action: int) -> Move:
+        for move in view.legal_moves:
+            if self._action_of(view, move) == action:
+                return move
+        legal = sorted({self._action_of(view, move) for move in view.legal_moves})
+        raise IllegalMove(f"action {action} is not legal here; the legal actions are {legal}")
+
+    # Pictures
+
+    @abstractmethod
+    def text(self, view: Any) -> str: ...
+
+    @abstractmethod
+    def picture(self, view: Any) -> Array:
+        """An RGB frame, of one size throughout a game."""
+
+
+class SetUp(ABC):
+    """A checked start for one game. It holds nothing of a game, so one can serve many."""
+
+    @abstractmethod
+    def apply(self, game: Record) -> None:
+        """Write the start into a record that is about to begin a game."""
+
+    def follow(self, game: Record) -> bool:
+        """Called after every step. Returns whether there is more to do in this game."""
+        return False

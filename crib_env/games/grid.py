@@ -1,0 +1,97 @@
+"""The description of the grid solitaire."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from crib_env.cards import Card
+from crib_env.checks import check_flag, check_int
+from crib_env.core import grid
+from crib_env.core.grid import ACTIONS, FIRST_PILE, TURNS
+from crib_env.core.kernel import Array, Record
+from crib_env.games.solitaire import Solitaire, card_or_none, read_place
+from crib_env.views import GridRound, GridView, Move
+
+_MOVES: tuple[Move, ...] = (*(divmod(place, 7) for place in range(49)), ("pile", 0), ("pile", 1))
+
+
+@dataclass(frozen=True)
+class Grid(Solitaire):
+    id: ClassVar = GridView.env
+    core: ClassVar = grid
+    n_actions: ClassVar = ACTIONS
+
+    target: int = 61
+    rounds: int = 2
+    go_points: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "rounds", check_int("rounds", self.rounds, 1, 2))
+        object.__setattr__(self, "go_points", check_flag("go_points", self.go_points))
+
+    @property
+    def goals(self) -> tuple[int, ...]:
+        # Random play passes the customary 61 more often than not.
+        return tuple(sorted({self.target, 121}))
+
+    def view(self, game: Record, seat: int = 0) -> GridView:
+        shared = self._shared_view(game)
+        legal = 0 if game["over"] else grid.legal(game)
+        return GridView(
+            **shared,
+            rounds=self.rounds,
+            go_points=self.go_points,
+            card=card_or_none(game["card"]),
+            counts=tuple(game["counts"].tolist()),
+            owed=tuple(game["owed"].tolist()),
+            tableaus=tuple(
+                _tableau(game, number, shared["deck"], shared["actions"])
+                for number in range(game["round"] + 1)
+            ),
+            legal_moves=tuple(move for action, move in enumerate(_MOVES) if legal >> action & 1),
+        )
+
+    def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
+        lines = games["line_points"][rows, : self.rounds].reshape(-1, self.rounds, 2, 4)
+        across, down = lines.sum(axis=(1, 3)).T
+        piles = games["pile_points"][rows, : self.rounds].sum(axis=(1, 2))
+        return {"row_points": across, "column_points": down, "pile_points": piles}
+
+    def read_move(self, move: Any) -> Move:
+        return read_place(move, '(row, column) or ("pile", 0 or 1)')
+
+    def _action_of(self, view: GridView, move: Move) -> int:
+        return FIRST_PILE + move[1] if move[0] == "pile" else 7 * move[0] + move[1]
+
+    def text(self, view: GridView) -> str:
+        from crib_env.rendering.text import grid_text
+
+        return grid_text(view)
+
+    def picture(self, view: GridView) -> Array:
+        from crib_env.rendering.pictures import grid_picture
+
+        return grid_picture(view)
+
+
+def _tableau(
+    game: Record, number: int, deck: tuple[Any, ...], actions: tuple[int, ...]
+) -> GridRound:
+    cut, *cards = deck[26 * number : 26 * (number + 1)]
+    placed: list[tuple[int, Card]] = list(zip(actions[TURNS * number :], cards, strict=False))
+    cells = tuple((divmod(action, 7), card) for action, card in placed if action < FIRST_PILE)
+    line_points: tuple[int, ...] = ()
+    if cut is not None:
+        # The record numbers lines modulo 4; people read from the top left.
+        top, left = (min(3, *(place[axis] for place, _ in cells)) for axis in (0, 1))
+        order = [(top + row) % 4 for row in range(4)] + [4 + (left + k) % 4 for k in range(4)]
+        line_points = tuple(game["line_points"][number, order].tolist())
+    return GridRound(
+        cells=cells,
+        piles=tuple(
+            tuple(card for action, card in placed if action == FIRST_PILE + pile) for pile in (0, 1)
+        ),
+        pile_points=tuple(game["pile_points"][number].tolist()),
+        cut=cut,
+        line_points=line_points,
+    )

@@ -1,0 +1,65 @@
+"""The description of the six-hand patience."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crib_env.cards import from_bits, parse_cards
+from crib_env.checks import check_flag
+from crib_env.core import patience
+from crib_env.core.kernel import Array, Record
+from crib_env.games.solitaire import Solitaire, card_or_none
+from crib_env.views import Move, PatienceView, Show
+
+
+@dataclass(frozen=True)
+class Patience(Solitaire):
+    id: ClassVar = PatienceView.env
+    core: ClassVar = patience
+    n_actions: ClassVar = 15
+
+    target: int = 80
+    carry_starter: bool = True
+    last_hand: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("carry_starter", "last_hand"):
+            object.__setattr__(self, name, check_flag(name, getattr(self, name)))
+
+    def view(self, game: Record, seat: int = 0) -> PatienceView:
+        hand = from_bits(game["hand"])
+        return PatienceView(
+            **self._shared_view(game),
+            carry_starter=self.carry_starter,
+            last_hand=self.last_hand,
+            hand=hand,
+            shows=tuple(
+                Show(from_bits(kept), from_bits(crib), card_or_none(starter), *points)
+                for kept, crib, starter, *points in game["shows"][: game["n_shows"]].tolist()
+            ),
+            legal_moves=() if game["over"] else tuple(combinations(hand, 2)),
+        )
+
+    def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
+        shown = np.arange(7) < games["n_shows"][rows, None]
+        hands, cribs = (games["shows"][rows, :, 3:] * shown[:, :, None]).sum(axis=1).T
+        return {"hand_points": hands, "crib_points": cribs}
+
+    def read_move(self, move: Any) -> Move:
+        return tuple(sorted(parse_cards(move)))
+
+    def _action_of(self, view: PatienceView, move: Move) -> int:
+        return view.legal_moves.index(move)
+
+    def text(self, view: PatienceView) -> str:
+        from crib_env.rendering.text import patience_text
+
+        return patience_text(view)
+
+    def picture(self, view: PatienceView) -> Array:
+        from crib_env.rendering.pictures import patience_picture
+
+        return patience_picture(view)

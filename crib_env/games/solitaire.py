@@ -1,0 +1,110 @@
+"""What the descriptions of the solitaires share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crib_env.cards import DECK, Card, parse_cards
+from crib_env.checks import CribError, brief, check_int, check_list
+from crib_env.core.batch import NO_OUTPUT
+from crib_env.core.cards import NO_CARD
+from crib_env.core.kernel import Array, Record
+from crib_env.core.records import CALLER, START, Shapes
+from crib_env.core.solitaire import SCORE_SCALE
+from crib_env.games.base import Rules, SetUp
+from crib_env.views import Move, SolitaireView
+
+
+@dataclass(frozen=True)
+class FixedDeck(SetUp):
+    cards: tuple[Card, ...] | None
+
+    def apply(self, game: Record) -> None:
+        if self.cards is not None:
+            game["preset"], game["deck"] = 1, [card.index for card in self.cards]
+
+
+@dataclass(frozen=True)
+class Solitaire(Rules):
+    baselines: ClassVar = ("random", "greedy")
+    phases: ClassVar = ("play",)
+    set_up_options: ClassVar = ("deck",)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "target", check_int("target", self.target, 1, SCORE_SCALE))
+
+    @property
+    def seats(self) -> int:
+        return 1
+
+    @property
+    def goals(self) -> tuple[int, ...]:
+        """The scores of which a tournament reports how often they are reached."""
+        return (self.target,)
+
+    @abstractmethod
+    def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
+        """The score by source; the parts add up to it."""
+
+    def _configure(self, games: Array) -> None:
+        for name, value in self.arguments.items():
+            games[name] = value
+
+    def read_set_up(self, options: Mapping[str, Any]) -> FixedDeck:
+        if options.get("deck") is None:
+            return FixedDeck(None)
+        cards = parse_cards(options["deck"])
+        if len(cards) != len(DECK):
+            missing = " ".join(str(card) for card in DECK if card not in cards)
+            raise CribError(f"a deck has 52 cards, not {len(cards)}; it lacks {missing}")
+        return FixedDeck(cards)
+
+    def _shared_view(self, game: Record) -> dict[str, Any]:
+        seen = int(game["seen"])
+        return {
+            "score": int(game["score"]),
+            "target": self.target,
+            "deck": tuple(
+                DECK[card] if seen >> card & 1 else None for card in game["deck"].tolist()
+            ),
+            "actions": tuple(game["actions"][: game["turn"]].tolist()),
+        }
+
+    def record_of(self, view: SolitaireView) -> Array:
+        """Replays the view's actions, which reach no card that it does not show."""
+        games = self.new_records(1)
+        games["preset"], games["seated"] = 1, CALLER
+        games["deck"] = [NO_CARD if card is None else card.index for card in view.deck]
+        moves = np.array([START, *view.actions])
+        self.loops.step(games, np.zeros_like(moves), moves, *NO_OUTPUT)
+        games["over"] = not view.legal_moves  # A forfeit is not among the actions.
+        games["to_move"] = -games["over"]
+        return games
+
+    def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
+        counts = games["forfeited"][rows] == 0
+        score = games["score"][rows] * counts
+        parts = {name: part * counts for name, part in self.score_parts(games, rows).items()}
+        return {"is_success": score >= self.target, "score": score, **parts}
+
+    def hidden_state(self, game: Record) -> Array:
+        """For each card, its place in the deck over 51."""
+        return (np.argsort(game["deck"]) / 51).astype(np.float32)
+
+    def _shapes(self) -> tuple[Shapes, Shapes]:
+        return self.core.RAW_SHAPES, self.core.FEATURE_SHAPES
+
+
+def card_or_none(index: int) -> Card | None:
+    return None if index == NO_CARD else DECK[index]
+
+
+def read_place(move: Any, form: str) -> Move:
+    """A move of two items, each an integer or the word "pile"."""
+    items = check_list("a move", move, form)
+    if len(items) != 2:
+        raise CribError(f"a move must be {form}, not {brief(move)}")
+    return tuple(item if isinstance(item, str) else check_int("a place", item, 0) for item in items)

@@ -1,0 +1,53 @@
+"""The description of Cribbage Squares."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from crib_env.core import squares
+from crib_env.core.kernel import Array, Record
+from crib_env.games.solitaire import Solitaire, card_or_none, read_place
+from crib_env.views import Move, SquaresView
+
+
+@dataclass(frozen=True)
+class Squares(Solitaire):
+    id: ClassVar = SquaresView.env
+    core: ClassVar = squares
+    n_actions: ClassVar = 16
+
+    target: int = 61
+
+    def view(self, game: Record, seat: int = 0) -> SquaresView:
+        shared = self._shared_view(game)
+        cells = [card_or_none(card) for card in game["cells"].tolist()]
+        free = () if game["over"] else [cell for cell in range(16) if cells[cell] is None]
+        counted = game["turn"] == 16
+        return SquaresView(
+            **shared,
+            card=card_or_none(game["card"]),
+            cells=tuple(tuple(cells[4 * row : 4 * row + 4]) for row in range(4)),
+            starter=shared["deck"][16],
+            line_points=tuple(game["line_points"].tolist()) if counted else (),
+            heels=int(game["heels"]) if counted else 0,
+            legal_moves=tuple(divmod(cell, 4) for cell in free),
+        )
+
+    def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
+        across, down = games["line_points"][rows].reshape(-1, 2, 4).sum(axis=2).T
+        return {"row_points": across, "column_points": down, "heels_points": games["heels"][rows]}
+
+    def read_move(self, move: Any) -> Move:
+        return read_place(move, "(row, column)")
+
+    def _action_of(self, view: SquaresView, move: Move) -> int:
+        return 4 * move[0] + move[1]
+
+    def text(self, view: SquaresView) -> str:
+        from crib_env.rendering.text import squares_text
+
+        return squares_text(view)
+
+    def picture(self, view: SquaresView) -> Array:
+        from crib_env.rendering.pictures import squares_picture
+
+        return squares_picture(view)

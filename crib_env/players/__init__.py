@@ -1,0 +1,1 @@
+"""Players: the agent protocol, the baselines, networks, agent files and specs."""

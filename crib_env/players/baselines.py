@@ -1,0 +1,32 @@
+"""The compiled baselines as agents."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crib_env.checks import CribError
+from crib_env.core.kernel import Array
+from crib_env.core.records import GREEDY, HEURISTIC, RANDOM
+from crib_env.games import Rules
+from crib_env.players.protocol import BatchPlayer
+
+CODES = {"random": RANDOM, "greedy": GREEDY, "heuristic": HEURISTIC}
+
+
+@dataclass(frozen=True)
+class Baseline(BatchPlayer):
+    name: str
+
+    @property
+    def code(self) -> int:
+        return CODES[self.name]
+
+    def check(self, rules: Rules) -> None:
+        if self.name not in rules.baselines:
+            choices = ", ".join(rules.baselines)
+            raise CribError(f"{self.name} does not play {rules.id}; its baselines are {choices}")
+
+    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+        actions = np.empty(len(rows), np.int64)
+        rules.loops.baseline(games, rows, self.code, actions)
+        return actions
