@@ -11,9 +11,8 @@ from crib_env.cards import DECK, Card, Cards, from_bits
 from crib_env.checks import CribError, brief, check_int
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.pegging import NOBODY
-from crib_env.events import KINDS, Event
+from crib_env.events import Event, EventLog
 from crib_env.games.cribbage import Cribbage
-from crib_env.scoring import Part, score_hand, score_play
 from crib_env.table import Table
 from crib_env.views import View
 
@@ -54,9 +53,8 @@ class Game:
         self._table.games["logging"] = 1
         self._table.seed(seed)
         self._table.start(self._table.rows, set_up)
-        self._logged: list[list[int]] = []
-        self._events: tuple[Event, ...] = ()
-        self._empty_log()
+        self._log = EventLog(self._rules.sides)
+        self._log.take_from(self._record)
 
     @property
     def _record(self) -> Any:
@@ -94,12 +92,7 @@ class Game:
     @property
     def events(self) -> tuple[Event, ...]:
         """All that has happened, and why each point was scored."""
-        # Itemised only when asked for, since a search that plays out clones never asks.
-        events = list(self._events)
-        for entry in self._logged[len(events) :]:
-            events.append(_tell(entry, events, self._rules))
-        self._events = tuple(events)
-        return self._events
+        return self._log.events
 
     def view(self, seat: int | None = None) -> View:
         """What a seat may know: by default the seat to move, or seat 0 once the game is over."""
@@ -110,11 +103,11 @@ class Game:
         """Throw these cards or lay this card. An illegal move changes nothing."""
         code = self._rules.to_code(self.view(), move)
         self._table.step(self._table.rows, np.array([code]))
-        self._empty_log()
+        self._log.take_from(self._record)
 
     def clone(self) -> "Game":
         twin = copy.copy(self)
-        twin._table, twin._logged = self._table.clone(), self._logged.copy()
+        twin._table, twin._log = self._table.clone(), self._log.copy()
         return twin
 
     def resample(self, seat: int, rng: np.random.Generator) -> "Game":
@@ -128,7 +121,7 @@ class Game:
         twin = self.clone()
         twin._table.drop_set_up(0)
         # Pegging shows every hand, so only a counted crib leaves nothing hidden.
-        if not (self.over and KINDS[self._logged[-2][0]] == "crib"):
+        if not (self.over and self.events[-2].kind == "crib"):
             resample(twin._record, seat, int(rng.integers(1 << 63)))
         return twin
 
@@ -148,32 +141,6 @@ class Game:
     def _check_seat(self, seat: int) -> int:
         return check_int("seat", seat, 0, self.players - 1)
 
-    def _empty_log(self) -> None:
-        record = self._record
-        self._logged += record["events"][: record["n_events"]].tolist()
-        record["n_events"] = 0
-
 
 def _seat(stored: int) -> int | None:
     return None if stored == NOBODY else int(stored)
-
-
-def _tell(entry: list[int], earlier: list[Event], rules: Cribbage) -> Event:
-    """An entry of the core's log, with the reasons for its points."""
-    code, seat, points, bits, deal, pile_size, *scores = entry
-    kind, cards = KINDS[code], from_bits(bits)
-    parts: tuple[Part, ...] = ()
-    count = 0
-    if kind == "lay":
-        laid = [event.cards[0] for event in earlier[-40:] if event.kind == "lay"] + list(cards)
-        parts = score_play(laid[-pile_size:]).parts
-        count = sum(card.value for card in laid[-pile_size:])
-    elif kind in ("go", "last"):
-        count = earlier[-1].count
-        parts = (Part("last card", (), points),) if points else ()
-    elif kind in ("hand", "crib"):
-        starter = next(event.cards for event in reversed(earlier) if event.kind == "starter")
-        parts = score_hand(cards, starter, crib=kind == "crib").parts
-    elif kind == "heels":
-        parts = (Part("heels", cards, points),)
-    return Event(kind, deal, seat, cards, points, parts, tuple(scores[: rules.sides]), count)

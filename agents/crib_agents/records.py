@@ -1,0 +1,228 @@
+"""Game records: JSON Lines, one self-contained game a line. docs/playing.md gives the format.
+
+record = GameRecord.from_codes(rules, codes, agents=names, seed=0, stream="tournament", row=7)
+file.write(record.to_line())
+for record in read_records(path):
+    record.replay().events
+"""
+
+import io
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from crib_agents.playthrough import FORFEIT, Playthrough
+from crib_env.checks import CribError, brief
+from crib_env.files import encoding_of
+from crib_env.games import Rules, make_rules
+
+VERSION = 1
+MAX_LINE = 1 << 20
+"""Characters. A game to 121 takes about a thousand."""
+MAX_FILE = 1 << 34
+"""Bytes."""
+
+# Each key, in the order written, with its JSON type, that of its items, and both in words.
+_KEYS: dict[str, tuple[type, type | None, str]] = {
+    "env": (str, None, "an environment id"),
+    "env_args": (dict, None, "an object"),
+    "agents": (list, str, "a list of names"),
+    "seed": (int, None, "an integer"),
+    "stream": (str, None, "a name"),
+    "row": (int, None, "an integer"),
+    "finished": (bool, None, "true or false"),
+    "scores": (list, int, "a list of integers"),
+    "moves": (list, str, "a list of texts"),
+}
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """One game, finished or not. The seed, stream and row give its cards."""
+
+    env: str
+    env_args: dict[str, Any]
+    agents: tuple[str, ...]
+    """By seat."""
+    seed: int
+    stream: str
+    row: int
+    moves: tuple[str, ...]
+    scores: tuple[int, ...]
+    """By side, after the last move."""
+    finished: bool = True
+    source: str = field(default="the record", compare=False, repr=False)
+    """Where it was read, for messages."""
+
+    @classmethod
+    def of(cls, game: Playthrough, agents: Sequence[str]) -> "GameRecord":
+        given = {name: value for name, value in game.rules.arguments.items() if value is not None}
+        return cls(
+            env=game.rules.id,
+            env_args=json.loads(json.dumps(given)),  # Tuples become lists, as when read.
+            agents=tuple(agents),
+            seed=game.seed,
+            stream=game.stream,
+            row=game.row,
+            moves=tuple(game.moves),
+            scores=game.scores,
+            finished=game.over,
+        )
+
+    @classmethod
+    def from_codes(
+        cls,
+        rules: Rules,
+        codes: Iterable[int],
+        *,
+        agents: Sequence[str],
+        seed: int,
+        stream: str = "play",
+        row: int = 0,
+    ) -> "GameRecord":
+        """The record of one row's moves as `Table.on_moves` saw them, a forfeit included."""
+        game = Playthrough(rules, seed, stream, row)
+        for code in codes:
+            game.play_code(int(code))
+        return cls.of(game, agents)
+
+    @classmethod
+    def from_line(cls, line: str, source: str = "the record") -> "GameRecord":
+        """Checks the form of a line. `replay` checks its moves."""
+        with _at(source):
+            return cls(**_read_fields(_read_object(line)), source=source)
+
+    def to_line(self) -> str:
+        """One line of ASCII, with its newline."""
+        fields = {"version": VERSION} | {key: getattr(self, key) for key in _KEYS}
+        return json.dumps(fields, separators=(",", ":")) + "\n"
+
+    def steps(self) -> Iterator[Playthrough]:
+        """One game, yielded before each move and again at the end, which must be as recorded."""
+        with _at(self.source):
+            rules = make_rules(self.env, **self.env_args)
+            if len(self.agents) != rules.seats:
+                raise CribError(f"agents must name {rules.seats}, one a seat: {brief(self.agents)}")
+            game = Playthrough(rules, self.seed, self.stream, self.row)
+        for number, move in enumerate(self.moves, 1):
+            yield game
+            with _at(f"{self.source}, move {number}"):
+                if move.strip().lower() == FORFEIT:
+                    game.forfeit()
+                else:
+                    game.play(move)
+        with _at(f"{self.source}, after move {len(self.moves)}"):
+            self._check_end(game)
+        yield game
+
+    def replay(self) -> Playthrough:
+        """The game after its last move. A record that the rules contradict is refused."""
+        *_, game = self.steps()
+        return game
+
+    def _check_end(self, game: Playthrough) -> None:
+        if game.over != self.finished:
+            truth = "is over" if game.over else "goes on, so moves are missing"
+            raise CribError(f"finished is {json.dumps(self.finished)}, but the game {truth}")
+        if game.scores != tuple(self.scores):
+            raise CribError(
+                f"the moves give the scores {list(game.scores)}, not {brief(list(self.scores))}; "
+                "the record has been changed"
+            )
+
+
+def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[GameRecord]:
+    """The games of a file, one at a time, so that those before a damaged line still arrive.
+
+    `replay=False` is quicker, and leaves the check of a game's moves to its `replay`.
+    """
+    for number, line in _lines(Path(path)):
+        record = GameRecord.from_line(line, f"{path}, line {number}")
+        if replay:
+            record.replay()
+        yield record
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except CribError as error:
+        raise CribError(f"{place}: {error}") from None
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    try:
+        with path.open("rb") as file:
+            if path.stat().st_size > MAX_FILE:
+                raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
+            # A bad byte is replaced here and refused with its line, so earlier lines survive it.
+            text = io.TextIOWrapper(file, encoding_of(file.peek(4)[:4]), errors="replace")
+            for number in count(1):
+                if not (line := text.readline(MAX_LINE + 1)):
+                    return
+                if len(line.removesuffix("\n")) > MAX_LINE:
+                    raise CribError(
+                        f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters; "
+                        "a record has one game a line"
+                    )
+                # Joined files have a byte-order mark at each seam; DOS ends one with Ctrl-Z.
+                if content := line.strip().strip("\ufeff\x1a").strip():
+                    yield number, content
+    except OSError as error:
+        raise CribError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def _read_object(line: str) -> dict[str, Any]:
+    if "\ufffd" in line:
+        raise CribError("not Unicode text; give a file of game records, saved as UTF-8")
+    try:
+        value = json.loads(line, parse_float=_read_float)
+    except json.JSONDecodeError as error:
+        raise CribError(_json_fault(line, error)) from None
+    except (RecursionError, ValueError):
+        raise CribError("not a game record: a number is too long or a list too deep") from None
+    if not isinstance(value, dict):
+        raise CribError(f"a line must be one game, a JSON object, not {brief(value)}")
+    return value
+
+
+def _read_float(text: str) -> float:
+    """Data tools write the integer 7 as 7.0. Past 2**53 they have lost its digits."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 1 << 53 else number
+
+
+def _json_fault(line: str, error: json.JSONDecodeError) -> str:
+    if line in ("{", "["):
+        return "this JSON is spread over many lines; write one game a line, as `jq -c` does"
+    where = f"at column {error.colno}"
+    if moves := re.search(r'"moves"\s*:\s*\[([^]]*)$', line[: error.pos]):
+        where = f"at move {moves[1].count(chr(34)) // 2 + 1}"
+    if line.startswith("{") and not line.endswith("}") and error.msg != "Extra data":
+        return f"the game is cut off {where}; delete the line or restore the file"
+    return f"not JSON {where} ({error.msg}); a record has one JSON object a line"
+
+
+def _read_fields(found: dict[str, Any]) -> dict[str, Any]:
+    if "version" not in found:
+        raise CribError('not a game record: it has no "version"')
+    if found["version"] != VERSION:
+        raise CribError(
+            f"the record has version {brief(found['version'])} and this crib-env reads "
+            f"version {VERSION}; upgrade crib-env"
+        )
+    for key, (kind, item_kind, words) in _KEYS.items():
+        if key not in found:
+            raise CribError(f'the record has no "{key}", which must be {words}')
+        value = found[key]
+        if type(value) is not kind or (item_kind and set(map(type, value)) - {item_kind}):
+            raise CribError(f'"{key}" must be {words}, not {brief(value)}')
+    return {key: tuple(found[key]) if _KEYS[key][1] else found[key] for key in _KEYS}
