@@ -1,0 +1,24 @@
+"""The yardstick for speed: OpenSpiel's cribbage, played at random from Python."""
+
+import random
+import time
+
+import pyspiel
+
+
+def open_spiel_games_per_second(games: int = 1000, seed: int = 0) -> float:
+    """Two-player games to 121 a second of CPU time, with no observations built."""
+    game, choose = pyspiel.load_game("cribbage"), random.Random(seed).choice
+    start = time.process_time()
+    for _ in range(games):
+        state = game.new_initial_state()
+        # Cards come uniformly, so `legal_actions` serves chance too, and more cheaply than
+        # `chance_outcomes`. It is empty once the game is over, which saves asking.
+        legal_actions, apply_action = state.legal_actions, state.apply_action
+        while actions := legal_actions():
+            apply_action(choose(actions))
+    return games / (time.process_time() - start)
+
+
+if __name__ == "__main__":
+    print(f"{open_spiel_games_per_second():,.0f} games/s")
