@@ -1,0 +1,69 @@
+"""A green table to draw on, in pixels from the top left."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from crib_env.cards import Card
+from crib_env.rendering.sprites import SHADOW, Size, card_sprite, font, rounded
+
+LIGHT, FAINT, GOLD, SHADE = "#f4f1e4", "#a9cdb6", "#ffd35c", "#00000038"
+
+
+class Canvas:
+    def __init__(self, size: Size) -> None:
+        self._image = _felt(size).copy()
+        self._draw = ImageDraw.Draw(self._image)
+
+    def frame(self) -> NDArray[np.uint8]:
+        return np.array(self._image)
+
+    def text(
+        self, x: float, y: float, text: str, size: int, colour: str = LIGHT, anchor: str = "lm"
+    ) -> None:
+        """`anchor` is Pillow's: by default (x, y) is the middle of the left end."""
+        self._draw.text((round(x), round(y)), text, colour, font(size), anchor)
+
+    def box(
+        self,
+        x: float,
+        y: float,
+        size: Size,
+        fill: str | None = SHADE,
+        outline: str | None = None,
+        radius: int = 10,
+    ) -> None:
+        self._paste(rounded(size, radius, fill, outline), x, y)
+
+    def dot(self, x: float, y: float, radius: int, fill: str, outline: str | None = None) -> None:
+        """(x, y) is the middle."""
+        self.box(x - radius, y - radius, (2 * radius, 2 * radius), fill, outline, radius)
+
+    def card(self, x: float, y: float, card: Card | None, size: Size) -> None:
+        """None is face down."""
+        self._paste(card_sprite(card, size), x - SHADOW, y - SHADOW)
+
+    def slot(self, x: float, y: float, size: Size, outline: str = "#ffffff38") -> None:
+        """Where a card will go."""
+        self.box(x, y, size, "#ffffff10", outline, size[0] // 10)
+
+    def cards(
+        self, x: float, y: float, cards: Sequence[Card | None], size: Size, room: int
+    ) -> None:
+        """A row in the middle of `room` pixels from x, overlapping if it must."""
+        gaps = max(len(cards) - 1, 0)
+        step = min(size[0] + 6, (room - size[0]) // max(gaps, 1))
+        left = x + (room - size[0] - step * gaps) / 2
+        for at, card in enumerate(cards):
+            self.card(left + at * step, y, card, size)
+
+    def _paste(self, sprite: Image.Image, x: float, y: float) -> None:
+        self._image.paste(sprite, (round(x), round(y)), sprite)
+
+
+@lru_cache(maxsize=8)
+def _felt(size: Size) -> Image.Image:
+    return Image.new("RGB", size, "#1c6644")

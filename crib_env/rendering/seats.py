@@ -1,0 +1,72 @@
+"""The people round a cribbage table: what to call them, and what can be seen of their hands."""
+
+from dataclasses import dataclass
+
+from crib_env.cards import Card
+from crib_env.views import Phase, View
+
+_SEATS_FROM_YOU = {
+    2: ("You", "Opponent"),
+    3: ("You", "Left", "Right"),
+    4: ("You", "Left", "Partner", "Right"),
+}
+_SIDES_FROM_YOU = {2: ("You", "Them"), 3: _SEATS_FROM_YOU[3], 4: ("Us", "Them")}
+
+
+@dataclass(frozen=True)
+class Names:
+    seats: tuple[str, ...]
+    sides: tuple[str, ...]
+    """At most six characters each, which is the room beside a board in 80 columns."""
+
+    @classmethod
+    def for_player(cls, view: View) -> "Names":
+        seats, sides = (
+            tuple(names[(at - view.seat) % len(names)] for at in range(len(names)))
+            for names in (_SEATS_FROM_YOU[view.players], _SIDES_FROM_YOU[view.players])
+        )
+        return cls(seats, sides)
+
+    @classmethod
+    def for_onlooker(cls, view: View) -> "Names":
+        seats = tuple(f"Seat {seat}" for seat in range(view.players))
+        return cls(seats, ("Side 0", "Side 1") if view.players == 4 else seats)
+
+
+def others(view: View) -> list[int]:
+    """The other seats, from the left."""
+    return [(view.seat + step) % view.players for step in range(1, view.players)]
+
+
+def laid_by(view: View, seat: int) -> list[Card]:
+    return [card for by, card in view.plays if by == seat]
+
+
+def held_by(view: View, seat: int) -> list[Card | None]:
+    """A seat's hand, with None for each card that is face down."""
+    if seat == view.seat:
+        return list(view.hand)
+    size = 4 if _has_thrown(view, seat) else 4 + _throw_size(view)
+    return [None] * (size - len(laid_by(view, seat)))
+
+
+def in_crib(view: View) -> list[Card | None]:
+    """The crib so far, of which a seat knows only its own cards."""
+    thrown = _throw_size(view) * sum(_has_thrown(view, seat) for seat in range(view.players))
+    from_deck = view.players == 3
+    return [*[None] * (thrown + from_deck - len(view.discarded)), *view.discarded]
+
+
+def winner(view: View) -> int | None:
+    return view.scores.index(view.target) if view.target in view.scores else None
+
+
+def _throw_size(view: View) -> int:
+    return 2 if view.players == 2 else 1
+
+
+def _has_thrown(view: View, seat: int) -> bool:
+    if view.phase == Phase.PEG or seat == view.seat:
+        return bool(view.discarded)
+    order = [(view.dealer + step) % view.players for step in range(1, view.players + 1)]
+    return view.to_move is not None and order.index(seat) < order.index(view.to_move)

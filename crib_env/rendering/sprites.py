@@ -1,0 +1,137 @@
+"""Small images that frames are put together from: cards, suits and rounded shapes.
+
+Pillow draws shapes with jagged edges, so each is drawn large, shrunk once and kept.
+"""
+
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+from crib_env.cards import RANKS, Card
+
+Size: TypeAlias = tuple[int, int]
+
+INK, RED, PAPER, BACK = "#1d2129", "#c8202f", "#fffdf6", "#27457e"
+SHADOW = 4
+"""The margin round a card's sprite."""
+_ZOOM = 4
+
+# The middles of the pips of each rank up to ten, in a box from -1 to 1.
+_SIDES = {rows: [(x, y) for x in (-1, 1) for y in np.linspace(-1, 1, rows)] for rows in (2, 3, 4)}
+_PIPS = {
+    2: [(0, -1), (0, 1)],
+    3: [(0, -1), (0, 0), (0, 1)],
+    4: _SIDES[2],
+    5: [*_SIDES[2], (0, 0)],
+    6: _SIDES[3],
+    7: [*_SIDES[3], (0, -0.5)],
+    8: [*_SIDES[3], (0, -0.5), (0, 0.5)],
+    9: [*_SIDES[4], (0, 0)],
+    10: [*_SIDES[4], (0, -2 / 3), (0, 2 / 3)],
+}
+_ROOM_FOR_PIPS = 70
+"""A narrower card shows one large suit instead."""
+
+
+@lru_cache(maxsize=64)
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """The font that comes inside Pillow."""
+    return ImageFont.load_default(size)
+
+
+@lru_cache(maxsize=256)
+def rounded(size: Size, radius: int, fill: str | None, outline: str | None = None) -> Image.Image:
+    image = Image.new("RGBA", (size[0] * _ZOOM, size[1] * _ZOOM))
+    box = (0, 0, image.width - 1, image.height - 1)
+    ImageDraw.Draw(image).rounded_rectangle(box, radius * _ZOOM, fill, outline, 3 * _ZOOM // 2)
+    return image.reduce(_ZOOM)
+
+
+@lru_cache(maxsize=512)
+def card_sprite(card: Card | None, size: Size) -> Image.Image:
+    """A card's face, or for None its back, on its shadow."""
+    width, height = size[0] * _ZOOM, size[1] * _ZOOM
+    face = Image.new("RGBA", (width, height))
+    box = (0, 0, width - 1, height - 1)
+    ImageDraw.Draw(face).rounded_rectangle(box, width // 10, PAPER, "#b9b4a4", _ZOOM // 2)
+    if card is None:
+        _draw_back(face)
+    else:
+        _draw_face(face, card)
+    face = face.reduce(_ZOOM)
+    sprite = Image.new("RGBA", (size[0] + 2 * SHADOW, size[1] + 2 * SHADOW))
+    sprite.paste("#00000070", (SHADOW, SHADOW + 1), face)
+    sprite = sprite.filter(ImageFilter.GaussianBlur(1.5))
+    sprite.alpha_composite(face, (SHADOW, SHADOW))
+    return sprite
+
+
+def _draw_back(image: Image.Image) -> None:
+    width, height = image.size
+    pattern = Image.new("RGBA", image.size, BACK)
+    draw = ImageDraw.Draw(pattern)
+    for x in range(-height, width, width // 6):
+        draw.line((x, 0, x + height, height), "#5f7fbd", _ZOOM)
+        draw.line((x, height, x + height, 0), "#5f7fbd", _ZOOM)
+    mask, edge = Image.new("L", image.size), width // 14
+    inside = (edge, edge, width - edge, height - edge)
+    ImageDraw.Draw(mask).rounded_rectangle(inside, edge, fill=255)
+    image.paste(pattern, mask=mask)
+
+
+def _draw_face(image: Image.Image, card: Card) -> None:
+    width, height = image.size
+    draw, colour = ImageDraw.Draw(image), RED if card.suit in "DH" else INK
+    rank = RANKS[card.rank - 1].replace("T", "10")
+    large = width >= _ROOM_FOR_PIPS * _ZOOM
+    # The rank and a small suit keep to the left edge, where an overlapping card leaves them seen.
+    x, type_size = (0.19 * width, width * 3 // 11) if large else (0.27 * width, width * 2 // 5)
+    draw.text(
+        (x, 0.68 * type_size), rank, colour, font(type_size), "mm", stroke_width=type_size // 32
+    )
+    _draw_suit(draw, card.suit, (x, 1.55 * type_size), 0.3 * type_size, colour)
+    if not large:
+        _draw_suit(draw, card.suit, (0.67 * width, height - 0.33 * width), 0.23 * width, colour)
+    elif card.rank in _PIPS:
+        for across, down in _PIPS[card.rank]:
+            middle = ((0.64 + 0.165 * across) * width, (0.54 + 0.31 * down) * height)
+            _draw_suit(draw, card.suit, middle, 0.095 * width, colour)
+    else:
+        if card.rank > 10:
+            _draw_crown(draw, card.rank - 8, (0.62 * width, 0.42 * height), 0.23 * width)
+        _draw_suit(draw, card.suit, (0.62 * width, 0.66 * height), 0.23 * width, colour)
+
+
+def _draw_crown(
+    draw: ImageDraw.ImageDraw, points: int, foot: tuple[float, float], radius: float
+) -> None:
+    tips = [
+        (x, -0.5 if at % 2 else -1.1) for at, x in enumerate(np.linspace(-1, 1, 2 * points - 1))
+    ]
+    outline = np.array([(-0.8, 0), *tips, (0.8, 0)]) * radius + foot
+    draw.polygon(outline.ravel().tolist(), "#d9a520")
+
+
+def _draw_suit(
+    draw: ImageDraw.ImageDraw, suit: str, middle: tuple[float, float], radius: float, colour: str
+) -> None:
+    turn = np.linspace(0, 2 * np.pi, 80)
+    sin, cos = np.sin(turn), np.cos(turn)
+    lobes = 13 * cos - 5 * np.cos(2 * turn) - 2 * np.cos(3 * turn) - np.cos(4 * turn)
+    heart = np.column_stack([0.95 * sin**3, -(lobes + 2.5) / 14.5])
+    leaf = 0.45 * np.column_stack([sin, cos])
+    stem = np.array([(0.08, -0.1), (0.1, 0.6), (0.36, 1), (-0.36, 1), (-0.1, 0.6), (-0.08, -0.1)])
+    shapes = {
+        "C": [
+            stem,
+            0.5 * leaf,
+            *(leaf + at for at in np.array([(0, -0.55), (-0.5, 0.2), (0.5, 0.2)])),
+        ],
+        "D": [np.array([(0, -1.05), (0.8, 0), (0, 1.05), (-0.8, 0)])],
+        "H": [heart],
+        "S": [stem, heart * np.array([0.95, -0.85]) - np.array([0, 0.22])],
+    }
+    for shape in shapes[suit]:
+        draw.polygon((shape * radius + middle).ravel().tolist(), colour)
