@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from crib_agents.playthrough import FORFEIT, Playthrough
-from crib_env.checks import CribError, brief
+from crib_env.checks import CribError, brief, check_int
 from crib_env.files import encoding_of
 from crib_env.games import Rules, make_rules
 
@@ -147,6 +147,15 @@ def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[
         if replay:
             record.replay()
         yield record
+
+
+def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
+    """One game of a file, counted from 1, whatever state the other lines are in."""
+    wanted, games = check_int("the game's number", number, 1), 0
+    for games, (line_number, line) in enumerate(_lines(Path(path)), 1):
+        if games == wanted:
+            return GameRecord.from_line(line, f"{path}, line {line_number}")
+    raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """A green table to draw on, in pixels from the top left."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +9,12 @@ from PIL import Image, ImageDraw
 from crib_env.cards import Card
 from crib_env.rendering.sprites import SHADOW, Size, card_sprite, font, rounded
 
-LIGHT, FAINT, GOLD, SHADE = "#f4f1e4", "#a9cdb6", "#ffd35c", "#00000038"
+FELT, LIGHT, FAINT, GOLD, SHADE = "#1c6644", "#f4f1e4", "#a9cdb6", "#ffd35c", "#00000038"
 
 
 class Canvas:
     def __init__(self, size: Size) -> None:
-        self._image = _felt(size).copy()
+        self._image = Image.new("RGB", size, FELT)
         self._draw = ImageDraw.Draw(self._image)
 
     def frame(self) -> NDArray[np.uint8]:
@@ -62,8 +61,3 @@ class Canvas:
 
     def _paste(self, sprite: Image.Image, x: float, y: float) -> None:
         self._image.paste(sprite, (round(x), round(y)), sprite)
-
-
-@lru_cache(maxsize=8)
-def _felt(size: Size) -> Image.Image:
-    return Image.new("RGB", size, "#1c6644")

@@ -42,7 +42,7 @@ def cribbage_picture(
         canvas.text(164, 288, "Count", 15, FAINT, "mm")
         canvas.text(164, 344, str(view.count), 46, GOLD, "mm")
         canvas.cards(216, 285, view.pile, _LARGE, 368)
-    canvas.text(688, 288, f"Crib: {names.seats[view.dealer]}", 15, FAINT, "mm")
+    canvas.text(688, 288, f"Crib ({names.seats[view.dealer]})", 15, FAINT, "mm")
     canvas.slot(660, 308, _MEDIUM)
     canvas.cards(612, 308, in_crib(view), _MEDIUM, 152)
 
@@ -84,7 +84,7 @@ def patience_picture(view: PatienceView) -> Frame:
 def squares_picture(view: SquaresView) -> Frame:
     canvas = _solitaire_canvas((576, 592), "Cribbage Squares", view)
     canvas.box(16, 64, (416, 512))
-    _layout(canvas, 220, 314, Layout.of_squares(view), _LARGE)
+    _layout(canvas, 210, 308, Layout.of_squares(view), _LARGE)
     _labelled_card(canvas, 504, 92, "Starter", view.starter)
     if view.heels:
         canvas.text(504, 216, f"{view.heels} for his heels", 15, GOLD, "mm")

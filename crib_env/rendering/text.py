@@ -76,9 +76,8 @@ def _cards(cards: Iterable[Card | None]) -> str:
 
 
 def _title(name: str, view: SolitaireView) -> str:
-    return f"{name}    {'Score' if view.legal_moves else 'Final score'} {view.score}    " + (
-        f"Goal {view.target}"
-    )
+    label = "Score" if view.legal_moves else "Final score"
+    return f"{name}    {label} {view.score}    Goal {view.target}"
 
 
 def _seat(view: View, seat: int, names: Names) -> str:
@@ -117,7 +116,8 @@ def _lane(board: Board, street: range, pegs: dict[int, str]) -> str:
 
 def _layout(layout: Layout) -> list[str]:
     lines = ["   " + "".join(f"{column:^5}" for column in layout.columns)]
-    for row, points in zip_longest(layout.rows, layout.line_points[:4], fillvalue=""):
+    for at, row in enumerate(layout.rows):
+        points = layout.line_points[at] if layout.line_points else ""
         cells = "".join(f"{_cell(layout, row, column):<5}" for column in layout.columns)
         lines.append(f"{row}  {cells}{points:>3}")
     if layout.line_points:
@@ -138,7 +138,7 @@ def _round(view: GridView, number: int) -> list[str]:
         total = sum(tableau.line_points + tableau.pile_points)
         title += f": cut {_cards([tableau.cut])}, {total} points"
     grid = _layout(Layout.of_grid(view, number))
-    lines = [title, *grid, *[""] * (7 - len(grid))]
+    lines = [title, *grid, *[""] * (6 - len(grid))]
     for pile, cards in enumerate(tableau.piles):
         count = f"count {view.counts[pile]}, " if tableau.cut is None else ""
         lines += [f"Pile {pile}  {count}pegged {tableau.pile_points[pile]}", f"   {_cards(cards)}"]

@@ -1,0 +1,1 @@
+"""What the commands for people do: telling a game, playing one, and advice."""

@@ -1,0 +1,98 @@
+"""Hints during a game, and a look back at its costliest choices."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crib_agents.playthrough import read_move, spell_move
+from crib_agents.records import GameRecord
+from crib_env.cards import spell
+from crib_env.games import Rules
+from crib_env.players.specs import resolve
+from crib_env.views import Move, PatienceView, Phase, View
+
+_SHOWN = 3
+_NO_EXPERT = "The expert does not play with three or four"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A move that was made where there was more than one."""
+
+    number: int
+    """Among all the moves of the game, from 1."""
+    view: Any
+    made: Move
+    best: Move
+    cost: float
+    """In chance of winning, or in a solitaire's points."""
+
+
+class Coach:
+    """Judges from the player's own view, so it knows no more than they did."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._has_expert = rules.seats <= 2
+
+    @cached_property
+    def _agent(self) -> Any:
+        return resolve("expert" if self._has_expert else "heuristic", self._rules)
+
+    def hint(self, view: Any) -> list[str]:
+        if not self._has_expert:
+            return [f"{_NO_EXPERT}; heuristic would choose {spell_move(self._act(view))}."]
+        values = self._agent.values(view)
+        best = sorted(values, key=values.__getitem__, reverse=True)[:_SHOWN]
+        measure = "chance of winning" if isinstance(view, View) else "final score"
+        options = ", ".join(f"{spell_move(move)} ({_amount(view, values[move])})" for move in best)
+        return [f"The expert's best, by {measure}: {options}."]
+
+    def choices(self, record: GameRecord, seat: int = 0) -> Iterator[Choice]:
+        """A seat's choices in order. Without an expert, each costs 0."""
+        for number, (game, text) in enumerate(zip(record.steps(), record.moves, strict=False), 1):
+            view = game.view(seat)
+            if len(view.legal_moves) < 2 or text == "forfeit":
+                continue
+            made = read_move(self._rules, view, text)
+            if self._has_expert:
+                values = self._agent.values(view)
+                best = max(values, key=values.__getitem__)
+                yield Choice(number, view, made, best, values[best] - values[made])
+            else:
+                yield Choice(number, view, made, self._act(view), 0.0)
+
+    def review(self, record: GameRecord, seat: int = 0) -> list[str]:
+        choices = list(self.choices(record, seat))
+        if not self._has_expert:
+            same = sum(choice.made == choice.best for choice in choices)
+            return [f"{_NO_EXPERT}; heuristic agrees with {same} of your {len(choices)} choices."]
+        # A cost that would print as 0.0 is not worth a line.
+        costly = [choice for choice in choices if _amount(choice.view, choice.cost).strip("0.%")]
+        if not costly:
+            return [f"The expert finds no fault with your {len(choices)} choices."]
+        worst = sorted(costly, key=lambda choice: -choice.cost)[:_SHOWN]
+        return [f"The costliest of your {len(choices)} choices:", *map(_tell, worst)]
+
+    def _act(self, view: Any) -> Move:
+        return self._agent.act(view, np.random.default_rng(0))
+
+
+def _amount(view: Any, value: float) -> str:
+    return f"{value:.1%}" if isinstance(view, View) else f"{value:.1f}"
+
+
+def _tell(choice: Choice) -> str:
+    view = choice.view
+    if isinstance(view, View) and view.phase == Phase.PEG:
+        situation = f"{spell(view.hand)} on {spell(view.pile) or 'a new count'}"
+    else:
+        situation = spell(view.hand) if isinstance(view, View | PatienceView) else view.card
+    unit = "in chance of winning" if isinstance(view, View) else "points"
+    return (
+        f"Move {choice.number}, with {situation}: {spell_move(choice.best)} beats "
+        f"{spell_move(choice.made)} by {_amount(view, choice.cost)} {unit}."
+    )

@@ -1,0 +1,63 @@
+"""Counts as players say them: "fifteen two, fifteen four, and a pair is six"."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from crib_env.scoring import Part
+
+_SMALL = (
+    *("nothing", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
+    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
+    "nineteen",
+)
+_OF_A_KIND = {2: "a pair", 6: "a pair royal", 12: "a double pair royal"}
+"""By points."""
+
+
+def say_number(number: int) -> str:
+    """From 0 to 39, which is more than any count or hand."""
+    if number < len(_SMALL):
+        return _SMALL[number]
+    tens = "twenty" if number < 30 else "thirty"
+    return f"{tens}-{_SMALL[number % 10]}" if number % 10 else tens
+
+
+def say_hand(parts: Sequence[Part]) -> str:
+    return _say([], parts) if parts else "nothing"
+
+
+def say_play(count: int, parts: Sequence[Part]) -> str:
+    """What a player says on laying a card that makes `count`."""
+    return _say([] if count in (15, 31) else [say_number(count)], parts)
+
+
+def _say(calls: list[str], parts: Sequence[Part]) -> str:
+    total = 0
+    for part in parts:
+        if part.kind in ("fifteen", "thirty-one"):
+            total += part.points
+            calls.append(f"{part.kind}{' for' * (part.kind != 'fifteen')} {say_number(total)}")
+    combinations = list(_combinations(parts))
+    for at, (name, points) in enumerate(combinations, 1):
+        total += points
+        last = "and " if calls and at == len(combinations) else ""
+        verb = "is" if name.startswith(("a ", "his ")) else "are"
+        calls.append(f"{last}{name} {verb} {say_number(total)}")
+    return ", ".join(calls)
+
+
+def _combinations(parts: Sequence[Part]) -> Iterator[tuple[str, int]]:
+    """Pairs of one rank are called together, and so are runs."""
+    by_rank: Counter[int] = Counter()
+    for part in parts:
+        if part.kind == "pair":
+            by_rank[part.cards[0].rank] += part.points
+    if list(by_rank.values()) == [2, 2]:
+        yield "two pairs", 4
+    else:
+        yield from ((_OF_A_KIND[points], points) for points in by_rank.values())
+    if runs := [part.points for part in parts if part.kind == "run"]:
+        how_many = "a run" if len(runs) == 1 else f"{say_number(len(runs))} runs"
+        yield f"{how_many} of {say_number(runs[0])}", sum(runs)
+    names = {"flush": "a flush", "nobs": "his nobs"}
+    yield from ((names[part.kind], part.points) for part in parts if part.kind in names)
