@@ -19,14 +19,17 @@ from crib_env.players.protocol import Agent, BatchPlayer
 
 STREAMS = ("play", "selection", "tournament", "tables", "analysis")
 """One seed gives unrelated games to each purpose. The order is part of every seed's meaning."""
+_FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
 
 
 class PlayerFault(CribError):
     """A player raised an error or made an illegal move. The original error is `__cause__`."""
 
-    def __init__(self, message: str, code: int = CALLER, row: int = 0, view: Any = None) -> None:
+    def __init__(
+        self, message: str, code: int = CALLER, row: int = 0, view: Any = None, reason: str = ""
+    ) -> None:
         super().__init__(message)
-        self.code, self.row, self.view = code, row, view
+        self.code, self.row, self.view, self.reason = code, row, view, reason
 
 
 def stream_key(seed: int | None, stream: str) -> int:
@@ -140,7 +143,7 @@ class Table:
         try:
             if isinstance(guest, BatchPlayer):
                 return guest.choose(self.rules, self.games, rows)
-        except Exception as error:
+        except _FAULTS as error:
             if len(rows) == 1:
                 return [self._fault(code, int(rows[0]), error)]
             return np.concatenate([self._ask(code, row) for row in rows[:, None]])  # Find the row.
@@ -158,15 +161,15 @@ class Table:
                 rng = np.random.default_rng(int(game["luck"][seat]) % (1 << 64))
                 sitting = self._sittings[row, seat, code] = started, player, rng
             return self.rules.to_code(view, sitting[1].act(view, sitting[2]))
-        except Exception as error:
+        except _FAULTS as error:
             return self._fault(code, row, error)
 
-    def _fault(self, code: int, row: int, error: Exception) -> int:
+    def _fault(self, code: int, row: int, error: BaseException) -> int:
         game = self.games[row]
         view = self.rules.view(game, int(game["to_move"]))
         reason = str(error) if isinstance(error, CribError) else f"{type(error).__name__}: {error}"
         fault = PlayerFault(
-            f"the player in seat {game['to_move']} failed: {reason}", code, row, view
+            f"the player in seat {game['to_move']} failed: {reason}", code, row, view, reason
         )
         fault.__cause__ = error
         if self.on_fault is None:

@@ -1,4 +1,4 @@
-"""Turning a spec into an agent: a name, a path, or `module:attribute`, tried in that order."""
+"""From a spec to an agent: `cmd:PROGRAM`, a name, a path or `module:attribute`, in that order."""
 
 import json
 import os
@@ -16,6 +16,7 @@ from urllib.parse import unquote
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.games import Rules, make_rules
 from crib_env.players.baselines import CODES, Baseline
+from crib_env.players.program import PREFIX, Program
 from crib_env.players.protocol import Agent, BatchPlayer, is_agent
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent
@@ -72,6 +73,8 @@ def _factories() -> dict[str, EntryPoint]:
 
 
 def _from_text(spec: str, rules: Rules) -> object:
+    if spec.startswith(PREFIX):
+        return Program.from_spec(spec)
     target, has_options, query = (spec, "", "") if _is_path(spec) else spec.strip().partition("?")
     options = _read_options(query)
     name = target if _is_path(target) else target.lower()
@@ -89,7 +92,7 @@ def _from_text(spec: str, rules: Rules) -> object:
         found = _import(*match.groups())
         is_factory = has_options or (callable(found) and not is_agent(found))
         return _call(spec, found, **options) if is_factory else found
-    others = "; or give the path of an agent file or run folder, or module:attribute"
+    others = "; or give the path of an agent file or run folder, module:attribute or cmd:PROGRAM"
     raise CribError(f"{unknown('agent', spec, agent_names())}{others}")
 
 

@@ -1,0 +1,87 @@
+"""Who takes part: labels, groups of runs, and what a result records of each agent."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from crib_agents.tournaments.timeouts import runs_users_code, with_timeout
+from crib_env.checks import CribError, brief, check_list
+from crib_env.games import Rules
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.baselines import Baseline
+from crib_env.players.protocol import Agent, BatchPlayer
+from crib_env.players.specs import Spec, resolve
+
+Entry: TypeAlias = Spec | list[Spec] | tuple[Spec, ...]
+"""One agent, or the runs of a group."""
+Entries: TypeAlias = Mapping[str, Entry] | Iterable[Spec]
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    label: str
+    name: str
+    """Its row in the standings: its own label, or its group's."""
+    spec: str | None
+    """None for an agent given as an object."""
+    agent: Agent
+
+    @property
+    def is_batched(self) -> bool:
+        return isinstance(self.agent, BatchPlayer)
+
+    @property
+    def is_built_in(self) -> bool:
+        return not runs_users_code(self.agent)
+
+    def describe(self) -> dict[str, Any]:
+        digest = None
+        if isinstance(self.agent, NetworkAgent):
+            digest = self.agent.sha256 or hashlib.sha256(self.agent.to_bytes()).hexdigest()
+        group = None if self.name == self.label else self.name
+        return {"agent": self.label, "group": group, "spec": self.spec, "sha256": digest}
+
+
+def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[Entrant, ...]:
+    if isinstance(agents, Mapping):
+        entries = dict(agents)
+    else:
+        specs = check_list("agents", agents, "a list of specs, or a dict from label to spec")
+        entries = dict(zip(distinct(map(_default_label, specs)), specs, strict=True))
+    runs: list[tuple[str, str, Spec]] = []
+    for name, entry in entries.items():
+        if not isinstance(name, str) or not name.strip():
+            raise CribError(f"an agent's label must be some text, not {brief(name)}")
+        if not isinstance(entry, list | tuple):
+            runs.append((name, name, entry))
+        elif len(entry) < 2:
+            raise CribError(f"the group {brief(name)} needs at least two runs for an interval")
+        else:
+            runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(entry, 1)]
+    return tuple(
+        Entrant(label, name, _text(spec), with_timeout(resolve(spec, rules), move_timeout))
+        for label, (_, name, spec) in zip(distinct(run[0] for run in runs), runs, strict=True)
+    )
+
+
+def distinct(labels: Iterable[str]) -> list[str]:
+    """The labels, with a number after each repeat: greedy, greedy#2."""
+    taken: list[str] = []
+    for label in labels:
+        free, number = label, 1
+        while free in taken:
+            number += 1
+            free = f"{label}#{number}"
+        taken.append(free)
+    return taken
+
+
+def _text(spec: Spec) -> str | None:
+    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
+
+
+def _default_label(spec: Spec) -> str:
+    text = spec.name if isinstance(spec, Baseline) else _text(spec)
+    return type(spec).__name__ if text is None else text

@@ -1,0 +1,122 @@
+"""`crib tournament`."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from crib_cli import options
+from crib_cli.terminal import notice, print_json, progress_bar
+
+_LABELLED = re.compile(r"([^=?:/\\]+)=(.+)", re.DOTALL)
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+def tournament(
+    specs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SPEC...",
+            help="A name, agent file, run folder, module:attribute or 'cmd:PROGRAM ARGS'. "
+            "LABEL=SPEC names it in the results.",
+        ),
+    ] = None,
+    env: options.Env = options.DEFAULT_ENV,
+    env_arg: options.EnvArgs = None,
+    players: options.Players = None,
+    games: Annotated[
+        int | None, _option("Games for each pairing (3,000); with --sprt, the most to play.", "N")
+    ] = None,
+    seed: options.Seed = 0,
+    group: Annotated[
+        list[str] | None, _option("Runs of one method, ranked as one.", "NAME=SPEC,SPEC,...")
+    ] = None,
+    gauntlet: Annotated[
+        bool, typer.Option("--gauntlet", help="Only the first agent meets the others.")
+    ] = False,
+    sprt: Annotated[
+        bool, typer.Option("--sprt", help="End a match of two agents once it is decided.")
+    ] = False,
+    elo0: Annotated[float | None, _option("SPRT: the first agent's lead under H0 (0).")] = None,
+    elo1: Annotated[float | None, _option("SPRT: its lead under H1 (10).")] = None,
+    alpha: Annotated[float | None, _option("SPRT: the chance of a false H1 (0.05).")] = None,
+    beta: Annotated[float | None, _option("SPRT: the chance of a false H0 (0.05).")] = None,
+    on_error: Annotated[
+        str,
+        _option("At an agent's fault: stop (the default), or forfeit the game.", "stop|forfeit"),
+    ] = "stop",
+    move_timeout: Annotated[
+        float | None, _option("The limit for a move (60 for cmd:, else none).", "SECONDS")
+    ] = None,
+    out: Annotated[Path | None, _option("A folder for the results and a report.", "DIR")] = None,
+    record: Annotated[bool, typer.Option("--record", help="Keep every game in --out.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the tournament in --out.")
+    ] = False,
+    workers: Annotated[int, _option("Play in this many local processes (1).", "N")] = 1,
+    scheduler: Annotated[str | None, _option("Play on a Dask cluster.", "ADDRESS")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank agents on the same deals, with ratings and 95% intervals."""
+    from crib_agents import tournaments
+    from crib_env import CribError
+
+    bounds = {"elo0": elo0, "elo1": elo1, "alpha": alpha, "beta": beta}
+    bounds_given = {name: value for name, value in bounds.items() if value is not None}
+    if bounds_given and not sprt:
+        raise CribError(f"--{next(iter(bounds_given))} belongs to a sequential test: add --sprt")
+    try:
+        with warnings.catch_warnings(), progress_bar("games") as progress:
+            warnings.showwarning = lambda message, *_, **__: notice(str(message))
+            result = tournaments.tournament(
+                _read_entries(specs or [], group or []),
+                env,
+                games,
+                seed,
+                options.read_env_args(env_arg, players),
+                gauntlet=gauntlet,
+                sprt=sprt and tournaments.Sprt(**bounds_given),
+                on_error=on_error,
+                move_timeout=move_timeout,
+                out=out,
+                record=record,
+                resume=resume,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        if out is not None:
+            notice(f"Stopped. Add --resume to go on from what {out} holds.")
+        raise
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if out is not None:
+        notice(f"The report is {out / 'report.html'}")
+
+
+def _read_entries(specs: list[str], groups: list[str]) -> dict[str, Any]:
+    """Groups come first, so that one can run a gauntlet."""
+    from crib_agents.tournaments.entrants import distinct
+    from crib_env.checks import CribError, brief
+
+    entries: list[tuple[str, Any]] = []
+    for group in groups:
+        name, equals, runs = group.partition("=")
+        if not equals:
+            raise CribError(f"--group takes NAME=SPEC,SPEC,..., not {brief(group)}")
+        entries.append((name, runs.split(",")))
+    for spec in specs:
+        labelled = _LABELLED.fullmatch(spec)
+        is_path = os.path.exists(spec.partition("?")[0])  # noqa: PTH110 (this one never raises)
+        entries.append((labelled[1], labelled[2]) if labelled and not is_path else (spec, spec))
+    labels = distinct(label for label, _ in entries)
+    return {label: entry for label, (_, entry) in zip(labels, entries, strict=True)}
