@@ -10,7 +10,7 @@ import numpy as np
 
 from crib_env.core.cards import nth, size
 from crib_env.core.chance import FIRST_SEAT, below, derive, fraction, next_luck
-from crib_env.core.kernel import Array, Record, array_kernel, kernel
+from crib_env.core.kernel import Array, Record, array_kernel, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.records import CALLER, FIRST_GUEST, FORFEIT, RANDOM, START, SUBSTITUTE
 
@@ -68,9 +68,9 @@ def loops(rules: ModuleType) -> Loops:
                 waiting += 1
             elif len(observations):
                 _clear(observations[row])
-                rules.observe(game, np.int64(0), observations[row])
+                rules.observe(game, integer(0), observations[row])
                 _put_mask(masks[row], 0 if game.over else rules.legal(game))
-                earned[row] = rules.earned(game, np.int64(0))
+                earned[row] = rules.earned(game, integer(0))
                 ended[row] = game.over
         return waiting
 
@@ -148,7 +148,8 @@ def players_to_move(games: Array, rows: Array) -> Array:
 
 @kernel
 def _random_action(game: Record, legal: int) -> int:
-    return nth(legal, below(next_luck(game), size(legal)))
+    place = below(next_luck(game), size(legal))
+    return place if legal & (legal + 1) == 0 else nth(legal, place)  # Discards have no gaps.
 
 
 @kernel

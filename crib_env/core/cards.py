@@ -39,7 +39,10 @@ def lowest(context: Any, cards: Any) -> Any:
 @kernel
 def nth(cards: int, place: int) -> int:
     """The card at `place` in sorted order."""
-    for _ in range(place):
+    # A processor cannot guess how long a loop runs, so the four places of a hand take no branch.
+    for passed in range(3):
+        cards &= cards - (passed < place)
+    for _ in range(3, place):
         cards &= cards - 1
     return lowest(cards)
 
@@ -63,20 +66,23 @@ def of_suit(cards: int, suit: int) -> int:
 @kernel
 def ranks_of(cards: int) -> int:
     """One bit for each rank among the cards."""
-    ranks = 0
-    while cards:
-        ranks |= 1 << (lowest(cards) >> 2)
-        cards &= cards - 1
-    return ranks
+    ranks = (cards | cards >> 1 | cards >> 2 | cards >> 3) & CLUBS
+    # Close the gaps between the bits: in twos, fours, eights and then all.
+    ranks = (ranks | ranks >> 3) & 0x0303030303030303
+    ranks = (ranks | ranks >> 6) & 0x000F000F000F000F
+    ranks = (ranks | ranks >> 12) & 0x000000FF000000FF
+    return (ranks | ranks >> 24) & 0xFFFF
 
 
 @kernel
 def thrown_by(hand: int, action: int) -> int:
     """The cards that a discard takes: a pair out of six, or one card out of five."""
-    if size(hand) == 5:
-        return 1 << nth(hand, action)
-    places = THROWS[action]
-    return 1 << nth(hand, lowest(places)) | 1 << nth(hand, lowest(places & (places - 1)))
+    places = 1 << action if size(hand) == 5 else THROWS[action]
+    thrown = 0
+    for place in range(6):
+        thrown |= (hand & -hand) * (places >> place & 1)
+        hand &= hand - 1
+    return thrown
 
 
 @kernel

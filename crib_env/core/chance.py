@@ -37,10 +37,10 @@ def fraction(key: int) -> float:
 
 @kernel
 def draw_card(key: int, taken: int) -> tuple[int, int]:
-    """A uniform card outside the set `taken`, and the key for the next draw."""
+    """A uniform card outside the set `taken`, and the key for the next draw, not for `below`."""
     while True:
-        key = derive(key, 0)
-        card = below(key, 52)
+        card = below(derive(key, 0), 52)
+        key = int(np.int64(np.uint64(key) + _GOLDEN_GAMMA))
         if not taken >> card & 1:
             return card, key
 
@@ -48,5 +48,6 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 @kernel
 def next_luck(game: Record) -> int:
     """A fresh key from the private stream of the seat to move."""
-    game.luck[game.to_move] = derive(game.luck[game.to_move], 0)
-    return game.luck[game.to_move]
+    key = game.luck[game.to_move]
+    game.luck[game.to_move] = derive(key, 0)
+    return key

@@ -18,7 +18,7 @@ import numpy as np
 
 from crib_env.core import lines, solitaire
 from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest, pips, put_card, put_set, size
-from crib_env.core.kernel import Array, Record, kernel
+from crib_env.core.kernel import Array, Record, integer, kernel
 from crib_env.core.pegging import peg_points, pushed, reply_total
 from crib_env.core.records import Shapes, starts
 from crib_env.core.solitaire import SCORE_SCALE, turn_up, unseen
@@ -190,7 +190,7 @@ def _work_out(game: Record, out: Array) -> None:
         actions &= actions - 1
         gains = out[3 * action :]
         if action < FIRST_PILE:
-            lines.put_gains(game, CELL_OF[action], np.int64(SHORT_LINES), cards, gains)
+            lines.put_gains(game, CELL_OF[action], integer(SHORT_LINES), cards, gains)
             continue
         pile = action - FIRST_PILE
         points, ranks, count = pile_after(game, pile, game.card >> 2)
@@ -206,7 +206,7 @@ def _begin_round(game: Record) -> None:
     lines.clear(game)
     game.adjacent = game.extent = 0
     game.within = (1 << 49) - 1
-    _occupy(game, np.int64(CENTRE))
+    _occupy(game, integer(CENTRE))
     for pile in range(2):
         game.piles[pile] = game.counts[pile] = game.pile_sizes[pile] = 0
         game.pile_points[game.round, pile] = 0

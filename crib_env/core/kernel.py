@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
 Record = Any
 """One game: an item of a structured array."""
 Array = NDArray[Any]
+
+# Numba compiles a callee anew for each literal that it is given. These hide a literal from it.
+integer = cast(Callable[[int], int], np.int64)
+flag = cast(Callable[[bool], bool], np.bool_)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _CORE = Path(__file__).parent
@@ -38,7 +43,7 @@ def _compile(function: _Function, **options: object) -> _Function:
     # Numba checks only the file of the cached function, so it would serve stale code after a
     # callee in another file changes. The cache's file name comes from the qualified name.
     folder = Path(function.__code__.co_filename).parent
-    sources = _digest(_CORE) + ("" if folder.is_relative_to(_CORE) else _digest(folder))
+    sources = _digest(_CORE) + ("" if folder.is_relative_to(_CORE) else _digest(folder, b"kernel"))
     function.__qualname__ += f"_{sources}"
     options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
     try:
@@ -50,10 +55,10 @@ def _compile(function: _Function, **options: object) -> _Function:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    """A digest of the files under `folder` that can hold kernels or their constants."""
+def _digest(folder: Path, word: bytes = b"") -> str:
+    """A digest of the source files under `folder` that hold `word`, by default all."""
     texts = [path.read_bytes() for path in sorted(folder.rglob("*.py"))]
-    return hashlib.sha256(b"".join(text for text in texts if b"kernel" in text)).hexdigest()[:8]
+    return hashlib.sha256(b"".join(text for text in texts if word in text)).hexdigest()[:8]
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -7,7 +7,7 @@ A record's `lines` are eight sets of face-up cards: four rows, then four columns
 import numpy as np
 
 from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest, of_suit, put_card, size
-from crib_env.core.kernel import Array, Record, kernel
+from crib_env.core.kernel import Array, Record, flag, integer, kernel
 from crib_env.core.scoring import (
     GROWN,
     RANK_POINTS,
@@ -27,7 +27,7 @@ LINE_FIELDS = [
 ]
 GAIN_SCALE = 64
 """A feature shows a gain as 0.5 + gain / GAIN_SCALE: two lines cannot gain or lose half that."""
-_AS_HAND = np.False_
+_AS_HAND = flag(False)
 
 
 def _filled_means(capacity: int) -> Array:
@@ -75,8 +75,8 @@ def points_now(game: Record, cell: int) -> int:
     gain = 0
     for line in (cell >> 2, 4 + (cell & 3)):
         cards = game.lines[line]
-        gain += score_hand(cards | 1 << game.card, np.int64(NO_CARD), _AS_HAND)
-        gain -= score_hand(cards, np.int64(NO_CARD), _AS_HAND)
+        gain += score_hand(cards | 1 << game.card, integer(NO_CARD), _AS_HAND)
+        gain -= score_hand(cards, integer(NO_CARD), _AS_HAND)
     return gain
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from crib_env.core import solitaire
 from crib_env.core.cards import CARD_WIDTH, NO_CARD, put_cards, put_set, size, thrown_by
-from crib_env.core.kernel import Array, Record, array_kernel, kernel
+from crib_env.core.kernel import Array, Record, array_kernel, flag, integer, kernel
 from crib_env.core.records import Shapes, starts
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean, hand_total, score_hand
 from crib_env.core.solitaire import SCORE_SCALE, turn_up, unseen
@@ -55,7 +55,7 @@ def step(game: Record, action: int) -> None:
         cards = 0
         for place in range(48, 52):
             cards |= 1 << turn_up(game, place)
-        _show(game, cards, np.int64(0), np.int64(NO_CARD))
+        _show(game, cards, integer(0), integer(NO_CARD))
     solitaire.finish(game)
 
 
@@ -120,7 +120,7 @@ def _deal(game: Record) -> None:
 def _show(game: Record, kept: int, crib: int, starter: int) -> None:
     show = game.shows[game.n_shows]
     show[0], show[1], show[2] = kept, crib, starter
-    show[3] = score_hand(kept, starter, np.bool_(False))
-    show[4] = score_hand(crib, starter, np.bool_(True))
+    show[3] = score_hand(kept, starter, flag(False))
+    show[4] = score_hand(crib, starter, flag(True))
     game.score += show[3] + show[4]
     game.n_shows += 1

@@ -1,10 +1,8 @@
 """Cribbage Squares: sixteen cards, each to any free cell, then the starter."""
 
-import numpy as np
-
 from crib_env.core import lines, solitaire
 from crib_env.core.cards import CARD_WIDTH, JACK, NO_CARD, put_card, put_set
-from crib_env.core.kernel import Array, Record, kernel
+from crib_env.core.kernel import Array, Record, integer, kernel
 from crib_env.core.records import Shapes, starts
 from crib_env.core.solitaire import turn_up, unseen
 
@@ -69,4 +67,4 @@ def observe(game: Record, seat: int, out: Array) -> None:
     if len(out) > GAINS:
         for cell in range(16):
             if game.free >> cell & 1:
-                lines.put_gains(game, cell, np.int64(0), unseen(game), out[GAINS + 3 * cell :])
+                lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])

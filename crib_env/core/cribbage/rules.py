@@ -5,7 +5,7 @@ import numpy as np
 from crib_env.core import pegging
 from crib_env.core.cards import JACK, NO_CARD, lowest, of_rank, ranks_of, throw_count, thrown_by
 from crib_env.core.chance import CUT, FIRST_DEAL, derive, draw_card
-from crib_env.core.kernel import Record, kernel
+from crib_env.core.kernel import Record, integer, kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
 from crib_env.core.records import record_type
 from crib_env.core.scoring import score_hand
@@ -16,11 +16,11 @@ DISCARD, PEG = 0, 1
 # is outside the action space: it serves players who name the very card.
 LAY_RANK, LAY_CARD = 15, 28
 
-# Kinds of event. NumPy integers, because Numba compiles a callee anew for each Python literal.
-DEALT, THROWN, STARTER, HEELS, LAID, GO, LAST_CARD, HAND, CRIB, WON = np.arange(10)
+# Kinds of event.
+DEALT, THROWN, STARTER, HEELS, LAID, GO, LAST_CARD, HAND, CRIB, WON = map(integer, range(10))
 SOURCES = ("pegging", "heels", "hand", "crib")
 _SOURCE_OF = np.array([0, 0, 0, 1, 0, 0, 0, 2, 3, 0])
-_NONE = np.int64(0)
+_NONE = integer(0)
 
 RECORD = record_type(
     [
@@ -188,7 +188,7 @@ def _throw(game: Record, cards: int) -> None:
         game.phase = PEG
         _log(game, STARTER, seat, _NONE, 1 << game.starter)
         if game.starter >> 2 == JACK:
-            _award(game, HEELS, seat, np.int64(2), 1 << game.starter)
+            _award(game, HEELS, seat, integer(2), 1 << game.starter)
 
 
 @kernel
