@@ -37,10 +37,10 @@ def fraction(key: int) -> float:
 
 @kernel
 def draw_card(key: int, taken: int) -> tuple[int, int]:
-    """A uniform card outside the set `taken`, and the key for the next draw, not for `below`."""
+    """A uniform card outside the set `taken`, and the key for the next draw."""
     while True:
-        card = below(derive(key, 0), 52)
-        key = int(np.int64(np.uint64(key) + _GOLDEN_GAMMA))
+        key = derive(key, 0)
+        card = below(key, 52)
         if not taken >> card & 1:
             return card, key
 
@@ -48,6 +48,5 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 @kernel
 def next_luck(game: Record) -> int:
     """A fresh key from the private stream of the seat to move."""
-    key = game.luck[game.to_move]
-    game.luck[game.to_move] = derive(key, 0)
-    return key
+    game.luck[game.to_move] = derive(game.luck[game.to_move], 0)
+    return game.luck[game.to_move]
