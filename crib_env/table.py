@@ -133,12 +133,13 @@ class Table:
         moves = np.empty(len(rows), np.int64)
         for code in np.flatnonzero(np.bincount(codes)).tolist():
             theirs = codes == code
-            moves[theirs] = self._ask(code, rows[theirs])
+            moves[theirs] = self.ask(code, rows[theirs])
         if self.on_moves is not None:
             self.on_moves(rows, moves)
         return rows, moves
 
-    def _ask(self, code: int, rows: Array) -> Array | list[int]:
+    def ask(self, code: int, rows: Array) -> Array | list[int]:
+        """A guest's moves for the seats to move in some rows, without making them."""
         guest = self._guests[code]
         try:
             if isinstance(guest, BatchPlayer):
@@ -146,7 +147,7 @@ class Table:
         except _FAULTS as error:
             if len(rows) == 1:
                 return [self._fault(code, int(rows[0]), error)]
-            return np.concatenate([self._ask(code, row) for row in rows[:, None]])  # Find the row.
+            return np.concatenate([self.ask(code, row) for row in rows[:, None]])  # Find the row.
         return [self._ask_by_view(code, row) for row in rows.tolist()]
 
     def _ask_by_view(self, code: int, row: int) -> int:

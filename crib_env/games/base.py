@@ -143,6 +143,9 @@ class Rules(ABC):
         """What the compiled step takes for exactly this move."""
         return self.to_action(view, move)
 
+    def actions_of_codes(self, codes: Array) -> Array:
+        return codes
+
     def to_move(self, view: Any, action: int) -> Move:
         for move in view.legal_moves:
             if self._action_of(view, move) == action:

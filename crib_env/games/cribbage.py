@@ -178,6 +178,9 @@ class Cribbage(Rules):
             LAY_CARD + cards[0].index if view.phase == Phase.PEG else self._action_of(view, cards)
         )
 
+    def actions_of_codes(self, codes: Array) -> Array:
+        return np.where(codes < LAY_CARD, codes, LAY_RANK + (codes - LAY_CARD) // 4)
+
     def text(self, view: View) -> str:
         from crib_env.rendering.text import cribbage_text
 

@@ -1,0 +1,113 @@
+"""Offline data: what an agent saw, did and was paid."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from crib_agents.stored import read_tables, write_tables
+from crib_env import __version__
+from crib_env.checks import CribError, check_int
+from crib_env.core.kernel import Array
+from crib_env.episodes import Episodes
+from crib_env.games.base import OBSERVATION_VERSION
+from crib_env.players.protocol import BatchPlayer
+from crib_env.players.specs import Spec, resolve
+
+FORMAT_VERSION = 1
+MAX_EPISODES = 1_000_000
+_BATCH = 1024
+_COLUMNS = ("observations", "masks", "actions", "rewards", "episode_ends")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One row a step. Episodes are whole and follow one another."""
+
+    observations: Array
+    """Before the action."""
+    masks: Array
+    actions: Array
+    rewards: Array
+    episode_ends: Array
+    """True at the last step of each episode."""
+    metadata: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As a compressed .npz, which `numpy.load` also opens without pickle."""
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        write_tables(Path(path), columns | {"metadata": np.array(json.dumps(self.metadata))})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            stored = read_tables(Path(path))
+            metadata = json.loads(str(stored["metadata"]))
+            columns, version = {name: stored[name] for name in _COLUMNS}, metadata["format_version"]
+        except OSError as error:
+            raise CribError(f"cannot read {path}: {error.strerror or error}") from None
+        except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
+            raise CribError(f"{path} is damaged, or is not a data set from collect()") from None
+        if check_int("format_version", version, 1) > FORMAT_VERSION:
+            raise CribError(f"{path} has format version {version}; upgrade crib-env to read it")
+        return cls(**columns, metadata=metadata)
+
+
+class Demonstrator:
+    """Any agent in the learner's seat of a batch."""
+
+    def __init__(self, spec: Spec, episodes: Episodes) -> None:
+        self._table, self._agent = episodes.table, resolve(spec, episodes.rules)
+        self._code = self._table.admit(self._agent)
+
+    def actions(self, rows: Array) -> Array:
+        table = self._table
+        if isinstance(self._agent, BatchPlayer):
+            return self._agent.choose(table.rules, table.games, rows)
+        return table.rules.actions_of_codes(np.array(table.ask(self._code, rows)))
+
+
+def collect(
+    spec: Spec,
+    env: str = "Cribbage-v0",
+    games: int = 1000,
+    seed: int = 0,
+    observation: str = "raw",
+    **arguments: Any,
+) -> Dataset:
+    """Play an agent through `games` episodes, in batches. `arguments` are those of `gym.make`."""
+    games = check_int("games", games, 1, MAX_EPISODES)
+    episodes = Episodes(env, min(games, _BATCH), observation, "raise", **arguments)
+    player = Demonstrator(spec, episodes)
+    observations, actions = episodes.reset(seed), np.zeros(episodes.n, np.int64)
+    numbers, rows, steps = np.arange(episodes.n), episodes.table.rows, []
+    while len(rows):
+        actions[rows] = player.actions(rows)
+        before = numbers[rows], observations[rows], episodes.masks[rows], actions[rows]
+        observations, rewards, _ = episodes.step(actions, rows)
+        steps.append((*before, rewards[rows].astype(np.float32), episodes.ended[rows]))
+        numbers[rows] += episodes.n * episodes.ended[rows]
+        rows = rows[numbers[rows] < games]
+        episodes.restart(rows[episodes.ended[rows]], observations)
+    episode_numbers, *columns = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(episode_numbers, kind="stable")
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "crib_env": __version__,
+        "agent": str(spec),
+        "env": episodes.rules.id,
+        "env_args": json.loads(json.dumps(episodes.rules.arguments | arguments, default=str)),
+        "observation": observation,
+        "observation_version": OBSERVATION_VERSION,
+        "seed": int(seed),
+    }
+    ordered = {name: column[order] for name, column in zip(_COLUMNS, columns, strict=True)}
+    return Dataset(**ordered, metadata=metadata)

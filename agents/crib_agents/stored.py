@@ -1,0 +1,20 @@
+"""The tables that ship with the package, as compressed NumPy archives without pickle."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crib_env.files import atomic_write
+
+DATA = Path(__file__).parent / "data"
+
+
+def read_tables(path: Path) -> dict[str, NDArray[np.generic]]:
+    with np.load(path, allow_pickle=False) as archive:
+        return dict(archive)
+
+
+def write_tables(path: Path, tables: dict[str, NDArray[np.generic]]) -> None:
+    with atomic_write(path) as file:
+        np.savez_compressed(file, allow_pickle=False, **tables)
