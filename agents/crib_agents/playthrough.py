@@ -92,6 +92,13 @@ class Playthrough:
         self.moves.append(spell_move(move or rules.to_move(view, code)))
         return self._step(code)
 
+    def repeat(self, move: str) -> None:
+        """Make a move as a record gives it."""
+        if move == FORFEIT:
+            self.forfeit()
+        else:
+            self.play(move)
+
     def forfeit(self) -> None:
         """The seat to move gives the game up."""
         if self.over:

@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from crib_agents.playthrough import FORFEIT, Playthrough
+from crib_agents.playthrough import Playthrough
 from crib_env.checks import CribError, brief, check_int
 from crib_env.files import encoding_of
 from crib_env.games import Rules, make_rules
@@ -113,10 +113,7 @@ class GameRecord:
         for number, move in enumerate(self.moves, 1):
             yield game
             with _at(f"{self.source}, move {number}"):
-                if move.strip().lower() == FORFEIT:
-                    game.forfeit()
-                else:
-                    game.play(move)
+                game.repeat(move)
         with _at(f"{self.source}, after move {len(self.moves)}"):
             self._check_end(game)
         yield game
@@ -232,6 +229,6 @@ def _read_fields(found: dict[str, Any]) -> dict[str, Any]:
         if key not in found:
             raise CribError(f'the record has no "{key}", which must be {words}')
         value = found[key]
-        if type(value) is not kind or (item_kind and set(map(type, value)) - {item_kind}):
+        if type(value) is not kind or (item_kind and set(map(type, found[key])) - {item_kind}):
             raise CribError(f'"{key}" must be {words}, not {brief(value)}')
     return {key: tuple(found[key]) if _KEYS[key][1] else found[key] for key in _KEYS}

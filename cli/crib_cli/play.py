@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crib_cli.options import DEFAULT_ENV, Env, EnvArgs, Players, read_env_args
-from crib_cli.screen import Screen
+from crib_cli.screen import Quit, Screen
 from crib_cli.terminal import notice, printable
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def play(
     saved.write(sitting.record)
     try:
         _play_out(Screen(), sitting, saved)
-    except EOFError:
+    except Quit:
         pass
     finally:
         file = shlex.quote(str(saved.path))

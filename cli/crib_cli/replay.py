@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crib_cli.screen import Screen
+from crib_cli.screen import Quit, Screen
 from crib_cli.terminal import notice, printable
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def replay(
     from crib_agents.people.scenes import scenes_of
     from crib_agents.records import read_record, read_records
 
+    screen = Screen()
     if list_games:
         for number, listed in enumerate(read_records(file), 1):
             print(f"{number:>4}  {printable(_summary(listed))}")
@@ -42,8 +43,7 @@ def replay(
         write_gif(scenes, gif)
         notice(f"Wrote {gif}")
         return
-    screen = Screen()
-    with suppress(EOFError):
+    with suppress(Quit):
         (_step_through if screen.interactive else _print_all)(screen, _summary(record), scenes)
 
 

@@ -24,6 +24,7 @@ def score(
     json: Json = False,
 ) -> None:
     """Count a hand, as in: crib score 5H 5D 5S JC --starter 5C"""
+    from crib_agents.people.paging import wrap
     from crib_agents.people.speech import say_hand, say_play
     from crib_env import CribError, score_hand, score_play
     from crib_env.cards import parse_cards, spell
@@ -37,7 +38,7 @@ def score(
         facts: dict[str, object] = {"pile": list(map(str, given)), "count": count}
     else:
         if starter is None and len(given) == 5:
-            given, starter = given[:4], str(given[4])
+            given, starter = given[:-1], str(given[-1])
         counted = score_hand(given, starter, crib)
         starter = starter and spell(parse_cards(starter))
         spoken = say_hand(counted.parts)
@@ -52,6 +53,6 @@ def score(
     width = max((len(spell(part.cards)) for part in counted.parts), default=0)
     rows = [(part.kind, spell(part.cards), part.points) for part in counted.parts]
     lines = [f"  {kind:<11}{text:<{width}}{points:>4}" for kind, text, points in rows]
-    lines += [f"  {'total':<{11 + width}}{counted.total:>4}", f"{spoken.capitalize()}."]
+    lines += [f"  {'total':<{11 + width}}{counted.total:>4}", *wrap(f"{spoken.capitalize()}.", 80)]
     screen = console()
     screen.print(dress(screen, "\n".join([heading, *lines])))

@@ -2,15 +2,19 @@
 
 import io
 import sys
-import textwrap
 from collections.abc import Sequence
 
+from crib_agents.people.paging import pages, wrap
 from crib_cli.colours import dress
 from crib_cli.terminal import console, printable
 
 _WIDTH = 80
 _MAX_ANSWER = 10_000
-QUIT = ("q", "quit", "exit")
+_QUIT = ("q", "quit", "exit")
+
+
+class Quit(Exception):
+    """The person asked to stop, or the input ended."""
 
 
 class Screen:
@@ -20,16 +24,18 @@ class Screen:
         self._top, self._lines = "", list[str]()
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(errors="replace")  # A stray byte is one more typo.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
 
     def show(self, position: str, lines: Sequence[str]) -> None:
         """A position and the words under it, a page at a time if they do not fit."""
-        self._top, self._lines = position, self._wrap(lines)
-        while self.interactive and len(self._lines) > (room := self._room()):
-            self._lines, rest = self._lines[:room], self._lines[room:]
+        self._top = position
+        room = self._room() if self.interactive else sys.maxsize
+        for number, page in enumerate(pages(lines, self._width(), room)):
+            if number:
+                self.pause("Enter for more")
+            self._lines = page
             self._draw()
-            self.pause("Enter for more")
-            self._lines = rest
-        self._draw()
 
     def add(self, lines: Sequence[str], ours: bool = True) -> None:
         """Words under those shown, until the next ones. Text not `ours` is left undressed."""
@@ -45,18 +51,22 @@ class Screen:
             self._print(line, ours)
 
     def ask(self, prompt: str) -> str:
-        """The next line of input. Raises EOFError at its end, or if the answer is to quit."""
+        """The next line of input. Raises Quit if there is none."""
         self._console.print(dress(self._console, prompt + ": "), end="", soft_wrap=True)
-        line = sys.stdin.readline(_MAX_ANSWER + 1) if sys.stdin else ""
-        if len(line) > _MAX_ANSWER:
+        try:
+            line = sys.stdin.readline(_MAX_ANSWER + 1) if sys.stdin else ""
+        except KeyboardInterrupt:
+            self._print("")
+            raise
+        if len(line.removesuffix("\n")) > _MAX_ANSWER:
             from crib_env import CribError
 
             raise CribError(f"a line of input may have at most {_MAX_ANSWER:,} characters")
         answer = line.replace("\ufeff", "").strip()
         if not (self.interactive and line):
             self._print(printable(answer), ours=False)  # Nothing else ends the prompt's line.
-        if not line or answer.lower() in QUIT:
-            raise EOFError
+        if not line or answer.lower() in _QUIT:
+            raise Quit
         return answer
 
     def pause(self, prompt: str) -> None:
@@ -68,21 +78,18 @@ class Screen:
         """The rows left by the position, a blank line, the prompt and the row that Enter takes."""
         return max(4, self._console.height - self._top.count("\n") - 4)
 
+    def _width(self) -> int:
+        return min(_WIDTH, self._console.width)
+
     def _wrap(self, lines: Sequence[str]) -> list[str]:
-        wrapper = textwrap.TextWrapper(
-            min(_WIDTH, self._console.width),
-            subsequent_indent="    ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        return [part for line in lines for part in wrapper.wrap(printable(line)) or [""]]
+        return [row for line in lines for row in wrap(printable(line), self._width())]
 
     def _draw(self, skipped: int = 0) -> None:
         if self.interactive:
             self._console.clear()
-        self._print(
-            "\n".join([*[""] * (not self.interactive), self._top, "", *self._lines[skipped:]])
-        )
+        else:
+            self._print("")
+        self._print("\n".join([self._top, "", *self._lines[skipped:]]))
 
     def _print(self, text: str, ours: bool = True) -> None:
         self._console.print(dress(self._console, text) if ours else text, soft_wrap=True)

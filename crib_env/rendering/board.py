@@ -6,7 +6,7 @@ from math import ceil
 STREET = 60
 """Holes in a row."""
 _MOST_HOLES = 2 * STREET
-_FULL_GAME, _SKUNKED = 121, 90
+_FULL_GAME, _SKUNKED, _DOUBLE_SKUNKED = 121, 90, 60
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Board:
     def skunk_line(self) -> int | None:
         """The last hole in which a loser is skunked."""
         return _SKUNKED if self.target == _FULL_GAME else None
+
+    def skunks(self, score: int) -> int:
+        """1 if a loser on this score is skunked, and 2 if double-skunked."""
+        return (score <= _SKUNKED) + (score <= _DOUBLE_SKUNKED) if self.skunk_line else 0
 
     def hole(self, score: int) -> int:
         return self.holes + 1 if score >= self.target else ceil(score / self.scale)

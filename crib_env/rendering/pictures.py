@@ -48,8 +48,8 @@ def cribbage_picture(
 
     canvas.cards(150, 418, view.hand, _LARGE, 500)
     if laid := laid_by(view, view.seat):
-        canvas.cards(16, 440, laid, _SMALL, 122)
-        canvas.text(77, 516, "Laid", 15, FAINT, "mm")
+        canvas.cards(30, 440, laid, _SMALL, 50 * len(laid))
+        canvas.text(30 + 25 * len(laid), 516, "Laid", 15, FAINT, "mm")
     _name_plate(canvas, 400, 550, view, view.seat, names)
     return canvas.frame()
 

@@ -1,12 +1,12 @@
 """A game as an animated GIF, with its words under each frame."""
 
 import os
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from crib_agents.people.paging import pages
 from crib_agents.people.scenes import Scene
 from crib_env.checks import CribError
 from crib_env.files import atomic_write
@@ -43,10 +43,9 @@ def _frames(scene: Scene) -> Iterator[tuple[Image.Image, int]]:
     """A frame for each few lines, and how many milliseconds they take to read."""
     picture = Image.fromarray(scene.picture())
     width = (picture.width - 2 * _MARGIN) // _CHARACTER_WIDTH
-    lines = [part for line in scene.lines for part in textwrap.wrap(line, width)]
-    for start in range(0, len(lines) or 1, _LINES):
-        height = picture.height + _LINES * _LINE_HEIGHT + _MARGIN
-        frame, page = Image.new("RGB", (picture.width, height), INK), lines[start : start + _LINES]
+    height = picture.height + _LINES * _LINE_HEIGHT + _MARGIN
+    for page in pages(scene.lines, width, _LINES):
+        frame = Image.new("RGB", (picture.width, height), INK)
         frame.paste(picture)
         for at, line in enumerate(page):
             corner = (_MARGIN, picture.height + _MARGIN // 2 + at * _LINE_HEIGHT)

@@ -13,10 +13,10 @@ _RANKS_ALONE = re.compile(f"[{RANKS}]+")
 
 
 def question(view: Any) -> str:
-    first, last = view.legal_moves[0], view.legal_moves[-1]
+    first = view.legal_moves[0]
     if not isinstance(first[0], Card):
         # A place and a pile, where both are open.
-        examples = {type(move[0]): spell_move(move) for move in (last, first)}
+        examples = {type(move[0]): spell_move(move) for move in reversed(view.legal_moves)}
         return f"Place {view.card}, as in {' or '.join(sorted(examples.values()))}"
     if isinstance(view, View) and view.phase == Phase.PEG:
         return "Lay a card"

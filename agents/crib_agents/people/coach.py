@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.playthrough import read_move, spell_move
+from crib_agents.playthrough import FORFEIT, read_move, spell_move
 from crib_agents.records import GameRecord
 from crib_env.cards import spell
 from crib_env.games import Rules
@@ -55,7 +55,7 @@ class Coach:
         """A seat's choices in order. Without an expert, each costs 0."""
         for number, (game, text) in enumerate(zip(record.steps(), record.moves, strict=False), 1):
             view = game.view(seat)
-            if len(view.legal_moves) < 2 or text == "forfeit":
+            if len(view.legal_moves) < 2 or text == FORFEIT:
                 continue
             made = read_move(self._rules, view, text)
             if self._has_expert:

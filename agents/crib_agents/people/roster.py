@@ -9,10 +9,12 @@ from crib_env.checks import CribError
 from crib_env.games import make_rules
 from crib_env.players.specs import ENTRY_POINT_GROUP, agent_names, resolve
 
-_BASELINES = {
+_OURS = {
     "random": "Any legal move.",
     "greedy": "The best mean hand, and the most points now.",
     "heuristic": "As greedy, but minds the crib and the opponent's reply.",
+    "expert": "The strongest: it searches, and gives hints and advice.",
+    "ppo": "A network trained with crib train.",
 }
 
 
@@ -30,7 +32,7 @@ def roster() -> list[Listing]:
 
 def _listing(name: str) -> Listing:
     try:
-        description = _BASELINES.get(name) or _first_line_of_docs(name)
+        description = _OURS.get(name) or _first_line_of_docs(name)
     except Exception as error:  # One broken package must not hide the other agents.
         return Listing(name, f"Cannot be loaded: {type(error).__name__}: {error}", ())
     return Listing(name, description, tuple(env for env in ENV_IDS if _plays(name, env)))

@@ -32,6 +32,8 @@ class SavedGame:
         """If something else has the name by now, `path` moves on to the next free one."""
         if not self._is_ours():
             self.path = next(filter(_claim, _numbered(self.path)))
+        elif record == self._held:
+            return
         write_file(self.path, record.to_line())
         self._held = record
 

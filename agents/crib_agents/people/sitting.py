@@ -9,7 +9,7 @@ import numpy as np
 
 from crib_agents.people.asking import understand
 from crib_agents.people.scenes import Narrator, Scene
-from crib_agents.playthrough import FORFEIT, Playthrough
+from crib_agents.playthrough import Playthrough
 from crib_agents.records import GameRecord
 from crib_env.checks import CribError, brief
 from crib_env.games import Rules
@@ -77,14 +77,11 @@ class Sitting:
         return news
 
     def _repeat(self, move: str) -> None:
-        if move.strip().lower() == FORFEIT:
-            self.game.forfeit()
+        if seat := self.game.to_move:
+            self._ask(seat)  # Brings its memory and its random numbers to where they were.
         else:
-            if seat := self.game.to_move:
-                self._ask(seat)  # Brings its memory and its random numbers to where they were.
-            else:
-                self._news = []
-            self.game.play(move)
+            self._news = []  # The person saw all that came before their own move.
+        self.game.repeat(move)
         self._news += self._narrator.catch_up()
 
     def _ask(self, seat: int) -> Any:

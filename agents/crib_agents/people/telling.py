@@ -6,12 +6,13 @@ from functools import singledispatch
 from crib_agents.people.speech import say_hand, say_play
 from crib_env.cards import Card, spell
 from crib_env.events import Event
+from crib_env.rendering.board import Board
 from crib_env.rendering.layout import Layout
 from crib_env.rendering.seats import Names
 from crib_env.scoring import Part, score_hand, score_play
 from crib_env.views import GridView, PatienceView, SolitaireView, SquaresView, View
 
-_SKUNKS = ((60, "double-skunked"), (90, "skunked"))
+_FULL_PILE = 5
 
 
 def tell_event(event: Event, view: View, names: Names) -> str:
@@ -46,9 +47,8 @@ def tell_event(event: Event, view: View, names: Names) -> str:
 def _won(event: Event, view: View, names: Names) -> str:
     side = event.seat % len(view.scores)
     winners = " and ".join(names.seats[side :: len(view.scores)])
-    losers = sorted(set(event.scores[:side] + event.scores[side + 1 :]), reverse=True)
-    skunk = next((word for line, word in _SKUNKS if losers[-1] <= line), None)
-    ending = f" ({skunk})" if skunk and view.target == 121 else ""
+    losers = sorted(event.scores, reverse=True)[1:]
+    ending = ("", ": a skunk", ": a double skunk")[Board(view.target).skunks(losers[-1])]
     return f"{winners} won, {view.target} to {' and '.join(map(str, losers))}{ending}."
 
 
@@ -109,11 +109,10 @@ def _pegged(pile: Sequence[Card], points: int) -> str:
     for end in range(1, len(pile) + 1):
         if sum(card.value for card in pile[start:end]) > 31:
             start = end - 1
-    score = score_play(pile[start:])
-    gos = ("", ", and one for the go", ", and one each for the go and last card")[
-        points - score.total
-    ]
-    return say_play(sum(card.value for card in pile[start:]), score.parts) + gos
+    count, parts = sum(card.value for card in pile[start:]), score_play(pile[start:]).parts
+    call, gos = say_play(count, parts), points - sum(part.points for part in parts)
+    last = gos > 0 and len(pile) == _FULL_PILE and count != 31
+    return "; ".join(["one for the go"] * (gos - last) + [call] + ["one for last card"] * last)
 
 
 def _lines(layout: Layout, starter: Card) -> Iterator[str]:

@@ -1,0 +1,36 @@
+import pytest
+
+import crib_agents
+from crib_agents.people.coach import Coach
+from crib_env.games import make_rules
+from people_kit import playing, recorded
+
+GAMES = [("Cribbage-v0", {"target": 31}), ("CribbageSolitaire-v0", {})]
+
+
+@pytest.mark.parametrize(("env", "env_args"), GAMES, ids=str)
+def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
+    expert, costs, values = crib_agents.load("expert", env, **env_args), {}, None
+    for game in playing(env, env_args, seed=1):
+        if values:
+            made = game.rules.read_move(game.moves[-1])
+            costs[len(game.moves)] = max(values.values()) - values[made]
+        values = expert.values(game.view()) if game.to_move == 0 else None
+    review = Coach(game.rules).review(recorded(env, env_args, seed=1))
+    assert review[1].startswith(f"Move {max(costs, key=costs.get)}, ")
+
+
+@pytest.mark.parametrize(("env", "env_args"), GAMES, ids=str)
+def test_the_expert_finds_no_fault_with_itself(env, env_args):
+    (line,) = Coach(make_rules(env, **env_args)).review(recorded(env, env_args, agent="expert"))
+    assert "no fault" in line
+
+
+def test_with_three_players_heuristic_stands_in_and_says_so():
+    game = next(playing("Cribbage-v0", {"players": 3}))
+    coach, view = Coach(game.rules), game.view()
+    (card,) = crib_agents.load("heuristic", players=3).act(view)
+    assert coach.hint(view)[0].endswith(f"three or four; heuristic would choose {card}.")
+    own = recorded("Cribbage-v0", {"players": 3}, agent="heuristic")
+    count = len(list(coach.choices(own)))
+    assert f"agrees with {count} of your {count} choices" in coach.review(own)[0]

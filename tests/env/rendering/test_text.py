@@ -1,0 +1,103 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from crib_env import Game
+from crib_env.games import rules_of
+from crib_env.rendering.board import Board
+from crib_env.rendering.seats import held_by, in_crib
+from crib_env.rendering.text import cribbage_text, grid_text
+from people_kit import GAMES, playing
+
+OTHERS = [
+    ("Cribbage-v0", {"target": 1}),
+    ("CribbageGrid-v0", {"rounds": 1}),
+    ("CribbageSolitaire-v0", {"carry_starter": False}),
+]
+
+
+def cards_in(text):
+    return set(re.findall(r"\[([^#]\w)\]", text))
+
+
+def test_a_deal_in_mid_pegging():
+    deal = (["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "4S")
+    game = Game(dealer=1, scores=(88, 59), deals=[deal])
+    for move in ("JC KD", "AC 2C", "5H", "TS"):
+        game.play(move)
+    assert cribbage_text(game.view(), back_pegs=(80, 59)).splitlines() == [
+        "Cribbage to 121    You 88    Them 61",
+        "                10          20          30          40          50          60",
+        "You    ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... .....",
+        "Them   ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... ...o.",
+        "                70          80    skunk 90         100         110         120",
+        "You    ..... ..... ..... ....o ..... ..@..|..... ..... ..... ..... ..... ..... *",
+        "Them   @.... ..... ..... ..... ..... .....|..... ..... ..... ..... ..... ..... *",
+        "",
+        "Starter [4S]   Crib [##] [##] [JC] [KD]",
+        "Count 15 [5H] [TS]",
+        "  Opponent dealer  [##] [##] [##]        laid [TS]",
+        "> You              [5D] [6C] [7S]        laid [5H]",
+    ]
+
+
+@pytest.mark.parametrize(("env", "env_args"), GAMES + OTHERS, ids=str)
+def test_text_is_ascii_fits_80_columns_and_shows_only_cards_that_were_seen(env, env_args):
+    for game in playing(env, env_args):
+        view = game.view(0)
+        text = rules_of(view).text(view)
+        assert text.isascii()
+        assert max(map(len, text.splitlines())) <= 80
+        if game.rules.seats == 1:
+            seen = view.seen
+        else:
+            seen = (*view.hand, *view.discarded, view.starter, *(card for _, card in view.plays))
+        assert cards_in(text) == {str(card) for card in seen if card}
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_the_backs_shown_are_as_many_as_the_cards_hidden(players):
+    game = Game(players, target=40, seed=1)
+    while not game.over:
+        state = game.state()
+        for view in map(game.view, range(players)):
+            assert [len(held_by(view, seat)) for seat in range(players)] == [*map(len, state.hands)]
+            assert len(in_crib(view)) == len(state.crib)
+        game.play(game.view().legal_moves[0])
+
+
+@pytest.mark.parametrize("target", [1, 2, 7, 61, 62, 121, 122, 181, 1000])
+def test_every_score_has_a_hole_and_only_a_win_the_game_hole(target):
+    start, places = Game(3, target, seed=0).view(0), []
+    for score in range(1, target + 1):
+        lines = cribbage_text(replace(start, scores=(score, 0, 0))).splitlines()
+        assert max(map(len, lines)) <= 80
+        lane = "".join(line[7:] for line in lines if line.startswith("You"))
+        assert lane.count("@") == 1
+        assert lane.endswith("@") == (score == target)
+        places.append(lane.index("@"))
+    assert places == sorted(places)
+    assert len(set(places)) == Board(target).holes + 1
+
+
+@pytest.mark.parametrize(
+    ("target", "score", "skunks"),
+    [(121, 91, 0), (121, 90, 1), (121, 61, 1), (121, 60, 2), (61, 0, 0)],
+)
+def test_skunks(target, score, skunks):
+    assert Board(target).skunks(score) == skunks
+
+
+def test_the_grid_keeps_its_cut_face_down_and_then_gives_each_line_its_points():
+    views = [game.view() for game in playing("CribbageGrid-v0", {"rounds": 1}, 5, "greedy")]
+    assert all("[##]" in grid_text(view) for view in views[:-1])
+    assert grid_text(views[-1]).splitlines()[2:9] == [
+        "Round 1 of 1: cut [8C], 71 points",
+        "     3    4    5    6",
+        "3  [8C] [4C] [KD] [5H]   2",
+        "4  [AS] [6H] [AD] [6C]  12",
+        "5  [QH] [5D] [KS] [JH]   9",
+        "6  [6D] [4H] [5C] [JC]   8",
+        "     2   12    6    7",
+    ]
