@@ -31,10 +31,16 @@ def legal(game: Record) -> int:
 
 
 @kernel
-def step(game: Record, cell: int) -> None:
+def put(game: Record, cell: int) -> None:
+    """The part of a step that turns no card."""
     lines.place(game, cell)
     game.free ^= 1 << cell
     solitaire.note_move(game, cell)
+
+
+@kernel
+def step(game: Record, cell: int) -> None:
+    put(game, cell)
     game.card = turn_up(game, game.turn)
     if game.free:
         return
