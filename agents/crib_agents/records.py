@@ -218,8 +218,8 @@ def _json_fault(line: str, error: json.JSONDecodeError) -> str:
 
 
 def _read_fields(found: dict[str, Any]) -> dict[str, Any]:
-    if "version" not in found:
-        raise CribError('not a game record: it has no "version"')
+    if type(found.get("version")) is not int:
+        raise CribError('not a game record, which has a "version" that is an integer')
     if found["version"] != VERSION:
         raise CribError(
             f"the record has version {brief(found['version'])} and this crib-env reads "

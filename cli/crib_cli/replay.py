@@ -29,11 +29,15 @@ def replay(
     """Step through a recorded game, or make a GIF of it."""
     from crib_agents.people.scenes import scenes_of
     from crib_agents.records import read_record, read_records
+    from crib_env import CribError
 
     screen = Screen()
     if list_games:
+        number = 0
         for number, listed in enumerate(read_records(file), 1):
             print(f"{number:>4}  {printable(_summary(listed))}")
+        if not number:
+            raise CribError(f"{file} holds no game")
         return
     record = read_record(file, game)
     scenes = list(scenes_of(record, seat))

@@ -122,9 +122,11 @@ def test_a_file_that_changes_during_the_game_is_left_alone():
     assert (SAVED.read_text(), len(read_record("crib-game-2.jsonl").moves) >= 2) == ("theirs", True)
 
 
-def test_a_saved_game_cannot_ask_for_code_to_be_run():
+@pytest.mark.parametrize("spec", ["os:mkdir?path=ran", "cmd:mkdir ran"])
+def test_a_saved_game_cannot_ask_for_code_to_be_run(spec):
     crib(*SHORT)
-    SAVED.write_text(replace(read_record(SAVED), agents=("human", "os:mkdir?path=ran")).to_line())
+    Path("cmd:mkdir ran").touch()
+    SAVED.write_text(replace(read_record(SAVED), agents=("human", spec)).to_line())
     assert crib("play", "--resume", SAVED).refuses("--opponent")
     assert not Path("ran").exists()
 

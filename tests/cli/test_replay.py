@@ -45,6 +45,12 @@ def test_games_on_either_side_of_a_damaged_one_replay(tmp_path):
     assert listed.out == f"   1  CribbageSolitaire-v0  greedy  {RECORDS[4].scores[0]}  6 moves\n"
 
 
+def test_an_empty_file_is_refused(tmp_path):
+    (path := tmp_path / "games.jsonl").touch()
+    assert crib("replay", path).refuses("no game")
+    assert crib("replay", path, "--list").refuses("no game")
+
+
 def test_an_agents_name_stays_text(tmp_path):
     path = tmp_path / "games.jsonl"
     path.write_text(replace(RECORDS[4], agents=("[bold]AS\x1b]0;x\x07",)).to_line())

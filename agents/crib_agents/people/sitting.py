@@ -13,6 +13,7 @@ from crib_agents.playthrough import Playthrough
 from crib_agents.records import GameRecord
 from crib_env.checks import CribError, brief
 from crib_env.games import Rules
+from crib_env.players.program import PREFIX
 from crib_env.players.specs import agent_names, resolve
 
 HUMAN = "human"
@@ -48,7 +49,7 @@ class Sitting:
         agents = _seat(list(record.agents), opponent, partner)
         for seat, spec in enumerate(agents[1:], 1):
             is_partner = rules.seats == 4 and seat == 2
-            # `module:attribute` runs code, which a file must not be able to ask for.
+            # `module:attribute` and `cmd:` run code, which a file must not be able to ask for.
             if (partner if is_partner else opponent) is None and not _is_name_or_file(spec):
                 raise CribError(
                     f"{record.source}: {brief(spec)} is not a known name or a file; if you trust "
@@ -110,6 +111,8 @@ def _seat(agents: list[str], opponent: str | None, partner: str | None) -> list[
 
 
 def _is_name_or_file(spec: str) -> bool:
+    if spec.startswith(PREFIX):
+        return False
     target = spec.strip().partition("?")[0]
     try:
         return target.lower() in agent_names() or Path(target).expanduser().exists()
