@@ -96,8 +96,8 @@ def _heading(view: "View") -> str:
 def _table(view: "View", advice: list[Any]) -> list[str]:
     from crib_env.cards import spell
 
-    columns = [name for name in _POINTS if getattr(advice[0], name) is not None]
     discarding = view.starter is None
+    columns = _POINTS if discarding else ("pegging",)
     first = f"{'Throw':<8}{'Keep':<12}" if discarding else "Lay"
     lines = [first + "".join(f"{name.capitalize():>9}" for name in (*columns, "win"))]
     for option in advice:

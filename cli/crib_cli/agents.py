@@ -23,4 +23,6 @@ def agents(json: Json = False) -> None:
         table.add_row(printable(listing.name), games or "nothing", printable(listing.description))
     screen = console()
     screen.print(table)
-    screen.print("\nAn agent may also be an agent file, a run folder, or module:attribute.")
+    screen.print(
+        "\nAn agent can also be an agent file, a run folder, module:attribute or cmd:PROGRAM."
+    )

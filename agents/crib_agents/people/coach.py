@@ -45,9 +45,9 @@ class Coach:
     def hint(self, view: Any) -> list[str]:
         if not self._has_expert:
             return [f"{_NO_EXPERT}; heuristic would choose {spell_move(self._act(view))}."]
-        values = self._agent.values(view)
-        best = sorted(values, key=values.__getitem__, reverse=True)[:_SHOWN]
-        measure = "chance of winning" if isinstance(view, View) else "final score"
+        values = self._ranked(view)
+        best = list(values)[:_SHOWN]
+        measure = "chance of winning" if isinstance(view, View) else "expected score"
         options = ", ".join(f"{spell_move(move)} ({_amount(view, values[move])})" for move in best)
         return [f"The expert's best, by {measure}: {options}."]
 
@@ -59,8 +59,8 @@ class Coach:
                 continue
             made = read_move(self._rules, view, text)
             if self._has_expert:
-                values = self._agent.values(view)
-                best = max(values, key=values.__getitem__)
+                values = self._ranked(view)
+                best = next(iter(values))
                 yield Choice(number, view, made, best, values[best] - values[made])
             else:
                 yield Choice(number, view, made, self._act(view), 0.0)
@@ -70,12 +70,17 @@ class Coach:
         if not self._has_expert:
             same = sum(choice.made == choice.best for choice in choices)
             return [f"{_NO_EXPERT}; heuristic agrees with {same} of your {len(choices)} choices."]
-        # A cost that would print as 0.0 is not worth a line.
-        costly = [choice for choice in choices if _amount(choice.view, choice.cost).strip("0.%")]
+        costly = [choice for choice in choices if choice.cost >= _least_shown(choice.view)]
         if not costly:
             return [f"The expert finds no fault with your {len(choices)} choices."]
         worst = sorted(costly, key=lambda choice: -choice.cost)[:_SHOWN]
         return [f"The costliest of your {len(choices)} choices:", *map(_tell, worst)]
+
+    def _ranked(self, view: Any) -> dict[Move, float]:
+        """The best first. In a game that is as good as decided, points settle the order."""
+        if isinstance(view, View):
+            return {advice.move: advice.win for advice in self._agent.advise(view)}
+        return dict(sorted(self._agent.values(view).items(), key=lambda item: -item[1]))
 
     def _act(self, view: Any) -> Move:
         return self._agent.act(view, np.random.default_rng(0))
@@ -83,6 +88,11 @@ class Coach:
 
 def _amount(view: Any, value: float) -> str:
     return f"{value:.1%}" if isinstance(view, View) else f"{value:.1f}"
+
+
+def _least_shown(view: Any) -> float:
+    """Anything less would print as 0.0."""
+    return 0.0005 if isinstance(view, View) else 0.05
 
 
 def _tell(choice: Choice) -> str:

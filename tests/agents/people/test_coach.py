@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 import crib_agents
 from crib_agents.people.coach import Coach
-from crib_env.games import make_rules
+from crib_agents.records import GameRecord
 from people_kit import playing, recorded
 
 GAMES = [("Cribbage-v0", {"target": 31}), ("CribbageSolitaire-v0", {})]
@@ -21,8 +23,12 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
 
 
 @pytest.mark.parametrize(("env", "env_args"), GAMES, ids=str)
-def test_the_expert_finds_no_fault_with_itself(env, env_args):
-    (line,) = Coach(make_rules(env, **env_args)).review(recorded(env, env_args, agent="expert"))
+def test_following_every_hint_leaves_no_fault(env, env_args):
+    game = next(playing(env, env_args))
+    coach = Coach(game.rules)
+    while not game.over:
+        game.play(re.search(r": (.+?) \(", coach.hint(game.view())[0])[1])
+    (line,) = coach.review(GameRecord.of(game, ["hints"] * game.rules.seats))
     assert "no fault" in line
 
 
