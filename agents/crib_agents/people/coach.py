@@ -74,7 +74,8 @@ class Coach:
         if not costly:
             return [f"The expert finds no fault with your {len(choices)} choices."]
         worst = sorted(costly, key=lambda choice: -choice.cost)[:_SHOWN]
-        return [f"The costliest of your {len(choices)} choices:", *map(_tell, worst)]
+        unit = "chance of winning" if isinstance(worst[0].view, View) else "points"
+        return [f"The costliest of your {len(choices)} choices, in {unit}:", *map(_tell, worst)]
 
     def _ranked(self, view: Any) -> dict[Move, float]:
         """The best first. In a game that is as good as decided, points settle the order."""
@@ -101,8 +102,7 @@ def _tell(choice: Choice) -> str:
         situation = f"{spell(view.hand)} on {spell(view.pile) or 'a new count'}"
     else:
         situation = spell(view.hand) if isinstance(view, View | PatienceView) else view.card
-    unit = "in chance of winning" if isinstance(view, View) else "points"
     return (
         f"Move {choice.number}, with {situation}: {spell_move(choice.best)} beats "
-        f"{spell_move(choice.made)} by {_amount(view, choice.cost)} {unit}."
+        f"{spell_move(choice.made)} by {_amount(view, choice.cost)}."
     )
