@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -72,7 +74,12 @@ def tournament(
     if bounds_given and not sprt:
         raise CribError(f"--{next(iter(bounds_given))} belongs to a sequential test: add --sprt")
     try:
-        with warnings.catch_warnings(), progress_bar("games") as progress:
+        # What an agent prints is no part of the results.
+        with (
+            warnings.catch_warnings(),
+            redirect_stdout(sys.stderr),
+            progress_bar("games") as progress,
+        ):
             warnings.showwarning = lambda message, *_, **__: notice(str(message))
             result = tournaments.tournament(
                 _read_entries(specs or [], group or []),

@@ -1,6 +1,7 @@
 """`cmd:PROGRAM ARGS`: a player in any language, which reads views and writes moves as JSON."""
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
@@ -29,6 +31,7 @@ _START_UP = 2.0
 """Seconds that a process has for its first move, beyond the timeout."""
 PARTING = 0.5
 """Seconds that a process has to end by itself once its input is closed."""
+_POLL = 0.02
 _MAX_LINE = 1 << 16
 
 
@@ -106,32 +109,43 @@ class _Process:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
         self.owner, self._grace = os.getpid(), _START_UP
+        self._watchdog = _Watchdog(self.popen)
+        self._watchdog.start()
         weakref.finalize(self, _end, self.popen, self.owner, PARTING)
 
     def exchange(self, line: bytes, timeout: float) -> bytes:
-        popen, late = self.popen, threading.Event()
+        popen, watchdog = self.popen, self._watchdog
         assert popen.stdin and popen.stdout
-
-        def expire() -> None:
-            late.set()
-            _kill(popen)  # This frees us from a blocked write or read.
-
-        watchdog = threading.Timer(timeout + self._grace, expire)
-        watchdog.daemon, self._grace = True, 0
-        watchdog.start()
-        try:
-            with suppress(BrokenPipeError):
-                popen.stdin.write(line + b"\n")
-                popen.stdin.flush()
-            answer = popen.stdout.readline(_MAX_LINE)
-            status = None if answer else popen.wait()
-        finally:
-            watchdog.cancel()
-        if late.is_set():
+        watchdog.deadline, self._grace = time.monotonic() + timeout + self._grace, 0
+        with suppress(BrokenPipeError):
+            popen.stdin.write(line + b"\n")
+            popen.stdin.flush()
+        answer = popen.stdout.readline(_MAX_LINE)
+        status = None if answer else popen.wait()
+        watchdog.deadline = math.inf
+        if watchdog.fired:
             raise CribError(f"it gave no move within {timeout:g} s; does it flush each line?")
         if status is not None:
             raise CribError(f"its program ended, with status {status}")
         return answer
+
+
+class _Watchdog(threading.Thread):
+    """Kills a process that is late, which frees us from a blocked write or read.
+
+    It polls, since waking a thread for each move would cost more than most moves do.
+    """
+
+    def __init__(self, popen: subprocess.Popen[bytes]) -> None:
+        super().__init__(daemon=True)
+        self.popen, self.deadline, self.fired = popen, math.inf, False
+
+    def run(self) -> None:
+        while self.popen.returncode is None and not self.fired:
+            time.sleep(_POLL)
+            if time.monotonic() > self.deadline:
+                self.fired = True
+                _kill(self.popen)
 
 
 def _read_move(answer: bytes) -> Any:

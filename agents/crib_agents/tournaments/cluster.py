@@ -1,24 +1,21 @@
 """Workers on a Dask cluster. Dask plays a lost worker's chunks again elsewhere."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from crib_agents.tournaments.counting import Outcome
 from crib_agents.tournaments.parcels import release
-from crib_agents.tournaments.playing import Chunk, play_chunk
+from crib_agents.tournaments.playing import Submit, play_chunk
 from crib_env.checks import CribError, brief, require
 
 CONNECT_SECONDS = 10.0
 
 
 @contextmanager
-def cluster(
-    address: str, tournament: str
-) -> Iterator[tuple[Callable[[Chunk], Future[Outcome]], int]]:
+def cluster(address: str, tournament: str) -> Iterator[tuple[Submit, int]]:
     """Gives a function that submits a chunk, and the number of the cluster's threads."""
     require("distributed", extra="cluster")
     from distributed import Client, KilledWorker

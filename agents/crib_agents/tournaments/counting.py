@@ -83,38 +83,39 @@ def _count_solitaire(rules: Solitaire, games: Array) -> Outcome:
 
 def _count_match(rules: Rules, games: Array) -> Outcome:
     sides, rows = sides_of(rules), np.arange(len(games))
-    every_side = np.arange(sides)
-    # Each of these has a row for each game and a column for each side.
-    is_first = rows[:, None] % sides == every_side
-    won = np.stack([rules.results(games, rows, side)["is_success"] for side in range(sides)], 1)
-    scores = games["scores"][:, :sides]
-    finished = np.broadcast_to(games["forfeited"][:, None] == 0, won.shape)
-    dealt_first = finished & (games["first_dealer"][:, None] % sides == every_side)
-    shortfall = rules.target - scores.min(axis=1, keepdims=True)
+    every_side = np.arange(sides)[:, None]
+    # These have a row for each side and a column for each game.
+    is_first = rows % sides == every_side
+    won = np.array([rules.results(games, rows, side)["is_success"] for side in range(sides)])
+    scores = games["scores"].T[:sides].copy()
+    finished = games["forfeited"] == 0
+    dealt_first = games["first_dealer"] % sides == every_side
+    shortfall = rules.target - scores.min(axis=0)
 
     def by_agent(values: Array, where: Array = finished) -> Array:
-        return np.array([values[where & own].sum(axis=0) for own in (is_first, ~is_first)])
+        # Floats hold these small sums exactly, and multiply many times faster than integers.
+        belongs = np.array([is_first & where, ~is_first & where], float)
+        return np.tensordot(belongs, values.astype(float, order="C")).astype(np.int64)
+
+    def by_block(values: Array) -> Array:
+        return (values * is_first).sum(axis=0).reshape(-1, sides).sum(axis=1)
 
     # The margin over the mean of the other sides, times their number to keep it whole.
-    lead = sides * scores[is_first] - scores.sum(axis=1)
-    stake = np.where(won[is_first], 1, -1) * rules.target * (sides - 1)
-    lost_by_forfeit = ~finished & ~won
+    lead = sides * scores - scores.sum(axis=0)
+    stake = np.where(won, 1, -1) * rules.target * (sides - 1)
     return Outcome(
-        by_block={
-            "wins": won[is_first].reshape(-1, sides).sum(axis=1),
-            "margin": np.where(finished[:, 0], lead, stake).reshape(-1, sides).sum(axis=1),
-        },
+        by_block={"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))},
         totals={
             "skunks": by_agent(won & (shortfall >= SKUNK)),
             "double_skunks": by_agent(won & (shortfall >= DOUBLE_SKUNK)),
             "first_deals": by_agent(dealt_first),
             "first_deal_wins": by_agent(dealt_first & won),
-            "points": by_agent(games["tally"][:, :sides]),
-            "deals": by_agent(games["deals_played"][:, :sides]),
-            "forfeits": by_agent(lost_by_forfeit, where=lost_by_forfeit),
+            "points": by_agent(games["tally"].swapaxes(0, 1)[:sides]),
+            "deals": by_agent(games["deals_played"].swapaxes(0, 1)[:sides]),
+            "forfeits": by_agent(~won, where=~finished),
         },
     )
 
 
 def _add(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, Array]:
-    return {name: ours.get(name, 0) + theirs.get(name, 0) for name in ours | theirs}
+    return ours | {name: values + ours.get(name, 0) for name, values in theirs.items()}

@@ -18,7 +18,7 @@ MAX_LINEUPS = 2016
 _ROUNDS = 16
 """Aimed at, so that a short tournament still has chunks for several workers."""
 # Blocks in a chunk. Batches repay large chunks; an agent asked move by move is slow anyway.
-_BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 1024), (1, 16), 256
+_BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Playing one chunk. Its outcome depends on the chunk alone, never on who plays it or when."""
 
 import json
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -28,6 +30,10 @@ class Chunk:
     record: bool
     forfeit: bool
     """Whether a fault loses its game, rather than stopping the tournament."""
+
+
+Submit = Callable[[Chunk], Future[Outcome]]
+"""Hands a chunk to a worker."""
 
 
 @cache

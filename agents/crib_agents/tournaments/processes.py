@@ -5,24 +5,21 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from multiprocessing.connection import Connection, wait
 
 from crib_agents.tournaments.counting import Outcome
 from crib_agents.tournaments.parcels import release
-from crib_agents.tournaments.playing import Chunk, play_chunk
+from crib_agents.tournaments.playing import Chunk, Submit, play_chunk
 
 _between_chunks = threading.Lock()
 """A worker that dies while it sends an outcome leaves the pool waiting for the rest for ever."""
 
 
 @contextmanager
-def local_processes(
-    workers: int, tournament: str, built_in: bool
-) -> Iterator[Callable[[Chunk], Future[Outcome]]]:
+def local_processes(workers: int, tournament: str, built_in: bool) -> Iterator[Submit]:
     # A fork saves a second or two, but is safe only if no library has threads that it needs.
     fork = built_in and sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context("fork" if fork else "spawn")
@@ -31,13 +28,14 @@ def local_processes(
     with stopped, stop, pool:
         try:
             pool.submit(int)  # Forks now, before a progress bar has its thread.
-            yield partial(pool.submit, _play)
+            yield lambda chunk: pool.submit(_play, chunk)
         finally:
             stop.send_bytes(b"")  # Chunks in hand are no longer wanted, and one may have hung.
 
 
 def _start(stopped: Connection, tournament: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # What an agent prints is no part of the results.
     _between_chunks.acquire()
     threading.Thread(target=_watch, args=(stopped, tournament), daemon=True).start()
 

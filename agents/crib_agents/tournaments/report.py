@@ -47,7 +47,6 @@ class IntervalPlot:
     marks: list[tuple[float, Interval]]
     even: float | None = None
     """The value at which two agents are level."""
-    form: str = "z,g"
 
     @property
     def axis(self) -> Axis:
@@ -60,7 +59,7 @@ def as_html(result: Result) -> str:
     rows = result.standings
     if result.matches:
         rated = [(row.rating or 0, row.rating_interval or (0, 0)) for row in rows]
-        standings = IntervalPlot(rated, form="+z,g")
+        standings = IntervalPlot(rated)
         rates = [
             (100 * m.win_rate, (100 * m.interval[0], 100 * m.interval[1])) for m in result.matches
         ]

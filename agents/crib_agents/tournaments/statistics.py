@@ -1,6 +1,6 @@
 """95% intervals over blocks. The games of one block share their cards, so are not independent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot, sqrt
 from typing import TypeAlias
 
@@ -24,6 +24,8 @@ class Sample:
     """The sum of squared deviations from the mean."""
     over_runs: float = 0.0
     """The half-width that the spread of a group's runs gives by itself."""
+    matches: float = 1.0
+    """How many matches a rate is the mean of. Each is padded apart, so the padding averages out."""
 
     def padded(self) -> "Sample":
         """A sample of rates with two blocks more, one wholly lost and one wholly won.
@@ -33,13 +35,15 @@ class Sample:
         """
         mean = (self.blocks * self.mean + 1) / (self.blocks + 2)
         added = self.blocks * (self.mean - mean) ** 2 + mean**2 + (1 - mean) ** 2
-        return Sample(self.blocks + 2, mean, self.scatter + added, self.over_runs)
+        scatter = self.scatter + added / self.matches
+        return replace(self, blocks=self.blocks + 2, mean=mean, scatter=scatter)
 
 
 def rate_interval(sample: Sample) -> Interval:
     padded = sample.padded()
     half = hypot(Z * sqrt(padded.scatter) / padded.blocks, padded.over_runs)
-    return max(padded.mean - half, 0.0), min(padded.mean + half, 1.0)
+    low, high = min(padded.mean - half, sample.mean), max(padded.mean + half, sample.mean)
+    return max(low, 0.0), min(high, 1.0)
 
 
 def mean_interval(sample: Sample, possible: Interval) -> Interval:

@@ -4,6 +4,7 @@ Every figure is a weighted sum of the line-ups' means, so one method gives its s
 and over a group's runs.
 """
 
+from dataclasses import replace
 from math import hypot, sqrt
 from typing import Any
 
@@ -140,15 +141,12 @@ def _standing(figures: _Figures, name: str, rating: float, rating_interval: Inte
     plan, totals = figures.plan, figures.counts.totals
     its_own = figures.names == name
     matches = [pair for pair in plan.comparisons if name in pair]
-    weights, offset = np.zeros(len(its_own)), 0.0
-    for first, second in matches:
-        if name == first:
-            weights += figures.weights(first, second) / len(matches)
-        else:
-            share = 1 / (plan.sides - 1) / len(matches)
-            weights -= figures.weights(first, second) * share
-            offset += share
-    wins = figures.sample("wins", weights, offset)
+    # As second agent it wins what the first does not, shared among the sides that it plays.
+    shares = np.array([1 if name == first else -1 / (plan.sides - 1) for first, _ in matches])
+    shares = shares / len(matches)
+    weights = shares @ np.array([figures.weights(*pair) for pair in matches])
+    offset = -float(shares[shares < 0].sum())
+    wins = replace(figures.sample("wins", weights, offset), matches=1 / float(shares @ shares))
     deals = totals["deals"][its_own].sum(axis=0)
     a_deal = totals["points"][its_own].sum(axis=0) / np.maximum(deals, 1)[:, None]
     return Standing(

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,7 +13,7 @@ from crib_agents.tournaments.counting import Outcome
 from crib_agents.tournaments.entrants import Entrant
 from crib_agents.tournaments.parcels import Parcel, release
 from crib_agents.tournaments.plan import Plan
-from crib_agents.tournaments.playing import Chunk, play_chunk
+from crib_agents.tournaments.playing import Chunk, Submit, play_chunk
 from crib_agents.tournaments.processes import local_processes
 from crib_env.checks import CribError, brief
 
@@ -31,21 +31,34 @@ def outcomes(
         return
     tournament = secrets.token_hex(8)
     parcels = {e: Parcel.pack(e, tournament, plan.move_timeout) for e in plan.entrants}
+    chunks = partial(_chunks, plan, done, parcels)
+    pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
+
+    def withdraw() -> None:
+        """Workers that outlive the tournament would play on for nobody."""
+        for _, future in pending:
+            future.cancel()
+
     with ExitStack() as stack:
-        stack.callback(release, tournament)
-        submit: Callable[[Chunk], Future[Outcome]]
         if executor is not None:
-            submit = partial(executor.submit, play_chunk)
+            submit = stack.enter_context(_borrowed(executor, tournament))
+            stack.callback(withdraw)
         elif scheduler is not None:
             submit, workers = stack.enter_context(cluster(scheduler, tournament))
+            stack.callback(withdraw)
         else:
-            workers = min(workers, len(list(islice(_chunks(plan, done, parcels), workers))) or 1)
+            workers = len(list(islice(chunks(), workers))) or 1
             built_in = all(entrant.is_built_in for entrant in plan.entrants)
             submit = stack.enter_context(local_processes(workers, tournament, built_in))
-        pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
-        stack.callback(lambda: [future.cancel() for _, future in pending])
-        ahead = max(_AHEAD * workers, _LEAST_AHEAD)
-        yield _in_order(submit, _chunks(plan, done, parcels), pending, ahead)
+        yield _in_order(submit, chunks(), pending, max(_AHEAD * workers, _LEAST_AHEAD))
+
+
+@contextmanager
+def _borrowed(executor: Executor, tournament: str) -> Iterator[Submit]:
+    try:
+        yield lambda chunk: executor.submit(play_chunk, chunk)
+    finally:
+        release(tournament)  # Its workers may be threads of this process.
 
 
 def _chunks(
@@ -59,7 +72,7 @@ def _chunks(
 
 
 def _in_order(
-    submit: Callable[[Chunk], Future[Outcome]],
+    submit: Submit,
     chunks: Iterable[Chunk],
     pending: deque[tuple[Chunk, Future[Outcome]]],
     ahead: int,
