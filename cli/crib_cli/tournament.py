@@ -24,7 +24,7 @@ def tournament(
     specs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="SPEC...",
+            metavar="SPEC",
             help="A name, agent file, run folder, module:attribute or 'cmd:PROGRAM ARGS'. "
             "LABEL=SPEC names it in the results.",
         ),

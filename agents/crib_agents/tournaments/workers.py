@@ -89,6 +89,6 @@ def _in_order(
     except BrokenExecutor as error:
         names = {brief(seat.label): None for chunk, _ in pending for seat in chunk.lineup}
         raise CribError(
-            f"a worker died in a tournament of {', '.join(names)}. An agent may have crashed it, "
-            'or a script lacks `if __name__ == "__main__":`; one worker will show which'
+            f"a worker died in a tournament of {', '.join(names)}: an agent crashed it, memory ran "
+            'out, or your script lacks `if __name__ == "__main__":` around its work'
         ) from error
