@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from crib_env.checks import CribError, brief
+from crib_env.checks import CribError, brief, is_collection
 
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
@@ -66,24 +66,29 @@ def _normalise(text: str) -> str:
 
 
 DECK = tuple(Card(rank + suit) for rank in RANKS for suit in SUITS)
+_BY_NAME = {str(card): card for card in DECK}
 
 
 def parse_cards(cards: Cards) -> tuple[Card, ...]:
     """The cards in the order given. An unknown or repeated card is refused by name."""
-    items = [cards] if isinstance(cards, str | bytes) or not isinstance(cards, Iterable) else cards
-    parsed: list[Card] = []
+    items: Any = cards if is_collection(cards) else [cards]
+    parsed: dict[int, Card] = {}
     for item in islice(items, MAX_TEXT):
-        for card in _split(item) if isinstance(item, str) else [Card(item)]:
-            if card in parsed:
+        for card in _split(item):
+            if card.index in parsed:
                 raise CribError(f"the card {card} is given twice")
-            parsed.append(card)
-    return tuple(parsed)
+            parsed[card.index] = card
+    return tuple(parsed.values())
 
 
-def _split(text: str) -> list[Card]:
-    _normalise(text)  # Refuses a text past the limit before any work on it.
+def _split(item: str | Card) -> list[Card]:
+    if not isinstance(item, str):
+        return [item if isinstance(item, Card) else Card(item)]
+    if item in _BY_NAME:  # Searches and replays read a card or two at every move.
+        return [_BY_NAME[item]]
+    _normalise(item)  # Refuses a text past the limit before any work on it.
     cards = []
-    for word in re.findall(r"[^\s,;，、\[\]()'\"]+", text):
+    for word in re.findall(r"[^\s,;，、\[\]()'\"]+", item):
         names = _CARD.findall(plain := _normalise(word))
         cards += [Card(name) for name in names] if "".join(names) == plain else [Card(word)]
     return cards

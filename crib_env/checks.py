@@ -3,11 +3,14 @@
 import difflib
 import operator
 import reprlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any
 
 import numpy as np
+
+MAX_ITEMS = 1_000_000
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 100
@@ -54,11 +57,30 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
-def check_list(name: str, value: object, what: str) -> list[Any]:
-    """`value` as a list, if it is a collection other than text. `what` describes a good one."""
-    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+def is_collection(value: object) -> bool:
+    """Whether `value` has items. Text has none here, nor has an array of no dimensions."""
+    return (
+        isinstance(value, Iterable)
+        and not isinstance(value, str | bytes)
+        and getattr(value, "ndim", None) != 0
+    )
+
+
+def check_list(name: str, value: Any, what: str) -> list[Any]:
+    """`value` as a list, if it is a collection. `what` describes a good one."""
+    if not is_collection(value):
         raise CribError(f"{name} must be {what}, not {brief(value)}")
-    return list(value)
+    items = list(islice(value, MAX_ITEMS + 1))  # An iterator may have no end.
+    if len(items) > MAX_ITEMS:
+        raise CribError(f"{name} may have at most {MAX_ITEMS:,} items")
+    return items
+
+
+def check_options(options: object) -> dict[str, Any]:
+    """A copy of the options given to `reset`."""
+    if options is not None and not isinstance(options, Mapping):
+        raise CribError(f"options must be a dict, not {brief(options)}")
+    return dict(options or {})
 
 
 def unknown(kind: str, value: object, choices: Collection[str]) -> CribError:

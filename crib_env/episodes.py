@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.checks import CribError, brief, check_choice, check_int, unknown
+from crib_env.checks import CribError, brief, check_choice, check_int, check_options, unknown
 from crib_env.core.batch import Outputs, pick_for_games
 from crib_env.core.chance import LINEUP
 from crib_env.core.kernel import Array
@@ -54,6 +54,7 @@ class Episodes:
         """Each row's return so far."""
         self.running = False
         self._paid = np.zeros(n)
+        self._one_move = np.zeros(1, np.int64)
         self._seeded = False
         self._lineup = np.full((4, 2), CALLER)
         self._opponents: Array | None = None
@@ -95,9 +96,7 @@ class Episodes:
         self.table.dismiss_all_but(self._lineups.ravel().tolist())
 
     def read_options(self, options: Mapping[str, Any] | None) -> SetUp | None:
-        if options is not None and not isinstance(options, Mapping):
-            raise CribError(f"options must be a dict, not {brief(options)}")
-        for name in options or ():
+        for name in check_options(options):
             if name not in self.rules.set_up_options:
                 raise unknown("reset option", name, self.rules.set_up_options)
         return self.rules.read_set_up(options) if options else None
@@ -153,12 +152,12 @@ class Episodes:
         """`step` for a batch of one, without the cost of array arithmetic."""
         if type(action) is not int or not 0 <= action < self.rules.n_actions:
             action = check_int("an action", action, 0, self.rules.n_actions - 1)
-        illegal = not self.masks[0, action]
-        move = self._umpire.rule_on(action, self.masks[0]) if illegal else action
-        observations = self._play(self.table.rows, np.array((move,)))
-        reward = self.earned.item() - self._paid.item()
-        self._paid[0] += reward
-        return observations[0], reward, illegal
+        illegal = not self.masks.item(action)
+        self._one_move[0] = self._umpire.rule_on(action, self.masks[0]) if illegal else action
+        observations = self._play(self.table.rows, self._one_move)
+        paid = self._paid.item()
+        self._paid[0] = earned = self.earned.item()
+        return observations[0], earned - paid, illegal
 
     def observe(self) -> Array:
         """Every row's present observation."""
@@ -190,7 +189,7 @@ class Episodes:
     def _read_actions(self, actions: Any, rows: Array | None) -> Array:
         try:
             array = np.asarray(actions)
-        except ValueError:
+        except (TypeError, ValueError):
             array = np.empty(0)
         if array.dtype.kind not in "iu" or array.shape != (self.n,):
             raise CribError(f"actions must be {self.n} integers, one a game, not {brief(actions)}")

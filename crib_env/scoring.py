@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from crib_env.cards import Card, Cards, parse_cards, spell
-from crib_env.checks import CribError
+from crib_env.checks import CribError, check_flag
 
 _JACK = 11
 
@@ -31,7 +31,7 @@ class Score:
 
 def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) -> Score:
     """Count four cards with a starter, or with None. A crib's flush needs all five."""
-    held = parse_cards(hand)
+    held, crib = parse_cards(hand), check_flag("crib", crib)
     turned = () if starter is None else parse_cards(starter)
     if len(held) != 4:
         raise CribError(

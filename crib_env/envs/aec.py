@@ -7,7 +7,7 @@ import pettingzoo
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from crib_env.checks import check_choice, check_int
+from crib_env.checks import check_choice, check_int, check_options
 from crib_env.core.cribbage import earned
 from crib_env.core.kernel import Array
 from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
@@ -64,7 +64,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         # Unknown options are ignored, because PettingZoo's own checker passes one.
-        set_up = self.rules.read_set_up(options) if options else None
+        set_up = self.rules.read_set_up(check_options(options))
         if seed is not None or not self._begun:
             self._table.seed(seed)
         self._table.start(self._table.rows, set_up)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from crib_env.checks import CribError, check_choice, check_int
+from crib_env.checks import CribError, check_choice, check_int, check_options
 from crib_env.core.kernel import Array
 from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
 from crib_env.episodes import Episodes
@@ -49,7 +49,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        options = dict(options or {})
+        options = check_options(options)
         chosen = options.pop("reset_mask", None)
         set_up = self.episodes.read_options(options)
         seed = None if seed is None else check_int("seed (one for the whole batch)", seed, 0)

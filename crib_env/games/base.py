@@ -163,6 +163,10 @@ class Rules(ABC):
         """An RGB frame, of one size throughout a game."""
 
 
+def impossible(view: Any) -> CribError:
+    return CribError(f"no game of {view.env} gives this view: its fields disagree with the rules")
+
+
 class SetUp(ABC):
     """A checked start for one game. It holds nothing of a game, so one can serve many."""
 

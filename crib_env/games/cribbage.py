@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,17 +20,18 @@ from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG
 from crib_env.core.kernel import Array, Record
 from crib_env.core.pegging import NOBODY, pile_size, ranks_that_fit
 from crib_env.core.records import Shapes
-from crib_env.games.base import Rules
+from crib_env.games.base import Rules, impossible
 from crib_env.games.cribbage_set_up import CribbageSetUp, read_deal, read_scores
 from crib_env.views import Move, Phase, View
 
 MAX_TARGET = 1000
+LONGEST_PILE = 13
 
 
 @dataclass(frozen=True)
 class Cribbage(Rules):
     id: ClassVar = View.env
-    core: ClassVar = cribbage
+    core: ClassVar[ModuleType] = cribbage
     n_actions: ClassVar = LAY_CARD
     baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
@@ -121,6 +123,8 @@ class Cribbage(Rules):
         )
 
     def record_of(self, view: View) -> Array:
+        if not self._is_possible(view):
+            raise impossible(view)
         games = self.new_records(1)
         game, seat = games[0], view.seat
         game["over"] = view.to_move is None
@@ -141,6 +145,25 @@ class Cribbage(Rules):
             own_plays = (card for by, card in view.plays if by == seat)
             game["kept"][seat] = to_bits((*view.hand, *own_plays))
         return games
+
+    def _is_possible(self, view: View) -> bool:
+        """Enough of the rules to keep compiled code in bounds, whoever made the view."""
+        seats, layers = range(self.players), [by for by, _ in view.plays]
+        dealt = 6 if self.players == 2 else 5
+        sizes = (4, dealt) if view.phase == Phase.DISCARD else range(5)
+        choosing = view.phase == Phase.DISCARD and view.to_move == view.seat
+        return (
+            all(seat in seats for seat in (view.seat, view.dealer, view.to_move or 0, *layers))
+            and all(layers.count(seat) <= 4 for seat in seats)
+            and len(set(view.hand)) == len(view.hand) in ((dealt,) if choosing else sizes)
+            and len(view.discarded) <= dealt - 4
+            and view.count == sum(card.value for card in view.pile) <= 31
+            and len(view.pile) <= LONGEST_PILE
+            and len(view.scores) == self.sides
+            and all(0 <= score <= self.target for score in view.scores)
+            and len(view.gos) == self.players
+            and all(0 <= count < 31 for count in view.gos)
+        )
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         side, scores = seat % self.sides, games["scores"][rows, : self.sides]

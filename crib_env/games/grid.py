@@ -1,6 +1,7 @@
 """The description of the grid solitaire."""
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, ClassVar
 
 from crib_env.cards import Card
@@ -17,7 +18,7 @@ _MOVES: tuple[Move, ...] = (*(divmod(place, 7) for place in range(49)), ("pile",
 @dataclass(frozen=True)
 class Grid(Solitaire):
     id: ClassVar = GridView.env
-    core: ClassVar = grid
+    core: ClassVar[ModuleType] = grid
     n_actions: ClassVar = ACTIONS
 
     target: int = 61

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from crib_env.views import Move, PatienceView, Show
 @dataclass(frozen=True)
 class Patience(Solitaire):
     id: ClassVar = PatienceView.env
-    core: ClassVar = patience
+    core: ClassVar[ModuleType] = patience
     n_actions: ClassVar = 15
 
     target: int = 80

@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from crib_env.cards import DECK, Card, parse_cards
+from crib_env.cards import DECK, Card, parse_cards, to_bits
 from crib_env.checks import CribError, brief, check_int, check_list
 from crib_env.core.batch import NO_OUTPUT
 from crib_env.core.cards import NO_CARD
 from crib_env.core.kernel import Array, Record
 from crib_env.core.records import CALLER, START, Shapes
 from crib_env.core.solitaire import SCORE_SCALE
-from crib_env.games.base import Rules, SetUp
+from crib_env.games.base import Rules, SetUp, impossible
 from crib_env.views import Move, SolitaireView
 
 
@@ -77,9 +77,22 @@ class Solitaire(Rules):
         """Replays the view's actions, which reach no card that it does not show."""
         games = self.new_records(1)
         games["preset"], games["seated"] = 1, CALLER
-        games["deck"] = [NO_CARD if card is None else card.index for card in view.deck]
-        moves = np.array([START, *view.actions])
-        self.loops.step(games, np.zeros_like(moves), moves, *NO_OUTPUT)
+        shown = [NO_CARD if card is None else card.index for card in view.deck]
+        # Compiled code checks nothing, and anyone can make a view. So it replays on a whole deck,
+        # one legal move at a time, and the cards that it turns must be those that are shown.
+        spare = iter(set(range(len(DECK))).difference(shown))
+        deck = [next(spare, NO_CARD) if card == NO_CARD else card for card in shown]
+        if sorted(deck) != list(range(len(DECK))):
+            raise impossible(view)
+        games["deck"], game, row, step = deck, games[0], np.array([0]), self.loops.step
+        step(games, row, np.array([START]), *NO_OUTPUT)
+        for action in view.actions:
+            if game["over"] or action < 0 or not self.core.legal(game) >> action & 1:
+                raise impossible(view)
+            step(games, row, np.array([action]), *NO_OUTPUT)
+        if game["seen"] != to_bits(view.seen) or (game["over"] and view.legal_moves):
+            raise impossible(view)
+        games["deck"] = shown
         games["over"] = not view.legal_moves  # A forfeit is not among the actions.
         games["to_move"] = -games["over"]
         return games

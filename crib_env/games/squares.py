@@ -1,6 +1,7 @@
 """The description of Cribbage Squares."""
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, ClassVar
 
 from crib_env.core import squares
@@ -12,7 +13,7 @@ from crib_env.views import Move, SquaresView
 @dataclass(frozen=True)
 class Squares(Solitaire):
     id: ClassVar = SquaresView.env
-    core: ClassVar = squares
+    core: ClassVar[ModuleType] = squares
     n_actions: ClassVar = 16
 
     target: int = 61
