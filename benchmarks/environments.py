@@ -44,8 +44,12 @@ def playouts(rounds: int = 100) -> Trial:
     table = Table(make_rules("Cribbage-v0"), BATCH)
     table.games["seated"] = RANDOM
     table.seed(0)
-    table.start(table.rows)
-    return timed(lambda: [table.start(table.rows) for _ in range(rounds)], rounds * BATCH)
+
+    def play() -> None:
+        for _ in range(rounds):
+            table.start(table.rows)
+
+    return timed(play, rounds * BATCH)
 
 
 def batch(env_id: str, in_games: bool = False, steps: int = 1000) -> Trial:

@@ -1,0 +1,156 @@
+import copy
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
+
+from crib_env import CribError, IllegalMove
+from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES, legal_actions
+
+
+def run(envs, n, seed=0):
+    """The results of `n` random steps."""
+    rng = np.random.default_rng(seed)
+    return [envs.step(legal_actions(envs.unwrapped.action_masks(), rng)) for _ in range(n)]
+
+
+def started(env_id=CRIBBAGE, n=4, **arguments):
+    envs = gym.make_vec(env_id, n, **arguments)
+    envs.reset(seed=0)
+    return envs
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.filterwarnings("ignore:action .* forfeited")
+def test_each_autoreset_mode_answers_as_gymnasiums_own_batch_does(mode):
+    arguments = {"target": 20, "opponent": "random"}
+    ours = gym.make_vec(CRIBBAGE, 1, autoreset_mode=mode, **arguments)
+    theirs = gym.make_vec(CRIBBAGE, 1, "sync", {"autoreset_mode": mode}, **arguments)
+    assert ours.metadata["autoreset_mode"] is mode
+    assert data_equivalence(ours.reset(seed=3), theirs.reset(seed=3))
+    rng, games = np.random.default_rng(0), 0
+    for turn in range(150):
+        masks = ours.action_masks()
+        actions = masks.argmin(axis=1) if turn % 31 == 30 else legal_actions(masks, rng)
+        (*results, info), (*expected, expected_info) = ours.step(actions), theirs.step(actions)
+        assert data_equivalence(results, expected, exact=True)
+        assert listed(info) == listed(expected_info)
+        games += results[2][0]
+        if mode is AutoresetMode.DISABLED and results[2][0]:
+            resets = [envs.reset(options={"reset_mask": results[2]}) for envs in (ours, theirs)]
+            assert data_equivalence(*resets)
+    assert games > 10
+
+
+def listed(info):
+    """The values that are present for the first game, as plain lists."""
+    return {
+        name: listed(values) if isinstance(values, dict) else np.asarray(values[0]).tolist()
+        for name, values in info.items()
+        if name[0] != "_" and info[f"_{name}"][0]
+    }
+
+
+def test_a_row_plays_the_same_games_whatever_the_batchs_size_and_the_other_rows_do():
+    small, large = started(n=2, target=15), started(n=5, target=15)
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        actions = legal_actions(large.action_masks(), rng)
+        for few, many in zip(small.step(actions[:2])[:3], large.step(actions), strict=False):
+            assert np.array_equal(few, many[:2])
+
+
+def test_the_action_for_a_finished_row_is_not_looked_at():
+    envs = started(PATIENCE, illegal_action="raise")
+    assert run(envs, 6)[-1][2].all()
+    _, rewards, ended, _, info = envs.step(np.array([-5, 99, 0, 1]))
+    assert not rewards.any() and not ended.any() and info["action_mask"].all()
+
+
+def test_without_autoreset_only_the_chosen_rows_start_again_and_the_others_keep_their_masks():
+    envs = started(SQUARES, autoreset_mode="disabled")
+    before, *_ = run(envs, 3)[-1]
+    chosen = np.array([False, True, False, False])
+    after, info = envs.reset(options={"reset_mask": chosen})
+    assert np.array_equal((before != after).any(axis=1), chosen)
+    assert info["action_mask"].sum(axis=1).tolist() == [13, 16, 13, 13]
+    run(envs, 13)
+    with pytest.raises(gym.error.ResetNeeded, match=r"game 0 is over.*reset_mask"):
+        run(envs, 1)
+    with pytest.raises(CribError, match=r"bool array of shape \(4,\)"):
+        envs.reset(options={"reset_mask": [1]})
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_one_rows_forfeit_ends_that_row_alone(mode):
+    envs = started(autoreset_mode=mode)
+    with pytest.warns(UserWarning, match="action 20 is not legal in game 2"):
+        _, rewards, ended, _, info = envs.step([0, 0, 20, 0])
+    last = info.get("final_info", info)
+    assert ended.tolist() == last["illegal_action"].tolist() == [False, False, True, False]
+    assert np.array_equal(last["_scores"], ended) and rewards[2] == -121
+
+
+@pytest.mark.parametrize(
+    ("actions", "error", "cause"),
+    [
+        ([0, 0, 20, 0], IllegalMove, "action 20 is not legal in game 2"),
+        ([0, 0, 28, 0], CribError, "from 0 to 27, not 28"),
+        ([0, -1, 0, 0], CribError, "not -1"),
+        (np.full(4, 2**63, np.uint64), CribError, "from 0 to 27"),
+        ([0, 0, 0], CribError, "4 integers"),
+        ([0.0] * 4, CribError, "4 integers"),
+        ([[0], 0, 0, 0], CribError, "4 integers"),
+        (None, CribError, "4 integers"),
+    ],
+)
+def test_a_bad_batch_of_actions_moves_no_game(actions, error, cause):
+    envs = started(illegal_action="raise")
+    with pytest.raises(error, match=cause):
+        envs.step(actions)
+    assert data_equivalence(run(envs, 3), run(started(), 3))
+
+
+def test_the_callers_actions_are_left_alone():
+    actions = np.full(4, 24)
+    info = started(GRID, illegal_action="substitute").step(actions)[-1]
+    assert (actions == 24).all() and info["illegal_action"].all()
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_gymnasiums_wrappers_count_the_episodes(mode):
+    envs = RecordEpisodeStatistics(gym.make_vec(PATIENCE, 3, autoreset_mode=mode))
+    envs = NormalizeObservation(envs) if mode == "next_step" else envs
+    envs.reset(seed=0)
+    info = run(envs, 6)[-1][-1]
+    assert info["episode"]["r"].tolist() == info.get("final_info", info)["score"].tolist()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_made_in_mid_pegging_goes_on_alike(duplicate):
+    envs = started(opponent=["random", "greedy"], target=31)
+    run(envs, 3)
+    assert data_equivalence(run(duplicate(envs), 40), run(envs, 40), exact=True)
+
+
+def test_call_answers_for_each_game():
+    envs = started(n=2, render_mode="ansi")
+    assert envs.call("view") == (envs.view(0), envs.view(1))
+    assert np.array_equal(envs.call("action_masks"), envs.action_masks())
+    assert len(set(envs.call("render"))) == 2
+    assert envs.call("set_opponent", "greedy") == (None, None)
+    with pytest.raises(CribError, match="unknown method 'play'"):
+        envs.call("play")
+
+
+def test_a_bad_size_mode_or_order_is_refused():
+    with pytest.raises(CribError, match="number of environments must be an integer from 1"):
+        gym.make_vec(CRIBBAGE, 0)
+    with pytest.raises(CribError, match="unknown autoreset_mode"):
+        gym.make_vec(CRIBBAGE, 1, autoreset_mode="never")
+    with pytest.raises(gym.error.ResetNeeded):
+        gym.make_vec(CRIBBAGE, 1).step([0])

@@ -1,0 +1,142 @@
+"""The stored samples have weights set by rule, so that each plays exactly as `greedy` does."""
+
+import hashlib
+import json
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crib_env import CribError, Game
+from crib_env.players.agent_file import MAX_BYTES, parse_agent, read_agent
+from crib_env.players.specs import load
+from env_kit import run_python, steps
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+MLP, SCORER = (SAMPLES / f"greedy-{kind}-v1.safetensors" for kind in ("mlp", "scorer"))
+each_sample = pytest.mark.parametrize("path", [MLP, SCORER], ids=["mlp", "scorer"])
+
+
+@each_sample
+def test_a_stored_agent_still_plays_as_it_did(path):
+    agent = read_agent(path)
+    assert agent.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    env, greedy = gym.make(agent.rules.id), load("greedy", agent.rules.id)
+    for seed in range(4):
+        for step in [*steps(env, seed)][:-1]:
+            assert agent.act(step.view, None) == greedy.act(step.view, None)
+
+
+@each_sample
+def test_an_agent_is_saved_as_it_was_read(path, tmp_path):
+    read_agent(path).save(tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == path.read_bytes()
+    assert [file.name for file in tmp_path.iterdir()] == ["copy"]
+
+
+def test_an_agent_builds_its_own_observation_and_needs_no_torch():
+    code = f"""
+import sys, gymnasium
+env = gymnasium.make("crib_env:Cribbage-v0", opponent={str(SCORER)!r}, observation="raw")
+env.reset(options={{"dealer": 0}})
+env.step(0)
+print(len(env.view().plays), "torch" in sys.modules)
+"""
+    assert run_python(code).stdout == "1 False\n"
+
+
+def test_sampling_draws_other_moves_than_the_best():
+    agent, view, rng = load(f"{SCORER}?sample=1"), Game(seed=0).view(), np.random.default_rng(0)
+    assert len({agent.act(view, rng) for _ in range(30)}) > 5
+
+
+def edited(path, tensors=None, **changes):
+    """A sample's bytes with other metadata or tensors. A tensor of None is left out."""
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = json.loads(file.metadata()["crib_env"]) | changes
+    tensors = safetensors.numpy.load_file(path) | (tensors or {})
+    kept = {name: tensor for name, tensor in tensors.items() if tensor is not None}
+    return safetensors.numpy.save(kept, {"crib_env": json.dumps(metadata)})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: b"", "damaged, cut short"),
+        (lambda: MLP.read_bytes()[:-1], "damaged, cut short"),
+        (lambda: safetensors.numpy.save({"w": np.zeros(1)}), "no crib-env metadata"),
+        (lambda: edited(MLP, format_version=2), "format version 2; upgrade"),
+        (lambda: edited(MLP, observation_version=0), "made for observation version 0"),
+        (lambda: edited(MLP, env="Rummy-v0"), "unknown environment 'Rummy-v0'"),
+        (lambda: edited(MLP, env_args={"decks": 2}), "argument 'decks'"),
+        (lambda: edited(MLP, architecture="lstm"), "the choices are mlp, scorer"),
+        (lambda: edited(MLP, activation="step"), "unknown activation 'step'"),
+        (lambda: edited(MLP, observation="raw"), "layer 0 has shape"),
+        (lambda: edited(MLP, {"0.bias": None}), "layer 0 has shape"),
+        (lambda: edited(MLP, {"1.bias": np.full(15, np.nan)}), "not a finite number"),
+        (lambda: edited(MLP, {"0.weight": None}), "do not end in 15 outputs"),
+        (lambda: edited(SCORER, {"0.wires": np.int16([[0, 0, 9999]])}), "a wire outside"),
+        (lambda: edited(SCORER, {"0.wires": np.int16([[0, -1, 0]])}), "a wire outside"),
+        (lambda: edited(SCORER, {"0.wires": np.int16([[28, 0, 0]])}), "a wire outside"),
+        (lambda: edited(SCORER, {"0.wires": np.zeros((1, 3))}), "no table of wires"),
+    ],
+)
+def test_a_damaged_or_mismatched_file_is_refused_by_name(content, cause, tmp_path):
+    (tmp_path / "agent").write_bytes(content())
+    with pytest.raises(CribError, match=f"agent file .*agent: .*{cause}"):
+        read_agent(tmp_path / "agent")
+
+
+def test_a_zip_is_never_opened_and_a_huge_file_never_read(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("data", "{}")
+    with pytest.raises(CribError, match=r"can run code.*crib export"):
+        load(tmp_path / "model.zip")
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(CribError, match="larger than the limit"):
+        load(tmp_path / "huge")
+
+
+@st.composite
+def spliced(draw):
+    content = draw(st.sampled_from([MLP, SCORER])).read_bytes()
+    at, patch = draw(st.integers(0, 1200)), draw(st.binary(min_size=1, max_size=4))
+    return content[:at] + patch + content[at + len(patch) :]
+
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda items: st.lists(items) | st.dictionaries(st.sampled_from(["players", "target"]), items),
+    max_leaves=4,
+)
+fields = (
+    "format_version env env_args observation observation_version architecture activation training"
+)
+other_metadata = st.dictionaries(st.sampled_from(fields.split()), json_values, max_size=2).map(
+    lambda changes: edited(SCORER, **changes)
+)
+other_tensors = st.builds(
+    lambda name, shape, dtype: edited(SCORER, {name: np.ones(shape, dtype)}),
+    st.sampled_from(["0.wires", "0.0.weight", "0.0.bias", "1.wires", "1.1.weight", "2.wires"]),
+    st.lists(st.integers(0, 3), max_size=3),
+    st.sampled_from(["bool", "int16", "uint64", "float16", "float64"]),
+)
+
+
+@given(st.binary() | spliced() | other_metadata | other_tensors)
+@settings(max_examples=500)
+def test_any_bytes_give_an_agent_that_can_play_or_our_own_error(content):
+    try:
+        agent = parse_agent(content)
+        env = gym.make(agent.rules.id, **agent.rules.arguments)
+        env.reset(seed=0)
+        with np.errstate(all="ignore"):
+            assert agent.act(env.view(), None) in env.view().legal_moves
+    except CribError as error:
+        assert len(str(error).splitlines()) == 1

@@ -1,0 +1,113 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from crib_env import CribError, Game
+from crib_env.players.specs import load
+from env_kit import GRID, run_python
+
+SCORER = Path(__file__).parents[2] / "samples" / "greedy-scorer-v1.safetensors"
+MODULE = """
+class Picker:
+    def __init__(self, place=0, note=None):
+        self.place, self.note = place, note
+
+    def act(self, view, rng):
+        return view.legal_moves[self.place]
+
+last = Picker(-1)
+number = 7
+
+def for_game(env, env_args, **options):
+    return Picker(note=(env, env_args["players"], options))
+"""
+
+
+@pytest.fixture(autouse=True)
+def working_folder(tmp_path, monkeypatch):
+    (tmp_path / "my_pickers.py").write_text(MODULE)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    yield
+    sys.modules.pop("my_pickers", None)
+
+
+def test_an_agent_stands_for_itself_and_a_name_may_be_typed_loosely():
+    agent = load("greedy")
+    assert load(agent) is agent
+    assert load(" Greedy ") == agent != load("heuristic")
+
+
+@pytest.mark.parametrize(
+    ("spec", "place", "note"),
+    [
+        ("my_pickers:last", -1, None),
+        ("my_pickers:Picker", 0, None),
+        ("my_pickers:Picker?place=3&note=a%26b", 3, "a&b"),
+        ("my_pickers:Picker?note=True", 0, True),
+    ],
+)
+def test_an_attribute_or_a_factory_is_found_in_the_working_folder(spec, place, note):
+    agent, view = load(spec), Game(seed=0).view()
+    assert (agent.act(view, None), agent.note) == (view.legal_moves[place], note)
+
+
+def test_a_file_a_path_and_a_run_folder_give_the_same_agent():
+    Path("run").mkdir()
+    Path("run/best.safetensors").write_bytes(SCORER.read_bytes())
+    agents = [load(spec) for spec in (SCORER, str(SCORER), "run", "run?sample=1")]
+    assert len({agent.sha256 for agent in agents}) == 1
+    assert [agent.sample for agent in agents] == [False, False, False, True]
+
+
+def test_a_name_comes_before_a_path_and_a_path_before_an_attribute():
+    for name in ("greedy", "my_pickers:last"):
+        Path(name).write_bytes(SCORER.read_bytes())
+    assert load("greedy").name == "greedy"
+    assert load("./greedy").sha256 == load("my_pickers:last").sha256
+
+
+def test_another_package_adds_a_name_whose_factory_is_told_the_game():
+    Path("pickers-1.dist-info").mkdir()
+    Path("pickers-1.dist-info/METADATA").write_text("Name: pickers\nVersion: 1\n")
+    Path("pickers-1.dist-info/entry_points.txt").write_text(
+        "[crib_env.agents]\npicker = my_pickers:for_game\n"
+    )
+    code = "from crib_env.players.specs import load; print(load('picker?depth=2', players=3).note)"
+    assert run_python(code).stdout == "('Cribbage-v0', 3, {'depth': 2})\n"
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("huristic", "did you mean 'heuristic'.*the choices are random, greedy, heuristic"),
+        ("", "unknown agent ''"),
+        ("runs/missing.safetensors", "unknown agent.*path of an agent file"),
+        ("a\0b", "unknown agent"),
+        ("greedy?depth=2", "greedy takes no options"),
+        (".", "has no best.safetensors"),
+        ("my_pickers.py", "damaged, cut short or not safetensors"),
+        (f"{SCORER}?sample=2", "sample must be 0 or 1"),
+        (f"{SCORER}?smaple=1", "did you mean 'sample'"),
+        ("no_such_module:agent", "No module named 'no_such_module'"),
+        ("my_pickers:first", "no attribute 'first'"),
+        ("my_pickers:number", "is not an agent"),
+        ("my_pickers:Picker?place", "written key=value"),
+        ("my_pickers:Picker?size=1", "unexpected keyword argument 'size'"),
+        (len, "is not an agent"),
+    ],
+    ids=lambda item: str(item)[-24:].replace("\0", ""),
+)
+def test_a_bad_spec_is_refused_with_its_cause(spec, cause):
+    with pytest.raises(CribError, match=cause):
+        load(spec)
+
+
+def test_an_agent_file_for_another_game_is_refused_by_name():
+    with pytest.raises(CribError, match="made for Cribbage-v0, not CribbageGrid-v0"):
+        load(SCORER, GRID)
+    with pytest.raises(CribError, match="made for 2 players, not 4"):
+        load(SCORER, players=4)
+    with pytest.raises(CribError, match="unknown environment 'Cribbage'"):
+        load(SCORER, "Cribbage")

@@ -1,0 +1,35 @@
+import pytest
+
+from crib_env import CribError
+from crib_env.files import atomic_write, read_text, write_file
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, end):
+    (tmp_path / "hand").write_bytes(f"JC 5♥{end}5S{end}".encode(encoding))
+    assert read_text(tmp_path / "hand", limit=100) == "JC 5♥\n5S\n"
+
+
+def test_what_cannot_be_read_or_written_is_named(tmp_path):
+    write_file(tmp_path / "latin", "café".encode("latin-1"))
+    for name, limit, cause in [
+        ("latin", 100, "not Unicode text"),
+        ("latin", 3, "larger than the limit of 3 bytes"),
+        ("missing", 100, "cannot read .*missing"),
+    ]:
+        with pytest.raises(CribError, match=cause):
+            read_text(tmp_path / name, limit)
+    for folder in ("missing", "latin"):
+        with pytest.raises(CribError, match="cannot write"):
+            write_file(tmp_path / folder / "file", "")
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    write_file(tmp_path / "agent", "old")
+    with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / "agent") as file:
+        file.write(b"new")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

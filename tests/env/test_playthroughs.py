@@ -1,0 +1,79 @@
+"""An id is a promise: a change in any episode or baseline shows here as a diff.
+
+Only a new id or baseline may add to the stored text: PYTHONPATH=tests python THIS_FILE writes it.
+"""
+
+import hashlib
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+from crib_env import ENV_IDS, to_move
+from crib_env.games import make_rules
+from crib_env.players.specs import load
+from crib_env.table import Table
+from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES
+
+pytestmark = pytest.mark.rules
+
+FOLDER = Path(__file__).parents[1] / "samples" / "playthroughs"
+EPISODES = {
+    CRIBBAGE: [
+        {},
+        {"opponent": "greedy", "target": 31, "reward": "win"},
+        {"opponent": "random", "episode": "deal", "start_scores": [(0, 0), (50, 60), (99, 90)]},
+        {"opponent": ["random", "greedy", "heuristic"], "players": 3, "target": 31},
+        {"partner": "random", "players": 4, "target": 31, "phase": "peg"},
+    ],
+    GRID: [{}],
+    PATIENCE: [{}, {"carry_starter": False}],
+    SQUARES: [{}],
+}
+
+
+def digest(array):
+    return hashlib.sha256(array.astype("<f4").tobytes()).hexdigest()[:8]
+
+
+def episode(env_id, arguments):
+    """The second game of seed 1, with moves that no library's generator chooses."""
+    env = gym.make(env_id, **arguments)
+    env.reset(seed=1)
+    (observation, info), turn = env.reset(), 0
+    yield f"# {arguments}: observation, action, move, reward"
+    while len(legal := info.pop("action_mask").nonzero()[0]):
+        action, turn = legal[7 * turn % len(legal)], turn + 1
+        line = (
+            f"{digest(observation)} {action:2} {' '.join(map(str, to_move(env.view(), action))):6}"
+        )
+        observation, reward, _, _, info = env.step(action)
+        yield f"{line} {reward:g}"
+    yield f"{digest(observation)} {info}"
+
+
+def baselines(env_id):
+    yield "# Each baseline in every seat of 2,000 games: the sum of the scores, and their digest"
+    for arguments in [{"players": n} for n in (2, 3, 4)] if env_id == CRIBBAGE else [{}]:
+        table = Table(make_rules(env_id, **arguments), 2000)
+        for name in table.rules.baselines:
+            table.games["seated"] = table.admit(load(name, env_id))
+            table.seed(1)
+            table.start(table.rows)
+            scores = table.games["scores" if env_id == CRIBBAGE else "score"]
+            yield f"{name} {arguments} {scores.sum()} {digest(scores)}"
+
+
+def playthrough(env_id):
+    episodes = (line for arguments in EPISODES[env_id] for line in episode(env_id, arguments))
+    return [*episodes, *baselines(env_id)]
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_the_stored_playthrough_still_holds(env_id):
+    assert playthrough(env_id) == (FOLDER / f"{env_id}.txt").read_text().splitlines()
+
+
+if __name__ == "__main__":
+    for name in ENV_IDS:
+        (FOLDER / f"{name}.txt").write_text("\n".join(playthrough(name)) + "\n")
