@@ -1,6 +1,10 @@
 """Each part of each observation, worked out again from the view."""
 
+import re
+from functools import cache
 from itertools import permutations
+from math import prod
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -9,9 +13,10 @@ import pytest
 import plain_players as plain
 from crib_env import decode, to_action
 from crib_env.cards import DECK
+from crib_env.games import make_rules
 from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES, every_variant, legal_actions, steps
 from plain_players import names
-from referees import count, grid_line_points, peg_points, show_points
+from referees import RANKS, count, grid_line_points, peg_points, rank_points, show_points
 
 pytestmark = pytest.mark.rules
 
@@ -158,13 +163,17 @@ def test_the_features_of_the_patience():
             assert np.allclose(parts["mean_crib"] * 29, by_action(view, mean_crib, 15))
 
 
+def chance_points(view, pile):
+    """What an unseen card pegs on a pile, on average."""
+    piles = [[*names(present_count(pile)), card] for card in plain.unseen(view)]
+    return sum(peg_points(pile) for pile in piles if count(pile) <= 31) / len(piles)
+
+
 def mean_gain(view, move):
     """A card's gain with the starter, or on a pile its points less those of a chance card."""
     unseen, card = plain.unseen(view), str(view.card)
     if move[0] == "pile":
-        pile = names(present_count(view.tableaus[-1].piles[move[1]]))
-        chance = sum(peg_points([*pile, other]) for other in unseen if count([*pile, other]) <= 31)
-        return plain.gain_now(view, move) - chance / len(unseen)
+        return plain.gain_now(view, move) - chance_points(view, view.tableaus[-1].piles[move[1]])
     total = 0
     for axis, line in enumerate(plain.crossing_lines(view, move)):
         for starter in unseen:
@@ -175,13 +184,41 @@ def mean_gain(view, move):
     return total / len(unseen)
 
 
+@cache
+def filled_rank_points(ranks, size):
+    """The mean fifteens, pairs and runs once a full deck has made `size` cards of these ranks."""
+    if len(ranks) == size:
+        return rank_points(ranks)
+    return sum(
+        (4 - ranks.count(rank)) * filled_rank_points("".join(sorted(ranks + rank)), size)
+        for rank in RANKS
+        if ranks.count(rank) < 4
+    ) / (52 - len(ranks))
+
+
+def filled_points(line, size):
+    flush = prod((13 - held) / (52 - held) for held in range(max(len(line), 1), 4))
+    ranks = "".join(sorted(card[0] for card in line))
+    return filled_rank_points(ranks, size) + 4 * flush * (len({card[1] for card in line}) <= 1)
+
+
+def later_gain(view, move):
+    card = str(view.card)
+    if move[0] == "pile":
+        pile = (*view.tableaus[-1].piles[move[1]], view.card)
+        return mean_gain(view, move) + (len(pile) < 5) * chance_points(view, pile)
+    sizes = [4 if view.env == GRID and line == 3 else 5 for line in move]
+    lines = zip(plain.crossing_lines(view, move), sizes, strict=True)
+    return sum(filled_points([*line, card], n) - filled_points(line, n) for line, n in lines)
+
+
 @pytest.mark.parametrize("env_id", [GRID, SQUARES])
 def test_the_features_of_a_placement(env_id):
     for view, parts in decoded_steps(env_id, observation="features"):
         gains = parts["gains"]
         in_use = by_action(view, lambda *_: 1, len(gains))
         assert np.array_equal(gains.any(axis=1), in_use)
-        for column, gain in enumerate((plain.gain_now, mean_gain)):
+        for column, gain in enumerate((plain.gain_now, mean_gain, later_gain)):
             expected = 0.5 * in_use + by_action(view, gain, len(gains)) / 64
             assert np.allclose(gains[:, column], expected)
 
@@ -216,3 +253,21 @@ def test_the_richest_cards_stay_between_0_and_1_too(env_id, options):
     for _ in range(50):
         assert observations in envs.observation_space
         observations, *_, info = envs.step(legal_actions(info["action_mask"], rng))
+
+
+def test_the_manual_gives_each_parts_place_and_shape():
+    manual = (Path(__file__).parents[3] / "docs" / "environments.md").read_text(encoding="utf-8")
+    for env_id in RAW:
+        section = manual.split(f"\n## {env_id}\n")[1].split("\n## ")[0]
+        rules = make_rules(env_id)
+        assert re.findall(r"\| `(\w+)` (†?) ?\| (\d+) \| ([\d×]+) \|", section) == [
+            (
+                name,
+                "†" * (name not in rules.shapes("raw")),
+                str(part.start),
+                "×".join(map(str, shape)),
+            )
+            for (name, part), shape in zip(
+                rules.slices("features").items(), rules.shapes("features").values(), strict=True
+            )
+        ]
