@@ -44,11 +44,11 @@ class Coach:
 
     def hint(self, view: Any) -> list[str]:
         if not self._has_expert:
-            return [f"{_NO_EXPERT}; heuristic would choose {spell_move(self._act(view))}."]
+            return [f"{_NO_EXPERT}; heuristic would choose {_name(self._act(view))}."]
         values = self._ranked(view)
         best = list(values)[:_SHOWN]
         measure = "chance of winning" if isinstance(view, View) else "expected score"
-        options = ", ".join(f"{spell_move(move)} ({_amount(view, values[move])})" for move in best)
+        options = ", ".join(f"{_name(move)} ({_amount(view, values[move])})" for move in best)
         return [f"The expert's best, by {measure}: {options}."]
 
     def choices(self, record: GameRecord, seat: int = 0) -> Iterator[Choice]:
@@ -87,6 +87,11 @@ class Coach:
         return self._agent.act(view, np.random.default_rng(0))
 
 
+def _name(move: Move) -> str:
+    """A place takes a comma, to stand apart from the numbers round it."""
+    return f"{move[0]},{move[1]}" if isinstance(move[0], int) else spell_move(move)
+
+
 def _amount(view: Any, value: float) -> str:
     return f"{value:.1%}" if isinstance(view, View) else f"{value:.1f}"
 
@@ -103,6 +108,6 @@ def _tell(choice: Choice) -> str:
     else:
         situation = spell(view.hand) if isinstance(view, View | PatienceView) else view.card
     return (
-        f"Move {choice.number}, with {situation}: {spell_move(choice.best)} beats "
-        f"{spell_move(choice.made)} by {_amount(view, choice.cost)}."
+        f"Move {choice.number}, with {situation}: {_name(choice.best)} beats "
+        f"{_name(choice.made)} by {_amount(view, choice.cost)}."
     )
