@@ -20,6 +20,7 @@ from crib_env.table import Table
 MAX_BATCH = 1 << 20
 _SEATING = ("opponent", "partner", "phase", "delegate")
 _MAX_SKIPS = 1000
+_FLOAT32 = np.dtype(np.float32)  # Quicker to allocate by than the scalar type.
 
 
 class Episodes:
@@ -47,6 +48,7 @@ class Episodes:
         self._umpire = Umpire(illegal_action)
         self.n = n = check_int("the number of environments", n, 1, MAX_BATCH)
         self.observation_size = self.rules.observation_sizes[observation]
+        self._shape = n, self.observation_size
         self.table = Table(self.rules, n)
         self.masks = np.zeros((n, self.rules.n_actions), np.bool_)
         self.ended = np.ones(n, np.bool_)
@@ -108,7 +110,7 @@ class Episodes:
         if seed is not None or not self._seeded:
             self.table.seed(seed, stream)
             self._seeded = True
-        observations = np.empty((self.n, self.observation_size), np.float32)
+        observations = np.empty(self._shape, _FLOAT32)
         self.restart(self.table.rows, observations, set_up)
         return observations
 
@@ -180,7 +182,7 @@ class Episodes:
         return observations, self.masks, self.earned, self.ended
 
     def _play(self, rows: Array, moves: Array) -> Array:
-        observations = np.empty((self.n, self.observation_size), np.float32)
+        observations = np.empty(self._shape, _FLOAT32)
         self.running = False
         self.table.step(rows, moves, self._outputs(observations))
         self.running = True

@@ -13,6 +13,8 @@ from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, rende
 from crib_env.episodes import Episodes
 from crib_env.players.specs import Spec
 
+_INT8 = np.dtype(np.int8)  # Quicker to convert to than the scalar type.
+
 
 class CribEnv(gymnasium.Env[Array, np.int64]):
     """Any of the four games, as `gym.make(id, **arguments)` gives it.
@@ -49,14 +51,14 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
         observation = self.episodes.reset(seed, set_up)[0]
         if self.render_mode == "human":
             self.render()
-        return observation, {"action_mask": self.episodes.masks[0].astype(np.int8)}
+        return observation, {"action_mask": self.episodes.masks[0].astype(_INT8)}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         episodes = self.episodes
         if not episodes.running or episodes.ended.item():
             raise NeedsReset("no game is in progress; call reset() first")
         observation, reward, illegal = episodes.step_one(action)
-        info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(np.int8)}
+        info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
         if illegal:
             info["illegal_action"] = True
         if ended := episodes.ended.item():
