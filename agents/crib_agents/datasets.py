@@ -18,6 +18,7 @@ from crib_env.episodes import Episodes
 from crib_env.games.base import OBSERVATION_VERSION
 from crib_env.players.protocol import BatchPlayer
 from crib_env.players.specs import Spec, resolve
+from crib_env.table import Table
 
 FORMAT_VERSION = 1
 MAX_EPISODES = 1_000_000
@@ -62,17 +63,17 @@ class Dataset:
 
 
 class Demonstrator:
-    """Any agent in the learner's seat of a batch."""
+    """Asks any agent what it would do in some games of a table, without seating it."""
 
-    def __init__(self, spec: Spec, episodes: Episodes) -> None:
-        self._table, self._agent = episodes.table, resolve(spec, episodes.rules)
-        self._code = self._table.admit(self._agent)
+    def __init__(self, spec: Spec, table: Table) -> None:
+        self._table, self._agent = table, resolve(spec, table.rules)
+        self._code = table.admit(self._agent)
 
     def actions(self, rows: Array) -> Array:
         table = self._table
         if isinstance(self._agent, BatchPlayer):
             return self._agent.choose(table.rules, table.games, rows)
-        return table.rules.actions_of_codes(np.array(table.ask(self._code, rows)))
+        return table.rules.actions_of_codes(np.array(table.ask(self._code, rows), np.int64))
 
 
 def collect(
@@ -86,7 +87,7 @@ def collect(
     """Play an agent through `games` episodes, in batches. `arguments` are those of `gym.make`."""
     games = check_int("games", games, 1, MAX_EPISODES)
     episodes = Episodes(env, min(games, _BATCH), observation, "raise", **arguments)
-    player = Demonstrator(spec, episodes)
+    player = Demonstrator(spec, episodes.table)
     observations, actions = episodes.reset(seed), np.zeros(episodes.n, np.int64)
     numbers, rows, steps = np.arange(episodes.n), episodes.table.rows, []
     while len(rows):

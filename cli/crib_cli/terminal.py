@@ -1,4 +1,4 @@
-"""Writing to the terminal. Results go to standard output; progress and notices to standard error."""
+"""Writing to the terminal. Results go to standard output, and all else to standard error."""
 
 import json
 import sys

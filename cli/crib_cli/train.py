@@ -48,13 +48,14 @@ def train(
 ) -> None:
     """Train an agent with MaskablePPO. Ctrl-C saves and exits."""
     import crib_training
+    from crib_training.recipe import overlay
 
     chosen = {"env": env, "opponent": opponent or None, "seed": seed}
-    overrides = read_pairs("--set", settings) | {k: v for k, v in chosen.items() if v is not None}
+    overrides = overlay({}, read_pairs("--set", settings))
+    overrides |= {name: value for name, value in chosen.items() if value is not None}
     if steps is not None:
         overrides |= read_pairs("--steps", [f"steps={steps.replace('_', '').replace(',', '')}"])
-    if env_args := read_env_args(env_arg, players):
-        overrides["env_args"] = env_args
+    overrides["env_args"] |= read_env_args(env_arg, players)
     with progress_bar("Training") as move:
         run = crib_training.train(
             recipe, out, resume=resume, device=device, on_progress=move, on_point=_tell, **overrides

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from crib_env.checks import CribError, check_choice
-from crib_env.core.kernel import Array, kernel
+from crib_env.core.kernel import Array, array_kernel, kernel
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": lambda x: np.tanh(x, out=x),
@@ -21,6 +21,31 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 CONSTANT = -1
 """As a wire's source: the number 1."""
+_SLICE = 512
+"""Rows taken at a time, so that every layer's values stay in the processor's cache."""
+
+
+@array_kernel
+def _sparse_layer(inputs: Array, weights: Array, biases: Array) -> Array:
+    """Nine in ten entries of an observation are 0, and skipping them beats a matrix product."""
+    outputs = np.empty((len(inputs), len(biases)), np.float32)
+    found = np.zeros(inputs.shape[1] + 4, np.uint32)
+    amounts = np.zeros(inputs.shape[1] + 4, np.float32)
+    for row in range(len(inputs)):
+        count = np.uint64(0)
+        for source in range(inputs.shape[1]):
+            found[count], amounts[count] = source, inputs[row, source]
+            count += np.uint64(inputs[row, source] != 0)
+        amounts[count : count + np.uint64(4)] = 0
+        for unit in range(len(biases)):
+            outputs[row, unit] = biases[unit]
+        for k in range(0, count, 4):
+            a, b, c, d = found[k], found[k + 1], found[k + 2], found[k + 3]
+            of_a, of_b, of_c, of_d = amounts[k], amounts[k + 1], amounts[k + 2], amounts[k + 3]
+            for unit in range(len(biases)):
+                first_two = of_a * weights[a, unit] + of_b * weights[b, unit]
+                outputs[row, unit] += first_two + of_c * weights[c, unit] + of_d * weights[d, unit]
+    return outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +59,17 @@ class Mlp:
     activation: str
 
     def __call__(self, inputs: Array, masks: Array | None = None) -> Array:
-        for depth, (weights, biases) in enumerate(self.layers):
-            inputs = (ACTIVATIONS[self.activation](inputs) if depth else inputs) @ weights
-            inputs += biases
-        return inputs
+        outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
+        for at in range(0, len(inputs), _SLICE):
+            outputs[at : at + _SLICE] = self._forward(inputs[at : at + _SLICE])
+        return outputs
+
+    def _forward(self, inputs: Array) -> Array:
+        values = _sparse_layer(np.ascontiguousarray(inputs, np.float32), *self.layers[0])
+        for weights, biases in self.layers[1:]:
+            values = ACTIVATIONS[self.activation](values) @ weights
+            values += biases
+        return values
 
     def tensors(self) -> dict[str, Array]:
         return {

@@ -44,10 +44,13 @@ def evaluate(
     }
     games += -games % rules.seats
     result = tournament(
-        agents, env=rules.id, env_args=env_args, games=games, seed=seed, stream="selection"
+        agents, rules.id, games, seed, env_args, stream="selection", gauntlet=rules.seats > 1
     )
-    row = result.matches[0] if rules.seats > 1 else result.standings[0]
-    return Point(steps, row.games, row.win_rate if rules.seats > 1 else row.mean, *row.interval)
+    if rules.seats > 1:
+        match = result.matches[0]
+        return Point(steps, match.games, match.win_rate, *match.interval)
+    standing = result.standings[0]
+    return Point(steps, standing.games, standing.mean, *standing.interval)
 
 
 def write_curve(path: Path, curve: list[Point]) -> None:

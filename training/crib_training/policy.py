@@ -23,7 +23,8 @@ def _layers(sizes: Sequence[int]) -> nn.Sequential:
     layers = nn.Sequential()
     for inputs, outputs in pairwise(sizes):
         layers.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
-    return layers[:-1]
+    del layers[-1]
+    return layers
 
 
 class _HeadNetwork(nn.Module):
@@ -76,8 +77,8 @@ class ScorerPolicy(MaskableActorCriticPolicy):
         rules = make_rules(env, **env_args)
         heads = heads_for(rules, observation, with_scores)
         del self.action_net
-        self.heads = nn.ModuleList(_HeadNetwork(head, hidden) for head in heads)
-        self.value_net = _layers([rules.observation_sizes[observation], *critic, 1])
+        self.heads: Any = nn.ModuleList(_HeadNetwork(head, hidden) for head in heads)
+        self.value_net: Any = _layers([rules.observation_sizes[observation], *critic, 1])
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
         self._n_actions = rules.n_actions
 

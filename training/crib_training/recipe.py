@@ -72,7 +72,7 @@ class Recipe:
             raise CribError(f"n_envs times n_steps may be at most {MAX_ROLLOUT:,}")
         if bool(self.teacher) != bool(self.teacher_steps):
             raise CribError(
-                'a warm start needs both teacher and teacher_steps; teacher="" and teacher_steps=0 leave it out'
+                "a warm start needs both teacher and teacher_steps; to leave it out, clear both"
             )
         if self.rules.seats > 1 and not self.opponent:
             raise CribError("opponent is empty; name at least one, such as heuristic")
@@ -106,7 +106,7 @@ def load_recipe(
     settings = _read(RECIPES / env / f"{DEFAULT}.toml")
     for layer in (own, overrides):
         settings = overlay(settings, layer)
-    return Recipe(**settings | {"env": env})
+    return Recipe(**overlay(settings, {"env": env}))
 
 
 def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ _LEARNING_RATE = 3e-3
 def imitate(model: MaskablePPO, recipe: Recipe, go_on: Callable[[int], bool]) -> bool:
     """`go_on` is told the steps taken, and may stop it. Returns whether it ran to the end."""
     episodes = make_episodes(recipe)
-    teacher = Demonstrator(recipe.teacher, episodes)
+    teacher = Demonstrator(recipe.teacher, episodes.table)
     observations = episodes.reset(recipe.seed)
     optimiser = torch.optim.Adam(model.policy.parameters(), _LEARNING_RATE, fused=True)
     for done in range(0, recipe.teacher_steps, recipe.n_envs):
@@ -35,7 +35,7 @@ def imitate(model: MaskablePPO, recipe: Recipe, go_on: Callable[[int], bool]) ->
         returns = rewards + recipe.gamma * ahead.cpu().numpy()[:, 0] * ~episodes.ended
         errors = values[:, 0] - torch.as_tensor(returns, dtype=torch.float32, device=model.device)
         optimiser.zero_grad()
-        (recipe.vf_coef * errors.square().mean() - log_chances.mean()).backward()
+        torch.autograd.backward(recipe.vf_coef * errors.square().mean() - log_chances.mean())
         optimiser.step()
         episodes.restart(np.flatnonzero(episodes.ended), observations)
     return True

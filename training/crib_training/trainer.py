@@ -79,6 +79,8 @@ def train(
 
 
 class _Training(BaseCallback):
+    """Drives the legs of a run, and is the callback that watches each from inside."""
+
     def __init__(
         self,
         folder: RunFolder,
@@ -90,6 +92,7 @@ class _Training(BaseCallback):
         super().__init__()
         self.folder, self.recipe, self.learner = folder, folder.recipe, model
         self.interrupted, self.on_progress, self.on_point = interrupted, on_progress, on_point
+        self.updated_to = 0
         rollout = self.recipe.n_envs * self.recipe.n_steps
         rollouts = -(-self.recipe.steps // rollout)
         legs = min(self.recipe.evaluations, rollouts)
@@ -114,7 +117,8 @@ class _Training(BaseCallback):
         return Run(folder.path, self.recipe, tuple(curve), model.num_timesteps == self.ends[-1])
 
     def _train_leg(self, leg: int, end: int) -> None:
-        model, recipe, env = self.learner, self.recipe, self.training_batch
+        model, recipe = self.learner, self.recipe
+        env: Any = model.get_env()
         if recipe.snapshots:
             latest = map(self.folder.snapshot, range(max(leg - recipe.snapshots, 0), leg))
             env.set_opponent([*recipe.opponent, *latest])
@@ -125,10 +129,6 @@ class _Training(BaseCallback):
         self.updated_to = model.num_timesteps
         model.learn(end - model.num_timesteps, self, log_interval=10, reset_num_timesteps=False)
         model.num_timesteps = self.updated_to  # Ctrl-C drops the rollout in hand.
-
-    @property
-    def training_batch(self) -> Any:
-        return self.learner.get_env()
 
     def _evaluate(self, leg: int, curve: list[Point]) -> None:
         model, recipe = self.learner, self.recipe

@@ -74,7 +74,7 @@ class CribVecEnv(VecEnv):
         dones = episodes.ended.copy()
         self._lengths += 1
         infos: list[dict[str, Any]] = [{"action_mask": m} for m in episodes.masks.astype(np.int8)]
-        for row in np.flatnonzero(illegal):
+        for row in np.flatnonzero(illegal).tolist():
             infos[row]["illegal_action"] = True
         if len(done := np.flatnonzero(dones)):
             elapsed = round(time.time() - self._made_at, 6)

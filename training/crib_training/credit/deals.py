@@ -9,7 +9,7 @@ import numpy as np
 from crib_agents.expert.tables import MOST_NEEDED, load_tables
 from crib_env.core.cards import DECK, lowest, size, throw_count, thrown_by
 from crib_env.core.cribbage.rules import DISCARD, SOURCES, side_of, sides
-from crib_env.core.kernel import Array, Record, kernel
+from crib_env.core.kernel import Array, Record, flag, kernel
 from crib_env.core.scoring import score_hand
 from crib_env.episodes import Episodes
 from crib_training.credit.wrappers import BatchWrapper
@@ -57,8 +57,8 @@ def _pay(
         credit = 0.0
         if discarding[row]:
             credit = _regret(game, odds)
-            worth[row] = _outcome(game, game.thrown[0], game.starter, np.bool_(False), odds)
-        now = _outcome(game, game.thrown[0], game.starter, np.bool_(True), odds)
+            worth[row] = _outcome(game, game.thrown[0], game.starter, flag(False), odds)
+        now = _outcome(game, game.thrown[0], game.starter, flag(True), odds)
         rewards[row], worth[row] = credit + now - worth[row], now
 
 
@@ -72,7 +72,7 @@ def _regret(game: Record, odds: Array) -> float:
     for action in range(throw_count(hand)):
         thrown, total, left = thrown_by(hand, action), 0.0, starters
         while left:
-            total += _outcome(game, thrown, lowest(left), np.bool_(False), odds)
+            total += _outcome(game, thrown, lowest(left), flag(False), odds)
             left &= left - 1
         chosen, best = total if thrown == game.thrown[0] else chosen, max(best, total)
     return (chosen - best) / size(starters)
@@ -81,8 +81,8 @@ def _regret(game: Record, odds: Array) -> float:
 @kernel
 def _outcome(game: Record, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
     """What the deal is worth to seat 0 if it throws these cards and the show comes now."""
-    hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, np.bool_(False))
-    crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, np.bool_(True))
+    hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, flag(False))
+    crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, flag(True))
     own = other = 0
     for side in range(sides(game) if with_pegging else 0):
         tally = game.tally[side, int(side == side_of(game, game.dealer))]
@@ -95,7 +95,7 @@ def _outcome(game: Record, thrown: int, starter: int, with_pegging: bool, odds: 
         game.target - game.start_scores[0] - own,
         game.target - game.start_scores[1] - other,
     )
-    other_hand = score_hand(game.kept[1], starter, np.bool_(False))
+    other_hand = score_hand(game.kept[1], starter, flag(False))
     if deals:
         return WIN_IN_POINTS * (1 - _pones_chance(odds, other_need, need, other_hand, hand + crib))
     return WIN_IN_POINTS * _pones_chance(odds, need, other_need, hand, other_hand + crib)

@@ -20,7 +20,7 @@ class BatchWrapper:
 
 
 class SkipForced(BatchWrapper):
-    """Makes each move for which there is only one legal action, so that no update is spent on it."""
+    """Makes each move that has only one legal action, so that no update is spent on it."""
 
     def step(self, actions: Array, rows: Array | None = None) -> tuple[Array, Array, Array]:
         inner = self._inner

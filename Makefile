@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test wheel
+
+# Train an agent, and rank it against the baselines.
+demo: .venv/.train
+	$(BIN)/crib train --out $(RUN)
+	$(BIN)/crib tournament $(RUN) heuristic greedy random --games 10000
+
+# Compiled code checks no bounds, so the rule tests run again with checks and a cache of their own.
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/pytest -n 2 --dist loadfile -m rules
+
+# Install the package as users do, away from the checkout, and use it.
+wheel: .venv/.dev
+	bash .ci/check-install
+
+# The stamp's name is the extra to install.
+.venv/.%: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+	touch $@

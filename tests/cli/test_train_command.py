@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+import time
+
+import gymnasium as gym
+import pytest
+from sb3_contrib import MaskablePPO
+
+import crib_agents
+from crib_training import train
+
+CRIB = [sys.executable, "-m", "crib_cli"]
+SETTINGS = {"n_envs": 64, "evaluations": 4, "eval_games": 20}
+OPTIONS = ["--steps", "40,960", "--seed", "3", *(f"--set={k}={v}" for k, v in SETTINGS.items())]
+
+
+def crib(*arguments):
+    return subprocess.run([*CRIB, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_a_killed_run_resumes_to_the_same_agent(tmp_path):
+    killed = tmp_path / "my run"
+    with subprocess.Popen(
+        [*CRIB, "train", *OPTIONS, "--out", killed], stderr=subprocess.DEVNULL
+    ) as process:
+        while not (killed / "curve.png").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    done = crib("train", *OPTIONS, "--out", killed, "--resume")
+    assert done.returncode == 0, done.stderr
+    assert f"crib tournament '{killed}' heuristic greedy random" in done.stdout
+    assert "40,960 steps" in done.stderr
+    whole = train(out=tmp_path / "whole", steps=40_960, seed=3, **SETTINGS).path
+    for name in ("last.safetensors", "best.safetensors", "curve.csv"):
+        assert (killed / name).read_bytes() == (whole / name).read_bytes()
+
+
+@pytest.mark.parametrize("setting", ["stepz=5", "resume=1"])
+def test_an_unknown_setting_is_one_line(setting):
+    done = crib("train", "--set", setting)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "unknown setting" in done.stderr
+
+
+def test_export_makes_an_agent_file_and_keeps_an_earlier_one(tmp_path):
+    MaskablePPO("MlpPolicy", gym.make("Cribbage-v0", players=3)).save(tmp_path / "model")
+    done = crib("export", tmp_path / "model", "--players", 3)
+    assert crib_agents.load(done.stdout.strip(), players=3).observation == "raw"
+    again = crib("export", tmp_path / "model.zip", "--players", 3)
+    assert again.returncode == 2
+    assert "already exists" in again.stderr
+
+
+def test_analyse_prints_a_table_or_json():
+    arguments = ("analyse", "greedy", "--deals", 10, "--no-exploitability")
+    report = json.loads(crib(*arguments, "--json").stdout)
+    table = crib(*arguments).stdout
+    assert len(report["losses"]) == 4
+    assert all(f"{loss['mean']:.3f}" in table for loss in report["losses"])
+    assert report["worst"][0]["hand"] in table
