@@ -87,8 +87,8 @@ class Mlp:
             weights, biases = tensors[f"{depth}.weight"], tensors.get(f"{depth}.bias", np.empty(()))
             if biases.ndim != 1 or weights.shape != (inputs, len(biases)):
                 raise CribError(f"layer {depth} has shape {weights.shape} for {inputs} inputs")
-            if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
-                raise CribError(f"layer {depth} holds a weight that is not a finite number")
+            if not all((abs(part) <= np.finfo(np.float32).max).all() for part in (weights, biases)):
+                raise CribError(f"layer {depth} holds a weight that is not a finite float32")
             layers.append((weights.astype(np.float32), biases.astype(np.float32)))
             inputs = len(biases)
         if not layers or inputs != outputs:
