@@ -1,4 +1,9 @@
+import os
+
 from hypothesis import HealthCheck, settings
+
+# Test processes share few cores, where the idle threads of torch and BLAS spin and slow them all.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # The first example of a test may wait for the compiler, so nothing is timed.
 settings.register_profile(

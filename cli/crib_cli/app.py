@@ -6,7 +6,6 @@ Commands import the library inside their functions, so that `crib --help` is qui
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -32,8 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in COMMANDS:
-    if find_spec(f"crib_cli.{_name}"):
-        app.command()(getattr(import_module(f"crib_cli.{_name}"), _name))
+    app.command()(getattr(import_module(f"crib_cli.{_name}"), _name))
 
 
 def main() -> None:

@@ -1,0 +1,5 @@
+"""The two-player expert: solved pegging, discards that see the whole deal, and an endgame.
+
+Roles are numbered PONE = 0 and DEALER = 1 throughout. Rebuild the tables with
+`python -m crib_agents.expert.build`.
+"""

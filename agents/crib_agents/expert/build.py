@@ -1,0 +1,116 @@
+"""Rebuilds the expert's tables: `python -m crib_agents.expert.build [FILE]`.
+
+Discards decide which hands are pegged, and pegging decides what a kept hand is worth. So the two
+take turns, and the solver keeps its regrets from one round to the next.
+"""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+from scipy.special import comb
+
+from crib_agents.expert.census import count_discards, count_pegs
+from crib_agents.expert.decisions import rounded_weights, tabulate
+from crib_agents.expert.hands import COPIES, HANDS, PONE
+from crib_agents.expert.odds import work_out_odds
+from crib_agents.expert.solver import PeggingGame
+from crib_agents.expert.tables import MOST_PEGGED, SHIPPED, Habits, Tables
+from crib_env.core.chance import derive
+from crib_env.core.kernel import Array
+from crib_env.table import stream_key
+
+_STEPS = np.array([0, 0, 8, 32, 64])
+"""By cards held: how finely chances are stored. Most of the file is third cards."""
+_WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
+_WAYS_TO_THROW = 16 - 10 * np.eye(13)
+_CHUNK = 10_000
+_console = Console(stderr=True)
+
+
+@dataclass(frozen=True)
+class Round:
+    deals: int
+    """Deals whose discards are counted."""
+    iterations: int
+    """Of CFR+."""
+    playouts: int
+    """Of the pegging, for each hand in each role."""
+
+
+ROUNDS = (
+    Round(100_000, 0, 0),
+    Round(300_000, 10, 2000),
+    Round(1_000_000, 12, 4000),
+    Round(1_000_000, 12, 4000),
+    Round(2_000_000, 40, 4000),
+)
+
+
+def build(game: PeggingGame, rounds: Sequence[Round] = ROUNDS) -> Tables:
+    key, nodes = stream_key(0, "tables"), game.tree.nodes
+    pegs = np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
+    habits = _habits(np.ones((2, HANDS)), np.ones((2, 13, 13)), pegs)
+    regrets = np.zeros(game.tree.strategy_size, np.float32)
+    for number, plan in enumerate(rounds):
+        keeps, throws, shows = census(habits, derive(key, number), plan.deals)
+        moved = np.abs(shares(keeps) - shares(habits.keeps)).sum(axis=1).mean() / 2
+        _console.print(f"Round {number + 1}: {moved:.1%} of the hands kept have changed.")
+        if plan.iterations:
+            strategy = solve(game, keeps, plan.iterations, regrets)
+            _console.print(f"Exploitability: {game.exploitability(strategy, keeps):.4f} a deal.")
+            for role, hand in _track(list(np.ndindex(2, HANDS)), "Playing out hands"):
+                hand_key = derive(derive(key, len(rounds) + role), hand)
+                pegs[role, hand] = count_pegs(
+                    nodes, strategy, keeps, role, hand, hand_key, plan.playouts
+                )
+        habits = _habits(keeps, throws, pegs)
+    odds = work_out_odds(np.tensordot(shares(keeps)[PONE], pegs[PONE], 1), shows)
+    return Tables(habits, odds, nodes, strategy[: game.tree.contested_size])
+
+
+def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
+    """An equilibrium for these hands, rounded, and silent where it never leads."""
+    average = np.zeros_like(regrets)
+    for iteration in _track(range(1, iterations + 1), "Solving pegging"):
+        # Early regrets fade and early strategies count for little, as in discounted CFR.
+        regrets *= np.float32(1 - 1 / (1 + (iteration + 1) ** 1.5))
+        game.improve(regrets, average, keeps, iteration**3)
+    nodes = game.tree.nodes
+    return tabulate(game.tree, lambda at, hands: rounded_weights(nodes, average, at, hands, _STEPS))
+
+
+def census(habits: Habits, key: int, deals: int) -> tuple[Array, Array, Array]:
+    """How readily each hand is kept and each pair thrown, and the chances of the show's points."""
+    keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
+    for chunk in _track(range(deals // _CHUNK), "Counting discards"):
+        count_discards(habits, derive(key, chunk), _CHUNK, keeps, throws, shows)
+    # Other players keep hands that we never would, so none is thought impossible.
+    likelihoods = keeps / _WAYS_TO_KEEP
+    likelihoods += 0.01 * deals / _WAYS_TO_KEEP.sum()
+    return likelihoods, throws / _WAYS_TO_THROW, shows / shows.sum()
+
+
+def shares(keeps: Array) -> Array:
+    """[role, hand]: how often it is the hand kept."""
+    counts = keeps * _WAYS_TO_KEEP
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _habits(keeps: Array, throws: Array, pegs: Array) -> Habits:
+    each = np.stack([pegs.sum(axis=3), pegs.sum(axis=2)], axis=2)
+    means = each @ np.arange(MOST_PEGGED + 1)
+    return Habits(keeps, throws, each, means[:, :, 0] - means[:, :, 1])
+
+
+def _track(items: Sequence[Any], title: str) -> Iterable[Any]:
+    return track(items, title, console=_console)
+
+
+if __name__ == "__main__":
+    build(PeggingGame.of_ranks()).save(Path(sys.argv[1]) if sys.argv[1:] else SHIPPED)

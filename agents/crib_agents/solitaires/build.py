@@ -1,0 +1,42 @@
+"""Rebuilds the learned tables: `python -m crib_agents.solitaires.build [FOLDER]`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from crib_agents.solitaires.planning import planner
+from crib_agents.solitaires.players import GridExpert, LearnedExpert, SquaresExpert
+from crib_agents.solitaires.weights import Weights
+from crib_agents.stored import DATA, write_tables
+from crib_env.core.chance import derive
+from crib_env.games import make_rules
+from crib_env.table import stream_key
+
+GAMES = {SquaresExpert: 3_000_000, GridExpert: 2_000_000}
+_CHUNK = 1000
+_RATES = 0.03, 0.0005
+
+
+def learn(expert: type[LearnedExpert], games: int) -> Weights:
+    """By TD(0), at a rate that falls geometrically."""
+    weights, records = Weights.hopeful(), make_rules(expert.env).new_records(2)
+    key, console = stream_key(0, "tables"), Console(stderr=True)
+    rates = track(np.geomspace(*_RATES, games // _CHUNK), expert.env, console=console)
+    scores = [
+        planner(expert.game).learn(weights, records, derive(key, chunk), _CHUNK, rate)
+        for chunk, rate in enumerate(rates)
+    ]
+    console.print(f"Mean score in the last games of learning: {np.mean(scores[-50:]):.1f}")
+    return weights
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else DATA
+    for player, count in GAMES.items():
+        tables = learn(player, count)._asdict()
+        write_tables(
+            folder / player.table.name, {k: v.astype(np.float16) for k, v in tables.items()}
+        )

@@ -1,0 +1,111 @@
+"""Learning the weights by TD(0) on afterstates, and looking one card ahead with them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from crib_agents.solitaires.weights import Weights
+from crib_env.core.cards import lowest, size
+from crib_env.core.chance import derive
+from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.core.solitaire import unseen
+
+
+@dataclass(frozen=True)
+class Planner:
+    learn: Callable[[Weights, Array, int, int, float], float]
+    rate: Callable[[Weights, Array, Array, float, int, Array], None]
+
+
+@cache
+def planner(values: ModuleType) -> Planner:
+    """The loops for one game's module of values, made as `crib_env.core.batch` makes its own."""
+
+    def learn(weights: Weights, games: Array, key: int, count: int, rate: float) -> float:
+        """Play `count` games in `games[0]`, learning as they go. Returns their mean score."""
+        gains, worth = np.zeros(8), np.zeros(64)
+        game, total = games[0], 0
+        for number in range(count):
+            game.key, game.over = derive(key, number), 0
+            values.core.init(game)
+            while True:
+                ahead = 0.0
+                if not game.over:
+                    values.rate_actions(weights, game, gains, worth)
+                    action = _best(values.core.legal(game), worth)
+                    ahead = worth[action]
+                if game.turn:
+                    after = games[1]
+                    error = game.score + ahead - after.score - values.value(weights, after, 0.0)
+                    values.value(weights, after, rate * error)
+                if game.over:
+                    break
+                games[1] = game
+                values.core.put(games[1], action)
+                values.core.step(game, action)
+            total += game.score
+        return total / count
+
+    def rate(
+        weights: Weights, games: Array, rows: Array, margin: float, most: int, out: Array
+    ) -> None:
+        """Write each legal action's points to come.
+
+        Up to `most` actions within `margin` of the best are looked at more deeply: over every card
+        that may come next. If that is not all of them, the others are left at minus infinity.
+        """
+        gains, worth, later, spare = np.zeros(8), np.zeros(64), np.zeros(64), games[:1].copy()
+        for k in range(len(rows)):
+            game = games[rows[k]]
+            values.rate_actions(weights, game, gains, worth)
+            actions = _contenders(values.core.legal(game), worth, margin, most)
+            shallow = values.is_last(game) or size(actions) == 1
+            while actions:
+                action = lowest(actions)
+                actions &= actions - 1
+                out[k, action] = worth[action]
+                if shallow:
+                    continue
+                spare[0] = game
+                after = spare[0]
+                values.core.put(after, action)
+                cards, total = unseen(game), 0.0
+                while cards:
+                    after.card = lowest(cards)
+                    after.seen = game.seen | 1 << after.card
+                    cards &= cards - 1
+                    values.rate_actions(weights, after, gains, later)
+                    total += later[_best(values.core.legal(after), later)]
+                out[k, action] = after.score - game.score + total / size(unseen(game))
+
+    def compiled(function: Any) -> Any:
+        function.__qualname__ = f"{values.__name__.rpartition('.')[2]}_{function.__name__}"
+        return array_kernel(function)
+
+    return Planner(compiled(learn), compiled(rate))
+
+
+@kernel
+def _best(actions: int, worth: Array) -> int:
+    best = lowest(actions)
+    while actions:
+        best = lowest(actions) if worth[lowest(actions)] > worth[best] else best
+        actions &= actions - 1
+    return best
+
+
+@kernel
+def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
+    """Actions of exactly equal worth are alike by symmetry, so with a margin one stands for all."""
+    chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
+    while actions and size(chosen) < most:
+        action = _best(actions, worth)
+        actions ^= 1 << action
+        if worth[action] >= top - margin and (worth[action] != previous or margin == np.inf):
+            chosen |= 1 << action
+        previous = worth[action]
+    return chosen

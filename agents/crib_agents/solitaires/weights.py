@@ -1,0 +1,139 @@
+"""Learned values of part-filled lines and piles. A position is worth the sum of its parts.
+
+Each function here gives a part's value and also moves it by `change`, which is 0 except in
+learning. So the weights that are read and those that are taught cannot drift apart.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from crib_env.core.cards import lowest, of_suit, size
+from crib_env.core.kernel import Array, kernel
+from crib_env.core.lines import starter_mean
+from crib_env.core.pegging import reply_total
+from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_RANKS, SHAPES, is_suited, shape_of
+
+STAGES = 8
+_DECK_MEANS = RANK_POINTS[:, :13].mean(axis=1)
+_SLOPE_RATE = 0.02
+"""Slopes are shared by many positions, so they learn more slowly than table entries."""
+
+
+class Weights(NamedTuple):
+    lines: Array
+    """[stage, short, suited, shape]: what a line will gain over its mean as it stands."""
+    line_slopes: Array
+    """[stage, short, cards, by ranks or by suit]: how much more for a deck that favours it."""
+    turns: Array
+    """[turn, what the packet owes]"""
+    outlines: Array
+    """By the cells that are filled, which decide where the grid can grow."""
+    piles: Array
+    """[cards, count, latest rank, the one before]"""
+    waits: Array
+    """[turn in the round, owed a card, count]: a pile that can still wait for a good card."""
+    pile_slopes: Array
+    """[turn in the round, owed a card]: for the mean points of the next card."""
+
+    @classmethod
+    def hopeful(cls) -> Self:
+        """A start that promises too much for every card to come, so that play tries everything.
+
+        From zero, the first lines tried soak up all the value, and learning stalls 30 points short.
+        """
+        shapes = (
+            (STAGES, 2, 2, SHAPES),
+            (STAGES, 2, 5, 2),
+            (51, 4),
+            1 << 15,
+            (5, 32, 14, 14),
+            (26, 2, 32),
+            (26, 2),
+        )
+        weights = cls(*(np.zeros(shape, np.float32) for shape in shapes))
+        room = (SHAPE_RANKS == NO_RANK).sum(axis=1)
+        weights.lines[:, 0], weights.lines[:, 1] = 3 * room, 3 * (room - 1)
+        weights.piles.T[:] = 3 * (5 - np.arange(5))
+        weights.turns[:26] = 70  # The second round is still to come.
+        return weights
+
+
+@kernel
+def line_value(
+    weights: Weights, stage: int, cards: int, short: bool, unseen: int, change: float
+) -> float:
+    """Card counting comes in twice: the starter's mean is exact, and the cards to come are likely
+    to help in proportion to how much better than usual that mean is."""
+    mean, held = starter_mean(cards, short, unseen), size(cards)
+    if held + short == 4:
+        return mean
+    shape, suited = shape_of(cards), held > 0 and is_suited(cards)
+    by_ranks = mean - _DECK_MEANS[shape]
+    by_suit = 10 * size(of_suit(unseen, lowest(cards) & 3)) / size(unseen) - 2.5 if suited else 0.0
+    entries, slopes = (
+        weights.lines[stage, int(short), int(suited)],
+        weights.line_slopes[stage, int(short), held],
+    )
+    if change:
+        entries[shape] += change
+        slopes[0] += _SLOPE_RATE * change * by_ranks
+        slopes[1] += _SLOPE_RATE * change * by_suit
+    return mean + entries[shape] + slopes[0] * by_ranks + slopes[1] * by_suit
+
+
+@kernel
+def pile_value(
+    weights: Weights,
+    turn: int,
+    owed: int,
+    cards: int,
+    pile: int,
+    count: int,
+    unseen: int,
+    change: float,
+) -> float:
+    if cards == 5:
+        return 0.0
+    next_mean = reply_total(pile, count, unseen) / size(unseen)
+    tails, waits = weights.piles[cards, count, pile & 15], weights.waits[turn, owed]
+    if change:
+        tails[pile >> 4 & 15] += change
+        waits[count] += change
+        weights.pile_slopes[turn, owed] += 10 * _SLOPE_RATE * change * next_mean
+    return tails[pile >> 4 & 15] + waits[count] + (1 + weights.pile_slopes[turn, owed]) * next_mean
+
+
+@kernel
+def lines_value(
+    weights: Weights, stage: int, lines: Array, short_lines: int, unseen: int, change: float
+) -> float:
+    total = 0.0
+    for line in range(8):
+        total += line_value(
+            weights, stage, lines[line], short_lines >> line & 1 == 1, unseen, change
+        )
+    return total
+
+
+@kernel
+def line_gains(
+    weights: Weights,
+    stage: int,
+    lines: Array,
+    short_lines: int,
+    card: int,
+    unseen: int,
+    gains: Array,
+) -> float:
+    """Write what a card adds to each line with room, and return the lines' value without it."""
+    total = 0.0
+    for line in range(8):
+        short = short_lines >> line & 1 == 1
+        value = line_value(weights, stage, lines[line], short, unseen, 0.0)
+        total += value
+        if size(lines[line]) + short < 4:
+            gains[line] = (
+                line_value(weights, stage, lines[line] | 1 << card, short, unseen, 0.0) - value
+            )
+    return total

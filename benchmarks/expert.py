@@ -1,0 +1,126 @@
+"""The experts: strength, what each part adds, speed, and their play beside published figures.
+
+Run `python benchmarks/expert.py [SECTION...]`, with any of: speed, parts, deals, settling, cribs.
+"""
+
+import sys
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+from peer import open_spiel_games_per_second
+
+from crib_agents import tournament
+from crib_agents.analysis.exploitability import exploitability
+from crib_agents.expert.build import census, shares
+from crib_agents.expert.player import Expert
+from crib_agents.expert.tables import Tables, load_tables
+from crib_env import ENV_IDS
+from crib_env.cards import RANKS
+from crib_env.core.cards import DECK
+from crib_env.core.cribbage.rules import DISCARD, SOURCES
+from crib_env.core.kernel import Array
+from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean
+from crib_env.games import Rules, make_rules
+from crib_env.players.baselines import Baseline
+from crib_env.players.protocol import BatchPlayer
+from crib_env.table import Table
+
+SEED = 2026
+
+
+@dataclass(frozen=True)
+class ByPhase(BatchPlayer):
+    discarder: BatchPlayer
+    pegger: BatchPlayer
+
+    def check(self, rules: Rules) -> None:
+        self.discarder.check(rules)
+
+    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+        actions, discarding = np.empty(len(rows), np.int64), games["phase"][rows] == DISCARD
+        actions[discarding] = self.discarder.choose(rules, games, rows[discarding])
+        actions[~discarding] = self.pegger.choose(rules, games, rows[~discarding])
+        return actions
+
+
+class BlindToPegging(Expert):
+    @cached_property
+    def tables(self) -> Tables:
+        tables = load_tables()
+        return tables._replace(
+            habits=tables.habits._replace(peg_margins=0 * tables.habits.peg_margins)
+        )
+
+
+def speed() -> None:
+    start = time.process_time()
+    load_tables()
+    print(f"Tables load in {time.process_time() - start:.2f} s.")
+    for env in ENV_IDS:
+        agents = ["expert", "heuristic"] if env == "Cribbage-v0" else ["expert"]
+        tournament(agents, env, games=10)
+        peer, start = open_spiel_games_per_second(), time.process_time()
+        tournament(agents, env, games=4000)
+        ours = 4000 / (time.process_time() - start)
+        print(f"{env}: {ours:,.0f} games/s, {ours / peer:.1f}× OpenSpiel's {peer:,.0f} at random")
+
+
+def parts() -> None:
+    heuristic, for_points = Baseline("heuristic"), Expert("points")
+    players = {
+        "solved pegging": ByPhase(heuristic, for_points),
+        "+ the crib, given a good opponent's throws": ByPhase(BlindToPegging("points"), for_points),
+        "+ the pegging value of the cards kept": for_points,
+        "+ discards by the chance of winning": ByPhase(Expert(), for_points),
+        "+ endgame pegging": Expert(),
+    }
+    for name, player in players.items():
+        match = tournament([player, heuristic], games=200_000, seed=SEED).matches[0]
+        print(f"{name}: {match.win_rate:.2%} ({match.interval[0]:.2%} to {match.interval[1]:.2%})")
+
+
+def deals() -> None:
+    """Whole deals from level scores, since a game's last deal is cut short."""
+    table = Table(make_rules("Cribbage-v0", episode="deal"), 200_000)
+    table.seed(SEED, "analysis")
+    table.games["seated"] = table.admit(Expert())
+    table.start(table.rows)
+    for role, name in enumerate(("pone", "dealer")):
+        means = table.games["tally"][:, :, role].sum(axis=1).mean(axis=0)
+        sources = ", ".join(
+            f"{source} {mean:.2f}" for source, mean in zip(SOURCES, means, strict=True)
+        )
+        print(f"{name}: {means.sum():.2f} a deal; {sources}")
+    print(
+        f"First dealer's chance, by the table: {1 - load_tables().odds.before_deal[121, 121]:.1%}"
+    )
+
+
+def settling() -> None:
+    """The pegging was solved for one round's discards, and the shipped discards are the next."""
+    habits = load_tables().habits
+    keeps, _, _ = census(habits, SEED, 1_000_000)
+    moved = np.abs(shares(keeps) - shares(habits.keeps)).sum(axis=1).mean() / 2
+    found = exploitability(Expert(), make_rules("Cribbage-v0"), lambda *_: None, keeps)
+    print(f"{moved:.1%} of hands differ, and for them the exploitability is {found.points:.4f}.")
+
+
+def cribs() -> None:
+    """By the ranks thrown, in different suits, with no other card known."""
+    for low, high in combinations_with_replacement(range(13), 2):
+        thrown = 1 << 4 * low | 2 << 4 * high
+        own, other = (
+            crib_rank_mean(thrown, crib_odds(DECK ^ thrown, throws))
+            + crib_suit_mean(thrown, DECK ^ thrown)
+            for throws in load_tables().habits.throws
+        )
+        print(f"{RANKS[low]}{RANKS[high]} own {own:.2f} opponent's {other:.2f}")
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (speed, parts, deals, settling, cribs)}
+    for title in sys.argv[1:] or sections:
+        sections[title]()
