@@ -61,6 +61,7 @@ def cribbage_move(view, name):
     minds = name == "heuristic"
     if view.phase == "discard":
         return max(view.legal_moves, key=lambda m: mean_hand(view, m) + minds * mean_crib(view, m))
+    minds = minds and view.players != 3
     return max(
         view.legal_moves,
         key=lambda m: (points_now(view, m) - (minds and mean_reply(view, m)), rank(str(m[0]))),

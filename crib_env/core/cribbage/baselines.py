@@ -43,7 +43,8 @@ _JACK_TOTAL = 24 * CRIB_SCALE // 100
 def baseline(game: Record, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
-    return _peg(game, player == HEURISTIC)
+    # With three players, guarding against the next costs more than it saves: the third gains too.
+    return _peg(game, player == HEURISTIC and game.players != 3)
 
 
 @kernel
