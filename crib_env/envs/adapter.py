@@ -7,6 +7,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from crib_env.checks import CribError, check_choice
+from crib_env.episodes import Episodes
 from crib_env.games import Rules
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -15,6 +16,15 @@ METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 class NeedsReset(CribError, ResetNeeded):
     """A step before the first reset, or after the end."""
+
+    def __init__(self, message: str = "no game is in progress; call reset() first") -> None:
+        super().__init__(message)
+
+
+def running(episodes: Episodes) -> Episodes:
+    if not episodes.running:
+        raise NeedsReset
+    return episodes
 
 
 def unit_box(size: int) -> spaces.Box:

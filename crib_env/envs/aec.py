@@ -85,7 +85,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         if not self.agents:
-            raise NeedsReset("no game is in progress; call reset() first")
+            raise NeedsReset
         mover = self.agent_selection
         if self.terminations[mover]:
             self._was_dead_step(action)
@@ -138,7 +138,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def _running(self) -> Table:
         if not self._begun:
-            raise NeedsReset("no game is in progress; call reset() first")
+            raise NeedsReset
         return self._table
 
 

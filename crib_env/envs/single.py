@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from crib_env.checks import check_int
 from crib_env.core.kernel import Array
-from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
+from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, running, unit_box
 from crib_env.episodes import Episodes
 from crib_env.players.specs import Spec
 
@@ -56,7 +56,7 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         episodes = self.episodes
         if not episodes.running or episodes.ended.item():
-            raise NeedsReset("no game is in progress; call reset() first")
+            raise NeedsReset
         observation, reward, illegal = episodes.step_one(action)
         info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
         if illegal:
@@ -68,15 +68,15 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
         return observation, reward, ended, False, info
 
     def action_masks(self) -> Array:
-        return self._begun().masks[0].copy()
+        return running(self.episodes).masks[0].copy()
 
     def view(self) -> Any:
         """What the learner may know, as agents are given it."""
-        return self._begun().view()
+        return running(self.episodes).view()
 
     def state(self) -> Array:
         """Where every card is, the hidden ones too: for critics, never part of an observation."""
-        return self.episodes.rules.hidden_state(self._begun().table.games[0])
+        return self.episodes.rules.hidden_state(running(self.episodes).table.games[0])
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from the next game."""
@@ -84,8 +84,3 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
 
     def render(self) -> Any:
         return render(self.episodes.rules, self.view(), self.render_mode)
-
-    def _begun(self) -> Episodes:
-        if not self.episodes.running:
-            raise NeedsReset("no game is in progress; call reset() first")
-        return self.episodes

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from crib_env.checks import CribError, check_choice, check_int, check_options
 from crib_env.core.kernel import Array
-from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
+from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, running, unit_box
 from crib_env.episodes import Episodes
 from crib_env.players.specs import Spec
 
@@ -59,7 +59,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         chosen = np.asarray(chosen)
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
             raise CribError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
-        episodes, rows = self._begun(), np.flatnonzero(chosen)
+        episodes, rows = running(self.episodes), np.flatnonzero(chosen)
         if seed is not None:
             episodes.table.seed(seed, rows=rows)
         observations = episodes.observe()
@@ -67,7 +67,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         return observations, self._infos()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        episodes = self._begun()
+        episodes = running(self.episodes)
         resting = np.flatnonzero(episodes.ended)
         if len(resting) and self.autoreset_mode != AutoresetMode.NEXT_STEP:
             raise NeedsReset(
@@ -90,10 +90,10 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos
 
     def action_masks(self) -> Array:
-        return self._begun().masks.copy()
+        return running(self.episodes).masks.copy()
 
     def view(self, row: int = 0) -> Any:
-        return self._begun().view(row)
+        return running(self.episodes).view(row)
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from each row's next game."""
@@ -132,8 +132,3 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
             last |= {"illegal_action": illegal & ended, "_illegal_action": illegal & ended}
         finals = {"final_obs": final_observations, "final_info": last}
         return infos | finals | {f"_{name}": ended.copy() for name in finals}
-
-    def _begun(self) -> Episodes:
-        if not self.episodes.running:
-            raise NeedsReset("no game is in progress; call reset() first")
-        return self.episodes

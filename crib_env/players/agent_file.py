@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from crib_env.checks import CribError, brief, check_choice, check_int
+from crib_env.core.kernel import Array
 from crib_env.files import read_bytes, write_file
 from crib_env.games import make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
@@ -34,6 +36,7 @@ class NetworkAgent(PolicyAgent):
     """Of the file that it was read from."""
 
     def to_bytes(self) -> bytes:
+        tensors = {name: np.ascontiguousarray(t) for name, t in self.policy.tensors().items()}
         metadata = {
             "format_version": FORMAT_VERSION,
             "env": self.rules.id,
@@ -43,8 +46,8 @@ class NetworkAgent(PolicyAgent):
             "architecture": self.policy.architecture,
             "activation": self.policy.activation,
             "training": self.training,
+            "checksum": _checksum(tensors),
         }
-        tensors = {name: np.ascontiguousarray(t) for name, t in self.policy.tensors().items()}
         return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(metadata)})
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -97,8 +100,14 @@ def parse_agent(content: bytes, sample: bool = False) -> NetworkAgent:
         rules.observation_sizes[observation],
         rules.n_actions,
     )
+    if metadata.get("checksum") not in (None, _checksum(tensors)):
+        raise CribError("its weights are damaged, for they fail the checksum; copy it again")
     digest = hashlib.sha256(content).hexdigest()
     return NetworkAgent(network, rules, observation, sample, training, sha256=digest)
+
+
+def _checksum(tensors: dict[str, Array]) -> int:
+    return zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors)))
 
 
 def _metadata(content: bytes) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env.base_vec_env import (
 
 from crib_env.checks import CribError, check_choice, check_int
 from crib_env.core.kernel import Array
-from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
+from crib_env.envs.adapter import METADATA, check_render_mode, render, running, unit_box
 from crib_env.episodes import Episodes
 from crib_env.players.specs import Spec
 
@@ -69,7 +69,7 @@ class CribVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        episodes = self._begun()
+        episodes = running(self.episodes)
         observations, rewards, illegal = episodes.step(self._actions)
         dones = episodes.ended.copy()
         self._lengths += 1
@@ -90,7 +90,7 @@ class CribVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
-        return self._begun().masks.copy()
+        return running(self.episodes).masks.copy()
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from each row's next game."""
@@ -102,7 +102,7 @@ class CribVecEnv(VecEnv):
         check_choice("method", method_name, ("action_masks", "render", "set_opponent", "view"))
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return self._begun().masks[rows]
+            return running(self.episodes).masks[rows]
         if method_name == "set_opponent":
             if sorted(rows) != list(range(self.num_envs)):
                 raise CribError(
@@ -110,7 +110,7 @@ class CribVecEnv(VecEnv):
                 )
             self.set_opponent(*args, **kwargs)
             return [None] * len(rows)
-        views = [self._begun().view(row) for row in rows]
+        views = [running(self.episodes).view(row) for row in rows]
         if method_name == "view":
             return views
         return [render(self.episodes.rules, view, self.render_mode) for view in views]
@@ -144,8 +144,3 @@ class CribVecEnv(VecEnv):
 
     def close(self) -> None:
         pass
-
-    def _begun(self) -> Episodes:
-        if not self.episodes.running:
-            raise NeedsReset("no game is in progress; call reset() first")
-        return self.episodes

@@ -141,3 +141,11 @@ def test_any_bytes_give_an_agent_that_can_play_or_our_own_error(content):
             assert agent.act(env.view(), None) in env.view().legal_moves
     except CribError as error:
         assert len(str(error).splitlines()) == 1
+
+
+def test_one_changed_bit_of_a_weight_is_noticed(tmp_path):
+    content = bytearray(read_agent(MLP).to_bytes())
+    content[-4] ^= 1
+    (tmp_path / "agent.safetensors").write_bytes(content)
+    with pytest.raises(CribError, match="checksum"):
+        load(tmp_path / "agent.safetensors")
