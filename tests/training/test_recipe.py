@@ -48,6 +48,7 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, encoding, newline):
         ('teacher = "expert"', "teacher_steps"),
         ('env = "CribbageGrid-v0"\nopponent = "greedy"', "solitaire"),
         ("n_envs = 65536\nn_steps = 65536", "at most"),
+        ("", "holds no settings"),
         ("steps = ", "not valid TOML.*line 1"),
         ("#" * 70_000, "larger than the limit"),
     ],

@@ -129,9 +129,12 @@ def _is_shipped(source: str | os.PathLike[str]) -> bool:
 def _read(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_BYTES)
     try:
-        return tomllib.loads(text)
+        settings = tomllib.loads(text)
     except (RecursionError, ValueError) as error:
         raise CribError(f"{path} is not valid TOML: {error}") from None
+    if not settings:
+        raise CribError(f"{path} holds no settings; write at least one, such as steps = 1_000_000")
+    return settings
 
 
 def _word(name: str, value: Any, *choices: str) -> str:
