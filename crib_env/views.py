@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from crib_env.cards import Card
 
 Place: TypeAlias = tuple[int, int]
 """A row and a column."""
-GridMove: TypeAlias = Place | tuple[Literal["pile"], int]
 Move: TypeAlias = tuple[Any, ...]
 """A move of any game."""
 

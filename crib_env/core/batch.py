@@ -115,7 +115,7 @@ def take_next_keys(games: Array, rows: Array) -> None:
         game.key = derive(game.stream, game.started)
         game.started += 1
         for seat in range(4):
-            game.luck[seat] = derive(game.key, FIRST_SEAT + seat)
+            game.luck[seat] = derive(derive(game.key, FIRST_SEAT + seat), 0)
 
 
 @array_kernel

@@ -48,5 +48,8 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 @kernel
 def next_luck(game: Record) -> int:
     """A fresh key from the private stream of the seat to move."""
-    game.luck[game.to_move] = derive(game.luck[game.to_move], 0)
-    return game.luck[game.to_move]
+    # The record holds the key one draw ahead, so that no move waits for the hashing.
+    seat = game.to_move
+    key = game.luck[seat]
+    game.luck[seat] = derive(key, 0)
+    return key

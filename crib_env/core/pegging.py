@@ -1,11 +1,9 @@
 """Pegging as everyone at the table sees it: the count, its points and whose turn it is.
 
 A pile holds the ranks of the present count, the latest in the lowest four bits, each stored as
-rank + 1 so that 0 ends it. The turn functions take any record with the PLAY fields, so a solver
+rank + 1 so that 0 ends it. The turn functions take any record with the PLAY_FIELDS, so a solver
 can walk the public game without anybody's hand.
 """
-
-import numpy as np
 
 from crib_env.core.cards import lowest, of_rank, pips, size
 from crib_env.core.kernel import Record, kernel
@@ -20,7 +18,6 @@ PLAY_FIELDS = [
     ("gone", "i8"),  # A bit for each seat that has said go in this count.
     ("left", "i8", (4,)),  # Cards still to lay, by seat.
 ]
-PLAY = np.dtype(PLAY_FIELDS, align=True)
 
 
 @kernel
@@ -107,8 +104,8 @@ def lay(play: Record, rank: int) -> int:
     points = peg_points(play.pile, play.count, rank)
     play.pile = pushed(play.pile, rank)
     play.count += pips(rank)
-    play.left[play.to_move] -= 1
     play.last = play.to_move
+    play.left[play.to_move] -= 1
     return points
 
 
