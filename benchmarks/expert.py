@@ -14,7 +14,8 @@ from peer import open_spiel_games_per_second
 
 from crib_agents import tournament
 from crib_agents.analysis.exploitability import exploitability
-from crib_agents.expert.build import census, shares
+from crib_agents.expert.build import census, habits_of, play_out
+from crib_agents.expert.discards import POINTS, value_in_points
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
 from crib_env import ENV_IDS
@@ -100,12 +101,19 @@ def deals() -> None:
 
 
 def settling() -> None:
-    """The pegging was solved for one round's discards, and the shipped discards are the next."""
-    habits = load_tables().habits
-    keeps, _, _ = census(habits, SEED, 1_000_000)
-    moved = np.abs(shares(keeps) - shares(habits.keeps)).sum(axis=1).mean() / 2
+    """Whether the discards and the pegging suit each other, on a fresh count of the hands kept."""
+    habits, _, nodes, strategy = load_tables()
+    keeps, throws, _ = census(habits, SEED, 2_000_000)
     found = exploitability(Expert(), make_rules("Cribbage-v0"), lambda *_: None, keeps)
-    print(f"{moved:.1%} of hands differ, and for them the exploitability is {found.points:.4f}.")
+    print(f"Exploitability for these hands: {found.points:.4f} points a deal.")
+    later = habits_of(keeps, throws, play_out(nodes, strategy, keeps, SEED))
+    rng, (now, then), gains = np.random.default_rng(SEED), np.zeros((2, 5, 15)), []
+    for deal in range(40_000):
+        hand = int((1 << rng.permutation(52)[:6]).sum())
+        value_in_points(habits, hand, deal % 2, now)
+        value_in_points(later, hand, deal % 2, then)
+        gains.append(then[POINTS].max() - then[POINTS, now[POINTS].argmax()])
+    print(f"The best discards against this play would gain {np.mean(gains):.4f} points a deal.")
 
 
 def cribs() -> None:

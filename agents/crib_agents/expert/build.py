@@ -30,6 +30,8 @@ _STEPS = np.array([0, 0, 8, 32, 64])
 _WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _WAYS_TO_THROW = 16 - 10 * np.eye(13)
 _CHUNK = 10_000
+_PLAYOUTS = 4000
+"""Of the pegging, for each hand in each role."""
 _console = Console(stderr=True)
 
 
@@ -39,37 +41,40 @@ class Round:
     """Deals whose discards are counted."""
     iterations: int
     """Of CFR+."""
-    playouts: int
-    """Of the pegging, for each hand in each role."""
+    step: float
+    """How far the values of discards then move towards what the round found."""
 
 
+# Whole steps overshoot, and the discards swing back and forth. The last round takes none, so the
+# pegging that ships is solved for the very hands that the expert keeps.
 ROUNDS = (
-    Round(100_000, 0, 0),
-    Round(300_000, 10, 2000),
-    Round(1_000_000, 12, 4000),
-    Round(1_000_000, 12, 4000),
-    Round(2_000_000, 40, 4000),
+    Round(100_000, 0, 1),
+    Round(300_000, 8, 1),
+    Round(500_000, 8, 0.6),
+    Round(500_000, 8, 0.5),
+    Round(1_000_000, 8, 0.5),
+    Round(1_000_000, 8, 0.4),
+    Round(1_000_000, 8, 0.3),
+    Round(2_000_000, 32, 0),
 )
 
 
 def build(game: PeggingGame, rounds: Sequence[Round] = ROUNDS) -> Tables:
     key, nodes = stream_key(0, "tables"), game.tree.nodes
-    pegs = np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
-    habits = _habits(np.ones((2, HANDS)), np.ones((2, 13, 13)), pegs)
+    throws, pegs = np.ones((2, 13, 13)), np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
+    habits = habits_of(np.ones((2, HANDS)), throws, pegs)
     regrets = np.zeros(game.tree.strategy_size, np.float32)
     for number, plan in enumerate(rounds):
-        keeps, throws, shows = census(habits, derive(key, number), plan.deals)
-        moved = np.abs(shares(keeps) - shares(habits.keeps)).sum(axis=1).mean() / 2
-        _console.print(f"Round {number + 1}: {moved:.1%} of the hands kept have changed.")
+        keeps, thrown, shows = census(habits, derive(key, number), plan.deals)
+        _console.print(f"Round {number + 1}: {moved(keeps, habits.keeps):.1%} of hands changed.")
+        throws += plan.step * (thrown - throws)
         if plan.iterations:
             strategy = solve(game, keeps, plan.iterations, regrets)
             _console.print(f"Exploitability: {game.exploitability(strategy, keeps):.4f} a deal.")
-            for role, hand in _track(list(np.ndindex(2, HANDS)), "Playing out hands"):
-                hand_key = derive(derive(key, len(rounds) + role), hand)
-                pegs[role, hand] = count_pegs(
-                    nodes, strategy, keeps, role, hand, hand_key, plan.playouts
-                )
-        habits = _habits(keeps, throws, pegs)
+        if plan.iterations and plan.step:
+            pegged = play_out(nodes, strategy, keeps, derive(key, len(rounds) + number))
+            pegs += plan.step * (pegged - pegs)
+        habits = habits_of(keeps, throws, pegs)
     odds = work_out_odds(np.tensordot(shares(keeps)[PONE], pegs[PONE], 1), shows)
     return Tables(habits, odds, nodes, strategy[: game.tree.contested_size])
 
@@ -93,7 +98,16 @@ def census(habits: Habits, key: int, deals: int) -> tuple[Array, Array, Array]:
     # Other players keep hands that we never would, so none is thought impossible.
     likelihoods = keeps / _WAYS_TO_KEEP
     likelihoods += 0.01 * deals / _WAYS_TO_KEEP.sum()
-    return likelihoods, throws / _WAYS_TO_THROW, shows / shows.sum()
+    return likelihoods, throws / (deals * _WAYS_TO_THROW), shows / shows.sum()
+
+
+def play_out(nodes: Array, strategy: Array, keeps: Array, key: int) -> Array:
+    """[role, hand, own points, other's points]: the chances in pegging."""
+    pegs = np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
+    for role, hand in _track(list(np.ndindex(2, HANDS)), "Playing out hands"):
+        hand_key = derive(derive(key, role), hand)
+        pegs[role, hand] = count_pegs(nodes, strategy, keeps, role, hand, hand_key, _PLAYOUTS)
+    return pegs
 
 
 def shares(keeps: Array) -> Array:
@@ -102,7 +116,12 @@ def shares(keeps: Array) -> Array:
     return counts / counts.sum(axis=1, keepdims=True)
 
 
-def _habits(keeps: Array, throws: Array, pegs: Array) -> Habits:
+def moved(keeps: Array, earlier: Array) -> float:
+    """The share of the hands kept that differs between two counts."""
+    return float(np.abs(shares(keeps) - shares(earlier)).sum(axis=1).mean() / 2)
+
+
+def habits_of(keeps: Array, throws: Array, pegs: Array) -> Habits:
     each = np.stack([pegs.sum(axis=3), pegs.sum(axis=2)], axis=2)
     means = each @ np.arange(MOST_PEGGED + 1)
     return Habits(keeps, throws, each, means[:, :, 0] - means[:, :, 1])
