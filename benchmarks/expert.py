@@ -57,6 +57,8 @@ class BlindToPegging(Expert):
 
 
 def speed() -> None:
+    load_tables()  # Compiles, on a machine's first run.
+    load_tables.cache_clear()
     start = time.process_time()
     load_tables()
     print(f"Tables load in {time.process_time() - start:.2f} s.")
