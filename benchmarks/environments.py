@@ -19,9 +19,9 @@ from peer import open_spiel_games_per_second
 
 import crib_env
 from crib_env.checks import require
-from crib_env.core.records import RANDOM
+from crib_env.core.state import RANDOM
+from crib_env.engine.batch import GameBatch
 from crib_env.games import make_rules
-from crib_env.table import Table
 
 BATCH = 1024
 REPEATS = 5
@@ -41,18 +41,18 @@ def timed(work: Callable[[], object], amount: int) -> Trial:
 
 
 def playouts(rounds: int = 100) -> Trial:
-    table = Table(make_rules("Cribbage-v0"), BATCH)
-    table.games["seated"] = RANDOM
-    table.seed(0)
+    batch = GameBatch(make_rules("Cribbage-v0"), BATCH)
+    batch.games["seated"] = RANDOM
+    batch.seed(0)
 
     def play() -> None:
         for _ in range(rounds):
-            table.start(table.rows)
+            batch.start(batch.rows)
 
     return timed(play, rounds * BATCH)
 
 
-def batch(env_id: str, in_games: bool = False, steps: int = 1000) -> Trial:
+def vector(env_id: str, in_games: bool = False, steps: int = 1000) -> Trial:
     """Steps a second, or games. A step that only restarts a finished game is not counted."""
     envs, rng = gym.make_vec(env_id, BATCH, illegal_action="raise"), np.random.default_rng(0)
     _, info = envs.reset(seed=0)
@@ -118,10 +118,10 @@ def main() -> None:
     trials: dict[str, tuple[Trial, str, float]] = {
         peer: (open_spiel_games_per_second, peer, 1),
         "compiled playouts, games": (playouts(), peer, 100),
-        "gym.make_vec against heuristic, games": (batch("Cribbage-v0", in_games=True), peer, 15),
+        "gym.make_vec against heuristic, games": (vector("Cribbage-v0", in_games=True), peer, 15),
         "gym.make against heuristic, games": (single(), peer, 1.5),
-        steps: (batch("Cribbage-v0"), steps, 1),
-        **{f"{name} batch, steps": (batch(name), steps, 1.5) for name in crib_env.ENV_IDS[1:]},
+        steps: (vector("Cribbage-v0"), steps, 1),
+        **{f"{name} batch, steps": (vector(name), steps, 1.5) for name in crib_env.ENV_IDS[1:]},
         tictactoe: (turn_based(pettingzoo.make("aec", "classic/tictactoe-v3")), tictactoe, 1),
         "crib_env.aec_env, steps": (turn_based(crib_env.aec_env()), tictactoe, 1),
     }

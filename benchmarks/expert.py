@@ -14,7 +14,7 @@ from peer import open_spiel_games_per_second
 
 from crib_agents import tournament
 from crib_agents.analysis.exploitability import exploitability
-from crib_agents.expert.build import census, habits_of, play_out
+from crib_agents.expert.build import count_keeps, keep_distribution_of, play_out
 from crib_agents.expert.discards import POINTS, value_in_points
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
@@ -24,10 +24,10 @@ from crib_env.core.cards import DECK
 from crib_env.core.cribbage.rules import DISCARD, SOURCES
 from crib_env.core.kernel import Array
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean
+from crib_env.engine.batch import GameBatch
 from crib_env.games import Rules, make_rules
 from crib_env.players.baselines import Baseline
 from crib_env.players.protocol import BatchPlayer
-from crib_env.table import Table
 
 SEED = 2026
 
@@ -52,7 +52,9 @@ class BlindToPegging(Expert):
     def tables(self) -> Tables:
         tables = load_tables()
         return tables._replace(
-            habits=tables.habits._replace(peg_margins=0 * tables.habits.peg_margins)
+            keep_distribution=tables.keep_distribution._replace(
+                peg_margins=0 * tables.keep_distribution.peg_margins
+            )
         )
 
 
@@ -87,32 +89,32 @@ def parts() -> None:
 
 def deals() -> None:
     """Whole deals from level scores, since a game's last deal is cut short."""
-    table = Table(make_rules("Cribbage-v0", episode="deal"), 200_000)
-    table.seed(SEED, "analysis")
-    table.games["seated"] = table.admit(Expert())
-    table.start(table.rows)
+    batch = GameBatch(make_rules("Cribbage-v0", episode="deal"), 200_000)
+    batch.seed(SEED, "analysis")
+    batch.games["seated"] = batch.seating.register(Expert())
+    batch.start(batch.rows)
     for role, name in enumerate(("pone", "dealer")):
-        means = table.games["tally"][:, :, role].sum(axis=1).mean(axis=0)
+        means = batch.games["tally"][:, :, role].sum(axis=1).mean(axis=0)
         sources = ", ".join(
             f"{source} {mean:.2f}" for source, mean in zip(SOURCES, means, strict=True)
         )
         print(f"{name}: {means.sum():.2f} a deal; {sources}")
     print(
-        f"First dealer's chance, by the table: {1 - load_tables().odds.before_deal[121, 121]:.1%}"
+        f"First dealer's chance, by the table: {1 - load_tables().wins.before_deal[121, 121]:.1%}"
     )
 
 
 def settling() -> None:
     """Whether the discards and the pegging suit each other, on a fresh count of the hands kept."""
-    habits, _, nodes, strategy = load_tables()
-    keeps, throws, _ = census(habits, SEED, 2_000_000)
+    keep_distribution, _, nodes, strategy = load_tables()
+    keeps, throws, _ = count_keeps(keep_distribution, SEED, 2_000_000)
     found = exploitability(Expert(), make_rules("Cribbage-v0"), lambda *_: None, keeps)
     print(f"Exploitability for these hands: {found.points:.4f} points a deal.")
-    later = habits_of(keeps, throws, play_out(nodes, strategy, keeps, SEED))
+    later = keep_distribution_of(keeps, throws, play_out(nodes, strategy, keeps, SEED))
     rng, (now, then), gains = np.random.default_rng(SEED), np.zeros((2, 5, 15)), []
     for deal in range(40_000):
         hand = int((1 << rng.permutation(52)[:6]).sum())
-        value_in_points(habits, hand, deal % 2, now)
+        value_in_points(keep_distribution, hand, deal % 2, now)
         value_in_points(later, hand, deal % 2, then)
         gains.append(then[POINTS].max() - then[POINTS, now[POINTS].argmax()])
     print(f"The best discards against this play would gain {np.mean(gains):.4f} points a deal.")
@@ -125,7 +127,7 @@ def cribs() -> None:
         own, other = (
             crib_rank_mean(thrown, crib_odds(DECK ^ thrown, throws))
             + crib_suit_mean(thrown, DECK ^ thrown)
-            for throws in load_tables().habits.throws
+            for throws in load_tables().keep_distribution.throws
         )
         print(f"{RANKS[low]}{RANKS[high]} own {own:.2f} opponent's {other:.2f}")
 

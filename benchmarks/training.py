@@ -14,8 +14,8 @@ from sb3_contrib import MaskablePPO
 
 from crib_agents import tournament
 from crib_training import train
-from crib_training.learner import make_model
-from crib_training.recipe import load_recipe
+from crib_training.recipes.recipe import load_recipe
+from crib_training.sb3.model import make_model
 
 PARTS: dict[str, dict[str, Any]] = {
     "quick": {},

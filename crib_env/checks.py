@@ -3,7 +3,9 @@
 import difflib
 import operator
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import islice
 from typing import Any
@@ -16,16 +18,55 @@ _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 100
 
 
+@dataclass(frozen=True)
+class Argument:
+    """Where an error's message names a Python argument, alone or with a value."""
+
+    name: str
+    value: object = None
+
+    def __str__(self) -> str:
+        return self.name if self.value is None else f"{self.name}={self.value!r}"
+
+
 class CribError(ValueError):
-    """Bad input. The message names the cause and the fix."""
+    """Bad input. The message names the cause and the fix.
+
+    Args:
+        *parts: The message, as texts and the `Argument`s that it names. The command line spells
+            those as its flags.
+    """
+
+    def __init__(self, *parts: str | Argument) -> None:
+        super().__init__("".join(map(str, parts)))
+        self.parts = parts
 
 
 class IllegalMove(CribError):
-    """A move that the rules do not allow. The game is left as it was."""
+    """A move that the rules do not allow. The game is left as it was.
+
+    Args:
+        reason: Why it is refused.
+        legal: The moves that were open, which the message adds. They show a hand, so tell the
+            other players only the `reason`.
+    """
+
+    def __init__(self, reason: str, legal: str = "") -> None:
+        super().__init__(f"{reason}; the legal moves are {legal}" if legal else reason)
+        self.reason = reason
 
 
 class MissingExtra(CribError, ImportError):
     """An optional dependency is not installed."""
+
+
+@contextmanager
+def errors_at(place: object) -> Iterator[None]:
+    """Put a file's name, or another place, before the message of any `CribError` within."""
+    try:
+        yield
+    except CribError as error:
+        raise CribError(f"{place}: ", *error.parts) from error.__cause__
 
 
 def brief(value: object) -> str:

@@ -1,6 +1,6 @@
 """Reading files as people save them, and writing files that are never half there."""
 
-import codecs
+import json
 import os
 import secrets
 from collections.abc import Iterator
@@ -45,22 +45,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def encoding_of(head: bytes) -> str:
-    """The encoding of a text file that starts with these four bytes, the first two ASCII."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in head[:2]:
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
 def read_text(path: Path, limit: int) -> str:
     """A text file in UTF-8, UTF-16 or UTF-32, with any line ends made into newlines."""
     content = read_bytes(path, limit)
     try:
-        text = content.decode(encoding_of(content[:4]))
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         raise CribError(
             f"{path} is not Unicode text (byte {error.start}); save it as UTF-8"

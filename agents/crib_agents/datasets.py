@@ -10,15 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from crib_agents.stored import read_tables, write_tables
+from crib_agents.io import read_tables, write_tables
 from crib_env import __version__
-from crib_env.checks import CribError, check_int
-from crib_env.core.kernel import Array
-from crib_env.episodes import Episodes
-from crib_env.games.base import OBSERVATION_VERSION
-from crib_env.players.protocol import BatchPlayer
-from crib_env.players.specs import Spec, resolve
-from crib_env.table import Table
+from crib_env.checks import CribError, check_int, errors_at
+from crib_env.engine import OBSERVATION_VERSION, Array, Episodes, Spec, resolve
+from crib_env.formats import read_versioned
 
 FORMAT_VERSION = 1
 MAX_EPISODES = 1_000_000
@@ -51,29 +47,13 @@ class Dataset:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             stored = read_tables(Path(path))
-            metadata = json.loads(str(stored["metadata"]))
-            columns, version = {name: stored[name] for name in _COLUMNS}, metadata["format_version"]
+            columns, text = {name: stored[name] for name in _COLUMNS}, str(stored["metadata"])
         except OSError as error:
             raise CribError(f"cannot read {path}: {error.strerror or error}") from None
         except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
             raise CribError(f"{path} is damaged, or is not a data set from collect()") from None
-        if check_int("format_version", version, 1) > FORMAT_VERSION:
-            raise CribError(f"{path} has format version {version}; upgrade crib-env to read it")
-        return cls(**columns, metadata=metadata)
-
-
-class Demonstrator:
-    """Asks any agent what it would do in some games of a table, without seating it."""
-
-    def __init__(self, spec: Spec, table: Table) -> None:
-        self._table, self._agent = table, resolve(spec, table.rules)
-        self._code = table.admit(self._agent)
-
-    def actions(self, rows: Array) -> Array:
-        table = self._table
-        if isinstance(self._agent, BatchPlayer):
-            return self._agent.choose(table.rules, table.games, rows)
-        return table.rules.actions_of_codes(np.array(table.ask(self._code, rows), np.int64))
+        with errors_at(path):
+            return cls(**columns, metadata=read_versioned(text, dict[str, Any], FORMAT_VERSION))
 
 
 def collect(
@@ -87,11 +67,11 @@ def collect(
     """Play an agent through `games` episodes, in batches. `arguments` are those of `gym.make`."""
     games = check_int("games", games, 1, MAX_EPISODES)
     episodes = Episodes(env, min(games, _BATCH), observation, "raise", **arguments)
-    player = Demonstrator(spec, episodes.table)
+    player = episodes.batch.seating.register(resolve(spec, episodes.rules))
     observations, actions = episodes.reset(seed), np.zeros(episodes.n, np.int64)
-    numbers, rows, steps = np.arange(episodes.n), episodes.table.rows, []
+    numbers, rows, steps = np.arange(episodes.n), episodes.batch.rows, []
     while len(rows):
-        actions[rows] = player.actions(rows)
+        actions[rows] = episodes.batch.actions_of(player, rows)
         before = numbers[rows], observations[rows], episodes.masks[rows], actions[rows]
         observations, rewards, _ = episodes.step(actions, rows)
         steps.append((*before, rewards[rows].astype(np.float32), episodes.ended[rows]))

@@ -31,7 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in COMMANDS:
-    app.command()(getattr(import_module(f"crib_cli.{_name}"), _name))
+    app.command()(getattr(import_module(f"crib_cli.commands.{_name}"), _name))
 
 
 def main() -> None:

@@ -8,15 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.cards import nth, size
-from crib_env.core.chance import FIRST_SEAT, below, derive, fraction, next_luck
-from crib_env.core.kernel import Array, Record, array_kernel, integer, kernel
+from crib_env.core.cards import nth, popcount
+from crib_env.core.kernel import Array, Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY
-from crib_env.core.records import CALLER, FIRST_GUEST, FORFEIT, RANDOM, START, SUBSTITUTE
+from crib_env.core.rng import FIRST_SEAT, below, derive, fraction, next_random
+from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUBSTITUTE
 
 Outputs = tuple[Array, Array, Array, Array]
-"""What a step writes for each row: the observation, the mask, the return so far and the end."""
-NO_OUTPUT = (np.empty((0, 0), np.float32), np.empty((0, 0), bool), np.empty(0), np.empty(0, bool))
+"""What a step writes for each row: the observation, the mask, the returns so far and the end."""
+NO_OUTPUT = (
+    np.empty((0, 0), np.float32),
+    np.empty((0, 0), bool),
+    np.empty((0, 0)),
+    np.empty(0, bool),
+)
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,13 @@ def loops(rules: ModuleType) -> Loops:
         moves: Array,
         observations: Array,
         masks: Array,
-        earned: Array,
+        returns: Array,
         ended: Array,
     ) -> int:
         """Make a move in each row and let the baselines answer.
 
-        Rows that end or come back to the caller are written out for seat 0, unless the outputs
-        are empty. Returns the number of rows that wait for a guest instead.
+        Rows that end or come back to the caller are written out for its seat, unless the outputs
+        are empty. Returns the number of rows that wait for an agent instead.
         """
         waiting = 0
         for k in range(len(rows)):
@@ -51,7 +56,7 @@ def loops(rules: ModuleType) -> Loops:
             player = CALLER
             while True:
                 if move == START:
-                    game.over = game.forfeited = 0
+                    game.over = game.forfeited = game.observer = 0
                     rules.init(game)
                 elif move == FORFEIT:
                     game.forfeited = 1 << game.to_move
@@ -61,16 +66,18 @@ def loops(rules: ModuleType) -> Loops:
                 else:
                     rules.step(game, move)
                 player = CALLER if game.over else game.seated[game.to_move, game.phase]
-                if player == CALLER or player >= FIRST_GUEST:
+                if player == CALLER or player >= FIRST_AGENT:
                     break
                 move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
             if player != CALLER:
                 waiting += 1
             elif len(observations):
                 _clear(observations[row])
-                rules.observe(game, integer(0), observations[row])
+                game.observer = game.observer if game.over else game.to_move
+                rules.observe(game, game.observer, observations[row])
                 _put_mask(masks[row], 0 if game.over else rules.legal(game))
-                earned[row] = rules.earned(game, integer(0))
+                for seat in range(returns.shape[1]):
+                    returns[row, seat] = rules.returns(game, seat)
                 ended[row] = game.over
         return waiting
 
@@ -114,8 +121,9 @@ def take_next_keys(games: Array, rows: Array) -> None:
         game = games[row]
         game.key = derive(game.stream, game.started)
         game.started += 1
+        game.serial += 1
         for seat in range(4):
-            game.luck[seat] = derive(derive(game.key, FIRST_SEAT + seat), 0)
+            game.rng_state[seat] = derive(derive(game.key, FIRST_SEAT + seat), 0)
 
 
 @array_kernel
@@ -132,13 +140,13 @@ def draw_fractions(games: Array, rows: Array) -> Array:
     """For each row, a number in [0, 1) from the stream of the seat to move."""
     fractions = np.empty(len(rows))
     for k in range(len(rows)):
-        fractions[k] = fraction(next_luck(games[rows[k]]))
+        fractions[k] = fraction(next_random(games[rows[k]]))
     return fractions
 
 
 @array_kernel
 def players_to_move(games: Array, rows: Array) -> Array:
-    """The code of the player that each row waits for; CALLER where the game is over."""
+    """The id of the player that each row waits for; CALLER where the game is over."""
     players = np.empty(len(rows), np.int64)
     for k in range(len(rows)):
         game = games[rows[k]]
@@ -147,8 +155,8 @@ def players_to_move(games: Array, rows: Array) -> Array:
 
 
 @kernel
-def _random_action(game: Record, legal: int) -> int:
-    place = below(next_luck(game), size(legal))
+def _random_action(game: Struct, legal: int) -> int:
+    place = below(next_random(game), popcount(legal))
     return place if legal & (legal + 1) == 0 else nth(legal, place)  # Discards have no gaps.
 
 

@@ -21,13 +21,13 @@ CARD_WIDTH = 17
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def size(context: Any, cards: Any) -> Any:
+def popcount(context: Any, cards: Any) -> Any:
     """The number of bits set."""
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def lowest(context: Any, cards: Any) -> Any:
+def lowest_bit(context: Any, cards: Any) -> Any:
     """The lowest bit set."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -44,7 +44,7 @@ def nth(cards: int, place: int) -> int:
         cards &= cards - (passed < place)
     for _ in range(3, place):
         cards &= cards - 1
-    return lowest(cards)
+    return lowest_bit(cards)
 
 
 @kernel
@@ -77,7 +77,7 @@ def ranks_of(cards: int) -> int:
 @kernel
 def thrown_by(hand: int, action: int) -> int:
     """The cards that a discard takes: a pair out of six, or one card out of five."""
-    places = 1 << action if size(hand) == 5 else THROWS[action]
+    places = 1 << action if popcount(hand) == 5 else THROWS[action]
     thrown = 0
     for place in range(6):
         thrown |= (hand & -hand) * (places >> place & 1)
@@ -87,7 +87,7 @@ def thrown_by(hand: int, action: int) -> int:
 
 @kernel
 def throw_count(hand: int) -> int:
-    return 5 if size(hand) == 5 else 15
+    return 5 if popcount(hand) == 5 else 15
 
 
 @kernel
@@ -100,7 +100,7 @@ def put_card(out: Array, at: int, card: int) -> None:
 def put_cards(out: Array, at: int, cards: int) -> None:
     """One card after another, in sorted order."""
     while cards:
-        put_card(out, at, lowest(cards))
+        put_card(out, at, lowest_bit(cards))
         cards &= cards - 1
         at += CARD_WIDTH
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-Record = Any
+Struct = Any
 """One game: an item of a structured array."""
 Array = NDArray[Any]
 

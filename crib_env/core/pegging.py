@@ -5,8 +5,8 @@ rank + 1 so that 0 ends it. The turn functions take any record with the PLAY_FIE
 can walk the public game without anybody's hand.
 """
 
-from crib_env.core.cards import lowest, of_rank, pips, size
-from crib_env.core.kernel import Record, kernel
+from crib_env.core.cards import lowest_bit, of_rank, pips, popcount
+from crib_env.core.kernel import Struct, kernel
 
 NOBODY = -1
 PLAY_FIELDS = [
@@ -62,7 +62,7 @@ def peg_points(pile: int, count: int, rank: int) -> int:
         ranks |= 1 << (pile & 15)
         pile >>= 4
         length += 1
-        if length >= 3 and ranks >> lowest(ranks) == (1 << length) - 1:
+        if length >= 3 and ranks >> lowest_bit(ranks) == (1 << length) - 1:
             run = length
     return points + run
 
@@ -84,14 +84,14 @@ def reply_total(pile: int, count: int, unseen: int) -> int:
     ranks &= (1 << ranks_that_fit(count)) - 1
     total = 0
     while ranks:
-        rank = lowest(ranks)
-        total += size(of_rank(unseen, rank)) * peg_points(pile, count, rank)
+        rank = lowest_bit(ranks)
+        total += popcount(of_rank(unseen, rank)) * peg_points(pile, count, rank)
         ranks &= ranks - 1
     return total
 
 
 @kernel
-def begin(play: Record, leader: int) -> None:
+def begin(play: Struct, leader: int) -> None:
     play.pile = play.count = play.gone = 0
     play.to_move = play.last = leader
     for seat in range(4):
@@ -99,7 +99,7 @@ def begin(play: Record, leader: int) -> None:
 
 
 @kernel
-def lay(play: Record, rank: int) -> int:
+def lay(play: Struct, rank: int) -> int:
     """The seat to move lays a rank that fits. Returns its points."""
     points = peg_points(play.pile, play.count, rank)
     play.pile = pushed(play.pile, rank)
@@ -110,12 +110,12 @@ def lay(play: Record, rank: int) -> int:
 
 
 @kernel
-def say_go(play: Record) -> None:
+def say_go(play: Struct) -> None:
     play.gone |= 1 << play.to_move
 
 
 @kernel
-def pass_turn(play: Record) -> int:
+def pass_turn(play: Struct) -> int:
     """Move on after a card or a go, to NOBODY after the last card.
 
     Returns the point, if any, that `play.last` earns because the count has ended short of 31.
@@ -132,12 +132,12 @@ def pass_turn(play: Record) -> int:
 
 
 @kernel
-def left_of(play: Record, seat: int) -> int:
+def left_of(play: Struct, seat: int) -> int:
     return seat + 1 if seat + 1 < play.players else 0
 
 
 @kernel
-def _next_in_count(play: Record, seat: int) -> int:
+def _next_in_count(play: Struct, seat: int) -> int:
     for _ in range(play.players):
         seat = left_of(play, seat)
         if play.left[seat] and not play.gone >> seat & 1:

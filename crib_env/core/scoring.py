@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from crib_env.core.cards import JACK, NO_CARD, lowest, of_rank, of_suit, pips, size
+from crib_env.core.cards import JACK, NO_CARD, lowest_bit, of_rank, of_suit, pips, popcount
 from crib_env.core.kernel import Array, array_kernel, kernel
 
 NO_RANK = 13
@@ -31,10 +31,10 @@ SHAPE_RANKS = _list_shapes()
 @kernel
 def shape_of(cards: int) -> int:
     """The number of the shape of up to four cards."""
-    shape = SHAPE_STARTS[size(cards)]
+    shape = SHAPE_STARTS[popcount(cards)]
     place = 0
     while cards:
-        shape += _PLACE_VALUES[place, lowest(cards) >> 2]
+        shape += _PLACE_VALUES[place, lowest_bit(cards) >> 2]
         cards &= cards - 1
         place += 1
     return shape
@@ -96,15 +96,15 @@ _CRIB_POINTS = RANK_POINTS[GROWN[GROWN[_PAIRS][:, _third], _fourth], _fifth].cop
 
 @kernel
 def is_suited(cards: int) -> bool:
-    return cards == of_suit(cards, lowest(cards) & 3)
+    return cards == of_suit(cards, lowest_bit(cards) & 3)
 
 
 @kernel
 def score_hand(cards: int, starter: int, crib: bool) -> int:
     """Up to four cards with a starter, or with NO_CARD."""
     points = int(RANK_POINTS[shape_of(cards), NO_RANK if starter == NO_CARD else starter >> 2])
-    if size(cards) == 4 and is_suited(cards):
-        if starter != NO_CARD and starter & 3 == lowest(cards) & 3:
+    if popcount(cards) == 4 and is_suited(cards):
+        if starter != NO_CARD and starter & 3 == lowest_bit(cards) & 3:
             points += 5
         elif not crib:
             points += 4
@@ -119,7 +119,7 @@ def nobs_total(cards: int, unseen: int) -> int:
     total = 0
     jacks = of_rank(cards, JACK)
     while jacks:
-        total += size(of_suit(unseen, lowest(jacks) & 3))
+        total += popcount(of_suit(unseen, lowest_bit(jacks) & 3))
         jacks &= jacks - 1
     return total
 
@@ -130,16 +130,16 @@ def hand_total(cards: int, unseen: int) -> int:
     shape = shape_of(cards)
     total = nobs_total(cards, unseen)
     seen = ~unseen & ((1 << 52) - 1)
-    if size(seen) < 13:
+    if popcount(seen) < 13:
         total += _DECK_POINTS[shape]
         while seen:
-            total -= RANK_POINTS[shape, lowest(seen) >> 2]
+            total -= RANK_POINTS[shape, lowest_bit(seen) >> 2]
             seen &= seen - 1
     else:
         for rank in range(13):
-            total += RANK_POINTS[shape, rank] * size(of_rank(unseen, rank))
-    if size(cards) == 4 and is_suited(cards):
-        total += 4 * size(unseen) + size(of_suit(unseen, lowest(cards) & 3))
+            total += RANK_POINTS[shape, rank] * popcount(of_rank(unseen, rank))
+    if popcount(cards) == 4 and is_suited(cards):
+        total += 4 * popcount(unseen) + popcount(of_suit(unseen, lowest_bit(cards) & 3))
     return total
 
 
@@ -153,13 +153,13 @@ def crib_odds(unseen: int, likelihood: Array) -> Array:
     total = 0.0
     for low in range(13):
         for high in range(low, 13):
-            lows, highs = size(of_rank(unseen, low)), size(of_rank(unseen, high))
+            lows, highs = popcount(of_rank(unseen, low)), popcount(of_rank(unseen, high))
             pairs = lows * (lows - 1) // 2 if low == high else lows * highs
             weight = pairs * likelihood[low, high]
-            total += weight * (size(unseen) - 2)
+            total += weight * (popcount(unseen) - 2)
             pair = GROWN[GROWN[0, low], high]
             for rank in range(13):
-                starters = size(of_rank(unseen, rank)) - (rank == low) - (rank == high)
+                starters = popcount(of_rank(unseen, rank)) - (rank == low) - (rank == high)
                 odds[GROWN[pair, rank] - SHAPE_STARTS[3]] += weight * starters
     for triple in range(len(odds)):
         odds[triple] /= total
@@ -179,11 +179,11 @@ def crib_rank_mean(thrown: int, odds: Array) -> float:
 @kernel
 def crib_suit_mean(thrown: int, unseen: int) -> float:
     """A crib's mean flush and nobs when its other cards are uniform among `unseen`."""
-    n = size(unseen)
+    n = popcount(unseen)
     jacks = of_rank(unseen, JACK)
     mean = nobs_total(thrown, unseen) / n
-    mean += 2 * (nobs_total(jacks, unseen) - size(jacks)) / (n * (n - 1))
+    mean += 2 * (nobs_total(jacks, unseen) - popcount(jacks)) / (n * (n - 1))
     if is_suited(thrown):
-        suited = size(of_suit(unseen, lowest(thrown) & 3))
+        suited = popcount(of_suit(unseen, lowest_bit(thrown) & 3))
         mean += 5 * suited * (suited - 1) * (suited - 2) / (n * (n - 1) * (n - 2))
     return mean

@@ -1,1 +1,16 @@
 """Thin adapters from `Episodes` to Gymnasium and PettingZoo."""
+
+from importlib import import_module
+from typing import Any
+
+from crib_env.checks import require
+
+
+def aec_env(**kwargs: Any) -> Any:
+    """The PettingZoo game, in which every seat is a learner.
+
+    Args:
+        **kwargs: Those of `gym.make("Cribbage-v0")`, without the ones that seat other players.
+    """
+    require("pettingzoo", extra="pettingzoo")
+    return import_module("crib_env.envs.aec").CribbageAEC(**kwargs)

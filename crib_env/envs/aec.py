@@ -7,14 +7,18 @@ import pettingzoo
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from crib_env.checks import check_choice, check_int, check_options
-from crib_env.core.cribbage import earned
+from crib_env.checks import check_choice, check_options
 from crib_env.core.kernel import Array
-from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, unit_box
+from crib_env.engine.adapters import (
+    METADATA,
+    NeedsReset,
+    check_render_mode,
+    render,
+    running,
+    unit_box,
+)
+from crib_env.engine.episodes import EVERY_SEAT, Episodes
 from crib_env.games import make_rules
-from crib_env.games.base import OBSERVATIONS
-from crib_env.illegal import Umpire
-from crib_env.table import Table
 from crib_env.views import View
 
 
@@ -36,8 +40,9 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self.rules = rules = make_rules(View.env, **arguments)
-        self.observation = check_choice("observation", observation, OBSERVATIONS)
-        self._umpire = Umpire(illegal_action)
+        self.episodes = Episodes(
+            View.env, 1, observation, illegal_action, opponent=EVERY_SEAT, **rules.arguments
+        )
         self.render_mode = check_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.seats)]
         self.agents: list[str] = []
@@ -51,10 +56,8 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
             )
             for agent in self.possible_agents
         }
-        self._table = Table(rules, 1)
-        self.state_space = unit_box(len(rules.hidden_state(self._table.games[0])))
+        self.state_space = unit_box(len(rules.hidden_state(self.episodes.batch.games[0])))
         self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
-        self._begun = False
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -65,22 +68,23 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         # Unknown options are ignored, because PettingZoo's own checker passes one.
         set_up = self.rules.read_set_up(check_options(options))
-        if seed is not None or not self._begun:
-            self._table.seed(seed)
-        self._table.start(self._table.rows, set_up)
-        self._begun = True
+        self.episodes.reset(seed, set_up)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
-        self._paid = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._hand_over()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        table, seat = self._running(), self._seats[check_choice("agent", agent, self._seats)]
-        observations, masks = self.rules.observe(table.games, table.rows, self.observation, seat)
+        batch, seat = (
+            running(self.episodes).batch,
+            self._seats[check_choice("agent", agent, self._seats)],
+        )
+        observations, masks = self.rules.observe(
+            batch.games, batch.rows, self.episodes.observation, seat
+        )
         return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
 
     def step(self, action: Any) -> None:
@@ -90,31 +94,24 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         if self.terminations[mover]:
             self._was_dead_step(action)
             return
-        table = self._table
-        action = check_int("an action", action, 0, self.rules.n_actions - 1)
-        mask = self.rules.observe(table.games, table.rows, None, self._seats[mover])[1][0]
-        move = action if mask[action] else self._umpire.rule_on(action, mask)
-        table.step(table.rows, np.array((move,)))
-        game = table.games[0]
+        illegal = self.episodes.step_one(action)[2]
         self._cumulative_rewards[mover] = 0.0
         self.infos = {agent: {} for agent in self.agents}
-        if move != action:
+        if illegal:
             self.infos[mover]["illegal_action"] = True
-        for seat, agent in enumerate(self.agents):
-            total = earned(game, seat)
-            self.rewards[agent], self._paid[agent] = total - self._paid[agent], total
+        self.rewards = dict(zip(self.agents, self.episodes.rewards[0].tolist(), strict=True))
         self._accumulate_rewards()
         self._hand_over()
 
     def view(self, agent: str | None = None) -> View:
         """What an agent may know; by default the one selected."""
-        game = self._running().games[0]
+        game = running(self.episodes).batch.games[0]
         agent = self.agent_selection if agent is None else check_choice("agent", agent, self._seats)
         return self.rules.view(game, self.possible_agents.index(agent))
 
     def state(self) -> Array:
         """A flag for each card in each seat's hand, in the crib and as starter: for critics."""
-        return self.rules.hidden_state(self._running().games[0])
+        return self.rules.hidden_state(running(self.episodes).batch.games[0])
 
     def render(self) -> Any:
         """The table as the selected agent sees it."""
@@ -124,22 +121,14 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         pass
 
     def _hand_over(self) -> None:
-        game = self._table.games[0]
-        if game["over"]:
+        episodes = self.episodes
+        self.agent_selection: str = self.agents[episodes.observers().item()]
+        if episodes.ended.item():
             self.terminations = dict.fromkeys(self.agents, True)
             for seat, agent in enumerate(self.agents):
-                results = self.rules.results(self._table.games, self._table.rows, seat)
-                self.infos[agent]["is_success"] = bool(results["is_success"][0])
-                self.infos[agent]["scores"] = tuple(results["scores"][0].tolist())
-        else:
-            self.agent_selection: str = self.agents[game["to_move"]]
+                self.infos[agent] |= episodes.results(episodes.batch.rows, seat)[0]
         if self.render_mode == "human":
             self.render()
-
-    def _running(self) -> Table:
-        if not self._begun:
-            raise NeedsReset
-        return self._table
 
 
 pettingzoo.register("aec", View.env, entry_point="crib_env.envs.aec:CribbageAEC")

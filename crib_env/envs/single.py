@@ -9,8 +9,15 @@ from gymnasium import spaces
 
 from crib_env.checks import check_int
 from crib_env.core.kernel import Array
-from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, running, unit_box
-from crib_env.episodes import Episodes
+from crib_env.engine.adapters import (
+    METADATA,
+    NeedsReset,
+    check_render_mode,
+    render,
+    running,
+    unit_box,
+)
+from crib_env.engine.episodes import Episodes
 from crib_env.players.specs import Spec
 
 _INT8 = np.dtype(np.int8)  # Quicker to convert to than the scalar type.
@@ -46,7 +53,7 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        set_up = self.episodes.read_options(options)
+        set_up = self.episodes.rules.read_options(options)
         super().reset(seed=None if seed is None else check_int("seed", seed, 0))
         observation = self.episodes.reset(seed, set_up)[0]
         if self.render_mode == "human":
@@ -62,7 +69,7 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
         if illegal:
             info["illegal_action"] = True
         if ended := episodes.ended.item():
-            info |= episodes.results(episodes.table.rows)[0]
+            info |= episodes.results(episodes.batch.rows)[0]
         if self.render_mode == "human":
             self.render()
         return observation, reward, ended, False, info
@@ -76,7 +83,7 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
 
     def state(self) -> Array:
         """Where every card is, the hidden ones too: for critics, never part of an observation."""
-        return self.episodes.rules.hidden_state(running(self.episodes).table.games[0])
+        return self.episodes.rules.hidden_state(running(self.episodes).batch.games[0])
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from the next game."""

@@ -10,8 +10,15 @@ from gymnasium.vector.utils import batch_space
 
 from crib_env.checks import CribError, check_choice, check_int, check_options
 from crib_env.core.kernel import Array
-from crib_env.envs.adapter import METADATA, NeedsReset, check_render_mode, render, running, unit_box
-from crib_env.episodes import Episodes
+from crib_env.engine.adapters import (
+    METADATA,
+    NeedsReset,
+    check_render_mode,
+    render,
+    running,
+    unit_box,
+)
+from crib_env.engine.episodes import Episodes
 from crib_env.players.specs import Spec
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}
@@ -51,7 +58,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         options = check_options(options)
         chosen = options.pop("reset_mask", None)
-        set_up = self.episodes.read_options(options)
+        set_up = self.episodes.rules.read_options(options)
         seed = None if seed is None else check_int("seed (one for the whole batch)", seed, 0)
         if chosen is None:
             super().reset(seed=seed)
@@ -61,7 +68,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
             raise CribError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
         episodes, rows = running(self.episodes), np.flatnonzero(chosen)
         if seed is not None:
-            episodes.table.seed(seed, rows=rows)
+            episodes.batch.seed(seed, rows=rows)
         observations = episodes.observe()
         episodes.restart(rows, observations, set_up)
         return observations, self._infos()
@@ -82,7 +89,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         if illegal.any():
             infos |= {"illegal_action": illegal, "_illegal_action": illegal.copy()}
         if len(done := np.flatnonzero(terminations)):
-            for name, values in episodes.rules.results(episodes.table.games, done).items():
+            for name, values in episodes.rules.results(episodes.batch.games, done).items():
                 infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
                 infos[name][done], infos[f"_{name}"] = values, terminations.copy()
             if self.autoreset_mode == AutoresetMode.SAME_STEP:

@@ -9,12 +9,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from crib_env.checks import CribError, IllegalMove, brief, check_choice
+from crib_env.checks import CribError, IllegalMove, brief, check_choice, check_options
 from crib_env.core.batch import Loops, loops
-from crib_env.core.kernel import Array, Record
-from crib_env.core.records import Shapes, starts
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.state import Shapes, starts
+from crib_env.events import Event
 from crib_env.views import Move
 
+MAX_TARGET = 1000
 OBSERVATIONS = ("raw", "features")
 OBSERVATION_VERSION = 1
 """Stored in agent files. It changes if the meaning of any observation's entry does."""
@@ -39,6 +41,16 @@ class Rules(ABC):
     def seats(self) -> int: ...
 
     @property
+    def sides(self) -> int:
+        """Partners are one side. Seat `s` plays for side `s % sides`."""
+        return self.seats
+
+    @property
+    def goals(self) -> tuple[int, ...]:
+        """The scores of which a solitaire's tournament reports how often they are reached."""
+        return (self.target,)
+
+    @property
     def arguments(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -46,11 +58,11 @@ class Rules(ABC):
     def loops(self) -> Loops:
         return loops(self.core)
 
-    # Records
+    # States
 
-    def new_records(self, n: int) -> Array:
-        """Records that hold the arguments, and no game yet."""
-        games = np.zeros(n, self.core.RECORD)
+    def new_states(self, n: int) -> Array:
+        """States that hold the arguments, and no game yet."""
+        games = np.zeros(n, self.core.STATE)
         games["over"] = 1
         self._configure(games)
         return games
@@ -66,10 +78,10 @@ class Rules(ABC):
         """Check the options that fix a game's start."""
 
     @abstractmethod
-    def view(self, game: Record, seat: int = 0) -> Any: ...
+    def view(self, game: Struct, seat: int = 0) -> Any: ...
 
     @abstractmethod
-    def record_of(self, view: Any) -> Array:
+    def state_of(self, view: Any) -> Array:
         """A batch of one, holding what the view shows and with every hidden field blank."""
 
     @abstractmethod
@@ -77,8 +89,30 @@ class Rules(ABC):
         """A seat's last info, for finished rows."""
 
     @abstractmethod
-    def hidden_state(self, game: Record) -> Array:
+    def scores(self, game: Struct) -> tuple[int, ...]:
+        """By side."""
+
+    @abstractmethod
+    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
+        """An entry of the compiled log, with the reasons for its points."""
+
+    @abstractmethod
+    def resample(self, game: Struct, seat: int, key: int) -> None:
+        """Draw afresh all that `seat` cannot see, uniformly among what agrees with its view."""
+
+    @abstractmethod
+    def reveal(self, game: Struct) -> Any:
+        """What `Game.state` gives."""
+
+    @abstractmethod
+    def hidden_state(self, game: Struct) -> Array:
         """Where every card is, as float32 in [0, 1]: for critics, never for players."""
+
+    def read_options(self, options: Mapping[str, Any] | None) -> "SetUp | None":
+        """The start that the options of `reset` ask for. An unknown option is refused."""
+        for name in check_options(options):
+            check_choice("reset option", name, self.set_up_options)
+        return self.read_set_up(options) if options else None
 
     # Observations
 
@@ -133,7 +167,7 @@ class Rules(ABC):
             raise IllegalMove(str(error)) from None
         if read not in view.legal_moves:
             legal = ", ".join(" ".join(map(str, option)) for option in view.legal_moves)
-            raise IllegalMove(f"{brief(move)} is not a legal move; the legal moves are {legal}")
+            raise IllegalMove(f"{brief(move)} is not a legal move", legal)
         return read
 
     def to_action(self, view: Any, move: Any) -> int:
@@ -171,9 +205,9 @@ class SetUp(ABC):
     """A checked start for one game. It holds nothing of a game, so one can serve many."""
 
     @abstractmethod
-    def apply(self, game: Record) -> None:
-        """Write the start into a record that is about to begin a game."""
+    def apply(self, game: Struct) -> None:
+        """Write the start into a state that is about to begin a game."""
 
-    def follow(self, game: Record) -> bool:
+    def follow(self, game: Struct) -> bool:
         """Called after every step. Returns whether there is more to do in this game."""
         return False

@@ -14,18 +14,32 @@ from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
 from crib_env.core.batch import pick_for_games
 from crib_env.core.cards import NO_CARD
-from crib_env.core.chance import START_SCORES
-from crib_env.core.cribbage.encoding import FEATURE_SHAPES, raw_shapes
+from crib_env.core.cribbage.observation import FEATURE_SHAPES, raw_shapes
+from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG
-from crib_env.core.kernel import Array, Record
+from crib_env.core.kernel import Array, Struct
 from crib_env.core.pegging import NOBODY, pile_size, ranks_that_fit
-from crib_env.core.records import Shapes
-from crib_env.games.base import Rules, impossible
+from crib_env.core.rng import START_SCORES
+from crib_env.core.state import Shapes
+from crib_env.events import Event
+from crib_env.games.base import MAX_TARGET, Rules, impossible
+from crib_env.games.cribbage_events import read_event
 from crib_env.games.cribbage_set_up import CribbageSetUp, read_deal, read_scores
 from crib_env.views import Move, Phase, View
 
-MAX_TARGET = 1000
 LONGEST_PILE = 13
+
+
+@dataclass(frozen=True)
+class State:
+    """Every card of the present deal, hidden or not: for critics and debugging, not players."""
+
+    hands: tuple[tuple[Card, ...], ...]
+    """The cards still held, by seat."""
+    discarded: tuple[tuple[Card, ...], ...]
+    crib: tuple[Card, ...]
+    starter: Card
+    """Known here before it is turned."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +105,7 @@ class Cribbage(Rules):
             deals=tuple(read_deal(deal, self.players) for deal in listed),
         )
 
-    def view(self, game: Record, seat: int = 0) -> View:
+    def view(self, game: Struct, seat: int = 0) -> View:
         pegging = game["phase"] == PEG
         hand = from_bits(game["hands"][seat])
         count, to_move = int(game["count"]), int(game["to_move"])
@@ -109,7 +123,7 @@ class Cribbage(Rules):
             seat=seat,
             dealer=int(game["dealer"]),
             players=self.players,
-            scores=tuple(game["scores"].tolist()[: self.sides]),
+            scores=self.scores(game),
             target=self.target,
             hand=hand,
             discarded=from_bits(game["thrown"][seat]),
@@ -122,10 +136,10 @@ class Cribbage(Rules):
             legal_moves=moves,
         )
 
-    def record_of(self, view: View) -> Array:
+    def state_of(self, view: View) -> Array:
         if not self._is_possible(view):
             raise impossible(view)
-        games = self.new_records(1)
+        games = self.new_states(1)
         game, seat = games[0], view.seat
         game["over"] = view.to_move is None
         game["to_move"] = NOBODY if view.to_move is None else view.to_move
@@ -179,7 +193,24 @@ class Cribbage(Rules):
             "scores": scores,
         }
 
-    def hidden_state(self, game: Record) -> Array:
+    def scores(self, game: Struct) -> tuple[int, ...]:
+        return tuple(game["scores"].tolist()[: self.sides])
+
+    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
+        return read_event(entry, earlier, self.sides)
+
+    def resample(self, game: Struct, seat: int, key: int) -> None:
+        resample(game, seat, key)
+
+    def reveal(self, game: Struct) -> State:
+        return State(
+            hands=tuple(map(from_bits, game["hands"][: self.players])),
+            discarded=tuple(map(from_bits, game["thrown"][: self.players])),
+            crib=from_bits(game["crib"]),
+            starter=DECK[game["starter"]],
+        )
+
+    def hidden_state(self, game: Struct) -> Array:
         """A flag for each card in each seat's hand, in the crib and as starter."""
         sets = np.array([*game["hands"][: self.players], game["crib"], 1 << int(game["starter"])])
         return (sets[:, None] >> np.arange(52) & 1).astype(np.float32).ravel()

@@ -6,7 +6,7 @@ from typing import Any
 from crib_env.cards import parse_cards, spell, to_bits
 from crib_env.checks import CribError, brief, check_int, check_list
 from crib_env.core.cards import NO_CARD
-from crib_env.core.kernel import Record
+from crib_env.core.kernel import Struct
 from crib_env.games.base import SetUp
 
 
@@ -23,17 +23,17 @@ class CribbageSetUp(SetUp):
     scores: tuple[int, ...] | None
     deals: tuple[Deal, ...]
 
-    def apply(self, game: Record) -> None:
+    def apply(self, game: Struct) -> None:
         game["next_dealer"] = self.dealer
         if self.scores is not None:
             game["next_scores"][: len(self.scores)] = self.scores
         self._queue(game, 0)
 
-    def follow(self, game: Record) -> bool:
+    def follow(self, game: Struct) -> bool:
         # The record has room for one deal ahead. That is enough: the caller moves in every deal.
         return self._queue(game, len(self.deals) if game["over"] else int(game["deal"]) + 1)
 
-    def _queue(self, game: Record, number: int) -> bool:
+    def _queue(self, game: Struct, number: int) -> bool:
         game["preset"] = number < len(self.deals)
         if game["preset"]:
             deal = self.deals[number]

@@ -6,13 +6,11 @@ from typing import Any, ClassVar
 
 from crib_env.cards import Card
 from crib_env.checks import check_flag, check_int
-from crib_env.core import grid
-from crib_env.core.grid import ACTIONS, FIRST_PILE, TURNS
-from crib_env.core.kernel import Array, Record
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.solitaire import grid
+from crib_env.core.solitaire.grid import ACTIONS, FIRST_PILE, TURNS
 from crib_env.games.solitaire import Solitaire, card_or_none, read_place
 from crib_env.views import GridRound, GridView, Move
-
-_MOVES: tuple[Move, ...] = (*(divmod(place, 7) for place in range(49)), ("pile", 0), ("pile", 1))
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,7 @@ class Grid(Solitaire):
     id: ClassVar = GridView.env
     core: ClassVar[ModuleType] = grid
     n_actions: ClassVar = ACTIONS
+    places: ClassVar = (*(divmod(place, 7) for place in range(49)), ("pile", 0), ("pile", 1))
 
     target: int = 61
     rounds: int = 2
@@ -35,7 +34,7 @@ class Grid(Solitaire):
         # Random play passes the customary 61 more often than not.
         return tuple(sorted({self.target, 121}))
 
-    def view(self, game: Record, seat: int = 0) -> GridView:
+    def view(self, game: Struct, seat: int = 0) -> GridView:
         shared = self._shared_view(game)
         legal = 0 if game["over"] else grid.legal(game)
         return GridView(
@@ -49,7 +48,9 @@ class Grid(Solitaire):
                 _tableau(game, number, shared["deck"], shared["actions"])
                 for number in range(game["round"] + 1)
             ),
-            legal_moves=tuple(move for action, move in enumerate(_MOVES) if legal >> action & 1),
+            legal_moves=tuple(
+                move for action, move in enumerate(self.places) if legal >> action & 1
+            ),
         )
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
@@ -76,14 +77,14 @@ class Grid(Solitaire):
 
 
 def _tableau(
-    game: Record, number: int, deck: tuple[Any, ...], actions: tuple[int, ...]
+    game: Struct, number: int, deck: tuple[Any, ...], actions: tuple[int, ...]
 ) -> GridRound:
     cut, *cards = deck[26 * number : 26 * (number + 1)]
     placed: list[tuple[int, Card]] = list(zip(actions[TURNS * number :], cards, strict=False))
     cells = tuple((divmod(action, 7), card) for action, card in placed if action < FIRST_PILE)
     line_points: tuple[int, ...] = ()
     if cut is not None:
-        # The record numbers lines modulo 4; people read from the top left.
+        # The state numbers lines modulo 4; people read from the top left.
         top, left = (min(3, *(place[axis] for place, _ in cells)) for axis in (0, 1))
         order = [(top + row) % 4 for row in range(4)] + [4 + (left + k) % 4 for k in range(4)]
         line_points = tuple(game["line_points"][number, order].tolist())

@@ -9,8 +9,8 @@ import numpy as np
 
 from crib_env.cards import from_bits, parse_cards
 from crib_env.checks import check_flag
-from crib_env.core import patience
-from crib_env.core.kernel import Array, Record
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.solitaire import patience
 from crib_env.games.solitaire import Solitaire, card_or_none
 from crib_env.views import Move, PatienceView, Show
 
@@ -30,7 +30,7 @@ class Patience(Solitaire):
         for name in ("carry_starter", "last_hand"):
             object.__setattr__(self, name, check_flag(name, getattr(self, name)))
 
-    def view(self, game: Record, seat: int = 0) -> PatienceView:
+    def view(self, game: Struct, seat: int = 0) -> PatienceView:
         hand = from_bits(game["hand"])
         return PatienceView(
             **self._shared_view(game),

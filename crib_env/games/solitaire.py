@@ -11,10 +11,12 @@ from crib_env.cards import DECK, Card, parse_cards, to_bits
 from crib_env.checks import CribError, brief, check_int, check_list
 from crib_env.core.batch import NO_OUTPUT
 from crib_env.core.cards import NO_CARD
-from crib_env.core.kernel import Array, Record
-from crib_env.core.records import CALLER, START, Shapes
-from crib_env.core.solitaire import SCORE_SCALE
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
+from crib_env.core.state import CALLER, START, Shapes
+from crib_env.events import Event
 from crib_env.games.base import Rules, SetUp, impossible
+from crib_env.games.solitaire_events import read_event
 from crib_env.views import Move, SolitaireView
 
 
@@ -22,7 +24,7 @@ from crib_env.views import Move, SolitaireView
 class FixedDeck(SetUp):
     cards: tuple[Card, ...] | None
 
-    def apply(self, game: Record) -> None:
+    def apply(self, game: Struct) -> None:
         if self.cards is not None:
             game["preset"], game["deck"] = 1, [card.index for card in self.cards]
 
@@ -32,6 +34,8 @@ class Solitaire(Rules):
     baselines: ClassVar = ("random", "greedy")
     phases: ClassVar = ("play",)
     set_up_options: ClassVar = ("deck",)
+    places: ClassVar[tuple[Move, ...]] = ()
+    """The move that each action makes, where that is always the same."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "target", check_int("target", self.target, 1, SCORE_SCALE))
@@ -39,11 +43,6 @@ class Solitaire(Rules):
     @property
     def seats(self) -> int:
         return 1
-
-    @property
-    def goals(self) -> tuple[int, ...]:
-        """The scores of which a tournament reports how often they are reached."""
-        return (self.target,)
 
     @abstractmethod
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
@@ -62,7 +61,7 @@ class Solitaire(Rules):
             raise CribError(f"a deck has 52 cards, not {len(cards)}; it lacks {missing}")
         return FixedDeck(cards)
 
-    def _shared_view(self, game: Record) -> dict[str, Any]:
+    def _shared_view(self, game: Struct) -> dict[str, Any]:
         seen = int(game["seen"])
         return {
             "score": int(game["score"]),
@@ -73,9 +72,9 @@ class Solitaire(Rules):
             "actions": tuple(game["actions"][: game["turn"]].tolist()),
         }
 
-    def record_of(self, view: SolitaireView) -> Array:
+    def state_of(self, view: SolitaireView) -> Array:
         """Replays the view's actions, which reach no card that it does not show."""
-        games = self.new_records(1)
+        games = self.new_states(1)
         games["preset"], games["seated"] = 1, CALLER
         shown = [NO_CARD if card is None else card.index for card in view.deck]
         # Compiled code checks nothing, and anyone can make a view. So it replays on a whole deck,
@@ -103,7 +102,19 @@ class Solitaire(Rules):
         parts = {name: part * counts for name, part in self.score_parts(games, rows).items()}
         return {"is_success": score >= self.target, "score": score, **parts}
 
-    def hidden_state(self, game: Record) -> Array:
+    def scores(self, game: Struct) -> tuple[int, ...]:
+        return (0 if game["forfeited"] else int(game["score"]),)
+
+    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
+        return read_event(entry, earlier, self.places)
+
+    def resample(self, game: Struct, seat: int, key: int) -> None:
+        shuffle_unseen(game, key)
+
+    def reveal(self, game: Struct) -> tuple[Card, ...]:
+        return tuple(DECK[card] for card in game["deck"])
+
+    def hidden_state(self, game: Struct) -> Array:
         """For each card, its place in the deck over 51."""
         return (np.argsort(game["deck"]) / 51).astype(np.float32)
 

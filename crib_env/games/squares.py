@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, ClassVar
 
-from crib_env.core import squares
-from crib_env.core.kernel import Array, Record
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.solitaire import squares
 from crib_env.games.solitaire import Solitaire, card_or_none, read_place
 from crib_env.views import Move, SquaresView
 
@@ -15,10 +15,11 @@ class Squares(Solitaire):
     id: ClassVar = SquaresView.env
     core: ClassVar[ModuleType] = squares
     n_actions: ClassVar = 16
+    places: ClassVar = tuple(divmod(cell, 4) for cell in range(16))
 
     target: int = 61
 
-    def view(self, game: Record, seat: int = 0) -> SquaresView:
+    def view(self, game: Struct, seat: int = 0) -> SquaresView:
         shared = self._shared_view(game)
         cells = [card_or_none(card) for card in game["cells"].tolist()]
         free = () if game["over"] else [cell for cell in range(16) if cells[cell] is None]

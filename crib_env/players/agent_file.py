@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from crib_env.checks import CribError, brief, check_choice, check_int
+from crib_env.checks import CribError, check_choice, errors_at
 from crib_env.core.kernel import Array
 from crib_env.files import read_bytes, write_file
 from crib_env.games import make_rules
@@ -27,13 +27,31 @@ BEST_AGENT = "best.safetensors"
 _METADATA_KEY = "crib_env"
 
 
+@dataclass(frozen=True)
+class _Metadata:
+    env: str
+    env_args: dict[str, Any]
+    observation: str
+    observation_version: int
+    architecture: str
+    activation: str
+    training: dict[str, Any]
+    checksum: int | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class NetworkAgent(PolicyAgent):
     """An agent whose policy is a network that an agent file can hold."""
 
+    runs_user_code = False
+
     policy: Mlp | Scorer
     sha256: str | None = field(default=None, kw_only=True)
     """Of the file that it was read from."""
+
+    @property
+    def digest(self) -> str:
+        return self.sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
 
     def to_bytes(self) -> bytes:
         tensors = {name: np.ascontiguousarray(t) for name, t in self.policy.tensors().items()}
@@ -66,59 +84,46 @@ def read_agent(path: Path, sample: bool = False) -> NetworkAgent:
             f"{path} is a zip, and opening a Stable-Baselines3 model can run code; "
             "if you trust it, make an agent file of it with `crib export`"
         )
-    try:
+    with errors_at(f"cannot use the agent file {path}"):
         return parse_agent(content, sample)
-    except CribError as error:
-        raise CribError(f"cannot use the agent file {path}: {error}") from None
 
 
 def parse_agent(content: bytes, sample: bool = False) -> NetworkAgent:
+    from crib_env.formats import read_versioned  # Pydantic would slow every environment's start.
+
     try:
         tensors = safetensors.numpy.load(content)
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise CribError(
             "it is damaged, cut short or not safetensors; copy or save it again"
         ) from None
-    metadata = _metadata(content)
-    version = check_int("its format version", metadata.get("format_version"), 1)
-    if version > FORMAT_VERSION:
-        raise CribError(f"it has format version {version}; upgrade crib-env to read it")
-    if (made_for := metadata.get("observation_version")) != OBSERVATION_VERSION:
+    metadata = read_versioned(_metadata_text(content), _Metadata, FORMAT_VERSION)
+    if metadata.observation_version != OBSERVATION_VERSION:
         raise CribError(
-            f"it was made for observation version {brief(made_for)}, "
+            f"it was made for observation version {metadata.observation_version}, "
             f"and this release has version {OBSERVATION_VERSION}"
         )
-    env_args, training = metadata.get("env_args"), metadata.get("training")
-    if not isinstance(env_args, dict) or not isinstance(training, dict):
-        raise CribError("its metadata lacks env_args or training")
-    rules = make_rules(metadata.get("env", ""), **env_args)
-    observation = check_choice("observation", metadata.get("observation"), OBSERVATIONS)
-    architecture = check_choice("architecture", metadata.get("architecture"), ARCHITECTURES)
+    rules = make_rules(metadata.env, **metadata.env_args)
+    observation = check_choice("observation", metadata.observation, OBSERVATIONS)
+    architecture = check_choice("architecture", metadata.architecture, ARCHITECTURES)
     network = ARCHITECTURES[architecture].from_tensors(
-        tensors,
-        metadata.get("activation", ""),
-        rules.observation_sizes[observation],
-        rules.n_actions,
+        tensors, metadata.activation, rules.observation_sizes[observation], rules.n_actions
     )
-    if metadata.get("checksum") not in (None, _checksum(tensors)):
+    if metadata.checksum not in (None, _checksum(tensors)):
         raise CribError("its weights are damaged, for they fail the checksum; copy it again")
     digest = hashlib.sha256(content).hexdigest()
-    return NetworkAgent(network, rules, observation, sample, training, sha256=digest)
+    return NetworkAgent(network, rules, observation, sample, metadata.training, sha256=digest)
 
 
 def _checksum(tensors: dict[str, Array]) -> int:
     return zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors)))
 
 
-def _metadata(content: bytes) -> dict[str, Any]:
+def _metadata_text(content: bytes) -> str:
     # safetensors gives metadata only for a path, and these bytes may have come over a network.
-    try:
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        metadata = json.loads(header["__metadata__"][_METADATA_KEY])
-    except (KeyError, RecursionError, TypeError, ValueError):
-        metadata = None
-    if not isinstance(metadata, dict):
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    if (text := (header.get("__metadata__") or {}).get(_METADATA_KEY)) is None:
         raise CribError(
             "it has no crib-env metadata; `crib train` and `crib export` make agent files"
         )
-    return metadata
+    return text

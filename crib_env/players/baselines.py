@@ -6,11 +6,11 @@ import numpy as np
 
 from crib_env.checks import CribError
 from crib_env.core.kernel import Array
-from crib_env.core.records import GREEDY, HEURISTIC, RANDOM
+from crib_env.core.state import GREEDY, HEURISTIC, RANDOM
 from crib_env.games import Rules
 from crib_env.players.protocol import BatchPlayer
 
-CODES = {"random": RANDOM, "greedy": GREEDY, "heuristic": HEURISTIC}
+BASELINE_IDS = {"random": RANDOM, "greedy": GREEDY, "heuristic": HEURISTIC}
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Baseline(BatchPlayer):
     name: str
 
     @property
-    def code(self) -> int:
-        return CODES[self.name]
+    def compiled_id(self) -> int:
+        return BASELINE_IDS[self.name]
 
     def check(self, rules: Rules) -> None:
         if self.name not in rules.baselines:
@@ -28,5 +28,5 @@ class Baseline(BatchPlayer):
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         actions = np.empty(len(rows), np.int64)
-        rules.loops.baseline(games, rows, self.code, actions)
+        rules.loops.baseline(games, rows, self.compiled_id, actions)
         return actions

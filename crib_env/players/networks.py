@@ -97,7 +97,7 @@ class Mlp:
 
 
 @dataclass(frozen=True, eq=False)
-class Wiring:
+class ActionFeatures:
     """How some actions each get their own inputs out of an observation."""
 
     wires: Array
@@ -144,7 +144,7 @@ class Scorer:
 
     architecture: ClassVar[str] = "scorer"
 
-    heads: tuple[tuple[Wiring, Mlp], ...]
+    heads: tuple[tuple[ActionFeatures, Mlp], ...]
 
     @property
     def activation(self) -> str:
@@ -152,17 +152,17 @@ class Scorer:
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         scores = np.zeros(masks.shape, np.float32)
-        for wiring, network in self.heads:
-            rows, actions, inputs = wiring.gather(observations, masks)
+        for features, network in self.heads:
+            rows, actions, inputs = features.gather(observations, masks)
             scores[rows, actions] = network(inputs)[:, 0]
         return scores
 
     def tensors(self) -> dict[str, Array]:
         return {
             f"{head}.{name}": tensor
-            for head, (wiring, network) in enumerate(self.heads)
+            for head, (features, network) in enumerate(self.heads)
             for name, tensor in {
-                "wires": wiring.wires.astype(np.int16),
+                "wires": features.wires.astype(np.int16),
                 **network.tensors(),
             }.items()
         }
@@ -180,8 +180,8 @@ class Scorer:
                 raise CribError(f"head {head} has no table of wires")
             if (wires < [0, 0, CONSTANT]).any() or (wires[:, [0, 2]] >= [outputs, inputs]).any():
                 raise CribError(f"head {head} has a wire outside the observation or the actions")
-            wiring = Wiring(wires)
-            heads.append((wiring, Mlp.from_tensors(own, activation, wiring.width, 1)))
+            features = ActionFeatures(wires)
+            heads.append((features, Mlp.from_tensors(own, activation, features.width, 1)))
         if not heads:
             raise CribError("it has no heads")
         return cls(tuple(heads))

@@ -1,7 +1,8 @@
 """A function from observations to action scores, as an agent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from crib_env.core.batch import draw_fractions
 from crib_env.core.kernel import Array
 from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATIONS
-from crib_env.players.protocol import BatchPlayer
+from crib_env.players.protocol import BatchPlayer, Player
+from crib_env.players.timeouts import within
 
 Policy = Callable[[Array, Array], Any]
 
@@ -19,6 +21,8 @@ Policy = Callable[[Array, Array], Any]
 @dataclass(frozen=True, eq=False)
 class PolicyAgent(BatchPlayer):
     """Plays the legal action with the highest score, or draws by the scores' softmax."""
+
+    runs_user_code = True
 
     policy: Policy
     rules: Rules
@@ -35,6 +39,10 @@ class PolicyAgent(BatchPlayer):
             raise CribError(
                 f"this agent was made for {self.rules.seats} players, not {rules.seats}"
             )
+
+    def limited(self, seconds: float | None) -> Player:
+        timed = partial(within, seconds, self.policy)
+        return replace(self, policy=timed) if seconds and self.runs_user_code else self
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         _, masks = rules.observe(games, rows, None)

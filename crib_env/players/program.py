@@ -22,6 +22,7 @@ import numpy as np
 from crib_env.cards import Card
 from crib_env.checks import CribError, brief
 from crib_env.games import rules_of
+from crib_env.players.view_player import ViewPlayer
 from crib_env.views import AnyView, Move
 
 PREFIX = "cmd:"
@@ -35,7 +36,7 @@ _POLL = 0.02
 _MAX_LINE = 1 << 16
 
 
-class Program:
+class Program(ViewPlayer):
     """Starts its process at the first move, and a new one after any fault."""
 
     def __init__(self, command: Sequence[str], timeout: float = DEFAULT_TIMEOUT) -> None:
@@ -56,8 +57,8 @@ class Program:
             raise CribError(f"cannot run {brief(words[0])}: it is not found, or is not executable")
         return cls([program, *words[1:]])
 
-    def new_game(self) -> "_Sitting":
-        return _Sitting(self, next(self._games))
+    def new_game(self) -> "_Seat":
+        return _Seat(self, next(self._games))
 
     def act(self, view: AnyView, rng: np.random.Generator, game: int = 0) -> Move:
         seed = int(rng.integers(1 << 31))
@@ -68,6 +69,9 @@ class Program:
         except BaseException:
             self.close(patience=0)  # Its answers may be out of step with our questions now.
             raise
+
+    def limited(self, seconds: float | None) -> "Program":
+        return Program(self.command, seconds or self.timeout)
 
     def close(self, patience: float = PARTING) -> None:
         process, self._process = self._process, None
@@ -94,7 +98,7 @@ def plain(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Sitting:
+class _Seat:
     program: Program
     game: int
 

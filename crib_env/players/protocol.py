@@ -1,7 +1,9 @@
-"""What an agent is, and the base of the players that answer for many games at once."""
+"""What an agent is, and the form in which the engine asks one for moves."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -22,22 +24,59 @@ def is_agent(candidate: object) -> bool:
     return not isinstance(candidate, type) and any(map(callable, methods))
 
 
-class BatchPlayer(ABC):
-    """A built-in player, written once, for batches."""
+Chooser = Callable[[Array, Array], Array]
+"""Given a batch's games and some rows, returns a move code for the seat to move in each."""
+
+
+class Player(ABC):
+    """An agent as the engine seats it. `adapt` makes one of any agent."""
+
+    batched: ClassVar[bool]
+    """Whether it answers for many games at once, and remembers nothing between moves."""
+    runs_user_code: ClassVar[bool] = False
+
+    @property
+    def compiled_id(self) -> int | None:
+        """The number under which it can answer inside the compiled step."""
+        return None
+
+    @property
+    def digest(self) -> str | None:
+        """The SHA-256 of its agent file. Such a player is sent whole to a worker."""
+        return None
+
+    def check(self, rules: Rules) -> None:  # noqa: B027
+        """Refuse, by name, a game that this player cannot play."""
 
     @abstractmethod
-    def check(self, rules: Rules) -> None:
-        """Refuse, by name, a game that this player cannot play."""
+    def chooser(self, rules: Rules) -> Chooser:
+        """How one batch asks for its moves."""
+
+    def limited(self, seconds: float | None) -> "Player":
+        """With a time limit for each move. Built-in players never hang, and may have to compile."""
+        return self
+
+    def close(self, patience: float = 0.5) -> None:  # noqa: B027
+        """End any process that it has started, which gets `patience` seconds to end by itself."""
+
+
+class BatchPlayer(Player):
+    """A built-in player, written once, for batches."""
+
+    batched = True
+
+    def chooser(self, rules: Rules) -> Chooser:
+        return partial(self.choose, rules)
 
     @abstractmethod
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         """A legal action for the seat to move in each row, from what that seat can see."""
 
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
-        """Runs `choose` on a record made from the view, in which the hidden fields are blank."""
+        """Runs `choose` on a state made from the view, in which the hidden fields are blank."""
         rules, games = self._position(view)
         if rng is not None:
-            games["luck"] = rng.integers(1 << 63)
+            games["rng_state"] = rng.integers(1 << 63)
         return rules.to_move(view, int(self.choose(rules, games, np.array([0]))[0]))
 
     def _position(self, view: AnyView) -> tuple[Rules, Array]:
@@ -45,4 +84,4 @@ class BatchPlayer(ABC):
         self.check(rules)
         if not view.legal_moves:
             raise IllegalMove("there is no move to make: the game is over or it is another's turn")
-        return rules, rules.record_of(view)
+        return rules, rules.state_of(view)

@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
-from crib_env.checks import CribError, brief, check_choice, unknown
+from crib_env.checks import CribError, brief, check_choice, errors_at, unknown
 from crib_env.games import Rules, make_rules
-from crib_env.players.baselines import CODES, Baseline
+from crib_env.players.agent_file import read_agent
+from crib_env.players.baselines import BASELINE_IDS, Baseline
 from crib_env.players.program import PREFIX, Program
-from crib_env.players.protocol import Agent, BatchPlayer, is_agent
+from crib_env.players.protocol import Agent, is_agent
+from crib_env.players.view_player import adapt
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent
 ENTRY_POINT_GROUP = "crib_env.agents"
@@ -25,27 +27,30 @@ _ATTRIBUTE = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 
 
 def load(spec: Spec, env: str = "Cribbage-v0", **env_args: Any) -> Any:
-    """The agent that a spec stands for, checked against the game that it is to play."""
+    """The agent that a spec stands for, checked against the game that it is to play.
+
+    Args:
+        spec: A name, an agent file or run folder, `module:attribute`, `cmd:PROGRAM`, or an agent.
+        env: The game's environment id.
+        **env_args: The game's arguments, as for `gym.make`.
+    """
     return resolve(spec, make_rules(env, **env_args))
 
 
 def resolve(spec: Spec, rules: Rules) -> Any:
-    agent = _from_text(os.fspath(spec), rules) if isinstance(spec, str | os.PathLike) else spec
+    agent: Any = _from_text(os.fspath(spec), rules) if isinstance(spec, str | os.PathLike) else spec
     if not is_agent(agent):
         raise CribError(
             f"{brief(spec)} is not an agent: that needs a method act(view, rng). For a network, "
             "use crib_agents.from_policy or crib_training.to_agent"
         )
-    if isinstance(agent, BatchPlayer):
-        try:
-            agent.check(rules)
-        except CribError as error:
-            raise CribError(f"cannot seat {brief(spec)}: {error}") from None
+    with errors_at(f"cannot seat {brief(spec)}"):
+        adapt(agent).check(rules)
     return agent
 
 
 def agent_names() -> list[str]:
-    return [*CODES, *sorted(set(_factories()) - set(CODES))]
+    return [*BASELINE_IDS, *sorted(set(_factories()) - set(BASELINE_IDS))]
 
 
 def read_value(text: str) -> Any:
@@ -72,21 +77,19 @@ def _factories() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
 
 
-def _from_text(spec: str, rules: Rules) -> object:
+def _from_text(spec: str, rules: Rules) -> Any:
     if spec.startswith(PREFIX):
         return Program.from_spec(spec)
     target, has_options, query = (spec, "", "") if _is_path(spec) else spec.strip().partition("?")
     options = _read_options(query)
     name = target if _is_path(target) else target.lower()
-    if name in CODES:
+    if name in BASELINE_IDS:
         if options:
             raise CribError(f"{name} takes no options, but was given {brief(query)}")
         return Baseline(name)
     if factory := _factories().get(target) or _factories().get(name):
         return _call(spec, factory.load(), rules.id, rules.arguments, **options)
     if _is_path(target):
-        from crib_env.players.agent_file import read_agent
-
         return read_agent(Path(target).expanduser(), read_sample(options))
     if match := _ATTRIBUTE.fullmatch(target):
         found = _import(*match.groups())

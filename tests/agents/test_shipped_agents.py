@@ -1,9 +1,9 @@
 import pytest
 
 import crib_agents
-from crib_agents.stored import DATA
+from crib_agents.io import DATA
 from crib_env import CribError
-from crib_training.recipe import Recipe, load_recipe
+from crib_training.recipes.recipe import Recipe, load_recipe
 from env_kit import CRIBBAGE, GRID, SQUARES, run_python
 
 

@@ -31,5 +31,5 @@ except ImportError as error:
 
 def test_every_public_name_is_there_and_no_other():
     assert all(getattr(crib_env, name).__name__ == name for name in crib_env.__all__)
-    with pytest.raises(AttributeError, match="no attribute 'Gaem'"):
+    with pytest.raises(AttributeError, match="Gaem"):
         _ = crib_env.Gaem

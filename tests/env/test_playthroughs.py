@@ -10,9 +10,9 @@ import gymnasium as gym
 import pytest
 
 from crib_env import ENV_IDS, to_move
+from crib_env.engine.batch import GameBatch
 from crib_env.games import make_rules
 from crib_env.players.specs import load
-from crib_env.table import Table
 from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES
 
 pytestmark = pytest.mark.rules
@@ -55,12 +55,12 @@ def episode(env_id, arguments):
 def baselines(env_id):
     yield "# Each baseline in every seat of 2,000 games: the sum of the scores, and their digest"
     for arguments in [{"players": n} for n in (2, 3, 4)] if env_id == CRIBBAGE else [{}]:
-        table = Table(make_rules(env_id, **arguments), 2000)
-        for name in table.rules.baselines:
-            table.games["seated"] = table.admit(load(name, env_id))
-            table.seed(1)
-            table.start(table.rows)
-            scores = table.games["scores" if env_id == CRIBBAGE else "score"]
+        batch = GameBatch(make_rules(env_id, **arguments), 2000)
+        for name in batch.rules.baselines:
+            batch.games["seated"] = batch.seating.register(load(name, env_id))
+            batch.seed(1)
+            batch.start(batch.rows)
+            scores = batch.games["scores" if env_id == CRIBBAGE else "score"]
             yield f"{name} {arguments} {scores.sum()} {digest(scores)}"
 
 

@@ -4,9 +4,9 @@ from crib_env.checks import require
 
 require("sb3_contrib", extra="train")
 
-from crib_training.curve import CurveCallback  # noqa: E402
-from crib_training.export import to_agent  # noqa: E402
-from crib_training.trainer import train  # noqa: E402
-from crib_training.vec_env import make_vec_env  # noqa: E402
+from crib_training.recipes.curve import CurveCallback  # noqa: E402
+from crib_training.recipes.trainer import train  # noqa: E402
+from crib_training.sb3.export import to_agent  # noqa: E402
+from crib_training.sb3.vec_env import make_vec_env  # noqa: E402
 
 __all__ = ["CurveCallback", "make_vec_env", "to_agent", "train"]

@@ -8,8 +8,7 @@ from crib_agents.analysis.exploitability import Exploitability, exploitability
 from crib_agents.analysis.losses import Loss, Mistake, measure_losses
 from crib_agents.expert.player import Expert
 from crib_env.checks import check_int
-from crib_env.games import make_rules
-from crib_env.players.specs import Spec, resolve
+from crib_env.engine import Spec, make_rules, resolve
 from crib_env.views import View
 
 __all__ = ["Analysis", "analyse"]
@@ -48,5 +47,9 @@ def analyse(
     worst, agent, expert = check_int("worst", worst, 0), resolve(spec, rules), Expert()
     report = progress or (lambda done, total: None)
     losses, mistakes = measure_losses(agent, expert, rules, deals, seed, report)
-    found = exploitability(agent, rules, report, expert.tables.habits.keeps) if exploit else None
+    found = (
+        exploitability(agent, rules, report, expert.tables.keep_distribution.keeps)
+        if exploit
+        else None
+    )
     return Analysis(deals, seed, losses, tuple(mistakes[:worst]), found)

@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.datasets import Demonstrator
 from crib_agents.expert.player import Expert
 from crib_env.cards import Card, spell
-from crib_env.episodes import Episodes
-from crib_env.games import Rules
-from crib_env.players.protocol import Agent
+from crib_env.engine import Agent, Episodes, Rules
 from crib_env.views import Phase, View
 
 ROLES = ("pone", "dealer")
@@ -65,13 +62,13 @@ def measure_losses(
 ) -> tuple[tuple[Loss, ...], list[Mistake]]:
     """The mean losses, and the choices that lost anything, the costliest first."""
     episodes = Episodes(rules.id, _BATCH, "raw", "raise", episode="deal", opponent=expert)
-    player, actions = Demonstrator(agent, episodes.table), np.zeros(_BATCH, np.int64)
+    player, actions = episodes.batch.seating.register(agent), np.zeros(_BATCH, np.int64)
     choices = []
     for done in range(0, deals, _BATCH):
         progress(done, deals)
         episodes.reset(None if done else seed, stream="analysis")
         while len(rows := np.flatnonzero(~episodes.ended[: deals - done])):
-            actions[rows] = player.actions(rows)
+            actions[rows] = episodes.batch.actions_of(player, rows)
             for row in rows[episodes.masks[rows].sum(axis=1) > 1]:
                 view = episodes.view(row)
                 values, played = expert.values(view, "points"), rules.to_move(view, actions[row])

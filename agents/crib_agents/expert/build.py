@@ -15,15 +15,15 @@ from rich.console import Console
 from rich.progress import track
 from scipy.special import comb
 
-from crib_agents.expert.census import count_discards, count_pegs
-from crib_agents.expert.decisions import rounded_weights, tabulate
-from crib_agents.expert.hands import COPIES, HANDS, PONE
-from crib_agents.expert.odds import work_out_odds
-from crib_agents.expert.solver import PeggingGame
-from crib_agents.expert.tables import MOST_PEGGED, SHIPPED, Habits, Tables
-from crib_env.core.chance import derive
+from crib_agents.expert.keep_counts import count_discards, count_pegs
+from crib_agents.expert.tables import MOST_PEGGED, SHIPPED, KeepDistribution, Tables
+from crib_agents.expert.win_table import build_win_table
+from crib_agents.pegging.decisions import rounded_weights, tabulate
+from crib_agents.pegging.hands import COPIES, HANDS, PONE
+from crib_agents.pegging.solver import PeggingGame
 from crib_env.core.kernel import Array
-from crib_env.table import stream_key
+from crib_env.core.rng import derive
+from crib_env.engine import stream_key
 
 _STEPS = np.array([0, 0, 8, 32, 64])
 """By cards held: how finely chances are stored. Most of the file is third cards."""
@@ -62,11 +62,13 @@ ROUNDS = (
 def build(game: PeggingGame, rounds: Sequence[Round] = ROUNDS) -> Tables:
     key, nodes = stream_key(0, "tables"), game.tree.nodes
     throws, pegs = np.ones((2, 13, 13)), np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
-    habits = habits_of(np.ones((2, HANDS)), throws, pegs)
+    keep_distribution = keep_distribution_of(np.ones((2, HANDS)), throws, pegs)
     regrets = np.zeros(game.tree.strategy_size, np.float32)
     for number, plan in enumerate(rounds):
-        keeps, thrown, shows = census(habits, derive(key, number), plan.deals)
-        _console.print(f"Round {number + 1}: {moved(keeps, habits.keeps):.1%} of hands changed.")
+        keeps, thrown, shows = count_keeps(keep_distribution, derive(key, number), plan.deals)
+        _console.print(
+            f"Round {number + 1}: {moved(keeps, keep_distribution.keeps):.1%} of hands changed."
+        )
         throws += plan.step * (thrown - throws)
         if plan.iterations:
             strategy = solve(game, keeps, plan.iterations, regrets)
@@ -74,9 +76,9 @@ def build(game: PeggingGame, rounds: Sequence[Round] = ROUNDS) -> Tables:
         if plan.iterations and plan.step:
             pegged = play_out(nodes, strategy, keeps, derive(key, len(rounds) + number))
             pegs += plan.step * (pegged - pegs)
-        habits = habits_of(keeps, throws, pegs)
-    odds = work_out_odds(np.tensordot(shares(keeps)[PONE], pegs[PONE], 1), shows)
-    return Tables(habits, odds, nodes, strategy[: game.tree.contested_size])
+        keep_distribution = keep_distribution_of(keeps, throws, pegs)
+    wins = build_win_table(np.tensordot(shares(keeps)[PONE], pegs[PONE], 1), shows)
+    return Tables(keep_distribution, wins, nodes, strategy[: game.tree.contested_size])
 
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
@@ -90,11 +92,13 @@ def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> A
     return tabulate(game.tree, lambda at, hands: rounded_weights(nodes, average, at, hands, _STEPS))
 
 
-def census(habits: Habits, key: int, deals: int) -> tuple[Array, Array, Array]:
+def count_keeps(
+    keep_distribution: KeepDistribution, key: int, deals: int
+) -> tuple[Array, Array, Array]:
     """How readily each hand is kept and each pair thrown, and the chances of the show's points."""
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):
-        count_discards(habits, derive(key, chunk), _CHUNK, keeps, throws, shows)
+        count_discards(keep_distribution, derive(key, chunk), _CHUNK, keeps, throws, shows)
     # Other players keep hands that we never would, so none is thought impossible.
     likelihoods = keeps / _WAYS_TO_KEEP
     likelihoods += 0.01 * deals / _WAYS_TO_KEEP.sum()
@@ -121,10 +125,10 @@ def moved(keeps: Array, earlier: Array) -> float:
     return float(np.abs(shares(keeps) - shares(earlier)).sum(axis=1).mean() / 2)
 
 
-def habits_of(keeps: Array, throws: Array, pegs: Array) -> Habits:
+def keep_distribution_of(keeps: Array, throws: Array, pegs: Array) -> KeepDistribution:
     each = np.stack([pegs.sum(axis=3), pegs.sum(axis=2)], axis=2)
     means = each @ np.arange(MOST_PEGGED + 1)
-    return Habits(keeps, throws, each, means[:, :, 0] - means[:, :, 1])
+    return KeepDistribution(keeps, throws, each, means[:, :, 0] - means[:, :, 1])
 
 
 def _track(items: Sequence[Any], title: str) -> Iterable[Any]:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from crib_agents.expert.discards import POINTS, WIN, value_in_points, value_in_wins
-from crib_agents.expert.hands import HANDS, hand_of
-from crib_agents.expert.odds import needs_of, role_of
-from crib_agents.expert.search import Workspace, locate, value_cards
+from crib_agents.expert.endgame import Workspace, locate, value_cards
 from crib_agents.expert.tables import Tables
-from crib_agents.expert.tree import actions_of, chances, pick
-from crib_env.core.cards import lowest
-from crib_env.core.chance import fraction, next_luck
+from crib_agents.expert.win_table import needs_of, role_of
+from crib_agents.pegging.hands import HANDS, hand_of
+from crib_agents.pegging.tree import actions_of, chances, pick
+from crib_env.core.cards import lowest_bit
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK
-from crib_env.core.kernel import Array, Record, array_kernel, integer, kernel
+from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.rng import fraction, next_random
 
 SEARCH_WITHIN = np.array([0, 0, 30, 14, 5])
 """By cards held: how near the end somebody must be for a search to replace the solved strategy."""
@@ -35,17 +35,17 @@ def choose(tables: Tables, games: Array, rows: Array, to_win: bool, space: Works
 
 
 @kernel
-def value_discards(tables: Tables, game: Record, to_win: bool, values: Array) -> None:
+def value_discards(tables: Tables, game: Struct, to_win: bool, values: Array) -> None:
     hand, role = game.hands[game.to_move], role_of(game, game.to_move)
-    value_in_points(tables.habits, hand, role, values)
+    value_in_points(tables.keep_distribution, hand, role, values)
     if to_win:
         need, other_need = needs_of(game, game.to_move)
-        value_in_wins(tables.habits, tables.odds, hand, role, need, other_need, values)
+        value_in_wins(tables.keep_distribution, tables.wins, hand, role, need, other_need, values)
 
 
 @kernel
 def value_ranks(
-    tables: Tables, game: Record, to_win: bool, space: Workspace, values: Array
+    tables: Tables, game: Struct, to_win: bool, space: Workspace, values: Array
 ) -> None:
     """The value of each playable rank, with no belief left out."""
     locate(tables.nodes, game, space)
@@ -53,19 +53,19 @@ def value_ranks(
 
 
 @kernel
-def _lay(tables: Tables, game: Record, to_win: bool, space: Workspace, values: Array) -> int:
+def _lay(tables: Tables, game: Struct, to_win: bool, space: Workspace, values: Array) -> int:
     locate(tables.nodes, game, space)
     here, hand = space.path[0], hand_of(game.hands[game.to_move])
     options, cards = actions_of(here, hand), here.left[here.to_move]
     if options & (options - 1) == 0:
-        return lowest(options)
+        return lowest_bit(options)
     known = chances(tables.nodes, tables.strategy, here, hand, space.odds)
-    best = pick(options, space.odds, fraction(next_luck(game)))
+    best = pick(options, space.odds, fraction(next_random(game)))
     near_end = to_win and min(needs_of(game, game.to_move)) <= SEARCH_WITHIN[cards]
     if near_end or not known:
         value_cards(tables, game, space, near_end, SEARCH_HANDS[cards], values)
         while options:
-            if values[lowest(options)] > values[best] + 1e-9:
-                best = lowest(options)
+            if values[lowest_bit(options)] > values[best] + 1e-9:
+                best = lowest_bit(options)
             options &= options - 1
     return best

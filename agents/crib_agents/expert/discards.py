@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from crib_agents.expert.hands import DEALER, hand_of
-from crib_agents.expert.odds import pegs_out_first
-from crib_agents.expert.tables import MOST_PEGGED, Habits, Odds
-from crib_env.core.cards import DECK, JACK, lowest, of_rank, size, thrown_by
+from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution, WinTable
+from crib_agents.expert.win_table import pegs_out_first
+from crib_agents.pegging.hands import DEALER, hand_of
+from crib_env.core.cards import DECK, JACK, lowest_bit, of_rank, popcount, thrown_by
 from crib_env.core.kernel import Array, array_kernel, kernel
 from crib_env.core.scoring import (
     RANK_POINTS,
@@ -23,16 +23,18 @@ _TYPICAL_PEGS = 3
 
 
 @array_kernel
-def value_in_points(habits: Habits, hand: int, role: int, values: Array) -> None:
+def value_in_points(
+    keep_distribution: KeepDistribution, hand: int, role: int, values: Array
+) -> None:
     """Fill all the rows but WIN."""
     unseen = DECK ^ hand
-    completions = crib_odds(unseen, habits.throws[1 - role])
+    completions = crib_odds(unseen, keep_distribution.throws[1 - role])
     for action in range(15):
         thrown = thrown_by(hand, action)
         crib = crib_rank_mean(thrown, completions) + crib_suit_mean(thrown, unseen)
-        values[HAND, action] = hand_total(hand ^ thrown, unseen) / size(unseen)
+        values[HAND, action] = hand_total(hand ^ thrown, unseen) / popcount(unseen)
         values[CRIB, action] = crib if role == DEALER else -crib
-        values[PEGGING, action] = habits.peg_margins[role, hand_of(hand ^ thrown)]
+        values[PEGGING, action] = keep_distribution.peg_margins[role, hand_of(hand ^ thrown)]
         values[POINTS, action] = (
             values[HAND, action] + values[CRIB, action] + values[PEGGING, action]
         )
@@ -40,21 +42,27 @@ def value_in_points(habits: Habits, hand: int, role: int, values: Array) -> None
 
 @array_kernel
 def value_in_wins(
-    habits: Habits, odds: Odds, hand: int, role: int, need: int, other_need: int, values: Array
+    keep_distribution: KeepDistribution,
+    wins: WinTable,
+    hand: int,
+    role: int,
+    need: int,
+    other_need: int,
+    values: Array,
 ) -> None:
     """Fill the row WIN, after `value_in_points`.
 
     The hand's points and each player's pegging are taken as independent. The tables assume an
     ordinary crib, so this one's difference from that comes in by the slope.
     """
-    table = odds.before_show[role]
+    table = wins.before_show[role]
     shows, totals = np.empty(30), np.empty(30 + MOST_PEGGED)
     for action in range(15):
         kept = hand ^ thrown_by(hand, action)
         _count_shows(kept, DECK ^ hand, shows)
         own_pegs, other_pegs = (
-            habits.pegs[role, hand_of(kept), 0],
-            habits.pegs[role, hand_of(kept), 1],
+            keep_distribution.pegs[role, hand_of(kept), 0],
+            keep_distribution.pegs[role, hand_of(kept), 1],
         )
         totals[:] = 0
         slope = 0.0
@@ -70,7 +78,7 @@ def value_in_wins(
                 for pegged in range(min(other_need, MOST_PEGGED + 1)):
                     given += other_pegs[pegged] * row[np.uint64(other_need - pegged)]
                 chance += totals[total] * given
-        chance += slope * (abs(values[CRIB, action]) - odds.mean_crib)
+        chance += slope * (abs(values[CRIB, action]) - wins.mean_crib)
         values[WIN, action] = min(max(chance, 0.0), 1.0)
 
 
@@ -81,17 +89,17 @@ def _count_shows(kept: int, unseen: int, shows: Array) -> None:
         shows[points] = 0
     by_rank = RANK_POINTS[shape_of(kept)]
     flush = 4 if is_suited(kept) else 0
-    flush_suit = 1 << (lowest(kept) & 3) if flush else 0
+    flush_suit = 1 << (lowest_bit(kept) & 3) if flush else 0
     jack_suits = of_rank(kept, JACK) >> 4 * JACK
-    share = 1 / size(unseen)
+    share = 1 / popcount(unseen)
     for rank in range(13):
         suits = unseen >> 4 * rank & 15
         both, either = (
-            size(suits & flush_suit & jack_suits),
-            size(suits & (flush_suit ^ jack_suits)),
+            popcount(suits & flush_suit & jack_suits),
+            popcount(suits & (flush_suit ^ jack_suits)),
         )
         points = by_rank[rank] + flush
-        shows[points] += (size(suits) - both - either) * share
+        shows[points] += (popcount(suits) - both - either) * share
         if either:
             shows[points + 1] += either * share
         if both:

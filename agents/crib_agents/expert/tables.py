@@ -4,8 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crib_agents.expert.tree import grow_tree
-from crib_agents.stored import DATA, read_tables, write_tables
+from crib_agents.io import DATA, read_tables, write_tables
+from crib_agents.pegging.tree import grow_tree
 from crib_env.core.kernel import Array
 
 SHIPPED = DATA / "cribbage-expert.npz"
@@ -14,7 +14,7 @@ MOST_PEGGED = 15
 MOST_NEEDED = 127
 
 
-class Habits(NamedTuple):
+class KeepDistribution(NamedTuple):
     """How good players discard and what then follows, by role."""
 
     keeps: Array
@@ -27,7 +27,7 @@ class Habits(NamedTuple):
     """[role, hand]: the mean of own points pegged less the other's."""
 
 
-class Odds(NamedTuple):
+class WinTable(NamedTuple):
     """Chances of winning, by the points that each player still needs."""
 
     before_deal: Array
@@ -40,20 +40,21 @@ class Odds(NamedTuple):
 
 
 class Tables(NamedTuple):
-    habits: Habits
-    odds: Odds
+    keep_distribution: KeepDistribution
+    wins: WinTable
     nodes: Array
     strategy: Array
 
     def save(self, path: Path) -> None:
         write_tables(
-            path, self.habits._asdict() | self.odds._asdict() | {"strategy": self.strategy}
+            path,
+            self.keep_distribution._asdict() | self.wins._asdict() | {"strategy": self.strategy},
         )
 
 
 @cache
 def load_tables() -> Tables:
     stored: dict[str, Any] = read_tables(SHIPPED)
-    habits = Habits(*(stored[name] for name in Habits._fields))
-    odds = Odds(*(stored[name][()] for name in Odds._fields))
-    return Tables(habits, odds, grow_tree().nodes, stored["strategy"])
+    keep_distribution = KeepDistribution(*(stored[name] for name in KeepDistribution._fields))
+    wins = WinTable(*(stored[name][()] for name in WinTable._fields))
+    return Tables(keep_distribution, wins, grow_tree().nodes, stored["strategy"])

@@ -7,13 +7,12 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from crib_agents.io import DATA, write_tables
 from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.players import GridExpert, LearnedExpert, SquaresExpert
 from crib_agents.solitaires.weights import Weights
-from crib_agents.stored import DATA, write_tables
-from crib_env.core.chance import derive
-from crib_env.games import make_rules
-from crib_env.table import stream_key
+from crib_env.core.rng import derive
+from crib_env.engine import make_rules, stream_key
 
 GAMES = {SquaresExpert: 3_000_000, GridExpert: 2_000_000}
 _CHUNK = 1000
@@ -22,7 +21,7 @@ _RATES = 0.03, 0.0005
 
 def learn(expert: type[LearnedExpert], games: int) -> Weights:
     """By TD(0), at a rate that falls geometrically."""
-    weights, records = Weights.hopeful(), make_rules(expert.env).new_records(2)
+    weights, records = Weights.hopeful(), make_rules(expert.env).new_states(2)
     key, console = stream_key(0, "tables"), Console(stderr=True)
     rates = track(np.geomspace(*_RATES, games // _CHUNK), expert.env, console=console)
     scores = [

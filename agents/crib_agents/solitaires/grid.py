@@ -1,17 +1,25 @@
 """Values in the grid solitaire, in the form that `planning` drives."""
 
 from crib_agents.solitaires.weights import Weights, line_gains, lines_value, pile_value
-from crib_env.core import grid as core
-from crib_env.core.cards import NO_CARD, lowest
-from crib_env.core.grid import CELL_OF, FIRST_PILE, SHORT_LINES, TURNS, legal, pile_after, placed
-from crib_env.core.kernel import Array, Record, integer, kernel
-from crib_env.core.solitaire import unseen
+from crib_env.core.cards import NO_CARD, lowest_bit
+from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.solitaire import grid as core
+from crib_env.core.solitaire.common import unseen
+from crib_env.core.solitaire.grid import (
+    CELL_OF,
+    FIRST_PILE,
+    SHORT_LINES,
+    TURNS,
+    legal,
+    pile_after,
+    placed,
+)
 
 __all__ = ["core", "is_last", "rate_actions", "value"]
 
 
 @kernel
-def value(weights: Weights, game: Record, change: float) -> float:
+def value(weights: Weights, game: Struct, change: float) -> float:
     """The points still to come, after a card is placed and before the next is turned."""
     turn, outline, cards = placed(game), _outline(game), unseen(game)
     owed = game.owed[0] | game.owed[1] << 1
@@ -25,7 +33,7 @@ def value(weights: Weights, game: Record, change: float) -> float:
 
 
 @kernel
-def rate_actions(weights: Weights, game: Record, gains: Array, out: Array) -> None:
+def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
     """For each legal action, its points and the `value` that it leads to."""
     turn, outline, cards = placed(game) + 1, _outline(game), unseen(game)
     lines = line_gains(
@@ -40,7 +48,7 @@ def rate_actions(weights: Weights, game: Record, gains: Array, out: Array) -> No
     by_owed = weights.turns[_turn(game, turn)]
     actions = legal(game)
     while actions:
-        action = lowest(actions)
+        action = lowest_bit(actions)
         actions &= actions - 1
         if action < FIRST_PILE:
             cell = CELL_OF[action]
@@ -57,7 +65,7 @@ def rate_actions(weights: Weights, game: Record, gains: Array, out: Array) -> No
 
 
 @kernel
-def is_last(game: Record) -> bool:
+def is_last(game: Struct) -> bool:
     """Whether the card to place is the last before a count."""
     return placed(game) == TURNS - 1
 
@@ -68,13 +76,13 @@ def _stage(turn: int) -> int:
 
 
 @kernel
-def _turn(game: Record, turn: int) -> int:
+def _turn(game: Struct, turn: int) -> int:
     """Counted so that the only round of a short game is valued as a last round."""
     return turn + (TURNS if game.round + 1 == game.rounds else 0)
 
 
 @kernel
-def _outline(game: Record) -> int:
+def _outline(game: Struct) -> int:
     outline = 0
     for cell in range(15):
         outline |= (game.cells[cell] != NO_CARD) << cell
@@ -82,6 +90,6 @@ def _outline(game: Record) -> int:
 
 
 @kernel
-def _pile(weights: Weights, game: Record, pile: int, turn: int, owed: int, change: float) -> float:
+def _pile(weights: Weights, game: Struct, pile: int, turn: int, owed: int, change: float) -> float:
     cards, ranks, count = game.pile_sizes[pile], game.piles[pile], game.counts[pile]
     return pile_value(weights, turn, owed, cards, ranks, count, unseen(game), change)

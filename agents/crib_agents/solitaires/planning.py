@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from crib_agents.solitaires.weights import Weights
-from crib_env.core.cards import lowest, size
-from crib_env.core.chance import derive
+from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Array, array_kernel, kernel
-from crib_env.core.solitaire import unseen
+from crib_env.core.rng import derive
+from crib_env.core.solitaire.common import unseen
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ def planner(values: ModuleType) -> Planner:
             game = games[rows[k]]
             values.rate_actions(weights, game, gains, worth)
             actions = _contenders(values.core.legal(game), worth, margin, most)
-            shallow = values.is_last(game) or size(actions) == 1
+            shallow = values.is_last(game) or popcount(actions) == 1
             while actions:
-                action = lowest(actions)
+                action = lowest_bit(actions)
                 actions &= actions - 1
                 out[k, action] = worth[action]
                 if shallow:
@@ -75,12 +75,12 @@ def planner(values: ModuleType) -> Planner:
                 values.core.put(after, action)
                 cards, total = unseen(game), 0.0
                 while cards:
-                    after.card = lowest(cards)
+                    after.card = lowest_bit(cards)
                     after.seen = game.seen | 1 << after.card
                     cards &= cards - 1
                     values.rate_actions(weights, after, gains, later)
                     total += later[_best(values.core.legal(after), later)]
-                out[k, action] = after.score - game.score + total / size(unseen(game))
+                out[k, action] = after.score - game.score + total / popcount(unseen(game))
 
     def compiled(function: Any) -> Any:
         function.__qualname__ = f"{values.__name__.rpartition('.')[2]}_{function.__name__}"
@@ -91,9 +91,9 @@ def planner(values: ModuleType) -> Planner:
 
 @kernel
 def _best(actions: int, worth: Array) -> int:
-    best = lowest(actions)
+    best = lowest_bit(actions)
     while actions:
-        best = lowest(actions) if worth[lowest(actions)] > worth[best] else best
+        best = lowest_bit(actions) if worth[lowest_bit(actions)] > worth[best] else best
         actions &= actions - 1
     return best
 
@@ -102,7 +102,7 @@ def _best(actions: int, worth: Array) -> int:
 def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
     """Actions of exactly equal worth are alike by symmetry, so with a margin one stands for all."""
     chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
-    while actions and size(chosen) < most:
+    while actions and popcount(chosen) < most:
         action = _best(actions, worth)
         actions ^= 1 << action
         if worth[action] >= top - margin and (worth[action] != previous or margin == np.inf):

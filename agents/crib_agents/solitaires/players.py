@@ -9,15 +9,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from crib_agents.io import DATA, read_tables
 from crib_agents.solitaires import grid, squares
 from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.weights import Weights
-from crib_agents.stored import DATA, read_tables
 from crib_env.checks import CribError
-from crib_env.core import patience
 from crib_env.core.kernel import Array
-from crib_env.games import Rules
-from crib_env.players.protocol import BatchPlayer
+from crib_env.core.solitaire import patience
+from crib_env.engine import BatchPlayer, Rules
 from crib_env.views import GridView, Move, PatienceView, SolitaireView, SquaresView
 
 

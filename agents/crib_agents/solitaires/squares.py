@@ -1,15 +1,15 @@
 """Values in Cribbage Squares, in the form that `planning` drives."""
 
 from crib_agents.solitaires.weights import Weights, line_gains, lines_value
-from crib_env.core import squares as core
-from crib_env.core.kernel import Array, Record, integer, kernel
-from crib_env.core.solitaire import unseen
+from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.solitaire import squares as core
+from crib_env.core.solitaire.common import unseen
 
 __all__ = ["core", "is_last", "rate_actions", "value"]
 
 
 @kernel
-def value(weights: Weights, game: Record, change: float) -> float:
+def value(weights: Weights, game: Struct, change: float) -> float:
     """The points still to come, after a card is placed and before the next is turned."""
     weights.turns[game.turn, 0] += change
     lines = lines_value(weights, (game.turn - 1) // 2, game.lines, integer(0), unseen(game), change)
@@ -17,7 +17,7 @@ def value(weights: Weights, game: Record, change: float) -> float:
 
 
 @kernel
-def rate_actions(weights: Weights, game: Record, gains: Array, out: Array) -> None:
+def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
     """For each legal action, its points and the `value` that it leads to."""
     base = line_gains(
         weights, game.turn // 2, game.lines, integer(0), game.card, unseen(game), gains
@@ -29,6 +29,6 @@ def rate_actions(weights: Weights, game: Record, gains: Array, out: Array) -> No
 
 
 @kernel
-def is_last(game: Record) -> bool:
+def is_last(game: Struct) -> bool:
     """Whether the card to place is the last before a count."""
     return game.turn == 15

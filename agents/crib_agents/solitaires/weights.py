@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crib_env.core.cards import lowest, of_suit, size
+from crib_env.core.cards import lowest_bit, of_suit, popcount
 from crib_env.core.kernel import Array, kernel
-from crib_env.core.lines import starter_mean
 from crib_env.core.pegging import reply_total
 from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_RANKS, SHAPES, is_suited, shape_of
+from crib_env.core.solitaire.lines import starter_mean
 
 STAGES = 8
 _DECK_MEANS = RANK_POINTS[:, :13].mean(axis=1)
@@ -65,12 +65,16 @@ def line_value(
 ) -> float:
     """Card counting comes in twice: the starter's mean is exact, and the cards to come are likely
     to help in proportion to how much better than usual that mean is."""
-    mean, held = starter_mean(cards, short, unseen), size(cards)
+    mean, held = starter_mean(cards, short, unseen), popcount(cards)
     if held + short == 4:
         return mean
     shape, suited = shape_of(cards), held > 0 and is_suited(cards)
     by_ranks = mean - _DECK_MEANS[shape]
-    by_suit = 10 * size(of_suit(unseen, lowest(cards) & 3)) / size(unseen) - 2.5 if suited else 0.0
+    by_suit = (
+        10 * popcount(of_suit(unseen, lowest_bit(cards) & 3)) / popcount(unseen) - 2.5
+        if suited
+        else 0.0
+    )
     entries, slopes = (
         weights.lines[stage, int(short), int(suited)],
         weights.line_slopes[stage, int(short), held],
@@ -95,7 +99,7 @@ def pile_value(
 ) -> float:
     if cards == 5:
         return 0.0
-    next_mean = reply_total(pile, count, unseen) / size(unseen)
+    next_mean = reply_total(pile, count, unseen) / popcount(unseen)
     tails, waits = weights.piles[cards, count, pile & 15], weights.waits[turn, owed]
     if change:
         tails[pile >> 4 & 15] += change
@@ -132,7 +136,7 @@ def line_gains(
         short = short_lines >> line & 1 == 1
         value = line_value(weights, stage, lines[line], short, unseen, 0.0)
         total += value
-        if size(lines[line]) + short < 4:
+        if popcount(lines[line]) + short < 4:
             gains[line] = (
                 line_value(weights, stage, lines[line] | 1 << card, short, unseen, 0.0) - value
             )

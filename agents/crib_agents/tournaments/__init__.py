@@ -6,8 +6,8 @@ run of blocks for one line-up of agents, and a *round* is the same run for every
 into a `Result` with the help of `statistics`, and `tables` and `report` print that.
 """
 
-from crib_agents.tournaments.director import tournament
 from crib_agents.tournaments.results import Result
-from crib_agents.tournaments.sprt import Sprt
+from crib_agents.tournaments.run import tournament
+from crib_agents.tournaments.stats.sprt import Sprt
 
 __all__ = ["Result", "Sprt", "tournament"]

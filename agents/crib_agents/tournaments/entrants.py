@@ -1,18 +1,12 @@
 """Who takes part: labels, groups of runs, and what a result records of each agent."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from crib_agents.tournaments.timeouts import runs_users_code, with_timeout
 from crib_env.checks import CribError, brief, check_list
-from crib_env.games import Rules
-from crib_env.players.agent_file import NetworkAgent
-from crib_env.players.baselines import Baseline
-from crib_env.players.protocol import Agent, BatchPlayer
-from crib_env.players.specs import Spec, resolve
+from crib_env.engine import Baseline, Player, Rules, Spec, adapt, resolve
 
 Entry: TypeAlias = Spec | list[Spec] | tuple[Spec, ...]
 """One agent, or the runs of a group."""
@@ -26,22 +20,16 @@ class Entrant:
     """Its row in the standings: its own label, or its group's."""
     spec: str | None
     """None for an agent given as an object."""
-    agent: Agent
-
-    @property
-    def is_batched(self) -> bool:
-        return isinstance(self.agent, BatchPlayer)
-
-    @property
-    def is_built_in(self) -> bool:
-        return not runs_users_code(self.agent)
+    player: Player
 
     def describe(self) -> dict[str, Any]:
-        digest = None
-        if isinstance(self.agent, NetworkAgent):
-            digest = self.agent.sha256 or hashlib.sha256(self.agent.to_bytes()).hexdigest()
         group = None if self.name == self.label else self.name
-        return {"agent": self.label, "group": group, "spec": self.spec, "sha256": digest}
+        return {
+            "agent": self.label,
+            "group": group,
+            "spec": self.spec,
+            "sha256": self.player.digest,
+        }
 
 
 def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[Entrant, ...]:
@@ -61,7 +49,7 @@ def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[En
         else:
             runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(entry, 1)]
     return tuple(
-        Entrant(label, name, _text(spec), with_timeout(resolve(spec, rules), move_timeout))
+        Entrant(label, name, _text(spec), adapt(resolve(spec, rules)).limited(move_timeout))
         for label, (_, name, spec) in zip(distinct(run[0] for run in runs), runs, strict=True)
     )
 

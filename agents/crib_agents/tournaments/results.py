@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from crib_agents.tournaments.sprt import SprtResult
-from crib_agents.tournaments.statistics import Interval
+from crib_agents.tournaments.stats.intervals import Interval
+from crib_agents.tournaments.stats.sprt import SprtResult
 
 FORMAT_VERSION = 1
 """Of the JSON, and of every file in a tournament's folder but the game records."""
@@ -100,6 +100,6 @@ class Result:
         return json.loads(json.dumps(content))  # Tuples become lists.
 
     def __repr__(self) -> str:
-        from crib_agents.tournaments.tables import as_text
+        from crib_agents.tournaments.output.text import as_text
 
         return as_text(self)

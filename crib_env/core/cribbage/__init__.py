@@ -1,7 +1,9 @@
 """Cribbage for two to four seats: the kernels that `batch` drives."""
 
 from crib_env.core.cribbage.baselines import baseline
-from crib_env.core.cribbage.encoding import observe
-from crib_env.core.cribbage.rules import RECORD, earned, init, legal, step
+from crib_env.core.cribbage.observation import observe
+from crib_env.core.cribbage.rules import STATE, init, legal, returns, step
 
-__all__ = ["RECORD", "baseline", "earned", "init", "legal", "observe", "step"]
+RECORD, earned = STATE, returns  # Their names in the first release.
+
+__all__ = ["RECORD", "STATE", "baseline", "earned", "init", "legal", "observe", "returns", "step"]

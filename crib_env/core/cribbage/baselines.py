@@ -5,11 +5,19 @@ from math import comb
 
 import numpy as np
 
-from crib_env.core.cards import DECK, JACK, lowest, of_rank, pips, size, throw_count, thrown_by
+from crib_env.core.cards import (
+    DECK,
+    JACK,
+    lowest_bit,
+    of_rank,
+    pips,
+    popcount,
+    throw_count,
+    thrown_by,
+)
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
-from crib_env.core.kernel import Array, Record, kernel
+from crib_env.core.kernel import Array, Struct, kernel
 from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total
-from crib_env.core.records import HEURISTIC
 from crib_env.core.scoring import (
     GROWN,
     SHAPE_STARTS,
@@ -18,6 +26,7 @@ from crib_env.core.scoring import (
     hand_total,
     shape_of,
 )
+from crib_env.core.state import HEURISTIC
 
 CRIB_SCALE = comb(50, 3)
 """Crib values are sums over every three other cards, so that they compare exactly."""
@@ -40,7 +49,7 @@ _JACK_TOTAL = 24 * CRIB_SCALE // 100
 
 
 @kernel
-def baseline(game: Record, player: int) -> int:
+def baseline(game: Struct, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
     # With three players, guarding against the next costs more than it saves: the third gains too.
@@ -48,20 +57,20 @@ def baseline(game: Record, player: int) -> int:
 
 
 @kernel
-def crib_worth(game: Record, seat: int, thrown: int) -> int:
+def crib_worth(game: Struct, seat: int, thrown: int) -> int:
     """The mean crib times CRIB_SCALE, negative when the crib is another side's."""
-    total = _CRIB_TOTALS[shape_of(thrown)] + _JACK_TOTAL * size(of_rank(thrown, JACK))
+    total = _CRIB_TOTALS[shape_of(thrown)] + _JACK_TOTAL * popcount(of_rank(thrown, JACK))
     return total if side_of(game, seat) == side_of(game, game.dealer) else -total
 
 
 @kernel
-def reply_after(game: Record, rank: int, unseen: int) -> int:
+def reply_after(game: Struct, rank: int, unseen: int) -> int:
     """The points of a reply to `rank`, summed over the unseen cards."""
     return reply_total(pushed(game.pile, rank), game.count + pips(rank), unseen)
 
 
 @kernel
-def _discard(game: Record, minds_crib: bool) -> int:
+def _discard(game: Struct, minds_crib: bool) -> int:
     hand = game.hands[game.to_move]
     unseen = DECK ^ hand
     best, best_value = 0, -(1 << 62)
@@ -69,24 +78,24 @@ def _discard(game: Record, minds_crib: bool) -> int:
         thrown = thrown_by(hand, action)
         value = hand_total(hand ^ thrown, unseen) * CRIB_SCALE
         if minds_crib:
-            value += crib_worth(game, game.to_move, thrown) * size(unseen)
+            value += crib_worth(game, game.to_move, thrown) * popcount(unseen)
         if value > best_value:
             best, best_value = action, value
     return best
 
 
 @kernel
-def _peg(game: Record, minds_reply: bool) -> int:
+def _peg(game: Struct, minds_reply: bool) -> int:
     cards = cards_that_fit(game.hands[game.to_move], game.count)
-    best = lowest(cards) >> 2
+    best = lowest_bit(cards) >> 2
     if cards == of_rank(cards, best):
         return LAY_RANK + best
     unseen = unseen_by(game, game.to_move)
     best_value = -(1 << 62)
     while cards:
-        rank = lowest(cards) >> 2
+        rank = lowest_bit(cards) >> 2
         cards ^= of_rank(cards, rank)
-        value = peg_points(game.pile, game.count, rank) * size(unseen)
+        value = peg_points(game.pile, game.count, rank) * popcount(unseen)
         if minds_reply:
             value -= reply_after(game, rank, unseen)
         if value >= best_value:

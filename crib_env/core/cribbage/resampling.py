@@ -1,14 +1,14 @@
 """Dealing the hidden cards again, for searches that must not peek."""
 
-from crib_env.core.cards import DECK, size
-from crib_env.core.chance import derive, draw_card
+from crib_env.core.cards import DECK, popcount
 from crib_env.core.cribbage.rules import DISCARD, PEG, unseen_by
-from crib_env.core.kernel import Record, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import cards_that_fit
+from crib_env.core.rng import derive, draw_card
 
 
 @kernel
-def resample(game: Record, observer: int, key: int) -> None:
+def resample(game: Struct, observer: int, key: int) -> None:
     """Draw what `observer` cannot see uniformly among the deals that agree with what it saw."""
     game.key, key = derive(key, 1), derive(key, 0)
     seen = DECK ^ unseen_by(game, observer)
@@ -22,7 +22,7 @@ def resample(game: Record, observer: int, key: int) -> None:
     game.crib = game.thrown[observer]
     for seat in range(game.players):
         if seat != observer:
-            game.thrown[seat], key = _draw(size(game.thrown[seat]), taken, key)
+            game.thrown[seat], key = _draw(popcount(game.thrown[seat]), taken, key)
             taken |= game.thrown[seat]
             game.crib |= game.thrown[seat]
             game.kept[seat] = game.kept[seat] & game.laid | game.hands[seat] * (
@@ -37,14 +37,14 @@ def resample(game: Record, observer: int, key: int) -> None:
 
 
 @kernel
-def _redeal_hands(game: Record, observer: int, taken: int, key: int) -> tuple[int, int]:
+def _redeal_hands(game: Struct, observer: int, taken: int, key: int) -> tuple[int, int]:
     # A go at a low count rules out more cards, and those sets nest. So dealing to the most
     # constrained seat first leaves each later seat the same number of choices: it is uniform.
     for count in range(22, 33):
         for seat in range(game.players):
             if seat != observer and (game.go_at[seat] or 32) == count:
                 ruled_out = cards_that_fit(DECK, count) if game.go_at[seat] else 0
-                game.hands[seat], key = _draw(size(game.hands[seat]), taken | ruled_out, key)
+                game.hands[seat], key = _draw(popcount(game.hands[seat]), taken | ruled_out, key)
                 taken |= game.hands[seat]
     return taken, key
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from crib_env.core import pegging
-from crib_env.core.cards import JACK, NO_CARD, lowest, of_rank, ranks_of, throw_count, thrown_by
-from crib_env.core.chance import CUT, FIRST_DEAL, derive, draw_card
-from crib_env.core.kernel import Record, integer, kernel
+from crib_env.core.cards import JACK, NO_CARD, lowest_bit, of_rank, ranks_of, throw_count, thrown_by
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
-from crib_env.core.records import record_type
+from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card
 from crib_env.core.scoring import score_hand
+from crib_env.core.state import state_type
 
 DISCARD, PEG = 0, 1
 
@@ -22,11 +22,11 @@ SOURCES = ("pegging", "heels", "hand", "crib")
 _SOURCE_OF = np.array([0, 0, 0, 1, 0, 0, 0, 2, 3, 0])
 _NONE = integer(0)
 
-RECORD = record_type(
+STATE = state_type(
     [
         *PLAY_FIELDS,
         ("one_deal", "i8"),  # Stop after the first show.
-        ("pays_win", "i8"),  # `earned` is the result rather than the margin.
+        ("pays_win", "i8"),  # `returns` is the result rather than the margin.
         ("next_dealer", "i8"),  # For the next game only. NOBODY leaves it to the cut.
         ("next_scores", "i8", (3,)),  # Likewise.
         ("first_dealer", "i8"),
@@ -58,7 +58,7 @@ RECORD = record_type(
 
 
 @kernel
-def init(game: Record) -> None:
+def init(game: Struct) -> None:
     for side in range(3):
         game.scores[side] = game.start_scores[side] = game.next_scores[side]
         game.next_scores[side] = 0
@@ -74,7 +74,7 @@ def init(game: Record) -> None:
 
 
 @kernel
-def legal(game: Record) -> int:
+def legal(game: Struct) -> int:
     """A bit for each action open to the seat to move."""
     hand = game.hands[game.to_move]
     if game.phase == DISCARD:
@@ -83,25 +83,25 @@ def legal(game: Record) -> int:
 
 
 @kernel
-def step(game: Record, action: int) -> None:
+def step(game: Struct, action: int) -> None:
     """Make a legal move, and all that follows by itself up to the next choice."""
     hand = game.hands[game.to_move]
     if action < LAY_RANK:
         _throw(game, thrown_by(hand, action))
         return
-    card = lowest(of_rank(hand, action - LAY_RANK)) if action < LAY_CARD else action - LAY_CARD
+    card = lowest_bit(of_rank(hand, action - LAY_RANK)) if action < LAY_CARD else action - LAY_CARD
     _lay(game, card)
     if not game.over and game.to_move == NOBODY:
         _show(game)
 
 
 @kernel
-def earned(game: Record, seat: int) -> float:
+def returns(game: Struct, seat: int) -> float:
     """A seat's return so far."""
     side = side_of(game, seat)
     if game.forfeited:
         stake = 1 if game.pays_win else game.target
-        if side == side_of(game, lowest(game.forfeited)):
+        if side == side_of(game, lowest_bit(game.forfeited)):
             return -stake
         return stake / (sides(game) - 1)
     if game.pays_win:
@@ -114,17 +114,17 @@ def earned(game: Record, seat: int) -> float:
 
 
 @kernel
-def sides(game: Record) -> int:
+def sides(game: Struct) -> int:
     return 3 if game.players == 3 else 2
 
 
 @kernel
-def side_of(game: Record, seat: int) -> int:
+def side_of(game: Struct, seat: int) -> int:
     return seat if game.players == 3 else seat & 1
 
 
 @kernel
-def unseen_by(game: Record, seat: int) -> int:
+def unseen_by(game: Struct, seat: int) -> int:
     seen = game.hands[seat] | game.thrown[seat] | game.laid
     if game.phase == PEG and game.starter != NO_CARD:
         seen |= 1 << game.starter
@@ -132,7 +132,7 @@ def unseen_by(game: Record, seat: int) -> int:
 
 
 @kernel
-def cut_for_deal(game: Record) -> int:
+def cut_for_deal(game: Struct) -> int:
     """The seat that cuts the lowest rank; a tie for lowest is cut again."""
     key = derive(game.key, CUT)
     while True:
@@ -149,7 +149,7 @@ def cut_for_deal(game: Record) -> int:
 
 
 @kernel
-def _deal(game: Record) -> None:
+def _deal(game: Struct) -> None:
     key = derive(game.key, FIRST_DEAL + game.deal)
     taken = 0
     for seat in range(game.players):
@@ -176,7 +176,7 @@ def _deal(game: Record) -> None:
 
 
 @kernel
-def _throw(game: Record, cards: int) -> None:
+def _throw(game: Struct, cards: int) -> None:
     seat = game.to_move
     game.hands[seat] ^= cards
     game.kept[seat] = game.hands[seat]
@@ -192,7 +192,7 @@ def _throw(game: Record, cards: int) -> None:
 
 
 @kernel
-def _lay(game: Record, card: int) -> None:
+def _lay(game: Struct, card: int) -> None:
     """Lay a card, then say go for each seat in turn that cannot follow."""
     seat = game.to_move
     game.hands[seat] ^= 1 << card
@@ -215,7 +215,7 @@ def _lay(game: Record, card: int) -> None:
 
 
 @kernel
-def _show(game: Record) -> None:
+def _show(game: Struct) -> None:
     seat = game.dealer
     for turn in range(game.players + 1):
         is_crib = turn == game.players
@@ -234,8 +234,8 @@ def _show(game: Record) -> None:
 
 
 @kernel
-def _award(game: Record, kind: int, seat: int, points: int, cards: int) -> None:
-    """The one door for points."""
+def _award(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
+    """Only this changes a score."""
     side = side_of(game, seat)
     game.tally[side, int(side == side_of(game, game.dealer)), _SOURCE_OF[kind]] += points
     game.scores[side] = min(game.scores[side] + points, game.target)
@@ -246,7 +246,7 @@ def _award(game: Record, kind: int, seat: int, points: int, cards: int) -> None:
 
 
 @kernel
-def _log(game: Record, kind: int, seat: int, points: int, cards: int) -> None:
+def _log(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
     if game.logging:
         at = game.n_events
         game.events[at, 0], game.events[at, 1] = kind, seat

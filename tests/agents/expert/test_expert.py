@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import crib_agents
-from crib_agents.expert.census import count_discards, count_pegs
-from crib_agents.expert.odds import work_out_odds
+from crib_agents.expert.keep_counts import count_discards, count_pegs
+from crib_agents.expert.win_table import build_win_table
 from crib_env import Card, CribError, Game, IllegalMove, score_hand, to_action
 from crib_env.cards import DECK
 from env_kit import positions, told
@@ -28,7 +28,7 @@ def test_it_beats_heuristic():
 def test_a_view_gives_the_move_that_the_whole_record_gives(expert):
     for game in choices(scores=(70, 75), seeds=range(8)):
         view, table = game.view(), game.clone()._table
-        table.games["luck"] = np.random.default_rng(5).integers(1 << 63)
+        table.games["rng_state"] = np.random.default_rng(5).integers(1 << 63)
         batched = expert.choose(table.rules, table.games, table.rows)[0]
         assert to_action(view, expert.act(view, np.random.default_rng(5))) == batched
 
@@ -84,32 +84,32 @@ def test_the_score_changes_the_discard(expert):
 def test_the_odds_of_a_simple_race_are_exact():
     pegs, shows = np.zeros((16, 16)), np.zeros((30, 30, 30))
     pegs[0, 1], shows[4, 0, 0], shows[0, 0, 0] = 1, 0.5, 0.5
-    before_deal = work_out_odds(pegs, shows).before_deal
+    before_deal = build_win_table(pegs, shows).before_deal
     assert before_deal[1, 1] == 0  # The dealer pegs first.
     # Barring heels the pone counts out, or else deals next and pegs out before the other counts.
     assert before_deal[1, 2] == pytest.approx(12 / 13)
 
 
 def test_the_first_dealer_is_the_favourite(expert):
-    assert 0.55 < 1 - expert.tables.odds.before_deal[121, 121] < 0.57
+    assert 0.55 < 1 - expert.tables.wins.before_deal[121, 121] < 0.57
 
 
-def test_the_census_of_discards_agrees_with_the_shipped_habits(expert):
-    habits, deals = expert.tables.habits, 50_000
+def test_a_count_of_discards_agrees_with_the_shipped_distribution(expert):
+    keep_distribution, deals = expert.tables.keep_distribution, 50_000
     keeps, throws, shows = np.zeros((2, 1820)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
-    count_discards(habits, 1, deals, keeps, throws, shows)
-    shipped = habits.throws * (16 - 10 * np.eye(13))
+    count_discards(keep_distribution, 1, deals, keeps, throws, shows)
+    shipped = keep_distribution.throws * (16 - 10 * np.eye(13))
     assert np.abs(throws / deals - shipped / shipped[0].sum()).max() < 0.005
     assert shows.sum(axis=(0, 1)) @ np.arange(30) / deals == pytest.approx(
-        expert.tables.odds.mean_crib, abs=0.06
+        expert.tables.wins.mean_crib, abs=0.06
     )
 
 
 def test_playing_a_hand_out_again_gives_its_shipped_pegging(expert):
-    habits, _, nodes, strategy = expert.tables
-    pegs = count_pegs(nodes, strategy, habits.keeps, 1, 100, 7, 20_000)
+    keep_distribution, _, nodes, strategy = expert.tables
+    pegs = count_pegs(nodes, strategy, keep_distribution.keeps, 1, 100, 7, 20_000)
     margin = (pegs.sum(axis=1) - pegs.sum(axis=0)) @ np.arange(len(pegs))
-    assert margin == pytest.approx(habits.peg_margins[1, 100], abs=0.15)
+    assert margin == pytest.approx(keep_distribution.peg_margins[1, 100], abs=0.15)
 
 
 @pytest.mark.parametrize("players", [3, 4])

@@ -8,9 +8,9 @@ from scipy.stats import chisquare
 import plain_players as plain
 from crib_env import CribError, Game, IllegalMove, to_action
 from crib_env.cards import DECK, spell
+from crib_env.engine.batch import GameBatch
 from crib_env.games import make_rules
 from crib_env.players.specs import load
-from crib_env.table import Table
 from env_kit import (
     CRIBBAGE,
     GRID,
@@ -76,24 +76,24 @@ def test_random_is_uniform_over_discards_and_over_ranks_rather_than_cards():
 @pytest.mark.parametrize(("env_id", "arguments"), VARIANTS, ids=str)
 def test_a_baseline_acts_on_a_view_as_it_does_on_the_whole_record(env_id, arguments):
     rules, rng = make_rules(env_id, **arguments), np.random.default_rng(0)
-    table = Table(rules, 4)
-    table.seed(0)
-    table.start(table.rows)
-    while len(rows := np.flatnonzero(table.games["over"] == 0)):
-        views = [rules.view(game, game["to_move"]) for game in table.games[rows]]
+    batch = GameBatch(rules, 4)
+    batch.seed(0)
+    batch.start(batch.rows)
+    while len(rows := np.flatnonzero(batch.games["over"] == 0)):
+        views = [rules.view(game, game["to_move"]) for game in batch.games[rows]]
         for player in (load(name, env_id) for name in rules.baselines[1:]):
             by_view = [to_action(view, player.act(view, rng)) for view in views]
-            assert by_view == player.choose(rules, table.games, rows).tolist()
-        table.step(rows, legal_actions(rules.observe(table.games, rows, None)[1], rng))
+            assert by_view == player.choose(rules, batch.games, rows).tolist()
+        batch.step(rows, legal_actions(rules.observe(batch.games, rows, None)[1], rng))
 
 
 def played(env_id, *names, n=20_000, **arguments):
-    table = Table(make_rules(env_id, **arguments), n)
+    batch = GameBatch(make_rules(env_id, **arguments), n)
     for seat, name in enumerate(names):
-        table.games["seated"][:, seat] = table.admit(load(name, env_id))
-    table.seed(0)
-    table.start(table.rows)
-    return table.games
+        batch.games["seated"][:, seat] = batch.seating.register(load(name, env_id))
+    batch.seed(0)
+    batch.start(batch.rows)
+    return batch.games
 
 
 @pytest.mark.parametrize(

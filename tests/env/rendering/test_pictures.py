@@ -5,11 +5,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from cli_kit import GAMES, playing
 from crib_env import Game
 from crib_env.cards import DECK
 from crib_env.rendering.pictures import cribbage_picture
 from crib_env.rendering.sprites import card_sprite
-from people_kit import GAMES, playing
 
 SHORT_GAMES = [
     *(("Cribbage-v0", {"players": players, "target": 20}) for players in (2, 3, 4)),

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
+from cli_kit import GAMES, playing
 from crib_env import Game
 from crib_env.games import rules_of
 from crib_env.rendering.board import Board
 from crib_env.rendering.seats import held_by, in_crib
 from crib_env.rendering.text import cribbage_text, grid_text
-from people_kit import GAMES, playing
 
 OTHERS = [
     ("Cribbage-v0", {"target": 1}),

@@ -1,0 +1,77 @@
+"""Counting what good play does, by simulation: the inputs of the solver and of the odds."""
+
+import numpy as np
+
+from crib_agents.expert.discards import POINTS, value_in_points
+from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution
+from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold, without_rank
+from crib_agents.pegging.tree import GO, POSITION, actions_of, chances, follow, pick, start
+from crib_env.core.cards import DECK, lowest_bit, nth, of_rank, thrown_by
+from crib_env.core.kernel import Array, Struct, array_kernel, flag, integer, kernel
+from crib_env.core.pegging import NOBODY
+from crib_env.core.rng import derive, draw_card, fraction
+from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS, score_hand
+
+
+@array_kernel
+def count_discards(
+    keep_distribution: KeepDistribution,
+    key: int,
+    deals: int,
+    keeps: Array,
+    throws: Array,
+    shows: Array,
+) -> None:
+    """Add deals to `keeps[role, hand]`, `throws[role, low, high]`, `shows[pone, dealer, crib]`."""
+    values, points = np.zeros((5, 15)), np.zeros(2, np.int64)
+    for _ in range(deals):
+        starter, key = draw_card(key, integer(0))
+        taken, crib = 1 << starter, 0
+        for role in range(2):
+            hand = 0
+            for _ in range(6):
+                card, key = draw_card(key, taken | hand)
+                hand |= 1 << card
+            taken |= hand
+            value_in_points(keep_distribution, hand, role, values)
+            thrown = thrown_by(hand, int(np.argmax(values[POINTS])))
+            crib |= thrown
+            keeps[role, hand_of(hand ^ thrown)] += 1
+            throws[role, lowest_bit(thrown) >> 2, nth(thrown, integer(1)) >> 2] += 1
+            points[role] = score_hand(hand ^ thrown, starter, flag(False))
+        shows[points[PONE], points[DEALER], score_hand(crib, starter, flag(True))] += 1
+
+
+@array_kernel
+def count_pegs(
+    nodes: Array, strategy: Array, keeps: Array, role: int, hand: int, key: int, deals: int
+) -> Array:
+    """[own, other's points]: the chances for one hand, against evenly spaced hands of the other."""
+    available = DECK
+    for rank in SHAPE_RANKS[SHAPE_STARTS[4] + hand]:
+        available ^= 1 << lowest_bit(of_rank(available, integer(rank)))
+    weights = np.array([ways_to_hold(integer(4), other, available) for other in range(HANDS)])
+    cumulative = np.cumsum(weights * keeps[1 - role])
+    others = np.searchsorted(cumulative, (np.arange(deals) + 0.5) * cumulative[-1] / deals)
+    pegs = np.zeros((MOST_PEGGED + 1, MOST_PEGGED + 1))
+    path, hands, odds = np.zeros(1, POSITION), np.zeros(2, np.int64), np.zeros(GO + 1)
+    for deal in range(deals):
+        hands[role], hands[1 - role] = hand, others[deal]
+        here = path[0]
+        _play(nodes, strategy, here, hands, odds, derive(key, deal))
+        pegs[min(here.pegged[role], MOST_PEGGED), min(here.pegged[1 - role], MOST_PEGGED)] += (
+            1 / deals
+        )
+    return pegs
+
+
+@kernel
+def _play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> None:
+    start(here)
+    while here.to_move != NOBODY:
+        mover, key = here.to_move, derive(key, 0)
+        chances(nodes, strategy, here, hands[mover], odds)
+        action = pick(actions_of(here, hands[mover]), odds, fraction(key))
+        if action != GO:
+            hands[mover] = without_rank(here.left[mover], hands[mover], action)
+        follow(nodes, here, action)

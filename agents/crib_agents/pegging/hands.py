@@ -1,0 +1,63 @@
+"""Pegging hands as the kernels number them: suits do not matter, so a hand is its ranks.
+
+The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order of the core's shapes.
+"""
+
+import numpy as np
+
+from crib_env.core.cards import popcount
+from crib_env.core.kernel import integer, kernel
+from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, shape_of
+
+PONE, DEALER = 0, 1
+SIZES = np.diff(SHAPE_STARTS)
+HANDS = int(SIZES[4])
+
+WITH_RANK = np.zeros((5, 13, SIZES[3]), np.uint16)
+"""[k, rank, hand of k - 1 cards]: the hand of k cards that the rank makes of it."""
+WITHOUT_RANK = np.full((5, HANDS, 13), -1, np.int16)
+"""[k, hand of k cards, rank]: the hand that laying the rank leaves, or -1."""
+for _k in range(1, 5):
+    _grown = GROWN[SHAPE_STARTS[_k - 1] : SHAPE_STARTS[_k]].T - SHAPE_STARTS[_k]
+    WITH_RANK[_k, :, : SIZES[_k - 1]] = _grown
+    WITHOUT_RANK[_k, _grown, np.arange(13)[:, None]] = np.arange(SIZES[_k - 1])
+
+RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
+"""[k, hand]: a bit for each rank held."""
+COPIES = (SHAPE_RANKS[SHAPE_STARTS[4] :, :, None] == np.arange(13)).sum(axis=1)
+"""[hand of four, rank]"""
+
+
+@kernel
+def hand_of(cards: int) -> int:
+    return shape_of(cards) - SHAPE_STARTS[popcount(cards)]
+
+
+@kernel
+def with_rank(cards: int, hand: int, rank: int) -> int:
+    """The hand that a rank makes of a hand of `cards` cards."""
+    return integer(WITH_RANK[cards + 1, rank, hand])
+
+
+@kernel
+def without_rank(cards: int, hand: int, rank: int) -> int:
+    return integer(WITHOUT_RANK[cards, hand, rank])
+
+
+@kernel
+def playable(cards: int, hand: int, fitting: int) -> int:
+    """A bit for each rank of a hand among the `fitting` lowest."""
+    return RANK_BITS[cards, hand] & (1 << fitting) - 1
+
+
+@kernel
+def ways_to_hold(cards: int, hand: int, available: int) -> float:
+    """The number of ways to draw a hand out of a set of cards."""
+    ways = 1.0
+    copy, previous = 0, -1
+    for place in range(cards):
+        rank = int(SHAPE_RANKS[SHAPE_STARTS[cards] + hand, place])
+        copy = copy + 1 if rank == previous else 0
+        ways *= max(popcount(available >> 4 * rank & 15) - copy, 0) / (copy + 1)
+        previous = rank
+    return ways

@@ -1,0 +1,192 @@
+"""The public tree of two-player pegging: every sequence of ranks laid and gos said.
+
+The tree stops where neither player has two cards, since the rest is forced. A strategy is one
+flat array of weights. A node's block has a row for each rank that fits and, in the row, an entry
+for each hand that laying it can leave.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_agents.pegging.hands import PONE, SIZES, playable, without_rank
+from crib_env.core import pegging
+from crib_env.core.cards import lowest_bit, popcount
+from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.pegging import PLAY_FIELDS, peg_points, ranks_that_fit
+
+GO = 13
+"""The action after the thirteen ranks."""
+OFF_TREE = -1
+ALL_RANKS = (1 << 13) - 1
+_MAX_NODES = 1 << 21
+_ALONE = 1 << 30
+
+POSITION = np.dtype([*PLAY_FIELDS, ("pegged", "i8", (2,)), ("node", "i8")], align=True)
+"""The public state, with roles for seats."""
+
+NODE = np.dtype(
+    [
+        ("weights", "i4"),  # Where the node's block starts in a strategy.
+        ("first_child", "i4"),
+        ("parent", "i4"),
+        ("actions", "i2"),  # A bit for each action that some deal allows.
+        ("children", "i2"),  # Those of them that lead to another node.
+        ("arrival", "i1"),  # The action that leads here.
+        ("absent", "i1", (2,)),  # By role: how many of the lowest ranks a go has ruled out.
+    ],
+    align=True,
+)
+
+
+class Tree(NamedTuple):
+    nodes: Array
+    strategy_size: int
+    contested_size: int
+    """Past this, a strategy is for a player whose opponent has no cards left. That is two thirds
+    of it, and needs no table: the best order is found by trying them all."""
+
+
+def grow_tree(ranks: int = ALL_RANKS) -> Tree:
+    """The tree for a deck with these ranks, one bit each."""
+    nodes = np.zeros(_MAX_NODES, NODE)
+    count, contested, alone = _grow(nodes, ranks, np.zeros(16, POSITION))
+    return Tree(nodes[:count], contested + alone, contested)
+
+
+@kernel
+def start(position: Struct) -> None:
+    position.players = 2
+    pegging.begin(position, integer(PONE))
+    position.pegged[0] = position.pegged[1] = position.node = 0
+
+
+@kernel
+def take(position: Struct, action: int) -> None:
+    """Lay a rank or say go, by the core's rules."""
+    if action == GO:
+        pegging.say_go(position)
+    else:
+        mover = position.to_move
+        position.pegged[mover] += pegging.lay(position, action)
+    position.pegged[position.last] += pegging.pass_turn(position)
+
+
+@kernel
+def child(nodes: Array, node: int, action: int) -> int:
+    if node == OFF_TREE or not nodes[node].children >> action & 1:
+        return OFF_TREE
+    return nodes[node].first_child + popcount(nodes[node].children & (1 << action) - 1)
+
+
+@kernel
+def follow(nodes: Array, position: Struct, action: int) -> None:
+    """`take`, keeping track of the node."""
+    position.node = child(nodes, position.node, action)
+    take(position, action)
+
+
+@kernel
+def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
+    """Where a strategy holds the weight of laying a rank from a hand."""
+    return nodes[node].weights + rank * SIZES[cards - 1] + without_rank(cards, hand, rank)
+
+
+@kernel
+def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Array) -> bool:
+    """Write the chance of each playable rank. Returns False where the strategy is silent, as at
+    positions that it never reaches; the rank with the most points now then gets it all."""
+    cards = position.left[position.to_move]
+    options = playable(cards, hand, ranks_that_fit(position.count))
+    if options & (options - 1) == 0:
+        out[lowest_bit(options) if options else GO] = 1.0
+        return True
+    total = 0.0
+    ranks = options
+    while ranks:
+        rank = lowest_bit(ranks)
+        ranks &= ranks - 1
+        at = entry(nodes, position.node, cards, hand, rank)
+        out[rank] = strategy[at] if at < len(strategy) else 0
+        total += out[rank]
+    best = best_points = 0
+    while options:
+        rank = lowest_bit(options)
+        options &= options - 1
+        if total:
+            out[rank] /= total
+        elif peg_points(position.pile, position.count, rank) >= best_points:
+            best, best_points = rank, peg_points(position.pile, position.count, rank)
+    if not total:
+        out[best] = 1.0
+    return total > 0
+
+
+@kernel
+def actions_of(position: Struct, hand: int) -> int:
+    """A bit for each action open to the mover with this hand."""
+    ranks = playable(position.left[position.to_move], hand, ranks_that_fit(position.count))
+    return ranks if ranks else 1 << GO
+
+
+@kernel
+def pick(actions: int, odds: Array, fraction: float) -> int:
+    """The action, among some bits, on which a number in [0, 1) falls."""
+    chosen = lowest_bit(actions)
+    while actions and fraction >= 0:
+        if odds[lowest_bit(actions)] > 0:
+            chosen = lowest_bit(actions)
+            fraction -= odds[chosen]
+        actions &= actions - 1
+    return chosen
+
+
+@array_kernel
+def _grow(nodes: Array, ranks: int, path: Array) -> tuple[int, int, int]:
+    """Depth first, with each node's children numbered in a row."""
+    pending, laid = np.zeros(16, np.int64), np.zeros((16, 14), np.int8)
+    start(path[0])
+    sizes = np.zeros(2, np.int64)
+    count, depth, fresh = 1, 0, True
+    while depth >= 0:
+        here = path[depth]
+        node = nodes[here.node]
+        if fresh:
+            _list_actions(node, here, ranks, laid[depth])
+            cards, alone = here.left[here.to_move], int(here.left[1 - here.to_move] == 0)
+            node.first_child, node.weights = count, sizes[alone] + _ALONE * alone
+            count += popcount(integer(node.children))
+            sizes[alone] += ranks_that_fit(here.count) * SIZES[cards - 1] if cards > 1 else 0
+            pending[depth] = node.children
+        fresh = pending[depth] != 0
+        if not fresh:
+            depth -= 1
+            continue
+        action = lowest_bit(pending[depth])
+        pending[depth] &= pending[depth] - 1
+        path[depth + 1] = here
+        follow(nodes, path[depth + 1], action)
+        new = nodes[path[depth + 1].node]
+        new.parent, new.arrival = here.node, action
+        new.absent[0], new.absent[1] = node.absent[0], node.absent[1]
+        if action == GO:
+            new.absent[here.to_move] = max(node.absent[here.to_move], ranks_that_fit(here.count))
+        for rank in range(13):
+            laid[depth + 1, rank] = laid[depth, rank] + (rank == action)
+        depth += 1
+    for node in nodes[:count]:
+        if node.weights >= _ALONE:
+            node.weights += sizes[0] - _ALONE
+    return count, sizes[0], sizes[1]
+
+
+@kernel
+def _list_actions(node: Struct, here: Struct, ranks: int, laid: Array) -> None:
+    fitting = ranks_that_fit(here.count)
+    actions = 1 << GO if fitting < 13 else 0
+    for rank in range(node.absent[here.to_move], fitting):
+        if ranks >> rank & 1 and laid[rank] < 4:
+            actions |= 1 << rank
+    goes_on = here.left[here.to_move] > 2 or here.left[1 - here.to_move] > 1
+    node.actions = actions
+    node.children = actions if goes_on else actions & 1 << GO

@@ -1,1 +1,0 @@
-"""What the commands for people do: telling a game, playing one, and advice."""

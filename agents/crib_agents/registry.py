@@ -1,0 +1,30 @@
+"""Getting an agent: `load`, `from_policy`, and the entry points behind the names that ship."""
+
+from importlib import import_module
+from typing import Any
+
+from crib_agents.io import DATA
+from crib_env.checks import CribError
+from crib_env.engine import BatchPlayer, NetworkAgent, from_policy, load, read_agent, read_sample
+
+__all__ = ["expert", "from_policy", "load", "ppo"]
+
+# Imported on use, so that only one game's compiled code is loaded.
+_EXPERTS = {
+    "Cribbage-v0": ("expert.player", "Expert"),
+    "CribbageGrid-v0": ("solitaires.players", "GridExpert"),
+    "CribbageSolitaire-v0": ("solitaires.players", "PatienceExpert"),
+    "CribbageSquares-v0": ("solitaires.players", "SquaresExpert"),
+}
+
+
+def expert(env: str, env_args: dict[str, Any], **options: Any) -> BatchPlayer:
+    module, name = _EXPERTS[env]
+    return getattr(import_module(f"crib_agents.{module}"), name)(**options)
+
+
+def ppo(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
+    path = DATA / f"ppo-{env}.safetensors"
+    if not path.exists():
+        raise CribError(f"no ppo agent ships for {env}; make one with `crib train --env {env}`")
+    return read_agent(path, read_sample(options))

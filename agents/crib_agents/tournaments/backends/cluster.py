@@ -1,0 +1,48 @@
+"""Workers on a Dask cluster. Dask plays a lost worker's chunks again elsewhere."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from crib_agents.tournaments.backends.transport import release
+from crib_agents.tournaments.play import Submit, play_chunk
+from crib_env.checks import CribError, brief, require
+
+CONNECT_SECONDS = 10.0
+
+
+@contextmanager
+def cluster(address: str, tournament: str) -> Iterator[tuple[Submit, int]]:
+    """Gives a function that submits a chunk, and the number of the cluster's threads."""
+    require("distributed", extra="cluster")
+    from distributed import Client, KilledWorker
+
+    try:
+        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, TypeError, ValueError) as error:
+        raise CribError(
+            f"cannot reach a Dask scheduler at {brief(address)} ({error}); "
+            "start one with `dask scheduler` and give the address that it prints"
+        ) from error
+    with client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            warnings.warn(
+                f"waiting for a worker; start one with `dask worker {address}`", stacklevel=1
+            )
+        try:
+            yield partial(client.submit, play_chunk, pure=False), threads
+        except KilledWorker as error:
+            raise CribError(
+                "one chunk of games killed every Dask worker that tried it; "
+                "an agent may have crashed them, and their logs will say more"
+            ) from error
+        except CancelledError as error:
+            raise CribError(f"lost the Dask scheduler at {brief(address)}; restart it") from error
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(release, tournament, on_error="ignore")

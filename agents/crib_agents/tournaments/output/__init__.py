@@ -1,0 +1,1 @@
+"""A result as text, as CSV and as an HTML report."""

@@ -1,0 +1,129 @@
+"""A result as one HTML page, with no script and nothing to fetch."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import floor, log10
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from crib_agents.tournaments.output import text as tables
+from crib_agents.tournaments.results import FORMAT_VERSION, Result
+from crib_agents.tournaments.stats.intervals import Interval
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+_MOST_TICKS = 6
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Turns values into percentages of a plot's width."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, *values: float) -> "Axis":
+        room = 0.08 * (max(values) - min(values)) or 1.0
+        return cls(min(values) - room, max(values) + room)
+
+    def __call__(self, value: float) -> str:
+        return f"{100 * (value - self.low) / (self.high - self.low):.2f}%"
+
+    @property
+    def ticks(self) -> list[float]:
+        least = (self.high - self.low) / _MOST_TICKS
+        steps = 10.0 ** floor(log10(least)) * np.array([1, 2, 5, 10])
+        step = steps[steps >= least][0]
+        return (step * np.arange(np.ceil(self.low / step), self.high / step)).tolist()
+
+
+@dataclass(frozen=True)
+class IntervalPlot:
+    """A column of a table, with a point and its interval for each row."""
+
+    marks: list[tuple[float, Interval]]
+    even: float | None = None
+    """The value at which two agents are level."""
+
+    @property
+    def axis(self) -> Axis:
+        ends = [end for _, interval in self.marks for end in interval]
+        return Axis.around(*ends, *([] if self.even is None else [self.even]))
+
+
+def as_html(result: Result) -> str:
+    even = 1 / 3 if result.settings["env_args"].get("players") == 3 else 1 / 2
+    rows = result.standings
+    if result.matches:
+        rated = [(row.rating or 0, row.rating_interval or (0, 0)) for row in rows]
+        standings = IntervalPlot(rated)
+        rates = [
+            (100 * m.win_rate, (100 * m.interval[0], 100 * m.interval[1])) for m in result.matches
+        ]
+        comparisons = IntervalPlot(rates, 100 * even)
+    else:
+        standings = IntervalPlot([(row.mean, row.interval) for row in rows])
+        comparisons = IntervalPlot([(row.mean, row.interval) for row in result.differences], 0)
+    return _template().render(
+        result=result,
+        tables=tables,
+        format_version=FORMAT_VERSION,
+        standings_plot=standings,
+        comparisons_plot=comparisons,
+        cross=_cross_table(result),
+        most_points=max(sum(row.points.values()) for row in rows) or 1,
+        histograms=None if result.matches else _histograms(result),
+    )
+
+
+def _cross_table(result: Result) -> dict[tuple[str, str], tuple[str, str]]:
+    """The text and the style of each cell, from the side of the agent of its row."""
+    entries = [
+        (d.agents, d.better, f"{d.mean:+z.2f}", f"{-d.mean:+z.2f}") for d in result.differences
+    ]
+    entries += [
+        (m.agents, m.better, f"{m.win_rate:.1%}", f"{1 - m.win_rate:.1%}") for m in result.matches
+    ]
+    cells = {}
+    for (first, second), better, text, mirrored in entries:
+        styles = {first: ("ahead", "behind"), second: ("behind", "ahead"), None: ("level", "level")}
+        cells[first, second] = text, styles[better][0]
+        # Two against one is not the mirror of one against two.
+        if result.settings["env_args"].get("players") != 3:
+            cells[second, first] = mirrored, styles[better][1]
+    return cells
+
+
+def _histograms(result: Result) -> dict[str, Any]:
+    """One scale for all, so that the eye can compare them."""
+    shares = [np.array(row.histogram) / row.games for row in result.standings]
+    goals = [goal.score for goal in result.standings[0].goals]
+    scores = [score for share in shares for score in np.flatnonzero(share).tolist()]
+    axis, peak = Axis.around(*scores, *goals), max(share.max() for share in shares)
+    return {
+        "axis": axis,
+        "width": axis(axis.low + 1),
+        "goals": goals,
+        "bars": [
+            [(score, share[score], share[score] / peak) for score in np.flatnonzero(share).tolist()]
+            for share in shares
+        ],
+    }
+
+
+@cache
+def _template() -> "Template":
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"visible": tables.visible, "shown": format}
+    return environment.get_template("report.html.jinja")

@@ -1,0 +1,73 @@
+"""A result as CSV files."""
+
+import csv
+import io
+from typing import Any
+
+from crib_agents.tournaments.output.text import visible
+from crib_agents.tournaments.results import FORMAT_VERSION, Result, Standing
+from crib_agents.tournaments.stats.intervals import Interval
+
+
+def as_csv(result: Result) -> dict[str, str]:
+    """The text of each file, by its name."""
+    sheets = {
+        "standings.csv": [_standing(row) for row in result.standings],
+        "matches.csv": [
+            {
+                **_both("agent", match.agents),
+                "games": match.games,
+                **_bounded("win_rate", match.win_rate, match.interval),
+                **_bounded("margin", match.margin, match.margin_interval),
+                "better": match.better,
+                **_both("skunks", match.skunks),
+                **_both("double_skunks", match.double_skunks),
+                **_both("forfeits", match.forfeits),
+            }
+            for match in result.matches
+        ],
+        "differences.csv": [
+            {
+                **_both("agent", row.agents),
+                **_bounded("mean", row.mean, row.interval),
+                "better": row.better,
+            }
+            for row in result.differences
+        ],
+    }
+    return {name: _write(rows) for name, rows in sheets.items() if rows}
+
+
+def _standing(row: Standing) -> dict[str, Any]:
+    cells = {"agent": row.agent, "games": row.games, **_bounded("mean", row.mean, row.interval)}
+    if row.rating is not None and row.rating_interval is not None:
+        cells |= _bounded("rating", row.rating, row.rating_interval)
+        cells["first_dealer_games"] = row.first_dealer_games
+        cells["first_dealer_wins"] = row.first_dealer_wins
+    for goal in row.goals:
+        cells |= _bounded(f"reached_{goal.score}", goal.rate, goal.interval)
+    return {**cells, **row.points, "forfeits": row.forfeits}
+
+
+def _bounded(name: str, value: float, interval: Interval) -> dict[str, Any]:
+    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}
+
+
+def _both(name: str, pair: tuple[Any, Any]) -> dict[str, Any]:
+    return {name: pair[0], f"opposing_{name}": pair[1]}
+
+
+def _write(rows: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*rows[0], "format_version"])
+    writer.writerows([*map(_defuse, row.values()), FORMAT_VERSION] for row in rows)
+    return text.getvalue()
+
+
+def _defuse(cell: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it."""
+    if not isinstance(cell, str):
+        return cell
+    text = visible(cell)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text

@@ -1,0 +1,164 @@
+"""A result as tables of text, for the terminal and the report alike."""
+
+import io
+from dataclasses import dataclass
+
+import rich.box
+import rich.table
+from rich.console import Console
+
+from crib_agents.tournaments.results import Result, Standing
+from crib_agents.tournaments.stats.intervals import Interval
+
+_WORDS = ("agent", "against", "verdict", "group", "run")
+"""The columns that are not numbers."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: list[dict[str, str]]
+    """Cells by their column's heading."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The side to which each column is aligned."""
+        return {name: "left" if name in _WORDS else "right" for name in self.rows[0]}
+
+
+def visible(text: str) -> str:
+    """Users' text, quoted if it holds a character that could drive a terminal or hide."""
+    return text if text.isprintable() else repr(text)
+
+
+def heading(result: Result) -> str:
+    settings = result.settings
+    shown = {k: v for k, v in settings["env_args"].items() if k not in ("episode", "reward")}
+    arguments = ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
+    return f"{result.env} ({arguments}), seed {result.seed}. Brackets hold 95% intervals."
+
+
+def standings(result: Result) -> Table:
+    any_forfeit = any(row.forfeits for row in result.standings)
+    rows = []
+    for row in result.standings:
+        cells = {"agent": visible(row.agent), "games": f"{row.games:,}"}
+        if row.rating is None or row.rating_interval is None:
+            cells["score"] = _spread(row.mean, row.interval, ".2f")
+            cells |= {
+                f"{goal.score} or more": _rate(goal.rate, goal.interval) for goal in row.goals
+            }
+        else:
+            cells["win rate"] = _rate(row.mean, row.interval)
+            cells["Elo"] = _spread(row.rating, row.rating_interval, "+z.0f")
+            cells["dealing first"] = _first_dealer_rate(row)
+        rows.append(cells | ({"forfeits": f"{row.forfeits:,}"} if any_forfeit else {}))
+    return Table("Standings", rows)
+
+
+def comparisons(result: Result) -> Table:
+    if not result.matches:
+        rows = [
+            _pair(row.agents)
+            | {"lead": _spread(row.mean, row.interval, "+z.2f"), "verdict": _verdict(row.better)}
+            for row in result.differences
+        ]
+        return Table("Differences on the same decks", rows)
+    rows = [
+        _pair(match.agents)
+        | {
+            "win rate": _rate(match.win_rate, match.interval),
+            "margin": _spread(match.margin, match.margin_interval, "+z.1f"),
+            "skunks": "{:,}-{:,}".format(*match.skunks),
+            "verdict": _verdict(match.better),
+        }
+        for match in result.matches
+    ]
+    titles = {3: "Matches of one against two: equals win 33.3%", 4: "Matches of partnerships"}
+    return Table(titles.get(result.settings["env_args"]["players"], "Matches"), rows)
+
+
+def runs(result: Result) -> Table:
+    column, form = ("win rate", ".1%") if result.matches else ("score", ".2f")
+    rows = [
+        {"group": visible(row.agent), "run": visible(run), column: format(mean, form)}
+        for row in result.standings
+        for run, mean in row.runs.items()
+    ]
+    return Table("Runs: their spread is part of the intervals above", rows)
+
+
+def points(result: Result) -> Table:
+    rows = [
+        {"agent": visible(row.agent)}
+        | {source.replace("_", " "): f"{mean:.2f}" for source, mean in row.points.items()}
+        for row in result.standings
+    ]
+    return Table("Points a deal" if result.matches else "Points a game", rows)
+
+
+def notes(result: Result) -> list[str]:
+    lines = []
+    if not result.complete:
+        lines.append("Stopped early: these are the figures of the games that were finished.")
+    if result.sprt:
+        match, test = result.matches[0], result.settings["sprt"]
+        first, second = map(visible, match.agents)
+        findings = {
+            "H1": f"accepts H1: {first} leads {second} by more than {test['elo0']:g} Elo",
+            "H0": f"accepts H0: {first} does not lead {second} by {test['elo1']:g} Elo",
+            None: "is undecided",
+        }
+        ratio = _spread(result.sprt.llr, result.sprt.bounds, "+.2f")
+        lines.append(
+            f"After {match.games:,} games SPRT {findings[result.sprt.accepted]}. "
+            f"Log-likelihood ratio and bounds: {ratio}."
+        )
+        lines.append("Trust that decision over the intervals, which ignore the early stop.")
+    if result.first_fault:
+        forfeits = sum(row.forfeits for row in result.standings)
+        lines.append(f"Games forfeited: {forfeits:,}. The first: {visible(result.first_fault)}")
+    return lines
+
+
+def as_text(result: Result) -> str:
+    tables = (standings(result), comparisons(result), runs(result), points(result))
+    parts = [heading(result), *(_draw(table) for table in tables if table.rows)]
+    return "\n\n".join([*parts, "\n".join(notes(result))]).rstrip()
+
+
+def _draw(table: Table) -> str:
+    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    for name, side in table.columns.items():
+        heading = name.replace("dealer ", "dealer\n").replace("pone ", "pone\n")
+        drawn.add_column(heading, justify="left" if side == "left" else "right", overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*row.values())
+    text = io.StringIO()
+    # Wide enough that no figure is ever cut short.
+    Console(
+        file=text, width=1000, markup=False, emoji=False, color_system=None, force_jupyter=False
+    ).print(drawn)
+    return "\n".join([table.title, *map(str.rstrip, text.getvalue().splitlines())])
+
+
+def _pair(agents: tuple[str, str]) -> dict[str, str]:
+    return {"agent": visible(agents[0]), "against": visible(agents[1])}
+
+
+def _verdict(better: str | None) -> str:
+    return "cannot be told apart" if better is None else f"{visible(better)} is better"
+
+
+def _first_dealer_rate(row: Standing) -> str:
+    if not row.first_dealer_games:
+        return "-"
+    return f"{(row.first_dealer_wins or 0) / row.first_dealer_games:.1%}"
+
+
+def _rate(rate: float, interval: Interval) -> str:
+    return f"{rate:.1%} [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
+
+
+def _spread(value: float, interval: Interval, form: str) -> str:
+    return f"{value:{form}} [{interval[0]:{form}}, {interval[1]:{form}}]"

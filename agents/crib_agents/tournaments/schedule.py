@@ -1,0 +1,108 @@
+"""A tournament's settings, and the pairings and chunks that follow from them alone."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import combinations, permutations, product
+from typing import Any
+
+import crib_env
+from crib_agents.tournaments.entrants import Entrant
+from crib_agents.tournaments.stats.counts import sides_of
+from crib_agents.tournaments.stats.sprt import Sprt
+from crib_env.checks import CribError
+from crib_env.engine import Rules
+
+MAX_LINEUPS = 2016
+"""A round robin of 64. The counts hold a number for every two line-ups."""
+_ROUNDS = 16
+"""Aimed at, so that a short tournament still has chunks for several workers."""
+# Blocks in a chunk. Batches repay large chunks; an agent asked move by move is slow anyway.
+_BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
+
+
+@dataclass(frozen=True)
+class Plan:
+    rules: Rules
+    entrants: tuple[Entrant, ...]
+    blocks: int
+    """For each line-up."""
+    seed: int
+    stream: str
+    gauntlet: bool
+    sprt: Sprt | None
+    record: bool
+    on_error: str
+    move_timeout: float | None
+
+    def __post_init__(self) -> None:
+        if self.rules.arguments.get("episode", "game") != "game":
+            raise CribError("a tournament plays whole games; leave out the argument episode")
+        if len(self.runs) < min(self.sides, 2):
+            least = "one agent" if self.is_solitaire else "two agents, such as heuristic and greedy"
+            raise CribError(f"a tournament of {self.rules.id} needs at least {least}")
+        if self.sprt and (self.is_solitaire or len(self.entrants) != 2):
+            raise CribError("SPRT decides a match: give exactly two agents, and no solitaire")
+        if len(self.lineups) > MAX_LINEUPS:
+            raise CribError(
+                f"{len(self.lineups):,} pairings are more than the limit of {MAX_LINEUPS:,}; "
+                "enter fewer agents, or play a gauntlet"
+            )
+
+    @property
+    def sides(self) -> int:
+        """Also the games in a block, as the first agent plays each side once."""
+        return sides_of(self.rules)
+
+    @property
+    def is_solitaire(self) -> bool:
+        return self.sides == 1
+
+    @cached_property
+    def runs(self) -> dict[str, list[Entrant]]:
+        """For each row of the standings, its one agent or its group's runs."""
+        runs: dict[str, list[Entrant]] = {}
+        for entrant in self.entrants:
+            runs.setdefault(entrant.name, []).append(entrant)
+        return runs
+
+    @cached_property
+    def comparisons(self) -> list[tuple[str, str]]:
+        first, *others = self.runs
+        if self.gauntlet or self.sprt:
+            return [(first, other) for other in others]
+        # One A against two Bs is not the same match as one B against two As.
+        return list(permutations(self.runs, 2) if self.sides == 3 else combinations(self.runs, 2))
+
+    @cached_property
+    def lineups(self) -> list[tuple[Entrant, ...]]:
+        """The agents that sit down together. Every run of a group meets every opposing run."""
+        if self.is_solitaire:
+            return [(entrant,) for entrant in self.entrants]
+        return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
+
+    def rounds(self, done: int = 0) -> Iterator[range]:
+        """The blocks of each round after the first `done` blocks, whatever the workers."""
+        batched = all(entrant.player.batched for entrant in self.entrants)
+        least, most = _BATCHED if batched else _MOVE_BY_MOVE
+        size = min(max(self.blocks // _ROUNDS, least), most)
+        if self.sprt:
+            size = min(size, _BETWEEN_SPRT_LOOKS)
+        for start in range(done, self.blocks, size):
+            yield range(start, min(start + size, self.blocks))
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "version": crib_env.__version__,
+            "env": self.rules.id,
+            "env_args": self.rules.arguments,
+            "seed": self.seed,
+            "stream": self.stream,
+            "games": self.blocks * self.sides,
+            "agents": [entrant.describe() for entrant in self.entrants],
+            "gauntlet": self.gauntlet,
+            "sprt": self.sprt and asdict(self.sprt),
+            "record": self.record,
+            "on_error": self.on_error,
+            "move_timeout": self.move_timeout,
+        }

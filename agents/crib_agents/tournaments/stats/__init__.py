@@ -1,0 +1,1 @@
+"""From finished games to counts, and from counts to intervals, ratings and tests."""

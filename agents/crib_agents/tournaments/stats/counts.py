@@ -1,0 +1,118 @@
+"""Finished games as whole numbers that add, so that a total is exact in any order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from crib_env.engine import SCORE_SCALE, Array, Rules
+
+SKUNK, DOUBLE_SKUNK = 31, 61
+"""The least number of points by which a loser falls short of the target."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one chunk came to."""
+
+    by_block: dict[str, Array]
+    """The measures that get an interval, with an entry for each block."""
+    totals: dict[str, Array]
+    """The others. In a match the first axis is the agent: the first, then the second."""
+    first_fault: str | None = None
+    records: bytes = b""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What whole rounds came to. The first axis of every array is the line-up."""
+
+    blocks: int = 0
+    totals: dict[str, Array] = field(default_factory=dict)
+    products: dict[str, Array] = field(default_factory=dict)
+    """For a measure, the sum over blocks of one line-up's value times another's. Line-ups play
+    the same deals, so a figure that draws on several needs their covariance."""
+    first_fault: str | None = None
+
+    @classmethod
+    def of_round(cls, outcomes: Sequence[Outcome]) -> "Counts":
+        totals = {name: np.array([o.totals[name] for o in outcomes]) for name in outcomes[0].totals}
+        products = {}
+        for name in outcomes[0].by_block:
+            values = np.array([outcome.by_block[name] for outcome in outcomes], np.int64)
+            totals[name], products[name] = values.sum(axis=1), values @ values.T
+        fault = next((outcome.first_fault for outcome in outcomes if outcome.first_fault), None)
+        return cls(values.shape[1], totals, products, fault)
+
+    def __add__(self, later: "Counts") -> "Counts":
+        return Counts(
+            self.blocks + later.blocks,
+            _add(self.totals, later.totals),
+            _add(self.products, later.products),
+            self.first_fault or later.first_fault,
+        )
+
+
+def sides_of(rules: Rules) -> int:
+    return getattr(rules, "sides", 1)
+
+
+def count(rules: Rules, games: Array) -> Outcome:
+    """Game k of each block is the one in which the first agent plays side k."""
+    if rules.seats == 1:
+        return _count_solitaire(rules, games)
+    return _count_match(rules, games)
+
+
+def _count_solitaire(rules: Rules, games: Array) -> Outcome:
+    results = rules.results(games, np.arange(len(games)))
+    scores = results.pop("score")
+    del results["is_success"]
+    return Outcome(
+        by_block={"score": scores} | {f"goal/{goal}": scores >= goal for goal in rules.goals},
+        totals={
+            "histogram": np.bincount(scores, minlength=SCORE_SCALE),
+            "forfeits": games["forfeited"].sum(),
+            **{f"points/{source}": points.sum() for source, points in results.items()},
+        },
+    )
+
+
+def _count_match(rules: Rules, games: Array) -> Outcome:
+    sides, rows = sides_of(rules), np.arange(len(games))
+    every_side = np.arange(sides)[:, None]
+    # These have a row for each side and a column for each game.
+    is_first = rows % sides == every_side
+    won = np.array([rules.results(games, rows, side)["is_success"] for side in range(sides)])
+    scores = games["scores"].T[:sides].copy()
+    finished = games["forfeited"] == 0
+    dealt_first = games["first_dealer"] % sides == every_side
+    shortfall = rules.target - scores.min(axis=0)
+
+    def by_agent(values: Array, where: Array = finished) -> Array:
+        # Floats hold these small sums exactly, and multiply many times faster than integers.
+        belongs = np.array([is_first & where, ~is_first & where], float)
+        return np.tensordot(belongs, values.astype(float, order="C")).astype(np.int64)
+
+    def by_block(values: Array) -> Array:
+        return (values * is_first).sum(axis=0).reshape(-1, sides).sum(axis=1)
+
+    # The margin over the mean of the other sides, times their number to keep it whole.
+    lead = sides * scores - scores.sum(axis=0)
+    stake = np.where(won, 1, -1) * rules.target * (sides - 1)
+    return Outcome(
+        by_block={"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))},
+        totals={
+            "skunks": by_agent(won & (shortfall >= SKUNK)),
+            "double_skunks": by_agent(won & (shortfall >= DOUBLE_SKUNK)),
+            "first_deals": by_agent(dealt_first),
+            "first_deal_wins": by_agent(dealt_first & won),
+            "points": by_agent(games["tally"].swapaxes(0, 1)[:sides]),
+            "deals": by_agent(games["deals_played"].swapaxes(0, 1)[:sides]),
+            "forfeits": by_agent(~won, where=~finished),
+        },
+    )
+
+
+def _add(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, Array]:
+    return ours | {name: values + ours.get(name, 0) for name, values in theirs.items()}

@@ -1,0 +1,57 @@
+"""The sequential probability ratio test, which ends a match as soon as it is decided."""
+
+from dataclasses import dataclass, fields
+from math import log
+from numbers import Real
+
+from crib_agents.tournaments.stats.intervals import Sample
+from crib_agents.tournaments.stats.ratings import expected_win_rate
+from crib_env.checks import CribError, brief
+
+_MAX_ELO = 1000
+
+
+@dataclass(frozen=True)
+class SprtResult:
+    accepted: str | None
+    """ "H0", "H1", or None while the ratio is between its bounds."""
+    llr: float
+    """The log of the likelihood ratio, H1 over H0."""
+    bounds: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Sprt:
+    """Tests H0, the first agent leads by `elo0` rating points, against H1, it leads by `elo1`.
+
+    `alpha` is the chance of accepting H1 when H0 holds, and `beta` that of the reverse.
+    """
+
+    elo0: float = 0.0
+    elo1: float = 10.0
+    alpha: float = 0.05
+    beta: float = 0.05
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if not isinstance(value := getattr(self, field.name), Real):
+                raise CribError(f"{field.name} must be a number, not {brief(value)}")
+            object.__setattr__(self, field.name, float(value))
+        if not -_MAX_ELO <= self.elo0 < self.elo1 <= _MAX_ELO:
+            raise CribError(
+                f"elo0 must be below elo1, both within ±{_MAX_ELO}, "
+                f"not {self.elo0:g} and {self.elo1:g}"
+            )
+        if not (0 < self.alpha < 0.5 and 0 < self.beta < 0.5):
+            raise CribError(
+                f"alpha and beta must lie between 0 and 0.5, not {self.alpha:g} and {self.beta:g}"
+            )
+
+    def judge(self, wins: Sample, sides: int) -> SprtResult:
+        """The generalised test: blocks' win rates are taken as normal, with the variance seen."""
+        rate0, rate1 = (expected_win_rate(elo, sides) for elo in (self.elo0, self.elo1))
+        padded = wins.padded()
+        variance = padded.scatter / padded.blocks
+        llr = wins.blocks * (rate1 - rate0) * (wins.mean - (rate0 + rate1) / 2) / variance
+        low, high = log(self.beta / (1 - self.alpha)), log((1 - self.beta) / self.alpha)
+        return SprtResult("H0" if llr <= low else "H1" if llr >= high else None, llr, (low, high))

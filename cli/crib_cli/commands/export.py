@@ -1,0 +1,34 @@
+"""`crib export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crib_cli.options import DEFAULT_ENV, Env, EnvArgs, Players, read_env_args
+from crib_cli.terminal import printable
+
+
+def export(
+    model: Annotated[Path, typer.Argument(help="A .zip from model.save().")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, the model's name.safetensors.")
+    ] = None,
+    env: Env = DEFAULT_ENV,
+    env_arg: EnvArgs = None,
+    players: Players = None,
+) -> None:
+    """Turn a Stable-Baselines3 MLP model into an agent file.
+
+    Opening a model can run code, so give only one that you trust.
+    """
+    from crib_env.checks import CribError
+    from crib_training.sb3.export import read_model
+
+    if not model.exists() and not model.suffix:  # model.save("name") writes name.zip.
+        model = model.with_name(f"{model.name}.zip")
+    out = out or model.with_suffix(".safetensors")
+    if out.exists():
+        raise CribError(f"{out} already exists; choose another --out")
+    read_model(model, env, **read_env_args(env_arg, players)).save(out)
+    print(printable(str(out)))

@@ -1,0 +1,1 @@
+"""The game loop, prompts and narration of `crib play` and `crib replay`."""

@@ -1,0 +1,134 @@
+"""A game between one person and some agents."""
+
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crib_cli.interactive.prompts import understand
+from crib_cli.interactive.scenes import Narrator, Scene
+from crib_env import Game
+from crib_env.checks import CribError, brief
+from crib_env.engine import PREFIX, Rules, agent_names, resolve
+from crib_env.game_records import GameRecord
+
+HUMAN = "human"
+"""The name of the person's seat, which is seat 0, in a record."""
+
+
+class Sitting:
+    def __init__(self, game: Game, agents: Sequence[str]) -> None:
+        self.game, self.agents = game, tuple(agents)
+        self._players: dict[int, tuple[Any, np.random.Generator]] = {}
+        for seat, spec in enumerate(self.agents[1:], 1):
+            agent = resolve(spec, game.rules)
+            player = agent.new_game() if hasattr(agent, "new_game") else agent
+            self._players[seat] = player, np.random.default_rng([game.seed, seat])
+        self._narrator = Narrator(game, seat=0)
+        self._news = self._narrator.catch_up()
+
+    @classmethod
+    def begin(
+        cls, rules: Rules, seed: int | None, opponent: str | None, partner: str | None
+    ) -> "Sitting":
+        """The opponent is by default the strongest that plays this game."""
+        default = opponent or ("expert" if rules.seats == 2 else "heuristic")
+        agents = _seat([HUMAN, *[default] * (rules.seats - 1)], opponent, partner)
+        return cls(
+            Game(
+                env=rules.id,
+                seed=secrets.randbelow(10**9) if seed is None else seed,
+                **rules.arguments,
+            ),
+            agents,
+        )
+
+    @classmethod
+    def resume(cls, record: GameRecord, opponent: str | None, partner: str | None) -> "Sitting":
+        """Agents that are not named anew are those of the record."""
+        rules = record.replay().rules
+        if record.agents[0] != HUMAN:
+            raise CribError(f"{record.source}: agents played this game; watch it with crib replay")
+        agents = _seat(list(record.agents), opponent, partner)
+        for seat, spec in enumerate(agents[1:], 1):
+            is_partner = rules.seats == 4 and seat == 2
+            # `module:attribute` and `cmd:` run code, which a file must not be able to ask for.
+            if (partner if is_partner else opponent) is None and not _is_name_or_file(spec):
+                raise CribError(
+                    f"{record.source}: {brief(spec)} is not a known name or a file; if you trust "
+                    f"it, give it again with --{'partner' if is_partner else 'opponent'}"
+                )
+        sitting = cls(
+            Game(
+                env=rules.id,
+                seed=record.seed,
+                stream=record.stream,
+                row=record.row,
+                **rules.arguments,
+            ),
+            agents,
+        )
+        for move in record.moves:
+            sitting._repeat(move)
+        return sitting
+
+    @property
+    def record(self) -> GameRecord:
+        return GameRecord.of(self.game, self.agents)
+
+    def play(self, text: str) -> None:
+        """Make the person's move. A text that is no legal move changes nothing."""
+        self.game.play(understand(self.game.view(0), text))
+        self._news += self._narrator.catch_up()
+
+    def advance(self) -> list[Scene]:
+        """Let the agents move until it is the person's turn. Returns the scenes not yet given."""
+        while seat := self.game.to_move:
+            self.game.play(self._ask(seat))
+            self._news += self._narrator.catch_up()
+        news, self._news = self._news, []
+        return news
+
+    def _repeat(self, move: str) -> None:
+        if seat := self.game.to_move:
+            self._ask(seat)  # Brings its memory and its random numbers to where they were.
+        else:
+            self._news = []  # The person saw all that came before their own move.
+        self.game.repeat(move)
+        self._news += self._narrator.catch_up()
+
+    def _ask(self, seat: int) -> Any:
+        (player, rng), view = self._players[seat], self.game.view(seat)
+        try:
+            return self.game.rules.legal_move(view, player.act(view, rng))
+        except Exception as error:
+            # An illegal move's message would list the cards in the agent's hand.
+            reason = str(error).partition("; the legal moves")[0]
+            raise CribError(
+                f"{brief(self.agents[seat])} failed to move: {type(error).__name__}: {reason}"
+            ) from error
+
+
+def _seat(agents: list[str], opponent: str | None, partner: str | None) -> list[str]:
+    if opponent is not None:
+        if len(agents) == 1:
+            raise CribError("a solitaire has no opponent; leave out --opponent")
+        for seat in (1, 3) if len(agents) == 4 else range(1, len(agents)):
+            agents[seat] = opponent
+    if partner is not None:
+        if len(agents) != 4:
+            raise CribError("only four players have partners; add --players 4")
+        agents[2] = partner
+    return agents
+
+
+def _is_name_or_file(spec: str) -> bool:
+    if spec.startswith(PREFIX):
+        return False
+    target = spec.strip().partition("?")[0]
+    try:
+        return target.lower() in agent_names() or Path(target).expanduser().exists()
+    except (OSError, RuntimeError, ValueError):
+        return False

@@ -1,0 +1,62 @@
+"""The file of a game in progress. It never takes the place of anything but its own last state."""
+
+import os
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+
+from crib_env.checks import CribError
+from crib_env.files import write_file
+from crib_env.game_records import GameRecord, read_records
+
+DEFAULT_PATH = Path("crib-game.jsonl")
+
+
+def read_saved_game(path: Path) -> GameRecord:
+    records = list(islice(read_records(path, replay=False), 2))
+    if len(records) != 1:
+        held = "several games" if records else "no game"
+        raise CribError(f"{path} holds {held}; a game saved by crib play is one line")
+    return records[0]
+
+
+class SavedGame:
+    """`held` is the game that `path` holds already, when one is resumed."""
+
+    def __init__(self, path: Path | None = None, held: GameRecord | None = None) -> None:
+        if path is not None and held is None and os.path.lexists(path):
+            raise CribError(f"{path} exists; continue it with --resume, or save to another name")
+        self.path, self._held = path or DEFAULT_PATH, held
+
+    def write(self, record: GameRecord) -> None:
+        """If something else has the name by now, `path` moves on to the next free one."""
+        if not self._is_ours():
+            self.path = next(filter(_claim, _numbered(self.path)))
+        elif record == self._held:
+            return
+        write_file(self.path, record.to_line())
+        self._held = record
+
+    def _is_ours(self) -> bool:
+        try:
+            return self._held is not None and read_saved_game(self.path) == self._held
+        except CribError:
+            return False
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+
+
+def _claim(path: Path) -> bool:
+    """Creating the file settles a race between two games for one name."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        raise CribError(
+            f"cannot save the game in {path}: {error.strerror}; choose a place with --save"
+        ) from error
+    return True

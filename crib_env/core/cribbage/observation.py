@@ -1,0 +1,116 @@
+"""What one seat observes. Seats and sides are counted from the observer, to the left."""
+
+from crib_env.core.cards import (
+    CARD_WIDTH,
+    NO_CARD,
+    lowest_bit,
+    popcount,
+    put_card,
+    put_cards,
+    throw_count,
+    thrown_by,
+)
+from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
+from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, PEG, legal, side_of, sides, unseen_by
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.pegging import peg_points
+from crib_env.core.scoring import hand_total
+from crib_env.core.state import Shapes, starts
+
+PLAY_WIDTH = CARD_WIDTH + 4 + 1
+"""A card laid: the card, its seat, and whether it is in the present count."""
+
+
+def raw_shapes(players: int) -> Shapes:
+    return {
+        "phase": (2,),
+        "dealer": (4,),
+        "scores": (3,),
+        "needed": (3,),
+        "target": (1,),
+        "hand": (6, CARD_WIDTH),
+        "ranks": (13,),
+        "discarded": (2, CARD_WIDTH),
+        "starter": (CARD_WIDTH,),
+        "count": (32,),
+        "left": (4,),
+        "gos": (4,),
+        "plays": (4 * players, PLAY_WIDTH),
+    }
+
+
+FEATURE_SHAPES: Shapes = {
+    "mean_hand": (15,),
+    "mean_crib": (15,),
+    "points": (13,),
+    "mean_reply": (13,),
+}
+
+PHASE, DEALER, SCORES, NEEDED, TARGET, HAND, RANKS, *_later = starts(raw_shapes(2))
+DISCARDED, STARTER, COUNT, LEFT, GOS, PLAYS, _ = _later
+MEAN_HAND, MEAN_CRIB, POINTS, MEAN_REPLY, _ = starts(FEATURE_SHAPES)
+
+
+@kernel
+def observe(game: Struct, seat: int, out: Array) -> None:
+    """Fill a zeroed observation, with features if it has room for them."""
+    out[PHASE + game.phase] = 1
+    out[DEALER + _from(game, seat, game.dealer)] = 1
+    side = side_of(game, seat)
+    for place in range(sides(game)):
+        score = game.scores[side]
+        out[SCORES + place] = score / game.target
+        out[NEEDED + place] = min(game.target - score, 121) * (1 / 121)
+        side = side + 1 if side + 1 < sides(game) else 0
+    out[TARGET] = game.target * 0.001
+    cards = game.hands[seat]
+    put_cards(out, HAND, cards)
+    while cards:
+        out[RANKS + (lowest_bit(cards) >> 2)] += 0.25
+        cards &= cards - 1
+    put_cards(out, DISCARDED, game.thrown[seat])
+    if game.phase == PEG:
+        _observe_pegging(game, seat, out)
+    raw_size = PLAYS + 4 * game.players * PLAY_WIDTH
+    if len(out) > raw_size and game.to_move == seat:
+        _put_features(game, out[raw_size:])
+
+
+@kernel
+def _from(game: Struct, observer: int, seat: int) -> int:
+    return seat - observer if seat >= observer else seat - observer + game.players
+
+
+@kernel
+def _observe_pegging(game: Struct, seat: int, out: Array) -> None:
+    if game.starter != NO_CARD:
+        put_card(out, STARTER, game.starter)
+    out[COUNT + game.count] = 1
+    for other in range(game.players):
+        out[LEFT + _from(game, seat, other)] = game.left[other] * 0.25
+        out[GOS + _from(game, seat, other)] = game.go_at[other] * (1 / 31)
+    for age in range(game.n_plays):
+        at = PLAYS + age * PLAY_WIDTH
+        play = game.n_plays - 1 - age
+        put_card(out, at, int(game.plays[play, 1]))
+        out[at + CARD_WIDTH + _from(game, seat, int(game.plays[play, 0]))] = 1
+        out[at + PLAY_WIDTH - 1] = game.pile >> 4 * age != 0
+
+
+@kernel
+def _put_features(game: Struct, out: Array) -> None:
+    seat = game.to_move
+    unseen = unseen_by(game, seat)
+    if game.phase == DISCARD:
+        hand = game.hands[seat]
+        for action in range(throw_count(hand)):
+            thrown = thrown_by(hand, action)
+            out[MEAN_HAND + action] = hand_total(hand ^ thrown, unseen) / (24 * popcount(unseen))
+            out[MEAN_CRIB + action] = 0.5 + crib_worth(game, seat, thrown) / (24 * CRIB_SCALE)
+        return
+    ranks = legal(game) >> LAY_RANK
+    while ranks:
+        rank = lowest_bit(ranks)
+        ranks &= ranks - 1
+        out[POINTS + rank] = peg_points(game.pile, game.count, rank) / 16
+        out[MEAN_REPLY + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))

@@ -1,0 +1,55 @@
+"""Random numbers by SplitMix64, so that no library upgrade can change a game.
+
+A key is a 64-bit integer. `derive` makes independent keys from a key, and so a tree:
+seed -> purpose -> row of the batch -> game -> cut, each deal, each seat's luck.
+"""
+
+import numpy as np
+
+from crib_env.core.kernel import Struct, kernel
+
+# What a game's key is split into. Deal n uses FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
+CUT, LINEUP, START_SCORES, FIRST_SEAT, FIRST_DEAL = 0, 1, 2, 8, 16
+
+_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def derive(key: int, index: int) -> int:
+    """Output number `index` of the SplitMix64 sequence that starts at `key`."""
+    z = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * _GOLDEN_GAMMA
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64(z ^ (z >> np.uint64(31))))
+
+
+@kernel
+def below(key: int, limit: int) -> int:
+    """The integer in [0, limit) that a key stands for."""
+    return ((key & 0xFFFFFFFFFF) * limit) >> 40
+
+
+@kernel
+def fraction(key: int) -> float:
+    """The number in [0, 1) that a key stands for."""
+    return (key & ((1 << 53) - 1)) / (1 << 53)
+
+
+@kernel
+def draw_card(key: int, taken: int) -> tuple[int, int]:
+    """A uniform card outside the set `taken`, and the key for the next draw."""
+    while True:
+        key = derive(key, 0)
+        card = below(key, 52)
+        if not taken >> card & 1:
+            return card, key
+
+
+@kernel
+def next_random(game: Struct) -> int:
+    """A fresh key from the private stream of the seat to move."""
+    # The record holds the key one draw ahead, so that no move waits for the hashing.
+    seat = game.to_move
+    key = game.rng_state[seat]
+    game.rng_state[seat] = derive(key, 0)
+    return key

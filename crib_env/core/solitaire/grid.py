@@ -1,0 +1,255 @@
+"""The grid solitaire: a 4×4 grid grown round a face-down cut, and two pegging piles.
+
+The grid may grow any way from the cut, so actions name places on a 7×7 canvas:
+
+     0  1  2  3  4  5  6
+     7  8  9 10 11 12 13
+    14 15 16 17 18 19 20
+    21 22 23 ## 25 26 27        ## the cut;  49, 50 the piles
+    28 29 30 31 32 33 34
+    35 36 37 38 39 40 41
+    42 43 44 45 46 47 48
+
+Any four rows in a row differ modulo 4, and so do columns. So a place is stored in the cell
+(row % 4, column % 4), which stays put however the grid grows. The cut is always in cell 15.
+"""
+
+import numpy as np
+
+from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest_bit, pips, popcount, put_card, put_set
+from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.pegging import peg_points, pile_size, pushed, reply_total
+from crib_env.core.solitaire import common, lines
+from crib_env.core.solitaire.common import (
+    COLUMN,
+    LAID,
+    NONE,
+    PLACED,
+    ROW,
+    SCORE_SCALE,
+    STARTER,
+    award,
+    turn_up,
+    unseen,
+)
+from crib_env.core.state import Shapes, starts
+
+returns = common.returns
+
+CENTRE, FIRST_PILE, ACTIONS = 24, 49, 51
+TURNS = 25
+"""Cards placed in a round."""
+SHORT_LINES = 1 << 3 | 1 << 7
+"""The cut's row and column."""
+
+_ROW, _COLUMN = np.divmod(np.arange(49), 7)
+_ROWS_APART, _COLUMNS_APART = abs(_ROW - _ROW[:, None]), abs(_COLUMN - _COLUMN[:, None])
+CELL_OF = 4 * (_ROW % 4) + _COLUMN % 4
+NEIGHBOURS = (_ROWS_APART + _COLUMNS_APART == 1) @ (1 << np.arange(49))
+SAME_GRID = ((_ROWS_APART < 4) & (_COLUMNS_APART < 4) & ~np.eye(49, dtype=bool)) @ (
+    1 << np.arange(49)
+)
+"""For each place, the other places that can share a 4×4 grid with it."""
+
+STATE = common.solitaire_state(
+    [
+        *lines.LINE_FIELDS,
+        ("rounds", "i8"),
+        ("go_points", "i8"),
+        ("round", "i8"),
+        ("adjacent", "i8"),  # Places that share an edge with a card.
+        ("within", "i8"),  # Empty places that keep the whole inside 4×4.
+        ("extent", "i8"),  # A bit for each canvas row, then each column, that holds a card.
+        ("owed", "i8", (3,)),  # What this packet still owes each pile, and the grid.
+        ("piles", "i8", (2,)),
+        ("counts", "i8", (2,)),
+        ("pile_sizes", "i8", (2,)),
+        ("pile_points", "i8", (2, 2)),  # By round.
+        ("line_points", "i8", (2, 8)),
+    ]
+)
+
+RAW_SHAPES: Shapes = {
+    "card": (CARD_WIDTH,),
+    "cells": (16, CARD_WIDTH),
+    "extent": (2, 7),
+    "owed": (3,),
+    "counts": (2,),
+    "piles": (2, 4, 13),
+    "seen": (52,),
+    "turn": (1,),
+    "round": (1,),
+    "score": (1,),
+}
+FEATURE_SHAPES: Shapes = {"gains": (ACTIONS, 3)}
+CARD, CELLS, EXTENT, OWED, COUNTS, PILES, SEEN, *_later = starts(RAW_SHAPES | FEATURE_SHAPES)
+TURN, ROUND, SCORE, GAINS, _ = _later
+
+
+@kernel
+def init(game: Struct) -> None:
+    common.begin(game)
+    game.round = 0
+    _begin_round(game)
+
+
+@kernel
+def legal(game: Struct) -> int:
+    places = game.adjacent & game.within if game.owed[2] else 0
+    return places | game.owed[0] << FIRST_PILE | game.owed[1] << FIRST_PILE + 1
+
+
+@kernel
+def step(game: Struct, action: int) -> None:
+    put(game, action)
+    if placed(game) < TURNS:
+        game.card = turn_up(game, game.turn + game.round + 1)
+        return
+    cut = turn_up(game, 26 * game.round)
+    award(game, STARTER, NONE, 1 << cut, NONE)
+    for canvas_line in range(14):
+        if game.extent >> canvas_line & 1:
+            is_column, number = divmod(canvas_line, 7)
+            line = 4 * is_column + number % 4
+            points = game.line_points[game.round, line] = lines.line_points(game.lines[line], cut)
+            award(game, COLUMN if is_column else ROW, points, game.lines[line], number)
+    if game.round + 1 < game.rounds:
+        game.round += 1
+        _begin_round(game)
+    else:
+        common.finish(game)
+
+
+@kernel
+def put(game: Struct, action: int) -> None:
+    """The part of a step that turns no card."""
+    if action >= FIRST_PILE:
+        _peg(game, action - FIRST_PILE)
+    else:
+        lines.place(game, CELL_OF[action])
+        _occupy(game, action)
+        game.owed[2] -= 1
+        award(game, PLACED, NONE, 1 << game.card, action)
+    game.card = NO_CARD
+    common.note_move(game, action)
+    if game.turn % 5 == 0 and placed(game) < TURNS:
+        _begin_packet(game)
+
+
+@kernel
+def placed(game: Struct) -> int:
+    """Cards placed in the present round."""
+    return game.turn - TURNS * game.round
+
+
+@kernel
+def pile_after(game: Struct, pile: int, rank: int) -> tuple[int, int, int]:
+    """The points that a rank scores on a pile, and the pile and count that it leaves."""
+    ranks, count = game.piles[pile], game.counts[pile]
+    gos = 0
+    if count + pips(rank) > 31:
+        gos, ranks, count = 1, 0, 0
+    points = peg_points(ranks, count, rank)
+    ranks, count = pushed(ranks, rank), count + pips(rank)
+    if count == 31:
+        ranks = count = 0
+    elif game.pile_sizes[pile] == 4:
+        gos += 1
+    return points + gos * game.go_points, ranks, count
+
+
+@kernel
+def baseline(game: Struct, player: int) -> int:
+    """`greedy`: the most points now, ties to the highest action."""
+    actions = legal(game)
+    best = best_points = 0
+    while actions:
+        action = lowest_bit(actions)
+        actions &= actions - 1
+        if action >= FIRST_PILE:
+            points = pile_after(game, action - FIRST_PILE, game.card >> 2)[0]
+        else:
+            points = lines.points_now(game, CELL_OF[action])
+        if points >= best_points:
+            best, best_points = action, points
+    return best
+
+
+@kernel
+def observe(game: Struct, seat: int, out: Array) -> None:
+    lines.put_cells(game, out, CELLS)
+    for line in range(14):
+        out[EXTENT + line] = game.extent >> line & 1
+    for pile in range(2):
+        out[OWED + pile] = game.owed[pile]
+        out[COUNTS + pile] = game.counts[pile] * (1 / 31)
+        for age in range(4):
+            stored = game.piles[pile] >> 4 * age & 15
+            if stored:
+                out[PILES + 52 * pile + 13 * age + stored - 1] = 1
+    out[OWED + 2] = game.owed[2] * (1 / 3)
+    put_set(out, SEEN, game.seen)
+    out[TURN] = placed(game) * (1 / TURNS)
+    out[ROUND] = game.round
+    out[SCORE] = game.score * (1 / SCORE_SCALE)
+    if not game.over:
+        put_card(out, CARD, game.card)
+        if len(out) > GAINS:
+            _put_features(game, out[GAINS:])
+
+
+@kernel
+def _put_features(game: Struct, out: Array) -> None:
+    actions, cards = legal(game), unseen(game)
+    while actions:
+        action = lowest_bit(actions)
+        actions &= actions - 1
+        gains = out[3 * action :]
+        if action < FIRST_PILE:
+            lines.put_gains(game, CELL_OF[action], integer(SHORT_LINES), cards, gains)
+            continue
+        pile = action - FIRST_PILE
+        points, ranks, count = pile_after(game, pile, game.card >> 2)
+        before = reply_total(game.piles[pile], game.counts[pile], cards) / popcount(cards)
+        after = (
+            reply_total(ranks, count, cards) / popcount(cards) if game.pile_sizes[pile] < 4 else 0
+        )
+        gains[0] = lines.scaled(float(points))
+        gains[1] = lines.scaled(points - before)
+        gains[2] = lines.scaled(points - before + after)
+
+
+@kernel
+def _begin_round(game: Struct) -> None:
+    lines.clear(game)
+    game.adjacent = game.extent = 0
+    game.within = (1 << 49) - 1
+    _occupy(game, integer(CENTRE))
+    for pile in range(2):
+        game.piles[pile] = game.counts[pile] = game.pile_sizes[pile] = 0
+        game.pile_points[game.round, pile] = 0
+    _begin_packet(game)
+    game.card = turn_up(game, 26 * game.round + 1)
+
+
+@kernel
+def _begin_packet(game: Struct) -> None:
+    game.owed[0], game.owed[1], game.owed[2] = 1, 1, 3
+
+
+@kernel
+def _occupy(game: Struct, place: int) -> None:
+    game.adjacent |= NEIGHBOURS[place]
+    game.within &= SAME_GRID[place]
+    game.extent |= 1 << place // 7 | 1 << 7 + place % 7
+
+
+@kernel
+def _peg(game: Struct, pile: int) -> None:
+    before = game.piles[pile]
+    points, game.piles[pile], game.counts[pile] = pile_after(game, pile, game.card >> 2)
+    game.pile_sizes[pile] += 1
+    game.owed[pile] = 0
+    game.pile_points[game.round, pile] += points
+    in_count = pile_size(game.piles[pile]) or pile_size(before) + 1  # 31 has cleared the pile.
+    award(game, LAID, points, 1 << game.card, 2 * in_count + pile)

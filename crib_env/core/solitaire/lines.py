@@ -1,0 +1,121 @@
+"""Rows and columns of a 4×4 layout, for both the grid and Squares.
+
+A record's `lines` are eight sets of face-up cards: four rows, then four columns. A line is
+"short" when the starter is one of its own four cells.
+"""
+
+import numpy as np
+
+from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest_bit, of_suit, popcount, put_card
+from crib_env.core.kernel import Array, Struct, flag, integer, kernel
+from crib_env.core.scoring import (
+    GROWN,
+    RANK_POINTS,
+    SHAPE_RANKS,
+    SHAPE_STARTS,
+    SHAPES,
+    hand_total,
+    is_suited,
+    score_hand,
+    shape_of,
+)
+
+LINE_FIELDS = [
+    ("card", "i8"),  # The card to place.
+    ("lines", "i8", (8,)),
+    ("cells", "i1", (16,)),  # NO_CARD where empty or face down.
+]
+GAIN_SCALE = 64
+"""A feature shows a gain as 0.5 + gain / GAIN_SCALE: two lines cannot gain or lose half that."""
+_AS_HAND = flag(False)
+
+
+def _filled_means(capacity: int) -> Array:
+    """By shape: a line's mean rank points if a full deck fills it and gives the starter."""
+    copies = (4 - (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)).astype(float)
+    chances = copies / copies.sum(axis=1, keepdims=True)
+    filled = (chances * RANK_POINTS[:, :13]).sum(axis=1)
+    for length in reversed(range(capacity)):
+        shapes = slice(*SHAPE_STARTS[length : length + 2])
+        filled[shapes] = (chances[shapes] * filled[GROWN[shapes]]).sum(axis=1)
+    return filled
+
+
+_FILLED_MEANS = np.array([_filled_means(4), _filled_means(3)]).reshape(2, SHAPES)
+_FLUSH_CHANCES = np.array(
+    [np.prod([(13 - k) / (52 - k) for k in range(max(n, 1), 4)]) for n in range(5)]
+)
+
+
+@kernel
+def clear(game: Struct) -> None:
+    for line in range(8):
+        game.lines[line] = 0
+    for cell in range(16):
+        game.cells[cell] = NO_CARD
+
+
+@kernel
+def place(game: Struct, cell: int) -> None:
+    game.cells[cell] = game.card
+    game.lines[cell >> 2] |= 1 << game.card
+    game.lines[4 + (cell & 3)] |= 1 << game.card
+
+
+@kernel
+def line_points(cards: int, starter: int) -> int:
+    """A finished line. One of three cards is short: with the starter, four of a suit are 4."""
+    flush = 4 if popcount(cards) == 3 and is_suited(cards | 1 << starter) else 0
+    return score_hand(cards, starter, _AS_HAND) + flush
+
+
+@kernel
+def points_now(game: Struct, cell: int) -> int:
+    """What the card adds to the face-up cards of a cell's row and column, with no starter."""
+    gain = 0
+    for line in (cell >> 2, 4 + (cell & 3)):
+        cards = game.lines[line]
+        gain += score_hand(cards | 1 << game.card, integer(NO_CARD), _AS_HAND)
+        gain -= score_hand(cards, integer(NO_CARD), _AS_HAND)
+    return gain
+
+
+@kernel
+def starter_mean(cards: int, short: bool, unseen: int) -> float:
+    """A line's mean points as it stands, over the starters that may come."""
+    total = hand_total(cards, unseen)
+    if short and popcount(cards) == 3 and is_suited(cards):
+        total += 4 * popcount(of_suit(unseen, lowest_bit(cards) & 3))
+    return total / popcount(unseen)
+
+
+@kernel
+def _filled_mean(cards: int, short: bool) -> float:
+    flush = 4 * _FLUSH_CHANCES[popcount(cards)] if is_suited(cards) else 0.0
+    return _FILLED_MEANS[int(short), shape_of(cards)] + flush
+
+
+@kernel
+def put_cells(game: Struct, out: Array, at: int) -> None:
+    for cell in range(16):
+        if game.cells[cell] != NO_CARD:
+            put_card(out, at + cell * CARD_WIDTH, int(game.cells[cell]))
+
+
+@kernel
+def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array) -> None:
+    """A cell's three features: its gain now, over the starters, and once the lines are filled."""
+    by_starter = when_filled = 0.0
+    for line in (cell >> 2, 4 + (cell & 3)):
+        before, short = game.lines[line], short_lines >> line & 1 == 1
+        after = before | 1 << game.card
+        by_starter += starter_mean(after, short, unseen) - starter_mean(before, short, unseen)
+        when_filled += _filled_mean(after, short) - _filled_mean(before, short)
+    out[0] = scaled(float(points_now(game, cell)))
+    out[1] = scaled(by_starter)
+    out[2] = scaled(when_filled)
+
+
+@kernel
+def scaled(gain: float) -> float:
+    return min(0.5 + gain / GAIN_SCALE, 1.0)

@@ -1,0 +1,140 @@
+"""The six-hand patience: three cards to the hand, two to the crib, three more, then a starter."""
+
+import numpy as np
+
+from crib_env.core.cards import CARD_WIDTH, NO_CARD, popcount, put_cards, put_set, thrown_by
+from crib_env.core.kernel import Array, Struct, array_kernel, flag, integer, kernel
+from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean, hand_total, score_hand
+from crib_env.core.solitaire import common
+from crib_env.core.solitaire.common import (
+    CRIB,
+    NONE,
+    SCORE_SCALE,
+    STARTER,
+    THROWN,
+    award,
+    turn_up,
+    unseen,
+)
+from crib_env.core.state import Shapes, starts
+
+returns = common.returns
+
+STATE = common.solitaire_state(
+    [
+        ("carry_starter", "i8"),
+        ("last_hand", "i8"),
+        ("hand", "i8"),
+        # Kept, crib, starter, hand points and crib points. The seventh is the last four cards.
+        ("shows", "i8", (7, 5)),
+        ("n_shows", "i8"),
+    ]
+)
+
+RAW_SHAPES: Shapes = {"hand": (6, CARD_WIDTH), "seen": (52,), "turn": (6,), "score": (1,)}
+FEATURE_SHAPES: Shapes = {"mean_hand": (15,), "mean_crib": (15,)}
+HAND, SEEN, TURN, SCORE, MEAN_HAND, MEAN_CRIB, _ = starts(RAW_SHAPES | FEATURE_SHAPES)
+_ANY_PAIR = np.ones((13, 13))
+
+
+@kernel
+def init(game: Struct) -> None:
+    common.begin(game)
+    game.n_shows = 0
+    _deal(game)
+
+
+@kernel
+def legal(game: Struct) -> int:
+    return (1 << 15) - 1
+
+
+@kernel
+def step(game: Struct, action: int) -> None:
+    top = _top(game)
+    thrown = thrown_by(game.hand, action)
+    award(game, THROWN, NONE, thrown, NONE)
+    crib = thrown | 1 << turn_up(game, top + 3) | 1 << turn_up(game, top + 4)
+    _show(game, game.hand ^ thrown, crib, turn_up(game, top + 8))
+    common.note_move(game, action)
+    game.hand = 0
+    if game.turn < (6 if game.carry_starter else 5):
+        _deal(game)
+        return
+    if game.carry_starter and game.last_hand:
+        cards = 0
+        for place in range(48, 52):
+            cards |= 1 << turn_up(game, place)
+        _show(game, cards, integer(0), integer(NO_CARD))
+    common.finish(game)
+
+
+@kernel
+def baseline(game: Struct, player: int) -> int:
+    """`greedy`: the best mean hand. Ties go to the first discard, as in the full game."""
+    best = best_total = 0
+    for action in range(15):
+        total = hand_total(game.hand ^ thrown_by(game.hand, action), unseen(game))
+        if total > best_total:
+            best, best_total = action, total
+    return best
+
+
+@array_kernel
+def means(game: Struct) -> Array:
+    """Each discard's exact mean hand (row 0) and mean crib (row 1) over the unseen cards."""
+    cards = unseen(game)
+    odds = crib_odds(cards, _ANY_PAIR)
+    out = np.empty((2, 15))
+    for action in range(15):
+        thrown = thrown_by(game.hand, action)
+        out[0, action] = hand_total(game.hand ^ thrown, cards) / popcount(cards)
+        out[1, action] = crib_rank_mean(thrown, odds) + crib_suit_mean(thrown, cards)
+    return out
+
+
+@kernel
+def observe(game: Struct, seat: int, out: Array) -> None:
+    put_cards(out, HAND, game.hand)
+    put_set(out, SEEN, game.seen)
+    out[SCORE] = game.score / SCORE_SCALE
+    if game.over:
+        return
+    out[TURN + game.turn] = 1
+    if len(out) > MEAN_HAND:
+        _put_features(game, out)
+
+
+@array_kernel
+def _put_features(game: Struct, out: Array) -> None:
+    worked_out = means(game)
+    for action in range(15):
+        out[MEAN_HAND + action] = worked_out[0, action] / 29
+        out[MEAN_CRIB + action] = worked_out[1, action] / 29
+
+
+@kernel
+def _top(game: Struct) -> int:
+    """Where the present hand begins in the deck."""
+    return game.turn * (8 if game.carry_starter else 9)
+
+
+@kernel
+def _deal(game: Struct) -> None:
+    game.hand = 0
+    for place in (0, 1, 2, 5, 6, 7):
+        game.hand |= 1 << turn_up(game, _top(game) + place)
+
+
+@kernel
+def _show(game: Struct, kept: int, crib: int, starter: int) -> None:
+    show = game.shows[game.n_shows]
+    show[0], show[1], show[2] = kept, crib, starter
+    show[3] = score_hand(kept, starter, flag(False))
+    show[4] = score_hand(crib, starter, flag(True))
+    if crib:
+        award(game, STARTER, NONE, 1 << starter, NONE)
+    award(game, common.HAND, show[3], kept, NONE)
+    if crib:
+        award(game, CRIB, show[4], crib, NONE)
+    game.n_shows += 1

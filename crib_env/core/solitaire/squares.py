@@ -1,0 +1,90 @@
+"""Cribbage Squares: sixteen cards, each to any free cell, then the starter."""
+
+from crib_env.core.cards import CARD_WIDTH, JACK, NO_CARD, put_card, put_set
+from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.solitaire import common, lines
+from crib_env.core.solitaire.common import (
+    COLUMN,
+    HEELS,
+    NONE,
+    PLACED,
+    ROW,
+    STARTER,
+    award,
+    turn_up,
+    unseen,
+)
+from crib_env.core.state import Shapes, starts
+
+returns = common.returns
+
+STATE = common.solitaire_state(
+    [*lines.LINE_FIELDS, ("free", "i8"), ("line_points", "i8", (8,)), ("heels", "i8")]
+)
+
+RAW_SHAPES: Shapes = {"card": (CARD_WIDTH,), "cells": (16, CARD_WIDTH), "seen": (52,), "turn": (1,)}
+FEATURE_SHAPES: Shapes = {"gains": (16, 3)}
+CARD, CELLS, SEEN, TURN, GAINS, _ = starts(RAW_SHAPES | FEATURE_SHAPES)
+
+
+@kernel
+def init(game: Struct) -> None:
+    common.begin(game)
+    lines.clear(game)
+    game.free = (1 << 16) - 1
+    game.card = turn_up(game, game.turn)
+
+
+@kernel
+def legal(game: Struct) -> int:
+    return game.free
+
+
+@kernel
+def put(game: Struct, cell: int) -> None:
+    """The part of a step that turns no card."""
+    lines.place(game, cell)
+    game.free ^= 1 << cell
+    award(game, PLACED, NONE, 1 << game.card, cell)
+    common.note_move(game, cell)
+
+
+@kernel
+def step(game: Struct, cell: int) -> None:
+    put(game, cell)
+    game.card = turn_up(game, game.turn)
+    if game.free:
+        return
+    starter, game.card = game.card, NO_CARD
+    award(game, STARTER, NONE, 1 << starter, NONE)
+    game.heels = 2 if starter >> 2 == JACK else 0
+    if game.heels:
+        award(game, HEELS, game.heels, 1 << starter, NONE)
+    for line in range(8):
+        game.line_points[line] = lines.line_points(game.lines[line], starter)
+        award(game, ROW if line < 4 else COLUMN, game.line_points[line], game.lines[line], line & 3)
+    common.finish(game)
+
+
+@kernel
+def baseline(game: Struct, player: int) -> int:
+    """`greedy`: the most points now, ties to the highest action."""
+    best = best_points = 0
+    for cell in range(16):
+        if game.free >> cell & 1 and lines.points_now(game, cell) >= best_points:
+            best, best_points = cell, lines.points_now(game, cell)
+    return best
+
+
+@kernel
+def observe(game: Struct, seat: int, out: Array) -> None:
+    lines.put_cells(game, out, CELLS)
+    put_set(out, SEEN, game.seen)
+    out[TURN] = game.turn / 16
+    if game.over:
+        return
+    put_card(out, CARD, game.card)
+    if len(out) > GAINS:
+        for cell in range(16):
+            if game.free >> cell & 1:
+                lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])

@@ -1,0 +1,40 @@
+"""What every game's state and observation have in common."""
+
+from itertools import accumulate
+from math import prod
+from typing import Any
+
+import numpy as np
+
+# Who answers for a seat. A baseline answers inside the compiled step. For any other id the
+# step stops: CALLER is an environment's learner, and ids from FIRST_AGENT are the seating's.
+CALLER, RANDOM, GREEDY, HEURISTIC, FIRST_AGENT = -1, 0, 1, 2, 3
+
+# Orders that may stand in place of a move.
+START, FORFEIT, SUBSTITUTE = -1, -2, -3
+
+Shapes = dict[str, tuple[int, ...]]
+"""The parts of an observation, in order."""
+
+
+def state_type(fields: list[Any]) -> np.dtype[np.void]:
+    """A game's own fields, which include `to_move`, after those that the engine uses."""
+    common = [
+        ("stream", "i8"),  # The key of this row of the batch.
+        ("started", "i8"),  # Games started since seeding.
+        ("serial", "i8"),  # Games started at all, so that no agent mistakes one for another.
+        ("key", "i8"),  # The key of the present game.
+        ("rng_state", "i8", (4,)),  # Each seat's private random stream.
+        ("seated", "i8", (4, 2)),  # Who answers, by seat and phase.
+        ("observer", "i8"),  # The seat that the caller plays now, or played last.
+        ("phase", "i8"),
+        ("over", "i8"),
+        ("forfeited", "i8"),  # A bit for the seat that gave the game up.
+        ("target", "i8"),
+    ]
+    return np.dtype(common + fields, align=True)
+
+
+def starts(shapes: Shapes) -> list[int]:
+    """Where each part begins, and last the total size."""
+    return [0, *accumulate(prod(shape) for shape in shapes.values())]

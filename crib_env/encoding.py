@@ -1,0 +1,63 @@
+"""Between the two worlds: views and moves on one side, observations and actions on the other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crib_env.checks import CribError, check_int
+from crib_env.games import make_rules, rules_of
+from crib_env.views import AnyView, Move, View
+
+
+def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
+    """The observation that an environment gives for this view."""
+    return _observe(view, observation)[0][0]
+
+
+def action_mask(view: AnyView) -> NDArray[np.bool_]:
+    """Which actions are legal: none, off turn."""
+    return _observe(view, None)[1][0]
+
+
+def to_action(view: AnyView, move: Any) -> int:
+    """The action that makes a legal move. Cards of one rank share their pegging action."""
+    return rules_of(view).to_action(view, move)
+
+
+def to_move(view: AnyView, action: int) -> Move:
+    """The move that a legal action makes."""
+    rules = rules_of(view)
+    return rules.to_move(view, check_int("an action", action, 0, rules.n_actions - 1))
+
+
+def observation_slices(
+    env: str = "Cribbage-v0", observation: str = "raw", **env_args: Any
+) -> dict[str, slice]:
+    """Where each named part lies in an observation."""
+    return make_rules(env, **env_args).slices(observation)
+
+
+def decode(
+    observations: ArrayLike, env: str = "Cribbage-v0", **env_args: Any
+) -> dict[str, NDArray[np.float32]]:
+    """One observation, or a batch, as its named parts, each in its own shape."""
+    rules, array = make_rules(env, **env_args), np.atleast_1d(observations)
+    for kind, size in rules.observation_sizes.items():
+        if array.shape[-1] == size:
+            shapes = rules.shapes(kind)
+            return {
+                name: array[..., part].reshape(*array.shape[:-1], *shapes[name])
+                for name, part in rules.slices(kind).items()
+            }
+    sizes = " or ".join(f"{size} ({kind})" for kind, size in rules.observation_sizes.items())
+    raise CribError(
+        f"an observation of {rules.id} has {sizes} entries, not {array.shape[-1]}; "
+        "pass the env and players that made it"
+    )
+
+
+def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
+    rules = rules_of(view)
+    seat = view.seat if isinstance(view, View) else 0
+    return rules.observe(rules.state_of(view), np.array([0]), observation, np.array([seat]))

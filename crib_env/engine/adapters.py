@@ -1,0 +1,45 @@
+"""What the adapters to RL libraries share: spaces, rendering, and the guard on call order."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from crib_env.checks import CribError, check_choice
+from crib_env.engine.episodes import Episodes
+from crib_env.games import Rules
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+class NeedsReset(CribError, ResetNeeded):
+    """A step before the first reset, or after the end."""
+
+    def __init__(self, message: str = "no game is in progress; call reset() first") -> None:
+        super().__init__(message)
+
+
+def running(episodes: Episodes) -> Episodes:
+    if not episodes.running:
+        raise NeedsReset
+    return episodes
+
+
+def unit_box(size: int) -> spaces.Box:
+    return spaces.Box(0.0, 1.0, (size,), np.float32)
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
+
+
+def render(rules: Rules, view: Any, mode: str | None) -> Any:
+    """Drawn from a view, so that no frame can show a hidden card. "human" needs no display."""
+    if mode is None:
+        raise CribError(f"to render, pass render_mode, one of {', '.join(RENDER_MODES)}")
+    if mode == "human":
+        print(rules.text(view), end="\n\n")
+        return None
+    return rules.text(view) if mode == "ansi" else rules.picture(view)

@@ -1,0 +1,96 @@
+"""A batch of games, on which environments, tournaments and `Game` all sit."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from crib_env.core.batch import NO_OUTPUT, Outputs, seed_rows, take_next_keys
+from crib_env.core.kernel import Array
+from crib_env.core.state import CALLER, START
+from crib_env.engine.seating import Seating
+from crib_env.engine.seeds import stream_key
+from crib_env.games import Rules
+from crib_env.games.base import SetUp
+
+
+class GameBatch:
+    """Holds `n` games and steps them. Baselines answer in compiled code, others through `seating`.
+
+    `games["seated"]` holds an id from `seating.register` for each seat and phase, or CALLER.
+    """
+
+    def __init__(self, rules: Rules, n: int) -> None:
+        self.rules = rules
+        self.games = rules.new_states(n)
+        self.games["seated"] = CALLER
+        self.rows = np.arange(n)
+        self.seating = Seating(rules)
+        self._step = rules.loops.step
+        self._set_ups: dict[int, SetUp] = {}
+
+    def seed(
+        self,
+        seed: int | None,
+        stream: str = "play",
+        indices: Array | None = None,
+        rows: Array | None = None,
+    ) -> None:
+        """Start the streams of `rows`, by default all, again.
+
+        `rows[k]` gets the stream numbered `indices[k]`, by default the row's own number.
+        """
+        rows = self.rows if rows is None else rows
+        indices = rows if indices is None else np.ascontiguousarray(indices, np.int64)
+        seed_rows(self.games, rows, stream_key(seed, stream), indices)
+
+    def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
+        """Move the rows on to the next games of their streams. The move START begins those."""
+        take_next_keys(self.games, rows)
+        self.rules.prepare(self.games, rows)
+        if self._set_ups or set_up is not None:
+            for row in rows.tolist():
+                self.drop_set_up(row)
+                if set_up is not None:
+                    set_up.apply(self.games[row])
+                    self._set_ups[row] = set_up
+
+    def drop_set_up(self, row: int) -> None:
+        """Leave the rest of a row's deals to the shuffle."""
+        self._set_ups.pop(row, None)
+        self.games["preset"][row] = 0
+
+    def start(self, rows: Array, set_up: SetUp | None = None) -> None:
+        """Begin the rows' next games, and play them until they end or the caller is to move."""
+        self.shuffle(rows, set_up)
+        self.step(rows, np.full(len(rows), START))
+
+    def step(self, rows: Array, moves: Array, outputs: Outputs = NO_OUTPUT) -> None:
+        """Make legal moves, and play on until each game ends or the caller is to move."""
+        while True:
+            waiting = self._step(self.games, rows, moves, *outputs)
+            if self._set_ups:
+                self._set_ups = {r: s for r, s in self._set_ups.items() if s.follow(self.games[r])}
+            if not waiting:
+                return
+            rows, moves = self.seating.answer(self.games, rows)
+
+    def actions_of(self, agent_id: int, rows: Array) -> Array:
+        """The actions that a registered agent would take in some rows, seated there or not."""
+        return self.rules.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
+
+    def clone(self) -> "GameBatch":
+        """A copy of the games. The seating is shared."""
+        twin = copy.copy(self)
+        twin._set_ups = self._set_ups.copy()
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_step"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # An unpickled dtype is equal to ours but not the same, and Numba would look it up slowly.
+        self.games = self.games.copy().view(self.rules.core.STATE)
+        self.rows = np.arange(len(self.games))
+        self._step = self.rules.loops.step

@@ -1,0 +1,87 @@
+"""The agents of a batch, and the one place that asks them for moves."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from crib_env.checks import CribError
+from crib_env.core.batch import players_to_move
+from crib_env.core.kernel import Array
+from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
+from crib_env.games import Rules
+from crib_env.players.protocol import Agent, Chooser, Player
+from crib_env.players.view_player import adapt
+
+_FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
+
+
+class PlayerFault(CribError):
+    """A player raised an error or made an illegal move. The original error is `__cause__`."""
+
+    def __init__(self, message: str, row: int = 0, view: Any = None, reason: str = "") -> None:
+        super().__init__(message)
+        self.row, self.view, self.reason = row, view, reason
+
+
+class Seating:
+    """Knows agents by the ids that `games["seated"]` holds for each seat and phase."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.on_fault: Callable[[PlayerFault], None] | None = None
+        """If set, an agent's fault is reported here and forfeits the game; else it is raised."""
+        self.on_moves: Callable[[Array, Array], None] | None = None
+        """If set before agents are registered, is shown their rows and moves as they are made."""
+        self._rules = rules
+        self._agents: dict[int, tuple[Player, Chooser]] = {}
+        self._next_id = FIRST_AGENT
+
+    def register(self, agent: Agent | Player) -> int:
+        """The id by which an agent is seated or asked."""
+        player = adapt(agent)
+        agent_id = player.compiled_id
+        if agent_id is None or self.on_moves is not None:
+            agent_id, self._next_id = self._next_id, self._next_id + 1
+        self._agents[agent_id] = player, player.chooser(self._rules)
+        return agent_id
+
+    def keep_only(self, ids: Collection[int]) -> None:
+        self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
+
+    def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
+        """The rows that wait for an agent, and their moves. Each agent is asked once."""
+        ids = players_to_move(games, rows)
+        rows, ids = rows[ids != CALLER], ids[ids != CALLER]
+        moves = np.empty(len(rows), np.int64)
+        for agent_id in np.flatnonzero(np.bincount(ids)).tolist():
+            theirs = ids == agent_id
+            moves[theirs] = self.ask(agent_id, games, rows[theirs])
+        if self.on_moves is not None:
+            self.on_moves(rows, moves)
+        return rows, moves
+
+    def ask(self, agent_id: int, games: Array, rows: Array) -> Array:
+        """An agent's move codes for the seats to move in some rows, without making the moves."""
+        player, choose = self._agents[agent_id]
+        if player.batched and len(rows) > 1:
+            with suppress(*_FAULTS):  # Asking row by row then finds the game at fault.
+                return choose(games, rows)
+        moves = np.empty(len(rows), np.int64)
+        for k in range(len(rows)):
+            try:
+                moves[k] = choose(games, rows[k : k + 1])[0]
+            except _FAULTS as error:
+                moves[k] = self._fault(games, int(rows[k]), error)
+        return moves
+
+    def _fault(self, games: Array, row: int, error: BaseException) -> int:
+        seat = int(games["to_move"][row])
+        reason = str(error) if isinstance(error, CribError) else f"{type(error).__name__}: {error}"
+        view = self._rules.view(games[row], seat)
+        fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason)
+        fault.__cause__ = error
+        if self.on_fault is None:
+            raise fault
+        self.on_fault(fault)
+        return FORFEIT

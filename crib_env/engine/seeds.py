@@ -1,0 +1,24 @@
+"""From a seed to the keys of a batch's games."""
+
+import numpy as np
+
+from crib_env.checks import check_int
+from crib_env.core.rng import derive
+
+STREAMS = ("play", "selection", "tournament", "tables", "analysis")
+"""One seed gives unrelated games to each purpose. The order is part of every seed's meaning."""
+
+
+def read_seed(seed: int | None) -> int:
+    """A checked seed. For None, one comes from the system."""
+    return check_int("seed", np.random.SeedSequence().entropy if seed is None else seed, 0)
+
+
+def stream_key(seed: int | None, stream: str) -> int:
+    """The key from which a purpose's games derive."""
+    rest, key = read_seed(seed), derive(0, STREAMS.index(stream))
+    while True:
+        rest, word = divmod(rest, 1 << 32)
+        key = derive(key, word)
+        if not rest:
+            return key

@@ -1,0 +1,57 @@
+"""The one way to read a stored format: check its version, then its fields."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, Strict, TypeAdapter, ValidationError
+
+from crib_env.checks import CribError, brief
+
+_Schema = TypeVar("_Schema")
+
+
+def _whole(value: object) -> object:
+    """People write 3e6, and data tools write 7 as 7.0. Past 2**53 a float has lost digits."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53
+    return int(value) if is_whole else value  # type: ignore[call-overload]
+
+
+Whole = Annotated[int, Strict(), BeforeValidator(_whole)]
+"""An integer in a schema. Unlike plain `int`, it takes neither true nor "7"."""
+
+_adapter = cache(TypeAdapter)
+
+
+def check_fields(schema: type[_Schema], content: object) -> _Schema:
+    """`content` as a dataclass or TypedDict whose annotations say what is allowed."""
+    try:
+        return _adapter(schema).validate_python(content)  # type: ignore[arg-type]
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    if isinstance(ours := error.get("ctx", {}).get("error"), CribError):
+        raise ours
+    name = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in error["loc"])[1:]
+    if error["type"] == "missing":
+        raise CribError(f"{name} is missing")
+    raise CribError(f"{name} cannot be {brief(error['input'])}: {error['msg'].lower()}")
+
+
+def read_versioned(
+    content: str | bytes | Mapping[str, Any],
+    schema: type[_Schema],
+    latest: int,
+    key: str = "format_version",
+) -> _Schema:
+    """A JSON object, as text or parsed, that has a version of at most `latest` under `key`."""
+    try:
+        found = json.loads(content) if isinstance(content, str | bytes) else content
+    except (RecursionError, ValueError):
+        raise CribError("it is damaged, or is not JSON; restore it") from None
+    version = _whole(found.get(key)) if isinstance(found, Mapping) else None
+    if type(version) is not int or version < 1:
+        raise CribError(f'it is damaged, or is another kind of file: it has no whole "{key}"')
+    if version > latest:
+        raise CribError(f"it has format version {brief(version)}; upgrade crib-env to read it")
+    return check_fields(schema, found)

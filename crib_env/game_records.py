@@ -1,0 +1,218 @@
+"""Game records: JSON Lines, one self-contained game a line. docs/playing.md gives the format."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import StrictBool
+
+from crib_env.checks import CribError, brief, check_int, errors_at
+from crib_env.formats import Whole, read_versioned
+from crib_env.game import Game
+from crib_env.games import Rules, make_rules
+
+VERSION = 1
+MAX_LINE = 1 << 20
+"""Characters. A game to 121 takes about a thousand."""
+MAX_FILE = 1 << 34
+"""Bytes."""
+
+
+@dataclass(frozen=True)
+class _Line:
+    """The keys of a line, in the order written."""
+
+    env: str
+    env_args: dict[str, Any]
+    agents: tuple[str, ...]
+    seed: Whole
+    stream: str
+    row: Whole
+    finished: StrictBool
+    scores: tuple[Whole, ...]
+    moves: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """One game, finished or not. The seed, stream and row give its cards."""
+
+    env: str
+    env_args: dict[str, Any]
+    agents: tuple[str, ...]
+    """By seat."""
+    seed: int
+    stream: str
+    row: int
+    moves: tuple[str, ...]
+    scores: tuple[int, ...]
+    """By side, after the last move."""
+    finished: bool = True
+    source: str = field(default="the record", compare=False, repr=False)
+    """Where it was read, for messages."""
+
+    @classmethod
+    def of(cls, game: Game, agents: Sequence[str]) -> "GameRecord":
+        """The record of a game so far.
+
+        Args:
+            game: One whose cards come from its seed alone.
+            agents: A name for each seat.
+        """
+        if not game.dealt_by_seed:
+            raise CribError("a game that was set up or resampled has no record: no seed gives it")
+        given = {name: value for name, value in game.rules.arguments.items() if value is not None}
+        return cls(
+            env=game.rules.id,
+            env_args=json.loads(json.dumps(given)),  # Tuples become lists, as when read.
+            agents=tuple(agents),
+            seed=game.seed,
+            stream=game.stream,
+            row=game.row,
+            moves=tuple(game.moves),
+            scores=game.scores,
+            finished=game.over,
+        )
+
+    @classmethod
+    def from_codes(
+        cls,
+        rules: Rules,
+        codes: Iterable[int],
+        *,
+        agents: Sequence[str],
+        seed: int,
+        stream: str = "play",
+        row: int = 0,
+    ) -> "GameRecord":
+        """The record of one row's moves as `Seating.on_moves` saw them, a forfeit included."""
+        game = Game(env=rules.id, seed=seed, stream=stream, row=row, **rules.arguments)
+        for code in codes:
+            game.play_code(int(code))
+        return cls.of(game, agents)
+
+    @classmethod
+    def from_line(cls, line: str, source: str = "the record") -> "GameRecord":
+        """Checks the form of a line. `replay` checks its moves."""
+        with errors_at(source):
+            return cls(
+                **vars(read_versioned(_read_object(line), _Line, VERSION, "version")), source=source
+            )
+
+    def to_line(self) -> str:
+        """One line of ASCII, with its newline."""
+        keys = {"version": VERSION} | {key.name: getattr(self, key.name) for key in fields(_Line)}
+        return json.dumps(keys, separators=(",", ":")) + "\n"
+
+    def steps(self) -> Iterator[Game]:
+        """One game, yielded before each move and again at the end, which must be as recorded."""
+        with errors_at(self.source):
+            rules = make_rules(self.env, **self.env_args)
+            if len(self.agents) != rules.seats:
+                raise CribError(f"agents must name {rules.seats}, one a seat: {brief(self.agents)}")
+            game = Game(
+                env=rules.id, seed=self.seed, stream=self.stream, row=self.row, **rules.arguments
+            )
+        for number, move in enumerate(self.moves, 1):
+            yield game
+            with errors_at(f"{self.source}, move {number}"):
+                game.repeat(move)
+        with errors_at(f"{self.source}, after move {len(self.moves)}"):
+            self._check_end(game)
+        yield game
+
+    def replay(self) -> Game:
+        """The game after its last move. A record that the rules contradict is refused."""
+        *_, game = self.steps()
+        return game
+
+    def _check_end(self, game: Game) -> None:
+        if game.over != self.finished:
+            truth = "is over" if game.over else "goes on, so moves are missing"
+            raise CribError(f"finished is {json.dumps(self.finished)}, but the game {truth}")
+        if game.scores != tuple(self.scores):
+            raise CribError(
+                f"the moves give the scores {list(game.scores)}, not {brief(list(self.scores))}; "
+                "the record has been changed"
+            )
+
+
+def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[GameRecord]:
+    """The games of a file, one at a time, so that those before a damaged line still arrive.
+
+    `replay=False` is quicker, and leaves the check of a game's moves to its `replay`.
+    """
+    for number, line in _lines(Path(path)):
+        record = GameRecord.from_line(line, f"{path}, line {number}")
+        if replay:
+            record.replay()
+        yield record
+
+
+def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
+    """One game of a file, counted from 1, whatever state the other lines are in."""
+    wanted, games = check_int("the game's number", number, 1), 0
+    for games, (line_number, line) in enumerate(_lines(Path(path)), 1):
+        if games == wanted:
+            return GameRecord.from_line(line, f"{path}, line {line_number}")
+    raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    try:
+        with path.open("rb") as file:
+            if path.stat().st_size > MAX_FILE:
+                raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
+            # A bad byte is replaced here and refused with its line, so earlier lines survive it.
+            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
+            for number in count(1):
+                if not (line := text.readline(MAX_LINE + 1)):
+                    return
+                if len(line.removesuffix("\n")) > MAX_LINE:
+                    raise CribError(
+                        f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters; "
+                        "a record has one game a line"
+                    )
+                # Joined files have a byte-order mark at each seam; DOS ends one with Ctrl-Z.
+                if content := line.strip().strip("\ufeff\x1a").strip():
+                    yield number, content
+    except OSError as error:
+        raise CribError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def _read_object(line: str) -> dict[str, Any]:
+    if "\ufffd" in line:
+        raise CribError("not Unicode text; give a file of game records, saved as UTF-8")
+    try:
+        value = json.loads(line, parse_float=_read_float)
+    except json.JSONDecodeError as error:
+        raise CribError(_json_fault(line, error)) from None
+    except (RecursionError, ValueError):
+        raise CribError("not a game record: a number is too long or a list too deep") from None
+    if not isinstance(value, dict):
+        raise CribError(f"a line must be one game, a JSON object, not {brief(value)}")
+    return value
+
+
+def _read_float(text: str) -> float:
+    """Data tools write the integer 7 as 7.0. Past 2**53 they have lost its digits."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 1 << 53 else number
+
+
+def _json_fault(line: str, error: json.JSONDecodeError) -> str:
+    if line in ("{", "["):
+        return "this JSON is spread over many lines; write one game a line, as `jq -c` does"
+    where = f"at column {error.colno}"
+    if moves := re.search(r'"moves"\s*:\s*\[([^]]*)$', line[: error.pos]):
+        where = f"at move {moves[1].count(chr(34)) // 2 + 1}"
+    if line.startswith("{") and not line.endswith("}") and error.msg != "Extra data":
+        return f"the game is cut off {where}; delete the line or restore the file"
+    return f"not JSON {where} ({error.msg}); a record has one JSON object a line"

@@ -1,0 +1,26 @@
+"""Moves as text, as people type them and game records hold them."""
+
+import re
+import unicodedata
+from typing import Any
+
+from crib_env.games import Rules
+from crib_env.views import Move
+
+FORFEIT = "forfeit"
+"""Stands in a record for the move of a player that gave the game up."""
+
+_PLACE = re.compile(r"(?:(pile|p)|([0-9]))[\s,;:-]*([0-9])", re.IGNORECASE)
+
+
+def spell_move(move: Move) -> str:
+    """A move as text: "5H 6D", "5H", "3 4" or "pile 0"."""
+    return " ".join(map(str, move))
+
+
+def read_move(rules: Rules, view: Any, text: str) -> Move:
+    """The legal move that a text means. Places may be as short as "34" and "p0"."""
+    if place := _PLACE.fullmatch(unicodedata.normalize("NFKC", text).strip(" \t()[]")):
+        pile, row, last = place.groups()
+        return rules.legal_move(view, ("pile" if pile else int(row), int(last)))
+    return rules.legal_move(view, text)

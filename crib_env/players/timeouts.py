@@ -1,0 +1,33 @@
+"""A limit on the time that a user's code may take over a move."""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from crib_env.checks import CribError
+
+
+def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
+    """Calls the function in a thread of its own: an alarm signal cannot reach a Dask task."""
+    if seconds is None:
+        return function(*args)
+    answer: Future[Any] = Future()
+
+    def call() -> None:
+        try:
+            answer.set_result(function(*args))
+        except BaseException as error:
+            answer.set_exception(error)
+
+    thread = threading.Thread(target=call, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if answer.done():
+        return answer.result()
+    # Left alone, a thread in an endless loop would slow every later move.
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+        ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
+    )
+    raise CribError(f"it gave no move within {seconds:g} s")

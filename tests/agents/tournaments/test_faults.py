@@ -1,0 +1,196 @@
+"""Agents that raise, hang, exit or cheat, in Python and as programs."""
+
+import json
+import os
+import pickle
+import shlex
+import sys
+import threading
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import crib_agents
+from crib_agents import tournament
+from crib_env import CribError, Game
+from crib_env.game_records import read_records
+from crib_env.players import program
+
+EXAMPLE = Path(__file__).parents[3] / "examples" / "cmd_agent.py"
+FIRST_MOVE = "print(json.dumps(view['legal_moves'][0]), flush=True)"
+
+
+class Acts:
+    def __init__(self, function):
+        self.act = lambda view, rng: function(view)
+
+
+def answering(*statements):
+    """The spec of a program that runs these statements for each view."""
+    lines = ["import json, os, sys, time", "for line in sys.stdin:", "view = json.loads(line)"]
+    code = "\n".join(lines[:2]) + "\n " + "\n ".join([lines[2], *statements])
+    return "cmd:" + shlex.join([sys.executable, "-S", "-c", code])
+
+
+def spin(*_):
+    while True:
+        pass
+
+
+def fails_on_100(view):
+    if view.scores[view.seat] == 100:
+        raise RuntimeError("not 100")
+    return view.legal_moves[0]
+
+
+@pytest.mark.parametrize(
+    ("agent", "reason"),
+    [
+        (Acts(lambda view: 1 / 0), "ZeroDivisionError"),
+        (Acts(lambda view: view.hand), "not a legal move"),
+        (Acts(lambda view: None), "unknown card None"),
+        (Acts(lambda view: sys.exit(3)), "SystemExit"),
+        (crib_agents.from_policy(lambda seen, masks: masks * np.nan), "NaN"),
+        (answering("sys.exit(3)"), "ended, with status 3"),
+        (answering("print('thinking', flush=True)"), "'thinking', which is not JSON"),
+        (answering("print(json.dumps(view['hand']), flush=True)"), "not a legal move"),
+        (answering("while True: print('[' * 999, end='')"), "not JSON"),
+    ],
+)
+def test_a_fault_names_the_agent_the_seed_and_the_position(agent, reason):
+    with pytest.raises(CribError, match=f"^'bad' failed: .*{reason}.*seed 5, game 1; .*hand=\\["):
+        tournament({"bad": agent, "good": "greedy"}, games=2, seed=5)
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        Acts(spin),
+        crib_agents.from_policy(spin),
+        answering("time.sleep(600)"),
+        answering("os.close(1)", "time.sleep(600)"),
+        answering("os.fork()", "time.sleep(600)"),
+    ],
+)
+def test_a_hang_is_a_fault_and_leaves_nothing_running(agent, monkeypatch):
+    monkeypatch.setattr(program, "_START_UP", 0.2)
+    before = set(threading.enumerate())
+    with pytest.raises(CribError, match=r"'slow' failed: it gave no move within 0\.05 s"):
+        tournament({"slow": agent, "good": "greedy"}, games=2, move_timeout=0.05)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+def test_a_timeout_changes_no_result():
+    class Gambler:
+        def act(self, view, rng):
+            return view.legal_moves[rng.integers(len(view.legal_moves))]
+
+    timed, free = (tournament([Gambler(), "random"], games=4, move_timeout=t) for t in (60, None))
+    assert timed.standings == free.standings
+
+
+def test_a_stop_keeps_finished_games_and_a_resume_can_forfeit_the_rest(tmp_path):
+    agents = {"good": "random", "bad": Acts(fails_on_100)}
+    settings = {"games": 32, "seed": 1, "record": True}
+    with pytest.raises(CribError, match="'bad' failed") as stop:
+        tournament(agents, **settings, out=tmp_path / "stopped")
+    assert isinstance(stop.value.__cause__, RuntimeError)
+    kept = json.loads((tmp_path / "stopped/results.json").read_text())
+    assert not kept["complete"]
+    assert kept["matches"][0]["games"] == len(list(read_records(tmp_path / "stopped/games.jsonl")))
+
+    settings |= {"on_error": "forfeit"}
+    resumed = tournament(agents, **settings, out=tmp_path / "stopped", resume=True)
+    assert resumed == tournament(agents, **settings, out=tmp_path / "whole")
+    records = list(read_records(tmp_path / "whole/games.jsonl"))
+    forfeits = sum(record.moves[-1] == "forfeit" for record in records)
+    won = sum(record.scores[record.agents.index("good")] == 121 for record in records)
+    assert resumed.matches[0].forfeits == (0, forfeits)
+    assert resumed.matches[0].win_rate == (won + forfeits) / 32
+    assert f"Games forfeited: {forfeits}. The first: 'bad' failed" in str(resumed)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_a_forfeit_is_lost_by_the_whole_target(players, tmp_path):
+    agents = {"bad": Acts(lambda view: 1 / 0), "good": "greedy"}
+    result = tournament(
+        agents, "Cribbage-v0", 6, 0, {"players": players}, on_error="forfeit", out=tmp_path
+    )
+    match = result.matches[0]
+    assert (match.win_rate, match.margin, match.forfeits) == (0, -121, (6, 0))
+    assert match.skunks == (0, 0)
+
+
+def test_a_forfeited_solitaire_scores_nothing(tmp_path):
+    agent = Acts(lambda view: 1 / 0)
+    (row,) = tournament(
+        [agent], "CribbageSquares-v0", 3, on_error="forfeit", out=tmp_path
+    ).standings
+    assert (row.mean, row.forfeits) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    "env", ["Cribbage-v0", "CribbageGrid-v0", "CribbageSolitaire-v0", "CribbageSquares-v0"]
+)
+def test_a_program_plays_like_the_same_agent_in_python(env):
+    twins = Acts(lambda view: view.legal_moves[0]), answering(FIRST_MOVE)
+    ours, theirs = (tournament({"a": twin, "b": "greedy"}, env, 4).standings for twin in twins)
+    assert ours == theirs
+
+
+def test_a_program_is_started_again_after_it_dies():
+    dies = answering("if view['scores'][view['seat']] == 100: sys.exit()", FIRST_MOVE)
+    ours, theirs = (
+        tournament({"good": "random", "bad": twin}, games=32, seed=1, on_error="forfeit").matches
+        for twin in (Acts(fails_on_100), dies)
+    )
+    assert ours == theirs
+    assert ours[0].forfeits[1]
+
+
+def test_a_program_sees_the_view_and_a_number_for_each_game_and_ends_with_the_tournament(tmp_path):
+    log = tmp_path / "log"
+    note = f"print(os.getpid(), line, end='', file=open({str(log)!r}, 'a'))"
+    tournament([answering(note, FIRST_MOVE), "random"], games=4)
+    pids, lines = zip(*(line.split(" ", 1) for line in log.read_text().splitlines()), strict=True)
+    requests = [json.loads(line) for line in lines]
+    assert len({request["game"] for request in requests}) == 4
+    sample = Path(__file__).parents[2] / "samples/tournament-v1/request.json"
+    assert json.loads(sample.read_text()) in requests
+    (pid,) = set(pids)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid), 0)
+
+
+def test_the_example_beats_random():
+    spec = "cmd:" + shlex.join([sys.executable, str(EXAMPLE)])
+    assert (
+        tournament({"example": spec, "random": "random"}, games=30).matches[0].better == "example"
+    )
+
+
+def test_a_program_is_a_spec_anywhere():
+    agent, view = crib_agents.load(answering(FIRST_MOVE)), Game(seed=0).view()
+    assert agent.act(view, np.random.default_rng(0)) == view.legal_moves[0]
+    env = gym.make("Cribbage-v0", opponent=pickle.loads(pickle.dumps(agent)))
+    env.reset(seed=0)
+    env.step(0)
+    assert env.unwrapped.view().phase == "peg"
+
+
+def test_no_shell_reads_the_command(tmp_path):
+    tournament([f"{answering(FIRST_MOVE)} ; touch {tmp_path}/made", "random"], games=2)
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [("cmd:", "needs a program"), ("cmd:./absent", "not found"), ("cmd:a 'b", "closing quotation")],
+)
+def test_a_command_that_cannot_run_is_refused_before_any_game(spec, message):
+    with pytest.raises(CribError, match=message):
+        crib_agents.load(spec)

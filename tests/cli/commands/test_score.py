@@ -1,0 +1,71 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from cli_kit import Terminal, crib
+
+
+def test_a_hand_is_itemised_and_spoken():
+    assert crib("score", "3S 4C 4S 8S", "--starter", "KC").out.splitlines() == [
+        "Hand 3S 4C 4S 8S with the starter KC",
+        "  fifteen    3S 4C 8S   2",
+        "  fifteen    3S 4S 8S   2",
+        "  pair       4C 4S      2",
+        "  total                 6",
+        "Fifteen two, fifteen four, and a pair is six.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "args", [["5H", "5D", "5S", "JC", "5C"], ["5♥,", "5d,5s ", "jc", "--starter", " 5♣"]]
+)
+def test_cards_typed_in_any_way_give_the_same_json(args):
+    result = json.loads(crib("score", *args, "--json").out)
+    assert (result["hand"], result["starter"]) == (["5H", "5D", "5S", "JC"], "5C")
+    assert result["total"] == sum(part["points"] for part in result["parts"]) == 29
+    assert result["parts"][-1] == {"kind": "nobs", "cards": ["JC"], "points": 1}
+
+
+@pytest.mark.parametrize(
+    ("args", "total"),
+    [
+        ("2H 4H 6H 8H KD", 4),
+        ("2H 4H 6H 8H KD --crib", 0),
+        ("2H 4H 6H 8H", 4),
+        ("4C 6D 5S --pegging", 5),
+    ],
+)
+def test_totals(args, total):
+    assert json.loads(crib("score", *args.split(), "--json").out)["total"] == total
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        ("5H 5D 5S", "not 3"),
+        ("5H 5D 5S JC 5C --starter 2C", "not 5"),
+        ("5H 5D 5S JC 5H", "5H is given twice"),
+        ("5H 5D 5S \x1b[2J", r"'\x1b'"),
+        ("KC KD KH KS --pegging", "may not pass 31"),
+        ("KC KD --pegging --crib", "without --starter or --crib"),
+    ],
+)
+def test_a_mistake_is_one_line(args, words):
+    assert crib("score", *args.split()).refuses(words)
+
+
+def test_a_terminal_gets_suits_and_colour_unless_it_asks_for_none():
+    coloured = crib("score", "5H 5D 5S JC 5C", stdin=Terminal()).out
+    plain = crib("score", "5H 5D 5S JC 5C", stdin=Terminal(), NO_COLOR="1").out
+    assert "\x1b[1;31m5♥" in coloured
+    assert "5♥ 5♦ 5♠ J♣" in plain
+    assert "\x1b" not in plain
+
+
+def test_scoring_loads_no_compiled_code():
+    command = [sys.executable, "-X", "importtime", "-m", "crib_cli", "score", "5H 5D 5S JC 5C"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "crib_env.scoring" in imports
+    assert "numba" not in imports

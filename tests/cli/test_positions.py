@@ -1,0 +1,56 @@
+import pytest
+
+from cli_kit import playing
+from crib_cli.positions import position
+from crib_env import CribError
+
+PEGGING = {"starter": "3D", "thrown": "4C 4D"}
+
+
+def describe(view, hand):
+    return position(
+        hand,
+        dealer=view.dealer == 0,
+        scores=view.scores,
+        starter=view.starter or (),
+        thrown=view.discarded,
+        played=[card for _, card in view.plays],
+    )
+
+
+def test_a_described_position_is_the_view_of_the_real_game():
+    views = [
+        g.view() for seed in range(6) for g in playing("Cribbage-v0", {}, seed) if g.to_move == 0
+    ]
+    unclear = 0
+    for view in views:
+        own = [card for seat, card in view.plays if seat == 0]
+        assert describe(view, (*view.hand, *own)) == view
+        try:
+            assert describe(view, view.hand) == view
+        except CribError as error:
+            assert "do not show who laid which" in str(error)
+            unclear += 1
+    assert any(view.gos[1] for view in views)
+    assert unclear < len(views) / 20
+
+
+@pytest.mark.parametrize(
+    ("hand", "options", "message"),
+    [
+        ("5H 5D 6C 7S JC", {}, "six cards .* not 5"),
+        ("5H 5D 6C 7S JC KD", {"starter": "2C"}, "not 6 with --starter"),
+        ("5H 5D 6C 7S JC KD", {"scores": (121, 0)}, "from 0 to 120"),
+        ("5H 5D 6C 7S", {}, "needs --starter"),
+        ("5H 5D 6C 3D", PEGGING, "3D is given twice"),
+        ("5H 5D 6C", PEGGING, "you kept four"),
+        ("5H 5D 6C 7S", PEGGING | {"dealer": True}, "the opponent's turn"),
+        ("5H 5D 6C 7S", PEGGING | {"played": "KC"}, "KC cannot be card 1: it was your turn"),
+        ("5H 5D 6C 7S", PEGGING | {"played": "AC AD AH AS 2C"}, "more than the eight"),
+        ("5H 5D 6C 7S", PEGGING | {"played": "5H AC 5D AD 6C AH 7S AS"}, "nothing left"),
+        ("5H 5D 6C", PEGGING | {"played": "AC AD AH"}, "fit no deal"),
+    ],
+)
+def test_an_impossible_position_is_refused(hand, options, message):
+    with pytest.raises(CribError, match=message):
+        position(hand, **options)

@@ -1,0 +1,1 @@
+"""Recipes, and the trainer, run folder and curve that run them."""

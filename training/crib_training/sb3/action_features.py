@@ -1,0 +1,170 @@
+"""What the scorer network is shown for each action of each game.
+
+Wiring only copies and adds entries of the observation. It works nothing out, but it puts them
+where one small network can serve every action: the ranks kept by this discard, or the last cards
+by their distance from this rank.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crib_env.core.cards import CARD_WIDTH
+from crib_env.core.cribbage.rules import LAY_RANK
+from crib_env.core.kernel import Array
+from crib_env.core.solitaire.grid import CELL_OF, FIRST_PILE
+from crib_env.engine import CONSTANT, ActionFeatures, Rules
+
+_NOTHING = -2
+Parts = dict[str, Array]
+"""The observation's named parts, holding the indices of their entries."""
+Inputs = Iterator[tuple[Any, ...]]
+"""The fields of one `Group` after another."""
+
+
+class Group(NamedTuple):
+    sources: Array
+    """[entries to add, inputs]"""
+    gain: float
+    """With `centre`, brings the inputs to about 0 ± 1 for training."""
+    centre: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    features: ActionFeatures
+    gains: Array
+    centres: Array
+
+
+def _head(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
+    wires = []
+    for action in actions:
+        scales: list[tuple[float, float]] = []
+        for group in (Group(*fields) for fields in inputs_of(action)):
+            sources = np.atleast_2d(group.sources)
+            for (_, place), source in np.ndenumerate(sources):
+                if source != _NOTHING:
+                    wires.append((action, len(scales) + place, source))
+            scales += [(group.gain, group.centre)] * sources.shape[1]
+    features = ActionFeatures(np.array(wires, np.int16))
+    return Head(features, *np.array(scales[: features.width], np.float32).T.copy())
+
+
+def _one_hot(place: int, width: int) -> Array:
+    return np.where(np.arange(width) == place, CONSTANT, _NOTHING)
+
+
+def _window(sources: Array, first: int, width: int) -> Array:
+    """The entries from `first`, which may lie outside."""
+    places = np.arange(first, first + width)
+    inside = (places >= 0) & (places < sources.shape[-1])
+    return np.where(inside, sources[..., places.clip(0, sources.shape[-1] - 1)], _NOTHING)
+
+
+def _discard(at: Parts, held: int, action: int) -> Inputs:
+    thrown = list(list(combinations(range(held), held - 4))[action])
+    yield np.delete(at["hand"][:held], thrown, axis=0), 1
+    yield at["hand"][thrown], 1
+    if "mean_hand" in at:
+        yield at["mean_hand"][action], 12, 0.25
+        yield at["mean_crib"][action], 12, 0.5
+
+
+def _cribbage(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
+    held = 6 if rules.seats == 2 else 5
+
+    def table() -> Inputs:
+        yield at["dealer"][: rules.seats], 1
+        if with_scores:
+            yield at["needed"][:2], 6, 0.3
+
+    def discard(action: int) -> Inputs:
+        yield from _discard(at, held, action)
+        yield from table()
+
+    def lay(action: int) -> Inputs:
+        rank, plays = action - LAY_RANK, at["plays"]
+        seen = np.vstack([plays[:-1, :13], at["discarded"][:, :13], at["starter"][:13]])
+        yield _one_hot(rank, 13), 1
+        yield _window(at["count"], -min(rank + 1, 10), 32), 1
+        yield at["ranks"], 4
+        yield _window(at["ranks"], rank - 2, 5), 4
+        yield seen, 1
+        yield seen[:, rank : rank + 1], 1
+        for age in range(4):
+            yield _window(plays[age, :13], rank - 3, 7), 1
+            yield plays[age, [CARD_WIDTH, -1]], 1
+        yield plays[[0, 2], :13].ravel(), 1
+        yield at["left"][: rules.seats], 4
+        yield at["gos"][: rules.seats], 1
+        yield from table()
+        if "points" in at:
+            yield at["points"][rank], 8
+            yield at["mean_reply"][rank], 8
+
+    return [
+        _head(range(15 if held == 6 else 5), discard),
+        _head(range(LAY_RANK, LAY_RANK + 13), lay),
+    ]
+
+
+def _patience(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
+    return [_head(range(15), lambda action: _discard(at, 6, action))]
+
+
+def _place(at: Parts, cell: int, action: int) -> Inputs:
+    cells = at["cells"].reshape(4, 4, CARD_WIDTH)
+    yield cells[cell // 4], 1
+    yield cells[:, cell % 4], 1
+    yield at["card"], 1
+    yield at["turn"], 2
+    if "gains" in at:
+        yield at["gains"][action], 32, 0.5
+
+
+def _squares(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
+    return [_head(range(16), lambda cell: _place(at, cell, cell))]
+
+
+def _grid(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
+    def place(action: int) -> Inputs:
+        cell = int(CELL_OF[action])
+        yield _one_hot(cell // 4 - 3, 1), 1  # In the cut's row,
+        yield _one_hot(cell % 4 - 3, 1), 1  # or its column.
+        yield at["extent"][[0, 1], divmod(action, 7)], 1
+        yield at["owed"], 2
+        yield from _place(at, cell, action)
+
+    def pile(action: int) -> Inputs:
+        this, other = action - FIRST_PILE, FIRST_PILE + 1 - action
+        yield at["card"][:13], 1
+        yield at["piles"][this, :2].ravel(), 1
+        yield at["counts"][[this, other]], 6
+        yield at["owed"][[other, 2]], 2
+        yield at["turn"], 2
+        if "gains" in at:
+            yield at["gains"][action], 32, 0.5
+
+    return [_head(range(FIRST_PILE), place), _head((FIRST_PILE, FIRST_PILE + 1), pile)]
+
+
+_HEADS = {
+    "Cribbage-v0": _cribbage,
+    "CribbageGrid-v0": _grid,
+    "CribbageSolitaire-v0": _patience,
+    "CribbageSquares-v0": _squares,
+}
+
+
+def heads_for(rules: Rules, observation: str, with_scores: bool) -> list[Head]:
+    """`with_scores` is for training in which the scores vary as they do in a game."""
+    shapes, slices = rules.shapes(observation), rules.slices(observation)
+    at = {
+        name: np.arange(part.start, part.stop).reshape(shapes[name])
+        for name, part in slices.items()
+    }
+    return _HEADS[rules.id](at, rules, with_scores)

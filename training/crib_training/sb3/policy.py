@@ -1,0 +1,123 @@
+"""The scorer architecture as a MaskablePPO policy."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from crib_env.engine import Mlp, Scorer, make_rules
+from crib_training.sb3.action_features import Head, heads_for
+
+_ILLEGAL = -1e8
+
+
+def _layers(sizes: Sequence[int]) -> nn.Sequential:
+    layers = nn.Sequential()
+    for inputs, outputs in pairwise(sizes):
+        layers.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
+    del layers[-1]
+    return layers
+
+
+class _HeadNetwork(nn.Module):
+    """One head. Its inputs are centred and scaled inside the first layer, so export is exact."""
+
+    def __init__(self, head: Head, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.features = head.features
+        self.first = nn.Linear(head.features.width, hidden[0])
+        self.rest = _layers([*hidden, 1])
+        self.gains: Tensor
+        self.centres: Tensor
+        self.register_buffer("gains", torch.from_numpy(head.gains))
+        self.register_buffer("centres", torch.from_numpy(head.centres))
+
+    def first_layer(self) -> tuple[Tensor, Tensor]:
+        weight = self.first.weight * self.gains
+        return weight, self.first.bias - weight @ self.centres
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
+
+    def to_mlp(self) -> Mlp:
+        later = [(layer.weight, layer.bias) for layer in self.rest if isinstance(layer, nn.Linear)]
+        return Mlp(tuple(to_numpy(*layer) for layer in (self.first_layer(), *later)), "relu")
+
+
+def to_numpy(weight: Tensor, bias: Tensor) -> tuple[Any, Any]:
+    """A copy of a torch layer, as `Mlp` holds one."""
+    return weight.detach().cpu().numpy().T.copy(), bias.detach().cpu().numpy().copy()
+
+
+class ScorerPolicy(MaskableActorCriticPolicy):
+    """Scores only the legal actions, each by its head's shared network. The critic is an MLP."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        *,
+        env: str,
+        env_args: dict[str, Any],
+        observation: str,
+        with_scores: bool,
+        hidden: Sequence[int],
+        critic: Sequence[int],
+    ) -> None:
+        super().__init__(observation_space, action_space, lr_schedule, net_arch=[])
+        rules = make_rules(env, **env_args)
+        heads = heads_for(rules, observation, with_scores)
+        del self.action_net
+        self.heads: Any = nn.ModuleList(_HeadNetwork(head, hidden) for head in heads)
+        self.value_net: Any = _layers([rules.observation_sizes[observation], *critic, 1])
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+        self._n_actions = rules.n_actions
+
+    def log_chances(self, observations: Tensor, masks: Any) -> Tensor:
+        shape = (len(observations), self._n_actions)
+        legal = np.ones(shape, bool) if masks is None else _as_array(masks).reshape(shape) != 0
+        scores = torch.full(shape, _ILLEGAL, device=observations.device)
+        for head in self.heads:
+            gathered = head.features.gather(_as_array(observations), legal)
+            rows, actions, inputs = (
+                torch.from_numpy(array).to(scores.device) for array in gathered
+            )
+            scores[rows, actions] = head(inputs)
+        return scores.log_softmax(dim=1)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances = self.log_chances(obs, action_masks)
+        # Adding Gumbel noise and taking the best draws from the softmax, and beats `multinomial`.
+        noise = 0 if deterministic else (-torch.rand_like(log_chances).clamp_(1e-20).log_()).log_()
+        actions = (log_chances - noise).argmax(dim=1)
+        return actions, self.value_net(obs), log_chances.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances = self.log_chances(obs, action_masks)
+        entropy = -(log_chances.clamp(min=-30).exp() * log_chances.clamp(min=-30)).sum(dim=1)
+        return self.value_net(obs), log_chances.gather(1, actions[:, None])[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self.action_dist.proba_distribution(self.log_chances(obs, action_masks))
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.value_net(obs)
+
+    def to_scorer(self) -> Scorer:
+        return Scorer(tuple((head.features, head.to_mlp()) for head in self.heads))
+
+
+def _as_array(values: Any) -> Any:
+    return values.cpu().numpy() if isinstance(values, Tensor) else np.asarray(values)

@@ -1,0 +1,152 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import (
+    VecEnv,
+    VecEnvIndices,
+    VecEnvStepReturn,
+    tile_images,
+)
+
+from crib_env.checks import CribError, check_choice, check_int
+from crib_env.engine import (
+    METADATA,
+    Array,
+    Episodes,
+    Spec,
+    check_render_mode,
+    render,
+    running,
+    unit_box,
+)
+
+
+def make_vec_env(
+    env_id: str = "Cribbage-v0",
+    n_envs: int = 1,
+    seed: int | None = None,
+    render_mode: str | None = None,
+    **kwargs: Any,
+) -> "CribVecEnv":
+    """`n_envs` games stepped by one compiled call. `kwargs` are those of `gym.make`."""
+    env = CribVecEnv(Episodes(env_id, n_envs, **kwargs), render_mode)
+    env.seed(seed)
+    return env
+
+
+class CribVecEnv(VecEnv):
+    """A finished game starts again in the same step, and reports as a `Monitor` would."""
+
+    def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
+        self.episodes = episodes
+        self.render_mode = check_render_mode(render_mode)
+        n_actions = episodes.rules.n_actions
+        super().__init__(
+            episodes.n, unit_box(episodes.observation_size), spaces.Discrete(n_actions)
+        )
+        self.metadata = dict(METADATA)
+        self._lengths = np.zeros(episodes.n, np.int64)
+        self._made_at = time.time()
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """One seed for the whole batch, used at the next reset. Rows get unrelated games."""
+        self._seeds = [None if seed is None else check_int("seed", seed, 0)] * self.num_envs
+        return self._seeds
+
+    def reset(self) -> Array:
+        options, seed = self._options, self._seeds[0]
+        self._reset_options()
+        if any(row_options != options[0] for row_options in options):
+            raise CribError("the batch takes one dict of reset options for all its games")
+        observations = self.episodes.reset(seed, self.episodes.rules.read_options(options[0]))
+        self._reset_seeds()
+        self._lengths[:] = 0
+        self.reset_infos = [{"action_mask": mask} for mask in self.episodes.masks.astype(np.int8)]
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        episodes = running(self.episodes)
+        observations, rewards, illegal = episodes.step(self._actions)
+        dones = episodes.ended.copy()
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{"action_mask": m} for m in episodes.masks.astype(np.int8)]
+        for row in np.flatnonzero(illegal).tolist():
+            infos[row]["illegal_action"] = True
+        if len(done := np.flatnonzero(dones)):
+            elapsed = round(time.time() - self._made_at, 6)
+            returns, lengths = episodes.returns[done, 0].tolist(), self._lengths[done].tolist()
+            endings = zip(episodes.results(done), observations[done], returns, lengths, strict=True)
+            for row, (results, last, total, length) in zip(done.tolist(), endings, strict=True):
+                infos[row] |= results
+                infos[row]["terminal_observation"] = last
+                infos[row]["TimeLimit.truncated"] = False
+                infos[row]["episode"] = {"r": total, "l": length, "t": elapsed}
+            self._lengths[done] = 0
+            episodes.restart(done, observations)
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> Array:
+        return running(self.episodes).masks.copy()
+
+    def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
+        """Acts from each row's next game."""
+        self.episodes.set_opponent(opponent)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        check_choice("method", method_name, ("action_masks", "render", "set_opponent", "view"))
+        rows = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return running(self.episodes).masks[rows]
+        if method_name == "set_opponent":
+            if sorted(rows) != list(range(self.num_envs)):
+                raise CribError(
+                    "set_opponent acts on the whole batch; to mix opponents, pass a list"
+                )
+            self.set_opponent(*args, **kwargs)
+            return [None] * len(rows)
+        views = [running(self.episodes).view(row) for row in rows]
+        if method_name == "view":
+            return views
+        return [render(self.episodes.rules, view, self.render_mode) for view in views]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise CribError(
+            f"the batch has no settable {attr_name!r}; to change opponents, "
+            "call env_method('set_opponent', spec)"
+        )
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array]:
+        return [self.episodes.rules.picture(view) for view in self.env_method("view")]
+
+    def render(self, mode: str | None = None) -> Any:
+        """Frames are tiled into one picture, and texts joined."""
+        if (mode or self.render_mode) == "rgb_array":
+            return tile_images(self.get_images())
+        views, mode = self.env_method("view"), mode or self.render_mode
+        texts = [render(self.episodes.rules, view, mode) for view in views]
+        return "\n\n".join(texts) if mode == "ansi" else None
+
+    def close(self) -> None:
+        pass

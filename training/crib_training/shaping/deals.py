@@ -1,0 +1,110 @@
+"""Credit for one deal of cribbage, with the luck of the starter and of the cards dealt taken out.
+
+The discard is paid its mean over the starters, less that of the best discard in hindsight, which
+no choice changes. Pegging is paid as it happens. So the best policy is still the same.
+"""
+
+import numpy as np
+
+from crib_agents.expert.tables import MOST_NEEDED, load_tables
+from crib_env.core.cards import DECK, lowest_bit, popcount, throw_count, thrown_by
+from crib_env.core.cribbage.rules import DISCARD, SOURCES, side_of, sides
+from crib_env.core.kernel import Array, Struct, flag, kernel
+from crib_env.core.scoring import score_hand
+from crib_env.engine import Episodes
+from crib_training.shaping.wrappers import BatchWrapper
+
+WIN_IN_POINTS = 40.0
+"""A win's worth, chosen so that rewards are about as large as when points are paid."""
+_PEGGING, _HEELS = SOURCES.index("pegging"), SOURCES.index("heels")
+
+
+class DealShaping(BatchWrapper):
+    """Pays in points, or with `to_win` in the chance of winning by the expert's table."""
+
+    def __init__(self, episodes: Episodes, to_win: bool = False) -> None:
+        super().__init__(episodes)
+        self._odds = load_tables().wins.before_deal if to_win else np.empty((0, 0))
+        self._worth = np.zeros(episodes.n)
+
+    def step(self, actions: Array, rows: Array | None = None) -> tuple[Array, Array, Array]:
+        batch = self._inner.batch
+        discarding = batch.games["phase"] == DISCARD
+        observations, rewards, illegal = self._inner.step(actions, rows)
+        rows = batch.rows if rows is None else rows
+        _pay(batch.games, rows, discarding, self._odds, self._worth, rewards)
+        return observations, rewards, illegal
+
+
+def typical_scores(target: int, count: int = 4096) -> list[tuple[int, int]]:
+    """Scores such as deals begin from: any way along, with a lead that grows like a random walk."""
+    rng = np.random.default_rng(0)
+    along = rng.uniform(0, target, (count, 1))
+    scores = (along + rng.normal(size=(count, 2)) * np.sqrt(along)).astype(int)
+    return [
+        (own, other)
+        for own, other in scores.tolist()
+        if 0 <= min(own, other) <= max(own, other) < target
+    ]
+
+
+@kernel
+def _pay(
+    games: Array, rows: Array, discarding: Array, odds: Array, worth: Array, rewards: Array
+) -> None:
+    for row in rows:
+        game = games[row]
+        credit = 0.0
+        if discarding[row]:
+            credit = _regret(game, odds)
+            worth[row] = _outcome(game, game.thrown[0], game.starter, flag(False), odds)
+        now = _outcome(game, game.thrown[0], game.starter, flag(True), odds)
+        rewards[row], worth[row] = credit + now - worth[row], now
+
+
+@kernel
+def _regret(game: Struct, odds: Array) -> float:
+    """The discard's mean outcome over the starters, less the best discard's."""
+    hand, starters = game.kept[0] | game.thrown[0], DECK ^ game.crib
+    for seat in range(game.players):
+        starters ^= game.kept[seat]
+    chosen, best = 0.0, -np.inf
+    for action in range(throw_count(hand)):
+        thrown, total, left = thrown_by(hand, action), 0.0, starters
+        while left:
+            total += _outcome(game, thrown, lowest_bit(left), flag(False), odds)
+            left &= left - 1
+        chosen, best = total if thrown == game.thrown[0] else chosen, max(best, total)
+    return (chosen - best) / popcount(starters)
+
+
+@kernel
+def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
+    """What the deal is worth to seat 0 if it throws these cards and the show comes now."""
+    hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, flag(False))
+    crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, flag(True))
+    own = other = 0
+    for side in range(sides(game) if with_pegging else 0):
+        tally = game.tally[side, int(side == side_of(game, game.dealer))]
+        pegged = tally[_PEGGING] + tally[_HEELS]
+        own, other = (pegged, other) if side == 0 else (own, other + pegged)
+    deals = side_of(game, game.dealer) == 0
+    if not len(odds):
+        return own + hand + crib * deals - (other + crib * (not deals)) / (sides(game) - 1)
+    need, other_need = (
+        game.target - game.start_scores[0] - own,
+        game.target - game.start_scores[1] - other,
+    )
+    other_hand = score_hand(game.kept[1], starter, flag(False))
+    if deals:
+        return WIN_IN_POINTS * (1 - _pones_chance(odds, other_need, need, other_hand, hand + crib))
+    return WIN_IN_POINTS * _pones_chance(odds, need, other_need, hand, other_hand + crib)
+
+
+@kernel
+def _pones_chance(odds: Array, pone: int, dealer: int, pones_show: int, dealers_show: int) -> float:
+    if dealer > 0 and pone <= pones_show:
+        return 1.0
+    if dealer <= dealers_show:
+        return 0.0
+    return 1 - odds[min(dealer - dealers_show, MOST_NEEDED), min(pone - pones_show, MOST_NEEDED)]
