@@ -20,3 +20,4 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "rules: drives the compiled rules, and is run again with bounds checked"
     )
+    config.addinivalue_line("markers", "slow: left to `make test-slow`")

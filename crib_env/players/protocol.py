@@ -49,6 +49,10 @@ class Player(ABC):
         """Refuse, by name, a game that this player cannot play."""
 
     @abstractmethod
+    def new_game(self) -> Agent:
+        """The agent for one seat of one game."""
+
+    @abstractmethod
     def chooser(self, rules: Rules) -> Chooser:
         """How one batch asks for its moves."""
 
@@ -64,6 +68,9 @@ class BatchPlayer(Player):
     """A built-in player, written once, for batches."""
 
     batched = True
+
+    def new_game(self) -> Agent:
+        return self
 
     def chooser(self, rules: Rules) -> Chooser:
         return partial(self.choose, rules)

@@ -1,6 +1,5 @@
 """Agents that are asked one view at a time, as players of whole batches."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,9 +21,6 @@ class ViewPlayer(Player):
 
     batched = False
     runs_user_code = True
-
-    @abstractmethod
-    def new_game(self) -> Agent: ...
 
     def chooser(self, rules: Rules) -> Chooser:
         return _AskByView(self, rules)
