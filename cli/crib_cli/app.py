@@ -47,10 +47,20 @@ def main() -> None:
 
         if hasattr(error, "format_message"):  # The parser's errors, whose class Typer hides.
             message = error.format_message()
-        elif isinstance(error, CribError | OSError):
+        elif isinstance(error, CribError):
+            message = "".join(
+                p if isinstance(p, str) else _flag(p.name, p.value) for p in error.parts
+            )
+        elif isinstance(error, OSError):
             message = str(error)
         else:
             raise
         print(f"crib: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
         status = 2
     sys.exit(status)
+
+
+def _flag(name: str, value: object) -> str:
+    """A Python argument that an error names, as it is typed here."""
+    flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+    return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
