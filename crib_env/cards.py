@@ -21,7 +21,11 @@ _CARD = re.compile(f"(?:10|[{RANKS}])[{SUITS}]")
 
 @dataclass(frozen=True, order=True, init=False, repr=False, slots=True)
 class Card:
-    """A playing card, such as `Card("10h")`. Cards sort by rank, ace low, then by suit."""
+    """A playing card, such as `Card("10h")`. Cards sort by rank, ace low, then by suit.
+
+    Args:
+        card: Its rank and suit as text, or a card.
+    """
 
     index: int
     """The place in the sorted deck, from 0 to 51."""
@@ -45,6 +49,7 @@ class Card:
 
     @property
     def suit(self) -> str:
+        """C, D, H or S."""
         return SUITS[self.index % 4]
 
     @property

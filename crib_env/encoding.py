@@ -1,4 +1,4 @@
-"""Between the two worlds: views and moves on one side, observations and actions on the other."""
+"""Views and moves, to and from observations and actions."""
 
 from typing import Any
 
@@ -11,22 +11,41 @@ from crib_env.views import AnyView, Move, View
 
 
 def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
-    """The observation that an environment gives for this view."""
+    """The observation that an environment gives for this view.
+
+    Args:
+        view: A view of any game.
+        observation: "raw" or "features".
+    """
     return _observe(view, observation)[0][0]
 
 
 def action_mask(view: AnyView) -> NDArray[np.bool_]:
-    """Which actions are legal: none, off turn."""
+    """Which actions are legal: none, off turn.
+
+    Args:
+        view: A view of any game.
+    """
     return _observe(view, None)[1][0]
 
 
 def to_action(view: AnyView, move: Any) -> int:
-    """The action that makes a legal move. Cards of one rank share their pegging action."""
+    """The action that makes a legal move. Cards of one rank share their pegging action.
+
+    Args:
+        view: A view of any game.
+        move: One of its `legal_moves`.
+    """
     return rules_of(view).to_action(view, move)
 
 
 def to_move(view: AnyView, action: int) -> Move:
-    """The move that a legal action makes."""
+    """The move that a legal action makes.
+
+    Args:
+        view: A view of any game.
+        action: One that its mask allows.
+    """
     rules = rules_of(view)
     return rules.to_move(view, check_int("an action", action, 0, rules.n_actions - 1))
 
@@ -34,14 +53,26 @@ def to_move(view: AnyView, action: int) -> Move:
 def observation_slices(
     env: str = "Cribbage-v0", observation: str = "raw", **env_args: Any
 ) -> dict[str, slice]:
-    """Where each named part lies in an observation."""
+    """Where each named part lies in an observation.
+
+    Args:
+        env: The game's environment id.
+        observation: "raw" or "features".
+        **env_args: The game's arguments, such as `players`.
+    """
     return make_rules(env, **env_args).slices(observation)
 
 
 def decode(
     observations: ArrayLike, env: str = "Cribbage-v0", **env_args: Any
 ) -> dict[str, NDArray[np.float32]]:
-    """One observation, or a batch, as its named parts, each in its own shape."""
+    """One observation, or a batch, as its named parts, each in its own shape.
+
+    Args:
+        observations: An array whose last axis is an observation, raw or with features.
+        env: The game's environment id.
+        **env_args: The game's arguments, such as `players`.
+    """
     rules, array = make_rules(env, **env_args), np.atleast_1d(observations)
     for kind, size in rules.observation_sizes.items():
         if array.shape[-1] == size:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import BeforeValidator, Strict, TypeAdapter, ValidationError
 
 from crib_env.checks import CribError, brief
@@ -14,14 +15,24 @@ _Schema = TypeVar("_Schema")
 
 def _whole(value: object) -> object:
     """People write 3e6, and data tools write 7 as 7.0. Past 2**53 a float has lost digits."""
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53
-    return int(value) if is_whole else value  # type: ignore[call-overload]
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53:
+        return int(value)
+    return int(value) if isinstance(value, np.integer) else value
 
 
 Whole = Annotated[int, Strict(), BeforeValidator(_whole)]
 """An integer in a schema. Unlike plain `int`, it takes neither true nor "7"."""
 
 _adapter = cache(TypeAdapter)
+_WANTED = {
+    "bool_type": "True or False",
+    "dict_type": "an object",
+    "float_type": "a number",
+    "int_type": "an integer",
+    "string_type": "text",
+    "tuple_type": "a list",
+}
+"""By Pydantic's kind of error, where its own words would speak of Python's types."""
 
 
 def check_fields(schema: type[_Schema], content: object) -> _Schema:
@@ -35,6 +46,8 @@ def check_fields(schema: type[_Schema], content: object) -> _Schema:
     name = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in error["loc"])[1:]
     if error["type"] == "missing":
         raise CribError(f"{name} is missing")
+    if wanted := _WANTED.get(error["type"]):
+        raise CribError(f"{name} must be {wanted}, not {brief(error['input'])}")
     raise CribError(f"{name} cannot be {brief(error['input'])}: {error['msg'].lower()}")
 
 

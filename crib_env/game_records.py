@@ -17,6 +17,8 @@ from crib_env.formats import Whole, read_versioned
 from crib_env.game import Game
 from crib_env.games import Rules, make_rules
 
+__all__ = ["GameRecord", "read_record", "read_records"]
+
 VERSION = 1
 MAX_LINE = 1 << 20
 """Characters. A game to 121 takes about a thousand."""
@@ -91,7 +93,16 @@ class GameRecord:
         stream: str = "play",
         row: int = 0,
     ) -> "GameRecord":
-        """The record of one row's moves as `Seating.on_moves` saw them, a forfeit included."""
+        """The record of one row's moves as `Seating.on_moves` saw them, a forfeit included.
+
+        Args:
+            rules: The game.
+            codes: Its moves, in order.
+            agents: A name for each seat.
+            seed: The batch's seed.
+            stream: The seed's purpose.
+            row: The index of the row's stream.
+        """
         game = Game(env=rules.id, seed=seed, stream=stream, row=row, **rules.arguments)
         for code in codes:
             game.play_code(int(code))
@@ -99,7 +110,12 @@ class GameRecord:
 
     @classmethod
     def from_line(cls, line: str, source: str = "the record") -> "GameRecord":
-        """Checks the form of a line. `replay` checks its moves."""
+        """Checks the form of a line. `replay` checks its moves.
+
+        Args:
+            line: One JSON object.
+            source: Where it was read, for messages.
+        """
         with errors_at(source):
             return cls(
                 **vars(read_versioned(_read_object(line), _Line, VERSION, "version")), source=source
@@ -146,7 +162,9 @@ class GameRecord:
 def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[GameRecord]:
     """The games of a file, one at a time, so that those before a damaged line still arrive.
 
-    `replay=False` is quicker, and leaves the check of a game's moves to its `replay`.
+    Args:
+        path: A file of game records.
+        replay: False is quicker, and leaves the check of a game's moves to its `replay`.
     """
     for number, line in _lines(Path(path)):
         record = GameRecord.from_line(line, f"{path}, line {number}")
@@ -156,7 +174,12 @@ def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[
 
 
 def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
-    """One game of a file, counted from 1, whatever state the other lines are in."""
+    """One game of a file, counted from 1, whatever state the other lines are in.
+
+    Args:
+        path: A file of game records.
+        number: Which game.
+    """
     wanted, games = check_int("the game's number", number, 1), 0
     for games, (line_number, line) in enumerate(_lines(Path(path)), 1):
         if games == wanted:

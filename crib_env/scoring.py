@@ -22,15 +22,25 @@ class Part:
 
 @dataclass(frozen=True)
 class Score:
+    """A count, with its reasons."""
+
     parts: tuple[Part, ...]
+    """Each has a `kind`, `cards` and `points`."""
 
     @property
     def total(self) -> int:
+        """The points in all."""
         return sum(part.points for part in self.parts)
 
 
 def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) -> Score:
-    """Count four cards with a starter, or with None. A crib's flush needs all five."""
+    """Count four cards with a starter, or with None. A crib's flush needs all five.
+
+    Args:
+        hand: Four cards, as in "5H 5D 5S JC".
+        starter: The card turned up, or None to count without one.
+        crib: Whether the cards are a crib.
+    """
     held, crib = parse_cards(hand), check_flag("crib", crib)
     turned = () if starter is None else parse_cards(starter)
     if len(held) != 4:
@@ -61,7 +71,11 @@ def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) ->
 
 
 def score_play(cards: Cards) -> Score:
-    """What the last card of one count scores, go aside."""
+    """What the last card of one count scores, go aside.
+
+    Args:
+        cards: The cards of the count, in the order laid.
+    """
     pile = parse_cards(cards)
     count = sum(card.value for card in pile)
     if not pile:

@@ -13,6 +13,8 @@ Move: TypeAlias = tuple[Any, ...]
 
 
 class Phase(StrEnum):
+    """The two parts of a deal in which a player has a choice."""
+
     DISCARD = "discard"
     PEG = "peg"
 

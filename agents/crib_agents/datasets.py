@@ -39,12 +39,21 @@ class Dataset:
         return len(self.actions)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a compressed .npz, which `numpy.load` also opens without pickle."""
+        """As a compressed .npz, which `numpy.load` also opens without pickle.
+
+        Args:
+            path: The file to write.
+        """
         columns = {name: getattr(self, name) for name in _COLUMNS}
         write_tables(Path(path), columns | {"metadata": np.array(json.dumps(self.metadata))})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a data set.
+
+        Args:
+            path: A file that `save` wrote.
+        """
         try:
             stored = read_tables(Path(path))
             columns, text = {name: stored[name] for name in _COLUMNS}, str(stored["metadata"])
@@ -64,7 +73,16 @@ def collect(
     observation: str = "raw",
     **arguments: Any,
 ) -> Dataset:
-    """Play an agent through `games` episodes, in batches. `arguments` are those of `gym.make`."""
+    """Play an agent through `games` episodes, in batches.
+
+    Args:
+        spec: The agent.
+        env: The game's environment id.
+        games: The number of episodes.
+        seed: Of their cards.
+        observation: "raw" or "features".
+        **arguments: Those of `gym.make`, such as `opponent`.
+    """
     games = check_int("games", games, 1, MAX_EPISODES)
     episodes = Episodes(env, min(games, _BATCH), observation, "raise", **arguments)
     player = episodes.batch.seating.register(resolve(spec, episodes.rules))

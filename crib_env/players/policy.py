@@ -99,6 +99,13 @@ def from_policy(
     """An agent from `fn(observations, masks)`, which returns a score for each row and action.
 
     It is asked in batches, and only where there is a choice.
+
+    Args:
+        fn: Takes a float32 array of observations and a bool array of masks, one row a game.
+        env: The game's environment id.
+        observation: What `fn` is shown: "raw" or "features".
+        sample: Draw by the softmax of the scores, in place of taking the best legal action.
+        **env_args: The game's arguments, such as `players`.
     """
     if not callable(fn):
         raise CribError(f"from_policy takes a function of (observations, masks), not {brief(fn)}")

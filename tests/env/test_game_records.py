@@ -27,8 +27,10 @@ def path(tmp_path):
 def watch(rules, player, rows):
     """Games at a batch, and the codes that it showed for each."""
     batch, codes = GameBatch(rules, len(rows)), [[] for _ in rows]
-    batch.on_moves = lambda at, moves: [codes[k].append(m) for k, m in zip(at, moves, strict=True)]
-    batch.on_fault = lambda fault: None
+    batch.seating.on_moves = lambda at, moves: [
+        codes[k].append(m) for k, m in zip(at, moves, strict=True)
+    ]
+    batch.seating.on_fault = lambda fault: None
     batch.games["seated"] = batch.seating.register(player)
     batch.seed(11, "tournament", indices=np.array(rows))
     batch.start(batch.rows)
@@ -145,16 +147,16 @@ MOVES = json.loads(LINES[0])["moves"]
         (changed(finished=False), "but the game is over"),
         (changed(scores=[0, 121]), r"not \[0, 121\]"),
         (changed(seed=12345), "move 1: "),
-        (changed(seed=1e30), '"seed" must be an integer'),
-        (changed(seed=True), '"seed" must be an integer'),
+        (changed(seed=1e30), "seed must be an integer"),
+        (changed(seed=True), "seed must be an integer"),
         (changed(row=1 << 63), "row must be"),
         (changed(stream="tornament"), "did you mean 'tournament'"),
         (changed(agents=["one"]), "agents must name 2"),
         (changed(env_args={"players": 9}), "players must be"),
         (changed(env="Chess-v0"), "unknown environment"),
-        (changed(version=2), "version 2 .* upgrade"),
-        ('{"version": 1}', 'no "env"'),
-        ('{"name": "x"}', "not a game record"),
+        (changed(version=2), "version 2; upgrade"),
+        ('{"version": 1}', "env is missing"),
+        ('{"name": "x"}', "another kind of file"),
         ("{", "one game a line"),
         ("[1, 2]", "a JSON object"),
         ("[" * 100_000, "too deep"),

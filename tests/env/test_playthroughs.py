@@ -7,6 +7,7 @@ import hashlib
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from crib_env import ENV_IDS, to_move
@@ -64,9 +65,22 @@ def baselines(env_id):
             yield f"{name} {arguments} {scores.sum()} {digest(scores)}"
 
 
+def features(env_id):
+    yield "# The features observation: a digest of 100 steps of 16 games"
+    for arguments in [{"players": n} for n in (2, 3, 4)] if env_id == CRIBBAGE else [{}]:
+        envs = gym.make_vec(env_id, 16, observation="features", **arguments)
+        (observations, infos), seen = envs.reset(seed=1), []
+        for turn in range(100):
+            masks = infos["action_mask"]
+            seen.append(observations.astype(float).round(5))  # Processors round sums differently.
+            actions = (masks * (1 + (7 * turn + 11 * np.arange(masks.shape[1])) % 53)).argmax(1)
+            observations, *_, infos = envs.step(actions)
+        yield f"{arguments} {digest(np.array(seen))}"
+
+
 def playthrough(env_id):
     episodes = (line for arguments in EPISODES[env_id] for line in episode(env_id, arguments))
-    return [*episodes, *baselines(env_id)]
+    return [*episodes, *baselines(env_id), *features(env_id)]
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)

@@ -41,6 +41,14 @@ def analyse(
     It plays `deals` deals from level scores against the expert, and each choice is set against the
     expert's values in points. With `exploit` it is also asked about every pegging position that it
     can reach, some millions, and an exact best response is worked out.
+
+    Args:
+        spec: The agent.
+        deals: How many to play.
+        seed: Of those deals.
+        worst: How many of the costliest choices to keep.
+        exploit: Whether to work out the best response too.
+        progress: Is told the work done and the total.
     """
     deals, seed = check_int("deals", deals, 2, 1_000_000), check_int("seed", seed, 0)
     rules = make_rules(View.env, episode="deal")

@@ -102,7 +102,7 @@ def test_runs_are_never_overwritten(tmp_path, monkeypatch):
     first, second = (train(**TINY | {"evaluations": 1}) for _ in range(2))
     assert (first.path, second.path) == (Path("runs/quick-1"), Path("runs/quick-2"))
     before = weights(first)
-    with pytest.raises(CribError, match="--resume"):
+    with pytest.raises(CribError, match="resume=True"):
         train(out=first.path, **TINY)
     with pytest.raises(CribError, match="started with steps = 4096, not 9999"):
         train(out=first.path, resume=True, steps=9999)

@@ -36,7 +36,7 @@ def test_no_forced_move_is_left_to_the_learner():
         returns += rewards
         assert (episodes.masks.sum(axis=1) != 1).all()
         assert (observations[rows] == episodes.observe()[rows]).all()
-    assert (returns == episodes.returns).all()
+    assert (returns == episodes.returns[:, 0]).all()
 
 
 def test_a_deal_pays_the_pegging_and_the_discards_shortfall_over_the_starters():

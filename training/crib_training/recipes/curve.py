@@ -2,18 +2,16 @@
 
 import csv
 import io
-import os
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 
 from crib_agents import tournament
-from crib_env.checks import CribError, check_int
+from crib_env.checks import CribError
 from crib_env.engine import BEST_AGENT, NetworkAgent, Spec
 from crib_env.files import atomic_write, read_text, write_file
-from crib_training.sb3.export import to_agent
 
 CURVE = "curve.csv"
 _MAX_BYTES = 1 << 24
@@ -95,55 +93,6 @@ def draw_curve(path: Path, curve: list[Point], measure: str) -> None:
         figure.savefig(file, format="png", dpi=120)
 
 
-def log_point(model: Any, point: Point) -> None:
-    for name in ("mean", "low", "high"):
-        model.logger.record(f"eval/{name}", getattr(point, name))
-    model.logger.dump(point.steps)
-
-
-class CurveCallback(BaseCallback):
-    """Gives any algorithm with an MLP policy the evaluation curve of `crib train`.
-
-    Every `every` steps, and at the end, the model plays `games` games with illegal actions masked.
-    The points gather in `curve` and go to the model's logger. With `out`, that folder gets
-    curve.csv, curve.png and best.safetensors.
-    """
-
-    def __init__(
-        self,
-        every: int = 50_000,
-        games: int = 2000,
-        opponent: Spec = "heuristic",
-        seed: int = 0,
-        out: str | os.PathLike[str] | None = None,
-    ) -> None:
-        super().__init__()
-        self.every, self.games = check_int("every", every, 1), check_int("games", games, 2)
-        self.opponent, self.seed = opponent, check_int("seed", seed, 0)
-        self.out = None if out is None else Path(out)
-        if self.out is not None and (self.out / CURVE).exists():
-            raise CribError(f"{self.out} already holds a curve; choose another folder")
-        self.curve: list[Point] = []
-
-    def _on_step(self) -> bool:
-        if self.num_timesteps >= self.every + (self.curve[-1].steps if self.curve else 0):
-            self._add_point()
-        return True
-
-    def _on_training_end(self) -> None:
-        # The last update comes after the last step, so a point at these steps is out of date.
-        self.curve = [point for point in self.curve if point.steps < self.num_timesteps]
-        self._add_point()
-
-    def _add_point(self) -> None:
-        agent = to_agent(self.model, self.training_env)
-        self.curve.append(evaluate(agent, self.opponent, self.games, self.seed, self.num_timesteps))
-        log_point(self.model, self.curve[-1])
-        if self.out is not None:
-            self.out.mkdir(parents=True, exist_ok=True)
-            save_progress(self.out, self.curve, agent, self.opponent)
-
-
 def save_progress(
     folder: Path, curve: list[Point], agent: NetworkAgent, opponent: Spec | None
 ) -> None:
@@ -155,3 +104,9 @@ def save_progress(
     draw_curve(
         folder / "curve.png", curve, f"Win rate{against}" if agent.rules.seats > 1 else "Mean score"
     )
+
+
+def log_point(logger: Logger, point: Point) -> None:
+    for name in ("mean", "low", "high"):
+        logger.record(f"eval/{name}", getattr(point, name))
+    logger.dump(point.steps)

@@ -5,11 +5,14 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from crib_env.checks import CribError, brief, check_choice, check_flag, check_int, unknown
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictFloat
+
+from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.engine import OBSERVATIONS, Rules, make_rules, rules_class
 from crib_env.files import read_text
+from crib_env.formats import Whole, check_fields
 
 RECIPES = Path(__file__).parent
 DEFAULT = "quick"
@@ -17,9 +20,19 @@ MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 
 
-def _setting(default: Any, *limits: Any) -> Any:
-    """`limits` are a number's lowest and highest values, or a word's choices."""
-    return field(default=default, metadata={"limits": limits})
+def _one_of(*choices: str) -> AfterValidator:
+    return AfterValidator(lambda value, info: check_choice(info.field_name, value, choices))
+
+
+def _listed(specs: object) -> list[object]:
+    listed = specs if isinstance(specs, list | tuple) else [specs]
+    return [os.fspath(spec) if isinstance(spec, os.PathLike) else spec for spec in listed]
+
+
+_Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
+_Layers = Annotated[
+    tuple[Annotated[Whole, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
+]
 
 
 @dataclass(frozen=True)
@@ -28,44 +41,35 @@ class Recipe:
 
     env: str = "Cribbage-v0"
     env_args: dict[str, Any] = field(default_factory=dict)
-    observation: str = _setting("features", *OBSERVATIONS)
-    opponent: tuple[str, ...] = ()
-    snapshots: int = _setting(0, 0, 100)
-    steps: int = _setting(1_000_000, 1, 10**12)
-    seed: int = _setting(0, 0, 2**32 - 1)
-
-    network: str = _setting("scorer", "scorer", "mlp")
-    hidden: tuple[int, ...] = (64, 64)
-    critic: tuple[int, ...] = (64,)
-
-    one_deal: bool = False
-    credit: str = _setting("points", "points", "mean", "win")
-    skip_forced: bool = False
+    observation: Annotated[str, _one_of(*OBSERVATIONS)] = "features"
+    opponent: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    snapshots: Annotated[Whole, Field(ge=0, le=100)] = 0
+    steps: Annotated[Whole, Field(ge=1, le=10**12)] = 1_000_000
+    seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
+    network: Annotated[str, _one_of("scorer", "mlp")] = "scorer"
+    hidden: _Layers = (64, 64)
+    critic: _Layers = (64,)
+    one_deal: StrictBool = False
+    credit: Annotated[str, _one_of("points", "mean", "win")] = "points"
+    skip_forced: StrictBool = False
     teacher: str = ""
-    teacher_steps: int = _setting(0, 0, 10**10)
-
-    n_envs: int = _setting(1024, 1, 1 << 16)
-    n_steps: int = _setting(16, 2, 1 << 16)
-    batch_size: int = _setting(1024, 2, MAX_ROLLOUT)
-    n_epochs: int = _setting(1, 1, 100)
-    learning_rate: float = _setting(2e-3, 0, 1)
-    gamma: float = _setting(1.0, 0, 1)
-    gae_lambda: float = _setting(0.9, 0, 1)
-    clip_range: float = _setting(0.2, 0, 10)
-    ent_coef: float = _setting(0.01, 0, 10)
-    vf_coef: float = _setting(0.1, 0, 100)
-    max_grad_norm: float = _setting(1.0, 0, 10**6)
-
-    evaluations: int = _setting(10, 1, 10_000)
-    eval_games: int = _setting(4000, 2, 10**7)
-    threads: int = _setting(1, 1, 256)
+    teacher_steps: Annotated[Whole, Field(ge=0, le=10**10)] = 0
+    n_envs: Annotated[Whole, Field(ge=1, le=1 << 16)] = 1024
+    n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = 16
+    batch_size: Annotated[Whole, Field(ge=2, le=MAX_ROLLOUT)] = 1024
+    n_epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
+    learning_rate: _Fraction = 2e-3
+    gamma: _Fraction = 1.0
+    gae_lambda: _Fraction = 0.9
+    clip_range: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.2
+    ent_coef: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.01
+    vf_coef: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.1
+    max_grad_norm: Annotated[StrictFloat, Field(ge=0, le=10**6)] = 1.0
+    evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
+    eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
+    threads: Annotated[Whole, Field(ge=1, le=256)] = 1
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = _CHECKS[setting.type](
-                setting.name, getattr(self, setting.name), *setting.metadata.get("limits", ())
-            )
-            object.__setattr__(self, setting.name, value)
         object.__setattr__(self, "env", rules_class(self.env).id)
         if self.n_envs * self.n_steps > MAX_ROLLOUT:
             raise CribError(f"n_envs times n_steps may be at most {MAX_ROLLOUT:,}")
@@ -84,6 +88,14 @@ class Recipe:
     def rules(self) -> Rules:
         """The game that the agent is for, and is evaluated on."""
         return make_rules(self.env, **self.env_args)
+
+    @property
+    def checkpoints(self) -> list[int]:
+        """The steps, in whole rollouts, after which the learner is evaluated and saved."""
+        rollout = self.n_envs * self.n_steps
+        rollouts = -(-self.steps // rollout)
+        count = min(self.evaluations, rollouts)
+        return [rollout * (rollouts * number // count) for number in range(1, count + 1)]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -105,7 +117,11 @@ def load_recipe(
     settings = _read(RECIPES / env / f"{DEFAULT}.toml")
     for layer in (own, overrides):
         settings = overlay(settings, layer)
-    return Recipe(**overlay(settings, {"env": env}))
+    return recipe_of(settings, {"env": env})
+
+
+def recipe_of(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
+    return check_fields(Recipe, overlay(settings, changes))
 
 
 def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,8 +129,9 @@ def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
     for name in changes:
         if name not in names:
             raise unknown("setting", name, names)
-    env_args = settings.get("env_args", {}) | _table("env_args", changes.get("env_args", {}))
-    return {**settings, **changes, "env_args": env_args}
+    if not isinstance(env_args := changes.get("env_args", {}), Mapping):
+        raise CribError(f"env_args must be a table, as {{ target = 61 }}, not {brief(env_args)}")
+    return {**settings, **changes, "env_args": {**settings.get("env_args", {}), **env_args}}
 
 
 def recipe_names(env: str) -> list[str]:
@@ -134,50 +151,3 @@ def _read(path: Path) -> dict[str, Any]:
     if not settings:
         raise CribError(f"{path} holds no settings; write at least one, such as steps = 1_000_000")
     return settings
-
-
-def _word(name: str, value: Any, *choices: str) -> str:
-    if not isinstance(value, str):
-        raise CribError(f"{name} must be text, not {brief(value)}")
-    return check_choice(name, value, choices) if choices else value
-
-
-def _whole(name: str, value: Any, low: int, high: int) -> int:
-    is_round = isinstance(value, float) and value.is_integer()  # People write steps = 3e6.
-    return check_int(name, int(value) if is_round else value, low, high)
-
-
-def _number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise CribError(f"{name} must be a number from {low} to {high}, not {brief(value)}")
-    return float(value)
-
-
-def _sizes(name: str, value: Any) -> tuple[int, ...]:
-    if not isinstance(value, list | tuple) or not 1 <= len(value) <= 8:
-        raise CribError(f"{name} must list 1 to 8 layer sizes, as [64, 64], not {brief(value)}")
-    return tuple(check_int(f"each size in {name}", size, 1, 4096) for size in value)
-
-
-def _specs(name: str, value: Any) -> tuple[str, ...]:
-    listed = value if isinstance(value, list | tuple) else [value]
-    return tuple(
-        _word(name, os.fspath(spec) if isinstance(spec, Path) else spec) for spec in listed
-    )
-
-
-def _table(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise CribError(f"{name} must be a table, as {{ target = 61 }}, not {brief(value)}")
-    return dict(value)
-
-
-_CHECKS: dict[Any, Any] = {
-    str: _word,
-    int: _whole,
-    float: _number,
-    bool: check_flag,
-    tuple[int, ...]: _sizes,
-    tuple[str, ...]: _specs,
-    dict[str, Any]: _table,
-}

@@ -1,24 +1,28 @@
 """A run folder: what `crib train` writes, and what `--resume` reads."""
 
 import json
-import zipfile
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from sb3_contrib import MaskablePPO
-
 from crib_env import __version__
-from crib_env.checks import CribError, brief, check_int
+from crib_env.checks import Argument, CribError, brief, errors_at
 from crib_env.files import atomic_write, read_text, write_file
+from crib_env.formats import read_versioned
 from crib_training.recipes.curve import CURVE, Point, read_curve
-from crib_training.recipes.recipe import MAX_BYTES, Recipe, overlay
+from crib_training.recipes.learner import Learner
+from crib_training.recipes.recipe import MAX_BYTES, Recipe, recipe_of
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 _SETTINGS = "settings.json"
 _CHECKPOINT = "checkpoint.zip"
+
+
+@dataclass(frozen=True)
+class _Settings:
+    recipe: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,12 @@ class RunFolder:
         if path is None:
             path = next(p for n in count(1) if not (p := RUNS / f"{name}-{n}").exists())
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise CribError(f"{path} is in use; choose another --out, or go on with it by --resume")
+            raise CribError(
+                f"{path} is in use; choose another ",
+                Argument("out"),
+                ", or go on with it by ",
+                Argument("resume", True),
+            )
         path.mkdir(parents=True, exist_ok=True)
         settings = {
             "format_version": FORMAT_VERSION,
@@ -50,16 +59,10 @@ class RunFolder:
             found = list(RUNS.glob(f"*/{_SETTINGS}"))
             path = max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
         if not (path / _SETTINGS).exists():
-            raise CribError(f"{path} holds no run to resume; give its folder as --out")
+            raise CribError(f"{path} holds no run to resume; give its folder as ", Argument("out"))
         text = read_text(path / _SETTINGS, MAX_BYTES)
-        try:
-            settings = json.loads(text)
-            version, recipe = settings["format_version"], dict(settings["recipe"])
-        except (KeyError, RecursionError, TypeError, ValueError):
-            raise CribError(f"{path / _SETTINGS} is damaged, or is not a training run's") from None
-        if check_int("format_version", version, 1) > FORMAT_VERSION:
-            raise CribError(f"{path} has format version {version}; upgrade crib-env to resume it")
-        return cls(path, Recipe(**overlay({}, recipe)))
+        with errors_at(path / _SETTINGS):
+            return cls(path, recipe_of({}, read_versioned(text, _Settings, FORMAT_VERSION).recipe))
 
     def refuse_changes(self, wanted: Recipe) -> None:
         for name, value in wanted.to_dict().items():
@@ -73,26 +76,20 @@ class RunFolder:
         (self.path / "snapshots").mkdir(exist_ok=True)
         return self.path / "snapshots" / f"{number}.safetensors"
 
-    def save_checkpoint(self, model: MaskablePPO) -> None:
+    def save_checkpoint(self, learner: Learner) -> None:
         with atomic_write(self.path / _CHECKPOINT) as file:
-            model.save(file, exclude=["_last_obs"])  # type: ignore[arg-type]
+            learner.save(file)
 
-    def restore(self, model: MaskablePPO) -> list[Point] | None:
-        """Load weights, optimiser and step count, and return the curve; None without a checkpoint.
-
-        Only tensors and JSON are read, so the zip's pickled fields never run.
-        """
+    def restore(self, learner: Learner) -> list[Point] | None:
+        """Bring the learner to the checkpoint, and return the curve so far; None without one."""
         checkpoint = self.path / _CHECKPOINT
         if not checkpoint.exists():
             return None
         try:
-            with zipfile.ZipFile(checkpoint) as archive:
-                data: dict[str, Any] = json.loads(archive.read("data"))
-            model.set_parameters(str(checkpoint), device=model.device)
-            model.num_timesteps = int(data["num_timesteps"])
+            learner.restore(checkpoint)
         except Exception as error:
             raise CribError(
                 f"{checkpoint} is damaged ({brief(error)}); the agent files beside it still play"
             ) from error
         curve = read_curve(self.path / CURVE) if (self.path / CURVE).exists() else []
-        return [point for point in curve if point.steps <= model.num_timesteps]
+        return [point for point in curve if point.steps <= learner.steps]

@@ -1,30 +1,25 @@
-"""`crib train`: MaskablePPO in legs, each followed by an evaluation and a checkpoint."""
+"""`crib train`: a learner's steps, with an evaluation and a checkpoint now and then."""
 
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
-from stable_baselines3.common.utils import ConstantSchedule
 from threadpoolctl import threadpool_limits
 
 from crib_env import __version__
-from crib_env.engine import resolve
 from crib_training.recipes.curve import Point, evaluate, log_point, save_progress
-from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, overlay
+from crib_training.recipes.learner import GoOn, Learner
+from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.recipes.run_folder import RunFolder
-from crib_training.sb3.export import to_agent
-from crib_training.sb3.model import make_model
-from crib_training.shaping.imitation import imitate
+from crib_training.sb3.learner import PpoLearner
 
 
 @dataclass(frozen=True)
@@ -51,9 +46,16 @@ def train(
     on_point: Callable[[Point], None] | None = None,
     **settings: Any,
 ) -> Run:
-    """Train by a recipe, a name or a TOML file, with single `settings` overridden.
+    """Train an agent into a run folder. Ctrl-C saves and returns.
 
-    Ctrl-C saves and returns. With `resume`, the run in `out` goes on with its own settings.
+    Args:
+        recipe: A name such as "quick", the default, or a TOML file.
+        out: The run folder; by default a new one under runs/.
+        resume: Go on with the run in `out`, or the latest, by its own settings.
+        device: Where torch trains.
+        on_progress: Is told the steps taken and the total.
+        on_point: Is shown each point of the curve.
+        **settings: Single settings of the recipe, which docs/training.md lists.
     """
     path = None if out is None else Path(out).expanduser()
     if resume:
@@ -61,103 +63,66 @@ def train(
         plan = folder.recipe
         same_game = {"env": plan.env, "seed": plan.seed} | settings
         folder.refuse_changes(
-            load_recipe(recipe, same_game)
-            if recipe
-            else Recipe(**overlay(plan.to_dict(), settings))
+            load_recipe(recipe, same_game) if recipe else recipe_of(plan.to_dict(), settings)
         )
     else:
         plan = load_recipe(recipe or DEFAULT, settings)
     with _threads(plan.threads):
-        # All that can be refused is refused before a folder is made.
-        model = make_model(plan, device)
-        if plan.teacher:
-            resolve(plan.teacher, plan.rules)
+        learner = PpoLearner(plan, device)  # All that can be refused is, before a folder is made.
         if not resume:
             folder = RunFolder.create(path, Path(recipe or DEFAULT).stem, plan)
         with _interrupts() as interrupted:
-            return _Training(folder, model, interrupted, on_progress, on_point).run()
+
+            def go_on(steps: int) -> bool:
+                if on_progress is not None:
+                    on_progress(steps, plan.teacher_steps + plan.checkpoints[-1])
+                return not interrupted.is_set()
+
+            curve = _run(folder, learner, go_on, on_point or (lambda point: None))
+    return Run(folder.path, plan, tuple(curve), learner.steps == plan.checkpoints[-1])
 
 
-class _Training(BaseCallback):
-    """Drives the legs of a run, and is the callback that watches each from inside."""
+def _run(
+    folder: RunFolder, learner: Learner, go_on: GoOn, on_point: Callable[[Point], None]
+) -> list[Point]:
+    recipe, curve = folder.recipe, folder.restore(learner)
+    if curve is None:
+        if not learner.warm_start(go_on):
+            return []
+        curve = []
+        folder.save_checkpoint(learner)
 
-    def __init__(
-        self,
-        folder: RunFolder,
-        model: MaskablePPO,
-        interrupted: threading.Event,
-        on_progress: Callable[[int, int], None] | None,
-        on_point: Callable[[Point], None] | None,
-    ) -> None:
-        super().__init__()
-        self.folder, self.recipe, self.learner = folder, folder.recipe, model
-        self.interrupted, self.on_progress, self.on_point = interrupted, on_progress, on_point
-        self.updated_to = 0
-        rollout = self.recipe.n_envs * self.recipe.n_steps
-        rollouts = -(-self.recipe.steps // rollout)
-        legs = min(self.recipe.evaluations, rollouts)
-        self.ends = [rollout * (rollouts * leg // legs) for leg in range(1, legs + 1)]
+    def go_on_learning(steps: int) -> bool:
+        return go_on(recipe.teacher_steps + steps)
 
-    def run(self) -> Run:
-        model, folder = self.learner, self.folder
-        curve = folder.restore(model)
-        if curve is None:
-            if self.recipe.teacher and not imitate(model, self.recipe, self._go_on):
-                return Run(folder.path, self.recipe, (), finished=False)
-            curve = []
-            folder.save_checkpoint(model)
-        model.set_logger(configure(str(folder.path / "tensorboard"), ["tensorboard"]))
-        for leg, end in enumerate(self.ends):
-            if model.num_timesteps < end and not self.interrupted.is_set():
-                self._train_leg(leg, end)
-                if model.num_timesteps == end:
-                    self._evaluate(leg, curve)
-                folder.save_checkpoint(model)
-        model.logger.close()
-        return Run(folder.path, self.recipe, tuple(curve), model.num_timesteps == self.ends[-1])
+    with closing(configure(str(folder.path / "tensorboard"), ["tensorboard"])) as logger:
+        for number, end in enumerate(recipe.checkpoints):
+            if learner.steps >= end:
+                continue
+            # A seed for each stretch lets a killed and resumed run end as an unbroken one.
+            seed = int(np.random.SeedSequence([recipe.seed, learner.steps]).generate_state(1)[0])
+            latest = map(folder.snapshot, range(max(number - recipe.snapshots, 0), number))
+            learner.learn(end, seed, list(latest), logger, go_on_learning)
+            if learner.steps == end:
+                _evaluate(folder, learner, number, curve)
+                log_point(logger, curve[-1])
+                on_point(curve[-1])
+            folder.save_checkpoint(learner)
+            if learner.steps < end:
+                break
+    return curve
 
-    def _train_leg(self, leg: int, end: int) -> None:
-        model, recipe = self.learner, self.recipe
-        env: Any = model.get_env()
-        if recipe.snapshots:
-            latest = map(self.folder.snapshot, range(max(leg - recipe.snapshots, 0), leg))
-            env.set_opponent([*recipe.opponent, *latest])
-        # Each leg starts from its own seed, so a killed and resumed run ends as an unbroken one.
-        seed = np.random.SeedSequence([recipe.seed, model.num_timesteps]).generate_state(1)[0]
-        model.set_random_seed(int(seed))
-        model.set_env(env, force_reset=True)
-        self.updated_to = model.num_timesteps
-        model.learn(end - model.num_timesteps, self, log_interval=10, reset_num_timesteps=False)
-        model.num_timesteps = self.updated_to  # Ctrl-C drops the rollout in hand.
 
-    def _evaluate(self, leg: int, curve: list[Point]) -> None:
-        model, recipe = self.learner, self.recipe
-        agent = to_agent(model, recipe.rules)
-        made = {"steps": model.num_timesteps, "seed": recipe.seed, "crib_env": __version__}
-        agent = replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
-        opponent = recipe.opponent[0] if recipe.opponent else None
-        curve.append(evaluate(agent, opponent, recipe.eval_games, recipe.seed, model.num_timesteps))
-        agent.save(self.folder.path / "last.safetensors")
-        if recipe.snapshots:
-            agent.save(self.folder.snapshot(leg))
-        save_progress(self.folder.path, curve, agent, opponent)
-        log_point(model, curve[-1])
-        if self.on_point is not None:
-            self.on_point(curve[-1])
-
-    def _on_step(self) -> bool:
-        return self._go_on(self.recipe.teacher_steps + self.num_timesteps)
-
-    def _on_rollout_end(self) -> None:
-        """Decay the learning rate over the whole run; SB3's own schedule would restart each leg."""
-        rate = self.recipe.learning_rate * (1 - self.updated_to / self.ends[-1])
-        self.learner.lr_schedule = ConstantSchedule(rate)
-        self.updated_to = self.num_timesteps
-
-    def _go_on(self, steps: int) -> bool:
-        if self.on_progress is not None:
-            self.on_progress(steps, self.recipe.teacher_steps + self.ends[-1])
-        return not self.interrupted.is_set()
+def _evaluate(folder: RunFolder, learner: Learner, number: int, curve: list[Point]) -> None:
+    recipe, agent = folder.recipe, learner.agent()
+    made = {"steps": learner.steps, "seed": recipe.seed, "crib_env": __version__}
+    agent = replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
+    opponent = recipe.opponent[0] if recipe.opponent else None
+    curve.append(evaluate(agent, opponent, recipe.eval_games, recipe.seed, learner.steps))
+    agent.save(folder.path / "last.safetensors")
+    if recipe.snapshots:
+        agent.save(folder.snapshot(number))
+    save_progress(folder.path, curve, agent, opponent)
 
 
 @contextmanager

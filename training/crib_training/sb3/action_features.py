@@ -1,6 +1,6 @@
 """What the scorer network is shown for each action of each game.
 
-Wiring only copies and adds entries of the observation. It works nothing out, but it puts them
+The features are only copies and sums of the observation's entries. Nothing is worked out: they go
 where one small network can serve every action: the ranks kept by this discard, or the last cards
 by their distance from this rank.
 """

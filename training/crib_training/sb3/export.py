@@ -26,8 +26,12 @@ _ACTIVATIONS = {
 def to_agent(model: Any, env: Any = "Cribbage-v0", **env_args: Any) -> NetworkAgent:
     """A frozen copy of a model, which plays its best legal action and has `save(path)`.
 
-    `env` is the environment that the model was trained on, or its id with `env_args`.
     MaskablePPO, PPO, A2C and DQN with an MLP policy all convert.
+
+    Args:
+        model: The Stable-Baselines3 model.
+        env: The environment that it was trained on, or that environment's id.
+        **env_args: With an id, the game's arguments.
     """
     if not hasattr(model, "policy"):
         raise CribError(f"to_agent takes a Stable-Baselines3 model, not {brief(model)}")

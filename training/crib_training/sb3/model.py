@@ -28,11 +28,11 @@ def make_episodes(recipe: Recipe) -> Any:
         arguments["start_scores"] = typical_scores(rules.target)
     episodes: Any = Episodes(recipe.env, recipe.n_envs, recipe.observation, "raise", **arguments)
     if recipe.credit != "points":
-        episodes = _with_credit(episodes, recipe)
+        episodes = _shaped(episodes, recipe)
     return SkipForced(episodes) if recipe.skip_forced else episodes
 
 
-def _with_credit(episodes: Episodes, recipe: Recipe) -> DealShaping | LineShaping:
+def _shaped(episodes: Episodes, recipe: Recipe) -> DealShaping | LineShaping:
     if recipe.one_deal:
         return DealShaping(episodes, to_win=recipe.credit == "win")
     if "lines" in episodes.rules.core.STATE.names:

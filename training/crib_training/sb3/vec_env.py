@@ -35,7 +35,15 @@ def make_vec_env(
     render_mode: str | None = None,
     **kwargs: Any,
 ) -> "CribVecEnv":
-    """`n_envs` games stepped by one compiled call. `kwargs` are those of `gym.make`."""
+    """Games stepped by one compiled call, as a Stable-Baselines3 `VecEnv`.
+
+    Args:
+        env_id: The game's environment id.
+        n_envs: The number of games.
+        seed: One for the whole batch.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **kwargs: Those of `gym.make`.
+    """
     env = CribVecEnv(Episodes(env_id, n_envs, **kwargs), render_mode)
     env.seed(seed)
     return env

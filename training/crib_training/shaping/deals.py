@@ -1,4 +1,4 @@
-"""Credit for one deal of cribbage, with the luck of the starter and of the cards dealt taken out.
+"""Shaped rewards for one deal of cribbage, without the luck of the starter and of the deal.
 
 The discard is paid its mean over the starters, less that of the best discard in hindsight, which
 no choice changes. Pegging is paid as it happens. So the best policy is still the same.

@@ -6,17 +6,21 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 
-from crib_env.engine import resolve
+from crib_env.engine import Agent, Episodes
 from crib_training.recipes.recipe import Recipe
-from crib_training.sb3.model import make_episodes
 
 _LEARNING_RATE = 3e-3
 
 
-def imitate(model: MaskablePPO, recipe: Recipe, go_on: Callable[[int], bool]) -> bool:
+def imitate(
+    model: MaskablePPO,
+    agent: Agent,
+    episodes: Episodes,
+    recipe: Recipe,
+    go_on: Callable[[int], bool],
+) -> bool:
     """`go_on` is told the steps taken, and may stop it. Returns whether it ran to the end."""
-    episodes = make_episodes(recipe)
-    teacher = episodes.batch.seating.register(resolve(recipe.teacher, recipe.rules))
+    teacher = episodes.batch.seating.register(agent)
     observations = episodes.reset(recipe.seed)
     optimiser = torch.optim.Adam(model.policy.parameters(), _LEARNING_RATE, fused=True)
     for done in range(0, recipe.teacher_steps, recipe.n_envs):

@@ -1,4 +1,4 @@
-"""Credit in the grid and Squares: each card is paid at once for what it adds to its lines.
+"""In the grid and Squares, each card is paid at once for what it adds to its lines.
 
 The lines are valued at their mean over the starters that may come. The round's last card settles
 the difference from the real count, so the return is still the score.
