@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test wheel
+.PHONY: demo docs test test-slow wheel
 
 # Train an agent, and rank it against the baselines.
 demo: .venv/.train
@@ -15,8 +15,15 @@ test: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/pytest -n 2 --dist loadfile -m rules
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/pytest -n 2 --dist loadfile -m "rules and not slow"
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+# The manual as a site, in site/. A broken link or anchor fails the build.
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
 
 # Install the package as users do, away from the checkout, and use it.
 wheel: .venv/.dev
