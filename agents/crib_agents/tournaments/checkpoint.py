@@ -7,22 +7,24 @@
 import hashlib
 import json
 import os
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from crib_agents.tournaments.figures import FORMAT_VERSION
 from crib_agents.tournaments.output.report import as_html
 from crib_agents.tournaments.output.spreadsheets import as_csv
-from crib_agents.tournaments.results import FORMAT_VERSION, Result
-from crib_agents.tournaments.schedule import Plan
+from crib_agents.tournaments.results import Result
+from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
-from crib_env.checks import CribError, brief
+from crib_env.checks import Argument, CribError, brief, errors_at
 from crib_env.files import read_text, write_file
+from crib_env.formats import read_versioned
+from crib_env.locks import locked
 
 SETTINGS, COUNTS, GAMES = "settings.json", "counts.json", "games.jsonl"
 RESULTS, REPORT = "results.json", "report.html"
@@ -42,7 +44,7 @@ _SECONDS_BETWEEN_SAVES = 1.0
 _MAX_BYTES = 1 << 30
 
 
-class Folder:
+class Checkpoint:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._progress = Counts(), 0
@@ -53,7 +55,7 @@ class Folder:
     def counts(self) -> Counts:
         return self._progress[0]
 
-    def keep(self, counts: Counts, records: bytes) -> None:
+    def add_round(self, counts: Counts, records: bytes) -> None:
         """Take the counts after a round, and that round's records."""
         if records:
             with _writing(self.path / GAMES), (self.path / GAMES).open("ab") as file:
@@ -75,10 +77,11 @@ class Folder:
     def start(self, settings: dict[str, Any], resume: bool) -> None:
         settings = json.loads(_dump({"format_version": FORMAT_VERSION, **settings}))
         taken = [name for name in _OUR_FILES if (self.path / name).exists()]
-        if taken and not resume and not (taken == [SETTINGS] and self._is_a_tournaments()):
+        if taken and not resume and not (taken == [SETTINGS] and self._holds_our_settings()):
             raise CribError(
-                f"{self.path} already holds {taken[0]}; "
-                "choose another folder, or add --resume to go on with its tournament"
+                f"{self.path} already holds {taken[0]}; choose another folder, or add ",
+                Argument("resume", True),
+                " to go on with its tournament",
             )
         if taken and resume:
             self._check_settings(settings)
@@ -87,7 +90,7 @@ class Folder:
             self._trim_records()
         write_file(self.path / SETTINGS, _dump(settings))
 
-    def _is_a_tournaments(self) -> bool:
+    def _holds_our_settings(self) -> bool:
         """Then the settings are those of a start that failed, and may be replaced."""
         try:
             return "gauntlet" in self._read(SETTINGS)
@@ -138,16 +141,8 @@ class Folder:
 
     def _read(self, name: str) -> dict[str, Any]:
         text = read_text(self.path / name, _MAX_BYTES)
-        try:
-            content = json.loads(text)
-            version = content["format_version"]
-        except (KeyError, RecursionError, TypeError, ValueError):
-            raise self._damaged(name) from None
-        if version != FORMAT_VERSION:
-            raise CribError(
-                f"{self.path / name} has format version {brief(version)}; upgrade crib-env"
-            )
-        return content
+        with errors_at(self.path / name):
+            return read_versioned(text, dict[str, Any], FORMAT_VERSION)
 
     def _damaged(self, name: str) -> CribError:
         return CribError(
@@ -157,21 +152,11 @@ class Folder:
 
 
 @contextmanager
-def open_folder(path: Path, plan: Plan, resume: bool) -> Iterator[Folder]:
-    with ExitStack() as stack:
-        with _writing(path):
-            path.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context((path / ".lock").open("w"))
-        if sys.platform != "win32":
-            import fcntl
-
-            try:  # The system frees this lock however we end, and a fork does not inherit it.
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError):
-                raise CribError(f"a tournament is running in {path}; let it end first") from None
-        folder = Folder(path)
-        folder.start(plan.settings(), resume)
-        yield folder
+def open_checkpoint(path: Path, schedule: Schedule, resume: bool) -> Iterator[Checkpoint]:
+    with locked(path, "a tournament"):
+        checkpoint = Checkpoint(path)
+        checkpoint.start(schedule.settings(), resume)
+        yield checkpoint
 
 
 @contextmanager

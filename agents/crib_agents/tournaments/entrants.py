@@ -10,7 +10,17 @@ from crib_env.engine import Baseline, Player, Rules, Spec, adapt, resolve
 
 Entry: TypeAlias = Spec | list[Spec] | tuple[Spec, ...]
 """One agent, or the runs of a group."""
-Entries: TypeAlias = Mapping[str, Entry] | Iterable[Spec]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """An entry with its label. Unlike the keys of a dict, these may repeat."""
+
+    label: str
+    entry: Entry
+
+
+Entries: TypeAlias = Mapping[str, Entry] | Iterable[Spec | Labelled]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +46,9 @@ def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[En
     if isinstance(agents, Mapping):
         entries = dict(agents)
     else:
-        specs = check_list("agents", agents, "a list of specs, or a dict from label to spec")
-        entries = dict(zip(distinct(map(_default_label, specs)), specs, strict=True))
+        items = check_list("agents", agents, "a list of specs, or a dict from label to spec")
+        listed = (item.entry if isinstance(item, Labelled) else item for item in items)
+        entries = dict(zip(_distinct(map(_label, items)), listed, strict=True))
     runs: list[tuple[str, str, Spec]] = []
     for name, entry in entries.items():
         if not isinstance(name, str) or not name.strip():
@@ -49,12 +60,16 @@ def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[En
         else:
             runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(entry, 1)]
     return tuple(
-        Entrant(label, name, _text(spec), adapt(resolve(spec, rules)).limited(move_timeout))
-        for label, (_, name, spec) in zip(distinct(run[0] for run in runs), runs, strict=True)
+        Entrant(label, name, _text(spec), load_player(spec, rules, move_timeout))
+        for label, (_, name, spec) in zip(_distinct(run[0] for run in runs), runs, strict=True)
     )
 
 
-def distinct(labels: Iterable[str]) -> list[str]:
+def load_player(spec: Spec, rules: Rules, move_timeout: float | None) -> Player:
+    return adapt(resolve(spec, rules)).limited(move_timeout)
+
+
+def _distinct(labels: Iterable[str]) -> list[str]:
     """The labels, with a number after each repeat: greedy, greedy#2."""
     taken: list[str] = []
     for label in labels:
@@ -70,6 +85,8 @@ def _text(spec: Spec) -> str | None:
     return os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
 
 
-def _default_label(spec: Spec) -> str:
+def _label(spec: Spec | Labelled) -> str:
+    if isinstance(spec, Labelled):
+        return spec.label
     text = spec.name if isinstance(spec, Baseline) else _text(spec)
     return type(spec).__name__ if text is None else text

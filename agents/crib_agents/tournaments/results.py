@@ -1,96 +1,25 @@
-"""What a tournament found. Every interval is 95%."""
+"""What `tournament` returns."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any
 
-from crib_agents.tournaments.stats.intervals import Interval
-from crib_agents.tournaments.stats.sprt import SprtResult
-
-FORMAT_VERSION = 1
-"""Of the JSON, and of every file in a tournament's folder but the game records."""
+from crib_agents.tournaments.figures import FORMAT_VERSION, Figures
+from crib_agents.tournaments.output.text import as_text
 
 
-@dataclass(frozen=True, kw_only=True)
-class Match:
-    """The figures are the first agent's, and pairs of counts are in the order of `agents`."""
+class Result(Figures):
+    """What a tournament found. It prints as tables, and every interval is 95%.
 
-    agents: tuple[str, str]
-    games: int
-    win_rate: float
-    interval: Interval
-    margin: float
-    margin_interval: Interval
-    better: str | None
-    """None when the two cannot be told apart."""
-    skunks: tuple[int, int]
-    """Games won by a skunk, double skunks included."""
-    double_skunks: tuple[int, int]
-    forfeits: tuple[int, int]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Difference:
-    """In a solitaire, the first agent's score minus the second's on the same deck."""
-
-    agents: tuple[str, str]
-    mean: float
-    interval: Interval
-    better: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Goal:
-    """How often a solitaire's score reached a mark."""
-
-    score: int
-    rate: float
-    interval: Interval
-
-
-@dataclass(frozen=True, kw_only=True)
-class Standing:
-    agent: str
-    games: int
-    mean: float
-    """The win rate, or in a solitaire the score."""
-    interval: Interval
-    points: dict[str, float]
-    """By source: points a deal in each role, or in a solitaire points a game."""
-    forfeits: int
-    runs: dict[str, float]
-    """For a group, the mean of each run."""
-
-    rating: float | None = None
-    rating_interval: Interval | None = None
-    first_dealer_games: int | None = None
-    first_dealer_wins: int | None = None
-
-    goals: list[Goal] = field(default_factory=list)
-    histogram: list[int] = field(default_factory=list)
-    """In a solitaire, the number of games with each score from 0 up."""
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Result:
-    settings: dict[str, Any]
-    complete: bool
-    """False in the files of a tournament that was stopped."""
-    standings: list[Standing]
-    """The best first."""
-    matches: list[Match] = field(default_factory=list)
-    differences: list[Difference] = field(default_factory=list)
-    sprt: SprtResult | None = None
-    first_fault: str | None = None
-    """What went wrong in the first game that was forfeited."""
-
-    @property
-    def env(self) -> str:
-        return self.settings["env"]
-
-    @property
-    def seed(self) -> int:
-        return self.settings["seed"]
+    Attributes:
+        settings: All that is needed to play the tournament again.
+        complete: False in the files of a tournament that was stopped.
+        standings: A row for each agent or group, the best first.
+        matches: In cribbage, a row for each pairing.
+        differences: In a solitaire, a row for each two agents.
+        sprt: The state of the sequential test, if there was one.
+        first_fault: What went wrong in the first game that was forfeited.
+    """
 
     def to_dict(self) -> dict[str, Any]:
         """What `crib tournament --json` prints."""
@@ -100,6 +29,4 @@ class Result:
         return json.loads(json.dumps(content))  # Tuples become lists.
 
     def __repr__(self) -> str:
-        from crib_agents.tournaments.output.text import as_text
-
         return as_text(self)

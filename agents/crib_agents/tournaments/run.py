@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from crib_agents.tournaments.backends.dispatch import outcomes
-from crib_agents.tournaments.checkpoint import Folder, open_folder
+from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint
 from crib_agents.tournaments.entrants import Entries, enter
 from crib_agents.tournaments.play import blas
 from crib_agents.tournaments.results import Result
-from crib_agents.tournaments.schedule import Plan
-from crib_agents.tournaments.stats.counts import Counts, Outcome, sides_of
+from crib_agents.tournaments.schedule import Schedule
+from crib_agents.tournaments.stats.counts import Counts, Outcome
 from crib_agents.tournaments.stats.sprt import Sprt
-from crib_agents.tournaments.stats.summary import judge, summarise
-from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
+from crib_agents.tournaments.summary import judge, summarise
+from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
 from crib_env.engine import STREAMS, Rules, make_rules
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
@@ -53,31 +53,43 @@ def tournament(
     Args:
         agents: A list of specs or agents, or a dict of them by label. A list as a value is a
             group: several runs of one method, which share a row and an interval.
+        env: The id of the game.
         games: For each pairing; with `sprt`, the most to play.
+        seed: Fixes the deals, and the agents' random choices.
+        env_args: The game's arguments, such as `{"players": 3}`.
         stream: One seed gives unrelated deals to "tournament" and to "selection", which is for
             choosing among checkpoints.
         gauntlet: Only the first agent meets the others.
         sprt: End a match of two agents once it is decided. True stands for `Sprt()`.
         on_error: "stop" raises at an agent's first fault; "forfeit" counts that game as lost.
         move_timeout: The seconds that a user's code or program may take over a move.
-        out: A folder for the settings, results and report, and with `record` the games.
-            `resume` goes on with the tournament that it holds.
-        workers: Local processes. Or give the address of a Dask `scheduler`, or any `executor`.
-            The result is the same on all of them.
+        out: A folder for the settings, results and report.
+        record: Keep every game in `out`.
+        resume: Go on with the tournament that `out` holds.
+        workers: The number of local processes. The result is the same wherever it is played.
+        scheduler: The address of a Dask scheduler, to play on its cluster instead.
+        executor: Any `concurrent.futures.Executor`, to play on that instead.
         progress: Is told the games played and the total.
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
     rules = make_rules(env, **(env_args or {}))
     if (record or resume) and out is None:
-        raise CribError(f"{'--record' if record else '--resume'} needs a folder: add --out DIR")
+        given = Argument("record" if record else "resume", True)
+        raise CribError(given, " needs a folder: add ", Argument("out"))
     workers = check_int("workers", workers, 1, MAX_WORKERS)
     if (workers > 1) + (scheduler is not None) + (executor is not None) > 1:
-        raise CribError("give only one of workers, a scheduler and an executor")
+        raise CribError(
+            "give only one of ",
+            Argument("workers"),
+            ", ",
+            Argument("scheduler"),
+            " and an executor",
+        )
     move_timeout = _check_seconds(move_timeout)
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_flag("sprt", sprt) else None
     games = (DEFAULT_SPRT_LIMIT if test else DEFAULT_GAMES) if games is None else games
-    plan = Plan(
+    schedule = Schedule(
         rules=rules,
         entrants=enter(agents, rules, move_timeout),
         blocks=_blocks(games, rules),
@@ -91,55 +103,59 @@ def tournament(
     )
     with ExitStack() as stack:
         stack.enter_context(blas().limit(limits=1))
-        for entrant in plan.entrants:
+        for entrant in schedule.entrants:
             stack.callback(entrant.player.close)
-        folder = None
+        checkpoint = None
         if out is not None:
-            folder = stack.enter_context(open_folder(Path(out).expanduser(), plan, resume))
-        counts = folder.counts if folder else Counts()
-        played = stack.enter_context(outcomes(plan, counts.blocks, workers, scheduler, executor))
-        if (rounded := plan.blocks * plan.sides) != games:
+            checkpoint = stack.enter_context(
+                open_checkpoint(Path(out).expanduser(), schedule, resume)
+            )
+        counts = checkpoint.counts if checkpoint else Counts()
+        played = stack.enter_context(
+            outcomes(schedule, counts.blocks, workers, scheduler, executor)
+        )
+        if (rounded := schedule.blocks * schedule.sides) != games:
             message = f"playing {rounded:,} games, not {games:,}, so that every seat gets each deal"
             warnings.warn(message, stacklevel=2)
         try:
-            result = summarise(plan, _play(plan, counts, played, folder, progress))
+            result = summarise(schedule, _play(schedule, counts, played, checkpoint, progress))
         except BaseException:
-            if folder and folder.counts.blocks:
+            if checkpoint and checkpoint.counts.blocks:
                 with suppress(CribError):  # The first error is the one to report.
-                    folder.finish(summarise(plan, folder.counts))
+                    checkpoint.finish(summarise(schedule, checkpoint.counts))
             raise
-        if folder:
-            folder.finish(result)
+        if checkpoint:
+            checkpoint.finish(result)
         return result
 
 
 def _play(
-    plan: Plan,
+    schedule: Schedule,
     counts: Counts,
     played: Iterator[Outcome],
-    folder: Folder | None,
+    checkpoint: Checkpoint | None,
     progress: Progress | None,
 ) -> Counts:
-    a_block = plan.sides * len(plan.lineups)
-    done, total = counts.blocks * a_block, plan.blocks * a_block
+    a_block = schedule.sides * len(schedule.lineups)
+    done, total = counts.blocks * a_block, schedule.blocks * a_block
     report = progress or (lambda done, total: None)
     report(done, total)
-    for blocks in plan.rounds(counts.blocks):
-        if (test := judge(plan, counts)) and test.accepted:
+    for blocks in schedule.rounds(counts.blocks):
+        if (test := judge(schedule, counts)) and test.accepted:
             break
         in_round = []
-        for _ in plan.lineups:
+        for _ in schedule.lineups:
             in_round.append(next(played))
-            done += len(blocks) * plan.sides
+            done += len(blocks) * schedule.sides
             report(done, total)
         counts += Counts.of_round(in_round)
-        if folder:
-            folder.keep(counts, b"".join(outcome.records for outcome in in_round))
+        if checkpoint:
+            checkpoint.add_round(counts, b"".join(outcome.records for outcome in in_round))
     return counts
 
 
 def _blocks(games: int, rules: Rules) -> int:
-    return -(-check_int("games", games, 1, MAX_GAMES) // sides_of(rules))
+    return -(-check_int("games", games, 1, MAX_GAMES) // rules.sides)
 
 
 def _check_seconds(seconds: float | None) -> float | None:
@@ -147,6 +163,7 @@ def _check_seconds(seconds: float | None) -> float | None:
         return None
     if not (isinstance(seconds, Real) and 0 < seconds <= MAX_SECONDS):
         raise CribError(
-            f"move_timeout must be above 0 and at most {MAX_SECONDS:,} s, not {brief(seconds)}"
+            Argument("move_timeout"),
+            f" must be above 0 and at most {MAX_SECONDS:,} s, not {brief(seconds)}",
         )
     return float(seconds)

@@ -8,7 +8,6 @@ from typing import Any
 
 import crib_env
 from crib_agents.tournaments.entrants import Entrant
-from crib_agents.tournaments.stats.counts import sides_of
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_env.checks import CribError
 from crib_env.engine import Rules
@@ -22,7 +21,20 @@ _BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
 
 
 @dataclass(frozen=True)
-class Plan:
+class Chunk:
+    rules: Rules
+    labels: tuple[str, ...]
+    """Of the line-up's agents."""
+    blocks: range
+    seed: int
+    stream: str
+    record: bool
+    forfeit: bool
+    """Whether a fault loses its game, rather than stopping the tournament."""
+
+
+@dataclass(frozen=True)
+class Schedule:
     rules: Rules
     entrants: tuple[Entrant, ...]
     blocks: int
@@ -52,7 +64,7 @@ class Plan:
     @property
     def sides(self) -> int:
         """Also the games in a block, as the first agent plays each side once."""
-        return sides_of(self.rules)
+        return self.rules.sides
 
     @property
     def is_solitaire(self) -> bool:
@@ -90,6 +102,16 @@ class Plan:
             size = min(size, _BETWEEN_SPRT_LOOKS)
         for start in range(done, self.blocks, size):
             yield range(start, min(start + size, self.blocks))
+
+    def chunks(self, done: int = 0) -> Iterator[Chunk]:
+        """Round by round, a chunk for each line-up."""
+        forfeit = self.on_error == "forfeit"
+        for blocks in self.rounds(done):
+            for lineup in self.lineups:
+                labels = tuple(entrant.label for entrant in lineup)
+                yield Chunk(
+                    self.rules, labels, blocks, self.seed, self.stream, self.record, forfeit
+                )
 
     def settings(self) -> dict[str, Any]:
         return {

@@ -110,20 +110,19 @@ def tournament(
         notice(f"The report is {out / 'report.html'}")
 
 
-def _read_entries(specs: list[str], groups: list[str]) -> dict[str, Any]:
+def _read_entries(specs: list[str], groups: list[str]) -> list[Any]:
     """Groups come first, so that one can run a gauntlet."""
-    from crib_agents.tournaments.entrants import distinct
+    from crib_agents.tournaments.entrants import Labelled
     from crib_env.checks import CribError, brief
 
-    entries: list[tuple[str, Any]] = []
+    entries: list[Labelled | str] = []
     for group in groups:
         name, equals, runs = group.partition("=")
         if not equals:
             raise CribError(f"--group takes NAME=SPEC,SPEC,..., not {brief(group)}")
-        entries.append((name, runs.split(",")))
+        entries.append(Labelled(name, [*runs.split(",")]))
     for spec in specs:
         labelled = _LABELLED.fullmatch(spec)
         is_path = os.path.exists(spec.partition("?")[0])  # noqa: PTH110 (this one never raises)
-        entries.append((labelled[1], labelled[2]) if labelled and not is_path else (spec, spec))
-    labels = distinct(label for label, _ in entries)
-    return {label: entry for label, (_, entry) in zip(labels, entries, strict=True)}
+        entries.append(Labelled(labelled[1], labelled[2]) if labelled and not is_path else spec)
+    return entries

@@ -8,7 +8,9 @@ from scipy import stats
 
 import crib_agents
 from crib_agents import tournament
+from crib_agents.tournaments.stats.counts import count
 from crib_env import CribError
+from crib_env.engine import GameBatch, make_rules
 from crib_env.game_records import read_records
 
 
@@ -63,6 +65,14 @@ def test_figures_agree_with_a_count_of_the_replayed_games(players, tmp_path):
     assert match.margin_interval == pytest.approx(
         stats.ttest_1samp(by_block, 0).confidence_interval()
     )
+
+
+def test_a_loser_on_0_in_a_game_to_61_is_skunked_but_not_doubly():
+    rules = make_rules("Cribbage-v0", target=61)
+    games = GameBatch(rules, 2).games
+    games["scores"][:, 0], games["winner"] = 61, 0
+    totals = count(rules, games).totals
+    assert (totals["skunks"].sum(), totals["double_skunks"].sum()) == (2, 0)
 
 
 @pytest.mark.parametrize(
@@ -229,7 +239,7 @@ def test_the_same_agent_twice_gets_two_labels():
         ({"env_args": "target=61"}, "must be a dict"),
         ({"on_error": "ignore"}, "stop, forfeit"),
         ({"move_timeout": float("nan")}, "move_timeout must be above 0"),
-        ({"record": True}, "needs a folder"),
+        ({"record": True}, "record=True needs a folder: add out"),
         ({"workers": 0}, "workers must be"),
         ({"workers": 2, "scheduler": "127.0.0.1:1"}, "only one of"),
     ],

@@ -81,7 +81,8 @@ def test_the_table(run):
         ("greedy random --games many", "--games"),
         ("greedy random --elo1 5", "add --sprt"),
         ("greedy --group runs", "NAME=SPEC"),
-        ("greedy random --resume", "--out"),
+        ("greedy random --resume", "--resume needs a folder: add --out"),
+        ("greedy random --move-timeout 0", "--move-timeout must be above 0"),
         ("heuristic --env CribbageGrid-v0", "does not play"),
     ],
 )

@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from crib_agents.tournaments.backends.transport import release
-from crib_agents.tournaments.play import Submit, play_chunk
+from crib_agents.tournaments.backends.transport import Submit, play_packed, release
 from crib_env.checks import CribError, brief, require
 
 CONNECT_SECONDS = 10.0
@@ -34,7 +33,7 @@ def cluster(address: str, tournament: str) -> Iterator[tuple[Submit, int]]:
                 f"waiting for a worker; start one with `dask worker {address}`", stacklevel=1
             )
         try:
-            yield partial(client.submit, play_chunk, pure=False), threads
+            yield partial(client.submit, play_packed, pure=False), threads
         except KilledWorker as error:
             raise CribError(
                 "one chunk of games killed every Dask worker that tried it; "

@@ -5,15 +5,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import islice
 
 from crib_agents.tournaments.backends.cluster import cluster
 from crib_agents.tournaments.backends.processes import local_processes
-from crib_agents.tournaments.backends.transport import Parcel, release
-from crib_agents.tournaments.entrants import Entrant
-from crib_agents.tournaments.play import Chunk, Submit, play_chunk
-from crib_agents.tournaments.schedule import Plan
+from crib_agents.tournaments.backends.transport import PackedPlayer, Submit, play_packed, release
+from crib_agents.tournaments.play import play_chunk
+from crib_agents.tournaments.schedule import Chunk, Schedule
 from crib_agents.tournaments.stats.counts import Outcome
 from crib_env.checks import CribError, brief
 
@@ -23,15 +21,16 @@ _AHEAD, _LEAST_AHEAD = 8, 64
 
 @contextmanager
 def outcomes(
-    plan: Plan, done: int, workers: int, scheduler: str | None, executor: Executor | None
+    schedule: Schedule, done: int, workers: int, scheduler: str | None, executor: Executor | None
 ) -> Iterator[Iterator[Outcome]]:
-    """The outcomes of the chunks after the first `done` blocks, in the plan's order."""
+    """The outcomes of the chunks after the first `done` blocks, in the schedule's order."""
     if workers == 1 and scheduler is None and executor is None:
-        yield map(play_chunk, _chunks(plan, done, {e: e for e in plan.entrants}))
+        players = {entrant.label: entrant.player for entrant in schedule.entrants}
+        yield (play_chunk(chunk, players) for chunk in schedule.chunks(done))
         return
     tournament = secrets.token_hex(8)
-    parcels = {e: Parcel.pack(e, tournament, plan.move_timeout) for e in plan.entrants}
-    chunks = partial(_chunks, plan, done, parcels)
+    timeout = schedule.move_timeout
+    packed = {e.label: PackedPlayer.pack(e, tournament, timeout) for e in schedule.entrants}
     pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
 
     def withdraw() -> None:
@@ -47,39 +46,31 @@ def outcomes(
             submit, workers = stack.enter_context(cluster(scheduler, tournament))
             stack.callback(withdraw)
         else:
-            workers = len(list(islice(chunks(), workers))) or 1
-            built_in = not any(entrant.player.runs_user_code for entrant in plan.entrants)
+            workers = len(list(islice(schedule.chunks(done), workers))) or 1
+            built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
             submit = stack.enter_context(local_processes(workers, tournament, built_in))
-        yield _in_order(submit, chunks(), pending, max(_AHEAD * workers, _LEAST_AHEAD))
+        ahead = max(_AHEAD * workers, _LEAST_AHEAD)
+        yield _in_order(submit, schedule.chunks(done), packed, pending, ahead)
 
 
 @contextmanager
 def _borrowed(executor: Executor, tournament: str) -> Iterator[Submit]:
     try:
-        yield lambda chunk: executor.submit(play_chunk, chunk)
+        yield lambda chunk, players: executor.submit(play_packed, chunk, players)
     finally:
         release(tournament)  # Its workers may be threads of this process.
-
-
-def _chunks(
-    plan: Plan, done: int, seats: dict[Entrant, Entrant] | dict[Entrant, Parcel]
-) -> Iterator[Chunk]:
-    forfeit = plan.on_error == "forfeit"
-    for blocks in plan.rounds(done):
-        for lineup in plan.lineups:
-            seated = tuple(seats[entrant] for entrant in lineup)
-            yield Chunk(plan.rules, seated, blocks, plan.seed, plan.stream, plan.record, forfeit)
 
 
 def _in_order(
     submit: Submit,
     chunks: Iterable[Chunk],
+    packed: dict[str, PackedPlayer],
     pending: deque[tuple[Chunk, Future[Outcome]]],
     ahead: int,
 ) -> Iterator[Outcome]:
     try:
         for chunk in chunks:
-            pending.append((chunk, submit(chunk)))
+            pending.append((chunk, submit(chunk, [packed[label] for label in chunk.labels])))
             if len(pending) == ahead:
                 yield pending[0][1].result()
                 pending.popleft()
@@ -87,7 +78,7 @@ def _in_order(
             yield pending[0][1].result()
             pending.popleft()
     except BrokenExecutor as error:
-        names = {brief(seat.label): None for chunk, _ in pending for seat in chunk.lineup}
+        names = {brief(label): None for chunk, _ in pending for label in chunk.labels}
         raise CribError(
             f"a worker died in a tournament of {', '.join(names)}: an agent crashed it, memory ran "
             'out, or your script lacks `if __name__ == "__main__":` around its work'

@@ -1,4 +1,7 @@
-"""Worker processes on this machine, which never outlive their tournament."""
+"""Worker processes on this machine, which never outlive their tournament.
+
+loky and pebble do not end a busy worker whose parent was killed, so a thread in each watches.
+"""
 
 import multiprocessing
 import os
@@ -10,8 +13,8 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 
-from crib_agents.tournaments.backends.transport import release
-from crib_agents.tournaments.play import Chunk, Submit, play_chunk
+from crib_agents.tournaments.backends.transport import PackedPlayer, Submit, play_packed, release
+from crib_agents.tournaments.schedule import Chunk
 from crib_agents.tournaments.stats.counts import Outcome
 
 _between_chunks = threading.Lock()
@@ -28,7 +31,7 @@ def local_processes(workers: int, tournament: str, built_in: bool) -> Iterator[S
     with stopped, stop, pool:
         try:
             pool.submit(int)  # Forks now, before a progress bar has its thread.
-            yield lambda chunk: pool.submit(_play, chunk)
+            yield lambda chunk, players: pool.submit(_play, chunk, players)
         finally:
             stop.send_bytes(b"")  # Chunks in hand are no longer wanted, and one may have hung.
 
@@ -40,10 +43,10 @@ def _start(stopped: Connection, tournament: str) -> None:
     threading.Thread(target=_watch, args=(stopped, tournament), daemon=True).start()
 
 
-def _play(chunk: Chunk) -> Outcome:
+def _play(chunk: Chunk, players: list[PackedPlayer]) -> Outcome:
     _between_chunks.release()
     try:
-        return play_chunk(chunk)
+        return play_packed(chunk, players)
     finally:
         _between_chunks.acquire()
 
@@ -54,5 +57,5 @@ def _watch(stopped: Connection, tournament: str) -> None:
     wait([stopped, parent.sentinel])
     while parent.is_alive() and not _between_chunks.acquire(timeout=0.01):
         pass
-    release(tournament, patience=0)
+    release(tournament, at_once=True)
     os._exit(0)

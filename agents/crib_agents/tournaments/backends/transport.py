@@ -2,22 +2,28 @@
 
 import pickle
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Self
 
 import cloudpickle  # type: ignore[import-untyped]
 
 import crib_env
-from crib_agents.tournaments.entrants import Entrant
+from crib_agents.tournaments.entrants import Entrant, load_player
+from crib_agents.tournaments.play import play_chunk
+from crib_agents.tournaments.schedule import Chunk
+from crib_agents.tournaments.stats.counts import Outcome
 from crib_env.checks import CribError, brief
-from crib_env.engine import PARTING, Rules, adapt, resolve
+from crib_env.engine import Player, Rules
 
-_opened: dict[tuple[str, str, int], Entrant] = {}
+_loaded: dict[tuple[str, str, int], Player] = {}
 """By tournament, label and thread, so that a worker loads a model or starts a program once."""
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """An entrant on its way. It comes only from the process that runs the tournament."""
+class PackedPlayer:
+    """A player on its way to a worker. It comes only from the process that runs the tournament."""
 
     tournament: str
     label: str
@@ -26,8 +32,8 @@ class Parcel:
     version: str
 
     @classmethod
-    def pack(cls, entrant: Entrant, tournament: str, move_timeout: float | None) -> "Parcel":
-        """A network travels whole. Any other spec is resolved again where it is played."""
+    def pack(cls, entrant: Entrant, tournament: str, move_timeout: float | None) -> Self:
+        """A network travels whole. Any other spec is loaded there: its agent may not pickle."""
         by_spec = entrant.spec is not None and entrant.player.digest is None
         try:
             content = cloudpickle.dumps((entrant.spec, None) if by_spec else (None, entrant.player))
@@ -38,27 +44,37 @@ class Parcel:
             ) from error
         return cls(tournament, entrant.label, content, move_timeout, crib_env.__version__)
 
-    def open(self, rules: Rules) -> Entrant:
+    def unpack(self, rules: Rules) -> Player:
         if self.version != crib_env.__version__:
             raise CribError(
                 f"a worker has crib-env {crib_env.__version__}; install {self.version} there"
             )
         key = self.tournament, self.label, threading.get_ident()
-        if key not in _opened:
+        if key not in _loaded:
             try:
-                spec, agent = pickle.loads(self.content)
-                if spec is not None:
-                    agent = adapt(resolve(spec, rules)).limited(self.move_timeout)
+                spec, player = pickle.loads(self.content)
+                _loaded[key] = (
+                    player if spec is None else load_player(spec, rules, self.move_timeout)
+                )
             except Exception as error:
                 raise CribError(
                     f"a worker cannot load {brief(self.label)}: {error}; install it there"
                 ) from error
-            _opened[key] = Entrant(self.label, self.label, spec, agent)
-        return _opened[key]
+        return _loaded[key]
 
 
-def release(tournament: str, patience: float = PARTING) -> None:
+Submit = Callable[[Chunk, list[PackedPlayer]], Future[Outcome]]
+"""Has a worker call `play_packed`."""
+
+
+def play_packed(chunk: Chunk, players: list[PackedPlayer]) -> Outcome:
+    return play_chunk(chunk, {player.label: player.unpack(chunk.rules) for player in players})
+
+
+def release(tournament: str, *, at_once: bool = False) -> None:
     """Forget a tournament's agents in this process, and end their programs."""
-    for key in list(_opened):
-        if key[0] == tournament:
-            _opened.pop(key).player.close(patience)
+    for player in [_loaded.pop(key) for key in list(_loaded) if key[0] == tournament]:
+        if at_once:
+            player.close(patience=0)
+        else:
+            player.close()

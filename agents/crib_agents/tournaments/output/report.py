@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crib_agents.tournaments.output import text as tables
-from crib_agents.tournaments.results import FORMAT_VERSION, Result
+from crib_agents.tournaments.figures import FORMAT_VERSION, Figures
+from crib_agents.tournaments.output import text
 from crib_agents.tournaments.stats.intervals import Interval
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class IntervalPlot:
         return Axis.around(*ends, *([] if self.even is None else [self.even]))
 
 
-def as_html(result: Result) -> str:
+def as_html(result: Figures) -> str:
     even = 1 / 3 if result.settings["env_args"].get("players") == 3 else 1 / 2
     rows = result.standings
     if result.matches:
@@ -69,7 +69,7 @@ def as_html(result: Result) -> str:
         comparisons = IntervalPlot([(row.mean, row.interval) for row in result.differences], 0)
     return _template().render(
         result=result,
-        tables=tables,
+        text=text,
         format_version=FORMAT_VERSION,
         standings_plot=standings,
         comparisons_plot=comparisons,
@@ -79,7 +79,7 @@ def as_html(result: Result) -> str:
     )
 
 
-def _cross_table(result: Result) -> dict[tuple[str, str], tuple[str, str]]:
+def _cross_table(result: Figures) -> dict[tuple[str, str], tuple[str, str]]:
     """The text and the style of each cell, from the side of the agent of its row."""
     entries = [
         (d.agents, d.better, f"{d.mean:+z.2f}", f"{-d.mean:+z.2f}") for d in result.differences
@@ -88,16 +88,16 @@ def _cross_table(result: Result) -> dict[tuple[str, str], tuple[str, str]]:
         (m.agents, m.better, f"{m.win_rate:.1%}", f"{1 - m.win_rate:.1%}") for m in result.matches
     ]
     cells = {}
-    for (first, second), better, text, mirrored in entries:
+    for (first, second), better, shown, mirrored in entries:
         styles = {first: ("ahead", "behind"), second: ("behind", "ahead"), None: ("level", "level")}
-        cells[first, second] = text, styles[better][0]
+        cells[first, second] = shown, styles[better][0]
         # Two against one is not the mirror of one against two.
         if result.settings["env_args"].get("players") != 3:
             cells[second, first] = mirrored, styles[better][1]
     return cells
 
 
-def _histograms(result: Result) -> dict[str, Any]:
+def _histograms(result: Figures) -> dict[str, Any]:
     """One scale for all, so that the eye can compare them."""
     shares = [np.array(row.histogram) / row.games for row in result.standings]
     goals = [goal.score for goal in result.standings[0].goals]
@@ -125,5 +125,5 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"visible": tables.visible, "shown": format}
+    environment.filters |= {"visible": text.visible, "shown": format}
     return environment.get_template("report.html.jinja")

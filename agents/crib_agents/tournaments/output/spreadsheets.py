@@ -4,12 +4,12 @@ import csv
 import io
 from typing import Any
 
+from crib_agents.tournaments.figures import FORMAT_VERSION, Figures, Standing
 from crib_agents.tournaments.output.text import visible
-from crib_agents.tournaments.results import FORMAT_VERSION, Result, Standing
 from crib_agents.tournaments.stats.intervals import Interval
 
 
-def as_csv(result: Result) -> dict[str, str]:
+def as_csv(result: Figures) -> dict[str, str]:
     """The text of each file, by its name."""
     sheets = {
         "standings.csv": [_standing(row) for row in result.standings],

@@ -7,7 +7,7 @@ import rich.box
 import rich.table
 from rich.console import Console
 
-from crib_agents.tournaments.results import Result, Standing
+from crib_agents.tournaments.figures import Figures, Standing
 from crib_agents.tournaments.stats.intervals import Interval
 
 _WORDS = ("agent", "against", "verdict", "group", "run")
@@ -15,7 +15,9 @@ _WORDS = ("agent", "against", "verdict", "group", "run")
 
 
 @dataclass(frozen=True)
-class Table:
+class Section:
+    """A table under a title."""
+
     title: str
     rows: list[dict[str, str]]
     """Cells by their column's heading."""
@@ -31,14 +33,14 @@ def visible(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
-def heading(result: Result) -> str:
+def heading(result: Figures) -> str:
     settings = result.settings
     shown = {k: v for k, v in settings["env_args"].items() if k not in ("episode", "reward")}
     arguments = ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
     return f"{result.env} ({arguments}), seed {result.seed}. Brackets hold 95% intervals."
 
 
-def standings(result: Result) -> Table:
+def standings(result: Figures) -> Section:
     any_forfeit = any(row.forfeits for row in result.standings)
     rows = []
     for row in result.standings:
@@ -53,17 +55,17 @@ def standings(result: Result) -> Table:
             cells["Elo"] = _spread(row.rating, row.rating_interval, "+z.0f")
             cells["dealing first"] = _first_dealer_rate(row)
         rows.append(cells | ({"forfeits": f"{row.forfeits:,}"} if any_forfeit else {}))
-    return Table("Standings", rows)
+    return Section("Standings", rows)
 
 
-def comparisons(result: Result) -> Table:
+def comparisons(result: Figures) -> Section:
     if not result.matches:
         rows = [
             _pair(row.agents)
             | {"lead": _spread(row.mean, row.interval, "+z.2f"), "verdict": _verdict(row.better)}
             for row in result.differences
         ]
-        return Table("Differences on the same decks", rows)
+        return Section("Differences on the same decks", rows)
     rows = [
         _pair(match.agents)
         | {
@@ -75,29 +77,29 @@ def comparisons(result: Result) -> Table:
         for match in result.matches
     ]
     titles = {3: "Matches of one against two: equals win 33.3%", 4: "Matches of partnerships"}
-    return Table(titles.get(result.settings["env_args"]["players"], "Matches"), rows)
+    return Section(titles.get(result.settings["env_args"]["players"], "Matches"), rows)
 
 
-def runs(result: Result) -> Table:
+def runs(result: Figures) -> Section:
     column, form = ("win rate", ".1%") if result.matches else ("score", ".2f")
     rows = [
         {"group": visible(row.agent), "run": visible(run), column: format(mean, form)}
         for row in result.standings
         for run, mean in row.runs.items()
     ]
-    return Table("Runs: their spread is part of the intervals above", rows)
+    return Section("Runs: their spread is part of the intervals above", rows)
 
 
-def points(result: Result) -> Table:
+def points(result: Figures) -> Section:
     rows = [
         {"agent": visible(row.agent)}
         | {source.replace("_", " "): f"{mean:.2f}" for source, mean in row.points.items()}
         for row in result.standings
     ]
-    return Table("Points a deal" if result.matches else "Points a game", rows)
+    return Section("Points a deal" if result.matches else "Points a game", rows)
 
 
-def notes(result: Result) -> list[str]:
+def notes(result: Figures) -> list[str]:
     lines = []
     if not result.complete:
         lines.append("Stopped early: these are the figures of the games that were finished.")
@@ -121,25 +123,25 @@ def notes(result: Result) -> list[str]:
     return lines
 
 
-def as_text(result: Result) -> str:
-    tables = (standings(result), comparisons(result), runs(result), points(result))
-    parts = [heading(result), *(_draw(table) for table in tables if table.rows)]
+def as_text(result: Figures) -> str:
+    sections = (standings(result), comparisons(result), runs(result), points(result))
+    parts = [heading(result), *(_draw(section) for section in sections if section.rows)]
     return "\n\n".join([*parts, "\n".join(notes(result))]).rstrip()
 
 
-def _draw(table: Table) -> str:
+def _draw(section: Section) -> str:
     drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
-    for name, side in table.columns.items():
+    for name, side in section.columns.items():
         heading = name.replace("dealer ", "dealer\n").replace("pone ", "pone\n")
         drawn.add_column(heading, justify="left" if side == "left" else "right", overflow="fold")
-    for row in table.rows:
+    for row in section.rows:
         drawn.add_row(*row.values())
     text = io.StringIO()
     # Wide enough that no figure is ever cut short.
     Console(
         file=text, width=1000, markup=False, emoji=False, color_system=None, force_jupyter=False
     ).print(drawn)
-    return "\n".join([table.title, *map(str.rstrip, text.getvalue().splitlines())])
+    return "\n".join([section.title, *map(str.rstrip, text.getvalue().splitlines())])
 
 
 def _pair(agents: tuple[str, str]) -> dict[str, str]:

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crib_env.engine import SCORE_SCALE, Array, Rules
-
-SKUNK, DOUBLE_SKUNK = 31, 61
-"""The least number of points by which a loser falls short of the target."""
+from crib_env.skunks import skunk_lines
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,6 @@ class Counts:
         )
 
 
-def sides_of(rules: Rules) -> int:
-    return getattr(rules, "sides", 1)
-
-
 def count(rules: Rules, games: Array) -> Outcome:
     """Game k of each block is the one in which the first agent plays side k."""
     if rules.seats == 1:
@@ -79,7 +73,7 @@ def _count_solitaire(rules: Rules, games: Array) -> Outcome:
 
 
 def _count_match(rules: Rules, games: Array) -> Outcome:
-    sides, rows = sides_of(rules), np.arange(len(games))
+    sides, rows = rules.sides, np.arange(len(games))
     every_side = np.arange(sides)[:, None]
     # These have a row for each side and a column for each game.
     is_first = rows % sides == every_side
@@ -87,7 +81,7 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     scores = games["scores"].T[:sides].copy()
     finished = games["forfeited"] == 0
     dealt_first = games["first_dealer"] % sides == every_side
-    shortfall = rules.target - scores.min(axis=0)
+    skunks = sum(scores.min(axis=0) <= line for line in skunk_lines(rules.target))
 
     def by_agent(values: Array, where: Array = finished) -> Array:
         # Floats hold these small sums exactly, and multiply many times faster than integers.
@@ -103,8 +97,8 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     return Outcome(
         by_block={"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))},
         totals={
-            "skunks": by_agent(won & (shortfall >= SKUNK)),
-            "double_skunks": by_agent(won & (shortfall >= DOUBLE_SKUNK)),
+            "skunks": by_agent(won & (skunks >= 1)),
+            "double_skunks": by_agent(won & (skunks >= 2)),
             "first_deals": by_agent(dealt_first),
             "first_deal_wins": by_agent(dealt_first & won),
             "points": by_agent(games["tally"].swapaxes(0, 1)[:sides]),

@@ -20,6 +20,7 @@ import crib_agents
 from crib_agents import tournament
 from crib_agents.tournaments.backends import cluster
 from crib_env import CribError
+from crib_env.checks import Argument
 from crib_env.games import make_rules
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Mlp
@@ -86,6 +87,13 @@ def test_an_agent_that_kills_its_worker_is_named():
         tournament({"fatal": fatal, "greedy": "greedy"}, games=2, workers=2)
 
 
+def test_an_error_from_a_worker_keeps_the_argument_that_it_names():
+    broken = crib_agents.from_policy(lambda seen, masks: 1 / 0)
+    with pytest.raises(CribError, match=r"as lost with on_error='forfeit'$") as caught:
+        tournament([broken, "greedy"], games=2, workers=2)
+    assert caught.value.parts[-1] == Argument("on_error", "forfeit")
+
+
 def test_an_agent_that_cannot_travel_is_named():
     lock = threading.Lock()
     rooted = crib_agents.from_policy(lambda seen, masks: lock and masks)
@@ -132,8 +140,9 @@ def test_a_dask_cluster_survives_a_killed_worker_and_reports_faults(built_in, da
     small = {"agents": [PROGRAM, "random"], "games": 4}
     assert tournament(**small, scheduler=address) == tournament(**small)
     broken = crib_agents.from_policy(lambda seen, masks: 1 / 0)
-    with pytest.raises(CribError, match="'broken' failed: ZeroDivisionError"):
+    with pytest.raises(CribError, match="'broken' failed: ZeroDivisionError") as caught:
         tournament({"broken": broken, "greedy": "greedy"}, games=2, scheduler=address)
+    assert caught.value.parts[-1] == Argument("on_error", "forfeit")
 
     def stop_the_scheduler(done, total):
         if done:

@@ -1,6 +1,7 @@
 """The statistics keep their promises, by seeded simulation. `pytest -s` prints the rates."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -8,12 +9,12 @@ import pytest
 from crib_agents import tournament
 from crib_agents.tournaments import Sprt
 from crib_agents.tournaments.entrants import enter
-from crib_agents.tournaments.play import Chunk, blas, play_chunk
-from crib_agents.tournaments.schedule import Plan
+from crib_agents.tournaments.play import blas, play_chunk
+from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
 from crib_agents.tournaments.stats.intervals import Sample, rate_interval
 from crib_agents.tournaments.stats.ratings import expected_win_rate, fit_ratings
-from crib_agents.tournaments.stats.summary import summarise
+from crib_agents.tournaments.summary import summarise
 from crib_env import CribError
 from crib_env.games import make_rules
 
@@ -58,18 +59,17 @@ def test_a_twenty_game_sweep_is_a_finding_but_not_a_certainty():
     assert high == 1
 
 
-def outcomes_of(plan):
+def outcomes_of(schedule):
+    players = {entrant.label: entrant.player for entrant in schedule.entrants}
+    first_round = islice(schedule.chunks(), len(schedule.lineups))
     with blas().limit(limits=1):
-        return [
-            play_chunk(Chunk(plan.rules, lineup, range(plan.blocks), 0, "tournament", False, False))
-            for lineup in plan.lineups
-        ]
+        return [play_chunk(replace(c, blocks=range(schedule.blocks)), players) for c in first_round]
 
 
-def plan_of(agents, blocks, **env_args):
+def schedule_of(agents, blocks, **env_args):
     rules = make_rules("Cribbage-v0", **env_args)
     entrants = enter(agents, rules, None)
-    return Plan(rules, entrants, blocks, 0, "tournament", False, None, False, "stop", None)
+    return Schedule(rules, entrants, blocks, 0, "tournament", False, None, False, "stop", None)
 
 
 def picked(outcomes, blocks):
@@ -81,13 +81,13 @@ def picked(outcomes, blocks):
 @pytest.mark.parametrize("players", [2, 3])
 def test_standings_and_ratings_cover_the_truth_though_matches_share_their_deals(players):
     """Real blocks are the population. Twins make two matches of each agent perfectly correlated."""
-    plan = plan_of(["heuristic", "greedy", "greedy"], 4000, players=players)
-    outcomes, rng = outcomes_of(plan), np.random.default_rng(0)
-    truth = summarise(plan, Counts.of_round(outcomes))
+    schedule = schedule_of(["heuristic", "greedy", "greedy"], 4000, players=players)
+    outcomes, rng = outcomes_of(schedule), np.random.default_rng(0)
+    truth = summarise(schedule, Counts.of_round(outcomes))
     best, match = truth.standings[0], truth.matches[0]
     hits = []
     for _ in range(600):
-        result = summarise(plan, picked(outcomes, rng.integers(4000, size=500)))
+        result = summarise(schedule, picked(outcomes, rng.integers(4000, size=500)))
         row = next(row for row in result.standings if row.agent == best.agent)
         claims = [
             (best.mean, row.interval),
@@ -102,8 +102,8 @@ def test_standings_and_ratings_cover_the_truth_though_matches_share_their_deals(
 
 
 def test_counts_add_up_in_any_order():
-    plan = plan_of(["heuristic", "greedy", "random"], 90)
-    outcomes = outcomes_of(plan)
+    schedule = schedule_of(["heuristic", "greedy", "random"], 90)
+    outcomes = outcomes_of(schedule)
     a, b, c = (picked(outcomes, slice(start, start + 30)) for start in (0, 30, 60))
     whole = Counts.of_round(outcomes)
     for total in (a + b + c, c + (Counts() + a) + b):

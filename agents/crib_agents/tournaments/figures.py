@@ -1,0 +1,91 @@
+"""What a tournament found. Every interval is 95%."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from crib_agents.tournaments.stats.intervals import Interval
+from crib_agents.tournaments.stats.sprt import SprtResult
+
+FORMAT_VERSION = 1
+"""Of the JSON, and of every file in a tournament's folder but the game records."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """The figures are the first agent's, and pairs of counts are in the order of `agents`."""
+
+    agents: tuple[str, str]
+    games: int
+    win_rate: float
+    interval: Interval
+    margin: float
+    margin_interval: Interval
+    better: str | None
+    """None when the two cannot be told apart."""
+    skunks: tuple[int, int]
+    """Games won by a skunk, double skunks included."""
+    double_skunks: tuple[int, int]
+    forfeits: tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """In a solitaire, the first agent's score minus the second's on the same deck."""
+
+    agents: tuple[str, str]
+    mean: float
+    interval: Interval
+    better: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Goal:
+    """How often a solitaire's score reached a mark."""
+
+    score: int
+    rate: float
+    interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    agent: str
+    games: int
+    mean: float
+    """The win rate, or in a solitaire the score."""
+    interval: Interval
+    points: dict[str, float]
+    """By source: points a deal in each role, or in a solitaire points a game."""
+    forfeits: int
+    runs: dict[str, float]
+    """For a group, the mean of each run."""
+
+    rating: float | None = None
+    rating_interval: Interval | None = None
+    first_dealer_games: int | None = None
+    first_dealer_wins: int | None = None
+
+    goals: list[Goal] = field(default_factory=list)
+    histogram: list[int] = field(default_factory=list)
+    """In a solitaire, the number of games with each score from 0 up."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Figures:
+    """The fields of a `Result`, apart from it so that `output`, which prints one, can read them."""
+
+    settings: dict[str, Any]
+    complete: bool
+    standings: list[Standing]
+    matches: list[Match] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+    sprt: SprtResult | None = None
+    first_fault: str | None = None
+
+    @property
+    def env(self) -> str:
+        return self.settings["env"]
+
+    @property
+    def seed(self) -> int:
+        return self.settings["seed"]

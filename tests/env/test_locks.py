@@ -1,0 +1,45 @@
+"""A folder has one holder at a time, and never a dead one."""
+
+import subprocess
+import sys
+
+import pytest
+
+from crib_env import CribError
+from crib_env.locks import locked
+
+HOLD_AND_FORK = """
+import os, pathlib, sys
+from crib_env.locks import locked
+with locked(pathlib.Path(sys.argv[1]), "a run"):
+    if os.fork() == 0:
+        print("forked", flush=True)
+    sys.stdin.read()
+    os._exit(0)
+"""
+
+
+def test_a_held_folder_is_refused_until_it_is_let_go(tmp_path):
+    folder = tmp_path / "new" / "run"
+    refusal = pytest.raises(CribError, match=r"^a run is running in .*run; let it end")
+    with locked(folder, "a run"), refusal, locked(folder, "a run"):
+        pass
+    with locked(folder, "a run"):
+        assert folder.is_dir()
+
+
+def test_a_killed_holder_frees_the_folder_though_its_forked_child_lives(tmp_path):
+    command = [sys.executable, "-c", HOLD_AND_FORK, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == b"forked\n"
+        with pytest.raises(CribError, match="is running"), locked(tmp_path, "a run"):
+            pass
+        holder.kill()
+        holder.wait()
+        with locked(tmp_path, "a run"):  # The child ends only when its input is closed.
+            pass
+
+
+def test_an_error_of_the_holder_is_its_own(tmp_path):
+    with pytest.raises(TimeoutError), locked(tmp_path, "a run"):
+        raise TimeoutError
