@@ -28,16 +28,8 @@ from crib_env.locks import locked
 
 SETTINGS, COUNTS, GAMES = "settings.json", "counts.json", "games.jsonl"
 RESULTS, REPORT = "results.json", "report.html"
-_OUR_FILES = (
-    SETTINGS,
-    COUNTS,
-    GAMES,
-    RESULTS,
-    REPORT,
-    "standings.csv",
-    "matches.csv",
-    "differences.csv",
-)
+_SHEETS = "standings.csv", "matches.csv", "differences.csv"
+_OUR_FILES = SETTINGS, COUNTS, GAMES, RESULTS, REPORT, *_SHEETS
 _MAY_CHANGE = ("on_error", "move_timeout")
 """On a resume, since these are how a user gets past the fault that stopped a tournament."""
 _SECONDS_BETWEEN_SAVES = 1.0
@@ -153,7 +145,7 @@ class Checkpoint:
 
 @contextmanager
 def open_checkpoint(path: Path, schedule: Schedule, resume: bool) -> Iterator[Checkpoint]:
-    with locked(path, "a tournament"):
+    with locked(path := path.expanduser(), "a tournament"):
         checkpoint = Checkpoint(path)
         checkpoint.start(schedule.settings(), resume)
         yield checkpoint

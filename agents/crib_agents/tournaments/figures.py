@@ -84,8 +84,10 @@ class Figures:
 
     @property
     def env(self) -> str:
+        """The id of the game."""
         return self.settings["env"]
 
     @property
     def seed(self) -> int:
+        """The seed of the deals."""
         return self.settings["seed"]

@@ -79,13 +79,8 @@ def tournament(
         raise CribError(given, " needs a folder: add ", Argument("out"))
     workers = check_int("workers", workers, 1, MAX_WORKERS)
     if (workers > 1) + (scheduler is not None) + (executor is not None) > 1:
-        raise CribError(
-            "give only one of ",
-            Argument("workers"),
-            ", ",
-            Argument("scheduler"),
-            " and an executor",
-        )
+        both = Argument("workers"), ", ", Argument("scheduler")
+        raise CribError("give only one of ", *both, " and an executor")
     move_timeout = _check_seconds(move_timeout)
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_flag("sprt", sprt) else None
     games = (DEFAULT_SPRT_LIMIT if test else DEFAULT_GAMES) if games is None else games
@@ -107,13 +102,10 @@ def tournament(
             stack.callback(entrant.player.close)
         checkpoint = None
         if out is not None:
-            checkpoint = stack.enter_context(
-                open_checkpoint(Path(out).expanduser(), schedule, resume)
-            )
+            checkpoint = stack.enter_context(open_checkpoint(Path(out), schedule, resume))
         counts = checkpoint.counts if checkpoint else Counts()
-        played = stack.enter_context(
-            outcomes(schedule, counts.blocks, workers, scheduler, executor)
-        )
+        playing = outcomes(schedule, counts.blocks, workers, scheduler, executor)
+        played = stack.enter_context(playing)
         if (rounded := schedule.blocks * schedule.sides) != games:
             message = f"playing {rounded:,} games, not {games:,}, so that every seat gets each deal"
             warnings.warn(message, stacklevel=2)
@@ -162,8 +154,6 @@ def _check_seconds(seconds: float | None) -> float | None:
     if seconds is None:
         return None
     if not (isinstance(seconds, Real) and 0 < seconds <= MAX_SECONDS):
-        raise CribError(
-            Argument("move_timeout"),
-            f" must be above 0 and at most {MAX_SECONDS:,} s, not {brief(seconds)}",
-        )
+        limits = f" must be above 0 and at most {MAX_SECONDS:,} s, not {brief(seconds)}"
+        raise CribError(Argument("move_timeout"), limits)
     return float(seconds)

@@ -106,12 +106,9 @@ class Schedule:
     def chunks(self, done: int = 0) -> Iterator[Chunk]:
         """Round by round, a chunk for each line-up."""
         forfeit = self.on_error == "forfeit"
-        for blocks in self.rounds(done):
-            for lineup in self.lineups:
-                labels = tuple(entrant.label for entrant in lineup)
-                yield Chunk(
-                    self.rules, labels, blocks, self.seed, self.stream, self.record, forfeit
-                )
+        for blocks, lineup in ((b, each) for b in self.rounds(done) for each in self.lineups):
+            labels = tuple(entrant.label for entrant in lineup)
+            yield Chunk(self.rules, labels, blocks, self.seed, self.stream, self.record, forfeit)
 
     def settings(self) -> dict[str, Any]:
         return {

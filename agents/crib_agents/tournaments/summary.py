@@ -28,17 +28,15 @@ from crib_env.engine import SCORE_SCALE, SOURCES, Array
 
 
 def summarise(schedule: Schedule, counts: Counts) -> Result:
-    estimator = _Estimator(schedule, counts)
+    means = _Means(schedule, counts)
     sprt = judge(schedule, counts)
     found: dict[str, Any]
     if schedule.is_solitaire:
-        standings = [_solitaire_standing(estimator, name) for name in schedule.runs]
-        found = {"differences": [_difference(estimator, *pair) for pair in schedule.comparisons]}
+        standings = [_solitaire_standing(means, name) for name in schedule.runs]
+        found = {"differences": [_difference(means, *pair) for pair in schedule.comparisons]}
     else:
-        standings = [
-            _standing(estimator, name, *rated) for name, rated in _ratings(estimator).items()
-        ]
-        found = {"matches": [_match(estimator, *pair) for pair in schedule.comparisons]}
+        standings = [_standing(means, name, *rated) for name, rated in _ratings(means).items()]
+        found = {"matches": [_match(means, *pair) for pair in schedule.comparisons]}
     return Result(
         settings=schedule.settings(),
         complete=counts.blocks == schedule.blocks or bool(sprt and sprt.accepted),
@@ -52,12 +50,12 @@ def summarise(schedule: Schedule, counts: Counts) -> Result:
 def judge(schedule: Schedule, counts: Counts) -> SprtResult | None:
     if schedule.sprt is None or not counts.blocks:
         return None
-    return schedule.sprt.judge(
-        _Estimator(schedule, counts).sample("wins", np.ones(1)), schedule.sides
-    )
+    return schedule.sprt.judge(_Means(schedule, counts).sample("wins", np.ones(1)), schedule.sides)
 
 
-class _Estimator:
+class _Means:
+    """Weighted means over the line-ups, with their spread."""
+
     def __init__(self, schedule: Schedule, counts: Counts) -> None:
         self.schedule, self.counts = schedule, counts
         self.names = np.array([[e.name for e in lineup] for lineup in schedule.lineups], object)
@@ -99,17 +97,17 @@ class _Estimator:
         return int(np.count_nonzero(lineups)) * self.counts.blocks * self.schedule.sides
 
 
-def _match(estimator: _Estimator, first: str, second: str) -> Match:
-    weights, schedule = estimator.weights(first, second), estimator.schedule
-    wins = estimator.sample("wins", weights)
-    margin = estimator.sample("margin", weights / (schedule.sides - 1))
+def _match(means: _Means, first: str, second: str) -> Match:
+    weights, schedule = means.weights(first, second), means.schedule
+    wins = means.sample("wins", weights)
+    margin = means.sample("margin", weights / (schedule.sides - 1))
     pairs = {
-        name: tuple(estimator.counts.totals[name][weights > 0].sum(axis=0).tolist())
+        name: tuple(means.counts.totals[name][weights > 0].sum(axis=0).tolist())
         for name in ("skunks", "double_skunks", "forfeits")
     }
     return Match(
         agents=(first, second),
-        games=estimator.games(weights),
+        games=means.games(weights),
         win_rate=wins.mean,
         interval=rate_interval(wins),
         margin=margin.mean,
@@ -119,10 +117,10 @@ def _match(estimator: _Estimator, first: str, second: str) -> Match:
     )
 
 
-def _ratings(estimator: _Estimator) -> dict[str, tuple[float, Interval]]:
-    schedule, names = estimator.schedule, list(estimator.schedule.runs)
-    weights = np.array([estimator.weights(*pair) for pair in schedule.comparisons])
-    matches = [estimator.sample("wins", row) for row in weights]
+def _ratings(means: _Means) -> dict[str, tuple[float, Interval]]:
+    schedule, names = means.schedule, list(means.schedule.runs)
+    weights = np.array([means.weights(*pair) for pair in schedule.comparisons])
+    matches = [means.sample("wins", row) for row in weights]
     padding = np.array([match.padded().scatter - match.scatter for match in matches])
     ratings, slopes = fit_ratings(
         np.array([[names.index(name) for name in pair] for pair in schedule.comparisons]),
@@ -132,31 +130,29 @@ def _ratings(estimator: _Estimator) -> dict[str, tuple[float, Interval]]:
     rated = {}
     for name, rating, slope in zip(names, ratings.round(6).tolist(), slopes, strict=True):
         # Near the fit, a rating is a weighted sum of win rates like any other figure.
-        sample = estimator.sample("wins", slope @ weights)
+        sample = means.sample("wins", slope @ weights)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(Z * error, sample.over_runs), 6)
         rated[name] = rating, (rating - half, rating + half)
     return rated
 
 
-def _standing(
-    estimator: _Estimator, name: str, rating: float, rating_interval: Interval
-) -> Standing:
+def _standing(means: _Means, name: str, rating: float, rating_interval: Interval) -> Standing:
     """The win rate is the mean over the agent's matches, for each side that it plays."""
-    schedule, totals = estimator.schedule, estimator.counts.totals
-    its_own = estimator.names == name
+    schedule, totals = means.schedule, means.counts.totals
+    its_own = means.names == name
     matches = [pair for pair in schedule.comparisons if name in pair]
     # As second agent it wins what the first does not, shared among the sides that it plays.
     shares = np.array([1 if name == first else -1 / (schedule.sides - 1) for first, _ in matches])
     shares = shares / len(matches)
-    weights = shares @ np.array([estimator.weights(*pair) for pair in matches])
+    weights = shares @ np.array([means.weights(*pair) for pair in matches])
     offset = -float(shares[shares < 0].sum())
-    wins = replace(estimator.sample("wins", weights, offset), matches=1 / float(shares @ shares))
+    wins = replace(means.sample("wins", weights, offset), matches=1 / float(shares @ shares))
     deals = totals["deals"][its_own].sum(axis=0)
     a_deal = totals["points"][its_own].sum(axis=0) / np.maximum(deals, 1)[:, None]
     return Standing(
         agent=name,
-        games=estimator.games(weights),
+        games=means.games(weights),
         mean=wins.mean,
         interval=rate_interval(wins),
         points={
@@ -166,7 +162,7 @@ def _standing(
             if has_crib or source not in ("heels", "crib")
         },
         forfeits=int(totals["forfeits"][its_own].sum()),
-        runs=estimator.runs(name, "wins", weights, offset),
+        runs=means.runs(name, "wins", weights, offset),
         rating=rating,
         rating_interval=rating_interval,
         first_dealer_games=int(totals["first_deals"][its_own].sum()),
@@ -174,13 +170,11 @@ def _standing(
     )
 
 
-def _solitaire_standing(estimator: _Estimator, name: str) -> Standing:
-    weights = estimator.weights(name)
-    score, games = estimator.sample("score", weights), estimator.games(weights)
-    totals = {
-        key: values[weights > 0].sum(axis=0) for key, values in estimator.counts.totals.items()
-    }
-    reached = {int(goal): estimator.sample(key, weights) for goal, key in _under("goal/", totals)}
+def _solitaire_standing(means: _Means, name: str) -> Standing:
+    weights = means.weights(name)
+    score, games = means.sample("score", weights), means.games(weights)
+    totals = {key: values[weights > 0].sum(axis=0) for key, values in means.counts.totals.items()}
+    reached = {int(goal): means.sample(key, weights) for goal, key in _under("goal/", totals)}
     return Standing(
         agent=name,
         games=games,
@@ -188,14 +182,14 @@ def _solitaire_standing(estimator: _Estimator, name: str) -> Standing:
         interval=mean_interval(score, (0, SCORE_SCALE)),
         points={source: int(totals[key]) / games for source, key in _under("points/", totals)},
         forfeits=int(totals["forfeits"]),
-        runs=estimator.runs(name, "score", weights),
+        runs=means.runs(name, "score", weights),
         goals=[Goal(score=g, rate=s.mean, interval=rate_interval(s)) for g, s in reached.items()],
         histogram=np.trim_zeros(totals["histogram"], "b").tolist(),
     )
 
 
-def _difference(estimator: _Estimator, first: str, second: str) -> Difference:
-    lead = estimator.sample("score", estimator.weights(first) - estimator.weights(second))
+def _difference(means: _Means, first: str, second: str) -> Difference:
+    lead = means.sample("score", means.weights(first) - means.weights(second))
     interval = mean_interval(lead, (-SCORE_SCALE, SCORE_SCALE))
     better = _better(first, second, interval, even=0)
     return Difference(agents=(first, second), mean=lead.mean, interval=interval, better=better)

@@ -53,9 +53,7 @@ class PackedPlayer:
         if key not in _loaded:
             try:
                 spec, player = pickle.loads(self.content)
-                _loaded[key] = (
-                    player if spec is None else load_player(spec, rules, self.move_timeout)
-                )
+                _loaded[key] = player or load_player(spec, rules, self.move_timeout)
             except Exception as error:
                 raise CribError(
                     f"a worker cannot load {brief(self.label)}: {error}; install it there"
