@@ -24,7 +24,11 @@ class SprtResult:
 class Sprt:
     """Tests H0, the first agent leads by `elo0` rating points, against H1, it leads by `elo1`.
 
-    `alpha` is the chance of accepting H1 when H0 holds, and `beta` that of the reverse.
+    Args:
+        elo0: The first agent's lead under H0.
+        elo1: Its lead under H1.
+        alpha: The chance of accepting H1 when H0 holds.
+        beta: The chance of accepting H0 when H1 holds.
     """
 
     elo0: float = 0.0
@@ -48,7 +52,12 @@ class Sprt:
             )
 
     def judge(self, wins: Sample, sides: int) -> SprtResult:
-        """The generalised test: blocks' win rates are taken as normal, with the variance seen."""
+        """The generalised test: blocks' win rates are taken as normal, with the variance seen.
+
+        Args:
+            wins: The first agent's win rates over the blocks so far.
+            sides: The number of sides in a game.
+        """
         rate0, rate1 = (expected_win_rate(elo, sides) for elo in (self.elo0, self.elo1))
         padded = wins.padded()
         variance = padded.scatter / padded.blocks
