@@ -6,6 +6,7 @@ Commands import the library inside their functions, so that `crib --help` is qui
 import os
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
 
@@ -48,9 +49,7 @@ def main() -> None:
         if hasattr(error, "format_message"):  # The parser's errors, whose class Typer hides.
             message = error.format_message()
         elif isinstance(error, CribError):
-            message = "".join(
-                p if isinstance(p, str) else _flag(p.name, p.value) for p in error.parts
-            )
+            message = "".join(map(_spell, error.parts))
         elif isinstance(error, OSError):
             message = str(error)
         else:
@@ -60,7 +59,9 @@ def main() -> None:
     sys.exit(status)
 
 
-def _flag(name: str, value: object) -> str:
-    """A Python argument that an error names, as it is typed here."""
-    flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
-    return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+def _spell(part: Any) -> str:
+    """A part of a `CribError`: its text, or the flag for an `Argument`."""
+    if isinstance(part, str):
+        return part
+    flag = f"--{'no-' if part.value is False else ''}{part.name.replace('_', '-')}"
+    return flag if isinstance(part.value, bool | None) else f"{flag} {part.value}"

@@ -1,12 +1,14 @@
 """The holes of a pegging board, for any target."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
+
+from crib_env.skunks import skunk_lines
 
 STREET = 60
 """Holes in a row."""
 _MOST_HOLES = 2 * STREET
-_FULL_GAME, _SKUNKED, _DOUBLE_SKUNKED = 121, 90, 60
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,16 @@ class Board:
         starts = range(1, max(self.holes, 1) + 1, STREET)
         return [range(start, min(start + STREET, self.holes + 1)) for start in starts]
 
-    @property
+    @cached_property
     def skunk_line(self) -> int | None:
-        """The last hole in which a loser is skunked."""
-        return _SKUNKED if self.target == _FULL_GAME else None
+        """The last hole in which a loser is skunked. A hole of several points has no such line."""
+        return next(iter(skunk_lines(self.target)), None) if self.scale == 1 else None
 
-    def skunks(self, score: int) -> int:
-        """1 if a loser on this score is skunked, and 2 if double-skunked."""
-        return (score <= _SKUNKED) + (score <= _DOUBLE_SKUNKED) if self.skunk_line else 0
+    def is_numbered(self, hole: int) -> bool:
+        """The skunk line's hole, and every tenth that leaves room for it."""
+        if self.skunk_line and abs(hole - self.skunk_line) < 10:
+            return hole == self.skunk_line
+        return hole % 10 == 0
 
     def hole(self, score: int) -> int:
         return self.holes + 1 if score >= self.target else ceil(score / self.scale)

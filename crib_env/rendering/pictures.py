@@ -131,11 +131,13 @@ def _board(canvas: Canvas, view: View, back_pegs: Sequence[int]) -> None:
         x, y = middle(first, 0)
         top, last = y - lane_height / 2, min(first + 4, board.holes)
         canvas.box(x - 7, top - 1, (14 + 10 * (last - first), 38), _PALE_WOOD, radius=5)
-        if last % 10 == 0:
-            canvas.text(x + 46, top - 9, str(board.points(last)), 12, _DARK_WOOD, "rm")
-        if last == board.skunk_line:
-            canvas.box(x + 48, top - 15, (2, 54), "#a3121f", radius=0)
-            canvas.text(x + 54, top - 9, "skunk", 12, "#a3121f")
+    for hole in filter(board.is_numbered, range(1, board.holes + 1)):
+        x, y = middle(hole, 0)
+        top, after = y - lane_height / 2, x + (4 if hole % 5 else 8)
+        canvas.text(after - 2, top - 9, str(board.points(hole)), 12, _DARK_WOOD, "rm")
+        if hole == board.skunk_line:
+            canvas.box(after, top - 15, (2, 54), "#a3121f", radius=0)
+            canvas.text(after + 6, top - 9, "skunk", 12, "#a3121f")
     for side, (score, back) in enumerate(zip_longest(view.scores, back_pegs, fillvalue=0)):
         for hole in range(board.holes + 2):
             canvas.dot(*middle(hole, side), 2, _DARK_WOOD)

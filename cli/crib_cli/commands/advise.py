@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crib_cli.colours import dress
 from crib_cli.options import Json
 from crib_cli.terminal import console, print_json
 
 if TYPE_CHECKING:
+    from rich.text import Text
+
     from crib_env import View
 
 _POINTS = ("hand", "crib", "pegging", "points")
@@ -37,6 +38,7 @@ def advise(
 ) -> None:
     """Rank your discards, or the cards to lay, in a two-player game."""
     from crib_agents import load
+    from crib_cli.colours import styled
     from crib_cli.positions import position
 
     view = position(
@@ -53,7 +55,7 @@ def advise(
         print_json(_as_json(view, advice))
         return
     screen = console()
-    screen.print(dress(screen, "\n".join([_heading(view), "", *_table(view, advice)])))
+    screen.print(styled(screen, _as_text(view, advice)))
 
 
 def _read_scores(text: str) -> tuple[int, int]:
@@ -84,25 +86,19 @@ def _role(view: "View") -> str:
     return "dealer" if view.dealer == view.seat else "pone"
 
 
-def _heading(view: "View") -> str:
-    from crib_env.cards import spell
-
-    heading = f"As {_role(view)} at {view.scores[0]}-{view.scores[1]}, holding {spell(view.hand)}"
-    if view.starter is None:
-        return heading
-    return f"{heading}, " + (f"on {spell(view.pile)} ({view.count})" if view.pile else "to lead")
-
-
-def _table(view: "View", advice: list[Any]) -> list[str]:
-    from crib_env.cards import spell
+def _as_text(view: "View", advice: list[Any]) -> "Text":
+    from crib_env.rendering.marks import phrase
 
     discarding = view.starter is None
+    text = phrase(f"As {_role(view)} at {view.scores[0]}-{view.scores[1]}, holding ", view.hand)
+    if not discarding:
+        text += phrase(", on ", view.pile, f" ({view.count})") if view.pile else ", to lead"
     columns = _POINTS if discarding else ("pegging",)
-    first = f"{'Throw':<8}{'Keep':<12}" if discarding else "Lay"
-    lines = [first + "".join(f"{name.capitalize():>9}" for name in (*columns, "win"))]
+    text += "\n\n" + (f"{'Throw':<8}{'Keep':<12}" if discarding else "Lay")
+    text += "".join(f"{name.capitalize():>9}" for name in (*columns, "win"))
     for option in advice:
-        kept = spell(card for card in view.hand if card not in option.move)
-        move = f"{spell(option.move):<8}{kept:<12}" if discarding else f"{spell(option.move):<3}"
+        kept = phrase(tuple(card for card in view.hand if card not in option.move), width=12)
+        move = phrase(phrase(option.move, width=8), kept) if discarding else option.move
         points = "".join(f"{getattr(option, name):>z9.2f}" for name in columns)
-        lines.append(f"{move}{points}{option.win:>9.1%}")
-    return lines
+        text += phrase("\n", phrase(move, width=3), f"{points}{option.win:>9.1%}")
+    return text

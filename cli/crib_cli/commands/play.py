@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crib_cli.interactive.screen import Quit, Screen
 from crib_cli.options import DEFAULT_ENV, Env, EnvArgs, Players, read_env_args
 from crib_cli.terminal import notice, printable
 
 if TYPE_CHECKING:
+    from rich.text import Text
+
     from crib_cli.interactive.coach import Coach
-    from crib_cli.interactive.game_loop import Sitting
+    from crib_cli.interactive.game_loop import InteractiveGame
     from crib_cli.interactive.saving import SavedGame
     from crib_cli.interactive.scenes import Scene
+    from crib_cli.interactive.screen import Screen
 
 _HELP = (
     "Type cards as 5H or 10d, or by rank alone, and places as row and column or as p0. "
@@ -41,58 +43,59 @@ def play(
     ] = None,
 ) -> None:
     """Play any of the games in the terminal."""
-    from crib_cli.interactive.game_loop import Sitting
+    from crib_cli.interactive.game_loop import InteractiveGame
     from crib_cli.interactive.saving import SavedGame, read_saved_game
+    from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
     from crib_env.engine import make_rules
 
     env_args = read_env_args(env_arg, players)
     if resume is None:
         saved = SavedGame(save)
-        sitting = Sitting.begin(make_rules(env, **env_args), seed, opponent, partner)
+        current = InteractiveGame.begin(make_rules(env, **env_args), seed, opponent, partner)
     else:
         record = read_saved_game(resume)
         if env not in (DEFAULT_ENV, record.env) or env_args or seed is not None:
             raise CribError("a saved game has its own rules and cards; give --resume without them")
         saved = SavedGame(resume, record) if save in (None, resume) else SavedGame(save)
-        sitting = Sitting.resume(record, opponent, partner)
-    saved.write(sitting.record)
+        current = InteractiveGame.resume(record, opponent, partner)
+    saved.write(current.record)
     try:
-        _play_out(Screen(), sitting, saved)
+        _play_out(Screen(), current, saved)
     except Quit:
         pass
     finally:
         file = shlex.quote(str(saved.path))
         notice(
             f"To watch the game again: crib replay {file}"
-            if sitting.game.over
+            if current.game.over
             else f"Saved. To go on: crib play --resume {file}"
         )
 
 
-def _play_out(screen: Screen, sitting: "Sitting", saved: "SavedGame") -> None:
+def _play_out(screen: "Screen", current: "InteractiveGame", saved: "SavedGame") -> None:
     from crib_cli.interactive.coach import Coach
 
-    coach = Coach(sitting.game.rules)
-    others = " and ".join(dict.fromkeys(map(printable, sitting.agents[1:])))
+    coach = Coach(current.game.rules)
+    others = " and ".join(dict.fromkeys(map(printable, current.agents[1:])))
     greeting = [f"Playing {f'with {others}' if others else 'alone'}. For help, type h."]
     while True:
-        scenes = sitting.advance()
-        saved.write(sitting.record)
+        scenes = current.advance()
+        saved.write(current.record)
         _show(screen, scenes)
-        if sitting.game.over:
+        if current.game.over:
             break
         if greeting:
-            screen.add([greeting.pop()], ours=False)
-        _take_move(screen, sitting, coach)
-        saved.write(sitting.record)
+            screen.add([greeting.pop()])
+        _take_move(screen, current, coach)
+        saved.write(current.record)
     screen.pause("Enter for the review")
-    screen.tell(["", *coach.review(sitting.record)])
+    screen.tell(["", *coach.review(current.record)])
 
 
-def _show(screen: Screen, scenes: "list[Scene]") -> None:
+def _show(screen: "Screen", scenes: "list[Scene]") -> None:
     """The last position with all that led to it, stopping on the way at the end of a deal."""
-    lines: list[str] = []
+    lines: list[Text] = []
     for scene in scenes:
         lines += scene.lines
         if scene.closing or scene is scenes[-1]:
@@ -102,25 +105,26 @@ def _show(screen: Screen, scenes: "list[Scene]") -> None:
             screen.pause("Enter for the next deal")
 
 
-def _take_move(screen: Screen, sitting: "Sitting", coach: "Coach") -> None:
+def _take_move(screen: "Screen", current: "InteractiveGame", coach: "Coach") -> None:
     from crib_cli.interactive.prompts import question
     from crib_env import CribError
     from crib_env.notation import spell_move
+    from crib_env.rendering.marks import phrase
 
-    view = sitting.game.view()
-    forced = spell_move(view.legal_moves[0]) if len(view.legal_moves) == 1 else ""
-    default = forced if screen.interactive else ""
-    prompt = f"{question(view)} ({f'Enter for {default}' if default else '? hint'}, q quit)"
+    view = current.game.view()
+    forced = view.legal_moves[0] if len(view.legal_moves) == 1 and screen.interactive else ()
+    offer = phrase("Enter for ", forced) if forced else "? hint"
+    prompt = phrase(question(view), " (", offer, ", q quit)")
     while True:
-        answer = screen.ask(prompt) or default
+        answer = screen.ask(prompt) or spell_move(forced)
         try:
             if answer.lower() in ("?", "hint"):
                 screen.add(coach.hint(view))
             elif answer.lower() in ("h", "help"):
-                screen.add([_HELP], ours=False)
+                screen.add([_HELP])
             elif answer:
-                return sitting.play(answer)
+                return current.play(answer)
             else:
                 screen.add([])
         except CribError as error:
-            screen.add([f"Try again: {error}."], ours=False)
+            screen.add([f"Try again: {error}."])

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crib_cli.interactive.screen import Quit, Screen
 from crib_cli.terminal import notice, printable
 
 if TYPE_CHECKING:
     from crib_cli.interactive.scenes import Scene
+    from crib_cli.interactive.screen import Screen
     from crib_env.game_records import GameRecord
 
 
@@ -28,6 +28,7 @@ def replay(
 ) -> None:
     """Step through a recorded game, or make a GIF of it."""
     from crib_cli.interactive.scenes import scenes_of
+    from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
     from crib_env.game_records import read_record, read_records
 
@@ -56,20 +57,20 @@ def _summary(record: "GameRecord") -> str:
     return f"{record.env}  {' v '.join(record.agents)}  {scores}  {len(record.moves)} moves"
 
 
-def _print_all(screen: Screen, summary: str, scenes: "Sequence[Scene]") -> None:
-    screen.tell([summary, ""], ours=False)
+def _print_all(screen: "Screen", summary: str, scenes: "Sequence[Scene]") -> None:
+    screen.tell([summary, ""])
     for scene in scenes:
         screen.tell(scene.lines)
         if scene.closing or scene is scenes[-1]:
             screen.show(scene.text(), [])
 
 
-def _step_through(screen: Screen, summary: str, scenes: "Sequence[Scene]") -> None:
+def _step_through(screen: "Screen", summary: str, scenes: "Sequence[Scene]") -> None:
     at = 0
     while at < len(scenes):
         screen.show(scenes[at].text(), scenes[at].lines)
         if at == 0:
-            screen.add([summary], ours=False)
+            screen.add([summary])
         place = f"Move {scenes[at].moves} of {scenes[-1].moves}"
         answer = screen.ask(f"{place} (Enter next, b back, a move's number, q quit)").lower()
         if answer.isdecimal() and len(answer) < 10:

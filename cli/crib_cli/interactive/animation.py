@@ -49,5 +49,5 @@ def _frames(scene: Scene) -> Iterator[tuple[Image.Image, int]]:
         frame.paste(picture)
         for at, line in enumerate(page):
             corner = (_MARGIN, picture.height + _MARGIN // 2 + at * _LINE_HEIGHT)
-            ImageDraw.Draw(frame).text(corner, line, LIGHT, font(_TYPE_SIZE))
+            ImageDraw.Draw(frame).text(corner, line.plain, LIGHT, font(_TYPE_SIZE))
         yield frame, _MS_A_FRAME + _MS_A_LINE * len(page)

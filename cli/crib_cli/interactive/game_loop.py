@@ -3,28 +3,27 @@
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from crib_cli.interactive.prompts import understand
 from crib_cli.interactive.scenes import Narrator, Scene
 from crib_env import Game
-from crib_env.checks import CribError, brief
-from crib_env.engine import PREFIX, Rules, agent_names, resolve
+from crib_env.checks import CribError, IllegalMove, brief
+from crib_env.engine import PREFIX, Agent, Rules, adapt, agent_names, resolve
 from crib_env.game_records import GameRecord
 
 HUMAN = "human"
 """The name of the person's seat, which is seat 0, in a record."""
 
 
-class Sitting:
+class InteractiveGame:
     def __init__(self, game: Game, agents: Sequence[str]) -> None:
         self.game, self.agents = game, tuple(agents)
-        self._players: dict[int, tuple[Any, np.random.Generator]] = {}
+        self._players: dict[int, tuple[Agent, np.random.Generator]] = {}
         for seat, spec in enumerate(self.agents[1:], 1):
-            agent = resolve(spec, game.rules)
-            player = agent.new_game() if hasattr(agent, "new_game") else agent
+            player = adapt(resolve(spec, game.rules)).new_game()
             self._players[seat] = player, np.random.default_rng([game.seed, seat])
         self._narrator = Narrator(game, seat=0)
         self._news = self._narrator.catch_up()
@@ -32,23 +31,17 @@ class Sitting:
     @classmethod
     def begin(
         cls, rules: Rules, seed: int | None, opponent: str | None, partner: str | None
-    ) -> "Sitting":
+    ) -> Self:
         """The opponent is by default the strongest that plays this game."""
         default = opponent or ("expert" if rules.seats == 2 else "heuristic")
         agents = _seat([HUMAN, *[default] * (rules.seats - 1)], opponent, partner)
-        return cls(
-            Game(
-                env=rules.id,
-                seed=secrets.randbelow(10**9) if seed is None else seed,
-                **rules.arguments,
-            ),
-            agents,
-        )
+        seed = secrets.randbelow(10**9) if seed is None else seed
+        return cls(Game(env=rules.id, seed=seed, **rules.arguments), agents)
 
     @classmethod
-    def resume(cls, record: GameRecord, opponent: str | None, partner: str | None) -> "Sitting":
+    def resume(cls, record: GameRecord, opponent: str | None, partner: str | None) -> Self:
         """Agents that are not named anew are those of the record."""
-        rules = record.replay().rules
+        start, rules = next(record.steps()), record.replay().rules
         if record.agents[0] != HUMAN:
             raise CribError(f"{record.source}: agents played this game; watch it with crib replay")
         agents = _seat(list(record.agents), opponent, partner)
@@ -60,19 +53,10 @@ class Sitting:
                     f"{record.source}: {brief(spec)} is not a known name or a file; if you trust "
                     f"it, give it again with --{'partner' if is_partner else 'opponent'}"
                 )
-        sitting = cls(
-            Game(
-                env=rules.id,
-                seed=record.seed,
-                stream=record.stream,
-                row=record.row,
-                **rules.arguments,
-            ),
-            agents,
-        )
+        resumed = cls(start, agents)
         for move in record.moves:
-            sitting._repeat(move)
-        return sitting
+            resumed._repeat(move)
+        return resumed
 
     @property
     def record(self) -> GameRecord:
@@ -105,7 +89,7 @@ class Sitting:
             return self.game.rules.legal_move(view, player.act(view, rng))
         except Exception as error:
             # An illegal move's message would list the cards in the agent's hand.
-            reason = str(error).partition("; the legal moves")[0]
+            reason = error.reason if isinstance(error, IllegalMove) else error
             raise CribError(
                 f"{brief(self.agents[seat])} failed to move: {type(error).__name__}: {reason}"
             ) from error

@@ -1,134 +1,87 @@
-"""What happened, in sentences. They are in the past tense, which suits "You" and "Seat 1" alike."""
+"""Events as sentences. They are in the past tense, which suits "You" and "Seat 1" alike."""
 
 from collections.abc import Iterator, Sequence
-from functools import singledispatch
+from typing import Any
+
+from rich.text import Text
 
 from crib_cli.interactive.counting_aloud import say_hand, say_play
-from crib_env.cards import Card, spell
 from crib_env.events import Event
-from crib_env.rendering.board import Board
-from crib_env.rendering.layout import Layout
+from crib_env.rendering.marks import phrase
 from crib_env.rendering.seats import Names
-from crib_env.scoring import Part, score_hand, score_play
-from crib_env.views import GridView, PatienceView, SolitaireView, SquaresView, View
-
-_FULL_PILE = 5
+from crib_env.skunks import skunk_lines
+from crib_env.views import GridView, View
 
 
-def tell_event(event: Event, view: View, names: Names) -> str:
-    """`view` is from after the event, in the same deal."""
-    who, cards = names.seats[event.seat], spell(event.cards)
+def describe_event(event: Event, view: View, names: Names) -> Text:
+    """An event of cribbage. `view` is from after it, in the same deal."""
+    who, cards = names.seats[event.seat], event.cards
     match event.kind:
         case "deal":
-            return f"{who} dealt hand {event.deal + 1}."
+            return _sentence(f"{who} dealt hand {event.deal + 1}")
         case "discard":
-            own = f" {spell(view.discarded)}" if event.seat == view.seat else ""
-            return f"{who} threw{own} to the crib."
+            own = (" ", view.discarded) if event.seat == view.seat else ()
+            return _sentence(f"{who} threw", *own, " to the crib")
         case "starter":
-            return f"{who} turned the starter, {cards}."
+            return _sentence(f"{who} turned the starter, ", cards)
         case "heels":
-            return _scored(f"{who} took two for his heels", event.points)
+            return _sentence(f"{who} took two for his heels", points=event.points)
         case "lay":
-            return _scored(
-                f"{who} laid {cards}: {say_play(event.count, event.parts)}", event.points
-            )
+            return _sentence(f"{who} laid ", cards, f": {_call(event)}", points=event.points)
         case "go":
-            return f"{who} said go."
+            return _sentence(f"{who} said go")
         case "last":
             reason = "last card" if len(view.plays) == 4 * view.players else "the go"
-            return _scored(f"{who} took one for {reason}", event.points)
+            return _sentence(f"{who} took one for {reason}", points=event.points)
         case "hand" | "crib":
-            shown = f"the crib, {cards}" if event.kind == "crib" else cards
-            return _counted(f"{who} showed {shown}", event.parts)
+            return _counted(event, f"{who} showed ", "the crib, " * (event.kind == "crib"), cards)
         case _:
             return _won(event, view, names)
 
 
-def _won(event: Event, view: View, names: Names) -> str:
+def _won(event: Event, view: View, names: Names) -> Text:
     side = event.seat % len(view.scores)
     winners = " and ".join(names.seats[side :: len(view.scores)])
     losers = sorted(event.scores, reverse=True)[1:]
-    ending = ("", ": a skunk", ": a double skunk")[Board(view.target).skunks(losers[-1])]
-    return f"{winners} won, {view.target} to {' and '.join(map(str, losers))}{ending}."
+    skunks = sum(losers[-1] <= line for line in skunk_lines(view.target))
+    ending = ("", ": a skunk", ": a double skunk")[skunks]
+    return _sentence(f"{winners} won, {view.target} to {' and '.join(map(str, losers))}{ending}")
 
 
-@singledispatch
-def tell_move(before: SolitaireView, after: SolitaireView) -> Iterator[str]:
-    """One move of a solitaire. The points are the engine's; only their reasons are worked out."""
-    raise NotImplementedError(type(before))
+def describe_solitaire_move(events: Sequence[Event], env: str) -> Iterator[Text]:
+    """The events of one move. The starter shares a sentence with the throw, or with his heels."""
+    by_kind = {event.kind: event for event in events}
+    for event in events:
+        cards, points = event.cards, event.points
+        match event.kind:
+            case "place":
+                yield _sentence(cards, " to row {}, column {}".format(*event.place))
+            case "lay":
+                yield _sentence(cards, " to ", event.place, f": {_call(event)}", points=points)
+            case "discard":
+                yield _sentence("Threw ", cards, ". The starter is ", by_kind["starter"].cards)
+            case "starter" if not by_kind.keys() & {"discard", "heels"}:
+                yield _sentence(f"The {'cut' if env == GridView.env else 'starter'} is ", cards)
+            case "heels":
+                yield _sentence("The starter is ", cards, ": two for his heels", points=points)
+            case "hand" if event.deal != events[0].deal:
+                yield _counted(event, "The last four, ", cards)
+            case "hand" | "crib":
+                yield _counted(event, f"{event.kind.capitalize()} ", cards)
+            case "row" | "column":
+                yield _counted(event, f"{event.kind.capitalize()} ", event.place)
 
 
-@tell_move.register
-def _patience(before: PatienceView, after: PatienceView) -> Iterator[str]:
-    for show in after.shows[len(before.shows) :]:
-        if show.starter is None:
-            yield _counted(f"The last four, {spell(show.hand)}", score_hand(show.hand).parts)
-            continue
-        thrown = (card for card in before.hand if card not in show.hand)
-        yield f"Threw {spell(thrown)}. The starter is {show.starter}."
-        yield _counted(f"Hand {spell(show.hand)}", score_hand(show.hand, show.starter).parts)
-        yield _counted(f"Crib {spell(show.crib)}", score_hand(show.crib, show.starter, True).parts)
+def _call(lay: Event) -> str:
+    """A pile's go comes with the card that would not fit."""
+    kinds = {part.kind for part in lay.parts}
+    go, last = "one for the go; " * ("go" in kinds), "; one for last card" * ("last card" in kinds)
+    return go + say_play(lay.count, lay.parts) + last
 
 
-@tell_move.register
-def _squares(before: SquaresView, after: SquaresView) -> Iterator[str]:
-    layout = Layout.of_squares(after)
-    yield _placed(before.card, layout)
-    if after.starter is not None:
-        heels = ": two for his heels" if after.heels else ""
-        yield _scored(f"The starter is {after.starter}{heels}", after.heels)
-        yield from _lines(layout, after.starter)
+def _counted(event: Event, *what: Any) -> Text:
+    return _sentence(*what, f": {say_hand(event.parts)}", points=event.points)
 
 
-@tell_move.register
-def _grid(before: GridView, after: GridView) -> Iterator[str]:
-    number = len(before.tableaus) - 1
-    old, new, layout = (
-        before.tableaus[number],
-        after.tableaus[number],
-        Layout.of_grid(after, number),
-    )
-    if new.cells != old.cells:
-        yield _placed(before.card, layout)
-    for pile, cards in enumerate(new.piles):
-        if cards != old.piles[pile]:
-            points = new.pile_points[pile] - old.pile_points[pile]
-            yield _scored(f"{cards[-1]} to pile {pile}: {_pegged(cards, points)}", points)
-    if new.cut is not None:
-        yield f"The cut is {new.cut}."
-        yield from _lines(layout, new.cut)
-
-
-def _placed(card: Card | None, layout: Layout) -> str:
-    row, column = next(place for place, there in layout.cards.items() if there == card)
-    return f"{card} to row {row}, column {column}."
-
-
-def _pegged(pile: Sequence[Card], points: int) -> str:
-    start = 0
-    for end in range(1, len(pile) + 1):
-        if sum(card.value for card in pile[start:end]) > 31:
-            start = end - 1
-    count, parts = sum(card.value for card in pile[start:]), score_play(pile[start:]).parts
-    call, gos = say_play(count, parts), points - sum(part.points for part in parts)
-    last = gos > 0 and len(pile) == _FULL_PILE and count != 31
-    return "; ".join(["one for the go"] * (gos - last) + [call] + ["one for last card"] * last)
-
-
-def _lines(layout: Layout, starter: Card) -> Iterator[str]:
-    lines = [(f"Row {row}", [(row, column) for column in layout.columns]) for row in layout.rows]
-    lines += [(f"Column {at}", [(row, at) for row in layout.rows]) for at in layout.columns]
-    for (name, places), points in zip(lines, layout.line_points, strict=True):
-        cards = [card for place in places if (card := layout.cards[place])]
-        score = score_hand(cards, None if starter in cards else starter)
-        # Counted as a hand without a starter, the cut's own line lacks only its nobs.
-        nobs = (Part("nobs", (), 1),) * (points - score.total)
-        yield _counted(name, score.parts + nobs)
-
-
-def _counted(what: str, parts: Sequence[Part]) -> str:
-    return _scored(f"{what}: {say_hand(parts)}", sum(part.points for part in parts))
-
-
-def _scored(sentence: str, points: int) -> str:
-    return f"{sentence}. +{points}" if points else f"{sentence}."
+def _sentence(*pieces: Any, points: int = 0) -> Text:
+    return phrase(*pieces, ". ", Text(f"+{points}", "points")) if points else phrase(*pieces, ".")

@@ -1,20 +1,25 @@
 """Fitting sentences into a few short rows."""
 
-import textwrap
 from collections.abc import Iterable
+from textwrap import TextWrapper
+
+from rich.text import Text
 
 
-def wrap(sentence: str, width: int) -> list[str]:
+def wrap(sentence: Text, width: int) -> list[Text]:
     """Rows after the first are indented. Names and paths are never broken."""
-    rows = textwrap.wrap(
-        sentence, width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
-    )
-    return rows or [""]
+    wrapper = TextWrapper(width, "", "    ", break_long_words=False, break_on_hyphens=False)
+    rows, end = [], 0
+    for row in wrapper.wrap(sentence.plain):
+        words = row.lstrip()
+        end = sentence.plain.index(words, end) + len(words)
+        rows.append(Text(row.removesuffix(words)) + sentence[end - len(words) : end])
+    return rows or [Text()]
 
 
-def pages(sentences: Iterable[str], width: int, height: int) -> list[list[str]]:
+def pages(sentences: Iterable[Text], width: int, height: int) -> list[list[Text]]:
     """At least one page, each of whole sentences."""
-    filled: list[list[str]] = [[]]
+    filled: list[list[Text]] = [[]]
     for sentence in sentences:
         rows = wrap(sentence, width)
         if filled[-1] and len(filled[-1]) + len(rows) > height:

@@ -3,25 +3,29 @@
 import re
 from typing import Any
 
+from rich.text import Text
+
 from crib_env.cards import RANKS, Card, parse_cards, spell
 from crib_env.checks import IllegalMove, brief
 from crib_env.engine import rules_of
 from crib_env.notation import read_move, spell_move
+from crib_env.rendering.marks import phrase
 from crib_env.views import Move, Phase, View
 
 _RANKS_ALONE = re.compile(f"[{RANKS}]+")
 
 
-def question(view: Any) -> str:
+def question(view: Any) -> Text:
     first = view.legal_moves[0]
     if not isinstance(first[0], Card):
         # A place and a pile, where both are open.
         examples = {type(move[0]): spell_move(move) for move in reversed(view.legal_moves)}
-        return f"Place {view.card}, as in {' or '.join(sorted(examples.values()))}"
-    if isinstance(view, View) and view.phase == Phase.PEG:
-        return "Lay a card"
-    whose = "your" if not isinstance(view, View) or _has_crib(view) else "their"
-    return f"Throw {'two cards' if len(first) == 2 else 'one card'} to {whose} crib"
+        return phrase("Place ", view.card, f", as in {' or '.join(sorted(examples.values()))}")
+    if is_pegging(view):
+        return Text("Lay a card")
+    theirs = view.env == View.env and (view.dealer - view.seat) % len(view.scores)
+    cards = "two cards" if len(first) == 2 else "one card"
+    return Text(f"Throw {cards} to {'their' if theirs else 'your'} crib")
 
 
 def understand(view: Any, text: str) -> Move:
@@ -43,18 +47,17 @@ def understand(view: Any, text: str) -> Move:
     return move
 
 
-def _has_crib(view: View) -> bool:
-    return (view.dealer - view.seat) % len(view.scores) == 0
+def is_pegging(view: Any) -> bool:
+    return view.env == View.env and view.phase == Phase.PEG
 
 
 def _by_rank(view: Any, ranks: str) -> tuple[Card, ...]:
-    suits_matter = not isinstance(view, View) or view.phase == Phase.DISCARD
     cards: list[Card] = []
     for rank in dict.fromkeys(ranks):
         held, wanted = [card for card in view.hand if str(card)[0] == rank], ranks.count(rank)
         if len(held) < wanted:
             raise IllegalMove(f"you hold {'only ' + spell(held) if held else 'no ' + rank}")
-        if len(held) > wanted and suits_matter:
+        if len(held) > wanted and not is_pegging(view):
             raise IllegalMove(f"you hold {spell(held)}; give the suit too")
         cards += held[:wanted]
     return tuple(cards)

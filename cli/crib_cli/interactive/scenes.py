@@ -4,28 +4,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crib_cli.interactive.narration import tell_event, tell_move
+from rich.text import Text
+
+from crib_cli.interactive.narration import describe_event, describe_solitaire_move
 from crib_env import Game
 from crib_env.engine import Array, rules_of
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
 from crib_env.notation import FORFEIT
 from crib_env.rendering.seats import Names
-from crib_env.rendering.text import cribbage_text
+from crib_env.rendering.text import marked_cribbage, marked_text
 from crib_env.views import View
 
 
 @dataclass(frozen=True)
 class Scene:
     view: Any
-    lines: tuple[str, ...]
+    lines: tuple[Text, ...]
     moves: int
     """How many have been made."""
     closing: bool = False
     """A deal is over, and the next scene clears its cards away."""
 
-    def text(self) -> str:
-        return rules_of(self.view).text(self.view)
+    def text(self) -> Text:
+        return marked_text(self.view)
 
     def picture(self) -> Array:
         return rules_of(self.view).picture(self.view)
@@ -36,8 +38,8 @@ class CribbageScene(Scene):
     names: Names
     back_pegs: tuple[int, ...]
 
-    def text(self) -> str:
-        return cribbage_text(self.view, self.names, self.back_pegs)
+    def text(self) -> Text:
+        return marked_cribbage(self.view, self.names, self.back_pegs)
 
     def picture(self) -> Array:
         from crib_env.rendering.pictures import cribbage_picture
@@ -53,8 +55,7 @@ class Narrator:
         self._name = Names.for_onlooker if onlooker else Names.for_player
         self._view = game.view(seat)
         self._mover, self._told = game.to_move, 0
-        self._back_pegs = list(game.scores)
-        self._front_pegs = game.scores
+        self._back_pegs, self._front_pegs = list(game.scores), game.scores
 
     def catch_up(self) -> list[Scene]:
         """What is new. Call it at the start and after every move."""
@@ -62,19 +63,17 @@ class Narrator:
         self._view, self._mover = game.view(self._seat), game.to_move
         events, self._told = game.events[self._told :], len(game.events)
         forfeited = game.moves[-1:] == [FORFEIT]
-        if not isinstance(before, View):
-            lines = ["Forfeited: the game counts 0."] if forfeited else self._solitaire(before)
+        if game.players == 1:
+            lines = list(describe_solitaire_move(events, game.rules.id))
+            lines += [Text("Forfeited: the game counts 0.")] if forfeited else []
             return [Scene(self._view, tuple(lines), len(game.moves))]
         if forfeited:
-            line = f"{self._name(before).seats[mover]} forfeited the game."
+            line = Text(f"{self._name(before).seats[mover]} forfeited the game.")
             return [replace(self._scene(self._view, ()), lines=(line,))]
         if game.moves and events[-1].kind == "deal":
             shown = self._scene(_end_of_deal(before, events), events[:-1])
             return [replace(shown, closing=True), self._scene(self._view, events[-1:])]
         return [self._scene(self._view, events)]
-
-    def _solitaire(self, before: Any) -> list[str]:
-        return list(tell_move(before, self._view)) if self._game.moves else []
 
     def _scene(self, view: View, events: Sequence[Event]) -> Scene:
         for event in events:
@@ -82,7 +81,7 @@ class Narrator:
                 side = event.seat % len(view.scores)
                 self._back_pegs[side], self._front_pegs = self._front_pegs[side], event.scores
         names = self._name(view)
-        lines = tuple(tell_event(event, view, names) for event in events)
+        lines = tuple(describe_event(event, view, names) for event in events)
         moves, back_pegs = len(self._game.moves), tuple(self._back_pegs)
         return CribbageScene(view, lines, moves, names=names, back_pegs=back_pegs)
 

@@ -19,7 +19,7 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
             costs[len(game.moves)] = max(values.values()) - values[made]
         values = expert.values(game.view()) if game.to_move == 0 else None
     review = Coach(game.rules).review(recorded(env, env_args, seed=1))
-    assert review[1].startswith(f"Move {max(costs, key=costs.get)}, ")
+    assert review[1].plain.startswith(f"Move {max(costs, key=costs.get)}, ")
 
 
 @pytest.mark.parametrize(("env", "env_args"), [*GAMES, ("CribbageSquares-v0", {})], ids=str)
@@ -27,16 +27,16 @@ def test_following_every_hint_leaves_no_fault(env, env_args):
     game = next(playing(env, env_args))
     coach = Coach(game.rules)
     while not game.over:
-        game.play(re.search(r": (.+?) \(", coach.hint(game.view())[0])[1])
+        game.play(re.search(r": (.+?) \(", coach.hint(game.view())[0].plain)[1])
     (line,) = coach.review(GameRecord.of(game, ["hints"] * game.rules.seats))
-    assert "no fault" in line
+    assert "no fault" in line.plain
 
 
 def test_with_three_players_heuristic_stands_in_and_says_so():
     game = next(playing("Cribbage-v0", {"players": 3}))
     coach, view = Coach(game.rules), game.view()
     (card,) = crib_agents.load("heuristic", players=3).act(view)
-    assert coach.hint(view)[0].endswith(f"three or four; heuristic would choose {card}.")
+    assert coach.hint(view)[0].plain.endswith(f"three or four; heuristic would choose {card}.")
     own = recorded("Cribbage-v0", {"players": 3}, agent="heuristic")
     count = len(list(coach.choices(own)))
-    assert f"agrees with {count} of your {count} choices" in coach.review(own)[0]
+    assert f"agrees with {count} of your {count} choices" in coach.review(own)[0].plain

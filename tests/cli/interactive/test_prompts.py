@@ -51,6 +51,6 @@ def test_places_typed_in_any_way(grid):
 
 
 def test_the_question_says_whose_crib_it_is(grid):
-    assert question(DISCARD) == "Throw two cards to your crib"
-    assert question(position("5H 5D 6C TS JC KD")) == "Throw two cards to their crib"
-    assert question(grid) == f"Place {grid.card}, as in 2 3 or pile 0"
+    assert question(DISCARD).plain == "Throw two cards to your crib"
+    assert question(position("5H 5D 6C TS JC KD")).plain == "Throw two cards to their crib"
+    assert question(grid).plain == f"Place {grid.card}, as in 2 3 or pile 0"

@@ -6,10 +6,12 @@ import pytest
 from cli_kit import GAMES, playing, recorded
 from crib_cli.interactive.counting_aloud import say_number
 from crib_cli.interactive.scenes import Narrator, scenes_of
+from crib_env import Game
+from crib_env.cards import DECK, parse_cards, spell
 
 
 def lines_of(record):
-    return [line for scene in scenes_of(record) for line in scene.lines]
+    return [line.plain for scene in scenes_of(record) for line in scene.lines]
 
 
 def points_in(line):
@@ -45,8 +47,10 @@ def test_a_seat_hears_of_no_card_before_it_is_public(players):
             deal = game.events[-1].deal - scene.closing
             known |= set(map(str, game.view(1).hand)) if not scene.closing else set()
             known |= {str(c) for event in game.events if event.deal == deal for c in event.cards}
-            told = re.findall(r"\b[A2-9TJQK][CDHS]\b", " ".join([scene.text(), *scene.lines]))
-            assert set(told) <= known
+            told = re.findall(
+                r"\b[A2-9TJQK][CDHS]\b", " ".join(map(str, [scene.text(), *scene.lines]))
+            )
+            assert set(map(str, scene.view.hand)) <= set(told) <= known
             known = set() if scene.closing else known
 
 
@@ -54,10 +58,10 @@ def test_each_show_has_a_scene_with_its_own_cards_and_both_pegs():
     record = recorded()
     cribs = [event for event in record.replay().events if event.kind == "crib"]
     closing = [scene for scene in scenes_of(record) if scene.closing]
-    assert len(closing) >= 8
-    for scene, crib in zip(closing, cribs, strict=False):
+    assert len(closing) == record.replay().events[-1].deal >= 8
+    for scene, crib in zip(closing, cribs[: len(closing)], strict=True):
         assert (len(scene.view.plays), scene.view.scores) == (8, crib.scores)
-        assert f"Seat {crib.seat} showed the crib" in scene.lines[-1]
+        assert f"Seat {crib.seat} showed the crib" in scene.lines[-1].plain
         if crib.points:
             assert scene.back_pegs[crib.seat] == crib.scores[crib.seat] - crib.points
 
@@ -69,3 +73,113 @@ def test_the_end_is_told():
     first = next(recorded().steps()).to_move
     forfeit = replace(recorded(), moves=("forfeit",), scores=(0, 0))
     assert lines_of(forfeit)[-1] == f"Seat {first} forfeited the game."
+
+
+def scenes_after(game, moves):
+    narrator = Narrator(game, seat=0)
+    scenes = narrator.catch_up()
+    for move in moves:
+        game.repeat(move)
+        scenes += narrator.catch_up()
+    return scenes
+
+
+def words_after(game, moves):
+    return [line.plain for scene in scenes_after(game, moves) for line in scene.lines]
+
+
+def solitaire(env, top):
+    cards = parse_cards(top)
+    return Game(env=env, deck=[*cards, *(card for card in DECK if card not in cards)])
+
+
+def test_a_whole_deal_word_for_word():
+    game = Game(dealer=1, seed=0, deals=[(["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "JS")])
+    scenes = scenes_after(game, ["JC KD", "AC 2C", "5H", "TS", "7S", "3D", "5D", "9H", "6C", "QS"])
+    assert [line.plain for scene in scenes for line in scene.lines] == [
+        "Opponent dealt hand 1.",
+        "You threw JC KD to the crib.",
+        "Opponent threw to the crib.",
+        "Opponent turned the starter, JS.",
+        "Opponent took two for his heels. +2",
+        "You laid 5H: five.",
+        "Opponent laid TS: fifteen two. +2",
+        "You laid 7S: twenty-two.",
+        "Opponent laid 3D: twenty-five.",
+        "You laid 5D: thirty.",
+        "Opponent said go.",
+        "You said go.",
+        "You took one for the go. +1",
+        "Opponent laid 9H: nine.",
+        "You laid 6C: fifteen two. +2",
+        "Opponent laid QS: twenty-five.",
+        "Opponent took one for last card. +1",
+        "You showed 5D 5H 6C 7S: fifteen two, fifteen four, a pair is six, "
+        "and two runs of three are twelve. +12",
+        "Opponent showed 3D 9H TS QS: a run of four is four. +4",
+        "Opponent showed the crib, AC 2C JC KD: a pair is two. +2",
+        "You dealt hand 2.",
+    ]
+    assert [scene.moves for scene in scenes] == [*range(11), 10]
+    assert [scene.closing for scene in scenes] == [False] * 10 + [True, False]
+    end = scenes[-2]
+    assert (end.view.scores, end.back_pegs, end.view.count) == ((15, 11), (3, 9), 25)
+    assert (end.view.hand, end.view.pile) == ((), parse_cards("9H 6C QS"))
+
+
+def test_squares_word_for_word():
+    game = solitaire("CribbageSquares-v0", "5C 5D 5H KS 2C 4C 6C 8C 2D 4H 6S 8D 2H 4S 6D 8H JS")
+    words = words_after(game, [f"{row} {column}" for row in range(4) for column in range(4)])
+    assert (len(words), words[1]) == (25, "5D to row 0, column 1.")
+    assert words[16] == "The starter is JS: two for his heels. +2"
+    assert words[18:20] == ["Row 1: a flush is four. +4", "Row 2: nothing."]
+    assert words[21] == "Column 0: fifteen two, and a pair royal is eight. +8"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_patience_names_the_cards_of_each_show(seed):
+    record = recorded("CribbageSolitaire-v0", {}, seed)
+    *shows, last = record.replay().view().shows
+    expected = []
+    for move, show in zip(record.moves, shows, strict=True):
+        expected += [f"Threw {move}. The starter is {show.starter}."]
+        expected += [f"Hand {spell(show.hand)}", f"Crib {spell(show.crib)}"]
+    told = [line.partition(":")[0] for line in lines_of(record)]
+    assert told == [*expected, f"The last four, {spell(last.hand)}"]
+
+
+def test_the_grid_names_each_place_and_its_cut():
+    record = recorded("CribbageGrid-v0", {"rounds": 1})
+    (tableau,), lines = record.replay().view().tableaus, lines_of(record)
+    placed = [f"{card} to row {row}, column {column}." for (row, column), card in tableau.cells]
+    assert [line for line in lines if " to row " in line] == placed
+    for number, pile in enumerate(tableau.piles):
+        assert [line[:2] for line in lines if f" to pile {number}:" in line] == [*map(str, pile)]
+    assert lines[-9] == f"The cut is {tableau.cut}."
+    assert tuple(map(points_in, lines[-8:])) == tableau.line_points
+
+
+def test_a_forfeited_solitaire_counts_nothing():
+    assert words_after(Game(env="CribbageGrid-v0"), ["forfeit"]) == [
+        "Forfeited: the game counts 0."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("target", "loser", "ending"),
+    [
+        (121, 91, ""),
+        (121, 90, ": a skunk"),
+        (121, 61, ": a skunk"),
+        (121, 60, ": a double skunk"),
+        (61, 31, ""),
+        (61, 30, ": a skunk"),
+        (61, 0, ": a skunk"),
+    ],
+)
+def test_a_skunk_is_named(target, loser, ending):
+    deal = (["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "JS")
+    game = Game(target=target, dealer=1, scores=(loser, target - 1), deals=[deal])
+    assert (
+        words_after(game, ["JC KD", "AC 2C"])[-1] == f"Opponent won, {target} to {loser}{ending}."
+    )

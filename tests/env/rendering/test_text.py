@@ -8,7 +8,8 @@ from crib_env import Game
 from crib_env.games import rules_of
 from crib_env.rendering.board import Board
 from crib_env.rendering.seats import held_by, in_crib
-from crib_env.rendering.text import cribbage_text, grid_text
+from crib_env.rendering.text import marked_cribbage, plain_text
+from crib_env.skunks import skunk_lines
 
 OTHERS = [
     ("Cribbage-v0", {"target": 1}),
@@ -26,7 +27,7 @@ def test_a_deal_in_mid_pegging():
     game = Game(dealer=1, scores=(88, 59), deals=[deal])
     for move in ("JC KD", "AC 2C", "5H", "TS"):
         game.play(move)
-    assert cribbage_text(game.view(), back_pegs=(80, 59)).splitlines() == [
+    assert marked_cribbage(game.view(), back_pegs=(80, 59)).plain.splitlines() == [
         "Cribbage to 121    You 88    Them 61",
         "                10          20          30          40          50          60",
         "You    ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... .....",
@@ -71,7 +72,7 @@ def test_the_backs_shown_are_as_many_as_the_cards_hidden(players):
 def test_every_score_has_a_hole_and_only_a_win_the_game_hole(target):
     start, places = Game(3, target, seed=0).view(0), []
     for score in range(1, target + 1):
-        lines = cribbage_text(replace(start, scores=(score, 0, 0))).splitlines()
+        lines = plain_text(replace(start, scores=(score, 0, 0))).splitlines()
         assert max(map(len, lines)) <= 80
         lane = "".join(line[7:] for line in lines if line.startswith("You"))
         assert lane.count("@") == 1
@@ -81,18 +82,23 @@ def test_every_score_has_a_hole_and_only_a_win_the_game_hole(target):
     assert len(set(places)) == Board(target).holes + 1
 
 
-@pytest.mark.parametrize(
-    ("target", "score", "skunks"),
-    [(121, 91, 0), (121, 90, 1), (121, 61, 1), (121, 60, 2), (61, 0, 0)],
-)
-def test_skunks(target, score, skunks):
-    assert Board(target).skunks(score) == skunks
+def test_the_skunk_line_follows_the_last_skunked_score_under_its_number():
+    for target in range(2, 125):
+        line = (*skunk_lines(target), 0)[0] if target <= 121 else 0
+        view = replace(Game(2, target, seed=0).view(0), scores=(line, 0))
+        rows = plain_text(view).splitlines()
+        assert max(map(len, rows)) <= 80
+        lanes = [at for at, row in enumerate(rows) if row.startswith("You") and "|" in row]
+        assert len(lanes) == bool(line)
+        for at in lanes:
+            assert rows[at - 1][: rows[at].index("@|") + 1].endswith(f"skunk {line}")
+    assert "skunk 30" in plain_text(Game(2, 61).view())
 
 
 def test_the_grid_keeps_its_cut_face_down_and_then_gives_each_line_its_points():
     views = [game.view() for game in playing("CribbageGrid-v0", {"rounds": 1}, 5, "greedy")]
-    assert all("[##]" in grid_text(view) for view in views[:-1])
-    assert grid_text(views[-1]).splitlines()[2:9] == [
+    assert all("[##]" in plain_text(view) for view in views[:-1])
+    assert plain_text(views[-1]).splitlines()[2:9] == [
         "Round 1 of 1: cut [8C], 71 points",
         "     3    4    5    6",
         "3  [8C] [4C] [KD] [5H]   2",
