@@ -12,6 +12,7 @@ from crib_agents.tournaments.stats.counts import count
 from crib_env import CribError
 from crib_env.engine import GameBatch, make_rules
 from crib_env.game_records import read_records
+from crib_env.rendering.board import Board
 
 
 class FirstMove:
@@ -65,6 +66,17 @@ def test_figures_agree_with_a_count_of_the_replayed_games(players, tmp_path):
     assert match.margin_interval == pytest.approx(
         stats.ttest_1samp(by_block, 0).confidence_interval()
     )
+
+
+@pytest.mark.parametrize("target", [20, 31, 61, 70, 121])
+def test_the_board_and_the_tournament_agree_on_skunks(target, tmp_path):
+    settings = {"games": 200, "env_args": {"target": target}, "out": tmp_path, "record": True}
+    (match,) = tournament(["heuristic", "random"], **settings).matches
+    records = read_records(tmp_path / "games.jsonl", replay=False)
+    line = Board(target).skunk_line
+    skunked = sum(line is not None and min(record.scores) <= line for record in records)
+    assert sum(match.skunks) == skunked
+    assert skunked or target <= 31
 
 
 def test_a_loser_on_0_in_a_game_to_61_is_skunked_but_not_doubly():
