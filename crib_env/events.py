@@ -28,10 +28,13 @@ class Event:
     """
 
     kind: str
+    """One of those above."""
     deal: int
     """Counted from 0. In a solitaire, the round or the hand."""
     seat: int
+    """Whom it is about."""
     cards: tuple[Card, ...]
+    """Those that it makes public."""
     points: int
     """All that was counted, even where the target stops the score short."""
     parts: tuple[Part, ...]

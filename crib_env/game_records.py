@@ -46,16 +46,23 @@ class GameRecord:
     """One game, finished or not. The seed, stream and row give its cards."""
 
     env: str
+    """The game's environment id."""
     env_args: dict[str, Any]
+    """Its arguments."""
     agents: tuple[str, ...]
     """By seat."""
     seed: int
+    """Of the batch that dealt it."""
     stream: str
+    """The purpose for which that seed was used."""
     row: int
+    """The game's row in that batch."""
     moves: tuple[str, ...]
+    """Of all seats, in order, as in "5H KD", "3 4", "pile 0" or "forfeit"."""
     scores: tuple[int, ...]
     """By side, after the last move."""
     finished: bool = True
+    """False for a game that can go on."""
     source: str = field(default="the record", compare=False, repr=False)
     """Where it was read, for messages."""
 

@@ -26,30 +26,39 @@ class View:
     env: ClassVar[str] = "Cribbage-v0"
 
     phase: Phase
+    """Discarding or pegging."""
     seat: int
+    """Whose view it is."""
     dealer: int
+    """The seat that has the crib."""
     players: int
+    """The number of seats."""
     scores: tuple[int, ...]
     """By side."""
     target: int
+    """The score that wins."""
     hand: tuple[Card, ...]
     """The cards still held, sorted."""
     discarded: tuple[Card, ...]
     """This seat's own cards in the crib."""
     starter: Card | None
+    """None until it is turned."""
     plays: tuple[tuple[int, Card], ...]
     """The seat and card of each play in this deal."""
     pile: tuple[Card, ...]
     """The cards of the present count."""
     count: int
+    """The sum of the pile."""
     gos: tuple[int, ...]
     """By seat, the lowest count at which it said go in this deal, or 0."""
     to_move: int | None
+    """A seat, or None once the game is over."""
     legal_moves: tuple[tuple[Card, ...], ...]
     """Empty off turn."""
 
     @property
     def env_args(self) -> dict[str, Any]:
+        """The arguments of the game that this view is from."""
         return {"players": self.players, "target": self.target}
 
 
@@ -60,7 +69,9 @@ class SolitaireView:
     env: ClassVar[str]
 
     score: int
+    """So far."""
     target: int
+    """The score that counts as a success."""
     deck: tuple[Card | None, ...]
     """The 52 cards from the top, with None for each one not seen."""
     actions: tuple[int, ...]
@@ -70,10 +81,12 @@ class SolitaireView:
 
     @property
     def seen(self) -> tuple[Card, ...]:
+        """The cards turned so far, sorted."""
         return tuple(sorted(card for card in self.deck if card is not None))
 
     @property
     def env_args(self) -> dict[str, Any]:
+        """The arguments of the game that this view is from."""
         return {"target": self.target}
 
 
@@ -95,12 +108,17 @@ class PatienceView(SolitaireView):
     env: ClassVar[str] = "CribbageSolitaire-v0"
 
     carry_starter: bool
+    """Whether a starter is also the next hand's first card."""
     last_hand: bool
+    """Whether the four cards left over are counted."""
     hand: tuple[Card, ...]
+    """The six cards, sorted."""
     shows: tuple[Show, ...]
+    """The hands and cribs counted so far."""
 
     @property
     def env_args(self) -> dict[str, Any]:
+        """The arguments of the game that this view is from."""
         rules = {"carry_starter": self.carry_starter, "last_hand": self.last_hand}
         return {"target": self.target, **rules}
 
@@ -116,9 +134,11 @@ class SquaresView(SolitaireView):
     cells: tuple[tuple[Card | None, ...], ...]
     """By row and column."""
     starter: Card | None
+    """None until the square is full."""
     line_points: tuple[int, ...]
     """At the end: the rows from the top, then the columns from the left."""
     heels: int
+    """2 once the starter has proved a jack, and otherwise 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +162,9 @@ class GridView(SolitaireView):
     env: ClassVar[str] = "CribbageGrid-v0"
 
     rounds: int
+    """How many the game has."""
     go_points: bool
+    """Whether a count that ends below 31 scores 1."""
     card: Card | None
     """The card to place."""
     counts: tuple[int, ...]
@@ -154,6 +176,7 @@ class GridView(SolitaireView):
 
     @property
     def env_args(self) -> dict[str, Any]:
+        """The arguments of the game that this view is from."""
         return {"target": self.target, "rounds": self.rounds, "go_points": self.go_points}
 
 

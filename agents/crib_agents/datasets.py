@@ -29,11 +29,15 @@ class Dataset:
     observations: Array
     """Before the action."""
     masks: Array
+    """The actions that were legal."""
     actions: Array
+    """The one taken."""
     rewards: Array
+    """What the step paid."""
     episode_ends: Array
     """True at the last step of each episode."""
     metadata: dict[str, Any]
+    """The agent, the game and the seed."""
 
     def __len__(self) -> int:
         return len(self.actions)

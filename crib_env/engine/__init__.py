@@ -18,7 +18,7 @@ from crib_env.players.agent_file import BEST_AGENT, NetworkAgent, read_agent
 from crib_env.players.baselines import Baseline
 from crib_env.players.networks import CONSTANT, ActionFeatures, Mlp, Scorer
 from crib_env.players.policy import from_policy
-from crib_env.players.program import PARTING, PREFIX, plain
+from crib_env.players.program import PREFIX, plain
 from crib_env.players.protocol import Agent, BatchPlayer, Player
 from crib_env.players.specs import (
     ENTRY_POINT_GROUP,
@@ -39,7 +39,6 @@ __all__ = [
     "METADATA",
     "OBSERVATIONS",
     "OBSERVATION_VERSION",
-    "PARTING",
     "PREFIX",
     "SCORE_SCALE",
     "SOURCES",

@@ -189,8 +189,10 @@ class Rules(ABC):
 
     # Pictures
 
-    @abstractmethod
-    def text(self, view: Any) -> str: ...
+    def text(self, view: Any) -> str:
+        from crib_env.rendering.text import plain_text
+
+        return plain_text(view)
 
     @abstractmethod
     def picture(self, view: Any) -> Array:

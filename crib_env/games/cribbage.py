@@ -235,11 +235,6 @@ class Cribbage(Rules):
     def actions_of_codes(self, codes: Array) -> Array:
         return np.where(codes < LAY_CARD, codes, LAY_RANK + (codes - LAY_CARD) // 4)
 
-    def text(self, view: View) -> str:
-        from crib_env.rendering.text import cribbage_text
-
-        return cribbage_text(view)
-
     def picture(self, view: View) -> Array:
         from crib_env.rendering.pictures import cribbage_picture
 

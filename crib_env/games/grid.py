@@ -65,11 +65,6 @@ class Grid(Solitaire):
     def _action_of(self, view: GridView, move: Move) -> int:
         return FIRST_PILE + move[1] if move[0] == "pile" else 7 * move[0] + move[1]
 
-    def text(self, view: GridView) -> str:
-        from crib_env.rendering.text import grid_text
-
-        return grid_text(view)
-
     def picture(self, view: GridView) -> Array:
         from crib_env.rendering.pictures import grid_picture
 

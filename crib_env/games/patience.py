@@ -55,11 +55,6 @@ class Patience(Solitaire):
     def _action_of(self, view: PatienceView, move: Move) -> int:
         return view.legal_moves.index(move)
 
-    def text(self, view: PatienceView) -> str:
-        from crib_env.rendering.text import patience_text
-
-        return patience_text(view)
-
     def picture(self, view: PatienceView) -> Array:
         from crib_env.rendering.pictures import patience_picture
 

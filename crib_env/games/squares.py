@@ -44,11 +44,6 @@ class Squares(Solitaire):
     def _action_of(self, view: SquaresView, move: Move) -> int:
         return 4 * move[0] + move[1]
 
-    def text(self, view: SquaresView) -> str:
-        from crib_env.rendering.text import squares_text
-
-        return squares_text(view)
-
     def picture(self, view: SquaresView) -> Array:
         from crib_env.rendering.pictures import squares_picture
 

@@ -19,9 +19,6 @@ def plain_text(view: AnyView) -> str:
     return marked_text(view).plain
 
 
-cribbage_text = patience_text = squares_text = grid_text = plain_text
-
-
 def marked_text(view: AnyView) -> Text:
     solitaires = {GridView.env: _grid, PatienceView.env: _patience, SquaresView.env: _squares}
     return solitaires.get(view.env, marked_cribbage)(view)  # type: ignore[operator]
