@@ -1,16 +1,16 @@
-"""The decorator that compiles a function, and keeps Numba's disk cache truthful."""
+"""The decorator that compiles a function."""
 
-import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
+
+from crib_env.core.cache import KernelCache
 
 Struct = Any
 """One game: an item of a structured array."""
@@ -21,7 +21,6 @@ integer = cast(Callable[[int], int], np.int64)
 flag = cast(Callable[[bool], bool], np.bool_)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_CORE = Path(__file__).parent
 _compiled: set[object] = set()
 
 
@@ -40,25 +39,13 @@ def array_kernel(function: _Function) -> _Function:
 
 
 def _compile(function: _Function, **options: object) -> _Function:
-    # Numba checks only the file of the cached function, so it would serve stale code after a
-    # callee in another file changes. The cache's file name comes from the qualified name.
-    folder = Path(function.__code__.co_filename).parent
-    sources = _digest(_CORE) + ("" if folder.is_relative_to(_CORE) else _digest(folder, b"kernel"))
-    function.__qualname__ += f"_{sources}"
     options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-    try:
-        dispatcher = numba.njit(function, cache=True, **options)
-    except RuntimeError:  # No folder is writable.
-        dispatcher = numba.njit(function, **options)
+    dispatcher = numba.njit(function, **options)
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # No folder is writable.
+            dispatcher._cache = KernelCache(dispatcher)
     _compiled.add(dispatcher)
     return cast(_Function, dispatcher)
-
-
-@cache
-def _digest(folder: Path, word: bytes = b"") -> str:
-    """A digest of the source files under `folder` that hold `word`, by default all."""
-    texts = [path.read_bytes() for path in sorted(folder.rglob("*.py"))]
-    return hashlib.sha256(b"".join(text for text in texts if word in text)).hexdigest()[:8]
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -1,33 +1,39 @@
 """The cache of compiled code, tried on a small package of its own."""
 
 import os
-import shutil
 
 import pytest
 
-from crib_env.core import kernel
 from env_kit import run_python
 
 CALLER = """
-from core.kernel import kernel
-from core.numbers import BASE
-from rules.callee import bonus
+from crib_env.core.kernel import kernel
+from far import numbers
+from far.callee import bonus
 
 @kernel
 def total():
-    return BASE + bonus()
+    return numbers.BASE + bonus()
 """
-CALLEE = "from core.kernel import kernel\n\n@kernel\ndef bonus():\n    return {}\n"
+CALLEE = """
+import numba
+from far.table import TABLE
+
+@numba.njit
+def bonus():
+    return TABLE[{}]
+"""
+TABLE = "import numpy\nTABLE = numpy.array([0, 1, {}])"
 
 
 @pytest.fixture
 def project(tmp_path):
-    for folder in ("core", "rules"):
+    for folder in ("far", "rules"):
         (tmp_path / folder).mkdir()
-    shutil.copy(kernel.__file__, tmp_path / "core")
-    (tmp_path / "core/numbers.py").write_text("BASE = 10")
+    (tmp_path / "far/numbers.py").write_text("BASE = 10")
+    (tmp_path / "far/table.py").write_text(TABLE.format(2))
+    (tmp_path / "far/callee.py").write_text(CALLEE.format(1))
     (tmp_path / "rules/caller.py").write_text(CALLER)
-    (tmp_path / "rules/callee.py").write_text(CALLEE.format(1))
     return tmp_path
 
 
@@ -45,10 +51,24 @@ def run(project, **variables):
 def test_cached_code_is_served_until_a_callee_or_a_constant_changes(project):
     assert run(project) == (11, 1)
     assert run(project) == (11, 0)
-    (project / "rules/callee.py").write_text(CALLEE.format(2))
+    (project / "far/callee.py").write_text(CALLEE.format(2))
     assert run(project) == (12, 1)
-    (project / "core/numbers.py").write_text("BASE = 20")
+    (project / "far/numbers.py").write_text("BASE = 20")
     assert run(project) == (22, 1)
+    (project / "far/table.py").write_text(TABLE.format(3))
+    assert run(project) == (23, 1)
+    (project / "far/numbers.py").write_text("BASE = 20\nUNUSED = 1")
+    assert run(project) == (23, 0)
+
+
+def test_a_damaged_cache_is_rebuilt(project):
+    run(project)
+    (entry,) = project.rglob("*.nbc")
+    whole = entry.read_bytes()
+    for damaged in (b"", whole[:-100], whole[:500] + bytes(100) + whole[600:]):
+        entry.write_bytes(damaged)
+        assert run(project) == (11, 1)
+    assert run(project) == (11, 0)
 
 
 def test_where_no_folder_is_writable_it_compiles_without_a_cache(project):
@@ -56,4 +76,4 @@ def test_where_no_folder_is_writable_it_compiles_without_a_cache(project):
     blocked = project / "rules/__pycache__"
     blocked.touch()
     assert run(project, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (11, 1)
-    assert not list(project.rglob("*.nbi"))
+    assert not list(project.rglob("*.nbc"))

@@ -1,0 +1,110 @@
+"""A disk cache of compiled code that is never stale, and that mends itself.
+
+Numba's own cache watches only the file of the cached function, though the constants and callees
+of other files are compiled in too, and it raises on a damaged file. Here an entry is named by a
+digest of all that went into it, and carries a checksum.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import serialize
+from numba.core.caching import FunctionCache
+
+_LIBRARIES = ("math", "numba", "numpy")
+"""Their versions stand for their contents."""
+_CHECKSUM = hashlib.sha256().digest_size
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """Keeps its files where Numba would, and raises RuntimeError if no folder is writable."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._dispatcher = dispatcher
+
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        target.refresh()
+        try:
+            content = self._path(signature, target.codegen()).read_bytes()
+        except OSError:
+            return None
+        checksum, code = content[:_CHECKSUM], content[_CHECKSUM:]
+        if hashlib.sha256(code).digest() != checksum:
+            return None
+        return self._impl.rebuild(target, pickle.loads(code))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        code, path = (
+            serialize.dumps(self._impl.reduce(compiled)),
+            self._path(signature, compiled.codegen),
+        )
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        with suppress(OSError):  # A full disk costs only the next start's time.
+            partial.write_bytes(hashlib.sha256(code).digest() + code)
+            partial.replace(path)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        versions = numba.__version__, np.__version__, sys.version, numba.config.BOUNDSCHECK
+        digest = hashlib.sha256(repr((versions, codegen.magic_tuple())).encode())
+        for part in _contents((self._dispatcher, *signature), (), set()):
+            digest.update(part if isinstance(part, bytes) else repr(part).encode())
+        return Path(self.cache_path, f"{self._py_func.__name__}.{digest.hexdigest()[:24]}.nbc")
+
+
+def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
+    """All that compiled code takes from `value`. Of a module, it can reach only `names`."""
+    parts: Any = ()
+    if isinstance(value, tuple):
+        parts = value
+    elif isinstance(value, np.ndarray):
+        yield from (value.dtype, value.shape, value.tobytes())
+    elif isinstance(value, numba.types.Type):
+        yield str(value)
+        if isinstance(value, numba.types.BaseNamedTuple):
+            parts = (value.fields, *value.types)
+    elif isinstance(value, numba.core.dispatcher.Dispatcher):
+        options = value.targetoptions.items()
+        yield sorted((name, sorted(on) if isinstance(on, set) else on) for name, on in options)
+        parts = (value.py_func,)
+    elif isinstance(value, FunctionType):
+        yield value.__module__, value.__qualname__
+        if value not in seen:
+            seen.add(value)
+            names = _names(value.__code__)
+            read = (value.__globals__[name] for name in names if name in value.__globals__)
+            closed_over = (cell.cell_contents for cell in value.__closure__ or ())
+            parts = (value.__code__, value.__defaults__, *read, *closed_over)
+    elif isinstance(value, CodeType):
+        yield from (value.co_code, value.co_names)
+        parts = value.co_consts
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+        if value.__name__.partition(".")[0] not in _LIBRARIES and (value, names) not in seen:
+            seen.add((value, names))
+            parts = [vars(value)[name] for name in names if name in vars(value)]
+    elif isinstance(value, type):
+        yield value.__qualname__, getattr(value, "_fields", None)
+    elif isinstance(value, int | float | str | slice | np.generic | np.dtype | None):
+        yield value
+    else:  # An intrinsic is its Python definition. Nothing else can be compiled in.
+        parts = (getattr(value, "__wrapped__", None),)
+    for part in parts:
+        yield from _contents(part, names, seen)
+
+
+def _names(code: CodeType) -> tuple[str, ...]:
+    """The globals and attributes that code names, in its comprehensions too."""
+    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return sum(inner, code.co_names)
