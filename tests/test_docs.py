@@ -147,7 +147,6 @@ def undocumented(thing):
             yield f"{thing.path}({parameter.name})"
 
 
-@pytest.mark.xfail(reason="some docstrings are still to be written")
 def test_every_public_name_method_and_argument_is_documented():
     loader = griffe.GriffeLoader(search_paths=[ROOT, ROOT / "agents", ROOT / "training"])
     for package in ("crib_env", "crib_agents", "crib_training"):
