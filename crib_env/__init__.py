@@ -7,7 +7,13 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = "0.1.0"
 
-ENV_IDS = ("Cribbage-v0", "CribbageGrid-v0", "CribbageSolitaire-v0", "CribbageSquares-v0")
+ENV_IDS = (
+    "Cribbage-v0",
+    "CribbageGrid-v0",
+    "CribbageSolitaire-v0",
+    "CribbageSquares-v0",
+    "CribbagePegging-v0",
+)
 
 for _id in ENV_IDS:
     # Without wrappers `gym.make(id).action_masks()` works; the environment checks order itself.

@@ -1,4 +1,5 @@
 from .cards import Card as Card
+from .cards import Rank as Rank
 from .checks import CribError as CribError
 from .checks import IllegalMove as IllegalMove
 from .encoding import action_mask as action_mask
@@ -15,6 +16,7 @@ from .scoring import score_hand as score_hand
 from .scoring import score_play as score_play
 from .views import GridView as GridView
 from .views import PatienceView as PatienceView
+from .views import PeggingView as PeggingView
 from .views import Phase as Phase
 from .views import SquaresView as SquaresView
 from .views import View as View

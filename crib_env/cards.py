@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from numbers import Integral
 from typing import Any, TypeAlias
 
-from crib_env.checks import CribError, brief, is_collection
+from crib_env.checks import CribError, brief, check_int, is_collection
 
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
@@ -16,6 +17,7 @@ MAX_TEXT = 10_000
 
 # Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.
 _PLAIN = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f\ufeff\u200b")
+_RANK = re.compile(f"10|[{RANKS}]")
 _CARD = re.compile(f"(?:10|[{RANKS}])[{SUITS}]")
 
 
@@ -61,6 +63,34 @@ class Card:
         return RANKS[self.rank - 1] + self.suit
 
 
+class Rank(Card):
+    """A card with no suit, such as `Rank("10")`: the pegging game has only these.
+
+    Args:
+        card: A, 2-9, T or 10, J, Q or K; a number from 1 to 13; or a card, which loses its suit.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, card: "str | int | Card") -> None:
+        if isinstance(card, Card):
+            rank = card.rank
+        elif not isinstance(card, str):
+            rank = check_int("a rank", card, 1, 13)
+        elif _RANK.fullmatch(name := _normalise(card).strip()):
+            rank = RANKS.index(name.replace("10", "T")) + 1
+        else:
+            raise CribError(
+                f"unknown rank {brief(card)}; the ranks are A, 2-9, T or 10, J, Q and K"
+            )
+        object.__setattr__(self, "index", 4 * (rank - 1))
+
+    @property
+    def suit(self) -> str:
+        """Always empty."""
+        return ""
+
+
 Cards: TypeAlias = str | Card | Iterable[str | Card]
 
 
@@ -71,6 +101,8 @@ def _normalise(text: str) -> str:
 
 
 DECK = tuple(Card(rank + suit) for rank in RANKS for suit in SUITS)
+SUITLESS = tuple(map(Rank, DECK))
+"""Each card of the deck as its rank alone."""
 _BY_NAME = {str(card): card for card in DECK}
 
 
@@ -97,6 +129,18 @@ def _split(item: str | Card) -> list[Card]:
         names = _CARD.findall(plain := _normalise(word))
         cards += [Card(name) for name in names] if "".join(names) == plain else [Card(word)]
     return cards
+
+
+def parse_ranks(ranks: Any) -> tuple[Rank, ...]:
+    """The ranks in the order given: "a 5 10", "A,5,T", "A5T", a list, or a number such as 456."""
+    is_number = isinstance(ranks, Integral) and not isinstance(ranks, bool)
+    items: Any = ranks if is_collection(ranks) else [str(ranks) if is_number else ranks]
+    parsed: list[Rank] = []
+    for item in islice(items, MAX_TEXT):
+        is_text = isinstance(item, str)
+        names = re.findall(r"10|[^\s,;，、\[\]()'\"-]", _normalise(item)) if is_text else [item]
+        parsed += map(Rank, names)
+    return tuple(parsed)
 
 
 def spell(cards: Iterable[Card]) -> str:

@@ -33,6 +33,7 @@ class Game:
         deals: `(hands by seat, starter)` for each of the first deals, with three players
             optionally followed by the crib's card from the deck. Then the shuffle takes over.
         deck: In a solitaire, the 52 cards from the top.
+        hands: In the pegging game, each seat's four ranks.
         stream: The purpose whose games the seed gives, as a game record names it.
         row: Which row of a batch with this seed to deal.
         **env_args: The game's other arguments, as for `gym.make`.
@@ -54,12 +55,13 @@ class Game:
         scores: Sequence[int] | None = None,
         deals: Iterable[Sequence[Any]] | None = None,
         deck: Cards | None = None,
+        hands: Sequence[Any] | None = None,
         stream: str = "play",
         row: int = 0,
         **env_args: Any,
     ) -> None:
         self.rules = make_rules(env, **_given(players=players, target=target), **env_args)
-        options = _given(dealer=dealer, scores=scores, deals=deals, deck=deck)
+        options = _given(dealer=dealer, scores=scores, deals=deals, deck=deck, hands=hands)
         set_up = self.rules.read_options(options)
         self.seed = read_seed(seed)
         self.stream = check_choice("stream", stream, STREAMS)
@@ -108,8 +110,8 @@ class Game:
 
     @property
     def winner(self) -> int | None:
-        """The side that has won, if any. A solitaire has no winner."""
-        return self._seat("winner") if self.players > 1 else None
+        """The side that has won, if any. A solitaire has no winner, nor has level pegging."""
+        return self.rules.winner(self._state)
 
     @property
     def events(self) -> tuple[Event, ...]:
@@ -201,7 +203,7 @@ class Game:
         """The hidden cards too: for critics and debugging, not for players.
 
         In cribbage it has the `hands`, `discarded`, `crib` and `starter` of the present deal.
-        In a solitaire it is the deck, from the top.
+        In the pegging game it is the hands by seat, and in a solitaire the deck from the top.
         """
         return self.rules.reveal(self._state)
 

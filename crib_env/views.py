@@ -63,6 +63,25 @@ class View:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class PeggingView(View):
+    """One seat's knowledge of the pegging game.
+
+    Its cards are `Rank`s, and there is one legal move for each rank that fits. Nothing is
+    discarded, there is no starter, and the scores are the points pegged, which reach no target.
+    """
+
+    env: ClassVar[str] = "CribbagePegging-v0"
+
+    ranks: str
+    """Those of the deck, in order."""
+
+    @property
+    def env_args(self) -> dict[str, Any]:
+        """The arguments of the game that this view is from."""
+        return {"ranks": self.ranks}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SolitaireView:
     """What the views of the solitaires share."""
 

@@ -9,10 +9,11 @@ import pytest
 
 from crib_env import ENV_IDS, Game
 
-CRIBBAGE, GRID, PATIENCE, SQUARES = ENV_IDS
+CRIBBAGE, GRID, PATIENCE, SQUARES, PEGGING = ENV_IDS
 VARIANTS = [
     *((CRIBBAGE, {"players": players, "target": 61}) for players in (2, 3, 4)),
     *((env_id, {}) for env_id in (GRID, PATIENCE, SQUARES)),
+    (PEGGING, {}),
 ]
 every_variant = pytest.mark.parametrize(("env_id", "arguments"), VARIANTS, ids=str)
 every_table_size = pytest.mark.parametrize("players", [2, 3, 4])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.cards import nth, popcount
+from crib_env.core.cards import lowest_bit, nth, popcount
 from crib_env.core.kernel import Array, Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import FIRST_SEAT, below, derive, fraction, next_random
@@ -66,9 +66,14 @@ def loops(rules: ModuleType) -> Loops:
                 else:
                     rules.step(game, move)
                 player = CALLER if game.over else game.seated[game.to_move, game.phase]
-                if player == CALLER or player >= FIRST_AGENT:
+                if player == CALLER:
+                    if game.over or not game.skip_forced or popcount(rules.legal(game)) > 1:
+                        break
+                    move = lowest_bit(rules.legal(game))
+                elif player >= FIRST_AGENT:
                     break
-                move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
+                else:
+                    move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
             if player != CALLER:
                 waiting += 1
             elif len(observations):

@@ -143,6 +143,13 @@ def hand_total(cards: int, unseen: int) -> int:
     return total
 
 
+@kernel
+def crib_total(cards: int, unseen: int) -> int:
+    """As `hand_total`, for a crib, whose flush needs the starter."""
+    off_suit = unseen ^ of_suit(unseen, lowest_bit(cards) & 3)
+    return hand_total(cards, unseen) - (4 * popcount(off_suit) if is_suited(cards) else 0)
+
+
 @array_kernel
 def crib_odds(unseen: int, likelihood: Array) -> Array:
     """The chance of each three ranks that complete a crib: two more cards and the starter.

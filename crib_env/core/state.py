@@ -27,6 +27,8 @@ def state_type(fields: list[Any]) -> np.dtype[np.void]:
         ("rng_state", "i8", (4,)),  # Each seat's private random stream.
         ("seated", "i8", (4, 2)),  # Who answers, by seat and phase.
         ("observer", "i8"),  # The seat that the caller plays now, or played last.
+        ("skip_forced", "i8"),  # Moves with no choice are made for the caller.
+        ("expected", "i8"),  # `returns` have the starter's luck averaged out.
         ("phase", "i8"),
         ("over", "i8"),
         ("forfeited", "i8"),  # A bit for the seat that gave the game up.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.checks import CribError, brief, check_choice, check_int
+from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
 from crib_env.core.batch import Outputs, pick_for_games
 from crib_env.core.kernel import Array
 from crib_env.core.rng import LINEUP
@@ -18,15 +18,16 @@ from crib_env.games.base import OBSERVATIONS, SetUp
 from crib_env.players.specs import Spec, resolve
 
 MAX_BATCH = 1 << 20
+_COMMON = ("observation", "illegal_action", "reward", "skip_forced")
 _SEATING = ("opponent", "partner", "phase", "delegate")
-EVERY_SEAT = object()
-"""As the opponent: the caller plays all the seats."""
+SELF = "self"
+"""As the opponent: the caller plays every seat."""
 _MAX_SKIPS = 1000
 _FLOAT32 = np.dtype(np.float32)  # Quicker to allocate by than the scalar type.
 
 
 class Episodes:
-    """The learner sits in seat 0 of every game, or against EVERY_SEAT in all of them.
+    """The learner sits in seat 0 of every game, or against SELF in all of them.
 
     After `reset` and `step`, `masks` and `ended` describe each row. They are written again by the
     next call, so adapters hand out copies. Observations are new arrays.
@@ -38,12 +39,16 @@ class Episodes:
         n: int,
         observation: str = "raw",
         illegal_action: str = "forfeit",
+        skip_forced: bool = False,
         **arguments: Any,
     ) -> None:
         description = rules_class(env_id)
         own = [field.name for field in fields(description)]
         self.rules = description(**{k: v for k, v in arguments.items() if k in own})
-        known = [*own, "observation", "illegal_action", *(_SEATING if self.rules.seats > 1 else ())]
+        self.every_seat = every_seat = is_self(arguments.get("opponent"))
+        if every_seat and self.rules.seats == 1:
+            raise CribError(f"{self.rules.id} is a solitaire: it has one seat, and no self-play")
+        known = dict.fromkeys([*own, *_COMMON, *(_SEATING if self.rules.seats > 1 else ())])
         for name in arguments:
             check_choice(f"{self.rules.id} argument", name, known)
         self.observation = check_choice("observation", observation, OBSERVATIONS)
@@ -52,9 +57,14 @@ class Episodes:
         self.observation_size = self.rules.observation_sizes[observation]
         self._shape = n, self.observation_size
         self.batch = GameBatch(self.rules, n)
+        self.batch.games["skip_forced"] = check_flag("skip_forced", skip_forced)
+        if "reward" not in own:
+            reward = check_choice(
+                "reward", arguments.get("reward", "points"), ("points", "expected")
+            )
+            self.batch.games["expected"] = reward == "expected"
         self.masks = np.zeros((n, self.rules.n_actions), np.bool_)
         self.ended = np.ones(n, np.bool_)
-        self.every_seat = every_seat = arguments.get("opponent") is EVERY_SEAT
         self.returns = np.zeros((n, self.rules.seats if every_seat else 1))
         """By row and the learner's seat, the return so far."""
         self.rewards = np.zeros_like(self.returns)
@@ -66,7 +76,13 @@ class Episodes:
         self._lineup = np.full((4, 2), CALLER)
         self._opponents: Array | None = None
         self._opponent_seats = np.zeros((4, 2), np.bool_)
-        if self.rules.seats > 1 and not every_seat:
+        if every_seat:
+            for name in _SEATING[1:]:
+                if arguments.get(name) is not None:
+                    raise CribError(
+                        f'opponent="self" plays every seat in every phase; leave out {name}'
+                    )
+        elif self.rules.seats > 1:
             self._arrange(**{k: v for k, v in arguments.items() if k in _SEATING})
 
     def _arrange(
@@ -82,6 +98,8 @@ class Episodes:
                 raise CribError("partner needs players=4, where opposite seats play together")
             self._lineup[2], self._opponent_seats[2] = self._register(partner), False
         if phase is not None:
+            if len(self.rules.phases) == 1:
+                raise CribError(f"{self.rules.id} has only one phase; leave out phase")
             other = 1 - self.rules.phases.index(check_choice("phase", phase, self.rules.phases))
             self._lineup[0, other] = self._register("heuristic" if delegate is None else delegate)
         elif delegate is not None:
@@ -96,6 +114,10 @@ class Episodes:
         if self.rules.seats == 1:
             raise CribError(f"{self.rules.id} is a solitaire and has no opponent")
         specs: Any = opponent if isinstance(opponent, list | tuple) else [opponent]
+        if self.every_seat or any(map(is_self, specs)):
+            raise CribError(
+                'opponent="self" stands alone and cannot be changed; make a new environment'
+            )
         if not specs:
             raise CribError("the list of opponents is empty; give at least one")
         self._opponents = np.array([self._register(spec) for spec in specs])
@@ -111,6 +133,7 @@ class Episodes:
             self.batch.seed(seed, stream)
             self._seeded = True
         observations = np.empty(self._shape, _FLOAT32)
+        self.rewards = np.zeros_like(self.returns)
         self.restart(self.batch.rows, observations, set_up)
         return observations
 
@@ -118,7 +141,7 @@ class Episodes:
         """Start the next game in some rows, and write their first observations."""
         self.running = False  # Stays so if an opponent fails, which leaves a game half stepped.
         self._paid[rows] = 0
-        # With a phase delegated, a game can end before the learner's first decision.
+        # With a phase delegated or forced moves skipped, a game may hold no decision.
         for _ in range(_MAX_SKIPS):
             self.batch.shuffle(rows, set_up)
             if self._opponents is not None:
@@ -150,7 +173,7 @@ class Episodes:
         observations = self._play(rows, moves)
         self.rewards = np.zeros_like(self.returns)
         self.rewards[rows] = self.returns[rows] - self._paid[rows]
-        self._paid += self.rewards
+        self._paid[rows] = self.returns[rows]
         rewards = self.rewards[:, 0] if movers is None else self.rewards[self.batch.rows, movers]
         return observations, rewards, illegal
 
@@ -180,13 +203,27 @@ class Episodes:
         """For each row, the seat whose observation it shows."""
         return self.batch.games["observer"].copy()
 
-    def results(self, rows: Array, seat: int = 0) -> list[dict[str, Any]]:
+    def result_columns(self, rows: Array) -> dict[str, Array]:
+        """The last step's info for some finished rows, each from the seat that it shows."""
+        games = self.batch.games
+        columns = self.rules.results(games, rows)
+        for seat in range(1, self.returns.shape[1]):
+            success = self.rules.results(games, rows, seat)["is_success"]
+            np.copyto(columns["is_success"], success, where=games["observer"][rows] == seat)
+        return columns
+
+    def results(self, rows: Array, seat: int | None = None) -> list[dict[str, Any]]:
         """The last step's info for each of some finished rows, in plain Python values."""
+        games = self.batch.games
+        found = self.result_columns(rows) if seat is None else self.rules.results(games, rows, seat)
         columns = {
             name: list(map(tuple, column.tolist())) if column.ndim > 1 else column.tolist()
-            for name, column in self.rules.results(self.batch.games, rows, seat).items()
+            for name, column in found.items()
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def hidden_states(self) -> Array:
+        return self.rules.hidden_states(self.batch.games)
 
     def view(self, row: int = 0) -> Any:
         game = self.batch.games[check_int("the row", row, 0, self.n - 1)]
@@ -213,3 +250,7 @@ class Episodes:
         for extreme in (chosen.min(initial=0), chosen.max(initial=0)):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)
         return chosen.astype(np.int64)
+
+
+def is_self(opponent: object) -> bool:
+    return isinstance(opponent, str) and opponent.strip().lower() == SELF

@@ -10,7 +10,8 @@ def aec_env(**kwargs: Any) -> Any:
     """The PettingZoo game, in which every seat is a learner.
 
     Args:
-        **kwargs: Those of `gym.make("Cribbage-v0")`, without the ones that seat other players.
+        **kwargs: `env`, which is "Cribbage-v0" or "CribbagePegging-v0", and that game's arguments
+            to `gym.make`, without the ones that seat other players.
     """
     require("pettingzoo", extra="pettingzoo")
     return import_module("crib_env.envs.aec").CribbageAEC(**kwargs)

@@ -1,13 +1,13 @@
-"""Cribbage as a PettingZoo game. Importing this module registers it as "Cribbage-v0" there."""
+"""Cribbage and the pegging game for PettingZoo. Importing this module registers them there."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pettingzoo
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from crib_env.checks import check_choice, check_options
+from crib_env.checks import CribError, check_choice, check_options
 from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
@@ -17,32 +17,40 @@ from crib_env.engine.adapters import (
     running,
     unit_box,
 )
-from crib_env.engine.episodes import EVERY_SEAT, Episodes
-from crib_env.games import make_rules
-from crib_env.views import View
+from crib_env.engine.episodes import SELF, Episodes
+from crib_env.views import PeggingView, View
 
 
 class CribbageAEC(AECEnv):  # type: ignore[misc]
-    """Every seat is an agent, `player_0` and on, with the actions of `Cribbage-v0`.
+    """Every seat is an agent, `player_0` and on, with the actions of the Gymnasium `env`.
 
     An observation is a dict of that environment's `observation` and an int8 `action_mask`, which
     is all zero off turn. The arguments are that environment's too, without those that seat others.
     """
 
-    metadata: ClassVar = {**METADATA, "name": "Cribbage-v0", "is_parallelizable": False}
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        **METADATA,
+        "name": "Cribbage-v0",
+        "is_parallelizable": False,
+    }
 
     def __init__(
         self,
         observation: str = "raw",
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
+        env: str = View.env,
+        skip_forced: bool = False,
         **arguments: Any,
     ) -> None:
         super().__init__()
-        self.rules = rules = make_rules(View.env, **arguments)
         self.episodes = Episodes(
-            View.env, 1, observation, illegal_action, opponent=EVERY_SEAT, **rules.arguments
+            env, 1, observation, illegal_action, skip_forced, **{"opponent": SELF} | arguments
         )
+        self.rules = rules = self.episodes.rules
+        if not self.episodes.every_seat:
+            raise CribError("in PettingZoo every seat is a learner; leave out opponent")
+        self.metadata = self.metadata | {"name": rules.id}
         self.render_mode = check_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.seats)]
         self.agents: list[str] = []
@@ -56,7 +64,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
             )
             for agent in self.possible_agents
         }
-        self.state_space = unit_box(len(rules.hidden_state(self.episodes.batch.games[0])))
+        self.state_space = unit_box(self.episodes.hidden_states().shape[1])
         self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -111,7 +119,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """A flag for each card in each seat's hand, in the crib and as starter: for critics."""
-        return self.rules.hidden_state(running(self.episodes).batch.games[0])
+        return running(self.episodes).hidden_states()[0]
 
     def render(self) -> Any:
         """The table as the selected agent sees it."""
@@ -131,4 +139,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
             self.render()
 
 
-pettingzoo.register("aec", View.env, entry_point="crib_env.envs.aec:CribbageAEC")
+for _id in (View.env, PeggingView.env):
+    pettingzoo.register(
+        "aec", _id, entry_point="crib_env.envs.aec:CribbageAEC", kwargs={"env": _id}
+    )

@@ -24,7 +24,7 @@ _INT8 = np.dtype(np.int8)  # Quicker to convert to than the scalar type.
 
 
 class CribEnv(gymnasium.Env[Array, np.int64]):
-    """Any of the four games, as `gym.make(id, **arguments)` gives it.
+    """Any of the games, as `gym.make(id, **arguments)` gives it.
 
     ## Actions
     `Discrete(n)`, of which `action_masks()` and `info["action_mask"]` give the legal ones.
@@ -58,14 +58,14 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
         observation = self.episodes.reset(seed, set_up)[0]
         if self.render_mode == "human":
             self.render()
-        return observation, {"action_mask": self.episodes.masks[0].astype(_INT8)}
+        return observation, self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         episodes = self.episodes
         if not episodes.running or episodes.ended.item():
             raise NeedsReset
         observation, reward, illegal = episodes.step_one(action)
-        info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
+        info = self._info()
         if illegal:
             info["illegal_action"] = True
         if ended := episodes.ended.item():
@@ -83,7 +83,7 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
 
     def state(self) -> Array:
         """Where every card is, the hidden ones too: for critics, never part of an observation."""
-        return self.episodes.rules.hidden_state(running(self.episodes).batch.games[0])
+        return running(self.episodes).hidden_states()[0]
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from the next game."""
@@ -91,3 +91,10 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
 
     def render(self) -> Any:
         return render(self.episodes.rules, self.view(), self.render_mode)
+
+    def _info(self) -> dict[str, Any]:
+        episodes = self.episodes
+        info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
+        if episodes.every_seat:
+            info |= {"to_move": episodes.observers().item(), "rewards": episodes.rewards[0].copy()}
+        return info

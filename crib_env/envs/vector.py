@@ -70,6 +70,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         if seed is not None:
             episodes.batch.seed(seed, rows=rows)
         observations = episodes.observe()
+        episodes.rewards = np.zeros_like(episodes.rewards)
         episodes.restart(rows, observations, set_up)
         return observations, self._infos()
 
@@ -89,7 +90,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         if illegal.any():
             infos |= {"illegal_action": illegal, "_illegal_action": illegal.copy()}
         if len(done := np.flatnonzero(terminations)):
-            for name, values in episodes.rules.results(episodes.batch.games, done).items():
+            for name, values in episodes.result_columns(done).items():
                 infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
                 infos[name][done], infos[f"_{name}"] = values, terminations.copy()
             if self.autoreset_mode == AutoresetMode.SAME_STEP:
@@ -98,6 +99,10 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
 
     def action_masks(self) -> Array:
         return running(self.episodes).masks.copy()
+
+    def state(self) -> Array:
+        """For each row, where every card is: for critics, never part of an observation."""
+        return running(self.episodes).hidden_states()
 
     def view(self, row: int = 0) -> Any:
         return running(self.episodes).view(row)
@@ -108,7 +113,7 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
 
     def call(self, name: str, *args: Any) -> tuple[Any, ...]:
         """One result for each game, as from Gymnasium's own vector environments."""
-        check_choice("method", name, ("action_masks", "render", "set_opponent", "view"))
+        check_choice("method", name, ("action_masks", "render", "set_opponent", "state", "view"))
         if name == "view":
             return tuple(map(self.view, range(self.num_envs)))
         result = getattr(self, name)(*args)
@@ -120,15 +125,21 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         )
 
     def _infos(self) -> dict[str, Any]:
-        present = np.ones(self.num_envs, np.bool_)
-        return {"action_mask": self.episodes.masks.view(np.int8).copy(), "_action_mask": present}
+        episodes = self.episodes
+        infos = {"action_mask": episodes.masks.view(np.int8).copy()}
+        if episodes.every_seat:
+            infos |= {"to_move": episodes.observers(), "rewards": episodes.rewards.copy()}
+        return infos | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in infos}
 
     def _restart_now(
         self, done: Array, observations: Array, last: dict[str, Any]
     ) -> dict[str, Any]:
         """Put the finished games' last observations and infos aside, and begin their next."""
         ended = self.episodes.ended.copy()
-        last["action_mask"][:], last["_action_mask"] = 0, ended.copy()
+        last["action_mask"][:] = 0
+        last |= {
+            name: ended.copy() for name in ("_action_mask", "_to_move", "_rewards") if name in last
+        }
         final_observations = np.full(self.num_envs, None, object)
         for row in done:
             final_observations[row] = observations[row].copy()

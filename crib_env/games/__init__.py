@@ -17,6 +17,7 @@ _DESCRIPTIONS = {
     "CribbageGrid-v0": ("grid", "Grid"),
     "CribbageSolitaire-v0": ("patience", "Patience"),
     "CribbageSquares-v0": ("squares", "Squares"),
+    "CribbagePegging-v0": ("pegging", "Pegging"),
 }
 
 

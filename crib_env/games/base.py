@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -34,7 +34,11 @@ class Rules(ABC):
     set_up_options: ClassVar[tuple[str, ...]]
     """The keys that `reset(options=...)` takes."""
 
-    target: int
+    plays_for_margin: ClassVar[bool] = False
+    """Whether the result is the difference in points, and not who reaches the target."""
+
+    if TYPE_CHECKING:  # A field of each game that has a choice of it.
+        target: int
 
     @property
     @abstractmethod
@@ -57,6 +61,13 @@ class Rules(ABC):
     @property
     def loops(self) -> Loops:
         return loops(self.core)
+
+    def check_agent(self, made_for: "Rules") -> None:
+        """Refuse a policy whose observations and actions are another game's."""
+        if made_for.id != self.id:
+            raise CribError(f"this agent was made for {made_for.id}, not {self.id}")
+        if made_for.seats != self.seats:
+            raise CribError(f"this agent was made for {made_for.seats} players, not {self.seats}")
 
     # States
 
@@ -92,6 +103,10 @@ class Rules(ABC):
     def scores(self, game: Struct) -> tuple[int, ...]:
         """By side."""
 
+    def winner(self, game: Struct) -> int | None:
+        """The side that has won, if any."""
+        return None
+
     @abstractmethod
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
         """An entry of the compiled log, with the reasons for its points."""
@@ -105,8 +120,8 @@ class Rules(ABC):
         """What `Game.state` gives."""
 
     @abstractmethod
-    def hidden_state(self, game: Struct) -> Array:
-        """Where every card is, as float32 in [0, 1]: for critics, never for players."""
+    def hidden_states(self, games: Array) -> Array:
+        """For each game, where every card is, as float32 in [0, 1]: for critics alone."""
 
     def read_options(self, options: Mapping[str, Any] | None) -> "SetUp | None":
         """The start that the options of `reset` ask for. An unknown option is refused."""

@@ -12,8 +12,9 @@ import numpy as np
 from crib_env.cards import DECK, Card, from_bits, parse_cards, to_bits
 from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
-from crib_env.core.batch import pick_for_games
+from crib_env.core.batch import Loops, loops, pick_for_games
 from crib_env.core.cards import NO_CARD
+from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.observation import FEATURE_SHAPES, raw_shapes
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG
@@ -28,6 +29,7 @@ from crib_env.games.cribbage_set_up import CribbageSetUp, read_deal, read_scores
 from crib_env.views import Move, Phase, View
 
 LONGEST_PILE = 13
+_WHOLE_DECK = to_bits(DECK)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Cribbage(Rules):
         object.__setattr__(self, "players", check_int("players", self.players, 2, 4))
         object.__setattr__(self, "target", check_int("target", self.target, 1, MAX_TARGET))
         check_choice("episode", self.episode, ("game", "deal"))
-        check_choice("reward", self.reward, ("points", "win"))
+        check_choice("reward", self.reward, ("points", "win", "expected"))
         if self.reward == "win" and self.episode == "deal":
             raise CribError('reward="win" needs episode="game": one deal seldom has a winner')
         if self.start_scores is not None:
@@ -82,10 +84,14 @@ class Cribbage(Rules):
     def sides(self) -> int:
         return 3 if self.players == 3 else 2
 
+    @property
+    def loops(self) -> Loops:
+        return loops(expected if self.reward == "expected" else cribbage)
+
     def _configure(self, games: Array) -> None:
         games["players"], games["target"] = self.players, self.target
         games["one_deal"], games["pays_win"] = self.episode == "deal", self.reward == "win"
-        games["next_dealer"] = NOBODY
+        games["next_dealer"], games["deck"] = NOBODY, _WHOLE_DECK
 
     @cached_property
     def _start_scores(self) -> Array:
@@ -196,6 +202,9 @@ class Cribbage(Rules):
     def scores(self, game: Struct) -> tuple[int, ...]:
         return tuple(game["scores"].tolist()[: self.sides])
 
+    def winner(self, game: Struct) -> int | None:
+        return None if game["winner"] == NOBODY else int(game["winner"])
+
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
         return read_event(entry, earlier, self.sides)
 
@@ -210,10 +219,14 @@ class Cribbage(Rules):
             starter=DECK[game["starter"]],
         )
 
-    def hidden_state(self, game: Struct) -> Array:
+    def hidden_states(self, games: Array) -> Array:
         """A flag for each card in each seat's hand, in the crib and as starter."""
-        sets = np.array([*game["hands"][: self.players], game["crib"], 1 << int(game["starter"])])
-        return (sets[:, None] >> np.arange(52) & 1).astype(np.float32).ravel()
+        sets = np.column_stack(
+            [games["hands"][:, : self.players], games["crib"], 1 << games["starter"]]
+        )
+        octets = sets.astype("<i8")[:, :, None].view(np.uint8)
+        flags = np.unpackbits(octets, axis=2, count=52, bitorder="little")
+        return flags.reshape(len(games), -1).astype(np.float32)
 
     def _shapes(self) -> tuple[Shapes, Shapes]:
         return raw_shapes(self.players), FEATURE_SHAPES

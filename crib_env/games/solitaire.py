@@ -114,9 +114,9 @@ class Solitaire(Rules):
     def reveal(self, game: Struct) -> tuple[Card, ...]:
         return tuple(DECK[card] for card in game["deck"])
 
-    def hidden_state(self, game: Struct) -> Array:
+    def hidden_states(self, games: Array) -> Array:
         """For each card, its place in the deck over 51."""
-        return (np.argsort(game["deck"]) / 51).astype(np.float32)
+        return (np.argsort(games["deck"]) / 51).astype(np.float32)
 
     def _shapes(self) -> tuple[Shapes, Shapes]:
         return self.core.RAW_SHAPES, self.core.FEATURE_SHAPES

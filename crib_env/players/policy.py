@@ -33,12 +33,7 @@ class PolicyAgent(BatchPlayer):
     """How it was made, as its agent file says."""
 
     def check(self, rules: Rules) -> None:
-        if rules.id != self.rules.id:
-            raise CribError(f"this agent was made for {self.rules.id}, not {rules.id}")
-        if rules.seats != self.rules.seats:
-            raise CribError(
-                f"this agent was made for {self.rules.seats} players, not {rules.seats}"
-            )
+        rules.check_agent(self.rules)
 
     def limited(self, seconds: float | None) -> Player:
         timed = partial(within, seconds, self.policy)

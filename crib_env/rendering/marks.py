@@ -34,4 +34,4 @@ def faces(cards: Iterable[Card | None]) -> Text:
 
 
 def _colour(card: Card) -> str:
-    return "red" if card.suit in "DH" else "black"
+    return "red" if card.suit in ("D", "H") else "black"

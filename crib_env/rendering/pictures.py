@@ -13,7 +13,7 @@ from crib_env.rendering.canvas import FAINT, GOLD, LIGHT, SHADE, Canvas
 from crib_env.rendering.layout import Layout
 from crib_env.rendering.seats import Names, held_by, in_crib, laid_by, others, winner
 from crib_env.rendering.sprites import INK, Size
-from crib_env.views import GridView, PatienceView, SolitaireView, SquaresView, View
+from crib_env.views import GridView, PatienceView, PeggingView, SolitaireView, SquaresView, View
 
 Frame: TypeAlias = NDArray[np.uint8]
 
@@ -51,6 +51,26 @@ def cribbage_picture(
         canvas.cards(30, 440, laid, _SMALL, 50 * len(laid))
         canvas.text(30 + 25 * len(laid), 516, "Laid", 15, FAINT, "mm")
     _name_plate(canvas, 400, 550, view, view.seat, names)
+    return canvas.frame()
+
+
+def pegging_picture(view: PeggingView, names: Names | None = None) -> Frame:
+    canvas, names = Canvas((640, 464)), names or Names.for_player(view)
+    canvas.text(20, 26, f"Ranks {view.ranks}", 15, FAINT)
+    (other,) = others(view)
+    _name_plate(canvas, 320, 56, view, other, names)
+    canvas.cards(70, 80, [*laid_by(view, other), *held_by(view, other)], _SMALL, 500)
+
+    canvas.box(16, 156, (608, 136))
+    canvas.text(70, 174, "Count", 15, FAINT, "mm")
+    canvas.text(70, 230, str(view.count), 46, GOLD, "mm")
+    canvas.cards(124, 171, view.pile, _LARGE, 392)
+
+    canvas.cards(150, 304, view.hand, _LARGE, 340)
+    if laid := laid_by(view, view.seat):
+        canvas.cards(20, 326, laid, _SMALL, 124)
+        canvas.text(82, 402, "Laid", 15, FAINT, "mm")
+    _name_plate(canvas, 320, 436, view, view.seat, names)
     return canvas.frame()
 
 

@@ -46,7 +46,7 @@ def held_by(view: View, seat: int) -> list[Card | None]:
     """A seat's hand, with None for each card that is face down."""
     if seat == view.seat:
         return list(view.hand)
-    size = 4 if _has_thrown(view, seat) else 4 + _throw_size(view)
+    size = 4 if view.phase == Phase.PEG or _has_thrown(view, seat) else 4 + _throw_size(view)
     return [None] * (size - len(laid_by(view, seat)))
 
 

@@ -83,7 +83,7 @@ def _draw_back(image: Image.Image) -> None:
 
 def _draw_face(image: Image.Image, card: Card) -> None:
     width, height = image.size
-    draw, colour = ImageDraw.Draw(image), RED if card.suit in "DH" else INK
+    draw, colour = ImageDraw.Draw(image), RED if card.suit in ("D", "H") else INK
     rank = RANKS[card.rank - 1].replace("T", "10")
     large = width >= _ROOM_FOR_PIPS * _ZOOM
     # The rank and a small suit keep to the left edge, where an overlapping card leaves them seen.
@@ -91,6 +91,9 @@ def _draw_face(image: Image.Image, card: Card) -> None:
     draw.text(
         (x, 0.68 * type_size), rank, colour, font(type_size), "mm", stroke_width=type_size // 32
     )
+    if not card.suit:
+        draw.text((0.55 * width, 0.6 * height), rank, colour, font(width * 3 // 5), "mm")
+        return
     _draw_suit(draw, card.suit, (x, 1.55 * type_size), 0.3 * type_size, colour)
     if not large:
         _draw_suit(draw, card.suit, (0.67 * width, height - 0.33 * width), 0.23 * width, colour)

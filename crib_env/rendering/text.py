@@ -1,7 +1,8 @@
 """Views as ASCII, at most 80 columns wide. `[5H]` is a card and `[##]` its back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
+from typing import Any
 
 from rich.text import Text
 
@@ -9,7 +10,15 @@ from crib_env.rendering.board import Board
 from crib_env.rendering.layout import Layout
 from crib_env.rendering.marks import faces, phrase
 from crib_env.rendering.seats import Names, held_by, in_crib, laid_by, others, winner
-from crib_env.views import AnyView, GridView, PatienceView, SolitaireView, SquaresView, View
+from crib_env.views import (
+    AnyView,
+    GridView,
+    PatienceView,
+    PeggingView,
+    SolitaireView,
+    SquaresView,
+    View,
+)
 
 _HOLE, _BACK_PEG, _FRONT_PEG, _GAME_HOLE = ".", "o", "@", "*"
 _NAME_WIDTH = 7
@@ -20,8 +29,7 @@ def plain_text(view: AnyView) -> str:
 
 
 def marked_text(view: AnyView) -> Text:
-    solitaires = {GridView.env: _grid, PatienceView.env: _patience, SquaresView.env: _squares}
-    return solitaires.get(view.env, marked_cribbage)(view)  # type: ignore[operator]
+    return _TEXTS[view.env](view)
 
 
 def marked_cribbage(view: View, names: Names | None = None, back_pegs: Sequence[int] = ()) -> Text:
@@ -38,6 +46,19 @@ def marked_cribbage(view: View, names: Names | None = None, back_pegs: Sequence[
         "",
         phrase("Starter ", faces([view.starter]), "   Crib ", faces(in_crib(view))),
         phrase(f"Count {view.count:<2} ", faces(view.pile)) if view.starter else "",
+        *(_seat(view, seat, names) for seat in (*others(view), view.seat)),
+    )
+
+
+def marked_pegging(view: PeggingView, names: Names | None = None) -> Text:
+    names = names or Names.for_player(view)
+    scores = "".join(
+        f"    {name} {score}" for name, score in zip(names.sides, view.scores, strict=True)
+    )
+    return _join(
+        f"Pegging with {view.ranks}{scores}",
+        "",
+        phrase(f"Count {view.count:<2} ", faces(view.pile)),
         *(_seat(view, seat, names) for seat in (*others(view), view.seat)),
     )
 
@@ -162,3 +183,12 @@ def _round(view: GridView, number: int) -> list[str | Text]:
         lines.append(f"Pile {pile}  {count}pegged {tableau.pile_points[pile]}")
         lines.append(phrase("   ", faces(cards)))
     return lines
+
+
+_TEXTS: dict[str, Callable[[Any], Text]] = {
+    View.env: marked_cribbage,
+    PeggingView.env: marked_pegging,
+    GridView.env: _grid,
+    PatienceView.env: _patience,
+    SquaresView.env: _squares,
+}

@@ -3,7 +3,7 @@ import pytest
 import crib_agents
 from crib_agents.io import DATA
 from crib_env import CribError
-from crib_training.recipes.recipe import Recipe, load_recipe
+from crib_training.recipes.recipe import load_recipe, recipe_of
 from env_kit import CRIBBAGE, GRID, SQUARES, run_python
 
 
@@ -19,7 +19,7 @@ def test_ppo_plays_the_grid_well():
 @pytest.mark.parametrize(("env", "recipe"), [(CRIBBAGE, "strong"), (GRID, "quick")])
 def test_ppo_was_made_by_the_recipe_that_ships(env, recipe):
     made = crib_agents.load("ppo", env).training
-    assert Recipe(**made["recipe"]) == load_recipe(recipe, {"env": env, "seed": made["seed"]})
+    assert recipe_of(made["recipe"], {}) == load_recipe(recipe, {"env": env, "seed": made["seed"]})
 
 
 def test_the_shipped_files_stay_small():

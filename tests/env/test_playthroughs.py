@@ -14,7 +14,7 @@ from crib_env import ENV_IDS, to_move
 from crib_env.engine.batch import GameBatch
 from crib_env.games import make_rules
 from crib_env.players.specs import load
-from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES
+from env_kit import CRIBBAGE, GRID, PATIENCE, PEGGING, SQUARES
 
 pytestmark = pytest.mark.rules
 
@@ -30,6 +30,7 @@ EPISODES = {
     GRID: [{}],
     PATIENCE: [{}, {"carry_starter": False}],
     SQUARES: [{}],
+    PEGGING: [{}, {"ranks": "456", "opponent": "random"}],
 }
 
 
@@ -61,7 +62,7 @@ def baselines(env_id):
             batch.games["seated"] = batch.seating.register(load(name, env_id))
             batch.seed(1)
             batch.start(batch.rows)
-            scores = batch.games["scores" if env_id == CRIBBAGE else "score"]
+            scores = batch.games["scores" if batch.rules.seats > 1 else "score"]
             yield f"{name} {arguments} {scores.sum()} {digest(scores)}"
 
 

@@ -1,4 +1,4 @@
-"""`greedy` and `heuristic`. They are rulers: their play must never change."""
+"""`greedy` and `heuristic`. Baselines never change, so results stay comparable."""
 
 from itertools import combinations_with_replacement
 from math import comb
@@ -53,7 +53,7 @@ def baseline(game: Struct, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
     # With three players, guarding against the next costs more than it saves: the third gains too.
-    return _peg(game, player == HEURISTIC and game.players != 3)
+    return LAY_RANK + peg(game, player == HEURISTIC and game.players != 3)
 
 
 @kernel
@@ -85,11 +85,12 @@ def _discard(game: Struct, minds_crib: bool) -> int:
 
 
 @kernel
-def _peg(game: Struct, minds_reply: bool) -> int:
+def peg(game: Struct, minds_reply: bool) -> int:
+    """The rank to lay."""
     cards = cards_that_fit(game.hands[game.to_move], game.count)
     best = lowest_bit(cards) >> 2
     if cards == of_rank(cards, best):
-        return LAY_RANK + best
+        return best
     unseen = unseen_by(game, game.to_move)
     best_value = -(1 << 62)
     while cards:
@@ -100,4 +101,4 @@ def _peg(game: Struct, minds_reply: bool) -> int:
             value -= reply_after(game, rank, unseen)
         if value >= best_value:
             best, best_value = rank, value
-    return LAY_RANK + best
+    return best

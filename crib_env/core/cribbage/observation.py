@@ -108,9 +108,15 @@ def _put_features(game: Struct, out: Array) -> None:
             out[MEAN_HAND + action] = hand_total(hand ^ thrown, unseen) / (24 * popcount(unseen))
             out[MEAN_CRIB + action] = 0.5 + crib_worth(game, seat, thrown) / (24 * CRIB_SCALE)
         return
-    ranks = legal(game) >> LAY_RANK
+    put_rank_features(game, out[POINTS:])
+
+
+@kernel
+def put_rank_features(game: Struct, out: Array) -> None:
+    """For each rank that the seat to move can lay: its points, and then the mean reply."""
+    ranks, unseen = legal(game) >> LAY_RANK, unseen_by(game, game.to_move)
     while ranks:
         rank = lowest_bit(ranks)
         ranks &= ranks - 1
-        out[POINTS + rank] = peg_points(game.pile, game.count, rank) / 16
-        out[MEAN_REPLY + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))
+        out[rank] = peg_points(game.pile, game.count, rank) / 16
+        out[13 + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))

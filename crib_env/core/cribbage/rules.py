@@ -27,6 +27,7 @@ STATE = state_type(
         *PLAY_FIELDS,
         ("one_deal", "i8"),  # Stop after the first show.
         ("pays_win", "i8"),  # `returns` is the result rather than the margin.
+        ("deck", "i8"),  # The set of cards that are in the game.
         ("next_dealer", "i8"),  # For the next game only. NOBODY leaves it to the cut.
         ("next_scores", "i8", (3,)),  # Likewise.
         ("first_dealer", "i8"),
@@ -46,6 +47,8 @@ STATE = state_type(
         ("plays", "i1", (16, 2)),  # Seat and card.
         ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
         ("deals_played", "i4", (3, 2)),  # By side and having the crib.
+        ("correction", "f8", (4,)),  # By seat: what `expected` adds to the return,
+        ("show_margin", "f8", (4,)),  # and the show to come, which it has paid already.
         ("preset", "i8"),  # The next deal is the one below, not a shuffled one.
         ("preset_hands", "i8", (4,)),
         ("preset_starter", "i8"),
@@ -59,6 +62,14 @@ STATE = state_type(
 
 @kernel
 def init(game: Struct) -> None:
+    clear_scores(game)
+    game.dealer = cut_for_deal(game) if game.next_dealer == NOBODY else game.next_dealer
+    game.first_dealer, game.next_dealer = game.dealer, NOBODY
+    _deal(game)
+
+
+@kernel
+def clear_scores(game: Struct) -> None:
     for side in range(3):
         game.scores[side] = game.start_scores[side] = game.next_scores[side]
         game.next_scores[side] = 0
@@ -68,9 +79,6 @@ def init(game: Struct) -> None:
                 game.tally[side, role, source] = 0
     game.winner = NOBODY
     game.deal = 0
-    game.dealer = cut_for_deal(game) if game.next_dealer == NOBODY else game.next_dealer
-    game.first_dealer, game.next_dealer = game.dealer, NOBODY
-    _deal(game)
 
 
 @kernel
@@ -90,7 +98,7 @@ def step(game: Struct, action: int) -> None:
         _throw(game, thrown_by(hand, action))
         return
     card = lowest_bit(of_rank(hand, action - LAY_RANK)) if action < LAY_CARD else action - LAY_CARD
-    _lay(game, card)
+    lay(game, card)
     if not game.over and game.to_move == NOBODY:
         _show(game)
 
@@ -128,7 +136,7 @@ def unseen_by(game: Struct, seat: int) -> int:
     seen = game.hands[seat] | game.thrown[seat] | game.laid
     if game.phase == PEG and game.starter != NO_CARD:
         seen |= 1 << game.starter
-    return ~seen & ((1 << 52) - 1)
+    return game.deck & ~seen
 
 
 @kernel
@@ -159,16 +167,23 @@ def _deal(game: Struct) -> None:
             hand |= 1 << card
         taken |= hand
         game.hands[seat] = hand
-        game.kept[seat] = game.thrown[seat] = game.go_at[seat] = 0
     game.starter, key = (game.preset_starter, key) if game.preset else draw_card(key, taken)
-    game.crib = game.laid = game.n_plays = 0
+    game.crib = 0
     if game.players == 3:
         card = game.preset_crib if game.preset else NO_CARD
         if card == NO_CARD:
             card, key = draw_card(key, taken | 1 << game.starter)
         game.crib = 1 << card
-    game.preset = 0
     game.phase = DISCARD
+    begin_deal(game)
+
+
+@kernel
+def begin_deal(game: Struct) -> None:
+    """Once the cards are dealt."""
+    for seat in range(game.players):
+        game.kept[seat] = game.thrown[seat] = game.go_at[seat] = 0
+    game.preset = game.laid = game.n_plays = 0
     pegging.begin(game, left_of(game, game.dealer))
     for side in range(sides(game)):
         game.deals_played[side, int(side == side_of(game, game.dealer))] += 1
@@ -192,7 +207,7 @@ def _throw(game: Struct, cards: int) -> None:
 
 
 @kernel
-def _lay(game: Struct, card: int) -> None:
+def lay(game: Struct, card: int) -> None:
     """Lay a card, then say go for each seat in turn that cannot follow."""
     seat = game.to_move
     game.hands[seat] ^= 1 << card

@@ -34,8 +34,6 @@ from crib_env.core.solitaire.common import (
 )
 from crib_env.core.state import Shapes, starts
 
-returns = common.returns
-
 CENTRE, FIRST_PILE, ACTIONS = 24, 49, 51
 TURNS = 25
 """Cards placed in a round."""
@@ -156,6 +154,11 @@ def pile_after(game: Struct, pile: int, rank: int) -> tuple[int, int, int]:
     elif game.pile_sizes[pile] == 4:
         gos += 1
     return points + gos * game.go_points, ranks, count
+
+
+@kernel
+def returns(game: Struct, seat: int) -> float:
+    return common.returns(game, seat) + lines.mean_to_come(game, integer(SHORT_LINES))
 
 
 @kernel

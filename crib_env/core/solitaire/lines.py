@@ -6,7 +6,7 @@ A record's `lines` are eight sets of face-up cards: four rows, then four columns
 
 import numpy as np
 
-from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest_bit, of_suit, popcount, put_card
+from crib_env.core.cards import CARD_WIDTH, DECK, NO_CARD, lowest_bit, of_suit, popcount, put_card
 from crib_env.core.kernel import Array, Struct, flag, integer, kernel
 from crib_env.core.scoring import (
     GROWN,
@@ -119,3 +119,15 @@ def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array
 @kernel
 def scaled(gain: float) -> float:
     return min(0.5 + gain / GAIN_SCALE, 1.0)
+
+
+@kernel
+def mean_to_come(game: Struct, short_lines: int) -> float:
+    """With `expected`, the lines are paid as they grow, at their mean over the starters.
+
+    The count at the end of a round then settles the difference, so the return is still the score.
+    """
+    total = 0.0
+    for line in range(8 if game.expected and not game.over else 0):
+        total += starter_mean(game.lines[line], short_lines >> line & 1 == 1, DECK ^ game.seen)
+    return total

@@ -18,8 +18,6 @@ from crib_env.core.solitaire.common import (
 )
 from crib_env.core.state import Shapes, starts
 
-returns = common.returns
-
 STATE = common.solitaire_state(
     [
         ("carry_starter", "i8"),
@@ -28,6 +26,7 @@ STATE = common.solitaire_state(
         # Kept, crib, starter, hand points and crib points. The seventh is the last four cards.
         ("shows", "i8", (7, 5)),
         ("n_shows", "i8"),
+        ("correction", "f8"),  # With `expected`: the shows' means less their points.
     ]
 )
 
@@ -40,7 +39,7 @@ _ANY_PAIR = np.ones((13, 13))
 @kernel
 def init(game: Struct) -> None:
     common.begin(game)
-    game.n_shows = 0
+    game.n_shows = game.correction = 0
     _deal(game)
 
 
@@ -51,11 +50,15 @@ def legal(game: Struct) -> int:
 
 @kernel
 def step(game: Struct, action: int) -> None:
-    top = _top(game)
+    top, before = _top(game), game.score
+    if game.expected:
+        game.correction += _mean_of(game, action)
     thrown = thrown_by(game.hand, action)
     award(game, THROWN, NONE, thrown, NONE)
     crib = thrown | 1 << turn_up(game, top + 3) | 1 << turn_up(game, top + 4)
     _show(game, game.hand ^ thrown, crib, turn_up(game, top + 8))
+    if game.expected:
+        game.correction -= game.score - before
     common.note_move(game, action)
     game.hand = 0
     if game.turn < (6 if game.carry_starter else 5):
@@ -67,6 +70,11 @@ def step(game: Struct, action: int) -> None:
             cards |= 1 << turn_up(game, place)
         _show(game, cards, integer(0), integer(NO_CARD))
     common.finish(game)
+
+
+@kernel
+def returns(game: Struct, seat: int) -> float:
+    return common.returns(game, seat) + (0.0 if game.forfeited else game.correction)
 
 
 @kernel
@@ -91,6 +99,12 @@ def means(game: Struct) -> Array:
         out[0, action] = hand_total(game.hand ^ thrown, cards) / popcount(cards)
         out[1, action] = crib_rank_mean(thrown, odds) + crib_suit_mean(thrown, cards)
     return out
+
+
+@array_kernel
+def _mean_of(game: Struct, action: int) -> float:
+    worked_out = means(game)
+    return worked_out[0, action] + worked_out[1, action]
 
 
 @kernel

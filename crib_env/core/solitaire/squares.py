@@ -16,8 +16,6 @@ from crib_env.core.solitaire.common import (
 )
 from crib_env.core.state import Shapes, starts
 
-returns = common.returns
-
 STATE = common.solitaire_state(
     [*lines.LINE_FIELDS, ("free", "i8"), ("line_points", "i8", (8,)), ("heels", "i8")]
 )
@@ -64,6 +62,11 @@ def step(game: Struct, cell: int) -> None:
         game.line_points[line] = lines.line_points(game.lines[line], starter)
         award(game, ROW if line < 4 else COLUMN, game.line_points[line], game.lines[line], line & 3)
     common.finish(game)
+
+
+@kernel
+def returns(game: Struct, seat: int) -> float:
+    return common.returns(game, seat) + lines.mean_to_come(game, integer(0))
 
 
 @kernel

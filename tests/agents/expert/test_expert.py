@@ -27,7 +27,7 @@ def test_it_beats_heuristic():
 
 def test_a_view_gives_the_move_that_the_whole_record_gives(expert):
     for game in choices(scores=(70, 75), seeds=range(8)):
-        view, table = game.view(), game.clone()._table
+        view, table = game.view(), game.clone()._batch
         table.games["rng_state"] = np.random.default_rng(5).integers(1 << 63)
         batched = expert.choose(table.rules, table.games, table.rows)[0]
         assert to_action(view, expert.act(view, np.random.default_rng(5))) == batched

@@ -109,7 +109,7 @@ def test_bad_input_is_refused_and_the_game_goes_on():
         (lambda: env.reset(options=["dealer"]), "options must be a dict"),
         (lambda: env.reset(seed=-1), "seed must be"),
         (lambda: aec_env(players=5), "from 2 to 4, not 5"),
-        (lambda: aec_env(opponent="greedy"), "argument 'opponent'"),
+        (lambda: aec_env(opponent="greedy"), "leave out opponent"),
         (lambda: aec_env().step(0), r"call reset\(\)"),
     ]:
         with pytest.raises(CribError, match=cause):

@@ -14,7 +14,7 @@ import plain_players as plain
 from crib_env import decode, to_action
 from crib_env.cards import DECK
 from crib_env.games import make_rules
-from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES, every_variant, legal_actions, steps
+from env_kit import CRIBBAGE, GRID, PATIENCE, PEGGING, SQUARES, every_variant, legal_actions, steps
 from plain_players import names
 from referees import RANKS, count, grid_line_points, peg_points, rank_points, show_points
 
@@ -55,6 +55,22 @@ def cribbage_parts(view):
         "left": padded([4 - laid_by.count(seat) for seat in range(view.players)], 4) / 4 * pegging,
         "gos": padded(view.gos, 4) / 31,
         "plays": padded(reversed(plays), 4 * view.players, 22),
+    }
+
+
+def pegging_parts(view):
+    laid_by = [seat for seat, _ in view.plays]
+    plays = [
+        np.r_[hot(card.rank - 1, 13), hot(seat, 2), age < len(view.pile)]
+        for age, (seat, card) in enumerate(reversed(view.plays))
+    ]
+    return {
+        "dealer": hot(view.dealer, 2),
+        "ranks": [sum(card.rank == rank for card in view.hand) / 4 for rank in range(1, 14)],
+        "count": hot(view.count, 32),
+        "left": [1 - laid_by.count(seat) / 4 for seat in range(2)],
+        "gos": padded(view.gos, 2) / 31,
+        "plays": padded(plays, 8, 16),
     }
 
 
@@ -106,7 +122,13 @@ def grid_parts(view):
     }
 
 
-RAW = {CRIBBAGE: cribbage_parts, GRID: grid_parts, PATIENCE: patience_parts, SQUARES: squares_parts}
+RAW = {
+    CRIBBAGE: cribbage_parts,
+    GRID: grid_parts,
+    PATIENCE: patience_parts,
+    SQUARES: squares_parts,
+    PEGGING: pegging_parts,
+}
 
 
 def decoded_steps(env_id, seed=0, **arguments):

@@ -116,7 +116,7 @@ def test_runs_are_never_overwritten(tmp_path, monkeypatch):
         ({"opponent": "huristic"}, "did you mean 'heuristic'"),
         ({"teacher": "nobody", "teacher_steps": 5}, "unknown agent"),
         ({"device": "abacus"}, "cannot use the device"),
-        ({"one_deal": False}, "needs one_deal"),
+        ({"one_deal": False, "credit": "win"}, "with one_deal = true"),
         ({"credit": "win", "env_args": {"players": 3}}, "two players"),
     ],
 )

@@ -10,35 +10,24 @@ from crib_env.engine import Episodes
 from crib_training.recipes.recipe import Recipe
 from crib_training.sb3.policy import ScorerPolicy
 from crib_training.sb3.vec_env import CribVecEnv
-from crib_training.shaping.deals import DealShaping, typical_scores
-from crib_training.shaping.lines import LineShaping
-from crib_training.shaping.wrappers import SkipForced
+from crib_training.shaping.winning import WinShaping, typical_scores
 
 
-def make_episodes(recipe: Recipe) -> Any:
-    """The batch that the learner plays, wrapped as the recipe says."""
+def make_episodes(recipe: Recipe) -> Episodes:
+    """The batch that the learner plays."""
     rules, arguments = recipe.rules, dict(recipe.env_args)
     if rules.seats > 1:
         arguments["opponent"] = recipe.opponent
     if recipe.one_deal:
         arguments["episode"] = "deal"
+    if recipe.credit == "mean":
+        arguments["reward"] = "expected"
     if recipe.credit == "win":
-        if rules.seats != 2:
-            raise CribError('credit = "win" is for two players; use "mean"')
+        if rules.seats != 2 or not recipe.one_deal:
+            raise CribError('credit = "win" is for two players, with one_deal = true; use "mean"')
         arguments["start_scores"] = typical_scores(rules.target)
-    episodes: Any = Episodes(recipe.env, recipe.n_envs, recipe.observation, "raise", **arguments)
-    if recipe.credit != "points":
-        episodes = _shaped(episodes, recipe)
-    return SkipForced(episodes) if recipe.skip_forced else episodes
-
-
-def _shaped(episodes: Episodes, recipe: Recipe) -> DealShaping | LineShaping:
-    if recipe.one_deal:
-        return DealShaping(episodes, to_win=recipe.credit == "win")
-    if "lines" in episodes.rules.core.STATE.names:
-        return LineShaping(episodes)
-    raise CribError(
-        f'credit = "{recipe.credit}" needs one_deal = true, the grid or Squares; use "points"'
+    return (WinShaping if recipe.credit == "win" else Episodes)(
+        recipe.env, recipe.n_envs, recipe.observation, "raise", recipe.skip_forced, **arguments
     )
 
 

@@ -53,6 +53,11 @@ class CribVecEnv(VecEnv):
     """A finished game starts again in the same step, and reports as a `Monitor` would."""
 
     def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
+        if episodes.every_seat:
+            raise CribError(
+                'Stable-Baselines3 learns for one seat, so it cannot take opponent="self"; '
+                "use gym.make_vec, or the recipe nash"
+            )
         self.episodes = episodes
         self.render_mode = check_render_mode(render_mode)
         n_actions = episodes.rules.n_actions
@@ -106,6 +111,10 @@ class CribVecEnv(VecEnv):
     def action_masks(self) -> Array:
         return running(self.episodes).masks.copy()
 
+    def state(self) -> Array:
+        """For each row, where every card is: for critics, never part of an observation."""
+        return running(self.episodes).hidden_states()
+
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from each row's next game."""
         self.episodes.set_opponent(opponent)
@@ -113,10 +122,14 @@ class CribVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        check_choice("method", method_name, ("action_masks", "render", "set_opponent", "view"))
+        check_choice(
+            "method", method_name, ("action_masks", "render", "set_opponent", "state", "view")
+        )
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
             return running(self.episodes).masks[rows]
+        if method_name == "state":
+            return self.state()[rows]
         if method_name == "set_opponent":
             if sorted(rows) != list(range(self.num_envs)):
                 raise CribError(

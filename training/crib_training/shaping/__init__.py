@@ -1,4 +1,1 @@
-"""Wrappers of a batch of episodes that take luck out of what the learner is paid.
-
-Their rewards use hidden cards, as every reward does in the end. Observations are untouched.
-"""
+"""Signals beyond the environments' own rewards: the chance of winning, and a teacher's moves."""

@@ -1,8 +1,10 @@
-"""Shaped rewards for one deal of cribbage, without the luck of the starter and of the deal.
+"""One deal of cribbage for two, paid in the chance of winning by the expert's table.
 
-The discard is paid its mean over the starters, less that of the best discard in hindsight, which
-no choice changes. Pegging is paid as it happens. So the best policy is still the same.
+As with `reward="expected"`, the discard is paid its mean over the starters, less that of the best
+discard in hindsight, and pegging is paid as it happens.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +14,23 @@ from crib_env.core.cribbage.rules import DISCARD, SOURCES, side_of, sides
 from crib_env.core.kernel import Array, Struct, flag, kernel
 from crib_env.core.scoring import score_hand
 from crib_env.engine import Episodes
-from crib_training.shaping.wrappers import BatchWrapper
 
 WIN_IN_POINTS = 40.0
 """A win's worth, chosen so that rewards are about as large as when points are paid."""
 _PEGGING, _HEELS = SOURCES.index("pegging"), SOURCES.index("heels")
 
 
-class DealShaping(BatchWrapper):
-    """Pays in points, or with `to_win` in the chance of winning by the expert's table."""
-
-    def __init__(self, episodes: Episodes, to_win: bool = False) -> None:
-        super().__init__(episodes)
-        self._odds = load_tables().wins.before_deal if to_win else np.empty((0, 0))
-        self._worth = np.zeros(episodes.n)
+class WinShaping(Episodes):
+    def __init__(self, *args: Any, **arguments: Any) -> None:
+        super().__init__(*args, **arguments)
+        self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
 
     def step(self, actions: Array, rows: Array | None = None) -> tuple[Array, Array, Array]:
-        batch = self._inner.batch
-        discarding = batch.games["phase"] == DISCARD
-        observations, rewards, illegal = self._inner.step(actions, rows)
-        rows = batch.rows if rows is None else rows
-        _pay(batch.games, rows, discarding, self._odds, self._worth, rewards)
+        games = self.batch.games
+        discarding = games["phase"] == DISCARD
+        observations, rewards, illegal = super().step(actions, rows)
+        rows, rewards = self.batch.rows if rows is None else rows, rewards.copy()
+        _pay(games, rows, discarding, self._odds, self._worth, rewards)
         return observations, rewards, illegal
 
 
@@ -89,8 +87,6 @@ def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: 
         pegged = tally[_PEGGING] + tally[_HEELS]
         own, other = (pegged, other) if side == 0 else (own, other + pegged)
     deals = side_of(game, game.dealer) == 0
-    if not len(odds):
-        return own + hand + crib * deals - (other + crib * (not deals)) / (sides(game) - 1)
     need, other_need = (
         game.target - game.start_scores[0] - own,
         game.target - game.start_scores[1] - other,

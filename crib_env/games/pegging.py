@@ -1,0 +1,184 @@
+"""The description of the pegging game."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from types import ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crib_env.cards import DECK, RANKS, SUITLESS, Card, from_bits, parse_ranks, spell, to_bits
+from crib_env.checks import CribError, check_int, check_list
+from crib_env.core.cards import NO_CARD
+from crib_env.core.cribbage import pegging_game
+from crib_env.core.cribbage.resampling import resample
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.pegging import NOBODY
+from crib_env.core.state import Shapes
+from crib_env.events import Event
+from crib_env.games.base import Rules, impossible
+from crib_env.games.cribbage import Cribbage
+from crib_env.games.cribbage_set_up import CribbageSetUp, Deal
+from crib_env.views import Move, PeggingView, View
+
+_STAKE = 61
+_CRIBBAGE = Cribbage(target=_STAKE, episode="deal")
+"""Reads and writes the states, which are cribbage's."""
+_VIEW_FIELDS = [field.name for field in fields(View)]
+
+
+@dataclass(frozen=True)
+class Pegging(Rules):
+    id: ClassVar = PeggingView.env
+    core: ClassVar[ModuleType] = pegging_game
+    n_actions: ClassVar = 13
+    baselines: ClassVar = _CRIBBAGE.baselines
+    phases: ClassVar = ("peg",)
+    set_up_options: ClassVar = ("dealer", "hands")
+    plays_for_margin: ClassVar = True
+
+    ranks: str = RANKS
+
+    def __post_init__(self) -> None:
+        given = parse_ranks(self.ranks)
+        if repeated := [rank for rank, copies in Counter(given).items() if copies > 1]:
+            raise CribError(f"ranks has {repeated[0]} twice; name each once, for all four cards")
+        if len(given) < 2:
+            raise CribError(
+                f'ranks needs two or more, as in "456", to deal 8 cards, not {len(given)}'
+            )
+        object.__setattr__(self, "ranks", "".join(map(str, sorted(given))))
+
+    @property  # type: ignore[misc]
+    def target(self) -> int:
+        """Nobody can peg so many. It is what a forfeit loses."""
+        return _STAKE
+
+    @property
+    def seats(self) -> int:
+        return 2
+
+    @cached_property
+    def deck(self) -> int:
+        return to_bits(card for card in DECK if RANKS[card.rank - 1] in self.ranks)
+
+    def check_agent(self, made_for: Rules) -> None:
+        super().check_agent(made_for)
+        if not set(self.ranks) <= set(known := made_for.arguments["ranks"]):
+            raise CribError(f"this agent was made for ranks={known}, not {self.ranks}")
+
+    def _configure(self, games: Array) -> None:
+        _CRIBBAGE._configure(games)
+        games["deck"] = self.deck
+
+    def read_set_up(self, options: Mapping[str, Any]) -> CribbageSetUp:
+        dealer, hands = (options.get(name) for name in self.set_up_options)
+        return CribbageSetUp(
+            dealer=NOBODY if dealer is None else check_int("dealer", dealer, 0, 1),
+            scores=None,
+            deals=() if hands is None else (self._read_hands(hands),),
+        )
+
+    def _read_hands(self, hands: Any) -> Deal:
+        form = 'two hands of four ranks, as in ["A 5 5 9", "5 6 K K"]'
+        parsed = [parse_ranks(hand) for hand in check_list("hands", hands, form)]
+        if list(map(len, parsed)) != [4, 4]:
+            raise CribError(f"hands must be {form}")
+        if (cards := self._with_suits(parsed[0] + parsed[1])) is None:
+            both = " and ".join(map(spell, parsed))
+            raise CribError(f"four cards each of the ranks {self.ranks} cannot give {both}")
+        return Deal((to_bits(cards[:4]), to_bits(cards[4:])), NO_CARD, NO_CARD)
+
+    def _with_suits(self, ranks: Iterable[Card]) -> list[Card] | None:
+        """A different card of the deck for each rank, if there are enough."""
+        cards: list[Card] = []
+        left = self.deck
+        for rank in ranks:
+            if not (free := left & 15 << 4 * (rank.rank - 1)):
+                return None
+            left ^= free & -free
+            cards += from_bits(free & -free)
+        return cards
+
+    def view(self, game: Struct, seat: int = 0) -> PeggingView:
+        view = _CRIBBAGE.view(game, seat)
+        shown: dict[str, Any] = {
+            "hand": _suitless(view.hand),
+            "starter": None,
+            "plays": tuple((by, SUITLESS[card.index]) for by, card in view.plays),
+            "pile": _suitless(view.pile),
+            "legal_moves": tuple(dict.fromkeys(map(_suitless, view.legal_moves))),
+        }
+        return PeggingView(**_fields_of(view) | shown, ranks=self.ranks)
+
+    def state_of(self, view: PeggingView) -> Array:
+        cards = self._with_suits([*(card for _, card in view.plays), *view.hand])
+        if cards is None or view.discarded or view.starter:
+            raise impossible(view)
+        laid = cards[: len(view.plays)]
+        suited: dict[str, Any] = {
+            "hand": tuple(sorted(cards[len(laid) :])),
+            "plays": tuple((by, card) for (by, _), card in zip(view.plays, laid, strict=True)),
+            "pile": tuple(laid[len(laid) - len(view.pile) :]),
+        }
+        games = _CRIBBAGE.state_of(View(**_fields_of(view) | suited))
+        games["deck"] = self.deck
+        return games
+
+    def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
+        return _CRIBBAGE.results(games, rows, seat)
+
+    def scores(self, game: Struct) -> tuple[int, ...]:
+        return _CRIBBAGE.scores(game)
+
+    def winner(self, game: Struct) -> int | None:
+        first, second = self.scores(game)
+        decided = game["over"] and not game["forfeited"] and first != second
+        return int(second > first) if decided else None
+
+    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
+        # Counting needs cards that differ, so the ranks laid before borrow the other suits.
+        laid = [event for event in earlier if event.kind == "lay"]
+        kind, seat, points, bits, *rest = entry
+        cards = self._with_suits([*(event.cards[0] for event in laid), *from_bits(bits)]) or []
+        suited = [replace(event, cards=(card,)) for event, card in zip(laid, cards, strict=False)]
+        event = _CRIBBAGE.read_event(
+            [kind, seat, points, to_bits(cards[len(laid) :]), *rest], suited
+        )
+        parts = tuple(replace(part, cards=_suitless(part.cards)) for part in event.parts)
+        return replace(event, cards=_suitless(event.cards), parts=parts)
+
+    def resample(self, game: Struct, seat: int, key: int) -> None:
+        resample(game, seat, key)
+
+    def reveal(self, game: Struct) -> tuple[tuple[Card, ...], ...]:
+        return tuple(_suitless(from_bits(hand)) for hand in game["hands"][:2])
+
+    def hidden_states(self, games: Array) -> Array:
+        """For each seat, how many of each rank it holds, over 4."""
+        held = np.bitwise_count(games["hands"][:, :2, None] >> 4 * np.arange(13) & 15)
+        return held.reshape(len(games), 26) * np.float32(0.25)
+
+    def _shapes(self) -> tuple[Shapes, Shapes]:
+        return pegging_game.RAW_SHAPES, pegging_game.FEATURE_SHAPES
+
+    def read_move(self, move: Any) -> Move:
+        return parse_ranks([move] if isinstance(move, int | Card) else move)
+
+    def _action_of(self, view: PeggingView, move: Move) -> int:
+        return move[0].rank - 1
+
+    def picture(self, view: PeggingView) -> Array:
+        from crib_env.rendering.pictures import pegging_picture
+
+        return pegging_picture(view)
+
+
+def _suitless(cards: Iterable[Card]) -> tuple[Card, ...]:
+    return tuple(SUITLESS[card.index] for card in cards)
+
+
+def _fields_of(view: View) -> dict[str, Any]:
+    return {name: getattr(view, name) for name in _VIEW_FIELDS}
