@@ -42,6 +42,8 @@ nav:
       - training.md
       - tournaments.md
       - agents.md
+      - experts.md
+      - analysis.md
       - playing.md
       - formats.md
       - benchmarks.md
