@@ -30,3 +30,9 @@ class Baseline(BatchPlayer):
         actions = np.empty(len(rows), np.int64)
         rules.loops.baseline(games, rows, self.compiled_id, actions)
         return actions
+
+    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
+        if self.compiled_id != RANDOM:
+            return super().chances(rules, games, rows)
+        _, masks = rules.observe(games, rows, None)
+        return masks / masks.sum(axis=1, keepdims=True)

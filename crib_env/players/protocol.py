@@ -14,7 +14,11 @@ from crib_env.views import AnyView, Move
 
 
 class Agent(Protocol):
-    """Any object with `act`. One with memory adds `new_game()`, which returns a fresh player."""
+    """Any object with `act`. One with memory adds `new_game()`, which returns a fresh player.
+
+    One that draws its moves may add `probabilities(view)`, a mapping from legal moves to chances,
+    so that it can be measured exactly.
+    """
 
     def act(self, view: Any, rng: np.random.Generator) -> Any: ...
 
@@ -78,6 +82,23 @@ class BatchPlayer(Player):
     @abstractmethod
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         """A legal action for the seat to move in each row, from what that seat can see."""
+
+    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
+        """[row, action]: how likely `choose` is to take it. A player that draws overrides this."""
+        chances = np.zeros((len(rows), rules.n_actions))
+        chances[np.arange(len(rows)), self.choose(rules, games, rows)] = 1
+        return chances
+
+    def probabilities(self, view: AnyView) -> dict[Move, float]:
+        """The chance that `act` makes each of the view's legal moves.
+
+        Args:
+            view: That of the seat to move.
+        """
+        rules, games = self._position(view)
+        chances = self.chances(rules, games, np.array([0]))[0]
+        made = {rules.to_move(view, int(at)): float(chances[at]) for at in np.flatnonzero(chances)}
+        return {move: made.get(move, 0.0) for move in view.legal_moves}
 
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
         """Runs `choose` on a state made from the view, in which the hidden fields are blank."""
