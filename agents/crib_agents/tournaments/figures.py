@@ -5,6 +5,7 @@ from typing import Any
 
 from crib_agents.tournaments.stats.intervals import Interval
 from crib_agents.tournaments.stats.sprt import SprtResult
+from crib_env.engine import rules_class
 
 FORMAT_VERSION = 1
 """Of the JSON, and of every file in a tournament's folder but the game records."""
@@ -17,15 +18,18 @@ class Match:
     agents: tuple[str, str]
     games: int
     win_rate: float
+    """A tie counts as half a win."""
     interval: Interval
     margin: float
     margin_interval: Interval
     better: str | None
-    """None when the two cannot be told apart."""
+    """By wins, or by the margin where that is played for. None if they cannot be told apart."""
     skunks: tuple[int, int]
     """Games won by a skunk, double skunks included."""
     double_skunks: tuple[int, int]
     forfeits: tuple[int, int]
+    ties: int | None = None
+    """None in a game that cannot be tied."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +56,7 @@ class Standing:
     agent: str
     games: int
     mean: float
-    """The win rate, or in a solitaire the score."""
+    """The win rate; in the pegging game the margin, and in a solitaire the score."""
     interval: Interval
     points: dict[str, float]
     """By source: points a deal in each role, or in a solitaire points a game."""
@@ -61,6 +65,7 @@ class Standing:
     """For a group, the mean of each run."""
 
     rating: float | None = None
+    """Against the mean of all: in Elo, or in the pegging game in points a deal."""
     rating_interval: Interval | None = None
     first_dealer_games: int | None = None
     first_dealer_wins: int | None = None
@@ -91,3 +96,8 @@ class Figures:
     def seed(self) -> int:
         """The seed of the deals."""
         return self.settings["seed"]
+
+    @property
+    def by_margin(self) -> bool:
+        """Whether the margin ranks the agents and decides their matches, and not wins."""
+        return rules_class(self.env).plays_for_margin

@@ -9,7 +9,7 @@ from typing import Any
 import crib_env
 from crib_agents.tournaments.entrants import Entrant
 from crib_agents.tournaments.stats.sprt import Sprt
-from crib_env.checks import CribError
+from crib_env.checks import Argument, CribError
 from crib_env.engine import Rules
 
 MAX_LINEUPS = 2016
@@ -55,6 +55,12 @@ class Schedule:
             raise CribError(f"a tournament of {self.rules.id} needs at least {least}")
         if self.sprt and (self.is_solitaire or len(self.entrants) != 2):
             raise CribError("SPRT decides a match: give exactly two agents, and no solitaire")
+        if self.sprt and self.rules.plays_for_margin:
+            raise CribError(
+                f"SPRT tests wins, but {self.rules.id} is played for the margin; leave out ",
+                Argument("sprt", True),
+                " and read the margin's interval",
+            )
         if len(self.lineups) > MAX_LINEUPS:
             raise CribError(
                 f"{len(self.lineups):,} pairings are more than the limit of {MAX_LINEUPS:,}; "

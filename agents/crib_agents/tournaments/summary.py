@@ -4,6 +4,7 @@ Every figure is a weighted sum of the line-ups' means, so one method gives its s
 and over a group's runs.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import hypot, sqrt
 from typing import Any
@@ -22,7 +23,7 @@ from crib_agents.tournaments.stats.intervals import (
     mean_interval,
     rate_interval,
 )
-from crib_agents.tournaments.stats.ratings import fit_ratings
+from crib_agents.tournaments.stats.ratings import fit_ratings, margin_weights
 from crib_agents.tournaments.stats.sprt import SprtResult
 from crib_env.engine import SCORE_SCALE, SOURCES, Array
 
@@ -35,7 +36,7 @@ def summarise(schedule: Schedule, counts: Counts) -> Result:
         standings = [_solitaire_standing(means, name) for name in schedule.runs]
         found = {"differences": [_difference(means, *pair) for pair in schedule.comparisons]}
     else:
-        standings = [_standing(means, name, *rated) for name, rated in _ratings(means).items()]
+        standings = (_margin_standings if schedule.rules.plays_for_margin else _standings)(means)
         found = {"matches": [_match(means, *pair) for pair in schedule.comparisons]}
     return Result(
         settings=schedule.settings(),
@@ -93,16 +94,31 @@ class _Means:
         means = (offset + self.by_run(name, measure, weights)).tolist()
         return {run.label: mean for run, mean in zip(self.schedule.runs[name], means, strict=True)}
 
+    def pairs(self) -> tuple[Array, Array]:
+        """For each match, the numbers of its two agents, and its weights."""
+        names, matches = list(self.schedule.runs), self.schedule.comparisons
+        numbers = [[names.index(name) for name in pair] for pair in matches]
+        return np.array(numbers), np.array([self.weights(*pair) for pair in matches])
+
+    def margin_interval(self, sample: Sample) -> Interval:
+        return mean_interval(sample, (-self.schedule.rules.target, self.schedule.rules.target))
+
     def games(self, lineups: Array) -> int:
         return int(np.count_nonzero(lineups)) * self.counts.blocks * self.schedule.sides
 
 
 def _match(means: _Means, first: str, second: str) -> Match:
-    weights, schedule = means.weights(first, second), means.schedule
-    wins = means.sample("wins", weights)
+    weights, schedule, totals = means.weights(first, second), means.schedule, means.counts.totals
     margin = means.sample("margin", weights / (schedule.sides - 1))
+    if schedule.rules.plays_for_margin:
+        wins = means.sample("half_wins", weights / 2)
+        ties = int((totals["half_wins"] - 2 * totals["wins"])[weights > 0].sum())
+        better = _better(first, second, means.margin_interval(margin), even=0)
+    else:
+        wins, ties = means.sample("wins", weights), None
+        better = _better(first, second, rate_interval(wins), even=1 / schedule.sides)
     pairs = {
-        name: tuple(means.counts.totals[name][weights > 0].sum(axis=0).tolist())
+        name: tuple(totals[name][weights > 0].sum(axis=0).tolist())
         for name in ("skunks", "double_skunks", "forfeits")
     }
     return Match(
@@ -111,30 +127,27 @@ def _match(means: _Means, first: str, second: str) -> Match:
         win_rate=wins.mean,
         interval=rate_interval(wins),
         margin=margin.mean,
-        margin_interval=mean_interval(margin, (-schedule.rules.target, schedule.rules.target)),
-        better=_better(first, second, rate_interval(wins), even=1 / schedule.sides),
+        margin_interval=means.margin_interval(margin),
+        better=better,
+        ties=ties,
         **pairs,
     )
 
 
-def _ratings(means: _Means) -> dict[str, tuple[float, Interval]]:
-    schedule, names = means.schedule, list(means.schedule.runs)
-    weights = np.array([means.weights(*pair) for pair in schedule.comparisons])
+def _standings(means: _Means) -> list[Standing]:
+    schedule, (pairs, weights) = means.schedule, means.pairs()
     matches = [means.sample("wins", row) for row in weights]
     padding = np.array([match.padded().scatter - match.scatter for match in matches])
-    ratings, slopes = fit_ratings(
-        np.array([[names.index(name) for name in pair] for pair in schedule.comparisons]),
-        np.array([match.padded().mean for match in matches]),
-        schedule.sides,
-    )
-    rated = {}
-    for name, rating, slope in zip(names, ratings.round(6).tolist(), slopes, strict=True):
+    rates = np.array([match.padded().mean for match in matches])
+    ratings, slopes = fit_ratings(pairs, rates, schedule.sides)
+    standings = []
+    for name, rating, slope in zip(schedule.runs, ratings.round(6).tolist(), slopes, strict=True):
         # Near the fit, a rating is a weighted sum of win rates like any other figure.
         sample = means.sample("wins", slope @ weights)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(Z * error, sample.over_runs), 6)
-        rated[name] = rating, (rating - half, rating + half)
-    return rated
+        standings.append(_standing(means, name, rating, (rating - half, rating + half)))
+    return standings
 
 
 def _standing(means: _Means, name: str, rating: float, rating_interval: Interval) -> Standing:
@@ -148,19 +161,12 @@ def _standing(means: _Means, name: str, rating: float, rating_interval: Interval
     weights = shares @ np.array([means.weights(*pair) for pair in matches])
     offset = -float(shares[shares < 0].sum())
     wins = replace(means.sample("wins", weights, offset), matches=1 / float(shares @ shares))
-    deals = totals["deals"][its_own].sum(axis=0)
-    a_deal = totals["points"][its_own].sum(axis=0) / np.maximum(deals, 1)[:, None]
     return Standing(
         agent=name,
         games=means.games(weights),
         mean=wins.mean,
         interval=rate_interval(wins),
-        points={
-            f"{role}_{source}": float(a_deal[has_crib, column])
-            for role, has_crib in (("dealer", 1), ("pone", 0))
-            for column, source in enumerate(SOURCES)
-            if has_crib or source not in ("heels", "crib")
-        },
+        points=_points_a_deal(means, name, SOURCES),
         forfeits=int(totals["forfeits"][its_own].sum()),
         runs=means.runs(name, "wins", weights, offset),
         rating=rating,
@@ -168,6 +174,43 @@ def _standing(means: _Means, name: str, rating: float, rating_interval: Interval
         first_dealer_games=int(totals["first_deals"][its_own].sum()),
         first_dealer_wins=int(totals["first_deal_wins"][its_own].sum()),
     )
+
+
+def _margin_standings(means: _Means) -> list[Standing]:
+    """An agent's margin is the mean over its matches."""
+    (pairs, by_match), standings = means.pairs(), []
+    for number, (name, slope) in enumerate(
+        zip(means.schedule.runs, margin_weights(pairs), strict=True)
+    ):
+        signs = (pairs == number) @ [1, -1]
+        weights = signs @ by_match / np.count_nonzero(signs)
+        margin, rating = (means.sample("margin", each) for each in (weights, slope @ by_match))
+        standings.append(
+            Standing(
+                agent=name,
+                games=means.games(weights),
+                mean=margin.mean,
+                interval=means.margin_interval(margin),
+                points=_points_a_deal(means, name, ("pegging",)),
+                forfeits=int(means.counts.totals["forfeits"][means.names == name].sum()),
+                runs=means.runs(name, "margin", weights),
+                rating=rating.mean,
+                rating_interval=means.margin_interval(rating),
+            )
+        )
+    return standings
+
+
+def _points_a_deal(means: _Means, name: str, sources: Sequence[str]) -> dict[str, float]:
+    deals, points = (
+        means.counts.totals[key][means.names == name].sum(axis=0) for key in ("deals", "points")
+    )
+    return {
+        f"{role}_{source}": float(points[has_crib, SOURCES.index(source)] / max(deals[has_crib], 1))
+        for role, has_crib in (("dealer", 1), ("pone", 0))
+        for source in sources
+        if has_crib or source not in ("heels", "crib")
+    }
 
 
 def _solitaire_standing(means: _Means, name: str) -> Standing:

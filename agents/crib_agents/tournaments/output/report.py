@@ -57,20 +57,27 @@ class IntervalPlot:
 def as_html(result: Figures) -> str:
     even = 1 / 3 if result.settings["env_args"].get("players") == 3 else 1 / 2
     rows = result.standings
-    if result.matches:
-        rated = [(row.rating or 0, row.rating_interval or (0, 0)) for row in rows]
+    rated = [(row.rating or 0, row.rating_interval or (0, 0)) for row in rows]
+    if result.by_margin:
+        words = "rating in points a deal, against the mean of all,", "margin", "margin over"
+        standings = IntervalPlot(rated)
+        comparisons = IntervalPlot([(m.margin, m.margin_interval) for m in result.matches], 0)
+    elif result.matches:
+        words = "Elo rating, against the mean of all,", "win rate", "win rate against"
         standings = IntervalPlot(rated)
         rates = [
             (100 * m.win_rate, (100 * m.interval[0], 100 * m.interval[1])) for m in result.matches
         ]
         comparisons = IntervalPlot(rates, 100 * even)
     else:
+        words = "mean score", "lead", "lead over"
         standings = IntervalPlot([(row.mean, row.interval) for row in rows])
         comparisons = IntervalPlot([(row.mean, row.interval) for row in result.differences], 0)
     return _template().render(
         result=result,
         text=text,
         format_version=FORMAT_VERSION,
+        words=dict(zip(("standing", "comparison", "cross"), words, strict=True)),
         standings_plot=standings,
         comparisons_plot=comparisons,
         cross=_cross_table(result),
@@ -85,7 +92,10 @@ def _cross_table(result: Figures) -> dict[tuple[str, str], tuple[str, str]]:
         (d.agents, d.better, f"{d.mean:+z.2f}", f"{-d.mean:+z.2f}") for d in result.differences
     ]
     entries += [
-        (m.agents, m.better, f"{m.win_rate:.1%}", f"{1 - m.win_rate:.1%}") for m in result.matches
+        (m.agents, m.better, f"{m.margin:+z.3f}", f"{-m.margin:+z.3f}")
+        if result.by_margin
+        else (m.agents, m.better, f"{m.win_rate:.1%}", f"{1 - m.win_rate:.1%}")
+        for m in result.matches
     ]
     cells = {}
     for (first, second), better, shown, mirrored in entries:

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from crib_agents.tournaments.figures import FORMAT_VERSION, Figures, Standing
+from crib_agents.tournaments.figures import FORMAT_VERSION, Figures, Match, Standing
 from crib_agents.tournaments.output.text import visible
 from crib_agents.tournaments.stats.intervals import Interval
 
@@ -20,8 +20,7 @@ def as_csv(result: Figures) -> dict[str, str]:
                 **_bounded("win_rate", match.win_rate, match.interval),
                 **_bounded("margin", match.margin, match.margin_interval),
                 "better": match.better,
-                **_both("skunks", match.skunks),
-                **_both("double_skunks", match.double_skunks),
+                **({"ties": match.ties} if result.by_margin else _skunks(match)),
                 **_both("forfeits", match.forfeits),
             }
             for match in result.matches
@@ -42,11 +41,16 @@ def _standing(row: Standing) -> dict[str, Any]:
     cells = {"agent": row.agent, "games": row.games, **_bounded("mean", row.mean, row.interval)}
     if row.rating is not None and row.rating_interval is not None:
         cells |= _bounded("rating", row.rating, row.rating_interval)
+    if row.first_dealer_games is not None:
         cells["first_dealer_games"] = row.first_dealer_games
         cells["first_dealer_wins"] = row.first_dealer_wins
     for goal in row.goals:
         cells |= _bounded(f"reached_{goal.score}", goal.rate, goal.interval)
     return {**cells, **row.points, "forfeits": row.forfeits}
+
+
+def _skunks(match: Match) -> dict[str, Any]:
+    return _both("skunks", match.skunks) | _both("double_skunks", match.double_skunks)
 
 
 def _bounded(name: str, value: float, interval: Interval) -> dict[str, Any]:

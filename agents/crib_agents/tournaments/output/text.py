@@ -7,11 +7,13 @@ import rich.box
 import rich.table
 from rich.console import Console
 
-from crib_agents.tournaments.figures import Figures, Standing
+from crib_agents.tournaments.figures import Figures, Match, Standing
 from crib_agents.tournaments.stats.intervals import Interval
 
 _WORDS = ("agent", "against", "verdict", "group", "run")
 """The columns that are not numbers."""
+_A_DEAL = "+z.3f"
+"""The form of a margin in one deal."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ def standings(result: Figures) -> Section:
             cells |= {
                 f"{goal.score} or more": _rate(goal.rate, goal.interval) for goal in row.goals
             }
+        elif result.by_margin:
+            cells["margin"] = _spread(row.mean, row.interval, _A_DEAL)
+            cells["rating"] = _spread(row.rating, row.rating_interval, _A_DEAL)
         else:
             cells["win rate"] = _rate(row.mean, row.interval)
             cells["Elo"] = _spread(row.rating, row.rating_interval, "+z.0f")
@@ -67,21 +72,27 @@ def comparisons(result: Figures) -> Section:
         ]
         return Section("Differences on the same decks", rows)
     rows = [
-        _pair(match.agents)
-        | {
-            "win rate": _rate(match.win_rate, match.interval),
-            "margin": _spread(match.margin, match.margin_interval, "+z.1f"),
-            "skunks": "{:,}-{:,}".format(*match.skunks),
-            "verdict": _verdict(match.better),
-        }
+        _pair(match.agents) | _match(match) | {"verdict": _verdict(match.better)}
         for match in result.matches
     ]
     titles = {3: "Matches of one against two: equals win 33.3%", 4: "Matches of partnerships"}
-    return Section(titles.get(result.settings["env_args"]["players"], "Matches"), rows)
+    return Section(titles.get(result.settings["env_args"].get("players"), "Matches"), rows)
+
+
+def _match(match: Match) -> dict[str, str]:
+    """The figure that decides comes first."""
+    win_rate = _rate(match.win_rate, match.interval)
+    if match.ties is not None:
+        margin = _spread(match.margin, match.margin_interval, _A_DEAL)
+        return {"margin": margin, "win rate": win_rate, "ties": f"{match.ties:,}"}
+    margin = _spread(match.margin, match.margin_interval, "+z.1f")
+    return {"win rate": win_rate, "margin": margin, "skunks": "{:,}-{:,}".format(*match.skunks)}
 
 
 def runs(result: Figures) -> Section:
     column, form = ("win rate", ".1%") if result.matches else ("score", ".2f")
+    if result.by_margin:
+        column, form = "margin", _A_DEAL
     rows = [
         {"group": visible(row.agent), "run": visible(run), column: format(mean, form)}
         for row in result.standings
@@ -101,6 +112,8 @@ def points(result: Figures) -> Section:
 
 def notes(result: Figures) -> list[str]:
     lines = []
+    if result.by_margin:
+        lines.append("The margin, in points a deal, decides. A win rate counts a tie as half.")
     if not result.complete:
         lines.append("Stopped early: these are the figures of the games that were finished.")
     if result.sprt:

@@ -81,7 +81,8 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     scores = games["scores"].T[:sides].copy()
     finished = games["forfeited"] == 0
     dealt_first = games["first_dealer"] % sides == every_side
-    skunks = sum(scores.min(axis=0) <= line for line in skunk_lines(rules.target))
+    lines = () if rules.plays_for_margin else skunk_lines(rules.target)
+    skunks = sum(scores.min(axis=0) <= line for line in lines)
 
     def by_agent(values: Array, where: Array = finished) -> Array:
         # Floats hold these small sums exactly, and multiply many times faster than integers.
@@ -94,8 +95,11 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     # The margin over the mean of the other sides, times their number to keep it whole.
     lead = sides * scores - scores.sum(axis=0)
     stake = np.where(won, 1, -1) * rules.target * (sides - 1)
+    measures = {"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))}
+    if rules.plays_for_margin:
+        measures["half_wins"] = by_block(2 * won + ~won.any(axis=0))  # A tie is half a win.
     return Outcome(
-        by_block={"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))},
+        by_block=measures,
         totals={
             "skunks": by_agent(won & (skunks >= 1)),
             "double_skunks": by_agent(won & (skunks >= 2)),

@@ -1,4 +1,4 @@
-"""Ratings on the Elo scale, by a Bradley-Terry fit.
+"""Ratings: on the Elo scale by a Bradley-Terry fit of wins, or in points from margins.
 
 A side wins in proportion to its strength, 10 ** (rating / 400). So an agent of strength a beats
 one of strength b with chance a / (a + b), and two of them with chance a / (a + 2b).
@@ -27,8 +27,7 @@ def fit_ratings(pairs: Array, win_rates: Array, sides: int) -> tuple[Array, Arra
     Row k of `pairs` holds the numbers of the two agents whose match gave `win_rates[k]`, which
     lies strictly between 0 and 1.
     """
-    agents = np.eye(pairs.max() + 1)
-    design = agents[pairs[:, 0]] - agents[pairs[:, 1]]
+    design = _design(pairs)
 
     def log_odds(strengths: Array) -> Array:
         return design @ strengths - log(sides - 1)
@@ -43,6 +42,19 @@ def fit_ratings(pairs: Array, win_rates: Array, sides: int) -> tuple[Array, Arra
         chances = expit(log_odds(strengths))
         return (design.T * chances * (1 - chances)) @ design + 1
 
-    start, options = np.zeros(len(agents)), {"gtol": 1e-12}
+    start, options = np.zeros(design.shape[1]), {"gtol": 1e-12}
     best = minimize(loss, start, jac=True, hess=curvature, method="trust-exact", options=options).x
     return ELO * best, ELO * np.linalg.solve(curvature(best), design.T)
+
+
+def margin_weights(pairs: Array) -> Array:
+    """For each agent, the weights of the matches' margins that sum to its rating in points.
+
+    These ratings have mean 0, and their differences fit the margins by least squares.
+    """
+    return np.linalg.pinv(_design(pairs))
+
+
+def _design(pairs: Array) -> Array:
+    agents = np.eye(pairs.max() + 1)
+    return agents[pairs[:, 0]] - agents[pairs[:, 1]]
