@@ -11,7 +11,8 @@ from torch import nn
 
 from crib_env.checks import CribError, brief
 from crib_env.engine import Mlp, NetworkAgent, Rules, Scorer, make_rules
-from crib_training.sb3.policy import ScorerPolicy, to_numpy
+from crib_training.networks import to_numpy
+from crib_training.sb3.policy import ScorerPolicy
 
 _ACTIVATIONS = {
     nn.Tanh: "tanh",

@@ -1,7 +1,6 @@
 """The scorer architecture as a MaskablePPO policy."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,48 +11,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from crib_env.engine import Mlp, Scorer, make_rules
-from crib_training.sb3.action_features import Head, heads_for
+from crib_env.engine import Scorer, make_rules
+from crib_training.networks import HeadNetwork, layers
+from crib_training.sb3.action_features import heads_for
 
 _ILLEGAL = -1e8
-
-
-def _layers(sizes: Sequence[int]) -> nn.Sequential:
-    layers = nn.Sequential()
-    for inputs, outputs in pairwise(sizes):
-        layers.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
-    del layers[-1]
-    return layers
-
-
-class _HeadNetwork(nn.Module):
-    """One head. Its inputs are centred and scaled inside the first layer, so export is exact."""
-
-    def __init__(self, head: Head, hidden: Sequence[int]) -> None:
-        super().__init__()
-        self.features = head.features
-        self.first = nn.Linear(head.features.width, hidden[0])
-        self.rest = _layers([*hidden, 1])
-        self.gains: Tensor
-        self.centres: Tensor
-        self.register_buffer("gains", torch.from_numpy(head.gains))
-        self.register_buffer("centres", torch.from_numpy(head.centres))
-
-    def first_layer(self) -> tuple[Tensor, Tensor]:
-        weight = self.first.weight * self.gains
-        return weight, self.first.bias - weight @ self.centres
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
-
-    def to_mlp(self) -> Mlp:
-        later = [(layer.weight, layer.bias) for layer in self.rest if isinstance(layer, nn.Linear)]
-        return Mlp(tuple(to_numpy(*layer) for layer in (self.first_layer(), *later)), "relu")
-
-
-def to_numpy(weight: Tensor, bias: Tensor) -> tuple[Any, Any]:
-    """A copy of a torch layer, as `Mlp` holds one."""
-    return weight.detach().cpu().numpy().T.copy(), bias.detach().cpu().numpy().copy()
 
 
 class ScorerPolicy(MaskableActorCriticPolicy):
@@ -76,8 +38,8 @@ class ScorerPolicy(MaskableActorCriticPolicy):
         rules = make_rules(env, **env_args)
         heads = heads_for(rules, observation, with_scores)
         del self.action_net
-        self.heads: Any = nn.ModuleList(_HeadNetwork(head, hidden) for head in heads)
-        self.value_net: Any = _layers([rules.observation_sizes[observation], *critic, 1])
+        self.heads: Any = nn.ModuleList(HeadNetwork(head, hidden) for head in heads)
+        self.value_net: Any = layers([rules.observation_sizes[observation], *critic, 1])
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
         self._n_actions = rules.n_actions
 
