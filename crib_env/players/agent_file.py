@@ -3,8 +3,11 @@
 import hashlib
 import json
 import os
+import re
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +15,25 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from crib_env.checks import CribError, check_choice, errors_at
+from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
 from crib_env.core.kernel import Array
 from crib_env.files import read_bytes, write_file
-from crib_env.games import make_rules
+from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
+from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policy import PolicyAgent
+from crib_env.players.protocol import BatchPlayer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
 BEST_AGENT = "best.safetensors"
 """The file that a run folder stands for."""
 _METADATA_KEY = "crib_env"
+_DELEGATE = "delegate."
+"""Begins the names of a delegate's tensors."""
+# An option may itself be a spec, so none may hold the ":" of a module or a program.
+_PLAIN_SPEC = re.compile(r"(\w+)(?:\?(\w+=\w+(?:&\w+=\w+)*))?")
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,9 @@ class _Metadata:
     activation: str
     training: dict[str, Any]
     checksum: int | None = None
+    sample: Any = False
+    phase: str | None = None
+    delegate: Any = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,17 +58,99 @@ class NetworkAgent(PolicyAgent):
     runs_user_code = False
 
     policy: Mlp | Scorer
+    phase: str | None = field(default=None, kw_only=True)
+    """The only phase that the network plays, if it does not play them all."""
+    delegate: "str | NetworkAgent | None" = field(default=None, kw_only=True)
+    """Plays the other phase: a built-in player's name, or a network that the file holds too."""
     sha256: str | None = field(default=None, kw_only=True)
     """Of the file that it was read from."""
+
+    def __post_init__(self) -> None:
+        if self.phase is not None or self.delegate is not None:
+            if len(self.rules.phases) == 1:
+                raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
+            check_choice("phase", self.phase, self.rules.phases)
+            if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
+                # Of a delegate with a delegate of its own, only one part is ever asked.
+                asked = other.delegate if other.phase == self.phase else other._network_alone
+                object.__setattr__(self, "delegate", asked)
+            self._other_player.check(self.rules)
 
     @property
     def digest(self) -> str:
         return self.sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
 
+    def check(self, rules: Rules) -> None:
+        super().check(rules)
+        if self.phase is not None:
+            self._other_player.check(rules)
+
+    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+        if self.phase is None:
+            return super().choose(rules, games, rows)
+        return self._by_phase(games, rows, lambda player, some: player.choose(rules, games, some))
+
+    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
+        if self.phase is None:
+            return super().chances(rules, games, rows)
+        return self._by_phase(games, rows, lambda player, some: player.chances(rules, games, some))
+
+    def _by_phase(
+        self, games: Array, rows: Array, ask: Callable[[BatchPlayer, Array], Array]
+    ) -> Array:
+        """The network's answers for the rows in its phase, and the delegate's for the rest."""
+        own = games["phase"][rows] == self.rules.phases.index(self.phase)
+        if own.all():
+            return ask(self._network_alone, rows)
+        theirs = ask(self._other_player, rows[~own])
+        answers = np.empty((len(rows), *theirs.shape[1:]), theirs.dtype)
+        answers[~own] = theirs
+        if own.any():
+            answers[own] = ask(self._network_alone, rows[own])
+        return answers
+
+    @cached_property
+    def _network_alone(self) -> "NetworkAgent":
+        return replace(self, phase=None, delegate=None, sha256=None)
+
+    @cached_property
+    def _other_player(self) -> BatchPlayer:
+        if isinstance(self.delegate, NetworkAgent):
+            return self.delegate
+        plain = _PLAIN_SPEC.fullmatch(self.delegate) if isinstance(self.delegate, str) else None
+        if plain and plain[1] in built_in_names():
+            player = named_agent(plain[1], plain[2] or "", self.rules)
+            if isinstance(player, BatchPlayer) and not player.runs_user_code:
+                return player
+        raise CribError(
+            f"an agent file cannot hold the delegate {brief(self.delegate)}; it takes a network, "
+            "or the name of a built-in player such as heuristic or expert"
+        )
+
     def to_bytes(self) -> bytes:
+        metadata, tensors = self._contents()
+        metadata["checksum"] = _checksum(tensors)
+        return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(metadata)})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write its agent file.
+
+        Args:
+            path: By custom it ends in `.safetensors`.
+        """
+        write_file(Path(path), self.to_bytes())
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         tensors = {name: np.ascontiguousarray(t) for name, t in self.policy.tensors().items()}
+        since_version_2: dict[str, Any] = {"sample": True} if self.sample else {}
+        if self.phase is not None:
+            since_version_2 |= {"phase": self.phase, "delegate": self.delegate}
+        if isinstance(self.delegate, NetworkAgent):
+            since_version_2["delegate"], theirs = self.delegate._contents()
+            tensors |= {_DELEGATE + name: tensor for name, tensor in theirs.items()}
         metadata = {
-            "format_version": FORMAT_VERSION,
+            # The lowest that holds this agent, so that older releases open all that they can.
+            "format_version": 2 if since_version_2 else 1,
             "env": self.rules.id,
             "env_args": {k: v for k, v in self.rules.arguments.items() if k != "start_scores"},
             "observation": self.observation,
@@ -64,16 +158,12 @@ class NetworkAgent(PolicyAgent):
             "architecture": self.policy.architecture,
             "activation": self.policy.activation,
             "training": self.training,
-            "checksum": _checksum(tensors),
         }
-        return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(metadata)})
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_file(Path(path), self.to_bytes())
+        return metadata | since_version_2, tensors
 
 
-def read_agent(path: Path, sample: bool = False) -> NetworkAgent:
-    """The agent in a file, or a run folder's best."""
+def read_agent(path: Path, sample: bool | None = None) -> NetworkAgent:
+    """The agent in a file, or a run folder's best. Unless `sample` says, the file does."""
     if path.is_dir():
         if not (path / BEST_AGENT).exists():
             raise CribError(f"{path} is not a run folder with an agent: it has no {BEST_AGENT}")
@@ -88,16 +178,37 @@ def read_agent(path: Path, sample: bool = False) -> NetworkAgent:
         return parse_agent(content, sample)
 
 
-def parse_agent(content: bytes, sample: bool = False) -> NetworkAgent:
-    from crib_env.formats import read_versioned  # Pydantic would slow every environment's start.
-
+def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
     try:
         tensors = safetensors.numpy.load(content)
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise CribError(
             "it is damaged, cut short or not safetensors; copy or save it again"
         ) from None
-    metadata = read_versioned(_metadata_text(content), _Metadata, FORMAT_VERSION)
+    metadata = _read_metadata(_metadata_text(content))
+    delegate = metadata.delegate
+    if isinstance(delegate, dict):
+        theirs = {
+            n.removeprefix(_DELEGATE): t for n, t in tensors.items() if n.startswith(_DELEGATE)
+        }
+        with errors_at("its delegate"):
+            delegate = _network_agent(_read_metadata(delegate), theirs, sample)
+    agent = _network_agent(metadata, tensors, sample)
+    if metadata.checksum not in (None, _checksum(tensors)):
+        raise CribError("its weights are damaged, for they fail the checksum; copy it again")
+    digest = hashlib.sha256(content).hexdigest()
+    return replace(agent, phase=metadata.phase, delegate=delegate, sha256=digest)
+
+
+def _read_metadata(content: str | dict[str, Any]) -> _Metadata:
+    from crib_env.formats import read_versioned  # Pydantic would slow every environment's start.
+
+    return read_versioned(content, _Metadata, FORMAT_VERSION)
+
+
+def _network_agent(
+    metadata: _Metadata, tensors: dict[str, Array], sample: bool | None
+) -> NetworkAgent:
     if metadata.observation_version != OBSERVATION_VERSION:
         raise CribError(
             f"it was made for observation version {metadata.observation_version}, "
@@ -109,10 +220,8 @@ def parse_agent(content: bytes, sample: bool = False) -> NetworkAgent:
     network = ARCHITECTURES[architecture].from_tensors(
         tensors, metadata.activation, rules.observation_sizes[observation], rules.n_actions
     )
-    if metadata.checksum not in (None, _checksum(tensors)):
-        raise CribError("its weights are damaged, for they fail the checksum; copy it again")
-    digest = hashlib.sha256(content).hexdigest()
-    return NetworkAgent(network, rules, observation, sample, metadata.training, sha256=digest)
+    sample = check_flag("sample", metadata.sample) if sample is None else sample
+    return NetworkAgent(network, rules, observation, sample, metadata.training)
 
 
 def _checksum(tensors: dict[str, Array]) -> int:

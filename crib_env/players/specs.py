@@ -1,39 +1,42 @@
 """From a spec to an agent: `cmd:PROGRAM`, a name, a path or `module:attribute`, in that order."""
 
-import json
 import os
 import re
 import sys
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib import import_module
-from importlib.metadata import EntryPoint, entry_points
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeAlias
-from urllib.parse import unquote
 
 from crib_env.checks import CribError, brief, check_choice, errors_at, unknown
 from crib_env.games import Rules, make_rules
-from crib_env.players.agent_file import read_agent
-from crib_env.players.baselines import BASELINE_IDS, Baseline
+from crib_env.players.agent_file import NetworkAgent, read_agent
+from crib_env.players.baselines import Baseline
+from crib_env.players.names import ENTRY_POINT_GROUP as ENTRY_POINT_GROUP
+from crib_env.players.names import agent_names as agent_names
+from crib_env.players.names import built_in_names, call_factory, named_agent, read_options
+from crib_env.players.names import read_value as read_value
+from crib_env.players.policy import PolicyAgent
 from crib_env.players.program import PREFIX, Program
 from crib_env.players.protocol import Agent, is_agent
 from crib_env.players.view_player import adapt
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent
-ENTRY_POINT_GROUP = "crib_env.agents"
+DEFAULT_ENV = "Cribbage-v0"
 _ATTRIBUTE = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 
 
-def load(spec: Spec, env: str = "Cribbage-v0", **env_args: Any) -> Any:
+def load(spec: Spec, env: str | None = None, **env_args: Any) -> Any:
     """The agent that a spec stands for, checked against the game that it is to play.
 
     Args:
         spec: A name, an agent file or run folder, `module:attribute`, `cmd:PROGRAM`, or an agent.
-        env: The game's environment id.
+        env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
         **env_args: The game's arguments, as for `gym.make`.
     """
+    env, env_args = infer_game([spec], env, env_args)
     return resolve(spec, make_rules(env, **env_args))
 
 
@@ -42,61 +45,104 @@ def resolve(spec: Spec, rules: Rules) -> Any:
     if not is_agent(agent):
         raise CribError(
             f"{brief(spec)} is not an agent: that needs a method act(view, rng). For a network, "
-            "use crib_agents.from_policy or crib_training.to_agent"
+            "use crib_agents.from_torch, from_weights or from_policy, or crib_training.to_agent"
         )
     with errors_at(f"cannot seat {brief(spec)}"):
         adapt(agent).check(rules)
     return agent
 
 
-def agent_names() -> list[str]:
-    return [*BASELINE_IDS, *sorted(set(_factories()) - set(BASELINE_IDS))]
+def infer_game(
+    specs: Iterable[Spec], env: str | None = None, env_args: Mapping[str, Any] | None = None
+) -> tuple[str, dict[str, Any]]:
+    """The id and arguments of a game that the agent files and networks among `specs` can play.
+
+    What is given is kept. Only arguments that an agent cannot do without are added, such as
+    `players`: one that was trained on single deals is still to play whole games.
+    """
+    games = [game for spec in specs if (game := _made_for(spec))]
+    if env is None:
+        env = games[0].id if games else DEFAULT_ENV
+    given, needed = dict(env_args or {}), {}
+    for game in games:
+        if not _can_play(game, env, needed | given):
+            needed |= {name: game.arguments[name] for name in _needed_arguments(game, env)}
+    return env, needed | given
 
 
-def read_value(text: str) -> Any:
-    """A value typed on a command line or in a spec: a number, flag or JSON, else the text."""
-    text = text.strip()
-    words = {"true": True, "false": False, "none": None}
-    try:
-        return words[text.lower()] if text.lower() in words else json.loads(text)
-    except (RecursionError, ValueError):
-        return text
+def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None) -> NetworkAgent:
+    """An agent whose network plays only `phase`, with these as an environment takes them."""
+    if phase is None:
+        return agent
+    spec = "heuristic" if delegate is None else delegate
+    player = resolve(spec, agent.rules)
+    if isinstance(player, NetworkAgent):
+        return replace(agent, phase=phase, delegate=player, sha256=None)
+    name = player.name if isinstance(player, Baseline) else spec
+    if not isinstance(name, str):
+        raise CribError(
+            f"an agent file cannot hold the delegate {brief(spec)}; give an agent file, "
+            f"or one of the names {', '.join(built_in_names())}"
+        )
+    return replace(agent, phase=phase, delegate=name.strip().lower(), sha256=None)
 
 
-def read_sample(options: dict[str, Any]) -> bool:
-    """The one option that a network takes."""
+def read_sample(options: dict[str, Any]) -> bool | None:
+    """The one option that a network takes. None leaves the choice to its file."""
     for name in options:
         check_choice("option", name, ["sample"])
     if options.get("sample", 0) not in (0, 1):
         raise CribError(f"sample must be 0 or 1, not {brief(options['sample'])}")
-    return bool(options.get("sample"))
+    return bool(options["sample"]) if options else None
 
 
-@cache
-def _factories() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
+def _made_for(spec: Spec) -> Rules | None:
+    if not isinstance(spec, str | os.PathLike):
+        return spec.rules if isinstance(spec, PolicyAgent) else None
+    text = os.fspath(spec)
+    target = _split(text)[0]
+    is_file = not text.startswith(PREFIX) and target not in agent_names() and _is_path(target)
+    return read_agent(Path(target).expanduser()).rules if is_file else None
+
+
+def _can_play(made_for: Rules, env: str, env_args: Mapping[str, Any]) -> bool:
+    try:
+        make_rules(env, **env_args).check_agent(made_for)
+    except CribError:
+        return False
+    return True
+
+
+def _needed_arguments(made_for: Rules, env: str) -> list[str]:
+    """Those for which the default will not do."""
+    own = made_for.arguments
+    if not _can_play(made_for, env, own):
+        return []
+    without = {name: {k: v for k, v in own.items() if k != name} for name in own}
+    return [name for name in own if not _can_play(made_for, env, without[name])]
 
 
 def _from_text(spec: str, rules: Rules) -> Any:
     if spec.startswith(PREFIX):
         return Program.from_spec(spec)
-    target, has_options, query = (spec, "", "") if _is_path(spec) else spec.strip().partition("?")
-    options = _read_options(query)
-    name = target if _is_path(target) else target.lower()
-    if name in BASELINE_IDS:
-        if options:
-            raise CribError(f"{name} takes no options, but was given {brief(query)}")
-        return Baseline(name)
-    if factory := _factories().get(target) or _factories().get(name):
-        return _call(spec, factory.load(), rules.id, rules.arguments, **options)
+    target, has_options, query = _split(spec)
+    names = agent_names()
+    name = target if target in names or _is_path(target) else target.lower()
+    if name in names:
+        return named_agent(name, query, rules)
+    options = read_options(query)
     if _is_path(target):
         return read_agent(Path(target).expanduser(), read_sample(options))
     if match := _ATTRIBUTE.fullmatch(target):
         found = _import(*match.groups())
         is_factory = has_options or (callable(found) and not is_agent(found))
-        return _call(spec, found, **options) if is_factory else found
+        return call_factory(spec, found, **options) if is_factory else found
     others = "; or give the path of an agent file or run folder, module:attribute or cmd:PROGRAM"
-    raise CribError(f"{unknown('agent', spec, agent_names())}{others}")
+    raise CribError(f"{unknown('agent', spec, names)}{others}")
+
+
+def _split(spec: str) -> tuple[str, str, str]:
+    return (spec, "", "") if _is_path(spec) else spec.strip().partition("?")
 
 
 def _is_path(text: str) -> bool:
@@ -106,16 +152,6 @@ def _is_path(text: str) -> bool:
         return False
 
 
-def _read_options(query: str) -> dict[str, Any]:
-    options = {}
-    for item in filter(None, query.split("&")):
-        key, equals, value = item.partition("=")
-        if not equals:
-            raise CribError(f"an agent's option is written key=value, not {brief(item)}")
-        options[key] = read_value(unquote(value))
-    return options
-
-
 def _import(module: str, attribute: str) -> Any:
     # A console script, unlike `python`, does not put the working folder on the path.
     if str(Path.cwd()) not in sys.path:
@@ -123,17 +159,5 @@ def _import(module: str, attribute: str) -> Any:
     try:
         return attrgetter(attribute)(import_module(module))
     except Exception as error:
-        raise CribError(f"cannot load {module}:{attribute}: {_describe(error)}") from error
-
-
-def _call(spec: str, factory: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    try:
-        return factory(*args, **options)
-    except CribError:
-        raise
-    except Exception as error:
-        raise CribError(f"cannot make the agent {brief(spec)}: {_describe(error)}") from error
-
-
-def _describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+        cause = f"{type(error).__name__}: {error}"
+        raise CribError(f"cannot load {module}:{attribute}: {cause}") from error

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 from crib_env import CribError, Game
 from crib_env.players.agent_file import MAX_BYTES, parse_agent, read_agent
-from crib_env.players.specs import load
+from crib_env.players.specs import load, with_delegate
 from env_kit import run_python, steps
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -55,6 +56,65 @@ def test_sampling_draws_other_moves_than_the_best():
     assert len({agent.act(view, rng) for _ in range(30)}) > 5
 
 
+def version_of(agent):
+    content = agent.to_bytes()
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    return json.loads(header["__metadata__"]["crib_env"])["format_version"]
+
+
+def test_a_file_can_sample_by_default_and_a_spec_overrules_it(tmp_path):
+    sampler = replace(read_agent(SCORER), sample=True)
+    sampler.save(tmp_path / "agent")
+    found = [load(f"{tmp_path}/agent{option}").sample for option in ("", "?sample=0", "?sample=1")]
+    assert found == [True, False, True]
+    assert (version_of(read_agent(SCORER)), version_of(sampler)) == (1, 2)
+
+
+def contrary():
+    """Makes the moves that `greedy` likes least."""
+    agent = read_agent(SCORER)
+    heads = []
+    for features, network in agent.policy.heads:
+        *hidden, (weights, biases) = network.layers
+        heads.append((features, replace(network, layers=(*hidden, (-weights, -biases)))))
+    return replace(agent, policy=replace(agent.policy, heads=tuple(heads)), sha256=None)
+
+
+@pytest.mark.parametrize("phase", ["discard", "peg"])
+@pytest.mark.parametrize("delegate", [None, "Greedy", "expert?goal=points", SCORER], ids=str)
+def test_the_other_phase_is_the_delegates_after_saving_too(phase, delegate):
+    agent = parse_agent(with_delegate(contrary(), phase, delegate).to_bytes())
+    players = {True: contrary(), False: load(delegate or "heuristic")}
+    envs = gym.make_vec("Cribbage-v0", 16)
+    envs.reset(seed=0)
+    for _ in range(6):
+        views = envs.call("view")
+        games = np.concatenate([agent.rules.state_of(view) for view in views])
+        actions = agent.choose(agent.rules, games, np.arange(16))
+        moves = [players[view.phase == phase].act(view, None) for view in views]
+        assert list(map(agent.rules.to_move, views, actions)) == moves
+        assert [agent.act(view, None) for view in views] == moves
+        envs.step(actions)
+    assert version_of(agent) == 2
+
+
+def test_a_delegates_own_delegate_is_followed():
+    pegger = with_delegate(contrary(), "peg", "greedy")
+    assert with_delegate(read_agent(SCORER), "peg", pegger).delegate == "greedy"
+    both = parse_agent(with_delegate(read_agent(SCORER), "discard", pegger).to_bytes())
+    assert both.delegate.to_bytes() == contrary().to_bytes()
+
+
+def test_a_delegate_that_no_file_can_hold_is_refused():
+    class Mine:
+        def act(self, view, rng):
+            return view.legal_moves[0]
+
+    for delegate in (Mine(), "cmd:true"):
+        with pytest.raises(CribError, match="cannot hold the delegate"):
+            with_delegate(contrary(), "peg", delegate)
+
+
 def edited(path, tensors=None, **changes):
     """A sample's bytes with other metadata or tensors. A tensor of None is left out."""
     with safetensors.safe_open(path, "numpy") as file:
@@ -70,7 +130,15 @@ def edited(path, tensors=None, **changes):
         (lambda: b"", "damaged, cut short"),
         (lambda: MLP.read_bytes()[:-1], "damaged, cut short"),
         (lambda: safetensors.numpy.save({"w": np.zeros(1)}), "no crib-env metadata"),
-        (lambda: edited(MLP, format_version=2), "format version 2; upgrade"),
+        (lambda: edited(MLP, format_version=3), "format version 3; upgrade"),
+        (lambda: edited(MLP, sample="yes"), "sample must be True or False"),
+        (lambda: edited(SCORER, phase="show", delegate="greedy"), "unknown phase 'show'"),
+        (lambda: edited(SCORER, phase="peg"), "cannot hold the delegate None"),
+        (lambda: edited(SCORER, phase="peg", delegate="os:getcwd"), "cannot hold the delegate"),
+        (lambda: edited(SCORER, phase="peg", delegate="cmd:true"), "cannot hold the delegate"),
+        (lambda: edited(SCORER, phase="peg", delegate="expert?goal=a:b"), "cannot hold the"),
+        (lambda: edited(SCORER, phase="peg", delegate=str(SCORER)), "cannot hold the delegate"),
+        (lambda: edited(SCORER, phase="peg", delegate={}), "its delegate: it is damaged"),
         (lambda: edited(MLP, observation_version=0), "made for observation version 0"),
         (lambda: edited(MLP, env="Rummy-v0"), "unknown environment 'Rummy-v0'"),
         (lambda: edited(MLP, env_args={"decks": 2}), "argument 'decks'"),
@@ -117,7 +185,8 @@ json_values = st.recursive(
     max_leaves=4,
 )
 fields = (
-    "format_version env env_args observation observation_version architecture activation training"
+    "format_version env env_args observation observation_version architecture activation training "
+    "sample phase delegate"
 )
 other_metadata = st.dictionaries(st.sampled_from(fields.split()), json_values, max_size=2).map(
     lambda changes: edited(SCORER, **changes)

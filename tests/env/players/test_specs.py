@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from crib_env import CribError, Game
-from crib_env.players.specs import load
-from env_kit import GRID, run_python
+from crib_env.players.policy import from_policy
+from crib_env.players.specs import infer_game, load
+from env_kit import CRIBBAGE, GRID, PEGGING, run_python
 
 SCORER = Path(__file__).parents[2] / "samples" / "greedy-scorer-v1.safetensors"
 MODULE = """
@@ -111,3 +112,20 @@ def test_an_agent_file_for_another_game_is_refused_by_name():
         load(SCORER, players=4)
     with pytest.raises(CribError, match="unknown environment 'Cribbage'"):
         load(SCORER, "Cribbage")
+
+
+def test_the_game_is_inferred_from_files_and_what_is_given_is_kept():
+    grid = SCORER.with_name("greedy-mlp-v1.safetensors")
+    made_for = load(grid).rules.id
+    assert made_for != CRIBBAGE
+    assert infer_game(["greedy", f"{grid}?sample=1", "cmd:true"]) == (made_for, {})
+    assert infer_game([grid], CRIBBAGE, {"target": 61}) == (CRIBBAGE, {"target": 61})
+    assert infer_game(["expert", "my_pickers:last"]) == (CRIBBAGE, {})
+
+
+def test_only_arguments_that_an_agent_cannot_do_without_are_inferred():
+    three = from_policy(max, players=3, episode="deal", target=61)
+    assert infer_game([three]) == (CRIBBAGE, {"players": 3})
+    assert infer_game([three], None, {"players": 4}) == (CRIBBAGE, {"players": 4})
+    few, many = (from_policy(max, PEGGING, ranks=ranks) for ranks in ("A5K", "A569K"))
+    assert infer_game([few, many]) == infer_game([many, few]) == (PEGGING, {"ranks": "A5K"})
