@@ -7,6 +7,15 @@ import typer
 DEFAULT_ENV = "Cribbage-v0"
 
 Env = Annotated[str, typer.Option("--env", metavar="ID", help="The game's environment id.")]
+InferredEnv = Annotated[
+    str | None,
+    typer.Option(
+        "--env",
+        metavar="ID",
+        help=f"The game's environment id (an agent file's own, else {DEFAULT_ENV}).",
+        show_default=False,
+    ),
+]
 EnvArgs = Annotated[
     list[str] | None,
     typer.Option("--env-arg", metavar="KEY=VALUE", help="An argument of the game, as target=61."),
