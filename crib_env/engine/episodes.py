@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
+from crib_env.checks import CribError, brief, check_choice, check_flag, check_int, unknown
 from crib_env.core.batch import Outputs, pick_for_games
 from crib_env.core.kernel import Array
 from crib_env.core.rng import LINEUP
@@ -24,6 +24,10 @@ SELF = "self"
 """As the opponent: the caller plays every seat."""
 _MAX_SKIPS = 1000
 _FLOAT32 = np.dtype(np.float32)  # Quicker to allocate by than the scalar type.
+
+
+class UnexpectedArgument(CribError, TypeError):
+    """Libraries such as TorchRL offer arguments, and know a refusal by Python's own words."""
 
 
 class Episodes:
@@ -50,7 +54,10 @@ class Episodes:
             raise CribError(f"{self.rules.id} is a solitaire: it has one seat, and no self-play")
         known = dict.fromkeys([*own, *_COMMON, *(_SEATING if self.rules.seats > 1 else ())])
         for name in arguments:
-            check_choice(f"{self.rules.id} argument", name, known)
+            if name not in known:
+                cause = unknown(f"{self.rules.id} argument", name, known)
+                raise UnexpectedArgument(f"unexpected keyword argument {brief(name)}: {cause}")
+        self.argument_names = tuple(known)
         self.observation = check_choice("observation", observation, OBSERVATIONS)
         self._illegal_actions = IllegalActionRule(illegal_action)
         self.n = n = check_int("the number of environments", n, 1, MAX_BATCH)
@@ -76,6 +83,9 @@ class Episodes:
         self._lineup = np.full((4, 2), CALLER)
         self._opponents: Array | None = None
         self._opponent_seats = np.zeros((4, 2), np.bool_)
+        self.phase: str | None = None
+        self.delegate: Spec | None = None
+        """If the learner plays only `phase`, who plays the other."""
         if every_seat:
             for name in _SEATING[1:]:
                 if arguments.get(name) is not None:
@@ -101,7 +111,8 @@ class Episodes:
             if len(self.rules.phases) == 1:
                 raise CribError(f"{self.rules.id} has only one phase; leave out phase")
             other = 1 - self.rules.phases.index(check_choice("phase", phase, self.rules.phases))
-            self._lineup[0, other] = self._register("heuristic" if delegate is None else delegate)
+            self.phase, self.delegate = phase, "heuristic" if delegate is None else delegate
+            self._lineup[0, other] = self._register(self.delegate)
         elif delegate is not None:
             raise CribError('delegate plays the other phase, so it needs phase="discard" or "peg"')
         self.set_opponent(opponent)
@@ -240,16 +251,22 @@ class Episodes:
         return observations
 
     def _read_actions(self, actions: Any, rows: Array | None) -> Array:
-        try:
-            array = np.asarray(actions)
-        except (TypeError, ValueError):
-            array = np.empty(0)
-        if array.dtype.kind not in "iu" or array.shape != (self.n,):
-            raise CribError(f"actions must be {self.n} integers, one a game, not {brief(actions)}")
+        array = read_actions(actions, self.n)
         chosen = array if rows is None else array[rows]
         for extreme in (chosen.min(initial=0), chosen.max(initial=0)):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)
         return chosen.astype(np.int64)
+
+
+def read_actions(actions: Any, n: int) -> Array:
+    """`actions` as an array, if they are `n` integers."""
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.dtype.kind not in "iu" or array.shape != (n,):
+        raise CribError(f"actions must be {n} integers, one a game, not {brief(actions)}")
+    return array
 
 
 def is_self(opponent: object) -> bool:

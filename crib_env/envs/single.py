@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from crib_env.checks import check_int
+from crib_env.checks import check_flag, check_options
 from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
@@ -18,12 +18,13 @@ from crib_env.engine.adapters import (
     unit_box,
 )
 from crib_env.engine.episodes import Episodes
+from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
 
 _INT8 = np.dtype(np.int8)  # Quicker to convert to than the scalar type.
 
 
-class CribEnv(gymnasium.Env[Array, np.int64]):
+class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     """Any of the games, as `gym.make(id, **arguments)` gives it.
 
     ## Actions
@@ -39,12 +40,19 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
 
     ## Arguments
     `observation` ("raw" or "features"), `illegal_action` ("forfeit", "substitute" or "raise"),
-    `render_mode`, and each game's own, all of which docs/environments.md lists.
+    `uniform_info`, `render_mode`, and each game's own, all of which docs/environments.md lists.
     """
 
     metadata = METADATA
 
-    def __init__(self, env_id: str, render_mode: str | None = None, **arguments: Any) -> None:
+    def __init__(
+        self,
+        env_id: str,
+        render_mode: str | None = None,
+        uniform_info: bool = False,
+        **arguments: Any,
+    ) -> None:
+        self._uniform_info = check_flag("uniform_info", uniform_info)
         self.render_mode = check_render_mode(render_mode)
         self.episodes = Episodes(env_id, 1, **arguments)
         self.observation_space = unit_box(self.episodes.observation_size)
@@ -53,9 +61,12 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        set_up = self.episodes.rules.read_options(options)
-        super().reset(seed=None if seed is None else check_int("seed", seed, 0))
-        observation = self.episodes.reset(seed, set_up)[0]
+        set_up = None
+        if options is not None:
+            options = check_options(options)
+            options.pop("minari_autoseed", None)  # Minari's recorder hands its own option on.
+            set_up = self.episodes.rules.read_options(options)
+        observation = self.episodes.reset(self._seed_for_reset(seed), set_up)[0]
         if self.render_mode == "human":
             self.render()
         return observation, self._info()
@@ -68,7 +79,7 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
         info = self._info()
         if illegal:
             info["illegal_action"] = True
-        if ended := episodes.ended.item():
+        if (ended := episodes.ended.item()) and not self._uniform_info:
             info |= episodes.results(episodes.batch.rows)[0]
         if self.render_mode == "human":
             self.render()
@@ -97,4 +108,8 @@ class CribEnv(gymnasium.Env[Array, np.int64]):
         info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
         if episodes.every_seat:
             info |= {"to_move": episodes.observers().item(), "rewards": episodes.rewards[0].copy()}
+        if self._uniform_info:
+            info["illegal_action"] = False
+            for name, column in episodes.result_columns(episodes.batch.rows).items():
+                info[name] = (column if episodes.ended.item() else np.zeros_like(column))[0]
         return info

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from crib_env.checks import CribError, check_choice, check_int, check_options
+from crib_env.checks import CribError, brief, check_choice, check_options, unknown
 from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
@@ -18,20 +18,34 @@ from crib_env.engine.adapters import (
     running,
     unit_box,
 )
-from crib_env.engine.episodes import Episodes
+from crib_env.engine.episodes import Episodes, read_actions
+from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}
+_METHODS = ("action_masks", "render", "set_opponent", "state", "view")
+_ATTRIBUTES = {
+    "action_space": "single_action_space",
+    "observation_space": "single_observation_space",
+    **{name: name for name in ("metadata", "np_random", "np_random_seed", "render_mode", "spec")},
+}
+"""What a single environment has, and the batch's name for it."""
 
 
-class CribVectorEnv(VectorEnv[Array, Array, Array]):
+class UnknownAttribute(CribError, AttributeError):
+    """A name that no game of the batch has."""
+
+
+class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
     """Many games stepped by one compiled call, as `gym.make_vec(id, num_envs=n)` gives them.
 
     It takes the arguments of the single environment, and `autoreset_mode`. One seed serves the
-    whole batch, and row 0 plays the games that a single environment would.
+    whole batch, and row 0 plays the games that a single environment would. With `env_id`, `reset`
+    and `step` act on some rows only, as EnvPool's do and as Tianshou asks.
     """
 
     metadata = METADATA
+    is_async = False  # Tianshou asks.
 
     def __init__(
         self,
@@ -52,30 +66,49 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_action_space = spaces.Discrete(self.episodes.rules.n_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._own_attributes: dict[str, tuple[Any, ...]] = {}
+
+    def __len__(self) -> int:
+        return self.num_envs
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | None = None,
+        options: dict[str, Any] | None = None,
+        env_id: Any = None,
     ) -> tuple[Array, dict[str, Any]]:
         options = check_options(options)
         chosen = options.pop("reset_mask", None)
         set_up = self.episodes.rules.read_options(options)
-        seed = None if seed is None else check_int("seed (one for the whole batch)", seed, 0)
-        if chosen is None:
-            super().reset(seed=seed)
-            return self.episodes.reset(seed, set_up), self._infos()
-        chosen = np.asarray(chosen)
-        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
-            raise CribError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
-        episodes, rows = running(self.episodes), np.flatnonzero(chosen)
-        if seed is not None:
-            episodes.batch.seed(seed, rows=rows)
-        observations = episodes.observe()
-        episodes.rewards = np.zeros_like(episodes.rewards)
-        episodes.restart(rows, observations, set_up)
-        return observations, self._infos()
+        rows = None if env_id is None else self._read_rows(env_id)
+        if chosen is not None:
+            chosen = np.asarray(chosen)
+            if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
+                raise CribError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+            if rows is not None:
+                raise CribError("give reset either env_id or reset_mask, not both")
+            rows = np.flatnonzero(chosen)
+        seed = self._seed_for_reset(seed, "seed (one for the whole batch)")
+        if rows is None or len(rows) == self.num_envs:
+            observations = self.episodes.reset(seed, set_up)
+        else:
+            episodes = running(self.episodes)
+            if seed is not None:
+                episodes.batch.seed(seed, rows=rows)
+            observations = episodes.observe()
+            episodes.rewards = np.zeros_like(episodes.rewards)
+            episodes.restart(rows, observations, set_up)
+        if env_id is None:
+            return observations, self._infos()
+        return observations[rows], {name: values[rows] for name, values in self._infos().items()}
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(
+        self, actions: Array, env_id: Any = None
+    ) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         episodes = running(self.episodes)
+        if env_id is not None:
+            return self._step_some(actions, self._read_rows(env_id))
         resting = np.flatnonzero(episodes.ended)
         if len(resting) and self.autoreset_mode != AutoresetMode.NEXT_STEP:
             raise NeedsReset(
@@ -86,15 +119,9 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         if len(resting):
             episodes.restart(resting, observations)
         terminations = episodes.ended.copy()
-        infos = self._infos()
-        if illegal.any():
-            infos |= {"illegal_action": illegal, "_illegal_action": illegal.copy()}
-        if len(done := np.flatnonzero(terminations)):
-            for name, values in episodes.result_columns(done).items():
-                infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
-                infos[name][done], infos[f"_{name}"] = values, terminations.copy()
-            if self.autoreset_mode == AutoresetMode.SAME_STEP:
-                infos = self._restart_now(done, observations, infos)
+        infos = self._step_infos(illegal)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminations.any():
+            infos = self._restart_now(np.flatnonzero(terminations), observations, infos)
         return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos
 
     def action_masks(self) -> Array:
@@ -111,18 +138,85 @@ class CribVectorEnv(VectorEnv[Array, Array, Array]):
         """Acts from each row's next game."""
         self.episodes.set_opponent(opponent)
 
-    def call(self, name: str, *args: Any) -> tuple[Any, ...]:
-        """One result for each game, as from Gymnasium's own vector environments."""
-        check_choice("method", name, ("action_masks", "render", "set_opponent", "state", "view"))
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """A method's result or an attribute for each game, as from Gymnasium's own batches."""
+        if name in self._own_attributes:
+            values = self._own_attributes[name]
+            return tuple(value(*args, **kwargs) if callable(value) else value for value in values)
+        if name in _ATTRIBUTES:
+            return (getattr(self, _ATTRIBUTES[name]),) * self.num_envs
+        if name not in _METHODS:
+            names = (*_METHODS, *_ATTRIBUTES, *self._own_attributes)
+            raise UnknownAttribute(*unknown("method", name, names).parts)
         if name == "view":
-            return tuple(map(self.view, range(self.num_envs)))
-        result = getattr(self, name)(*args)
+            return tuple(self.view(row, *args, **kwargs) for row in range(self.num_envs))
+        result = getattr(self, name)(*args, **kwargs)
         return (None,) * self.num_envs if result is None else tuple(result)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each game."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set one value for all the games, or from a list or tuple one for each.
+
+        `np_random`, `render_mode` and `opponent` act on the whole batch. A name of your own is
+        only kept, for `get_attr`.
+        """
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise CribError(f"set_attr takes one value or {self.num_envs}, not {len(values)}")
+        if name in ("np_random", "render_mode", "opponent"):
+            if any(value != values[0] for value in values):
+                raise CribError(f"the games of a batch share one {name}; give a single value")
+            if name == "opponent":
+                self.set_opponent(values[0])
+            else:
+                setattr(
+                    self, name, values[0] if name == "np_random" else check_render_mode(values[0])
+                )
+        elif name in (*_METHODS, *_ATTRIBUTES, *self.episodes.argument_names):
+            raise CribError(f"{name} cannot be changed; make a new batch")
+        else:
+            self._own_attributes[name] = values
 
     def render(self) -> tuple[Any, ...]:
         return tuple(
             render(self.episodes.rules, view, self.render_mode) for view in self.call("view")
         )
+
+    def _read_rows(self, env_id: Any) -> Array:
+        rows = np.atleast_1d(env_id)
+        known = np.intersect1d(rows, self.episodes.batch.rows) if rows.dtype.kind in "iu" else ()
+        if rows.shape != (len(known),):
+            raise CribError(
+                f"env_id must be distinct rows from 0 to {self.num_envs - 1}, not {brief(env_id)}"
+            )
+        return rows.astype(np.int64)
+
+    def _step_some(
+        self, actions: Array, rows: Array
+    ) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Step some rows and answer for those alone. The caller restarts the games that end."""
+        episodes = self.episodes
+        if len(over := rows[episodes.ended[rows]]):
+            raise NeedsReset(f"game {over[0]} is over; call reset(env_id={over.tolist()})")
+        spread = np.zeros(self.num_envs, np.int64)
+        spread[rows] = read_actions(actions, len(rows))
+        observations, rewards, illegal = episodes.step(spread, rows)
+        infos = {name: values[rows] for name, values in self._step_infos(illegal).items()}
+        ended = episodes.ended[rows]
+        return observations[rows], rewards[rows], ended, np.zeros_like(ended), infos
+
+    def _step_infos(self, illegal: Array) -> dict[str, Any]:
+        episodes, infos = self.episodes, self._infos()
+        if illegal.any():
+            infos |= {"illegal_action": illegal, "_illegal_action": illegal.copy()}
+        if len(done := np.flatnonzero(episodes.ended)):
+            for name, values in episodes.result_columns(done).items():
+                infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+                infos[name][done], infos[f"_{name}"] = values, episodes.ended.copy()
+        return infos
 
     def _infos(self) -> dict[str, Any]:
         episodes = self.episodes

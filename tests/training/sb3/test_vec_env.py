@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
@@ -41,7 +42,24 @@ def test_it_answers_as_sb3s_own_batch_of_monitored_environments_does():
             assert info.keys() == expected_info.keys()
             info["episode"]["t"] = expected_info["episode"]["t"]
         assert all(np.array_equal(value, expected_info[name]) for name, value in info.items())
+        assert data_equivalence(ours.reset_infos, theirs.reset_infos)
     assert games > 3
+
+
+def test_reset_infos_follow_each_restart():
+    envs, rng = started("CribbagePegging-v0"), np.random.default_rng(0)
+    for _ in range(12):
+        dones = envs.step(legal_actions(envs.action_masks(), rng))[2]
+        masks = np.array([info["action_mask"] for info in envs.reset_infos])
+        assert np.array_equal(masks[dones], envs.action_masks()[dones])
+
+
+def test_seeding_with_none_draws_a_seed_that_replays_the_games():
+    envs = started()
+    seeds, first = envs.seed(None), envs.reset()
+    assert len(seeds) == 3 and envs.seed(None) != seeds
+    envs.seed(seeds[0])
+    assert np.array_equal(envs.reset(), first)
 
 
 def test_each_row_has_an_info_of_its_own():

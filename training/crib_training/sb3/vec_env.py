@@ -45,7 +45,8 @@ def make_vec_env(
         **kwargs: Those of `gym.make`.
     """
     env = CribVecEnv(Episodes(env_id, n_envs, **kwargs), render_mode)
-    env.seed(seed)
+    if seed is not None:
+        env.seed(seed)
     return env
 
 
@@ -69,8 +70,12 @@ class CribVecEnv(VecEnv):
         self._made_at = time.time()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """One seed for the whole batch, used at the next reset. Rows get unrelated games."""
-        self._seeds = [None if seed is None else check_int("seed", seed, 0)] * self.num_envs
+        """One seed for the whole batch, used at the next reset. Rows get unrelated games.
+
+        For None it is drawn from NumPy's global generator, as in Stable-Baselines3's own batches.
+        """
+        seed = super().seed()[0] if seed is None else seed
+        self._seeds = [check_int("seed", seed, 0)] * self.num_envs
         return self._seeds
 
     def reset(self) -> Array:
@@ -106,6 +111,8 @@ class CribVecEnv(VecEnv):
                 infos[row]["episode"] = {"r": total, "l": length, "t": elapsed}
             self._lengths[done] = 0
             episodes.restart(done, observations)
+            for row, mask in zip(done.tolist(), episodes.masks[done].view(np.int8), strict=True):
+                self.reset_infos[row] = {"action_mask": mask}
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:

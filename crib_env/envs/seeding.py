@@ -1,0 +1,36 @@
+"""How Gymnasium's `np_random` governs the cards."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.utils.seeding import np_random
+
+from crib_env.checks import CribError, brief, check_int
+
+
+class Seeding:
+    """A seed's games are the same in every release, so they cannot come from NumPy's generator.
+
+    They go on for as long as `np_random` is the generator that the seed made. Under any other,
+    each reset draws its seed from `np_random`.
+    """
+
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    _seeds_generator: np.random.Generator | None = None
+
+    def _seed_for_reset(self: Any, seed: int | None, name: str = "seed") -> int | None:
+        """The seed that starts the games again, or None if they go on."""
+        if seed is not None:
+            seed = check_int(name, seed, 0)
+            self._np_random, self._np_random_seed = np_random(seed)
+            self._seeds_generator = self._np_random
+            return seed
+        generator = self.np_random
+        if generator is self._seeds_generator:
+            return None
+        if not isinstance(generator, np.random.Generator):
+            raise CribError(
+                f"np_random must be as numpy.random.default_rng gives it, not {brief(generator)}"
+            )
+        return int(generator.integers(1 << 63))
