@@ -24,10 +24,12 @@ from crib_env.players.specs import (
     ENTRY_POINT_GROUP,
     Spec,
     agent_names,
+    infer_game,
     load,
     read_sample,
     read_value,
     resolve,
+    with_delegate,
 )
 from crib_env.players.view_player import adapt
 
@@ -61,6 +63,7 @@ __all__ = [
     "agent_names",
     "check_render_mode",
     "from_policy",
+    "infer_game",
     "load",
     "make_rules",
     "plain",
@@ -74,4 +77,5 @@ __all__ = [
     "running",
     "stream_key",
     "unit_box",
+    "with_delegate",
 ]
