@@ -16,9 +16,11 @@ SUIT_SYMBOLS = "♣♦♥♠"
 MAX_TEXT = 10_000
 
 # Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.
-_PLAIN = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f\ufeff\u200b")
+_PLAIN = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "\ufe0e\ufe0f\ufeff\u200b")
 _RANK = re.compile(f"10|[{RANKS}]")
 _CARD = re.compile(f"(?:10|[{RANKS}])[{SUITS}]")
+_CARD_OR_RANK = re.compile(f"{_CARD.pattern}?")
+_SEPARATORS = r"\s,;，、\[\]()'\"/|‐‑–—−-"
 
 
 @dataclass(frozen=True, order=True, init=False, repr=False, slots=True)
@@ -106,28 +108,38 @@ SUITLESS = tuple(map(Rank, DECK))
 _BY_NAME = {str(card): card for card in DECK}
 
 
-def parse_cards(cards: Cards) -> tuple[Card, ...]:
-    """The cards in the order given. An unknown or repeated card is refused by name."""
+def parse_cards(cards: Cards, suitless: bool = False) -> tuple[Card, ...]:
+    """The cards in the order given. An unknown or repeated card is refused by name.
+
+    With `suitless`, any of them may be a rank alone, and is then a `Rank`.
+    """
     items: Any = cards if is_collection(cards) else [cards]
-    parsed: dict[int, Card] = {}
+    parsed: list[Card] = []
     for item in islice(items, MAX_TEXT):
-        for card in _split(item):
-            if card.index in parsed:
+        for card in _split(item, suitless):
+            if card.suit and card in parsed:
                 raise CribError(f"the card {card} is given twice")
-            parsed[card.index] = card
-    return tuple(parsed.values())
+            if suitless and sum(other.rank == card.rank for other in parsed) == len(SUITS):
+                raise CribError(f"five cards of the rank {Rank(card)} are given; a deck has four")
+            parsed.append(card)
+    return tuple(parsed)
 
 
-def _split(item: str | Card) -> list[Card]:
+def _split(item: str | Card, suitless: bool) -> list[Card]:
+    if isinstance(item, Rank) and not suitless:
+        raise CribError(f"the card {item} needs a suit, as in {item}H")
     if not isinstance(item, str):
         return [item if isinstance(item, Card) else Card(item)]
     if item in _BY_NAME:  # Searches and replays read a card or two at every move.
         return [_BY_NAME[item]]
     _normalise(item)  # Refuses a text past the limit before any work on it.
     cards = []
-    for word in re.findall(r"[^\s,;，、\[\]()'\"]+", item):
-        names = _CARD.findall(plain := _normalise(word))
-        cards += [Card(name) for name in names] if "".join(names) == plain else [Card(word)]
+    for word in re.findall(f"[^{_SEPARATORS}]+", item):
+        names = (_CARD_OR_RANK if suitless else _CARD).findall(plain := _normalise(word))
+        if "".join(names) == plain:
+            cards += [Card(name) if name[-1] in SUITS else Rank(name) for name in names]
+        else:
+            cards.append(Card(word))  # Refuses it by name.
     return cards
 
 
@@ -138,7 +150,7 @@ def parse_ranks(ranks: Any) -> tuple[Rank, ...]:
     parsed: list[Rank] = []
     for item in islice(items, MAX_TEXT):
         is_text = isinstance(item, str)
-        names = re.findall(r"10|[^\s,;，、\[\]()'\"-]", _normalise(item)) if is_text else [item]
+        names = re.findall(f"10|[^{_SEPARATORS}]", _normalise(item)) if is_text else [item]
         parsed += map(Rank, names)
     return tuple(parsed)
 

@@ -43,13 +43,8 @@ def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) ->
     """
     held, crib = parse_cards(hand), check_flag("crib", crib)
     turned = () if starter is None else parse_cards(starter)
-    if len(held) != 4:
-        raise CribError(
-            f"a hand has four cards besides the starter, not {len(held)}: {spell(held)}"
-        )
-    if starter is not None and len(turned) != 1:
-        raise CribError(f"the starter is one card, not {len(turned)}: {spell(turned)}")
-    cards = tuple(sorted(parse_cards(held + turned)))
+    check_hand(held, None if starter is None else turned)
+    cards = tuple(sorted(held + turned))
     parts = [
         Part("fifteen", group, 2)
         for length in range(2, 6)
@@ -70,13 +65,24 @@ def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) ->
     return Score(tuple(parts))
 
 
+def check_hand(held: tuple[Card, ...], turned: tuple[Card, ...] | None) -> None:
+    """Refuse all but four cards, with one other as the starter or with None."""
+    if len(held) != 4:
+        raise CribError(
+            f"a hand has four cards besides the starter, not {len(held)}: {spell(held)}"
+        )
+    if turned is not None and len(turned) != 1:
+        raise CribError(f"the starter is one card, not {len(turned)}: {spell(turned)}")
+    parse_cards(held + (turned or ()), suitless=True)
+
+
 def score_play(cards: Cards) -> Score:
     """What the last card of one count scores, go aside.
 
     Args:
-        cards: The cards of the count, in the order laid.
+        cards: The cards of the count, in the order laid. Their suits may be left out.
     """
-    pile = parse_cards(cards)
+    pile = parse_cards(cards, suitless=True)
     count = sum(card.value for card in pile)
     if not pile:
         raise CribError("give the cards of one count in the order laid, as in '4C 6D 5S'")

@@ -1,19 +1,25 @@
 """The view of a two-player position that a person describes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, combinations, product
 
+from crib_cli.suits import Hand, scoring_least
 from crib_env.cards import DECK, Card, Cards, parse_cards, spell
 from crib_env.checks import CribError
 from crib_env.engine import MAX_TARGET
 from crib_env.game import Game
 from crib_env.views import Phase, View
 
-_Hand = tuple[Card, ...]
+
+@dataclass(frozen=True)
+class Position:
+    view: View
+    as_given: dict[Card, Card]
+    """For each card of the view, the card or the rank alone that the person gave."""
 
 
-def position(
+def read_position(
     hand: Cards,
     *,
     dealer: bool = False,
@@ -22,22 +28,27 @@ def position(
     starter: Cards = (),
     thrown: Cards = (),
     played: Cards = (),
-) -> View:
+) -> Position:
     """A position in which seat 0 is to move. `scores` are as they stand, seat 0's first.
 
     For a discard, `hand` is the six cards dealt. For pegging it is those still held, or all four
-    kept, and `played` is every card laid in this deal, in order, by either player.
+    kept, and `played` is every card laid in this deal, in order, by either player. A card given by
+    its rank alone gets a suit that makes no flush and no nobs.
     """
     start = Game(target=target, seed=0, scores=scores)
-    cards, turned, crib, laid = map(parse_cards, (hand, starter, thrown, played))
+    cards, turned, crib, laid = (
+        parse_cards(given, suitless=True) for given in (hand, starter, thrown, played)
+    )
     if len(cards) == 6 and not (turned or crib or laid):
-        view = _deal(cards[:4], cards[4:], (), (), dealer).view(0)
+        (kept, crib), _ = scoring_least([cards[:4], cards[4:]])
+        view = _deal(kept, crib, (), (), dealer).view(0)
+        found = Position(view, dict(zip(kept + crib, cards, strict=True)))
     else:
-        view = _pegging(cards, turned, crib, laid, dealer)
-    return replace(view, scores=start.scores, target=start.target)
+        found = _pegging(cards, turned, crib, laid, dealer)
+    return replace(found, view=replace(found.view, scores=start.scores, target=start.target))
 
 
-def _pegging(hand: _Hand, starter: _Hand, thrown: _Hand, played: _Hand, dealer: bool) -> View:
+def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool) -> Position:
     if not 1 <= len(hand) <= 4:
         raise CribError(
             f"give six cards alone for a discard, or one to four for pegging, not {len(hand)}"
@@ -45,30 +56,70 @@ def _pegging(hand: _Hand, starter: _Hand, thrown: _Hand, played: _Hand, dealer: 
         )
     if len(starter) != 1 or len(thrown) != 2:
         raise CribError("advice on pegging needs --starter CARD and the two cards --thrown")
-    rest = [card for card in played if card not in hand]
-    parse_cards((*hand, *starter, *thrown, *rest))  # Refuses a repeated card.
+    # Only a card with its suit is surely the one in the hand, or surely another.
+    rest = [card for card in played if not (card.suit and card in hand)]
+    distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
+    parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
     if len(hand) + len(rest) < 4:
         raise CribError(f"you kept four cards, but {spell(hand)} and those --played are fewer")
-    if len(hand) + len(rest) > 8:
+    if len(hand) + len(distinct) > 8 or len(played) > 8:
         raise CribError(f"{spell(hand)} and those --played are more than the eight cards kept")
 
-    # Those who give only the cards still held leave it to the rules to say who laid what.
-    views, faults = [], []
-    for own in combinations(rest, 4 - len(hand)):
-        theirs = tuple(card for card in rest if card not in own)
+    # The rules are left to say who laid what.
+    found, faults = {}, {}
+    for held, laid, own in _ownerships(hand, played):
         try:
-            views.append(_lay(_deal(hand + own, thrown, theirs, starter, dealer), played))
+            found[own] = _play_out(held, starter, thrown, laid, own, dealer)
         except CribError as fault:
-            faults.append(fault)
-    if len(views) == 1:
-        return views[0]
-    if len(faults) == 1 and not views:
-        raise faults[0]
-    cause = "do not show who laid which" if views else "fit no deal in which it is your turn"
-    raise CribError(f"the cards played {cause}; give all four cards that you kept")
+            faults[own] = fault
+    if len(found) == 1:
+        return found.popitem()[1]
+    if not found and (len(faults) == 1 or len(hand) == 4):
+        raise faults[max(faults, key=len)]
+    cause = "do not show who laid which" if found else "fit no deal in which it is your turn"
+    suits = "" if all(card.suit for card in hand + played) else ", and the suits of equal ranks"
+    raise CribError(f"the cards played {cause}; give all four cards that you kept{suits}")
 
 
-def _deal(kept: _Hand, thrown: _Hand, theirs: _Hand, starter: _Hand, dealer: bool) -> Game:
+def _may_be(card: Card, other: Card) -> bool:
+    return card.rank == other.rank and (card.suit == other.suit or not (card.suit and other.suit))
+
+
+def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[int, ...]]]:
+    """Each guess at the cards still held, those played, and the places there of one's own."""
+    surely = tuple(at for at, card in enumerate(played) if card.suit and card in hand)
+    unlaid = tuple(card for card in hand if not (card.suit and card in played))
+    others = [at for at in range(len(played)) if at not in surely]
+    if len(hand) < 4:
+        yield from ((unlaid, played, surely + own) for own in combinations(others, 4 - len(hand)))
+        return
+    # Each card of the hand is still held (None), or is one of those played.
+    places = [[None, *(at for at in others if _may_be(card, played[at]))] for card in unlaid]
+    for guess in product(*places):
+        own = [at for at in guess if at is not None]
+        if len(set(own)) == len(own):
+            held = tuple(card for card, at in zip(unlaid, guess, strict=True) if at is None)
+            suited = {at: card for card, at in zip(unlaid, guess, strict=True) if card.suit}
+            laid = tuple(suited.get(at, card) for at, card in enumerate(played))
+            yield held, laid, tuple(sorted((*surely, *own)))
+
+
+def _play_out(
+    held: Hand, starter: Hand, thrown: Hand, played: Hand, own: tuple[int, ...], dealer: bool
+) -> Position:
+    theirs = [at for at in range(len(played)) if at not in own]
+    if len(theirs) > 4:
+        raise CribError("the opponent cannot have laid more than four of the cards --played")
+    hands = [tuple(played[at] for at in own) + held, thrown, tuple(played[at] for at in theirs)]
+    given = parse_cards([*chain(*hands), *starter], suitless=True)
+    (kept, crib, other), turned = scoring_least(hands, starter)
+    as_given = dict(zip(kept + crib + other + turned, given, strict=True))
+    by_place = dict(zip(own, kept, strict=False)) | dict(zip(theirs, other, strict=True))
+    laid = [by_place[at] for at in range(len(played))]
+    return Position(_lay(_deal(kept, crib, other, turned, dealer), laid, played), as_given)
+
+
+def _deal(kept: Hand, thrown: Hand, theirs: Hand, starter: Hand, dealer: bool) -> Game:
     """A game at seat 0's discard, or with a starter at the first lead.
 
     The opponent's unknown cards are the highest left, so that it says go wherever it can have.
@@ -82,15 +133,16 @@ def _deal(kept: _Hand, thrown: _Hand, theirs: _Hand, starter: _Hand, dealer: boo
     return game
 
 
-def _lay(game: Game, played: _Hand) -> View:
+def _lay(game: Game, laid: Sequence[Card], played: Hand) -> View:
+    """`played` is `laid` as the person gave it."""
     if len(played) == 8:
         raise CribError("all eight cards are played, so there is nothing left to choose")
-    for number, card in enumerate(played, 1):
+    for number, (card, given) in enumerate(zip(laid, played, strict=True), 1):
         view = game.view()
         if (card,) not in view.legal_moves:
             whose = "the opponent's" if view.seat else "your"
             raise CribError(
-                f"{card} cannot be card {number}: it was {whose} turn at a count of {view.count}; "
+                f"{given} cannot be card {number}: it was {whose} turn at a count of {view.count}; "
                 "check the order, and --dealer or --pone"
             )
         game.play(card)

@@ -1,10 +1,14 @@
 import pytest
 
 from cli_kit import playing
-from crib_cli.positions import position
-from crib_env import CribError
+from crib_cli.positions import read_position
+from crib_env import CribError, Rank
 
 PEGGING = {"starter": "3D", "thrown": "4C 4D"}
+
+
+def position(hand, **details):
+    return read_position(hand, **details).view
 
 
 def describe(view, hand):
@@ -54,3 +58,37 @@ def test_a_described_position_is_the_view_of_the_real_game():
 def test_an_impossible_position_is_refused(hand, options, message):
     with pytest.raises(CribError, match=message):
         position(hand, **options)
+
+
+def test_ranks_alone_give_the_same_position_or_are_asked_for_their_suits():
+    def ranks(cards):
+        return [Rank(card) for card in cards]
+
+    def without_suits(view):
+        plays = [(seat, card.rank) for seat, card in view.plays]
+        return ranks(view.hand), plays, view.count, view.gos
+
+    games = (game for seed in range(3) for game in playing("Cribbage-v0", {}, seed))
+    views = [game.view() for game in games if game.to_move == 0 and game.view().starter]
+    unclear = 0
+    for view in views:
+        own = [card for seat, card in view.plays if seat == 0]
+        try:
+            described = position(
+                ranks((*view.hand, *own)),
+                dealer=view.dealer == 0,
+                starter=Rank(view.starter),
+                thrown=ranks(view.discarded),
+                played=ranks(card for _, card in view.plays),
+            )
+        except CribError as error:
+            assert "and the suits of equal ranks" in str(error)
+            unclear += 1
+        else:
+            assert without_suits(described) == without_suits(view)
+    assert unclear < len(views) / 10
+
+
+def test_a_card_played_by_its_rank_keeps_the_suit_that_the_hand_gives_it():
+    view = position("5H 6H 7H 8H", **PEGGING, played="5 K")
+    assert str(view.plays[0][1]) == "5H"

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crib_env import Card, CribError
+from crib_env import Card, CribError, Rank
 from crib_env.cards import DECK, from_bits, parse_cards, spell, to_bits
 
 
-@pytest.mark.parametrize("text", ["TH", "10h", "th", " 10H ", "T♥", "10♡", "10♥\ufe0f", "１０ｈ"])
+@pytest.mark.parametrize(
+    "text", ["TH", "10h", "th", " 10H ", "T♥", "10♡", "10♥\ufe0f", "10❤\ufe0f", "１０ｈ"]
+)
 def test_a_card_is_the_same_however_it_is_typed(text):
     card = Card(text)
     assert (str(card), repr(card), card.rank, card.suit, card.value) == ("TH", "TH", 10, "H", 10)
@@ -25,6 +27,8 @@ def test_a_card_is_the_same_however_it_is_typed(text):
         "  5♥ ,  10♦\tA♠\r\n",
         "\ufeff5H10DAS",
         "[5H, TD, AS]",
+        "5❤-10♦\ufe0f–A♠",
+        "5h/td/as",
         ["5H", Card("TD"), "as"],
         ("5H TD", "AS"),
         np.array(["5H", "TD", "AS"]),
@@ -32,6 +36,20 @@ def test_a_card_is_the_same_however_it_is_typed(text):
 )
 def test_a_list_is_the_same_however_it_is_given(cards):
     assert spell(parse_cards(cards)) == "5H TD AS"
+
+
+@pytest.mark.parametrize("text", ["5-5-10❤-J", "5 5 TH j", "5510hJ", "5, 5 - 10♥\ufe0f (J)"])
+def test_suits_may_be_left_out_where_that_is_allowed(text):
+    assert parse_cards(text, suitless=True) == (Rank("5"), Rank("5"), Card("TH"), Rank("J"))
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [("5 5H 5 5 5", "five cards of the rank 5"), ("5H 5 5H", "twice"), ("11", "'11'")],
+)
+def test_ranks_alone_must_still_fit_a_deck(text, named):
+    with pytest.raises(CribError, match=named):
+        parse_cards(text, suitless=True)
 
 
 def test_cards_sort_by_rank_with_the_ace_low_and_then_by_suit():
@@ -45,6 +63,7 @@ def test_cards_sort_by_rank_with_the_ace_low_and_then_by_suit():
         ("5H 11H", "unknown card '11H'"),
         ("5 H", "unknown card '5'"),
         ("5H 6D 5♥", "5H is given twice"),
+        ([Rank("5")], "5 needs a suit"),
         ([7], "unknown card 7"),
         (None, "unknown card None"),
         (b"5H", "unknown card b'5H'"),

@@ -11,6 +11,9 @@ from crib_cli.terminal import console, print_json
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from crib_cli.advice import Option
+    from crib_cli.positions import Position
+    from crib_cli.suits import Hand
     from crib_env import View
 
 _POINTS = ("hand", "crib", "pegging", "points")
@@ -19,7 +22,10 @@ _POINTS = ("hand", "crib", "pegging", "points")
 def advise(
     cards: Annotated[
         list[str],
-        typer.Argument(metavar="CARDS", help="The six cards dealt, or in pegging those you hold."),
+        typer.Argument(
+            metavar="CARDS",
+            help="The six cards dealt, or in pegging those you hold. Suits may be left out.",
+        ),
     ],
     dealer: Annotated[
         bool, typer.Option("--dealer/--pone", help="Your role. The dealer has the crib.")
@@ -37,11 +43,11 @@ def advise(
     json: Json = False,
 ) -> None:
     """Rank your discards, or the cards to lay, in a two-player game."""
-    from crib_agents import load
+    from crib_cli.advice import notes, options
     from crib_cli.colours import styled
-    from crib_cli.positions import position
+    from crib_cli.positions import read_position
 
-    view = position(
+    position = read_position(
         cards,
         dealer=dealer,
         scores=_read_scores(scores),
@@ -50,12 +56,14 @@ def advise(
         thrown=thrown or (),
         played=played or (),
     )
-    advice = load("expert", view.env, **view.env_args).advise(view)
+    ranked, assumed = options(position), notes(position)
     if json:
-        print_json(_as_json(view, advice))
+        print_json(_as_json(position, ranked) | {"notes": assumed})
         return
     screen = console()
-    screen.print(styled(screen, _as_text(view, advice)))
+    screen.print(
+        styled(screen, _as_text(position, ranked).append("".join(f"\n{note}" for note in assumed)))
+    )
 
 
 def _read_scores(text: str) -> tuple[int, int]:
@@ -66,18 +74,20 @@ def _read_scores(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _as_json(view: "View", advice: list[Any]) -> dict[str, Any]:
+def _as_json(position: "Position", options: "list[Option]") -> dict[str, Any]:
+    view = position.view
     return {
         "phase": view.phase,
         "role": _role(view),
         "scores": view.scores,
         "target": view.target,
-        "hand": list(map(str, view.hand)),
+        "hand": list(map(str, _as_given(position, view.hand))),
         "count": view.count,
         "advice": [
             {"move": list(map(str, option.move))}
-            | {name: getattr(option, name) for name in (*_POINTS, "win")}
-            for option in advice
+            | {name: getattr(option.advice, name) for name in (*_POINTS, "win")}
+            | {"least": option.least, "greatest": option.greatest}
+            for option in options
         ],
     }
 
@@ -86,19 +96,27 @@ def _role(view: "View") -> str:
     return "dealer" if view.dealer == view.seat else "pone"
 
 
-def _as_text(view: "View", advice: list[Any]) -> "Text":
+def _as_given(position: "Position", cards: "Hand") -> "Hand":
+    return tuple(position.as_given[card] for card in cards)
+
+
+def _as_text(position: "Position", options: "list[Option]") -> "Text":
     from crib_env.rendering.marks import phrase
 
-    discarding = view.starter is None
-    text = phrase(f"As {_role(view)} at {view.scores[0]}-{view.scores[1]}, holding ", view.hand)
-    if not discarding:
-        text += phrase(", on ", view.pile, f" ({view.count})") if view.pile else ", to lead"
-    columns = _POINTS if discarding else ("pegging",)
-    text += "\n\n" + (f"{'Throw':<8}{'Keep':<12}" if discarding else "Lay")
-    text += "".join(f"{name.capitalize():>9}" for name in (*columns, "win"))
-    for option in advice:
-        kept = phrase(tuple(card for card in view.hand if card not in option.move), width=12)
-        move = phrase(phrase(option.move, width=8), kept) if discarding else option.move
-        points = "".join(f"{getattr(option, name):>z9.2f}" for name in columns)
-        text += phrase("\n", phrase(move, width=3), f"{points}{option.win:>9.1%}")
+    view = position.view
+    hand, pile = _as_given(position, view.hand), _as_given(position, view.pile)
+    text = phrase(f"As {_role(view)} at {view.scores[0]}-{view.scores[1]}, holding ", hand)
+    if view.starter is not None:
+        text += phrase(", on ", pile, f" ({view.count})") if pile else ", to lead"
+        text += f"\n\nLay{'Pegging':>9}{'Win':>9}"
+        for option in options:
+            values = f"{option.advice.pegging:>z9.2f}{option.advice.win:>9.1%}"
+            text += phrase("\n", phrase(option.move, width=3), values)
+        return text
+    text += f"\n\n{'Throw':<8}{'Keep':<12}{'Hand':>9}{'Min':>5}{'Max':>5}"
+    text += "".join(f"{name.capitalize():>9}" for name in (*_POINTS[1:], "win"))
+    for option in options:
+        mean, *others = (f"{getattr(option.advice, name):>z9.2f}" for name in _POINTS)
+        text += phrase("\n", phrase(option.move, width=8), phrase(option.kept, width=12), mean)
+        text += f"{option.least:>5}{option.greatest:>5}{''.join(others)}{option.advice.win:>9.1%}"
     return text

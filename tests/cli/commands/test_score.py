@@ -41,6 +41,33 @@ def test_totals(args, total):
     assert json.loads(crib("score", *args.split(), "--json").out)["total"] == total
 
 
+NO_FLUSH = "Without suits, no flush is assumed"
+NOBS = "A jack of the starter's suit would add 1 for his nobs."
+
+
+@pytest.mark.parametrize(
+    ("args", "total", "notes"),
+    [
+        ("5 5 5 J 5", 28, [f"{NO_FLUSH}.", NOBS]),
+        ("2-4-6-8-K", 0, [f"{NO_FLUSH}; one would add 4 or 5."]),
+        ("2-4-6-8-8", 2, [f"{NO_FLUSH}; one would add 4."]),
+        ("2-4-6-8-K --crib", 0, [f"{NO_FLUSH}; one would add 5."]),
+        ("2H 4H 6H 8H K", 4, ["A starter of the same suit would add 1 for the flush."]),
+        ("2H 4H 6H 8H 8", 6, []),
+        ("2H 4S 6 J❤\ufe0f --starter KD", 0, [f"{NO_FLUSH}."]),
+        ("2H 4S 6 8 --starter J", 0, [f"{NO_FLUSH}."]),
+        # The one five left is the jack's suit, and one of four jacks must be.
+        ("5C 5D 5H JS 5", 29, [f"{NO_FLUSH}."]),
+        ("J J J J 2", 13, [f"{NO_FLUSH}."]),
+        ("4-6-5 --pegging", 5, []),
+    ],
+)
+def test_without_suits_it_counts_what_is_sure_and_says_what_more_could_be(args, total, notes):
+    result = json.loads(crib("score", *args.split(), "--json").out)
+    assert (result["total"], result["notes"]) == (total, notes)
+    assert crib("score", *args.split()).out.endswith("".join(f"{note}\n" for note in notes))
+
+
 @pytest.mark.parametrize(
     ("args", "words"),
     [

@@ -2,12 +2,14 @@ import pytest
 
 from cli_kit import playing
 from crib_cli.interactive.prompts import question, understand
-from crib_cli.positions import position
+from crib_cli.positions import read_position
 from crib_env import CribError
 from crib_env.cards import parse_cards
 
-DISCARD = position("5H 5D 6C TS JC KD", dealer=True)
-PEGGING = position("2C 2S 9H", dealer=True, starter="3D", thrown="4C 4D", played="KC 6D 8S")
+DISCARD = read_position("5H 5D 6C TS JC KD", dealer=True).view
+PEGGING = read_position(
+    "2C 2S 9H", dealer=True, starter="3D", thrown="4C 4D", played="KC 6D 8S"
+).view
 
 
 @pytest.fixture(scope="module")
@@ -52,5 +54,7 @@ def test_places_typed_in_any_way(grid):
 
 def test_the_question_says_whose_crib_it_is(grid):
     assert question(DISCARD).plain == "Throw two cards to your crib"
-    assert question(position("5H 5D 6C TS JC KD")).plain == "Throw two cards to their crib"
+    assert (
+        question(read_position("5H 5D 6C TS JC KD").view).plain == "Throw two cards to their crib"
+    )
     assert question(grid).plain == f"Place {grid.card}, as in 2 3 or pile 0"

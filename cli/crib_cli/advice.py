@@ -1,0 +1,85 @@
+"""The expert's advice on a position that a person describes, in the cards as they gave them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+from crib_agents import load
+from crib_cli.positions import Position
+from crib_cli.suits import Hand, before_the_cut
+from crib_env.cards import DECK, Card
+from crib_env.scoring import score_hand
+from crib_env.views import Phase, View
+
+_JACK = 11
+
+
+@dataclass(frozen=True)
+class Option:
+    move: Hand
+    kept: Hand
+    advice: Any
+    """The expert's, for the same move with suits."""
+    least: int | None = None
+    """For a discard, the lowest count of the hand kept, over every starter."""
+    greatest: int | None = None
+
+
+def options(position: Position) -> list[Option]:
+    """Every move that the cards as given tell apart, the best first."""
+    view, expert = position.view, load("expert", View.env, **position.view.env_args)
+    if view.phase == Phase.DISCARD:
+        found = _discards(position, expert)
+        return sorted(found, key=lambda one: (-round(one.advice.win, 6), -one.advice.points))
+    by_move = {position.as_given[advice.move[0]]: advice for advice in expert.advise(view)}
+    return [Option((card,), (), advice) for card, advice in by_move.items()]
+
+
+def notes(position: Position) -> list[str]:
+    """What was assumed of the suits left out."""
+    given, view = position.as_given.values(), position.view
+    if all(card.suit for card in given):
+        return []
+    said = ["Without suits, no flush is assumed."]
+    jacks = [
+        card
+        for suited, card in position.as_given.items()
+        if suited != view.starter and card.rank == _JACK
+    ]
+    if view.starter is None:
+        if jacks:
+            said.append("His nobs is worth about 1/4 to a jack's mean, and counts in its Max.")
+    elif any(not (jack.suit and position.as_given[view.starter].suit) for jack in jacks):
+        said.append("A jack of the starter's suit would add 1 for his nobs, which is left out.")
+    return said
+
+
+def _discards(position: Position, expert: Any) -> Iterator[Option]:
+    """No one choice of suits keeps a flush out of every discard, so each has its own."""
+    given = [position.as_given[card] for card in position.view.hand]
+    advice: dict[Hand, dict[Hand, Any]] = {}
+    for thrown, kept in _splits(given).items():
+        # In a random deal, about one of the other five cards has a jack's suit.
+        suited_kept, suited_thrown = before_the_cut(kept, thrown, with_jack=1)
+        hand = tuple(sorted(suited_kept + suited_thrown))
+        if hand not in advice:
+            view = replace(position.view, hand=hand, legal_moves=tuple(combinations(hand, 2)))
+            advice[hand] = {one.move: one for one in expert.advise(view)}
+        counts = _counts(*before_the_cut(kept, thrown, with_jack=0))
+        yield Option(
+            thrown, kept, advice[hand][tuple(sorted(suited_thrown))], min(counts), max(counts)
+        )
+
+
+def _splits(given: list[Card]) -> dict[Hand, Hand]:
+    """The four kept for each two thrown. Equal ranks with no suit are one choice."""
+    given = sorted(given, key=lambda card: card.index)
+    return {
+        (given[one], given[two]): tuple(c for at, c in enumerate(given) if at not in (one, two))
+        for one, two in combinations(range(len(given)), 2)
+    }
+
+
+def _counts(kept: Hand, thrown: Hand) -> list[int]:
+    return [score_hand(kept, starter).total for starter in DECK if starter not in kept + thrown]

@@ -1,0 +1,75 @@
+"""Suits for the cards that a person gave by rank alone, chosen so that they score nothing."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import product
+
+from crib_env.cards import DECK, SUITS, Card
+
+_JACK = 11
+Hand = tuple[Card, ...]
+
+
+def suitings(cards: Sequence[Card], taken: Collection[Card] = ()) -> Iterator[Hand]:
+    """Every way to give the cards that lack one a suit, making no card twice and none `taken`."""
+    choices = [
+        [card]
+        if card.suit
+        else [own for own in DECK[card.index : card.index + len(SUITS)] if own not in taken]
+        for card in cards
+    ]
+    return (suited for suited in product(*choices) if len(set(suited)) == len(suited))
+
+
+def with_suits(
+    cards: Sequence[Card], cost: Callable[[Hand], int], taken: Collection[Card] = ()
+) -> Hand:
+    """The first of the `suitings` that costs 0, or else the cheapest."""
+    return next((suited for suited in suitings(cards, taken) if not cost(suited)), None) or min(
+        suitings(cards, taken), key=cost
+    )
+
+
+def is_flush(cards: Sequence[Card]) -> bool:
+    """Of a hand, or of those of its cards that are known."""
+    return len(cards) > 1 and len({card.suit for card in cards}) == 1
+
+
+def has_nobs(cards: Sequence[Card], starter: Sequence[Card]) -> bool:
+    return any(card.rank == _JACK and card.suit == cut.suit for card in cards for cut in starter)
+
+
+def scoring_least(
+    hands: Sequence[Sequence[Card]], starter: Sequence[Card] = ()
+) -> tuple[list[Hand], Hand]:
+    """The hands and the starter with no flush and no nobs, but those that they cannot escape."""
+
+    def cost(hand: Hand, turned: Hand) -> int:
+        return (
+            4 * is_flush(hand) + is_flush(hand + turned) * (len(hand) == 4) + has_nobs(hand, turned)
+        )
+
+    first, *others = hands
+    size, taken = len(first), [card for hand in others for card in hand if card.suit]
+    both = with_suits([*first, *starter], lambda cards: cost(cards[:size], cards[size:]), taken)
+    suited, turned = [both[:size]], both[size:]
+    taken += both
+    for hand in others:
+        suited.append(with_suits(hand, lambda cards: cost(cards, turned), taken))
+        taken += suited[-1]
+    return suited, turned
+
+
+def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand]:
+    """A discard with no flush in the hand, and none to come in the crib.
+
+    Where it can be arranged, `with_jack` of the other five cards have the suit of each jack.
+    """
+
+    def cost(cards: Hand) -> int:
+        suits = [card.suit for card in cards]
+        jacks = (suits.count(card.suit) - 1 for card in cards if card.rank == _JACK)
+        flushes = is_flush(cards[: len(kept)]) + is_flush(cards[len(kept) :])
+        return 100 * flushes + sum(abs(sharing - with_jack) for sharing in jacks)
+
+    cards = with_suits(kept + thrown, cost)
+    return cards[: len(kept)], cards[len(kept) :]
