@@ -42,14 +42,18 @@ class Entrant:
         }
 
 
-def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[Entrant, ...]:
+Run: TypeAlias = tuple[str, str, Spec]
+"""An entrant's label, its name and its spec."""
+
+
+def list_runs(agents: Entries) -> list[Run]:
     if isinstance(agents, Mapping):
         entries = dict(agents)
     else:
         items = check_list("agents", agents, "a list of specs, or a dict from label to spec")
         listed = (item.entry if isinstance(item, Labelled) else item for item in items)
         entries = dict(zip(_distinct(map(_label, items)), listed, strict=True))
-    runs: list[tuple[str, str, Spec]] = []
+    runs: list[Run] = []
     for name, entry in entries.items():
         if not isinstance(name, str) or not name.strip():
             raise CribError(f"an agent's label must be some text, not {brief(name)}")
@@ -59,9 +63,14 @@ def enter(agents: Entries, rules: Rules, move_timeout: float | None) -> tuple[En
             raise CribError(f"the group {brief(name)} needs at least two runs for an interval")
         else:
             runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(entry, 1)]
+    labels = _distinct(run[0] for run in runs)
+    return [(label, name, spec) for label, (_, name, spec) in zip(labels, runs, strict=True)]
+
+
+def enter(runs: list[Run], rules: Rules, move_timeout: float | None) -> tuple[Entrant, ...]:
     return tuple(
         Entrant(label, name, _text(spec), load_player(spec, rules, move_timeout))
-        for label, (_, name, spec) in zip(_distinct(run[0] for run in runs), runs, strict=True)
+        for label, name, spec in runs
     )
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from crib_agents.tournaments.backends.dispatch import outcomes
+from crib_agents.tournaments.backends.workers import check_workers
 from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint
-from crib_agents.tournaments.entrants import Entries, enter
+from crib_agents.tournaments.entrants import Entries, enter, list_runs
 from crib_agents.tournaments.play import blas
 from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
@@ -19,18 +20,18 @@ from crib_agents.tournaments.stats.counts import Counts, Outcome
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_agents.tournaments.summary import judge, summarise
 from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
-from crib_env.engine import STREAMS, Rules, make_rules
+from crib_env.engine import STREAMS, Rules, infer_game, make_rules
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
 """Multiples of both two and three."""
-MAX_GAMES, MAX_WORKERS, MAX_SECONDS = 10**10, 1024, 86_400
+MAX_GAMES, MAX_SECONDS = 10**10, 86_400
 
 Progress = Callable[[int, int], None]
 
 
 def tournament(
     agents: Entries,
-    env: str = "Cribbage-v0",
+    env: str | None = None,
     games: int | None = None,
     seed: int = 0,
     env_args: Mapping[str, Any] | None = None,
@@ -53,7 +54,7 @@ def tournament(
     Args:
         agents: A list of specs or agents, or a dict of them by label. A list as a value is a
             group: several runs of one method, which share a row and an interval.
-        env: The id of the game.
+        env: The id of the game. By default that of the agent files, and else "Cribbage-v0".
         games: For each pairing; with `sprt`, the most to play.
         seed: Fixes the deals, and the agents' random choices.
         env_args: The game's arguments, such as `{"players": 3}`.
@@ -73,20 +74,19 @@ def tournament(
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
-    rules = make_rules(env, **(env_args or {}))
+    runs = list_runs(agents)
+    env, env_args = infer_game([spec for _, _, spec in runs], env, env_args)
+    rules = make_rules(env, **env_args)
     if (record or resume) and out is None:
         given = Argument("record" if record else "resume", True)
         raise CribError(given, " needs a folder: add ", Argument("out"))
-    workers = check_int("workers", workers, 1, MAX_WORKERS)
-    if (workers > 1) + (scheduler is not None) + (executor is not None) > 1:
-        both = Argument("workers"), ", ", Argument("scheduler")
-        raise CribError("give only one of ", *both, " and an executor")
+    workers = check_workers(workers, scheduler, executor)
     move_timeout = _check_seconds(move_timeout)
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_flag("sprt", sprt) else None
     games = (DEFAULT_SPRT_LIMIT if test else DEFAULT_GAMES) if games is None else games
     schedule = Schedule(
         rules=rules,
-        entrants=enter(agents, rules, move_timeout),
+        entrants=enter(runs, rules, move_timeout),
         blocks=_blocks(games, rules),
         seed=check_int("seed", seed, 0),
         stream=check_choice("stream", stream, STREAMS),

@@ -29,7 +29,7 @@ def tournament(
             "LABEL=SPEC names it in the results.",
         ),
     ] = None,
-    env: options.Env = options.DEFAULT_ENV,
+    env: options.InferredEnv = None,
     env_arg: options.EnvArgs = None,
     players: options.Players = None,
     games: Annotated[

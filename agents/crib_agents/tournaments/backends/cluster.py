@@ -1,21 +1,22 @@
-"""Workers on a Dask cluster. Dask plays a lost worker's chunks again elsewhere."""
+"""Workers on a Dask cluster. Dask runs a lost worker's tasks again elsewhere."""
 
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from crib_agents.tournaments.backends.transport import Submit, play_packed, release
 from crib_env.checks import CribError, brief, require
 
 CONNECT_SECONDS = 10.0
 
 
 @contextmanager
-def cluster(address: str, tournament: str) -> Iterator[tuple[Submit, int]]:
-    """Gives a function that submits a chunk, and the number of the cluster's threads."""
+def cluster(
+    address: str, clean_up: Callable[..., None]
+) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
+    """Gives a function that submits a task, and the number of the cluster's threads."""
     require("distributed", extra="cluster")
     from distributed import Client, KilledWorker
 
@@ -33,10 +34,10 @@ def cluster(address: str, tournament: str) -> Iterator[tuple[Submit, int]]:
                 f"waiting for a worker; start one with `dask worker {address}`", stacklevel=1
             )
         try:
-            yield partial(client.submit, play_packed, pure=False), threads
+            yield partial(client.submit, pure=False), threads
         except KilledWorker as error:
             raise CribError(
-                "one chunk of games killed every Dask worker that tried it; "
+                "one task killed every Dask worker that tried it; "
                 "an agent may have crashed them, and their logs will say more"
             ) from error
         except CancelledError as error:
@@ -44,4 +45,4 @@ def cluster(address: str, tournament: str) -> Iterator[tuple[Submit, int]]:
         finally:
             if client.status == "running":
                 with suppress(OSError):
-                    client.run(release, tournament, on_error="ignore")
+                    client.run(clean_up, on_error="ignore")

@@ -1,15 +1,15 @@
-"""Where chunks are played: here, on local cores, on a Dask cluster, or on any executor."""
+"""Playing chunks here or handing them to workers, and taking their outcomes in order."""
 
 import secrets
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 
-from crib_agents.tournaments.backends.cluster import cluster
-from crib_agents.tournaments.backends.processes import local_processes
-from crib_agents.tournaments.backends.transport import PackedPlayer, Submit, play_packed, release
+from crib_agents.tournaments.backends.transport import PackedPlayer, play_packed, release
+from crib_agents.tournaments.backends.workers import Workers, open_workers
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Chunk, Schedule
 from crib_agents.tournaments.stats.counts import Outcome
@@ -31,46 +31,22 @@ def outcomes(
     tournament = secrets.token_hex(8)
     timeout = schedule.move_timeout
     packed = {e.label: PackedPlayer.pack(e, tournament, timeout) for e in schedule.entrants}
-    pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
-
-    def withdraw() -> None:
-        """Workers that outlive the tournament would play on for nobody."""
-        for _, future in pending:
-            future.cancel()
-
-    with ExitStack() as stack:
-        if executor is not None:
-            submit = stack.enter_context(_borrowed(executor, tournament))
-            stack.callback(withdraw)
-        elif scheduler is not None:
-            submit, workers = stack.enter_context(cluster(scheduler, tournament))
-            stack.callback(withdraw)
-        else:
-            workers = len(list(islice(schedule.chunks(done), workers))) or 1
-            built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
-            submit = stack.enter_context(local_processes(workers, tournament, built_in))
-        ahead = max(_AHEAD * workers, _LEAST_AHEAD)
-        yield _in_order(submit, schedule.chunks(done), packed, pending, ahead)
-
-
-@contextmanager
-def _borrowed(executor: Executor, tournament: str) -> Iterator[Submit]:
-    try:
-        yield lambda chunk, players: executor.submit(play_packed, chunk, players)
-    finally:
-        release(tournament)  # Its workers may be threads of this process.
+    workers = len(list(islice(schedule.chunks(done), workers))) or 1
+    built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
+    clean_up = partial(release, tournament)
+    with open_workers(workers, scheduler, executor, fork=built_in, clean_up=clean_up) as pool:
+        yield _in_order(pool, schedule.chunks(done), packed)
 
 
 def _in_order(
-    submit: Submit,
-    chunks: Iterable[Chunk],
-    packed: dict[str, PackedPlayer],
-    pending: deque[tuple[Chunk, Future[Outcome]]],
-    ahead: int,
+    pool: Workers, chunks: Iterable[Chunk], packed: dict[str, PackedPlayer]
 ) -> Iterator[Outcome]:
+    pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
+    ahead = max(_AHEAD * pool.count, _LEAST_AHEAD)
     try:
         for chunk in chunks:
-            pending.append((chunk, submit(chunk, [packed[label] for label in chunk.labels])))
+            players = [packed[label] for label in chunk.labels]
+            pending.append((chunk, pool.submit(play_packed, chunk, players)))
             if len(pending) == ahead:
                 yield pending[0][1].result()
                 pending.popleft()

@@ -2,8 +2,6 @@
 
 import pickle
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Self
 
@@ -59,10 +57,6 @@ class PackedPlayer:
                     f"a worker cannot load {brief(self.label)}: {error}; install it there"
                 ) from error
         return _loaded[key]
-
-
-Submit = Callable[[Chunk, list[PackedPlayer]], Future[Outcome]]
-"""Has a worker call `play_packed`."""
 
 
 def play_packed(chunk: Chunk, players: list[PackedPlayer]) -> Outcome:

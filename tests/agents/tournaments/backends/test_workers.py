@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +19,8 @@ from threadpoolctl import threadpool_info
 
 import crib_agents
 from crib_agents import tournament
-from crib_agents.tournaments.backends import cluster
+from crib_agents.tournaments.backends import cluster, processes
+from crib_agents.tournaments.backends.workers import open_workers
 from crib_env import CribError
 from crib_env.checks import Argument
 from crib_env.games import make_rules
@@ -29,8 +31,8 @@ EXAMPLE = Path(__file__).parents[4] / "examples" / "cmd_agent.py"
 PROGRAM = "cmd:" + shlex.join([sys.executable, str(EXAMPLE)])
 
 
-def save_network(path, seed=0):
-    rules, rng = make_rules("Cribbage-v0"), np.random.default_rng(seed)
+def save_network(path, seed=0, env="Cribbage-v0", **env_args):
+    rules, rng = make_rules(env, **env_args), np.random.default_rng(seed)
     shapes = pairwise([rules.observation_sizes["raw"], 16, rules.n_actions])
     layers = [(rng.standard_normal(s, np.float32), np.zeros(s[1], np.float32)) for s in shapes]
     NetworkAgent(Mlp(tuple(layers), "tanh"), rules, "raw").save(path)
@@ -61,6 +63,26 @@ def test_results_name_each_agent_file_and_a_changed_one_cannot_resume(built_in):
     save_network("net.safetensors", seed=1)
     with pytest.raises(CribError, match=r"agents\[0\]\[sha256\] was"):
         tournament(**built_in, resume=True)
+
+
+@pytest.mark.parametrize(
+    ("env", "env_args"), [("CribbageSquares-v0", {}), ("Cribbage-v0", {"players": 3})]
+)
+def test_an_agent_file_gives_the_game(env, env_args, tmp_path):
+    save_network(file := tmp_path / "net.safetensors", env=env, **env_args)
+    agents = {"bot": "greedy", "runs": [file, file]}
+    assert tournament(agents, games=6) == tournament(agents, env, 6, env_args=env_args)
+
+
+def test_workers_run_any_function():
+    with open_workers(2, fork=True) as workers:
+        assert (workers.count, workers.submit(divmod, 7, 2).result()) == (2, (3, 1))
+
+
+def test_windows_gets_no_more_processes_than_its_pools_allow(monkeypatch):
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="win32"))
+    with open_workers(100) as workers:
+        assert workers.count == 61
 
 
 def test_users_agents_reach_other_processes(tmp_path, monkeypatch):
