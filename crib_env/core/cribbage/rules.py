@@ -97,10 +97,14 @@ def step(game: Struct, action: int) -> None:
     if action < LAY_RANK:
         _throw(game, thrown_by(hand, action))
         return
-    card = lowest_bit(of_rank(hand, action - LAY_RANK)) if action < LAY_CARD else action - LAY_CARD
-    lay(game, card)
+    lay(game, card_laid(hand, action))
     if not game.over and game.to_move == NOBODY:
         _show(game)
+
+
+@kernel
+def card_laid(hand: int, action: int) -> int:
+    return lowest_bit(of_rank(hand, action - LAY_RANK)) if action < LAY_CARD else action - LAY_CARD
 
 
 @kernel
