@@ -48,6 +48,7 @@ def train(
 ) -> None:
     """Train an agent with MaskablePPO. Ctrl-C saves and exits."""
     import crib_training
+    from crib_training.recipes.evaluation import Evaluation
     from crib_training.recipes.recipe import overlay
 
     chosen = {"env": env, "opponent": opponent or None, "seed": seed}
@@ -64,9 +65,11 @@ def train(
     if not run.finished:
         notice(f"Stopped and saved. To go on: crib train --resume --out {folder}")
         raise typer.Exit(130)
-    best, plan = max(reversed(run.curve), key=lambda point: point.mean), run.recipe
-    measure = f"win rate against {printable(plan.opponent[0])}" if plan.opponent else "mean score"
-    print(f"Best agent: {folder}, with a {measure} of {_figures(best)} on the games that chose it.")
+    plan = run.recipe
+    title = printable(Evaluation.of(plan).title)
+    chose = " on the games that chose it" * bool(plan.keep == "best" and run.curve[0].games)
+    agent = "Best agent" if plan.keep == "best" else "Final agent"
+    print(f"{agent}: {folder}, whose {title} is {run.kept}{chose}.")
     game = [
         "--env",
         plan.env,
@@ -78,9 +81,5 @@ def train(
     )
 
 
-def _figures(point: "Point") -> str:
-    return f"{point.mean:.3f} ({point.low:.3f} to {point.high:.3f})"
-
-
 def _tell(point: "Point") -> None:
-    notice(f"{point.steps:>12,} steps: {_figures(point)}")
+    notice(f"{point.steps:>12,} steps: {point.measure.replace('_', ' ')} {point}")

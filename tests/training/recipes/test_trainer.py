@@ -5,12 +5,16 @@ import signal
 from pathlib import Path
 
 import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import crib_agents
-from crib_env import CribError
+from crib_env import CribError, Game
 from crib_training import train
+from crib_training.sb3.learner import PpoLearner
 from env_kit import GRID, PATIENCE, SQUARES
 
+PEGGING = "CribbagePegging-v0"
 SAMPLE = Path(__file__).parents[2] / "samples" / "run-v1"
 TINY = {"steps": 4096, "n_envs": 64, "batch_size": 256, "evaluations": 4, "eval_games": 24}
 
@@ -22,7 +26,7 @@ def weights(run):
 def test_the_default_recipe_learns_to_beat_greedy_in_seconds(tmp_path):
     run = train(out=tmp_path, steps=200_000, evaluations=1, eval_games=100)
     assert crib_agents.tournament([run, "greedy"], games=2000, seed=1).matches[0].interval[0] > 0.55
-    made = {path.name for path in tmp_path.iterdir()}
+    made = {path.name for path in tmp_path.iterdir()} - {".lock"}
     agents = {"best.safetensors", "last.safetensors"}
     assert made == agents | {
         "settings.json",
@@ -115,6 +119,10 @@ def test_runs_are_never_overwritten(tmp_path, monkeypatch):
     [
         ({"opponent": "huristic"}, "did you mean 'heuristic'"),
         ({"teacher": "nobody", "teacher_steps": 5}, "unknown agent"),
+        ({"eval_opponent": "nobody"}, "unknown agent"),
+        ({"phase": "show"}, "unknown phase"),
+        ({"delegate": "greedy"}, "needs phase"),
+        ({"env": GRID, "phase": "peg"}, "solitaire: phase does not apply"),
         ({"device": "abacus"}, "cannot use the device"),
         ({"one_deal": False, "credit": "win"}, "with one_deal = true"),
         ({"credit": "win", "env_args": {"players": 3}}, "two players"),
@@ -137,3 +145,72 @@ def test_a_damaged_or_later_run_is_refused(tmp_path):
         train(out=folder, resume=True)
     with pytest.raises(CribError, match="no run to resume"):
         train(out=tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("phase", ["discard", "peg"])
+def test_a_run_of_one_phase_hands_the_other_to_its_delegate(tmp_path, phase):
+    run = train(out=tmp_path, phase=phase, delegate="heuristic", **TINY | {"evaluations": 1})
+    agent, delegate, game = crib_agents.load(run), crib_agents.load("heuristic"), Game(seed=0)
+    assert (agent.phase, agent.delegate) == (phase, "heuristic")
+    alike = {True: [], False: []}
+    for _ in range(40):
+        view = game.view()
+        is_own = (len(view.hand) == 6) == (phase == "discard")
+        alike[is_own].append(agent.act(view) == (move := delegate.act(view)))
+        game.play(move)
+    assert all(alike[False])
+    assert not all(alike[True])
+
+
+def test_a_curve_that_is_only_watched_does_not_choose_the_agent(tmp_path):
+    settings = TINY | {"learning_rate": 0.5, "eval_opponent": "random", "evaluations": 2}
+    for seed in range(20):
+        run = train(out=tmp_path / str(seed), keep="last", seed=seed, **settings)
+        if run.curve[0].mean > run.curve[1].mean:
+            break
+    assert crib_agents.load(run).training["steps"] == run.kept.steps == 4096
+    chosen = train(out=tmp_path / "chosen", seed=seed, **settings)
+    assert chosen.curve == run.curve
+    assert crib_agents.load(chosen).training["steps"] == chosen.kept.steps == 2048
+
+
+def logged(run):
+    return EventAccumulator(str(run.path / "tensorboard")).Reload().Tags()["scalars"]
+
+
+def test_a_small_pegging_game_is_measured_exactly_and_the_lowest_is_best(tmp_path):
+    game = {"env": PEGGING, "env_args": {"ranks": "456"}}
+    run = train(out=tmp_path, **game, **TINY)
+    assert crib_agents.exploitability(run, **game).value == pytest.approx(run.kept.mean)
+    means = [point.mean for point in run.curve]
+    assert run.kept.mean == min(means) < max(means)
+    assert (tmp_path / "curve.csv").read_text().splitlines()[1].endswith(",exploitability")
+    assert "eval/exploitability" in logged(run)
+    assert train(out=tmp_path, resume=True).curve == run.curve
+
+
+def test_a_large_pegging_game_is_measured_by_its_margin(tmp_path):
+    run = train(out=tmp_path, env=PEGGING, **TINY | {"evaluations": 1})
+    match = crib_agents.tournament([run, "heuristic"], PEGGING, 24, stream="selection").matches[0]
+    assert (run.kept.mean, run.kept.low, run.kept.high) == (match.margin, *match.margin_interval)
+    assert (tmp_path / "curve.csv").read_text().splitlines()[1].endswith(",margin")
+    assert "eval/margin" in logged(run)
+
+
+@pytest.mark.parametrize("network", ["scorer", "mlp"])
+@pytest.mark.parametrize("spoiled", [0, -1], ids=["first", "last"])
+def test_a_loss_of_nan_stops_the_run_and_spares_its_files(tmp_path, monkeypatch, network, spoiled):
+    learn = PpoLearner.learn
+
+    def learn_badly(learner, *arguments):
+        if learner.steps:
+            list(learner.parameters())[spoiled].data.fill_(torch.nan)
+        learn(learner, *arguments)
+
+    settings = TINY | {"network": network, "evaluations": 2}
+    with monkeypatch.context() as patch:
+        patch.setattr(PpoLearner, "learn", learn_badly)
+        with pytest.raises(CribError, match=r"became NaN .* last good checkpoint, of step 2,048"):
+            train(out=tmp_path, **settings)
+    assert crib_agents.load(tmp_path).training["steps"] == 2048
+    assert train(out=tmp_path, resume=True).finished

@@ -1,112 +1,110 @@
-"""The learning curve: evaluations on games that training never sees."""
+"""The learning curve: its points, its file and its picture."""
 
 import csv
 import io
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
 
 from stable_baselines3.common.logger import Logger
 
-from crib_agents import tournament
-from crib_env.checks import CribError
-from crib_env.engine import BEST_AGENT, NetworkAgent, Spec
+from crib_env.checks import CribError, brief
 from crib_env.files import atomic_write, read_text, write_file
 
-CURVE = "curve.csv"
+CURVE, PICTURE = "curve.csv", "curve.png"
+WIN_RATE, SCORE, MARGIN, EXPLOITABILITY = "win_rate", "score", "margin", "exploitability"
+_COLUMNS = ("steps", "games", "mean", "low", "high", "measure")
 _MAX_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
 class Point:
-    """A win rate, or in a solitaire a mean score, with its 95% interval."""
+    """One evaluation, with its 95% interval. An exact one has no games, and no width."""
 
     steps: int
     games: int
     mean: float
     low: float
     high: float
+    measure: str = WIN_RATE
+    """Or a solitaire's "score"; in the pegging game, "margin" or "exploitability"."""
+
+    def __str__(self) -> str:
+        interval = f" ({self.low:.3f} to {self.high:.3f})" if self.low < self.high else ""
+        return f"{self.mean:.3f}{interval}"
 
 
-def evaluate(
-    agent: NetworkAgent, opponent: Spec | None, games: int, seed: int, steps: int
-) -> Point:
-    """Whole games from the seed's stream for choosing checkpoints: the same deals every time."""
-    rules = agent.rules
-    agents: dict[str, Any] = {"learner": agent} | (
-        {"opponent": opponent} if rules.seats > 1 else {}
-    )
-    env_args = {
-        k: v for k, v in rules.arguments.items() if k not in ("episode", "reward", "start_scores")
-    }
-    games += -games % rules.seats
-    result = tournament(
-        agents, rules.id, games, seed, env_args, stream="selection", gauntlet=rules.seats > 1
-    )
-    if rules.seats > 1:
-        match = result.matches[0]
-        return Point(steps, match.games, match.win_rate, *match.interval)
-    standing = result.standings[0]
-    return Point(steps, standing.games, standing.mean, *standing.interval)
+def best_of(curve: Sequence[Point]) -> Point:
+    """Of equal points, the latest."""
+    pick = min if curve[0].measure == EXPLOITABILITY else max
+    return pick(reversed(curve), key=lambda point: point.mean)
 
 
-def write_curve(path: Path, curve: list[Point]) -> None:
+def write_curve(path: Path, curve: Sequence[Point]) -> None:
+    # Only the pegging game has a choice of measures; other games' files hold numbers alone.
+    width = len(_COLUMNS) - (curve[0].measure in (WIN_RATE, SCORE))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [[f.name for f in fields(Point)], *map(astuple, curve)]
-    )
+    rows = (row[:width] for row in (_COLUMNS, *map(astuple, curve)))
+    csv.writer(text, lineterminator="\n").writerows(rows)
     write_file(path, text.getvalue())
 
 
-def read_curve(path: Path) -> list[Point]:
-    rows = csv.DictReader(io.StringIO(read_text(path, _MAX_BYTES)))
+def read_curve(path: Path, measure: str) -> list[Point]:
+    """As it was written, or as a spreadsheet saved it again."""
+    text = read_text(path, _MAX_BYTES).strip()
+    if ";" in text.partition("\n")[0]:
+        text = text.replace(",", ".").replace(";", ",")
+    rows = csv.DictReader(io.StringIO(text), skipinitialspace=True)
+    curve = []
     try:
-        return [
-            Point(
-                int(r["steps"]),
-                int(r["games"]),
-                float(r["mean"]),
-                float(r["low"]),
-                float(r["high"]),
-            )
-            for r in rows
-        ]
-    except (KeyError, TypeError, ValueError, csv.Error):
+        for row in rows:
+            if foreign := [name for name, cell in row.items() if cell and name not in _COLUMNS]:
+                raise CribError(
+                    f"{path} has a column {brief(foreign[0] or '')} that training would drop; "
+                    "move the file away to resume"
+                )
+            if any(row.values()):
+                steps, games, mean, low, high = (float(row[name]) for name in _COLUMNS[:5])
+                if not low <= mean <= high or row.get("measure", measure) != measure:
+                    raise ValueError
+                curve.append(Point(int(steps), int(games), mean, low, high, measure))
+    except CribError:
+        raise
+    except (KeyError, OverflowError, TypeError, ValueError, csv.Error):
         raise CribError(
             f"{path} is damaged at line {rows.line_num}; mend or delete that line"
         ) from None
+    return curve
 
 
-def draw_curve(path: Path, curve: list[Point], measure: str) -> None:
+def draw_curve(
+    path: Path, curve: Sequence[Point], title: str, behind: Sequence[Sequence[Point]] = ()
+) -> None:
+    """`behind` holds the curves of the runs that `curve` is the mean of."""
     from matplotlib.figure import Figure
 
-    steps, _, means, lows, highs = zip(*map(astuple, curve), strict=True)
+    steps, _, means, lows, highs, _ = zip(*map(astuple, curve), strict=True)
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
-    axes.fill_between(steps, lows, highs, alpha=0.25, linewidth=0, label="95% interval")
-    axes.plot(steps, means, marker="o", markersize=3)
+    for number, run in enumerate(behind):
+        line = [point.steps for point in run], [point.mean for point in run]
+        axes.plot(*line, color="grey", linewidth=0.6, label=None if number else "Each seed")
+    axes.plot(steps, means, marker="o", markersize=3, label="Mean" if behind else None)
+    if lows != highs:
+        axes.fill_between(steps, lows, highs, alpha=0.25, linewidth=0, label="95% interval")
+        axes.legend(frameon=False)
+    if curve[0].measure == EXPLOITABILITY:
+        axes.set_ylim(bottom=0)
     axes.set_xlabel("Training steps")
-    axes.set_ylabel(measure, parse_math=False)
+    axes.set_ylabel(title[0].upper() + title[1:], parse_math=False)
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right", frameon=False)
     with atomic_write(path) as file:
         figure.savefig(file, format="png", dpi=120)
 
 
-def save_progress(
-    folder: Path, curve: list[Point], agent: NetworkAgent, opponent: Spec | None
-) -> None:
-    """Write the curve, and the agent of its last point if that is the best so far."""
-    if curve[-1].mean >= max(point.mean for point in curve):
-        agent.save(folder / BEST_AGENT)
-    write_curve(folder / CURVE, curve)
-    against = f" against {opponent}" if isinstance(opponent, str) else ""
-    draw_curve(
-        folder / "curve.png", curve, f"Win rate{against}" if agent.rules.seats > 1 else "Mean score"
-    )
-
-
 def log_point(logger: Logger, point: Point) -> None:
-    for name in ("mean", "low", "high"):
-        logger.record(f"eval/{name}", getattr(point, name))
+    logger.record(f"eval/{point.measure}", point.mean)
+    if point.games:
+        for name in ("mean", "low", "high"):
+            logger.record(f"eval/{name}", getattr(point, name))
     logger.dump(point.steps)

@@ -1,10 +1,11 @@
 """What the trainer needs of a learning algorithm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from stable_baselines3.common.logger import Logger
+from torch import Tensor
 
 from crib_env.engine import NetworkAgent
 
@@ -24,6 +25,9 @@ class Learner(Protocol):
         self, end: int, seed: int, snapshots: list[Path], logger: Logger, go_on: GoOn
     ) -> None:
         """Go on to `end` steps, in fresh games, with all randomness from `seed`."""
+
+    def parameters(self) -> Iterable[Tensor]:
+        """All that it trains. The run stops if one is not finite, or at a `FloatingPointError`."""
 
     def agent(self) -> NetworkAgent: ...
 

@@ -18,17 +18,22 @@ RECIPES = Path(__file__).parent
 DEFAULT = "quick"
 MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
+_NEED_AN_OPPONENT = ("opponent", "snapshots", "one_deal", "phase", "delegate", "eval_opponent")
 
 
 def _one_of(*choices: str) -> AfterValidator:
     return AfterValidator(lambda value, info: check_choice(info.field_name, value, choices))
 
 
+def _text(spec: object) -> object:
+    return os.fspath(spec) if isinstance(spec, os.PathLike) else spec
+
+
 def _listed(specs: object) -> list[object]:
-    listed = specs if isinstance(specs, list | tuple) else [specs]
-    return [os.fspath(spec) if isinstance(spec, os.PathLike) else spec for spec in listed]
+    return list(map(_text, specs if isinstance(specs, list | tuple) else [specs]))
 
 
+_Spec = Annotated[str, BeforeValidator(_text)]
 _Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
 _Layers = Annotated[
     tuple[Annotated[Whole, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
@@ -52,7 +57,9 @@ class Recipe:
     one_deal: StrictBool = False
     credit: Annotated[str, _one_of("points", "mean", "win")] = "points"
     skip_forced: StrictBool = False
-    teacher: str = ""
+    phase: str = ""
+    delegate: _Spec = ""
+    teacher: _Spec = ""
     teacher_steps: Annotated[Whole, Field(ge=0, le=10**10)] = 0
     n_envs: Annotated[Whole, Field(ge=1, le=1 << 16)] = 1024
     n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = 16
@@ -67,6 +74,9 @@ class Recipe:
     max_grad_norm: Annotated[StrictFloat, Field(ge=0, le=10**6)] = 1.0
     evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
     eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
+    eval_opponent: _Spec = ""
+    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = 6
+    keep: Annotated[str, _one_of("best", "last")] = "best"
     threads: Annotated[Whole, Field(ge=1, le=256)] = 1
 
     def __post_init__(self) -> None:
@@ -79,15 +89,26 @@ class Recipe:
             )
         if self.rules.seats > 1 and not self.opponent:
             raise CribError("opponent is empty; name at least one, such as heuristic")
-        if self.rules.seats == 1 and (self.opponent or self.snapshots or self.one_deal):
-            raise CribError(
-                f"{self.env} is a solitaire: opponent, snapshots and one_deal do not apply"
-            )
+        if self.rules.seats == 1 and (
+            given := [name for name in _NEED_AN_OPPONENT if getattr(self, name)]
+        ):
+            raise CribError(f"{self.env} is a solitaire: {given[0]} does not apply")
 
     @property
     def rules(self) -> Rules:
         """The game that the agent is for, and is evaluated on."""
         return make_rules(self.env, **self.env_args)
+
+    @property
+    def rival(self) -> str | None:
+        """Whom the curve is measured against."""
+        return self.eval_opponent or next(iter(self.opponent), None)
+
+    @property
+    def players(self) -> list[str]:
+        """The specs of all the agents that it names."""
+        specs = (*self.opponent, self.teacher, self.delegate, self.eval_opponent)
+        return [spec for spec in dict.fromkeys(specs) if spec not in ("", "self")]
 
     @property
     def checkpoints(self) -> list[int]:
@@ -132,6 +153,14 @@ def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
     if not isinstance(env_args := changes.get("env_args", {}), Mapping):
         raise CribError(f"env_args must be a table, as {{ target = 61 }}, not {brief(env_args)}")
     return {**settings, **changes, "env_args": {**settings.get("env_args", {}), **env_args}}
+
+
+def first_difference(one: Recipe, other: Recipe) -> str | None:
+    """In the words `steps = 5, not 6`."""
+    for name, value in one.to_dict().items():
+        if value != getattr(other, name):
+            return f"{name} = {brief(value)}, not {brief(getattr(other, name))}"
+    return None
 
 
 def recipe_names(env: str) -> list[str]:

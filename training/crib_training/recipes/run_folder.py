@@ -1,95 +1,157 @@
-"""A run folder: what `crib train` writes, and what `--resume` reads."""
+"""A run folder: its settings, its lock and its checkpoint."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from crib_agents.sources import source_digests
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, brief, errors_at
+from crib_env.engine import BEST_AGENT, adapt, resolve
 from crib_env.files import atomic_write, read_text, write_file
 from crib_env.formats import read_versioned
-from crib_training.recipes.curve import CURVE, Point, read_curve
+from crib_env.locks import locked
+from crib_training.recipes.curve import CURVE, PICTURE
 from crib_training.recipes.learner import Learner
-from crib_training.recipes.recipe import MAX_BYTES, Recipe, recipe_of
+from crib_training.recipes.recipe import MAX_BYTES, Recipe, first_difference, recipe_of
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
-_SETTINGS = "settings.json"
-_CHECKPOINT = "checkpoint.zip"
+SETTINGS, CHECKPOINT, LAST_AGENT = "settings.json", "checkpoint.zip", "last.safetensors"
+SNAPSHOTS, LOGS = "snapshots", "tensorboard"
+_Digests = dict[str, dict[str, str]]
+"""By spec, and then by file."""
 
 
 @dataclass(frozen=True)
 class _Settings:
     recipe: dict[str, Any]
+    sha256: _Digests = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The checkpoint is written last, so whatever a killed run wrote after it is simply redone."""
+    """The checkpoint is written before its evaluation, which a killed run can make from it."""
 
     path: Path
     recipe: Recipe
+    digests: _Digests
+    """Of the players that the recipe names, as they were when the run began."""
 
     @classmethod
-    def create(cls, path: Path | None, name: str, recipe: Recipe) -> Self:
-        if path is None:
-            path = next(p for n in count(1) if not (p := RUNS / f"{name}-{n}").exists())
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise CribError(
-                f"{path} is in use; choose another ",
-                Argument("out"),
-                ", or go on with it by ",
-                Argument("resume", True),
-            )
-        path.mkdir(parents=True, exist_ok=True)
+    def create(cls, path: Path, recipe: Recipe) -> Self:
+        folder = cls(path, recipe, _digests(recipe))
         settings = {
             "format_version": FORMAT_VERSION,
             "crib_env": __version__,
             "recipe": recipe.to_dict(),
+            "sha256": folder.digests,
         }
-        write_file(path / _SETTINGS, json.dumps(settings, indent=2) + "\n")
-        return cls(path, recipe)
+        claim(path, SETTINGS, settings)
+        return folder
 
     @classmethod
-    def open(cls, path: Path | None) -> Self:
-        """The run in `path`, or the latest under runs/."""
-        if path is None:
-            found = list(RUNS.glob(f"*/{_SETTINGS}"))
-            path = max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
-        if not (path / _SETTINGS).exists():
-            raise CribError(f"{path} holds no run to resume; give its folder as ", Argument("out"))
-        text = read_text(path / _SETTINGS, MAX_BYTES)
-        with errors_at(path / _SETTINGS):
-            return cls(path, recipe_of({}, read_versioned(text, _Settings, FORMAT_VERSION).recipe))
+    def open(cls, path: Path) -> Self:
+        if not (path / SETTINGS).exists():
+            raise CribError(
+                f"{path} holds no run to resume, for it has no {SETTINGS}; restore that, "
+                "or give the run's folder as ",
+                Argument("out"),
+            )
+        text = read_text(path / SETTINGS, MAX_BYTES)
+        with errors_at(path / SETTINGS):
+            settings = read_versioned(text, _Settings, FORMAT_VERSION)
+            return cls(path, recipe_of({}, settings.recipe), settings.sha256)
+
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.path, "training")
 
     def refuse_changes(self, wanted: Recipe) -> None:
-        for name, value in wanted.to_dict().items():
-            if value != (saved := getattr(self.recipe, name)):
-                raise CribError(
-                    f"{self.path} was started with {name} = {brief(saved)}, not {brief(value)}; "
-                    "leave that out to resume, or start a new run"
-                )
-
-    def snapshot(self, number: int) -> Path:
-        (self.path / "snapshots").mkdir(exist_ok=True)
-        return self.path / "snapshots" / f"{number}.safetensors"
+        if difference := first_difference(self.recipe, wanted):
+            raise CribError(
+                f"{self.path} was started with {difference}; "
+                "leave that out to resume, or start a new run"
+            )
+        for spec, files in _digests(self.recipe).items():
+            for name, digest in self.digests.get(spec, {}).items():
+                if files.get(name) != digest:
+                    raise CribError(
+                        f"{brief(spec)} has changed since {self.path} was started ({name}); "
+                        "put back what it was started with, or start a new run"
+                    )
 
     def save_checkpoint(self, learner: Learner) -> None:
-        with atomic_write(self.path / _CHECKPOINT) as file:
+        with atomic_write(self.path / CHECKPOINT) as file:
             learner.save(file)
 
-    def restore(self, learner: Learner) -> list[Point] | None:
-        """Bring the learner to the checkpoint, and return the curve so far; None without one."""
-        checkpoint = self.path / _CHECKPOINT
+    def restore(self, learner: Learner) -> bool:
+        """Bring the learner to the checkpoint. Returns False if the run has not come so far."""
+        checkpoint = self.path / CHECKPOINT
         if not checkpoint.exists():
-            return None
+            for name in (BEST_AGENT, LAST_AGENT, CURVE, PICTURE, SNAPSHOTS):
+                if (self.path / name).exists():
+                    raise CribError(
+                        f"{checkpoint} is missing, and starting afresh would overwrite {name}; "
+                        "restore it, or train into another folder"
+                    )
+            return False
         try:
             learner.restore(checkpoint)
         except Exception as error:
             raise CribError(
                 f"{checkpoint} is damaged ({brief(error)}); the agent files beside it still play"
             ) from error
-        curve = read_curve(self.path / CURVE) if (self.path / CURVE).exists() else []
-        return [point for point in curve if point.steps <= learner.steps]
+        if learner.steps > self.recipe.checkpoints[-1]:
+            raise CribError(f"{checkpoint} has more steps than this run; restore the run's own")
+        return True
+
+
+def new_path(name: str) -> Path:
+    """Makes a numbered folder under runs/. Two commands that start at once get one each."""
+    RUNS.mkdir(exist_ok=True)
+    numbers = count(1)
+    while True:
+        with suppress(FileExistsError):
+            (path := RUNS / f"{name}-{next(numbers)}").mkdir()
+            return path
+
+
+def latest_path(marker: str) -> Path:
+    """The folder under runs/ in which this file was written last."""
+    found = list(RUNS.glob(f"*/{marker}"))
+    return max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
+
+
+def claim(path: Path, name: str, settings: dict[str, Any]) -> None:
+    """Write the first file of a folder that must be new or empty."""
+    _refuse_if_used(path)  # Another's folder gets no lock file from us.
+    with locked(path, "training"):
+        _refuse_if_used(path)
+        write_file(path / name, json.dumps(settings, indent=2) + "\n")
+
+
+def _refuse_if_used(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(_contents(path))):
+        raise CribError(
+            f"{path} is in use; choose another ",
+            Argument("out"),
+            ", or go on with it by ",
+            Argument("resume", True),
+        )
+
+
+def _contents(path: Path) -> Iterator[Path]:
+    return (file for file in path.iterdir() if file.name != ".lock" and file.suffix != ".partial")
+
+
+def _digests(recipe: Recipe) -> _Digests:
+    digests = {}
+    for spec in recipe.players:
+        agent = resolve(spec, recipe.rules)
+        digest = adapt(agent).digest
+        digests[spec] = {"agent file": digest} if digest else source_digests(spec, agent)
+    return digests

@@ -1,11 +1,11 @@
-"""`crib train`: a learner's steps, with an evaluation and a checkpoint now and then."""
+"""`crib train`: a learner's steps, with a checkpoint and an evaluation now and then."""
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,31 +14,37 @@ import torch
 from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
 
-from crib_env import __version__
-from crib_training.recipes.curve import Point, evaluate, log_point, save_progress
+from crib_env.checks import CribError
+from crib_training.recipes.curve import Point, log_point
+from crib_training.recipes.evaluation import Evaluation
+from crib_training.recipes.history import History
 from crib_training.recipes.learner import GoOn, Learner
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
-from crib_training.recipes.run_folder import RunFolder
+from crib_training.recipes.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
 from crib_training.sb3.learner import PpoLearner
+
+Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run folder, which serves as the spec of its best agent."""
+    """A run folder, which serves as the spec of the agent that it keeps."""
 
     path: Path
     recipe: Recipe
     curve: tuple[Point, ...]
     finished: bool
     """False after Ctrl-C."""
+    kept: Point | None = None
+    """The point of that agent: the best, or with `keep = "last"` the latest."""
 
     def __fspath__(self) -> str:
         return str(self.path)
 
 
 def train(
-    recipe: str | os.PathLike[str] | None = None,
-    out: str | os.PathLike[str] | None = None,
+    recipe: Source | None = None,
+    out: Source | None = None,
     *,
     resume: bool = False,
     device: str = "cpu",
@@ -59,74 +65,111 @@ def train(
     """
     path = None if out is None else Path(out).expanduser()
     if resume:
-        folder = RunFolder.open(path)
-        plan = folder.recipe
-        same_game = {"env": plan.env, "seed": plan.seed} | settings
-        folder.refuse_changes(
-            load_recipe(recipe, same_game) if recipe else recipe_of(plan.to_dict(), settings)
-        )
+        folder = RunFolder.open(path or latest_path(SETTINGS))
+        folder.refuse_changes(plan := recipe_to_resume(folder.recipe, recipe, settings))
     else:
         plan = load_recipe(recipe or DEFAULT, settings)
-    with _threads(plan.threads):
-        learner = PpoLearner(plan, device)  # All that can be refused is, before a folder is made.
+    with limited_threads(plan.threads):
+        trainer = Trainer(plan, device)
         if not resume:
-            folder = RunFolder.create(path, Path(recipe or DEFAULT).stem, plan)
-        with _interrupts() as interrupted:
+            folder = RunFolder.create(path or new_path(Path(recipe or DEFAULT).stem), plan)
+        with folder.locked(), _interrupts() as interrupted:
 
             def go_on(steps: int) -> bool:
                 if on_progress is not None:
-                    on_progress(steps, plan.teacher_steps + plan.checkpoints[-1])
+                    on_progress(steps, total)
                 return not interrupted.is_set()
 
-            curve = _run(folder, learner, go_on, on_point or (lambda point: None))
-    return Run(folder.path, plan, tuple(curve), learner.steps == plan.checkpoints[-1])
+            total = plan.teacher_steps + plan.checkpoints[-1]
+            for point in trainer.run(folder, go_on):
+                if on_point is not None:
+                    on_point(point)
+    if (history := trainer.history) is None:
+        return Run(folder.path, plan, (), finished=False)
+    finished = trainer.learner.steps == plan.checkpoints[-1]
+    return Run(folder.path, plan, tuple(history.curve), finished, history.kept)
 
 
-def _run(
-    folder: RunFolder, learner: Learner, go_on: GoOn, on_point: Callable[[Point], None]
-) -> list[Point]:
-    recipe, curve = folder.recipe, folder.restore(learner)
-    if curve is None:
-        if not learner.warm_start(go_on):
-            return []
-        curve = []
-        folder.save_checkpoint(learner)
+def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str, Any]) -> Recipe:
+    """What a resuming command asks for. It need not repeat anything."""
+    if recipe is None:
+        return recipe_of(saved.to_dict(), settings)
+    return load_recipe(recipe, {"env": saved.env, "seed": saved.seed, **settings})
 
-    def go_on_learning(steps: int) -> bool:
-        return go_on(recipe.teacher_steps + steps)
 
-    with closing(configure(str(folder.path / "tensorboard"), ["tensorboard"])) as logger:
-        for number, end in enumerate(recipe.checkpoints):
-            if learner.steps >= end:
-                continue
-            # A seed for each stretch lets a killed and resumed run end as an unbroken one.
-            seed = int(np.random.SeedSequence([recipe.seed, learner.steps]).generate_state(1)[0])
-            latest = map(folder.snapshot, range(max(number - recipe.snapshots, 0), number))
-            learner.learn(end, seed, list(latest), logger, go_on_learning)
-            if learner.steps == end:
-                _evaluate(folder, learner, number, curve)
-                log_point(logger, curve[-1])
-                on_point(curve[-1])
+def make_learner(recipe: Recipe, device: str) -> Learner:
+    return PpoLearner(recipe, device)
+
+
+class Trainer:
+    """Making one refuses all that can be refused, so do it before a folder is made."""
+
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        self.recipe, self.learner = recipe, make_learner(recipe, device)
+        self.evaluation = Evaluation.of(recipe)
+        self.learner.agent()  # An agent file cannot hold every delegate.
+        self.history: History | None = None
+
+    def run(self, folder: RunFolder, go_on: GoOn) -> Iterator[Point]:
+        """Train from where the folder stands. At each point given, the folder is complete."""
+        recipe, learner = self.recipe, self.learner
+        if not folder.restore(learner):
+            with self._guarded(folder, go_on, 0) as watched:
+                if not learner.warm_start(watched):
+                    return
             folder.save_checkpoint(learner)
-            if learner.steps < end:
-                break
-    return curve
+        self.history = history = History(folder, self.evaluation, learner)
+        with closing(configure(str(folder.path / LOGS), ["tensorboard"])) as logger:
+            for point in history.recovered:
+                log_point(logger, point)
+                yield point
+            for number, end in enumerate(recipe.checkpoints):
+                if learner.steps >= end:
+                    continue
+                # A seed for each stretch lets a killed and resumed run end as an unbroken one.
+                seed = np.random.SeedSequence([recipe.seed, learner.steps]).generate_state(1)[0]
+                with self._guarded(folder, go_on, recipe.teacher_steps) as watched:
+                    learner.learn(end, int(seed), history.snapshots(number), logger, watched)
+                folder.save_checkpoint(learner)
+                if learner.steps < end:
+                    return
+                log_point(logger, point := history.add(learner))
+                yield point
 
+    @contextmanager
+    def _guarded(self, folder: RunFolder, go_on: GoOn, before: int) -> Iterator[GoOn]:
+        """Gives a `go_on` that also looks for NaN once a rollout, and looks again at the end.
 
-def _evaluate(folder: RunFolder, learner: Learner, number: int, curve: list[Point]) -> None:
-    recipe, agent = folder.recipe, learner.agent()
-    made = {"steps": learner.steps, "seed": recipe.seed, "crib_env": __version__}
-    agent = replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
-    opponent = recipe.opponent[0] if recipe.opponent else None
-    curve.append(evaluate(agent, opponent, recipe.eval_games, recipe.seed, learner.steps))
-    agent.save(folder.path / "last.safetensors")
-    if recipe.snapshots:
-        agent.save(folder.snapshot(number))
-    save_progress(folder.path, curve, agent, opponent)
+        A loss of NaN reaches the weights in one update, and may break the learner in any way.
+        """
+        saved = reached = checked = self.learner.steps
+
+        def watched(steps: int) -> bool:
+            nonlocal reached, checked
+            if (reached := steps) >= checked + self.recipe.n_envs * self.recipe.n_steps:
+                checked = steps
+                if not self._is_finite():
+                    raise FloatingPointError
+            return go_on(before + steps)
+
+        try:
+            yield watched
+            if not self._is_finite():
+                raise FloatingPointError
+        except Exception as error:
+            if not isinstance(error, FloatingPointError) and self._is_finite():
+                raise
+            raise CribError(
+                f"the loss became NaN by step {reached:,}; {folder.path} keeps its last good "
+                f"checkpoint, of step {saved:,}. Start a new run with a lower learning_rate"
+            ) from error
+
+    def _is_finite(self) -> bool:
+        return all(weights.isfinite().all() for weights in self.learner.parameters())
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def limited_threads(count: int) -> Iterator[None]:
     """The number of threads changes how sums round, so it is part of the recipe."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)

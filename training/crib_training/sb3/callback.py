@@ -6,8 +6,17 @@ from pathlib import Path
 from stable_baselines3.common.callbacks import BaseCallback
 
 from crib_env.checks import CribError, check_int
-from crib_env.engine import Spec
-from crib_training.recipes.curve import CURVE, Point, evaluate, log_point, save_progress
+from crib_env.engine import BEST_AGENT, Spec
+from crib_training.recipes.curve import (
+    CURVE,
+    PICTURE,
+    Point,
+    best_of,
+    draw_curve,
+    log_point,
+    write_curve,
+)
+from crib_training.recipes.evaluation import Evaluation
 from crib_training.sb3.export import to_agent
 
 
@@ -52,8 +61,12 @@ class CurveCallback(BaseCallback):
 
     def _add_point(self) -> None:
         agent = to_agent(self.model, self.training_env)
-        self.curve.append(evaluate(agent, self.opponent, self.games, self.seed, self.num_timesteps))
+        evaluation = Evaluation(agent.rules, self.opponent, self.games, self.seed)
+        self.curve.append(evaluation(agent, self.num_timesteps))
         log_point(self.logger, self.curve[-1])
         if self.out is not None:
             self.out.mkdir(parents=True, exist_ok=True)
-            save_progress(self.out, self.curve, agent, self.opponent)
+            if best_of(self.curve) is self.curve[-1]:
+                agent.save(self.out / BEST_AGENT)
+            write_curve(self.out / CURVE, self.curve)
+            draw_curve(self.out / PICTURE, self.curve, evaluation.title)

@@ -2,14 +2,16 @@
 
 import json
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
+from torch import Tensor
 
-from crib_env.engine import NetworkAgent, resolve
+from crib_env.engine import NetworkAgent, resolve, with_delegate
 from crib_training.recipes.learner import GoOn
 from crib_training.recipes.recipe import Recipe
 from crib_training.sb3.export import to_agent
@@ -21,6 +23,7 @@ class PpoLearner:
     def __init__(self, recipe: Recipe, device: str) -> None:
         self.recipe, self.model = recipe, make_model(recipe, device)
         self._teacher = resolve(recipe.teacher, recipe.rules) if recipe.teacher else None
+        self._opponents = [resolve(spec, recipe.rules) for spec in recipe.opponent]
 
     @property
     def steps(self) -> int:
@@ -37,7 +40,7 @@ class PpoLearner:
         model = self.model
         env: Any = model.get_env()
         if snapshots:
-            env.set_opponent([*self.recipe.opponent, *snapshots])
+            env.set_opponent([*self._opponents, *snapshots])
         model.set_logger(logger)
         model.set_random_seed(seed)
         model.set_env(env, force_reset=True)
@@ -45,8 +48,12 @@ class PpoLearner:
         model.learn(end - self.steps, watch, log_interval=10, reset_num_timesteps=False)
         model.num_timesteps = watch.updated_to  # A stop drops the rollout in hand.
 
+    def parameters(self) -> Iterable[Tensor]:
+        return self.model.policy.parameters()
+
     def agent(self) -> NetworkAgent:
-        return to_agent(self.model, self.recipe.rules)
+        agent, recipe = to_agent(self.model, self.recipe.rules), self.recipe
+        return with_delegate(agent, recipe.phase or None, recipe.delegate or None)
 
     def save(self, file: BinaryIO) -> None:
         self.model.save(file, exclude=["_last_obs"])  # type: ignore[arg-type]

@@ -18,6 +18,7 @@ def make_episodes(recipe: Recipe) -> Episodes:
     rules, arguments = recipe.rules, dict(recipe.env_args)
     if rules.seats > 1:
         arguments["opponent"] = recipe.opponent
+    arguments |= {name: value for name in ("phase", "delegate") if (value := getattr(recipe, name))}
     if recipe.one_deal:
         arguments["episode"] = "deal"
     if recipe.credit == "mean":
