@@ -3,7 +3,7 @@
 import difflib
 import operator
 import reprlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -102,15 +102,23 @@ def is_collection(value: object) -> bool:
     """Whether `value` has items. Text has none here, nor has an array of no dimensions."""
     return (
         isinstance(value, Iterable)
-        and not isinstance(value, str | bytes)
+        and not isinstance(value, str | bytes | bytearray)
         and getattr(value, "ndim", None) != 0
     )
 
 
 def check_list(name: str, value: Any, what: str) -> list[Any]:
-    """`value` as a list, if it is a collection. `what` describes a good one."""
-    if not is_collection(value):
-        raise CribError(f"{name} must be {what}, not {brief(value)}")
+    """`value` as a list, if it is a collection in an order. `what` describes a good one.
+
+    A mapping from the places 0, 1, ... is read as its values in that order.
+    """
+    if isinstance(value, Mapping) and set(value) == set(range(len(value))):
+        value = [value[place] for place in range(len(value))]
+    # Of any other mapping a list would hold the keys, and a set has no order to rely on.
+    unordered = isinstance(value, Mapping | Set) and not isinstance(value, MappingView | Sequence)
+    if unordered or not is_collection(value):
+        advice = "; give a list" if unordered else ""
+        raise CribError(f"{name} must be {what}, not {brief(value)}{advice}")
     items = list(islice(value, MAX_ITEMS + 1))  # An iterator may have no end.
     if len(items) > MAX_ITEMS:
         raise CribError(f"{name} may have at most {MAX_ITEMS:,} items")
