@@ -1,6 +1,6 @@
 """What happened in a game, as anyone at the table saw it."""
 
-import copy
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -50,26 +50,27 @@ class Event:
 class EventLog:
     """The events of one game, gathered from a state whose `logging` is set."""
 
-    def __init__(self, read: Callable[[list[int], list[Event]], Event]) -> None:
-        self._read = read
-        self._entries: list[list[int]] = []
+    def __init__(self, read: Callable[[list[int], list[Event]], Event], width: int) -> None:
+        self.entries = bytearray()
+        """As the compiled rules write them: `width` 64-bit integers each."""
+        self._read, self._width = read, width
         self._told: tuple[Event, ...] = ()
 
     def take_from(self, state: Any) -> None:
-        """Empty the state's buffer, which has room for one step."""
-        self._entries += state["events"][: state["n_events"]].tolist()
-        state["n_events"] = 0
+        """Add what is in the state's buffer, which has room for one step."""
+        self.entries += state["events"][: state["n_events"]].tobytes()
 
     @property
     def events(self) -> tuple[Event, ...]:
         # Itemised only when asked for, since a search that plays out clones never asks.
+        new = self.entries[8 * self._width * len(self._told) :]
         events = list(self._told)
-        for entry in self._entries[len(events) :]:
-            events.append(self._read(entry, events))
+        for entry in struct.iter_unpack(f"{self._width}q", new):
+            events.append(self._read(list(entry), events))
         self._told = tuple(events)
         return self._told
 
     def copy(self) -> "EventLog":
-        twin = copy.copy(self)
-        twin._entries = self._entries.copy()
+        twin = EventLog(self._read, self._width)
+        twin.entries, twin._told = self.entries.copy(), self._told
         return twin

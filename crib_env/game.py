@@ -13,7 +13,7 @@ from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.seeds import STREAMS, read_seed
-from crib_env.events import Event, EventLog
+from crib_env.events import Event
 from crib_env.games import make_rules
 from crib_env.notation import FORFEIT, read_move, spell_move
 
@@ -68,7 +68,7 @@ class Game:
         self.row = check_int("row", row, 0, (1 << 63) - 1)
         self.moves: list[str] = []
         self.dealt_by_seed = set_up is None
-        self._batch, self._log = GameBatch(self.rules, 1), EventLog(self.rules.read_event)
+        self._batch, self._log = GameBatch(self.rules, 1), self.rules.new_log()
         self._batch.games["logging"] = 1
         self._batch.seed(self.seed, self.stream, indices=np.array([self.row]))
         self._batch.shuffle(self._batch.rows, set_up)
@@ -215,6 +215,7 @@ class Game:
     def _step(self, code: int) -> None:
         self._batch.step(self._batch.rows, np.array([code]))
         self._log.take_from(self._state)
+        self._state["n_events"] = 0
 
     def _seat(self, field: str) -> int | None:
         return None if (seat := int(self._state[field])) == NOBODY else seat

@@ -13,7 +13,7 @@ from crib_env.checks import CribError, IllegalMove, brief, check_choice, check_o
 from crib_env.core.batch import Loops, loops
 from crib_env.core.kernel import Array, Struct
 from crib_env.core.state import Shapes, starts
-from crib_env.events import Event
+from crib_env.events import Event, EventLog
 from crib_env.views import Move
 
 MAX_TARGET = 1000
@@ -111,6 +111,9 @@ class Rules(ABC):
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
         """An entry of the compiled log, with the reasons for its points."""
 
+    def new_log(self) -> EventLog:
+        return EventLog(self.read_event, self.core.STATE["events"].shape[1])
+
     @abstractmethod
     def resample(self, game: Struct, seat: int, key: int) -> None:
         """Draw afresh all that `seat` cannot see, uniformly among what agrees with its view."""
@@ -194,6 +197,13 @@ class Rules(ABC):
 
     def actions_of_codes(self, codes: Array) -> Array:
         return codes
+
+    def move_keys(self, games: Array, rows: Array, codes: Array) -> Array:
+        """For legal moves about to be made, numbers that `move_of_key` reads without the games."""
+        return codes
+
+    @abstractmethod
+    def move_of_key(self, key: int) -> Move: ...
 
     def to_move(self, view: Any, action: int) -> Move:
         for move in view.legal_moves:

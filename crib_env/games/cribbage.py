@@ -15,6 +15,7 @@ from crib_env.core import cribbage
 from crib_env.core.batch import Loops, loops, pick_for_games
 from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import expected
+from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import FEATURE_SHAPES, raw_shapes
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG
@@ -247,6 +248,12 @@ class Cribbage(Rules):
 
     def actions_of_codes(self, codes: Array) -> Array:
         return np.where(codes < LAY_CARD, codes, LAY_RANK + (codes - LAY_CARD) // 4)
+
+    def move_keys(self, games: Array, rows: Array, codes: Array) -> Array:
+        return cards_moved(games["hands"][rows, games["to_move"][rows]], codes)
+
+    def move_of_key(self, key: int) -> Move:
+        return from_bits(key)
 
     def picture(self, view: View) -> Array:
         from crib_env.rendering.pictures import cribbage_picture

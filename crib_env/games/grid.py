@@ -31,8 +31,8 @@ class Grid(Solitaire):
 
     @property
     def goals(self) -> tuple[int, ...]:
-        # Random play passes the customary 61 more often than not.
-        return tuple(sorted({self.target, 121}))
+        # Every player passes the customary 61. The others part random, greedy and expert play.
+        return tuple(sorted({self.target, 45 * self.rounds + 1, 121, 75 * self.rounds + 1}))
 
     def view(self, game: Struct, seat: int = 0) -> GridView:
         shared = self._shared_view(game)

@@ -9,6 +9,7 @@ import numpy as np
 
 from crib_env.cards import from_bits, parse_cards
 from crib_env.checks import check_flag
+from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.kernel import Array, Struct
 from crib_env.core.solitaire import patience
 from crib_env.games.solitaire import Solitaire, card_or_none
@@ -54,6 +55,12 @@ class Patience(Solitaire):
 
     def _action_of(self, view: PatienceView, move: Move) -> int:
         return view.legal_moves.index(move)
+
+    def move_keys(self, games: Array, rows: Array, codes: Array) -> Array:
+        return cards_moved(games["hand"][rows], codes)
+
+    def move_of_key(self, key: int) -> Move:
+        return from_bits(key)
 
     def picture(self, view: PatienceView) -> Array:
         from crib_env.rendering.pictures import patience_picture

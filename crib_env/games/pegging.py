@@ -170,6 +170,9 @@ class Pegging(Rules):
     def _action_of(self, view: PeggingView, move: Move) -> int:
         return move[0].rank - 1
 
+    def move_of_key(self, key: int) -> Move:
+        return (SUITLESS[4 * key],)
+
     def picture(self, view: PeggingView) -> Array:
         from crib_env.rendering.pictures import pegging_picture
 

@@ -118,6 +118,9 @@ class Solitaire(Rules):
         """For each card, its place in the deck over 51."""
         return (np.argsort(games["deck"]) / 51).astype(np.float32)
 
+    def move_of_key(self, key: int) -> Move:
+        return self.places[key]
+
     def _shapes(self) -> tuple[Shapes, Shapes]:
         return self.core.RAW_SHAPES, self.core.FEATURE_SHAPES
 

@@ -1,0 +1,52 @@
+"""Passing a batch's events on to the players that observe them."""
+
+from collections.abc import Callable, Collection
+
+from crib_env.core.kernel import Array
+from crib_env.core.state import START
+from crib_env.players.protocol import Chooser, Player
+from crib_env.players.view_player import ViewChooser, ViewPlayer
+
+
+class Observers:
+    """Once a player that may observe has joined, the batch's games log their events.
+
+    A state has room for those of one move, so its compiled step then stops for a baseline too.
+    """
+
+    def __init__(self) -> None:
+        self.present = False
+        """It stays so, since games under way go on logging."""
+        self._choosers: dict[int, ViewChooser] = {}
+
+    def add(self, agent_id: int, player: Player, chooser: Chooser) -> None:
+        if isinstance(player, ViewPlayer) and player.may_observe:
+            assert isinstance(chooser, ViewChooser)
+            self.present, self._choosers[agent_id] = True, chooser
+
+    def keep_only(self, ids: Collection[int]) -> None:
+        self._choosers = {key: chooser for key, chooser in self._choosers.items() if key in ids}
+
+    def before_step(self, games: Array, rows: Array, moves: Array) -> None:
+        games["logging"][rows], games["n_events"][rows] = 1, 0
+        for row in rows[moves == START].tolist():
+            for chooser in self._choosers.values():
+                chooser.begin(games[row], row)
+
+    def after_step(
+        self, games: Array, rows: Array, fault: Callable[[Array, int, BaseException, int], object]
+    ) -> None:
+        """`fault` is given the games, the row, the error and the seat of a player that fails."""
+        for chooser in self._choosers.values():
+            for row in rows.tolist():
+                chooser.follow(games[row], row)
+        for row in rows[games["over"][rows] != 0].tolist():
+            game = games[row]
+            for seat, ids in enumerate(game["seated"].tolist()):
+                # One that has forfeited may be in no state to be shown anything.
+                for agent_id in () if game["forfeited"] >> seat & 1 else dict.fromkeys(ids):
+                    if (chooser := self._choosers.get(agent_id)) is not None:
+                        try:
+                            chooser.finish(game, row, seat)
+                        except (Exception, SystemExit) as error:
+                            fault(games, row, error, seat)
