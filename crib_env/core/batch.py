@@ -70,7 +70,7 @@ def loops(rules: ModuleType) -> Loops:
                     if game.over or not game.skip_forced or popcount(rules.legal(game)) > 1:
                         break
                     move = lowest_bit(rules.legal(game))
-                elif player >= FIRST_AGENT:
+                elif player >= FIRST_AGENT or game.logging:  # The log has room for one move.
                     break
                 else:
                     move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)

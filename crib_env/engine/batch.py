@@ -67,8 +67,13 @@ class GameBatch:
 
     def step(self, rows: Array, moves: Array, outputs: Outputs = NO_OUTPUT) -> None:
         """Make legal moves, and play on until each game ends or the caller is to move."""
+        observers = self.seating.observers
         while True:
+            if observers.present:
+                observers.before_step(self.games, rows, moves)
             waiting = self._step(self.games, rows, moves, *outputs)
+            if observers.present:
+                observers.after_step(self.games, rows, self.seating.fault)
             if self._set_ups:
                 self._set_ups = {r: s for r, s in self._set_ups.items() if s.follow(self.games[r])}
             if not waiting:

@@ -10,6 +10,7 @@ from crib_env.checks import CribError
 from crib_env.core.batch import players_to_move
 from crib_env.core.kernel import Array
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
+from crib_env.engine.observers import Observers
 from crib_env.games import Rules
 from crib_env.players.protocol import Agent, Chooser, Player
 from crib_env.players.view_player import adapt
@@ -20,9 +21,11 @@ _FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its
 class PlayerFault(CribError):
     """A player raised an error or made an illegal move. The original error is `__cause__`."""
 
-    def __init__(self, message: str, row: int = 0, view: Any = None, reason: str = "") -> None:
+    def __init__(
+        self, message: str, row: int = 0, view: Any = None, reason: str = "", seat: int = 0
+    ) -> None:
         super().__init__(message)
-        self.row, self.view, self.reason = row, view, reason
+        self.row, self.view, self.reason, self.seat = row, view, reason, seat
 
 
 class Seating:
@@ -33,6 +36,7 @@ class Seating:
         """If set, an agent's fault is reported here and forfeits the game; else it is raised."""
         self.on_moves: Callable[[Array, Array], None] | None = None
         """If set before agents are registered, is shown their rows and moves as they are made."""
+        self.observers = Observers()
         self._rules = rules
         self._agents: dict[int, tuple[Player, Chooser]] = {}
         self._next_id = FIRST_AGENT
@@ -44,10 +48,12 @@ class Seating:
         if agent_id is None or self.on_moves is not None:
             agent_id, self._next_id = self._next_id, self._next_id + 1
         self._agents[agent_id] = player, player.chooser(self._rules)
+        self.observers.add(agent_id, *self._agents[agent_id])
         return agent_id
 
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
+        self.observers.keep_only(ids)
 
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
         """The rows that wait for an agent, and their moves. Each agent is asked once."""
@@ -72,14 +78,14 @@ class Seating:
             try:
                 moves[k] = choose(games, rows[k : k + 1])[0]
             except _FAULTS as error:
-                moves[k] = self._fault(games, int(rows[k]), error)
+                moves[k] = self.fault(games, int(rows[k]), error, int(games["to_move"][rows[k]]))
         return moves
 
-    def _fault(self, games: Array, row: int, error: BaseException) -> int:
-        seat = int(games["to_move"][row])
+    def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
+        """Raise a player's error, or report it and give the move that forfeits."""
         reason = str(error) if isinstance(error, CribError) else f"{type(error).__name__}: {error}"
         view = self._rules.view(games[row], seat)
-        fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason)
+        fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason, seat)
         fault.__cause__ = error
         if self.on_fault is None:
             raise fault
