@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,22 +11,49 @@ from typing import BinaryIO
 
 from crib_env.checks import CribError
 
+_REPLACE_SECONDS = 5.0
+
+
+@contextmanager
+def errors_in(doing: str, path: Path) -> Iterator[None]:
+    """Turn the system's refusal to "read" or "write" a file into one line."""
+    try:
+        yield
+    except OSError as error:
+        raise CribError(f"cannot {doing} {path}: {error.strerror or error}") from error
+
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only once it is complete and on disk."""
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise CribError(f"cannot write {path}: {error.strerror or error}") from error
+        with errors_in("write", path):
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            _replace(partial, path)
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def _replace(new: Path, path: Path) -> None:
+    """Windows refuses while another program has the file open, as a virus scanner briefly does."""
+    deadline = time.monotonic() + _REPLACE_SECONDS
+    while True:
+        try:
+            new.replace(path)
+            return
+        except PermissionError as error:
+            if not hasattr(error, "winerror"):
+                raise
+            if time.monotonic() > deadline:
+                raise CribError(
+                    f"cannot write {path}: close the program that has it open"
+                ) from error
+            time.sleep(0.05)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -35,11 +63,8 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's content; one of more than `limit` bytes is refused unread."""
-    try:
-        with path.open("rb") as file:
-            content = b"" if (too_big := path.stat().st_size > limit) else file.read(limit + 1)
-    except OSError as error:
-        raise CribError(f"cannot read {path}: {error.strerror or error}") from error
+    with errors_in("read", path), path.open("rb") as file:
+        content = b"" if (too_big := path.stat().st_size > limit) else file.read(limit + 1)
     if too_big or len(content) > limit:
         raise CribError(f"{path} is larger than the limit of {limit:,} bytes")
     return content

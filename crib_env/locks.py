@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from crib_env.checks import CribError
+from crib_env.files import errors_in
 
 
 @contextmanager
@@ -16,10 +17,9 @@ def locked(folder: Path, what: str) -> Iterator[None]:
     The system frees the lock however this process ends, and a forked child does not keep it.
     """
     with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / ".lock", blocking=False))
-        except Timeout:
-            raise CribError(f"{what} is running in {folder}; let it end first") from None
-        except OSError as error:
-            raise CribError(f"cannot write {folder}: {error.strerror or error}") from error
+        with errors_in("write", folder):
+            try:
+                stack.enter_context(FileLock(folder / ".lock", blocking=False))
+            except Timeout:
+                raise CribError(f"{what} is running in {folder}; let it end first") from None
         yield

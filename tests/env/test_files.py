@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from crib_env import CribError
+from crib_env import CribError, files
 from crib_env.files import atomic_write, read_text, write_file
 
 
@@ -25,6 +27,31 @@ def test_what_cannot_be_read_or_written_is_named(tmp_path):
     for folder in ("missing", "latin"):
         with pytest.raises(CribError, match="cannot write"):
             write_file(tmp_path / folder / "file", "")
+
+
+@pytest.mark.parametrize("refusals", [2, 1000])
+def test_on_windows_a_write_waits_for_an_open_file_and_then_names_it(
+    refusals, tmp_path, monkeypatch
+):
+    """Linux replaces an open file, so Windows' refusal is staged."""
+    replace, left = os.replace, iter(range(refusals))
+
+    def refuse(*paths):
+        if next(left, None) is None:
+            return replace(*paths)
+        error = PermissionError(13, "Access is denied")
+        error.winerror = 5
+        raise error
+
+    write_file(path := tmp_path / "standings.csv", "old")
+    monkeypatch.setattr(os, "replace", refuse)
+    if refusals == 2:
+        write_file(path, "new")
+    else:
+        monkeypatch.setattr(files, "_REPLACE_SECONDS", 0.1)
+        with pytest.raises(CribError, match=r"standings\.csv: close the program"):
+            write_file(path, "new")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["new" if refusals == 2 else "old"]
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
