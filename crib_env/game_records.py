@@ -4,22 +4,30 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import count
+from functools import cache, lru_cache
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import StrictBool
 
 from crib_env.checks import CribError, brief, check_int, errors_at
+from crib_env.core import state as orders
+from crib_env.core.kernel import Array
+from crib_env.files import errors_in
 from crib_env.formats import Whole, read_versioned
 from crib_env.game import Game
 from crib_env.games import Rules, make_rules
+from crib_env.notation import FORFEIT, spell_move
 
 __all__ = ["GameRecord", "read_record", "read_records"]
 
 VERSION = 1
+LINE_START = b'{"version":%d,' % VERSION
+"""How each line that we write begins."""
 MAX_LINE = 1 << 20
 """Characters. A game to 121 takes about a thousand."""
 MAX_FILE = 1 << 34
@@ -76,10 +84,9 @@ class GameRecord:
         """
         if not game.dealt_by_seed:
             raise CribError("a game that was set up or resampled has no record: no seed gives it")
-        given = {name: value for name, value in game.rules.arguments.items() if value is not None}
         return cls(
             env=game.rules.id,
-            env_args=json.loads(json.dumps(given)),  # Tuples become lists, as when read.
+            env_args=_env_args(game.rules),
             agents=tuple(agents),
             seed=game.seed,
             stream=game.stream,
@@ -166,6 +173,55 @@ class GameRecord:
             )
 
 
+class Recorder:
+    """Names a batch's moves as they are made, so that its records need no replay."""
+
+    def __init__(self, rules: Rules, games: Array) -> None:
+        self._rules, self._games = rules, games
+        self._rows, self._keys = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+
+    def add_moves(self, rows: Array, codes: Array) -> None:
+        """For `Seating.on_moves`."""
+        keys, made = np.full(len(rows), orders.FORFEIT), codes != orders.FORFEIT
+        keys[made] = self._rules.move_keys(self._games, rows[made], codes[made])
+        self._rows.append(rows.copy())
+        self._keys.append(keys)
+
+    def records(
+        self, agents: Iterable[Sequence[str]], seed: int, stream: str, rows: Iterable[int]
+    ) -> Iterator[GameRecord]:
+        """Once the games are over. `agents` and `rows` have an entry for each."""
+        rules, played_in = self._rules, np.concatenate(self._rows)
+        keys = np.concatenate(self._keys)[played_in.argsort(kind="stable")].tolist()
+        moves = map(_speller(rules), keys)
+        lengths = np.bincount(played_in, minlength=len(self._games)).tolist()
+        env_args = _env_args(rules)
+        for game, length, names, row in zip(self._games, lengths, agents, rows, strict=True):
+            yield GameRecord(
+                env=rules.id,
+                env_args=env_args,
+                agents=tuple(names),
+                seed=seed,
+                stream=stream,
+                row=row,
+                moves=tuple(islice(moves, length)),
+                scores=rules.scores(game),
+            )
+
+
+@lru_cache(maxsize=8)
+def _speller(rules: Rules) -> Callable[[int], str]:
+    """From a move's key to its text."""
+    return cache(
+        lambda key: FORFEIT if key == orders.FORFEIT else spell_move(rules.move_of_key(key))
+    )
+
+
+def _env_args(rules: Rules) -> dict[str, Any]:
+    given = {name: value for name, value in rules.arguments.items() if value is not None}
+    return json.loads(json.dumps(given))  # Tuples become lists, as when read.
+
+
 def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[GameRecord]:
     """The games of a file, one at a time, so that those before a damaged line still arrive.
 
@@ -173,7 +229,7 @@ def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[
         path: A file of game records.
         replay: False is quicker, and leaves the check of a game's moves to its `replay`.
     """
-    for number, line in _lines(Path(path)):
+    for number, line in read_lines(Path(path)):
         record = GameRecord.from_line(line, f"{path}, line {number}")
         if replay:
             record.replay()
@@ -188,33 +244,30 @@ def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
         number: Which game.
     """
     wanted, games = check_int("the game's number", number, 1), 0
-    for games, (line_number, line) in enumerate(_lines(Path(path)), 1):
+    for games, (line_number, line) in enumerate(read_lines(Path(path)), 1):
         if games == wanted:
             return GameRecord.from_line(line, f"{path}, line {line_number}")
     raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    try:
-        with path.open("rb") as file:
-            if path.stat().st_size > MAX_FILE:
-                raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
-            # A bad byte is replaced here and refused with its line, so earlier lines survive it.
-            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
-            for number in count(1):
-                if not (line := text.readline(MAX_LINE + 1)):
-                    return
-                if len(line.removesuffix("\n")) > MAX_LINE:
-                    raise CribError(
-                        f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters; "
-                        "a record has one game a line"
-                    )
-                # Joined files have a byte-order mark at each seam; DOS ends one with Ctrl-Z.
-                if content := line.strip().strip("\ufeff\x1a").strip():
-                    yield number, content
-    except OSError as error:
-        raise CribError(f"cannot read {path}: {error.strerror or error}") from error
+    with errors_in("read", path), path.open("rb") as file:
+        if path.stat().st_size > MAX_FILE:
+            raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
+        # A bad byte is replaced here and refused with its line, so earlier lines survive it.
+        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
+        for number in count(1):
+            if not (line := text.readline(MAX_LINE + 1)):
+                return
+            if len(line.removesuffix("\n")) > MAX_LINE:
+                raise CribError(
+                    f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters; "
+                    "a record has one game a line"
+                )
+            # Joined files have a byte-order mark at each seam; DOS ends one with Ctrl-Z.
+            if content := line.strip().strip("\ufeff\x1a").strip():
+                yield number, content
 
 
 def _read_object(line: str) -> dict[str, Any]:

@@ -6,14 +6,16 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from crib_env.checks import CribError
+from crib_env.checks import brief
 from crib_env.engine import PREFIX
+from crib_env.files import errors_in
 
 _OUR_PACKAGES = ("crib_env", "crib_agents", "crib_training", "crib_cli")
 _SCRIPTS = (".java", ".jar", ".jl", ".js", ".lua", ".php", ".pl", ".py", ".r", ".rb", ".sh", ".ts")
@@ -50,15 +52,61 @@ def source_digests(spec: object, agent: object) -> dict[str, str]:
 
 
 def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise CribError(f"cannot read {path}: {error.strerror or error}") from error
+    with errors_in("read", path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def is_code(path: Path) -> bool:
-    """Any other file that a spec names may be one that the agent writes, such as a log."""
+class Sources:
+    """The digests of some agents' `source_files`, by label and name, as they were at the start."""
+
+    def __init__(self, files: Mapping[str, Mapping[str, Path]]) -> None:
+        self.digests: dict[str, dict[str, str | None]] = {
+            label: {name: file_digest(path) for name, path in named.items()}
+            for label, named in files.items()
+            if named
+        }
+        """None for a file that is not checked."""
+        self._data = {
+            (label, name): (path, _stamp(path))
+            for label, named in files.items()
+            for name, path in named.items()
+            if not _is_code(path)
+        }
+
+    def continue_from(self, stored: dict[str, dict[str, str | None]]) -> str | None:
+        """Take over an earlier start's digests, or name a file that has changed since.
+
+        A file that was not there at that start is the agent's own output.
+        """
+        for label, named in stored.items():
+            for name, digest in named.items():
+                file = f"the file {brief(name)} of {brief(label)}"
+                if digest is None:
+                    warnings.warn(f"{file} has changed, and is taken not to matter", stacklevel=1)
+                elif self.digests.get(label, {}).get(name) != digest:
+                    return f"{file} has changed"
+        self.digests = stored
+        return None
+
+    def drop_outputs(self) -> bool:
+        """Stop checking each file, other than code, that is being written to, such as a log."""
+        written = [
+            (label, name)
+            for (label, name), (path, stamp) in self._data.items()
+            if self.digests.get(label, {}).get(name) and _stamp(path) != stamp
+        ]
+        for label, name in written:
+            self.digests[label][name] = None
+        return bool(written)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := path.stat()).st_mtime_ns, status.st_size
+    return None
+
+
+def _is_code(path: Path) -> bool:
     return path.suffix.lower() in _SCRIPTS or os.access(path, os.X_OK)
 
 

@@ -1,53 +1,54 @@
 """`cmd:PROGRAM ARGS`: a player in any language, which reads views and writes moves as JSON."""
 
 import json
-import math
 import os
 import shlex
 import shutil
-import signal
-import subprocess
-import sys
-import threading
-import time
-import weakref
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass
-from itertools import count
+from collections.abc import Hashable, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
 from crib_env.cards import Card
 from crib_env.checks import CribError, brief
+from crib_env.events import Event
 from crib_env.games import rules_of
+from crib_env.players.subprocesses import PARTING, LineProcess
 from crib_env.players.view_player import ViewPlayer
 from crib_env.views import AnyView, Move
 
 PREFIX = "cmd:"
 PROTOCOL_VERSION = 1
 DEFAULT_TIMEOUT = 60.0
-_START_UP = 2.0
-"""Seconds that a process has for its first move, beyond the timeout."""
-PARTING = 0.5
-"""Seconds that a process has to end by itself once its input is closed."""
-_POLL = 0.02
-_MAX_LINE = 1 << 16
+_START_UP = 60.0
+"""By default, the seconds that a process has for its first move beyond the timeout."""
+_ASK_FOR_EVENTS = {"events": True}
+_NUMBERS = 1 << 31
+"""A request's numbers fit the `int` of Java or C."""
+_PAIRINGS_KEPT = 4
+"""Their processes stay for the next round. Those of any further pairing make way for the next."""
 
 
 class Program(ViewPlayer):
-    """Starts its process at the first move, and a new one after any fault."""
+    """Has a process for each seat, started at the seat's first move and again after any fault."""
 
-    def __init__(self, command: Sequence[str], timeout: float = DEFAULT_TIMEOUT) -> None:
-        self.command, self.timeout = tuple(command), timeout
-        self._process: _Process | None = None
-        self._games = count(1)
+    def __init__(
+        self,
+        command: Sequence[str],
+        timeout: float = DEFAULT_TIMEOUT,
+        start_up: float | None = None,
+    ) -> None:
+        self.command, self.timeout, self.start_up = tuple(command), timeout, start_up or _START_UP
+        self._processes: dict[int, _Process] = {}
+        self._pairings: dict[Hashable, list[Program]] = {}
+        self._games: set[int] = set()
+        self._may_want_events = True
 
     @classmethod
     def from_spec(cls, spec: str) -> "Program":
         try:
-            words = shlex.split(spec.removeprefix(PREFIX), posix=os.name == "posix")
+            words = split_command(spec.removeprefix(PREFIX), windows=os.name == "nt")
         except ValueError as error:
             raise CribError(f"cannot read the command {brief(spec)}: {error}") from None
         if not words:
@@ -57,37 +58,96 @@ class Program(ViewPlayer):
             raise CribError(f"cannot run {brief(words[0])}: it is not found, or is not executable")
         return cls([program, *words[1:]])
 
+    @property
+    def may_observe(self) -> bool:
+        """Until a process has moved without asking for events."""
+        return self._may_want_events
+
     def new_game(self) -> "_Seat":
-        return _Seat(self, next(self._games))
+        return (_ObservingSeat if self.may_observe else _Seat)(self)
 
     def act(self, view: AnyView, rng: np.random.Generator, game: int = 0) -> Move:
-        seed = int(rng.integers(1 << 31))
-        request = {"version": PROTOCOL_VERSION, "env": view.env, "game": game, "seed": seed}
-        line = json.dumps(request | plain(view), default=plain).encode()
-        try:
-            return rules_of(view).legal_move(view, _read_move(self._exchange(line)))
-        except BaseException:
-            self.close(patience=0)  # Its answers may be out of step with our questions now.
-            raise
+        return _Seat(self, game).act(view, rng)
 
     def limited(self, seconds: float | None) -> "Program":
-        return Program(self.command, seconds or self.timeout)
+        return Program(self.command, seconds or self.timeout, self.start_up)
+
+    def with_start_up(self, seconds: float | None) -> "Program":
+        return Program(self.command, self.timeout, seconds or self.start_up)
+
+    def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Program"]:
+        if pairing not in self._pairings:
+            if len(self._pairings) > _PAIRINGS_KEPT:
+                for program in self._pairings.popitem()[1]:
+                    program.close()
+            self._pairings[pairing] = [self.limited(None) for _ in range(seatings)]
+        return self._pairings[pairing]
 
     def close(self, patience: float = PARTING) -> None:
-        process, self._process = self._process, None
-        if process is not None:
-            _end(process.popen, process.owner, patience)
+        processes, self._processes, pairings, self._pairings = (
+            self._processes,
+            {},
+            self._pairings,
+            {},
+        )
+        for process in processes.values():
+            process.close(patience)
+        for programs in pairings.values():
+            for program in programs:
+                program.close(patience)
 
-    def _exchange(self, line: bytes) -> bytes:
-        if self._process is None or self._process.owner != os.getpid():  # A fork needs its own.
-            self._process = _Process(self.command)
-        return self._process.exchange(line, self.timeout)
+    def _new_number(self, rng: np.random.Generator) -> int:
+        """For one seat of one game. A count would tell which block of a tournament it is."""
+        number = int(rng.integers(1, _NUMBERS))
+        while number in self._games:
+            number = (number + len(self._games)) % (_NUMBERS - 1) + 1
+        self._games.add(number)
+        return number
+
+    def _move(self, seat: "_Seat", view: AnyView, request: bytes) -> Move:
+        place = getattr(view, "seat", 0)
+        process = self._processes.get(place)
+        if process is None or process.owner != os.getpid():  # A fork needs its own.
+            process = self._processes[place] = _Process(self.command)
+        try:
+            seat.send_events(process)
+            answer = self._answer(process, request)
+            if answer == _ASK_FOR_EVENTS and not process.has_moved:
+                process.wants_events = True
+                seat.send_events(process)
+                answer = self._answer(process, request)
+            process.has_moved, self._may_want_events = True, process.wants_events
+            return rules_of(view).legal_move(view, answer)
+        except BaseException:
+            self._processes.pop(place, None)
+            process.close(patience=0)  # Its answers may be out of step with our questions now.
+            raise
+
+    def _answer(self, process: "_Process", request: bytes) -> Any:
+        start_up = 0 if process.has_moved else self.start_up
+        if (answer := process.ask(request, self.timeout + start_up)) is None:
+            more = f" and the {start_up:g} s for its start-up" if start_up else ""
+            raise CribError(
+                f"it gave no move within {self.timeout:g} s{more}; does it flush each line?"
+            )
+        try:
+            return json.loads(answer)
+        except (RecursionError, ValueError):
+            text = brief(answer.decode(errors="replace").strip())
+            raise CribError(f"it wrote {text}, which is not JSON; log to standard error") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self.command, self.timeout)
+        return Program, (self.command, self.timeout, self.start_up)
 
     def __repr__(self) -> str:
         return PREFIX + shlex.join(self.command)
+
+
+def split_command(text: str, windows: bool) -> list[str]:
+    """The words, as a POSIX shell reads them. On Windows a backslash is part of a path."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", "" if windows else "\\"
+    return list(lexer)
 
 
 def plain(value: Any) -> Any:
@@ -97,90 +157,49 @@ def plain(value: Any) -> Any:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-@dataclass(frozen=True)
+class _Process(LineProcess):
+    has_moved = wants_events = False
+
+
 class _Seat:
-    program: Program
-    game: int
+    """One seat of one game."""
+
+    def __init__(self, program: Program, game: int | None = None) -> None:
+        self._program, self._game, self._env = program, game, ""
 
     def act(self, view: AnyView, rng: np.random.Generator) -> Move:
-        return self.program.act(view, rng, self.game)
+        if self._game is None:
+            self._game = self._program._new_number(rng)
+        self._env = view.env
+        request = self._line({"seed": int(rng.integers(_NUMBERS))} | plain(view))
+        return self._program._move(self, view, request)
+
+    def send_events(self, process: _Process) -> None:
+        """Tell the process that is to move what it has not heard of this game, if it asked."""
+
+    def _line(self, content: dict[str, Any]) -> bytes:
+        head = {"version": PROTOCOL_VERSION, "env": self._env, "game": self._game}
+        return json.dumps(head | content, default=plain).encode()
 
 
-class _Process:
-    def __init__(self, command: Sequence[str]) -> None:
-        # In a session of its own it misses our Ctrl-C, which would otherwise look like its fault.
-        self.popen = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-        )
-        self.owner, self._grace = os.getpid(), _START_UP
-        self._watchdog = _Watchdog(self.popen)
-        self._watchdog.start()
-        weakref.finalize(self, _end, self.popen, self.owner, PARTING)
+class _ObservingSeat(_Seat):
+    """Keeps its game's events, since a process that starts after a fault has heard none."""
 
-    def exchange(self, line: bytes, timeout: float) -> bytes:
-        popen, watchdog = self.popen, self._watchdog
-        assert popen.stdin and popen.stdout
-        watchdog.deadline, self._grace = time.monotonic() + timeout + self._grace, 0
-        with suppress(BrokenPipeError):
-            popen.stdin.write(line + b"\n")
-            popen.stdin.flush()
-        answer = popen.stdout.readline(_MAX_LINE)
-        status = None if answer else popen.wait()
-        watchdog.deadline = math.inf
-        if watchdog.fired:
-            raise CribError(f"it gave no move within {timeout:g} s; does it flush each line?")
-        if status is not None:
-            raise CribError(f"its program ended, with status {status}")
-        return answer
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self._events: list[Event] = []
+        self._process: _Process | None = None
+        self._sent = 0
 
+    def observe(self, event: Event) -> None:
+        self._events.append(event)
+        if self._process is not None:
+            self.send_events(self._process)
 
-class _Watchdog(threading.Thread):
-    """Kills a process that is late, which frees us from a blocked write or read.
-
-    It polls, since waking a thread for each move would cost more than most moves do.
-    """
-
-    def __init__(self, popen: subprocess.Popen[bytes]) -> None:
-        super().__init__(daemon=True)
-        self.popen, self.deadline, self.fired = popen, math.inf, False
-
-    def run(self) -> None:
-        while self.popen.returncode is None and not self.fired:
-            time.sleep(_POLL)
-            if time.monotonic() > self.deadline:
-                self.fired = True
-                _kill(self.popen)
-
-
-def _read_move(answer: bytes) -> Any:
-    try:
-        return json.loads(answer)
-    except (RecursionError, ValueError):
-        text = brief(answer.decode(errors="replace").strip())
-        raise CribError(f"it wrote {text}, which is not JSON; log to standard error") from None
-
-
-def _end(popen: subprocess.Popen[bytes], owner: int, patience: float) -> None:
-    assert popen.stdin and popen.stdout
-    if owner != os.getpid():
-        return
-    if patience:
-        with suppress(OSError, subprocess.TimeoutExpired):
-            popen.stdin.close()
-            popen.wait(patience)
-    _kill(popen)
-    popen.wait()
-    for pipe in (popen.stdin, popen.stdout):
-        with suppress(OSError):
-            pipe.close()
-
-
-def _kill(popen: subprocess.Popen[bytes]) -> None:
-    """With its children, which may hold its output open."""
-    if popen.returncode is not None:  # Its number may be another's by now.
-        return
-    if sys.platform == "win32":
-        popen.kill()
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(popen.pid, signal.SIGKILL)
+    def send_events(self, process: _Process) -> None:
+        if process is not self._process:
+            self._process, self._sent = process, 0
+        if process.wants_events:
+            for event in self._events[self._sent :]:
+                process.tell(self._line({"event": event}))
+            self._sent = len(self._events)

@@ -2,11 +2,21 @@
 
 import ctypes
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from itertools import repeat
+from math import ceil
 from typing import Any
 
 from crib_env.checks import CribError
+
+_LONGEST_WAIT, _FEWEST_WAITS = 0.1, 10
+
+
+def short_waits(seconds: float) -> Iterator[float]:
+    """Waits that add up to a time limit. However long we are suspended, that uses up only one."""
+    waits = max(ceil(seconds / _LONGEST_WAIT), _FEWEST_WAITS)
+    return repeat(seconds / waits, waits)
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
@@ -23,9 +33,10 @@ def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> A
 
     thread = threading.Thread(target=call, daemon=True)
     thread.start()
-    thread.join(seconds)
-    if answer.done():
-        return answer.result()
+    for wait in short_waits(seconds):
+        thread.join(wait)
+        if answer.done():
+            return answer.result()
     # Left alone, a thread in an endless loop would slow every later move.
     ctypes.pythonapi.PyThreadState_SetAsyncExc(
         ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)

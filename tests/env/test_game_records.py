@@ -10,7 +10,7 @@ from cli_kit import GAMES, SAMPLE, every_game, recorded
 from crib_env import CribError, Game
 from crib_env import game_records as records
 from crib_env.engine.batch import GameBatch
-from crib_env.game_records import GameRecord, read_record, read_records
+from crib_env.game_records import GameRecord, Recorder, read_record, read_records
 from crib_env.games import make_rules
 from crib_env.players.specs import resolve
 
@@ -27,14 +27,21 @@ def path(tmp_path):
 def watch(rules, player, rows):
     """Games at a batch, and the codes that it showed for each."""
     batch, codes = GameBatch(rules, len(rows)), [[] for _ in rows]
-    batch.seating.on_moves = lambda at, moves: [
-        codes[k].append(m) for k, m in zip(at, moves, strict=True)
-    ]
+    play(
+        batch,
+        player,
+        rows,
+        lambda at, moves: [codes[k].append(m) for k, m in zip(at, moves, strict=True)],
+    )
+    return batch, codes
+
+
+def play(batch, player, rows, on_moves):
+    batch.seating.on_moves = on_moves
     batch.seating.on_fault = lambda fault: None
     batch.games["seated"] = batch.seating.register(player)
     batch.seed(11, "tournament", indices=np.array(rows))
     batch.start(batch.rows)
-    return batch, codes
 
 
 def from_codes(rules, codes, row):
@@ -58,6 +65,26 @@ def test_a_tables_games_replay_to_the_tables_scores(env, env_args):
         assert game.over
         assert list(game.scores) == results.get("scores", results.get("score"))[at].ravel().tolist()
         assert game.view(0) == rules.view(batch.games[at], 0)
+
+
+@every_game
+@pytest.mark.parametrize("player", ["random", "any suit"])
+def test_records_made_in_play_are_those_of_a_replay(env, env_args, player):
+    class AnySuit:
+        def act(self, view, rng):
+            moves = view.legal_moves
+            return moves[rng.integers(len(moves))] if rng.random() < 0.97 else "nonsense"
+
+    rules, rows = make_rules(env, **env_args), [0, 7, 10**12, 3]
+    agent = resolve("random", rules) if player == "random" else AnySuit()
+    _, codes = watch(rules, agent, rows)
+    batch = GameBatch(rules, len(rows))
+    recorder = Recorder(rules, batch.games)
+    play(batch, agent, rows, recorder.add_moves)
+    made = recorder.records([["a"] * rules.seats] * len(rows), 11, "tournament", rows)
+    assert [record.to_line() for record in made] == [
+        from_codes(rules, *game).to_line() for game in zip(codes, rows, strict=True)
+    ]
 
 
 def test_the_very_card_is_recorded_and_not_only_its_rank():

@@ -23,6 +23,17 @@ class Labelled:
 Entries: TypeAlias = Mapping[str, Entry] | Iterable[Spec | Labelled]
 
 
+@dataclass(frozen=True)
+class TimeLimits:
+    """In seconds. None leaves an agent its default."""
+
+    move: float | None = None
+    start_up: float | None = None
+
+    def on(self, agent: Any) -> Player:
+        return adapt(agent).limited(self.move).with_start_up(self.start_up)
+
+
 @dataclass(frozen=True, eq=False)
 class Entrant:
     label: str
@@ -30,6 +41,8 @@ class Entrant:
     """Its row in the standings: its own label, or its group's."""
     spec: str | None
     """None for an agent given as an object."""
+    agent: Any
+    """What the spec was resolved to."""
     player: Player
 
     def describe(self) -> dict[str, Any]:
@@ -67,15 +80,11 @@ def list_runs(agents: Entries) -> list[Run]:
     return [(label, name, spec) for label, (_, name, spec) in zip(labels, runs, strict=True)]
 
 
-def enter(runs: list[Run], rules: Rules, move_timeout: float | None) -> tuple[Entrant, ...]:
+def enter(runs: list[Run], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
     return tuple(
-        Entrant(label, name, _text(spec), load_player(spec, rules, move_timeout))
+        Entrant(label, name, _text(spec), agent := resolve(spec, rules), limits.on(agent))
         for label, name, spec in runs
     )
-
-
-def load_player(spec: Spec, rules: Rules, move_timeout: float | None) -> Player:
-    return adapt(resolve(spec, rules)).limited(move_timeout)
 
 
 def _distinct(labels: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any
 from crib_agents.tournaments.backends.dispatch import outcomes
 from crib_agents.tournaments.backends.workers import check_workers
 from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint
-from crib_agents.tournaments.entrants import Entries, enter, list_runs
+from crib_agents.tournaments.entrants import Entries, TimeLimits, enter, list_runs
 from crib_agents.tournaments.play import blas
 from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
@@ -48,6 +48,7 @@ def tournament(
     scheduler: str | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    startup_timeout: float | None = None,
 ) -> Result:
     """Play agents against each other on the same deals, or on the same decks of a solitaire.
 
@@ -71,6 +72,7 @@ def tournament(
         scheduler: The address of a Dask scheduler, to play on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to play on that instead.
         progress: Is told the games played and the total.
+        startup_timeout: The seconds that a program has to start, on top of its first move's (60).
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
@@ -81,12 +83,15 @@ def tournament(
         given = Argument("record" if record else "resume", True)
         raise CribError(given, " needs a folder: add ", Argument("out"))
     workers = check_workers(workers, scheduler, executor)
-    move_timeout = _check_seconds(move_timeout)
+    limits = TimeLimits(
+        _check_seconds("move_timeout", move_timeout),
+        _check_seconds("startup_timeout", startup_timeout),
+    )
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_flag("sprt", sprt) else None
     games = (DEFAULT_SPRT_LIMIT if test else DEFAULT_GAMES) if games is None else games
     schedule = Schedule(
         rules=rules,
-        entrants=enter(runs, rules, move_timeout),
+        entrants=enter(runs, rules, limits),
         blocks=_blocks(games, rules),
         seed=check_int("seed", seed, 0),
         stream=check_choice("stream", stream, STREAMS),
@@ -94,7 +99,7 @@ def tournament(
         sprt=test,
         record=check_flag("record", record),
         on_error=check_choice("on_error", on_error, ("stop", "forfeit")),
-        move_timeout=move_timeout,
+        limits=limits,
     )
     with ExitStack() as stack:
         stack.enter_context(blas().limit(limits=1))
@@ -128,8 +133,7 @@ def _play(
     checkpoint: Checkpoint | None,
     progress: Progress | None,
 ) -> Counts:
-    a_block = schedule.sides * len(schedule.lineups)
-    done, total = counts.blocks * a_block, schedule.blocks * a_block
+    done, total = counts.blocks * schedule.games_a_block, schedule.blocks * schedule.games_a_block
     report = progress or (lambda done, total: None)
     report(done, total)
     for blocks in schedule.rounds(counts.blocks):
@@ -150,10 +154,10 @@ def _blocks(games: int, rules: Rules) -> int:
     return -(-check_int("games", games, 1, MAX_GAMES) // rules.sides)
 
 
-def _check_seconds(seconds: float | None) -> float | None:
+def _check_seconds(name: str, seconds: float | None) -> float | None:
     if seconds is None:
         return None
     if not (isinstance(seconds, Real) and 0 < seconds <= MAX_SECONDS):
         limits = f" must be above 0 and at most {MAX_SECONDS:,} s, not {brief(seconds)}"
-        raise CribError(Argument("move_timeout"), limits)
+        raise CribError(Argument(name), limits)
     return float(seconds)

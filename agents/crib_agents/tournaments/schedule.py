@@ -7,7 +7,7 @@ from itertools import combinations, permutations, product
 from typing import Any
 
 import crib_env
-from crib_agents.tournaments.entrants import Entrant
+from crib_agents.tournaments.entrants import Entrant, TimeLimits
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_env.checks import Argument, CribError
 from crib_env.engine import Rules
@@ -45,7 +45,7 @@ class Schedule:
     sprt: Sprt | None
     record: bool
     on_error: str
-    move_timeout: float | None
+    limits: TimeLimits
 
     def __post_init__(self) -> None:
         if self.rules.arguments.get("episode", "game") != "game":
@@ -71,6 +71,11 @@ class Schedule:
     def sides(self) -> int:
         """Also the games in a block, as the first agent plays each side once."""
         return self.rules.sides
+
+    @property
+    def games_a_block(self) -> int:
+        """Over all the line-ups."""
+        return self.sides * len(self.lineups)
 
     @property
     def is_solitaire(self) -> bool:
@@ -129,5 +134,5 @@ class Schedule:
             "sprt": self.sprt and asdict(self.sprt),
             "record": self.record,
             "on_error": self.on_error,
-            "move_timeout": self.move_timeout,
-        }
+            "move_timeout": self.limits.move,
+        } | ({"startup_timeout": self.limits.start_up} if self.limits.start_up else {})

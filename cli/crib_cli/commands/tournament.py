@@ -56,6 +56,9 @@ def tournament(
     move_timeout: Annotated[
         float | None, _option("The limit for a move (60 for cmd:, else none).", "SECONDS")
     ] = None,
+    startup_timeout: Annotated[
+        float | None, _option("The further time that a cmd: program has to start (60).", "SECONDS")
+    ] = None,
     out: Annotated[Path | None, _option("A folder for the results and a report.", "DIR")] = None,
     record: Annotated[bool, typer.Option("--record", help="Keep every game in --out.")] = False,
     resume: Annotated[
@@ -91,6 +94,7 @@ def tournament(
                 sprt=sprt and tournaments.Sprt(**bounds_given),
                 on_error=on_error,
                 move_timeout=move_timeout,
+                startup_timeout=startup_timeout,
                 out=out,
                 record=record,
                 resume=resume,

@@ -16,22 +16,14 @@ import crib_agents
 from crib_agents import tournament
 from crib_env import CribError, Game
 from crib_env.game_records import read_records
-from crib_env.players import program
+from program_kit import FIRST_MOVE, answering, heard, noting
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "cmd_agent.py"
-FIRST_MOVE = "print(json.dumps(view['legal_moves'][0]), flush=True)"
 
 
 class Acts:
     def __init__(self, function):
         self.act = lambda view, rng: function(view)
-
-
-def answering(*statements):
-    """The spec of a program that runs these statements for each view."""
-    lines = ["import json, os, sys, time", "for line in sys.stdin:", "view = json.loads(line)"]
-    code = "\n".join(lines[:2]) + "\n " + "\n ".join([lines[2], *statements])
-    return "cmd:" + shlex.join([sys.executable, "-S", "-c", code])
 
 
 def spin(*_):
@@ -74,11 +66,12 @@ def test_a_fault_names_the_agent_the_seed_and_the_position(agent, reason):
         answering("os.fork()", "time.sleep(600)"),
     ],
 )
-def test_a_hang_is_a_fault_and_leaves_nothing_running(agent, monkeypatch):
-    monkeypatch.setattr(program, "_START_UP", 0.2)
+def test_a_hang_is_a_fault_and_leaves_nothing_running(agent):
     before = set(threading.enumerate())
     with pytest.raises(CribError, match=r"'slow' failed: it gave no move within 0\.05 s"):
-        tournament({"slow": agent, "good": "greedy"}, games=2, move_timeout=0.05)
+        tournament(
+            {"slow": agent, "good": "greedy"}, games=2, move_timeout=0.05, startup_timeout=0.2
+        )
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()
@@ -153,17 +146,18 @@ def test_a_program_is_started_again_after_it_dies():
 
 
 def test_a_program_sees_the_view_and_a_number_for_each_game_and_ends_with_the_tournament(tmp_path):
-    log = tmp_path / "log"
-    note = f"print(os.getpid(), line, end='', file=open({str(log)!r}, 'a'))"
-    tournament([answering(note, FIRST_MOVE), "random"], games=4)
-    pids, lines = zip(*(line.split(" ", 1) for line in log.read_text().splitlines()), strict=True)
-    requests = [json.loads(line) for line in lines]
+    tournament([answering(noting(log := tmp_path / "log"), FIRST_MOVE), "random"], games=4)
+    requests = [request for lines in heard(log).values() for request in lines]
     assert len({request["game"] for request in requests}) == 4
-    sample = Path(__file__).parents[2] / "samples/tournament-v1/request.json"
-    assert json.loads(sample.read_text()) in requests
-    (pid,) = set(pids)
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid), 0)
+    assert all(0 <= request[key] < 2**31 for request in requests for key in ("game", "seed"))
+    sample = json.loads(
+        (Path(__file__).parents[2] / "samples/tournament-v1/request.json").read_text()
+    )
+    numbers = {key: sample[key] for key in ("game", "seed")}
+    assert json.dumps(sample) in [json.dumps(request | numbers) for request in requests]
+    for pid in heard(log):
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
 
 
 def test_the_example_beats_random():

@@ -29,8 +29,7 @@ def outcomes(
         yield (play_chunk(chunk, players) for chunk in schedule.chunks(done))
         return
     tournament = secrets.token_hex(8)
-    timeout = schedule.move_timeout
-    packed = {e.label: PackedPlayer.pack(e, tournament, timeout) for e in schedule.entrants}
+    packed = {e.label: PackedPlayer.pack(e, tournament, schedule.limits) for e in schedule.entrants}
     workers = len(list(islice(schedule.chunks(done), workers))) or 1
     built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
     clean_up = partial(release, tournament)

@@ -8,12 +8,12 @@ from typing import Self
 import cloudpickle  # type: ignore[import-untyped]
 
 import crib_env
-from crib_agents.tournaments.entrants import Entrant, load_player
+from crib_agents.tournaments.entrants import Entrant, TimeLimits
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Chunk
 from crib_agents.tournaments.stats.counts import Outcome
 from crib_env.checks import CribError, brief
-from crib_env.engine import Player, Rules
+from crib_env.engine import Player, Rules, resolve
 
 _loaded: dict[tuple[str, str, int], Player] = {}
 """By tournament, label and thread, so that a worker loads a model or starts a program once."""
@@ -26,11 +26,11 @@ class PackedPlayer:
     tournament: str
     label: str
     content: bytes
-    move_timeout: float | None
+    limits: TimeLimits
     version: str
 
     @classmethod
-    def pack(cls, entrant: Entrant, tournament: str, move_timeout: float | None) -> Self:
+    def pack(cls, entrant: Entrant, tournament: str, limits: TimeLimits) -> Self:
         """A network travels whole. Any other spec is loaded there: its agent may not pickle."""
         by_spec = entrant.spec is not None and entrant.player.digest is None
         try:
@@ -40,7 +40,7 @@ class PackedPlayer:
                 f"cannot send {brief(entrant.label)} to a worker ({error}); "
                 "name it as module:attribute, or use one worker"
             ) from error
-        return cls(tournament, entrant.label, content, move_timeout, crib_env.__version__)
+        return cls(tournament, entrant.label, content, limits, crib_env.__version__)
 
     def unpack(self, rules: Rules) -> Player:
         if self.version != crib_env.__version__:
@@ -51,7 +51,7 @@ class PackedPlayer:
         if key not in _loaded:
             try:
                 spec, player = pickle.loads(self.content)
-                _loaded[key] = player or load_player(spec, rules, self.move_timeout)
+                _loaded[key] = player or self.limits.on(resolve(spec, rules))
             except Exception as error:
                 raise CribError(
                     f"a worker cannot load {brief(self.label)}: {error}; install it there"

@@ -49,9 +49,6 @@ def standings(result: Figures) -> Section:
         cells = {"agent": visible(row.agent), "games": f"{row.games:,}"}
         if row.rating is None or row.rating_interval is None:
             cells["score"] = _spread(row.mean, row.interval, ".2f")
-            cells |= {
-                f"{goal.score} or more": _rate(goal.rate, goal.interval) for goal in row.goals
-            }
         elif result.by_margin:
             cells["margin"] = _spread(row.mean, row.interval, _A_DEAL)
             cells["rating"] = _spread(row.rating, row.rating_interval, _A_DEAL)
@@ -61,6 +58,20 @@ def standings(result: Figures) -> Section:
             cells["dealing first"] = _first_dealer_rate(row)
         rows.append(cells | ({"forfeits": f"{row.forfeits:,}"} if any_forfeit else {}))
     return Section("Standings", rows)
+
+
+def goals(result: Figures) -> Section:
+    """A row for each goal and agent keeps the table narrow, however many goals there are."""
+    reached = [(goal, row.agent) for row in result.standings for goal in row.goals]
+    rows = [
+        {
+            "score": f"{goal.score} or more",
+            "agent": visible(agent),
+            "share of games": _rate(goal.rate, goal.interval),
+        }
+        for goal, agent in sorted(reached, key=lambda pair: pair[0].score)
+    ]
+    return Section("Goals", rows)
 
 
 def comparisons(result: Figures) -> Section:
@@ -137,7 +148,7 @@ def notes(result: Figures) -> list[str]:
 
 
 def as_text(result: Figures) -> str:
-    sections = (standings(result), comparisons(result), runs(result), points(result))
+    sections = (standings(result), comparisons(result), goals(result), runs(result), points(result))
     parts = [heading(result), *(_draw(section) for section in sections if section.rows)]
     return "\n\n".join([*parts, "\n".join(notes(result))]).rstrip()
 

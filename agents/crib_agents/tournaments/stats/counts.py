@@ -1,7 +1,7 @@
 """Finished games as whole numbers that add, so that a total is exact in any order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -41,6 +41,22 @@ class Counts:
             totals[name], products[name] = values.sum(axis=1), values @ values.T
         fault = next((outcome.first_fault for outcome in outcomes if outcome.first_fault), None)
         return cls(values.shape[1], totals, products, fault)
+
+    def with_goals(self, goals: Sequence[int]) -> "Counts":
+        """A solitaire's counts for these goals, where they were stored for others.
+
+        The histogram gives a new goal's totals. How often two line-ups both reached it is not
+        known, so it is taken at its highest, which can only widen a group's interval.
+        """
+        totals, products = (
+            {name: values for name, values in part.items() if not name.startswith("goal/")}
+            for part in (self.totals, self.products)
+        )
+        for goal in goals:
+            name, reached = f"goal/{goal}", totals["histogram"][:, goal:].sum(axis=1)
+            totals[name] = reached
+            products[name] = self.products.get(name, np.minimum.outer(reached, reached))
+        return replace(self, totals=totals, products=products)
 
     def __add__(self, later: "Counts") -> "Counts":
         return Counts(

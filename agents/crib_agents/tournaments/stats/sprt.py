@@ -27,8 +27,8 @@ class Sprt:
     Args:
         elo0: The first agent's lead under H0.
         elo1: Its lead under H1.
-        alpha: The chance of accepting H1 when H0 holds.
-        beta: The chance of accepting H0 when H1 holds.
+        alpha: The chance aimed at of accepting H1 when H0 holds.
+        beta: The chance aimed at of accepting H0 when H1 holds.
     """
 
     elo0: float = 0.0
@@ -58,9 +58,17 @@ class Sprt:
             wins: The first agent's win rates over the blocks so far.
             sides: The number of sides in a game.
         """
-        rate0, rate1 = (expected_win_rate(elo, sides) for elo in (self.elo0, self.elo1))
-        padded = wins.padded()
-        variance = padded.scatter / padded.blocks
-        llr = wins.blocks * (rate1 - rate0) * (wins.mean - (rate0 + rate1) / 2) / variance
-        low, high = log(self.beta / (1 - self.alpha)), log((1 - self.beta) / self.alpha)
+        llr, (low, high) = log_likelihood_ratio(self, wins, sides), bounds(self)
         return SprtResult("H0" if llr <= low else "H1" if llr >= high else None, llr, (low, high))
+
+
+def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
+    rate0, rate1 = (expected_win_rate(elo, sides) for elo in (test.elo0, test.elo1))
+    padded = wins.padded()
+    variance = padded.scatter / padded.blocks
+    return wins.blocks * (rate1 - rate0) * (wins.mean - (rate0 + rate1) / 2) / variance
+
+
+def bounds(test: Sprt) -> tuple[float, float]:
+    """Wald's. They aim at `alpha` and `beta`, and do not guarantee them."""
+    return log(test.beta / (1 - test.alpha)), log((1 - test.beta) / test.alpha)

@@ -8,7 +8,7 @@ import pytest
 
 from crib_agents import tournament
 from crib_agents.tournaments import Sprt
-from crib_agents.tournaments.entrants import enter, list_runs
+from crib_agents.tournaments.entrants import TimeLimits, enter, list_runs
 from crib_agents.tournaments.play import blas, play_chunk
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
@@ -68,8 +68,8 @@ def outcomes_of(schedule):
 
 def schedule_of(agents, blocks, **env_args):
     rules = make_rules("Cribbage-v0", **env_args)
-    entrants = enter(list_runs(agents), rules, None)
-    return Schedule(rules, entrants, blocks, 0, "tournament", False, None, False, "stop", None)
+    entrants = enter(list_runs(agents), rules, limits := TimeLimits())
+    return Schedule(rules, entrants, blocks, 0, "tournament", False, None, False, "stop", limits)
 
 
 def picked(outcomes, blocks):
