@@ -7,7 +7,7 @@ from crib_agents.io import DATA
 from crib_env.checks import CribError
 from crib_env.engine import BatchPlayer, NetworkAgent, from_policy, load, read_agent, read_sample
 
-__all__ = ["expert", "from_policy", "load", "ppo"]
+__all__ = ["expert", "from_policy", "load", "nash", "ppo"]
 
 # Imported on use, so that only one game's compiled code is loaded.
 _EXPERTS = {
@@ -24,7 +24,16 @@ def expert(env: str, env_args: dict[str, Any], **options: Any) -> BatchPlayer:
 
 
 def ppo(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
-    path = DATA / f"ppo-{env}.safetensors"
+    return _shipped("ppo", env, f"crib train --env {env}", options)
+
+
+def nash(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
+    """The self-play learner's agent. It is meant to mix, so it samples unless told not to."""
+    return _shipped("nash", env, "crib train --recipe nash", {"sample": 1} | options)
+
+
+def _shipped(name: str, env: str, command: str, options: dict[str, Any]) -> NetworkAgent:
+    path = DATA / f"{name}-{env}.safetensors"
     if not path.exists():
-        raise CribError(f"no ppo agent ships for {env}; make one with `crib train --env {env}`")
+        raise CribError(f"no {name} agent ships for {env}; make one with `{command}`")
     return read_agent(path, read_sample(options))

@@ -3,59 +3,72 @@
 import numpy as np
 
 from crib_agents.pegging.decisions import route
-from crib_agents.pegging.tree import GO, POSITION, follow, start
+from crib_agents.pegging.hands import DEALER
+from crib_agents.pegging.tree import GO, POSITION, start, take
 from crib_env.core.cards import NO_CARD, of_rank, popcount
-from crib_env.core.cribbage.rules import PEG
+from crib_env.core.cribbage.rules import PEG, STATE
 from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
 from crib_env.core.rng import derive, draw_card
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 
 @array_kernel
-def set_out(nodes: Array, at: Array, hands: Array, games: Array, blank: bool) -> None:
-    """Write the position of decision k into `games[k]`, with roles for seats and no score.
+def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
+    """Write the position of decision k into `games[k]`, with roles for seats.
 
-    The solved game has no suits, starter or discards. Suits are dealt round in turn. The others
-    are left `blank`, or else drawn from the cards that remain.
+    Suits are dealt round in turn. If the game is `pegging_only`, the score is the points pegged.
+    Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.
     """
-    path, actions = np.zeros(1, POSITION), np.zeros(16, np.int64)
+    path, actions, public = np.zeros(1, POSITION), np.zeros(16, np.int64), np.zeros(1, STATE)
+    here, shown = path[0], public[0]
     for k in range(len(at)):
-        game, here = games[k], path[0]
-        start(here)
-        game.n_plays = game.laid = 0
-        for seat in range(2):
-            game.go_at[seat] = game.hands[seat] = game.kept[seat] = game.thrown[seat] = 0
-        for back in range(route(nodes, at[k], actions) - 1, -1, -1):
-            _note(game, here, actions[back])
-            follow(nodes, here, actions[back])
-        seat = here.to_move
-        for rank in SHAPE_RANKS[SHAPE_STARTS[here.left[seat]] + hands[k], : here.left[seat]]:
-            game.hands[seat] |= 1 << _free_card(game.laid | game.hands[seat], integer(rank))
-        game.kept[seat], game.kept[1 - seat] = game.kept[seat] | game.hands[seat], 0
-        game.left[0], game.left[1] = here.left[0], here.left[1]
-        game.pile, game.count, game.to_move = here.pile, here.count, seat
-        game.over, game.phase, game.dealer, game.starter = 0, PEG, 1, NO_CARD
+        if k == 0 or at[k] != at[k - 1]:
+            _replay(nodes, at[k], here, shown, actions)
+        game, seat, hand = games[k], here.to_move, 0
+        for place in range(here.left[seat]):
+            rank = integer(SHAPE_RANKS[SHAPE_STARTS[here.left[seat]] + hands[k], place])
+            hand |= 1 << _free_card(shown.laid | hand, rank)
+        _copy_public(here, shown, game)
+        game.hands[seat], game.kept[seat] = hand, shown.kept[seat] | hand
         key = game.rng_state[seat] = derive(at[k], hands[k])
-        if not blank:
-            game.starter, key = draw_card(derive(key, 1), game.laid | game.hands[seat])
-            for _ in range(2):
-                taken = game.laid | game.hands[seat] | game.thrown[seat] | 1 << game.starter
-                card, key = draw_card(key, taken)
-                game.thrown[seat] |= 1 << card
-        game.serial += 1  # So that an agent with memory starts afresh.
+        if pegging_only:
+            game.scores[0], game.scores[1] = here.pegged[0], here.pegged[1]
+            continue
+        game.starter, key = draw_card(derive(key, 1), shown.laid | hand)
+        for _ in range(2):
+            card, key = draw_card(key, shown.laid | hand | game.thrown[seat] | 1 << game.starter)
+            game.thrown[seat] |= 1 << card
 
 
 @kernel
-def _note(game: Struct, here: Struct, action: int) -> None:
-    seat = here.to_move
-    if action == GO:
-        game.go_at[seat] = min(game.go_at[seat] or 31, here.count)
-        return
-    card = _free_card(game.laid, action)
-    game.plays[game.n_plays, 0], game.plays[game.n_plays, 1] = seat, card
-    game.n_plays += 1
-    game.laid |= 1 << card
-    game.kept[seat] |= 1 << card
+def _replay(nodes: Array, node: int, here: Struct, shown: Struct, actions: Array) -> None:
+    """Play up to a node, noting in `shown` the cards laid and the gos."""
+    start(here)
+    shown.n_plays = shown.laid = shown.go_at[0] = shown.go_at[1] = shown.kept[0] = shown.kept[1] = 0
+    for back in range(route(nodes, node, actions) - 1, -1, -1):
+        seat = here.to_move
+        if actions[back] == GO:
+            shown.go_at[seat] = min(shown.go_at[seat] or 31, here.count)
+        else:
+            card = _free_card(shown.laid, actions[back])
+            shown.plays[shown.n_plays, 0], shown.plays[shown.n_plays, 1] = seat, card
+            shown.n_plays += 1
+            shown.laid |= 1 << card
+            shown.kept[seat] |= 1 << card
+        take(here, actions[back])
+
+
+@kernel
+def _copy_public(here: Struct, shown: Struct, game: Struct) -> None:
+    """Field by field, as a whole state is many times their size."""
+    game.over, game.phase, game.dealer, game.starter = 0, PEG, DEALER, NO_CARD
+    game.pile, game.count, game.to_move = here.pile, here.count, here.to_move
+    game.last, game.gone, game.n_plays, game.laid = here.last, here.gone, shown.n_plays, shown.laid
+    for seat in range(2):
+        game.left[seat], game.go_at[seat] = here.left[seat], shown.go_at[seat]
+        game.hands[seat] = game.kept[seat] = game.thrown[seat] = 0
+    for play in range(8):
+        game.plays[play, 0], game.plays[play, 1] = shown.plays[play, 0], shown.plays[play, 1]
 
 
 @kernel

@@ -20,7 +20,9 @@ GO = 13
 OFF_TREE = -1
 ALL_RANKS = (1 << 13) - 1
 _MAX_NODES = 1 << 21
-_ALONE = 1 << 30
+# The parts of a strategy, in order.
+_CONTESTED, _ALONE, _IDLE = 0, 1, 2
+_PART_SHIFT = 28
 
 POSITION = np.dtype([*PLAY_FIELDS, ("pegged", "i8", (2,)), ("node", "i8")], align=True)
 """The public state, with roles for seats."""
@@ -45,13 +47,15 @@ class Tree(NamedTuple):
     contested_size: int
     """Past this, a strategy is for a player whose opponent has no cards left. That is two thirds
     of it, and needs no table: the best order is found by trying them all."""
+    decisive_size: int
+    """Past this, that player has two cards and starts a count, so the order changes nothing."""
 
 
 def grow_tree(ranks: int = ALL_RANKS) -> Tree:
     """The tree for a deck with these ranks, one bit each."""
     nodes = np.zeros(_MAX_NODES, NODE)
-    count, contested, alone = _grow(nodes, ranks, np.zeros(16, POSITION))
-    return Tree(nodes[:count], contested + alone, contested)
+    count, ends = _grow(nodes, ranks, np.zeros(16, POSITION))
+    return Tree(nodes[:count], int(ends[_IDLE]), int(ends[_CONTESTED]), int(ends[_ALONE]))
 
 
 @kernel
@@ -142,21 +146,23 @@ def pick(actions: int, odds: Array, fraction: float) -> int:
 
 
 @array_kernel
-def _grow(nodes: Array, ranks: int, path: Array) -> tuple[int, int, int]:
-    """Depth first, with each node's children numbered in a row."""
+def _grow(nodes: Array, ranks: int, path: Array) -> tuple[int, Array]:
+    """Depth first, with each node's children in a row. Returns the nodes and each part's end."""
     pending, laid = np.zeros(16, np.int64), np.zeros((16, 14), np.int8)
     start(path[0])
-    sizes = np.zeros(2, np.int64)
+    sizes = np.zeros(3, np.int64)
     count, depth, fresh = 1, 0, True
     while depth >= 0:
         here = path[depth]
         node = nodes[here.node]
         if fresh:
             _list_actions(node, here, ranks, laid[depth])
-            cards, alone = here.left[here.to_move], int(here.left[1 - here.to_move] == 0)
-            node.first_child, node.weights = count, sizes[alone] + _ALONE * alone
+            cards, part = here.left[here.to_move], _CONTESTED
+            if here.left[1 - here.to_move] == 0:
+                part = _IDLE if cards == 2 and here.count == 0 else _ALONE
+            node.first_child, node.weights = count, part << _PART_SHIFT | sizes[part]
             count += popcount(integer(node.children))
-            sizes[alone] += ranks_that_fit(here.count) * SIZES[cards - 1] if cards > 1 else 0
+            sizes[part] += ranks_that_fit(here.count) * SIZES[cards - 1] if cards > 1 else 0
             pending[depth] = node.children
         fresh = pending[depth] != 0
         if not fresh:
@@ -174,10 +180,11 @@ def _grow(nodes: Array, ranks: int, path: Array) -> tuple[int, int, int]:
         for rank in range(13):
             laid[depth + 1, rank] = laid[depth, rank] + (rank == action)
         depth += 1
+    ends = np.cumsum(sizes)
     for node in nodes[:count]:
-        if node.weights >= _ALONE:
-            node.weights += sizes[0] - _ALONE
-    return count, sizes[0], sizes[1]
+        part = node.weights >> _PART_SHIFT
+        node.weights += ends[part] - sizes[part] - (part << _PART_SHIFT)
+    return count, ends
 
 
 @kernel

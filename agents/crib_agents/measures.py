@@ -1,0 +1,207 @@
+"""Exact measures of two-player pegging: exploitability, margins and equilibria."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from crib_agents.pegging.asking import asker
+from crib_agents.pegging.hands import DEALER, HANDS, PONE
+from crib_agents.pegging.player import StrategyPlayer, ranks_in
+from crib_agents.pegging.solver import game_of
+from crib_agents.pegging.strategies import Decisions
+from crib_agents.pegging.threads import threaded_map
+from crib_env.checks import CribError, brief, errors_at
+from crib_env.engine import Array, BatchPlayer, Spec, adapt, infer_game, make_rules, resolve
+from crib_env.views import PeggingView, View
+
+__all__ = ["Exploitability", "expected_margin", "exploitability", "solve"]
+
+Progress = Callable[[int, int], None]
+MIN_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """What an exact best response takes from an agent, in points a deal."""
+
+    value: float
+    """The mean of `as_pone` and `as_dealer`. It is 0 for an equilibrium, and otherwise more."""
+    as_pone: float
+    """The best response's mean margin when it is the pone."""
+    as_dealer: float
+    """Its mean margin when it is the dealer."""
+    questions: int
+    """The positions at which the agent was asked."""
+    best_response: BatchPlayer = field(repr=False, compare=False)
+    """An agent that achieves `value`. After a move that the other never makes, it is random."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, ready for JSON."""
+        return {
+            name: getattr(self, name) for name in ("value", "as_pone", "as_dealer", "questions")
+        }
+
+
+def exploitability(
+    agent: Spec,
+    env: str | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    *,
+    progress: Progress | None = None,
+) -> Exploitability:
+    """How much a best response gains on an agent's pegging, with no sampling.
+
+    The agent is asked for its probabilities at each position that it can reach. One that has no
+    `probabilities(view)` is taken to be deterministic, and is refused if it is caught drawing.
+
+    Args:
+        agent: An agent or a spec.
+        env: "CribbagePegging-v0", or "Cribbage-v0" for pegging on the hands that the expert keeps.
+            By default, the game that an agent file or policy was made for, else "Cribbage-v0".
+        env_args: The game's arguments, such as `ranks`.
+        progress: Is told the work done and the total.
+    """
+    subject = _Subject([agent], env, env_args)
+    game, likelihoods = subject.game, subject.likelihoods
+    (strategy, questions), *_ = subject.strategies([(agent, agent)], progress)
+    response = np.zeros(game.tree.contested_size, np.uint8)
+    with subject.threads() as run:
+        as_pone, as_dealer = (
+            game.best_response(strategy, likelihoods, role, response, run)
+            for role in (PONE, DEALER)
+        )
+    value = (as_pone + as_dealer) / 2
+    return Exploitability(value, as_pone, as_dealer, questions, subject.player(response))
+
+
+def expected_margin(
+    first: Spec,
+    second: Spec,
+    env: str | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    *,
+    progress: Progress | None = None,
+) -> float:
+    """One agent's points pegged less another's, a deal, as the mean of both roles. It is exact.
+
+    Args:
+        first: The agent or spec whose margin it is.
+        second: Its opponent.
+        env: As for `exploitability`.
+        env_args: The game's arguments, such as `ranks`.
+        progress: Is told the work done and the total.
+    """
+    subject, margins = _Subject([first, second], env, env_args), []
+    for strategy, _ in subject.strategies([(first, second), (second, first)], progress):
+        with subject.threads() as run:
+            margins.append(subject.game.margin(strategy, subject.likelihoods, run))
+    return (margins[0] - margins[1]) / 2
+
+
+def solve(
+    env: str = View.env,
+    env_args: Mapping[str, Any] | None = None,
+    tolerance: float = 0.001,
+    *,
+    progress: Progress | None = None,
+) -> BatchPlayer:
+    """An agent whose pegging is within `tolerance` of an equilibrium, found by discounted CFR+.
+
+    Args:
+        env: "CribbagePegging-v0", or "Cribbage-v0" for an agent that discards as the expert does.
+        env_args: The game's arguments, such as `ranks`.
+        tolerance: The most that its exploitability may be, in points a deal; at least 0.00001.
+        progress: Is told the work done and the total.
+    """
+    is_number = isinstance(tolerance, Real) and not isinstance(tolerance, bool)
+    if not is_number or not MIN_TOLERANCE <= tolerance < math.inf:
+        raise CribError(
+            f"tolerance must be a number of at least {MIN_TOLERANCE:.5f}, not {brief(tolerance)}"
+        )
+    subject, gaps = _Subject([], env, env_args), []
+
+    def report(gap: float) -> None:
+        gaps.append(max(gap, tolerance))
+        if progress is not None:  # The work grows as the root of how far the gap has to fall.
+            progress(round(100 * (tolerance / min(gaps)) ** 0.5), 100)
+
+    with subject.threads() as run:
+        return subject.player(subject.game.solve(subject.likelihoods, tolerance, report, run))
+
+
+class _Subject:
+    """The pegging of a game, and the agents to be measured in it."""
+
+    def __init__(
+        self, specs: Sequence[Spec], env: str | None, env_args: Mapping[str, Any] | None
+    ) -> None:
+        if env_args is not None and not isinstance(env_args, Mapping):
+            raise CribError(
+                f'env_args must be a dict, as {{"ranks": "456"}}, not {brief(env_args)}'
+            )
+        env, env_args = infer_game(specs, env, env_args)
+        self.rules = rules = make_rules(env, **env_args)
+        if "peg" not in rules.phases or rules.seats != 2:
+            table = f" for {rules.seats} players" if rules.seats > 2 else ""
+            raise CribError(
+                f"exact measures are of two-player pegging, in {PeggingView.env} or {View.env}, "
+                f"not {rules.id}{table}"
+            )
+        self._agents = {id(spec): resolve(spec, rules) for spec in specs}
+        self.game = game_of(ranks_in(rules))
+        self.likelihoods: Array = np.ones((2, HANDS))
+        self._discarder: BatchPlayer | None = None
+        if "discard" in rules.phases:
+            from crib_agents.expert.player import Expert  # Its tables serve only this game.
+
+            self._discarder = expert = Expert(goal="points")
+            self.likelihoods = expert.tables.keep_distribution.keeps
+
+    def player(self, strategy: Array) -> BatchPlayer:
+        return StrategyPlayer(self.rules, strategy, self._discarder)
+
+    def threads(self, safe: bool = True) -> Any:
+        """Gives a `map`, on several threads where that is safe and there is enough work."""
+        return threaded_map() if safe and len(self.game.hands) > 100 else nullcontext(map)
+
+    def strategies(
+        self, seatings: Sequence[tuple[Spec, Spec]], progress: Progress | None
+    ) -> Iterator[tuple[Array, int]]:
+        """For each pone and dealer in turn, their strategy and the positions asked for it."""
+        size, nodes = self.game.tree.decisive_size, self.game.tree.nodes
+        by_role = [Decisions(self.game, size, [role]) for role in (PONE, DEALER)]
+        done, total = 0, len(seatings) * sum(map(len, by_role))
+        strategy = np.zeros(size, np.float32)
+        for seating in seatings:
+            questions = 0
+            for decisions, spec in zip(by_role, seating, strict=True):
+                with _faults_of(spec, agent := self._agents[id(spec)]):
+                    ask = asker(agent, self.rules, nodes)
+                    with self.threads(ask.is_thread_safe) as run:
+                        for visited, asked in decisions.fill(strategy, ask, run):
+                            done, questions = done + visited, questions + asked
+                            if progress is not None:
+                                progress(done, total)
+            yield strategy, questions
+            if done < total:
+                strategy.fill(0)
+
+
+@contextmanager
+def _faults_of(spec: Spec, agent: Any) -> Iterator[None]:
+    """Name the agent in any error, and end any program that it has started."""
+    has_no_name = type(spec).__repr__ is object.__repr__
+    with errors_at(f"cannot measure {type(spec).__name__ if has_no_name else brief(spec)}"):
+        try:
+            yield
+        except CribError:
+            raise
+        except Exception as error:
+            raise CribError(f"it failed with {type(error).__name__}: {error}") from error
+        finally:
+            adapt(agent).close()

@@ -1,0 +1,157 @@
+"""An agent's chances at decisions of the solved game. One that cannot give them is refused."""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from crib_agents.pegging.hands import DEALER
+from crib_agents.pegging.positions import set_out
+from crib_agents.pegging.strategies import BATCH
+from crib_env.cards import parse_ranks
+from crib_env.checks import CribError, brief
+from crib_env.core.kernel import Array, array_kernel
+from crib_env.core.rng import derive
+from crib_env.engine import BatchPlayer, Player, Rules
+from crib_env.game import Game
+from crib_env.views import PeggingView, View
+
+_DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"
+_WAVERS = "it gave two answers at one position; give it probabilities(view), or make it repeatable"
+_ASK_AGAIN = 16
+"""One position in so many is put to an agent twice."""
+
+
+def asker(agent: Any, rules: Rules, nodes: Array) -> "Asker":
+    kind = _BatchAsker if isinstance(agent, BatchPlayer) else _ViewAsker
+    return kind(agent, rules, nodes)
+
+
+class Asker(ABC):
+    """Given nodes and hands, returns each rank's chance there: [decision, rank]."""
+
+    def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
+        self.agent, self.rules, self.nodes = agent, rules, nodes
+        self.is_thread_safe = isinstance(agent, BatchPlayer) and not agent.runs_user_code
+        self._pegging_only = rules.phases == ("peg",)
+        self._per_thread = threading.local()
+
+    def __call__(self, at: Array, hands: Array) -> Array:
+        if not hasattr(self._per_thread, "games"):
+            self._per_thread.games = self.rules.new_states(BATCH)
+        games = self._per_thread.games[: len(at)]
+        set_out(self.nodes, at, hands, games, self._pegging_only)
+        # In both games, the last thirteen actions are the ranks.
+        return self._chances(games, at, hands)[:, -13:]
+
+    @abstractmethod
+    def _chances(self, games: Array, at: Array, hands: Array) -> Array: ...
+
+
+class _BatchAsker(Asker):
+    _is_repeatable = False
+
+    def _chances(self, games: Array, at: Array, hands: Array) -> Array:
+        rows = np.arange(len(games))
+        chances = self.agent.chances(self.rules, games, rows)
+        if _has_drawn(games, at, hands):
+            raise CribError(_DRAWS)
+        # A network left in training mode, with dropout, draws unseen.
+        if self.agent.runs_user_code and not self._is_repeatable:
+            self._is_repeatable = True
+            if not np.allclose(chances, self.agent.chances(self.rules, games, rows), atol=1e-4):
+                raise CribError(
+                    "its function gave two answers at one position; it must return the policy's "
+                    "scores or probabilities, with no draw or dropout in them"
+                )
+        return chances
+
+
+@array_kernel
+def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
+    """Whether a stream has moved on from where `set_out` put it."""
+    drawn = False
+    for k in range(len(games)):
+        drawn |= games[k].rng_state[games[k].to_move] != derive(at[k], hands[k])
+    return drawn
+
+
+class _ViewAsker(Asker):
+    def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
+        super().__init__(agent, rules, nodes)
+        self._has_memory = hasattr(agent, "new_game")
+        if self._has_memory and not self._pegging_only:
+            raise CribError(
+                "it has memory, and these positions do not follow from its own discards; "
+                f"only in {PeggingView.env} can each be replayed to it"
+            )
+        self._rng = np.random.default_rng(0)
+        self._unused = self._rng.bit_generator.state
+
+    def _chances(self, games: Array, at: Array, hands: Array) -> Array:
+        chances = np.zeros((len(games), self.rules.n_actions))
+        for row, game in enumerate(games):
+            view = self.rules.view(game, int(game["to_move"]))
+            chances[row] = self._ask(view)
+            if row % _ASK_AGAIN == 0 and not np.allclose(chances[row], self._ask(view), atol=1e-4):
+                raise CribError(_WAVERS)
+        return chances
+
+    def _ask(self, view: Any) -> Array:
+        player = self._replayed(view) if self._has_memory else self.agent
+        if hasattr(player, "probabilities"):
+            return self._read(view, player.probabilities(view))
+        return self._read(view, {self._act(player, view, _DRAWS): 1})
+
+    def _act(self, player: Any, view: View, refusal: str) -> Any:
+        move = self.rules.legal_move(view, player.act(view, self._rng))
+        # An outside program is always sent a seed. Only asking twice shows whether it uses it.
+        if not isinstance(self.agent, Player) and self._rng.bit_generator.state != self._unused:
+            raise CribError(refusal)
+        return move
+
+    def _read(self, view: View, answer: Any) -> Array:
+        if not isinstance(answer, Mapping):
+            raise CribError(f"probabilities(view) must map moves to chances, not {brief(answer)}")
+        chances = np.zeros(self.rules.n_actions)
+        for move, chance in answer.items():
+            if not 0 <= float(chance) < math.inf:
+                raise CribError(
+                    f"probabilities(view) gave {brief(move)} the chance {brief(chance)}"
+                )
+            if chance:
+                chances[self.rules.to_action(view, move)] += float(chance)
+        if not chances.any():
+            raise CribError("probabilities(view) gave chances that sum to 0")
+        return chances / chances.sum()
+
+    def _replayed(self, view: PeggingView) -> Any:
+        """A fresh player that has made its moves, and seen the events, of a deal up to a view."""
+        game = Game(env=view.env, dealer=DEALER, hands=_deal_of(view), ranks=view.ranks)
+        player, shown = self.agent.new_game(), 0
+        refusal = "it has memory and draws its moves at random, so no line can be replayed to it"
+        for play in (*view.plays, None):
+            if hasattr(player, "observe"):
+                for event in game.events[shown:]:
+                    player.observe(event)
+                shown = len(game.events)
+            if play is not None:
+                seat, card = play
+                if seat == view.seat and self._act(player, game.view(), refusal) != (card,):
+                    raise CribError(refusal)
+                game.play((card,))
+        return player
+
+
+def _deal_of(view: PeggingView) -> list[list[Any]]:
+    """Hands that lead to a view. The other's hidden cards are the highest, which any go allows."""
+    hands = [[card for by, card in view.plays if by == seat] for seat in range(2)]
+    hands[view.seat] += view.hand
+    unseen = Counter(4 * parse_ranks(view.ranks)) - Counter(hands[0] + hands[1])
+    others = hands[1 - view.seat]
+    others += sorted(unseen.elements(), reverse=True)[: 4 - len(others)]
+    return hands

@@ -1,0 +1,162 @@
+"""The public states of two-player pegging, with the core's rules tabulated between them.
+
+Lines of play that differ only in cards which can never score again share a state, so there are
+far fewer states than nodes of the tree. The play is worked out here for the two cases that need no
+strategy: each player has one card, or one player has none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_agents.pegging.hands import DEALER, PONE, SIZES, playable, without_rank
+from crib_agents.pegging.tree import GO, POSITION, start, take
+from crib_env.core.cards import lowest_bit
+from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.pegging import NOBODY, ranks_that_fit
+
+_MAX_STATES = 1 << 18
+
+STATE = np.dtype(
+    [
+        ("after", "i4", (GO + 1,)),  # By action: the next state,
+        ("gain", "i1", (GO + 1,)),  # and the pone's points less the dealer's on the way.
+        ("to_move", "i1"),
+        ("fitting", "i1"),  # How many ranks, from the ace up, can be laid.
+        ("left", "i1", (2,)),
+        ("ending", "i4"),  # Its place in `last_cards`, or where its hands start in `alone`.
+    ],
+    align=True,
+)
+
+
+class PublicStates(NamedTuple):
+    """State 0 is the start. Margins count only the points still to come."""
+
+    ranks: int
+    """A bit for each rank of the deck."""
+    states: Array
+    last_cards: Array
+    """[ending, role, own rank, other's rank]: that role's margin, where each has one card."""
+    alone: Array
+    """[ending + hand]: the mover's margin by the best order, where the other has no cards."""
+
+
+def list_states(ranks: int) -> PublicStates:
+    """For a deck with these ranks, one bit each."""
+    states = np.zeros(_MAX_STATES, STATE)
+    states = states[: _explore(states, ranks, np.zeros(_MAX_STATES, POSITION))].copy()
+    left = states["left"]
+    last_cards, alone = (left == 1).all(axis=1), left.min(axis=1) == 0
+    widths = SIZES[left[alone].max(axis=1)]
+    states["ending"][last_cards] = np.arange(last_cards.sum())
+    states["ending"][alone] = widths.cumsum() - widths
+    public = PublicStates(
+        ranks,
+        states,
+        np.zeros((last_cards.sum(), 2, 13, 13), np.int8),
+        np.zeros(widths.sum(), np.int8),
+    )
+    _play_last_cards(public, np.flatnonzero(last_cards))
+    for cards in (1, 2, 3):
+        _play_alone(public, np.flatnonzero(alone & (left.max(axis=1) == cards)))
+    return public
+
+
+@kernel
+def gain_of(state: Struct, action: int, role: int) -> int:
+    """What an action adds to a role's margin."""
+    return integer(state.gain[action]) * (1 if role == PONE else -1)
+
+
+@kernel
+def best_alone(public: PublicStates, state: int, hand: int) -> tuple[int, int]:
+    """The best rank for a mover whose opponent has no cards, and the margin that it leads to."""
+    here, so_far = public.states[state], 0
+    role = integer(here.to_move)
+    cards = integer(here.left[role])
+    if not playable(cards, hand, integer(here.fitting)):
+        so_far, here = gain_of(here, integer(GO), role), public.states[here.after[GO]]
+    options = playable(cards, hand, integer(here.fitting)) & public.ranks
+    best, best_margin = 0, -99
+    while options:
+        rank = lowest_bit(options)
+        options &= options - 1
+        rest = public.states[here.after[rank]].ending + without_rank(cards, hand, rank)
+        margin = gain_of(here, rank, role) + public.alone[rest]
+        if margin >= best_margin:
+            best, best_margin = rank, margin
+    return best, so_far + best_margin
+
+
+@array_kernel
+def _explore(states: Array, ranks: int, positions: Array) -> int:
+    """Breadth first. `positions` holds one position for each state found."""
+    start(positions[0])
+    numbers = {_key(positions[0]): 0}
+    number = 0
+    while number < len(numbers):
+        here, state = positions[number], states[number]
+        state.to_move, state.fitting = here.to_move, ranks_that_fit(here.count)
+        state.left[PONE], state.left[DEALER] = here.left[PONE], here.left[DEALER]
+        actions = ranks & (1 << state.fitting) - 1 | (state.fitting < 13) << GO
+        while actions and here.to_move != NOBODY:
+            action = lowest_bit(actions)
+            actions &= actions - 1
+            fresh = len(numbers)
+            positions[fresh] = here
+            below = positions[fresh]
+            below.pegged[PONE] = below.pegged[DEALER] = 0
+            take(below, action)
+            below.pile = _live_pile(below.pile, below.left[PONE] + below.left[DEALER])
+            state.gain[action] = below.pegged[PONE] - below.pegged[DEALER]
+            state.after[action] = numbers.setdefault(_key(below), fresh)
+        number += 1
+    return number
+
+
+@kernel
+def _live_pile(pile: int, to_come: int) -> int:
+    """The top of a pile, down to the last card that so many more can bring into a pair or run."""
+    live = 1
+    while pile and pile >> 4 * live & 15 == pile & 15:
+        live += 1
+    seen, low, high, depth = 0, 13, 1, 0
+    while pile >> 4 * depth and not seen >> (pile >> 4 * depth & 15) & 1:
+        rank = pile >> 4 * depth & 15
+        seen, low, high, depth = seen | 1 << rank, min(low, rank), max(high, rank), depth + 1
+        if high - low < depth + to_come:
+            live = max(live, depth)
+    return pile & (1 << 4 * live) - 1
+
+
+@kernel
+def _key(here: Struct) -> int:
+    turn = here.gone << 3 | here.last << 2 | here.to_move & 3
+    return here.pile << 16 | here.count << 11 | here.left[PONE] << 8 | here.left[DEALER] << 5 | turn
+
+
+@kernel
+def _play_last_cards(public: PublicStates, numbers: Array) -> None:
+    for number in numbers:
+        margins = public.last_cards[public.states[number].ending]
+        for pones in range(13):
+            for dealers in range(13):
+                here, margin = public.states[number], 0
+                in_deck = public.ranks >> pones & public.ranks >> dealers & 1
+                while in_deck and here.to_move != NOBODY:
+                    rank = pones if here.to_move == PONE else dealers
+                    action = rank if rank < here.fitting else GO
+                    margin += here.gain[action]
+                    here = public.states[here.after[action]]
+                margins[PONE, pones, dealers], margins[DEALER, dealers, pones] = margin, -margin
+
+
+@kernel
+def _play_alone(public: PublicStates, numbers: Array) -> None:
+    for number in numbers:
+        here = public.states[number]
+        cards = integer(here.left[here.to_move])
+        for hand in range(SIZES[cards]):
+            if not playable(cards, hand, integer(13)) & ~public.ranks:
+                public.alone[here.ending + hand] = best_alone(public, number, hand)[1]

@@ -1,0 +1,32 @@
+"""Running compiled work, which holds no interpreter lock, on several cores."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""Like the built-in `map`."""
+
+
+@contextmanager
+def threaded_map() -> Iterator[Map]:
+    """A `map` on as many threads as NumPy may use, which meanwhile uses one in each.
+
+    So OMP_NUM_THREADS and `threadpoolctl.threadpool_limits` limit it. An error or Ctrl-C waits only
+    for the items that have begun.
+    """
+    blas = ThreadpoolController().select(user_api="blas")
+    threads = min((pool["num_threads"] for pool in blas.info()), default=os.cpu_count())
+    if threads == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(threads)
+    with blas.limit(limits=1):
+        try:
+            yield pool.map
+        finally:
+            pool.shutdown(cancel_futures=True)
