@@ -150,7 +150,7 @@ class NetworkAgent(PolicyAgent):
             tensors |= {_DELEGATE + name: tensor for name, tensor in theirs.items()}
         metadata = {
             # The lowest that holds this agent, so that older releases open all that they can.
-            "format_version": 2 if since_version_2 else 1,
+            "format_version": 2 if since_version_2 else self.policy.format_version,
             "env": self.rules.id,
             "env_args": {k: v for k, v in self.rules.arguments.items() if k != "start_scores"},
             "observation": self.observation,
