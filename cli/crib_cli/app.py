@@ -16,6 +16,7 @@ COMMANDS = (
     "train",
     "tournament",
     "analyse",
+    "exploit",
     "export",
     "play",
     "score",

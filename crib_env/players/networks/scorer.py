@@ -100,6 +100,7 @@ class Scorer:
     """Small networks that each score many actions, one legal action at a time.
 
     All fifteen discards share one network, for instance, so what it learns of one holds for all.
+    Heads that are wired to the same action add their scores.
     """
 
     architecture: ClassVar[str] = "scorer"
@@ -113,7 +114,9 @@ class Scorer:
     @property
     def format_version(self) -> int:
         """The first that can hold it."""
-        return max(network.format_version for _, network in self.heads)
+        wired = np.concatenate([features.actions for features, _ in self.heads])
+        overlap = len(np.unique(wired)) < len(wired)
+        return 2 if overlap else max(network.format_version for _, network in self.heads)
 
     @cached_property
     def _first_layers(self) -> list[Blocks]:
@@ -138,15 +141,15 @@ class Scorer:
         scores = np.zeros(masks.shape, np.float32)
         for (features, network), layer in zip(self.heads, self._first_layers, strict=True):
             rows, actions = _legal_actions(masks, features.actions)
-            _, mix_of, reads = features.wiring
+            head = features.wiring.mix_of, features.wiring.reads, *layer
             legal_scores = np.empty(len(rows), np.float32)
             for at in range(0, len(rows), ROWS_AT_A_TIME):
                 some = slice(at, at + ROWS_AT_A_TIME)
                 values = _first_layer(
-                    observations, rows[some], actions[some], mix_of, reads, *layer
+                    observations, rows[some], actions[some], *head
                 )
                 legal_scores[some] = network.after_first_layer(values)[:, 0]
-            scores[rows, actions] = legal_scores
+            _add_scores(scores, rows, actions, legal_scores)
         return scores
 
     def tensors(self) -> dict[str, Array]:
@@ -193,6 +196,12 @@ def _legal_actions(masks: Array, wired: Array) -> tuple[Array, Array]:
                 rows[found], actions[found] = row, action
                 found += np.uint64(1)
     return rows[:found], actions[:found]
+
+
+@kernel
+def _add_scores(scores: Array, rows: Array, actions: Array, amounts: Array) -> None:
+    for k in range(len(rows)):
+        scores[rows[k], actions[k]] += amounts[k]
 
 
 @array_kernel

@@ -57,7 +57,7 @@ def random_head(rng, actions, size, hidden, activation):
 )
 def test_a_scorer_gives_what_its_wires_say(size, hidden, activation):
     rng = np.random.default_rng(1)
-    heads = [random_head(rng, acts, size, hidden, activation) for acts in ([0, 1, 2, 5], [7])]
+    heads = [random_head(rng, acts, size, hidden, activation) for acts in ([0, 1, 2, 5], [5, 7])]
     observations, masks = sparse_rows(rng, 300, size), rng.random((300, 9)) < 0.6
     with_constant = np.c_[observations, np.ones(300)]
     expected = np.zeros(masks.shape)
@@ -66,11 +66,12 @@ def test_a_scorer_gives_what_its_wires_say(size, hidden, activation):
         for action, place, source in features.wires:
             inputs[action, :, place] += with_constant[:, source]
         for action in set(features.wires[:, 0]):
-            expected[:, action] = plainly(network, inputs[action])[:, 0] * masks[:, action]
+            expected[:, action] += plainly(network, inputs[action])[:, 0] * masks[:, action]
         rows, actions, gathered = features.gather(observations, masks)
         assert len(rows) == masks[:, features.actions].sum()
         np.testing.assert_allclose(gathered, inputs[actions, rows], atol=1e-5)
     scorer = Scorer(tuple(heads))
+    assert (scorer.format_version, Scorer(tuple(heads[:1])).format_version) == (2, 1)
     scores = scorer(observations, masks)
     np.testing.assert_allclose(scores, expected, atol=2e-3)
     if activation == "relu":  # So a game does not depend on which others share its batch.
