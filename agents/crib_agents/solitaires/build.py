@@ -1,6 +1,7 @@
 """Rebuilds the learned tables: `python -m crib_agents.solitaires.build [FOLDER]`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,9 @@ from crib_env.core.rng import derive
 from crib_env.engine import make_rules, stream_key
 
 GAMES = {SquaresExpert: 3_000_000, GridExpert: 2_000_000}
+EXPLORE = {SquaresExpert: 0.5, GridExpert: 0.1}
+"""The share of random moves. Without them, lines that the expert avoids are valued far too low: it
+never learns that some are good, and analysis overcharges the players who make them."""
 _CHUNK = 1000
 _RATES = 0.03, 0.0005
 
@@ -24,11 +28,11 @@ def learn(expert: type[LearnedExpert], games: int) -> Weights:
     weights, records = Weights.hopeful(), make_rules(expert.env).new_states(2)
     key, console = stream_key(0, "tables"), Console(stderr=True)
     rates = track(np.geomspace(*_RATES, games // _CHUNK), expert.env, console=console)
-    scores = [
-        planner(expert.game).learn(weights, records, derive(key, chunk), _CHUNK, rate)
-        for chunk, rate in enumerate(rates)
-    ]
-    console.print(f"Mean score in the last games of learning: {np.mean(scores[-50:]):.1f}")
+    play = partial(planner(expert.game).learn, weights, records)
+    for chunk, rate in enumerate(rates):
+        play(derive(key, chunk), _CHUNK, rate, EXPLORE[expert])
+    score = play(derive(key, games), 10 * _CHUNK, 0.0, 0.0)
+    console.print(f"Mean score with no look ahead: {score:.1f}")
     return weights
 
 

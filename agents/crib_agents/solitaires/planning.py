@@ -11,13 +11,13 @@ import numpy as np
 from crib_agents.solitaires.weights import Weights
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Array, array_kernel, kernel
-from crib_env.core.rng import derive
+from crib_env.core.rng import below, derive, fraction
 from crib_env.core.solitaire.common import unseen
 
 
 @dataclass(frozen=True)
 class Planner:
-    learn: Callable[[Weights, Array, int, int, float], float]
+    learn: Callable[[Weights, Array, int, int, float, float], float]
     rate: Callable[[Weights, Array, Array, float, int, Array], None]
 
 
@@ -25,8 +25,13 @@ class Planner:
 def planner(values: ModuleType) -> Planner:
     """The loops for one game's module of values, made as `crib_env.core.batch` makes its own."""
 
-    def learn(weights: Weights, games: Array, key: int, count: int, rate: float) -> float:
-        """Play `count` games in `games[0]`, learning as they go. Returns their mean score."""
+    def learn(
+        weights: Weights, games: Array, key: int, count: int, rate: float, explore: float
+    ) -> float:
+        """Play `count` games in `games[0]`, learning as they go. Returns their mean score.
+
+        A share `explore` of the moves is random. The values are still those of playing on well.
+        """
         gains, worth = np.zeros(8), np.zeros(64)
         game, total = games[0], 0
         for number in range(count):
@@ -38,6 +43,9 @@ def planner(values: ModuleType) -> Planner:
                     values.rate_actions(weights, game, gains, worth)
                     action = _best(values.core.legal(game), worth)
                     ahead = worth[action]
+                    draw = derive(derive(~key, number), game.turn)
+                    if fraction(draw) < explore:
+                        action = _any(values.core.legal(game), derive(draw, 0))
                 if game.turn:
                     after = games[1]
                     error = game.score + ahead - after.score - values.value(weights, after, 0.0)
@@ -96,6 +104,13 @@ def _best(actions: int, worth: Array) -> int:
         best = lowest_bit(actions) if worth[lowest_bit(actions)] > worth[best] else best
         actions &= actions - 1
     return best
+
+
+@kernel
+def _any(actions: int, key: int) -> int:
+    for _ in range(below(key, popcount(actions))):
+        actions &= actions - 1
+    return lowest_bit(actions)
 
 
 @kernel

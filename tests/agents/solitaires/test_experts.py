@@ -61,7 +61,7 @@ def test_the_grids_last_value_is_the_final_score():
 @pytest.mark.parametrize(("expert", "greedy"), [(SquaresExpert, 49.3), (GridExpert, 113)])
 def test_a_little_learning_beats_greedy(expert, greedy):
     weights, records = learn(expert, 40_000), make_rules(expert.env).new_states(2)
-    assert planner(expert.game).learn(weights, records, 12345, 2000, 0.0) > greedy + 2
+    assert planner(expert.game).learn(weights, records, 12345, 2000, 0.0, 0.0) > greedy + 2
 
 
 def test_an_expert_refuses_another_game():
