@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from crib_env.cards import Card, Cards, parse_cards, spell
-from crib_env.checks import CribError, check_flag
+from crib_env.checks import CribError, check_flag, check_list, is_collection
 
 _JACK = 11
 
@@ -82,6 +82,8 @@ def score_play(cards: Cards) -> Score:
     Args:
         cards: The cards of the count, in the order laid. Their suits may be left out.
     """
+    if is_collection(cards):
+        cards = check_list("cards", cards, "those of one count, in the order laid")
     pile = parse_cards(cards, suitless=True)
     count = sum(card.value for card in pile)
     if not pile:

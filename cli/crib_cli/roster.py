@@ -13,6 +13,8 @@ _OURS = {
     "greedy": "The best mean hand, and the most points now.",
     "heuristic": "As greedy, but minds the crib and the opponent's reply.",
     "expert": "The strongest: it searches, and gives hints and advice.",
+    "montecarlo": "Plays each move out on sampled cards. The best for three and four.",
+    "nash": "A network trained by self-play, with crib train --recipe nash.",
     "ppo": "A network trained with crib train.",
 }
 

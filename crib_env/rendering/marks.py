@@ -28,7 +28,7 @@ def phrase(*pieces: Any, width: int = 0) -> Text:
 def faces(cards: Iterable[Card | None]) -> Text:
     """Cards on the table. None is face down."""
     return Text(" ").join(
-        Text(f"[{card}]", f"{_colour(card)} card") if card else Text("[##]", "card back")
+        Text(f"[{card!s:>2}]", f"{_colour(card)} card") if card else Text("[##]", "card back")
         for card in cards
     )
 

@@ -64,12 +64,12 @@ def pegging_picture(view: PeggingView, names: Names | None = None) -> Frame:
     canvas.box(16, 156, (608, 136))
     canvas.text(70, 174, "Count", 15, FAINT, "mm")
     canvas.text(70, 230, str(view.count), 46, GOLD, "mm")
-    canvas.cards(124, 171, view.pile, _LARGE, 392)
+    canvas.cards(124, 171, view.pile, _LARGE, 488)
 
     canvas.cards(150, 304, view.hand, _LARGE, 340)
     if laid := laid_by(view, view.seat):
-        canvas.cards(20, 326, laid, _SMALL, 124)
-        canvas.text(82, 402, "Laid", 15, FAINT, "mm")
+        canvas.cards(20, 326, laid, _SMALL, 50 * len(laid))
+        canvas.text(20 + 25 * len(laid), 402, "Laid", 15, FAINT, "mm")
     _name_plate(canvas, 320, 436, view, view.seat, names)
     return canvas.frame()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crib_env.cards import Card
-from crib_env.views import Phase, View
+from crib_env.views import PeggingView, Phase, View
 
 _SEATS_FROM_YOU = {
     2: ("You", "Opponent"),
@@ -58,6 +58,9 @@ def in_crib(view: View) -> list[Card | None]:
 
 
 def winner(view: View) -> int | None:
+    if isinstance(view, PeggingView):
+        decided = len(view.plays) == 4 * view.players and len(set(view.scores)) > 1
+        return view.scores.index(max(view.scores)) if decided else None
     return view.scores.index(view.target) if view.target in view.scores else None
 
 

@@ -92,7 +92,7 @@ def _draw_face(image: Image.Image, card: Card) -> None:
         (x, 0.68 * type_size), rank, colour, font(type_size), "mm", stroke_width=type_size // 32
     )
     if not card.suit:
-        draw.text((0.55 * width, 0.6 * height), rank, colour, font(width * 3 // 5), "mm")
+        draw.text((0.5 * width, 0.62 * height), rank, colour, font(width // 2), "mm")
         return
     _draw_suit(draw, card.suit, (x, 1.55 * type_size), 0.3 * type_size, colour)
     if not large:

@@ -35,13 +35,8 @@ def marked_text(view: AnyView) -> Text:
 def marked_cribbage(view: View, names: Names | None = None, back_pegs: Sequence[int] = ()) -> Text:
     """`back_pegs` are the sides' scores before their last points, which a view does not keep."""
     names = names or Names.for_player(view)
-    title = Text(f"Cribbage to {view.target}")
-    for side, name in enumerate(names.sides):
-        title.append(f"    {name} {view.scores[side]}")
-        if side == winner(view):
-            title.append(" ").append("(won)", "points")
     return _join(
-        title,
+        _scoreline(f"Cribbage to {view.target}", view, names),
         *_board(view, names, back_pegs),
         "",
         phrase("Starter ", faces([view.starter]), "   Crib ", faces(in_crib(view))),
@@ -52,11 +47,8 @@ def marked_cribbage(view: View, names: Names | None = None, back_pegs: Sequence[
 
 def marked_pegging(view: PeggingView, names: Names | None = None) -> Text:
     names = names or Names.for_player(view)
-    scores = "".join(
-        f"    {name} {score}" for name, score in zip(names.sides, view.scores, strict=True)
-    )
     return _join(
-        f"Pegging with {view.ranks}{scores}",
+        _scoreline(f"Pegging with {view.ranks}", view, names),
         "",
         phrase(f"Count {view.count:<2} ", faces(view.pile)),
         *(_seat(view, seat, names) for seat in (*others(view), view.seat)),
@@ -104,6 +96,15 @@ def _join(*lines: str | Text) -> Text:
     for text in texts:
         text.rstrip()
     return Text("\n").join(texts)
+
+
+def _scoreline(game: str, view: View, names: Names) -> Text:
+    line = Text(game)
+    for side, name in enumerate(names.sides):
+        line.append(f"    {name} {view.scores[side]}")
+        if side == winner(view):
+            line.append(" ").append("(won)", "points")
+    return line
 
 
 def _title(name: str, view: SolitaireView) -> str:

@@ -12,6 +12,7 @@ import crib_env
 # The id, the seed and the number of moves. Baselines play, so the pictures never change.
 PICTURES = {
     "cribbage": ("Cribbage-v0", 5, 27),
+    "pegging": ("CribbagePegging-v0", 5, 2),
     "grid": ("CribbageGrid-v0", 5, 39),
     "patience": ("CribbageSolitaire-v0", 5, 5),
     "squares": ("CribbageSquares-v0", 5, 11),

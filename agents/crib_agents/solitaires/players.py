@@ -13,7 +13,7 @@ from crib_agents.io import DATA, read_tables
 from crib_agents.solitaires import grid, squares
 from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.weights import Weights
-from crib_env.checks import CribError
+from crib_env.checks import CribError, check_choice
 from crib_env.core.kernel import Array
 from crib_env.core.solitaire import patience
 from crib_env.engine import BatchPlayer, Rules
@@ -34,8 +34,9 @@ class SolitaireExpert(BatchPlayer):
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         return self._rate(rules, games, rows, every_action=False).argmax(axis=1)
 
-    def values(self, view: SolitaireView) -> dict[Move, float]:
+    def values(self, view: SolitaireView, units: str = "points") -> dict[Move, float]:
         """Every legal move's expected final score; in the patience, the score after this hand."""
+        check_choice("units", units, ["points"])
         rules, games = self._position(view)
         worth = view.score + self._rate(rules, games, np.array([0]), every_action=True)[0]
         return {move: float(worth[rules.to_action(view, move)]) for move in view.legal_moves}

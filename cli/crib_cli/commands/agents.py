@@ -19,7 +19,7 @@ def agents(json: Json = False) -> None:
         return
     table = Table("Name", "Plays", "Description", box=None, pad_edge=False)
     for listing in listings:
-        games = "all four games" if listing.envs == ENV_IDS else "\n".join(listing.envs)
+        games = "every game" if listing.envs == ENV_IDS else "\n".join(listing.envs)
         table.add_row(printable(listing.name), games or "nothing", printable(listing.description))
     screen = console()
     screen.print(table)

@@ -1,63 +1,102 @@
 """`crib analyse`"""
 
-from typing import TYPE_CHECKING, Annotated
+import json
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from crib_cli.options import Json, Seed
-from crib_cli.terminal import console, print_json, printable, progress_bar
-
-if TYPE_CHECKING:
-    from crib_agents.analysis import Analysis
+from crib_cli.options import EnvArgs, InferredEnv, Json, Players, read_env_args
+from crib_cli.terminal import print_json, progress_bar
 
 
 def analyse(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The agent to judge.")],
-    deals: Annotated[int, typer.Option(help="Deals whose choices are valued.")] = 1000,
-    seed: Seed = 0,
-    worst: Annotated[int, typer.Option(help="Costly positions to show.")] = 5,
+    spec: Annotated[
+        str,
+        typer.Argument(
+            metavar="SPEC|FILE",
+            help="The agent to judge; or saved games: a file, or a tournament's folder.",
+        ),
+    ],
+    env: InferredEnv = None,
+    env_arg: EnvArgs = None,
+    players: Players = None,
+    deals: Annotated[
+        int | None,
+        typer.Option(
+            "--deals",
+            "--games",
+            help="Deals or solitaires for an agent to play (1000), or saved games to read (all).",
+        ),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Of an agent's deals (0).")] = None,
+    worst: Annotated[int, typer.Option(help="Costly choices to show.")] = 5,
     exploit: Annotated[
         bool,
         typer.Option(
             "--exploitability/--no-exploitability",
-            help="Ask the agent some millions of positions and find a best response.",
+            help="With two players, also find a best response to an agent's pegging.",
         ),
     ] = True,
+    game: Annotated[int | None, typer.Option(help="Only this saved game, from 1.")] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="List every decision of the saved games.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Measure what a two-player agent loses a decision, and how exploitable its pegging is."""
-    import crib_agents
+    """Value the decisions of an agent, or of saved games, against the best known."""
+    from crib_agents import analysis
+    from crib_cli.analysis_report import show_agent, show_players
+    from crib_env import CribError
 
+    env_args = read_env_args(env_arg, players)
+    if _is_saved_games(Path(spec)):
+        if env or env_args or seed is not None:
+            raise CribError(
+                "saved games have their own rules and cards; "
+                "leave out --env, --env-arg, --players and --seed"
+            )
+        with progress_bar("Analysing") as move:
+            found = analysis.analyse_records(
+                spec, game=game, games=deals, worst=worst, progress=move
+            )
+        if as_json:
+            print_json({"file": spec, "players": [player.to_dict() for player in found]})
+        else:
+            show_players(found, every)
+        return
+    if game is not None or every:
+        raise CribError(f"--game and --all are for saved games, and {spec} is no file of them")
     with progress_bar("Analysing") as move:
-        analysis = crib_agents.analyse(
-            spec, deals, seed, worst=worst, exploit=exploit, progress=move
+        result = analysis.analyse(
+            spec,
+            1000 if deals is None else deals,
+            seed or 0,
+            env=env,
+            env_args=env_args,
+            worst=worst,
+            exploit=exploit,
+            progress=move,
         )
     if as_json:
-        print_json({"agent": spec, **analysis.to_dict()})
+        print_json({"agent": spec, **result.to_dict()})
     else:
-        _show(printable(spec), analysis)
+        show_agent(spec, result)
 
 
-def _show(name: str, analysis: "Analysis") -> None:
-    from rich.table import Table
+def _is_saved_games(path: Path) -> bool:
+    """Records are JSON text, which no agent file is."""
+    from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
+    from crib_agents.tournaments.checkpoint import COUNTS
+    from crib_env.engine import PREFIX, agent_names
 
-    out = console()
-    out.print(f"{name}: points lost a decision, {analysis.deals:,} deals, seed {analysis.seed}")
-    losses = Table("phase", "role", "decisions", "mean loss", "95% interval", box=None)
-    for loss in analysis.losses:
-        interval = "{:.3f} to {:.3f}".format(*loss.interval)
-        losses.add_row(loss.phase, loss.role, f"{loss.decisions:,}", f"{loss.mean:.3f}", interval)
-    out.print(losses)
-    if analysis.worst:
-        columns = ("role", "hand", "starter", "laid", "played", "best")
-        worst = Table(*columns, "loss", box=None)
-        for mistake in analysis.worst:
-            told = mistake.to_dict()
-            worst.add_row(*(told[column] or "" for column in columns), f"{mistake.loss:.2f}")
-        out.print("\nWorst choices", worst)
-    if found := analysis.exploitability:
-        out.print(
-            f"\nPegging exploitability: {found.points:.3f} points a deal. Against a best response "
-            f"its margin is {found.as_pone:+.3f} as pone and {found.as_dealer:+.3f} as dealer. "
-            "Suits, the starter, the discards and the score are left out."
-        )
+    if str(path).startswith(PREFIX) or str(path) in agent_names():
+        return False
+    if path.is_dir():
+        return any((path / name).exists() for name in (TOURNAMENT_GAMES, COUNTS))
+    if not path.is_file():
+        return path.suffix == ".jsonl" and "?" not in str(path)
+    with path.open("rb") as file:
+        start = file.read(64)
+    text = start.decode(json.detect_encoding(start), "replace")
+    return path.suffix == ".jsonl" or text.lstrip().startswith("{")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crib_cli.options import DEFAULT_ENV, Env, EnvArgs, Players, read_env_args
+from crib_cli.options import EnvArgs, InferredEnv, Players, read_env_args
 from crib_cli.terminal import notice, printable
 
 if TYPE_CHECKING:
@@ -27,12 +27,12 @@ _HELP = (
 def play(
     opponent: Annotated[
         str | None,
-        typer.Option(metavar="SPEC", help="Default: expert, or heuristic with 3 or 4 players."),
+        typer.Option(metavar="SPEC", help="Default: expert, or montecarlo with 3 or 4 players."),
     ] = None,
     partner: Annotated[
         str | None, typer.Option(metavar="SPEC", help="With 4 players. Default: the opponent.")
     ] = None,
-    env: Env = DEFAULT_ENV,
+    env: InferredEnv = None,
     env_arg: EnvArgs = None,
     players: Players = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the cards.")] = None,
@@ -47,15 +47,16 @@ def play(
     from crib_cli.interactive.saving import SavedGame, read_saved_game
     from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
-    from crib_env.engine import make_rules
+    from crib_env.engine import infer_game, make_rules
 
     env_args = read_env_args(env_arg, players)
     if resume is None:
         saved = SavedGame(save)
+        env, env_args = infer_game(filter(None, (opponent, partner)), env, env_args)
         current = InteractiveGame.begin(make_rules(env, **env_args), seed, opponent, partner)
     else:
         record = read_saved_game(resume)
-        if env not in (DEFAULT_ENV, record.env) or env_args or seed is not None:
+        if env not in (None, record.env) or env_args or seed is not None:
             raise CribError("a saved game has its own rules and cards; give --resume without them")
         saved = SavedGame(resume, record) if save in (None, resume) else SavedGame(save)
         current = InteractiveGame.resume(record, opponent, partner)

@@ -16,23 +16,30 @@ if TYPE_CHECKING:
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="From crib play or crib tournament --record.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="From crib play; or from crib tournament --record, or its folder."),
+    ],
     game: Annotated[int, typer.Option(help="Which game of the file, from 1.")] = 1,
     seat: Annotated[int, typer.Option(help="Whose cards to see.")] = 0,
     gif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an animation to a new file.")
     ] = None,
+    values: Annotated[
+        bool, typer.Option("--values", help="Show what each choice was worth, and its cost.")
+    ] = False,
     list_games: Annotated[
         bool, typer.Option("--list", help="Check every game, and print a line for each.")
     ] = False,
 ) -> None:
     """Step through a recorded game, or make a GIF of it."""
+    from crib_agents.analysis.saved_games import records_file
     from crib_cli.interactive.scenes import scenes_of
     from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
     from crib_env.game_records import read_record, read_records
 
-    screen = Screen()
+    screen, file = Screen(), records_file(file)
     if list_games:
         number = 0
         for number, listed in enumerate(read_records(file), 1):
@@ -42,6 +49,10 @@ def replay(
         return
     record = read_record(file, game)
     scenes = list(scenes_of(record, seat))
+    if values:
+        from crib_cli.interactive.coach import with_values
+
+        scenes = with_values(scenes, record, seat)
     if gif is not None:
         from crib_cli.interactive.animation import write_gif
 

@@ -10,7 +10,7 @@ from crib_env.events import Event
 from crib_env.rendering.marks import phrase
 from crib_env.rendering.seats import Names
 from crib_env.skunks import skunk_lines
-from crib_env.views import GridView, View
+from crib_env.views import GridView, PeggingView, View
 
 
 def describe_event(event: Event, view: View, names: Names) -> Text:
@@ -18,7 +18,8 @@ def describe_event(event: Event, view: View, names: Names) -> Text:
     who, cards = names.seats[event.seat], event.cards
     match event.kind:
         case "deal":
-            return _sentence(f"{who} dealt hand {event.deal + 1}")
+            dealt = "four each" if isinstance(view, PeggingView) else f"hand {event.deal + 1}"
+            return _sentence(f"{who} dealt {dealt}")
         case "discard":
             own = (" ", view.discarded) if event.seat == view.seat else ()
             return _sentence(f"{who} threw", *own, " to the crib")
@@ -46,6 +47,14 @@ def _won(event: Event, view: View, names: Names) -> Text:
     skunks = sum(losers[-1] <= line for line in skunk_lines(view.target))
     ending = ("", ": a skunk", ": a double skunk")[skunks]
     return _sentence(f"{winners} won, {view.target} to {' and '.join(map(str, losers))}{ending}")
+
+
+def describe_margin(view: View, names: Names) -> Text:
+    """The end of the pegging game, which may be level."""
+    low, high = sorted(view.scores)
+    if low == high:
+        return _sentence(f"A tie, {high} to {low}")
+    return _sentence(f"{names.seats[view.scores.index(high)]} won by {high - low}, {high} to {low}")
 
 
 def describe_solitaire_move(events: Sequence[Event], env: str) -> Iterator[Text]:

@@ -1,18 +1,16 @@
 """Asking a person for a move, and understanding the answer."""
 
-import re
+from collections import Counter
 from typing import Any
 
 from rich.text import Text
 
-from crib_env.cards import RANKS, Card, parse_cards, spell
+from crib_env.cards import Card, Rank, parse_cards, spell
 from crib_env.checks import IllegalMove, brief
 from crib_env.engine import rules_of
 from crib_env.notation import read_move, spell_move
 from crib_env.rendering.marks import phrase
-from crib_env.views import Move, Phase, View
-
-_RANKS_ALONE = re.compile(f"[{RANKS}]+")
+from crib_env.views import Move, PeggingView, Phase, View
 
 
 def question(view: Any) -> Text:
@@ -21,9 +19,11 @@ def question(view: Any) -> Text:
         # A place and a pile, where both are open.
         examples = {type(move[0]): spell_move(move) for move in reversed(view.legal_moves)}
         return phrase("Place ", view.card, f", as in {' or '.join(sorted(examples.values()))}")
-    if is_pegging(view):
+    if isinstance(view, PeggingView):
+        return phrase("Lay ", Text(" or ").join(map(phrase, view.legal_moves)))
+    if _is_pegging(view):
         return Text("Lay a card")
-    theirs = view.env == View.env and (view.dealer - view.seat) % len(view.scores)
+    theirs = isinstance(view, View) and (view.dealer - view.seat) % len(view.scores)
     cards = "two cards" if len(first) == 2 else "one card"
     return Text(f"Throw {cards} to {'their' if theirs else 'your'} crib")
 
@@ -36,10 +36,7 @@ def understand(view: Any, text: str) -> Move:
         except IllegalMove:
             places = ", ".join(map(spell_move, view.legal_moves))
             raise IllegalMove(f"{brief(text)} is not an open place; choose from {places}") from None
-    ranks = re.sub(r"[\s,]", "", text.upper().replace("10", "T"))
-    cards = _by_rank(view, ranks) if _RANKS_ALONE.fullmatch(ranks) else parse_cards(text)
-    if missing := [card for card in cards if card not in view.hand]:
-        raise IllegalMove(f"you do not hold {spell(missing)}")
+    cards = _from_hand(view, parse_cards(text, suitless=True))
     if len(cards) != (wanted := len(view.legal_moves[0])):
         raise IllegalMove(f"give {wanted} of your cards, not {len(cards)}")
     if (move := tuple(sorted(cards))) not in view.legal_moves:
@@ -47,17 +44,22 @@ def understand(view: Any, text: str) -> Move:
     return move
 
 
-def is_pegging(view: Any) -> bool:
-    return view.env == View.env and view.phase == Phase.PEG
+def _is_pegging(view: Any) -> bool:
+    return isinstance(view, View) and view.phase == Phase.PEG
 
 
-def _by_rank(view: Any, ranks: str) -> tuple[Card, ...]:
-    cards: list[Card] = []
-    for rank in dict.fromkeys(ranks):
-        held, wanted = [card for card in view.hand if str(card)[0] == rank], ranks.count(rank)
+def _from_hand(view: Any, given: tuple[Card, ...]) -> list[Card]:
+    if isinstance(view, PeggingView):
+        given = tuple(map(Rank, given))
+    cards = [card for card in given if card.suit]
+    if missing := [card for card in cards if card not in view.hand]:
+        raise IllegalMove(f"you do not hold {spell(missing)}")
+    for rank, wanted in Counter(card for card in given if not card.suit).items():
+        of_rank = [card for card in view.hand if card.rank == rank.rank]
+        held = [card for card in of_rank if card not in cards]
         if len(held) < wanted:
-            raise IllegalMove(f"you hold {'only ' + spell(held) if held else 'no ' + rank}")
-        if len(held) > wanted and not is_pegging(view):
-            raise IllegalMove(f"you hold {spell(held)}; give the suit too")
+            raise IllegalMove(f"you hold {'only ' + spell(of_rank) if of_rank else f'no {rank}'}")
+        if len(held) > wanted and not _is_pegging(view):
+            raise IllegalMove(f"you hold {spell(of_rank)}; give the suit too")
         cards += held[:wanted]
-    return tuple(cards)
+    return cards

@@ -6,15 +6,15 @@ from typing import Any
 
 from rich.text import Text
 
-from crib_cli.interactive.narration import describe_event, describe_solitaire_move
+from crib_cli.interactive.narration import describe_event, describe_margin, describe_solitaire_move
 from crib_env import Game
 from crib_env.engine import Array, rules_of
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
 from crib_env.notation import FORFEIT
 from crib_env.rendering.seats import Names
-from crib_env.rendering.text import marked_cribbage, marked_text
-from crib_env.views import View
+from crib_env.rendering.text import marked_cribbage, marked_pegging, marked_text
+from crib_env.views import PeggingView, View
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,19 @@ class CribbageScene(Scene):
         return cribbage_picture(self.view, self.names, self.back_pegs)
 
 
+@dataclass(frozen=True, kw_only=True)
+class PeggingScene(Scene):
+    names: Names
+
+    def text(self) -> Text:
+        return marked_pegging(self.view, self.names)
+
+    def picture(self) -> Array:
+        from crib_env.rendering.pictures import pegging_picture
+
+        return pegging_picture(self.view, self.names)
+
+
 class Narrator:
     """Follows one game from its start. `onlooker` numbers the seats instead of saying "You"."""
 
@@ -73,6 +86,8 @@ class Narrator:
         if game.moves and events[-1].kind == "deal":
             shown = self._scene(_end_of_deal(before, events), events[:-1])
             return [replace(shown, closing=True), self._scene(self._view, events[-1:])]
+        if game.over and isinstance(before, PeggingView):
+            return [self._scene(_end_of_deal(before, events), events)]
         return [self._scene(self._view, events)]
 
     def _scene(self, view: View, events: Sequence[Event]) -> Scene:
@@ -83,6 +98,9 @@ class Narrator:
         names = self._name(view)
         lines = tuple(describe_event(event, view, names) for event in events)
         moves, back_pegs = len(self._game.moves), tuple(self._back_pegs)
+        if isinstance(view, PeggingView):
+            result = (describe_margin(view, names),) if self._game.over else ()
+            return PeggingScene(view, lines + result, moves, names=names)
         return CribbageScene(view, lines, moves, names=names, back_pegs=back_pegs)
 
 
@@ -95,7 +113,7 @@ def scenes_of(record: GameRecord, seat: int = 0) -> Iterator[Scene]:
 
 
 def _end_of_deal(before: View, events: Sequence[Event]) -> View:
-    """The table after the show, which the engine passes on its way to the next deal."""
+    """The table as the last card left it, which the engine clears at once."""
     last = events[0]
     return replace(
         before,

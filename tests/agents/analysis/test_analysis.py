@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import crib_agents
-from crib_agents.pegging.decisions import BATCH, tabulate
-from crib_agents.pegging.positions import set_out
-from crib_agents.pegging.tree import grow_tree
-from crib_env import CribError, encode
-from crib_env.games import make_rules
+from crib_agents.analysis import Decision, Value
+from crib_agents.analysis.summary import summarise
+from crib_env import CribError, Game
+from env_kit import GRID, PATIENCE, SQUARES
 
 
 def mean_loss(analysis, phase):
@@ -40,6 +39,50 @@ def test_an_agent_that_follows_the_values_loses_nothing():
     assert analysis.worst == ()
 
 
+@pytest.mark.parametrize(
+    ("env", "games", "slack"), [(PATIENCE, 200, 0.15), (SQUARES, 50, 0.25), (GRID, 12, 0.25)]
+)
+def test_a_solitaires_losses_add_up_to_what_the_expert_would_gain(env, games, slack):
+    result = crib_agents.tournament(["expert", "greedy", "random"], env=env, games=400, workers=1)
+    expert, *others = result.standings
+    for other in others:
+        analysis = crib_agents.analyse(other.agent, games, env=env)
+        (loss,) = analysis.losses
+        assert loss.total / games == pytest.approx(expert.mean - other.mean, rel=slack)
+    assert (loss.phase, loss.role, analysis.exploitability) == ("play", None, None)
+    assert json.loads(json.dumps(analysis.to_dict()))["worst"][0]["loss"] == analysis.worst[0].loss
+
+
+def test_an_agent_that_observes_is_shown_its_games():
+    class Watcher:
+        def __init__(self):
+            self.laid = 0
+
+        def new_game(self):
+            return Watcher()
+
+        def observe(self, event):
+            self.laid += event.kind == "lay"
+
+        def act(self, view, rng):
+            assert self.laid == len(view.plays)
+            return view.legal_moves[0]
+
+    assert len(crib_agents.analyse(Watcher(), 6, exploit=False).losses) == 4
+
+
+def test_the_interval_takes_each_game_as_one_draw():
+    def lost(points, game):
+        return Decision(view, (0, 0), {(0, 1): Value(points), (0, 0): Value(0)}, game)
+
+    view = Game(env=SQUARES, seed=0).view()
+    (loss,), worst = summarise([lost(game, game) for game in (4, 5, 6) for _ in range(50)], 2)
+    assert (loss.decisions, loss.mean, loss.total) == (150, 5, 750)
+    assert loss.interval == pytest.approx((5 - 4.303 / 3**0.5, 5 + 4.303 / 3**0.5), abs=1e-3)
+    assert [decision.loss for decision in worst] == [6, 6]
+    assert summarise([lost(1, 1), lost(2, 1)], 0)[0][0].interval is None
+
+
 def test_the_shipped_pegging_is_nearly_unexploitable():
     analysis = crib_agents.analyse("expert", deals=20)
     assert mean_loss(analysis, "discard") < 0.05
@@ -47,27 +90,25 @@ def test_the_shipped_pegging_is_nearly_unexploitable():
     assert analysis.exploitability.as_dealer == pytest.approx(1.25, abs=0.15)
 
 
-def test_the_positions_put_to_an_agent_are_proper_views():
-    tree, rules = grow_tree(0b1000110001), make_rules("Cribbage-v0")
-    games, checked = rules.new_states(BATCH), []
+def test_the_pegging_game_has_losses_and_the_exact_measure_from_the_agents_side():
+    game = {"env": "CribbagePegging-v0", "env_args": {"ranks": "A569K"}}
+    random, expert = (crib_agents.analyse(name, 200, **game) for name in ("random", "expert"))
+    exact, found = crib_agents.exploitability("random", **game), random.exploitability
+    assert (found.points, found.as_pone) == (exact.value, -exact.as_dealer)
+    assert [loss.role for loss in random.losses] == ["pone", "dealer"]
+    assert mean_loss(expert, "peg") < 0.01
+    behind = crib_agents.expected_margin("expert", "random", **game)
+    assert sum(loss.total for loss in random.losses) / 200 == pytest.approx(behind, rel=0.25)
 
-    def check(nodes, hands):
-        set_out(tree.nodes, nodes, hands, games, False)
-        rows = np.arange(len(nodes))
-        observations, masks = rules.observe(games, rows, "features")
-        for row in rows[::97]:
-            view = rules.view(games[row], int(games[row]["to_move"]))
-            cards = [*view.hand, *view.discarded, view.starter, *(card for _, card in view.plays)]
-            assert len(set(cards)) == len(cards)
-            assert view.count == sum(card.value for card in view.pile)
-            assert len({card.rank for (card,) in view.legal_moves}) > 1
-            assert (encode(view, "features") == observations[row]).all()
-            checked.append(view)
-        return masks[:, 15:].astype(np.uint8)
 
-    tabulate(tree, check)
-    assert len(checked) > 100
-    assert any(any(view.gos) for view in checked)
+def test_an_agent_that_cannot_be_measured_exactly_still_gets_its_losses():
+    class Drawer:
+        def act(self, view, rng):
+            return view.legal_moves[rng.integers(len(view.legal_moves))]
+
+    analysis = crib_agents.analyse(Drawer(), 9, env="CribbagePegging-v0", env_args={"ranks": "456"})
+    assert (len(analysis.losses), analysis.exploitability) == (2, None)
+    assert "probabilities" in analysis.unmeasured
 
 
 def test_an_agent_for_another_game_is_refused():

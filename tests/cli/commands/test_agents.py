@@ -20,6 +20,6 @@ def test_a_broken_package_is_reported_beside_the_others(monkeypatch):
     monkeypatch.setattr(roster, "agent_names", lambda: ["random", broken.name])
     monkeypatch.setattr(roster, "entry_points", lambda group: EntryPoints([broken]))
     text = without_escapes(crib("agents", stdin=Terminal()).out)
-    assert "all four games" in text
+    assert "every game" in text
     assert r"[red]x\x1b  nothing" in text
     assert "Cannot be loaded" in text

@@ -1,9 +1,12 @@
+import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from PIL import Image
 
 from cli_kit import SAMPLE, Terminal, crib, recorded
+from crib_agents.analysis import analyse_records
 from crib_env.game_records import read_records
 
 RECORDS = list(read_records(SAMPLE, replay=False))
@@ -33,6 +36,30 @@ def test_a_pipe_gets_the_whole_game_from_the_seat_asked_for():
     assert told not in other
     assert f"won, 121 to {min(RECORDS[0].scores)}" in other
     assert crib("replay", SAMPLE, "--seat", 2).refuses("seat must be")
+
+
+def test_values_follow_the_moves_and_show_no_hidden_card(tmp_path):
+    (path := tmp_path / "games.jsonl").write_text(recorded(env_args={"target": 15}).to_line())
+    plain, valued = (crib("replay", tmp_path, *args).out.splitlines() for args in ([], ["--values"]))
+    assert [line for line in valued if line in plain] == plain
+    notes = [(before, line) for before, line in pairwise(valued) if line.startswith("That ")]
+    players = analyse_records(path)
+    assert len(notes) == sum(len(player.decisions) for player in players)
+    assert f"That cost {players[0].worst[0].cost:.1%}" in "".join(valued)
+    for move, note in notes:
+        assert bool(re.search(r"\b\w[CDHS]\b", note)) == move.startswith("Seat 0")
+
+
+def test_the_pegging_game_may_end_level_and_makes_a_gif(tmp_path):
+    games = (recorded("CribbagePegging-v0", {"ranks": "2468"}, seed) for seed in range(99))
+    tie = next(record for record in games if len(set(record.scores)) == 1)
+    (path := tmp_path / "games.jsonl").write_text(tie.to_line())
+    told = crib("replay", path).out
+    assert "A tie, {} to {}.".format(*tie.scores) in told
+    assert "won" not in told
+    assert crib("replay", path, "--gif", tmp_path / "game.gif").status == 0
+    with Image.open(tmp_path / "game.gif") as film:
+        assert (film.width, film.n_frames) == (640, 9)
 
 
 def test_games_on_either_side_of_a_damaged_one_replay(tmp_path):

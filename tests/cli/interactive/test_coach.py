@@ -7,7 +7,11 @@ from cli_kit import playing, recorded
 from crib_cli.interactive.coach import Coach
 from crib_env.game_records import GameRecord
 
-GAMES = [("Cribbage-v0", {"target": 31}), ("CribbageSolitaire-v0", {})]
+GAMES = [
+    ("Cribbage-v0", {"target": 31}),
+    ("CribbageSolitaire-v0", {}),
+    ("CribbagePegging-v0", {"ranks": "A569K"}),
+]
 
 
 @pytest.mark.parametrize(("env", "env_args"), GAMES, ids=str)
@@ -22,7 +26,7 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
     assert review[1].plain.startswith(f"Move {max(costs, key=costs.get)}, ")
 
 
-@pytest.mark.parametrize(("env", "env_args"), [*GAMES, ("CribbageSquares-v0", {})], ids=str)
+@pytest.mark.parametrize(("env", "env_args"), [*GAMES, ("CribbageSquares-v0", {}), ("Cribbage-v0", {"players": 3, "target": 15})], ids=str)
 def test_following_every_hint_leaves_no_fault(env, env_args):
     game = next(playing(env, env_args))
     coach = Coach(game.rules)
@@ -32,11 +36,21 @@ def test_following_every_hint_leaves_no_fault(env, env_args):
     assert "no fault" in line.plain
 
 
-def test_with_three_players_heuristic_stands_in_and_says_so():
-    game = next(playing("Cribbage-v0", {"players": 3}))
-    coach, view = Coach(game.rules), game.view()
-    (card,) = crib_agents.load("heuristic", players=3).act(view)
-    assert coach.hint(view)[0].plain.endswith(f"three or four; heuristic would choose {card}.")
-    own = recorded("Cribbage-v0", {"players": 3}, agent="heuristic")
-    count = len(list(coach.choices(own)))
-    assert f"agrees with {count} of your {count} choices" in coach.review(own)[0].plain
+def test_the_review_gives_the_role_and_the_score_of_each_choice():
+    record = recorded(env_args={"target": 31}, seed=1)
+    views = [game.view(1) for game in record.steps()]
+    review = Coach(record.replay().rules).review(record, seat=1)
+    assert len(review) == 4
+    for line in review[1:]:
+        view = views[int(re.match(r"Move (\d+)", line.plain)[1]) - 1]
+        role = "dealer" if view.dealer == 1 else "pone"
+        assert f", as {role} at {view.scores[1]}-{view.scores[0]}, with " in line.plain
+
+
+@pytest.mark.parametrize("players", [3, 4])
+def test_with_more_players_montecarlo_gives_the_hints_and_the_review(players):
+    env_args = {"players": players, "target": 15}
+    game = next(playing("Cribbage-v0", env_args))
+    coach = Coach(game.rules)
+    assert coach.hint(game.view())[0].plain.startswith("Montecarlo's best, by ")
+    assert re.match(r"Move \d+, as ", coach.review(recorded("Cribbage-v0", env_args))[1].plain)

@@ -3,7 +3,7 @@ import pytest
 from cli_kit import playing
 from crib_cli.interactive.prompts import question, understand
 from crib_cli.positions import read_position
-from crib_env import CribError
+from crib_env import CribError, Game, Rank
 from crib_env.cards import parse_cards
 
 DISCARD = read_position("5H 5D 6C TS JC KD", dealer=True).view
@@ -17,7 +17,7 @@ def grid():
     return next(playing("CribbageGrid-v0", {})).view()
 
 
-@pytest.mark.parametrize("text", ["TS KD", "kd 10s", " 10♠,  K♦ ", "tskd", "k 10", "10k", "t,k"])
+@pytest.mark.parametrize("text", ["TS KD", "kd 10s", " 10♠,  K♦ ", "tskd", "k 10", "10k", "t,k", "10-K", "T K♦\ufe0f"])
 def test_a_discard_typed_in_any_way(text):
     assert understand(DISCARD, text) == parse_cards("TS KD")
 
@@ -43,6 +43,14 @@ def test_a_rank_is_enough_where_the_suit_cannot_matter():
 def test_a_wrong_answer_is_explained(view, text, message):
     with pytest.raises(CribError, match=message):
         understand(view, text)
+
+
+def test_in_the_pegging_game_a_rank_is_the_card():
+    view = Game(env="CribbagePegging-v0", dealer=1, hands=["5 5 T K", "A 2 3 4"]).view()
+    assert question(view).plain == "Lay 5 or T or K"
+    assert {understand(view, text) for text in ("10", "t", "10♥")} == {(Rank("T"),)}
+    with pytest.raises(CribError, match="you hold no 9"):
+        understand(view, "9")
 
 
 def test_places_typed_in_any_way(grid):

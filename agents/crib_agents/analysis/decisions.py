@@ -1,0 +1,167 @@
+"""A move set against the others that were open, by the strongest player of its game."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from crib_env.cards import spell
+from crib_env.checks import errors_at
+from crib_env.engine import Rules, resolve
+from crib_env.game_records import GameRecord
+from crib_env.notation import FORFEIT, read_move, spell_move
+from crib_env.views import AnyView, Move, PatienceView, View
+
+ROLES = ("pone", "non-dealer", "dealer's partner", "dealer")
+
+
+@dataclass(frozen=True)
+class Value:
+    """What one move is worth."""
+
+    points: float
+    """The mean margin in what is left of the deal. In a solitaire, the expected score."""
+    win: float | None = None
+    """The chance of winning a whole game. Among three or four, only near the finish."""
+
+    @property
+    def worth(self) -> float:
+        """The chance of winning if there is one, and otherwise the points."""
+        return self.points if self.win is None else self.win
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A move that was made where there was more than one."""
+
+    view: Any
+    """What the player knew."""
+    played: Move
+    """The move made."""
+    values: dict[Move, Value]
+    """Of every legal move, the best first."""
+    game: int = 1
+    """The game of the file, or the deal played, from 1."""
+    move: int | None = None
+    """In a record, its number among all the moves of the game, from 1."""
+
+    @property
+    def best(self) -> Move:
+        """The first of `values`."""
+        return next(iter(self.values))
+
+    @property
+    def loss(self) -> float:
+        """The points by which it falls short of the move that has the most."""
+        most = max(value.points for value in self.values.values())
+        return most - self.values[self.played].points
+
+    @property
+    def win_loss(self) -> float | None:
+        """The chance of winning that it gives up, if its values have one."""
+        return None if self.values[self.played].win is None else self.cost
+
+    @property
+    def cost(self) -> float:
+        """`win_loss` if there is one, and otherwise `loss`."""
+        return max(value.worth for value in self.values.values()) - self.values[self.played].worth
+
+    @property
+    def seat(self) -> int:
+        """Who moved."""
+        return self.view.seat if isinstance(self.view, View) else 0
+
+    @property
+    def phase(self) -> str:
+        """Discard or peg, or in a solitaire play."""
+        return str(self.view.phase) if isinstance(self.view, View) else "play"
+
+    @property
+    def role(self) -> str | None:
+        """Dealer or pone. Among more, non-dealer or dealer's partner. A solitaire has none."""
+        view = self.view
+        if not isinstance(view, View):
+            return None
+        if view.seat == view.dealer:
+            return "dealer"
+        if view.players == 2:
+            return "pone"
+        return "non-dealer" if (view.seat - view.dealer) % len(view.scores) else "dealer's partner"
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """Before the move, the player's own side first."""
+        if not isinstance(self.view, View):
+            return (self.view.score,)
+        side = self.seat % len(self.view.scores)
+        return self.view.scores[side:] + self.view.scores[:side]
+
+    @property
+    def held(self) -> Move:
+        """The player's hand, or the one card that was to be placed."""
+        return self.view.hand if isinstance(self.view, View | PatienceView) else (self.view.card,)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON takes it."""
+        view, pegging = self.view, {}
+        if isinstance(view, View):
+            laid = spell(card for _, card in view.plays)
+            pegging = {
+                "starter": view.starter and str(view.starter),
+                "laid": laid,
+                "count": view.count,
+            }
+        return {
+            **{name: getattr(self, name) for name in ("game", "move", "seat", "phase", "role")},
+            "scores": list(self.scores),
+            "hand": spell(self.held),
+            **pegging,
+            "played": spell_move(self.played),
+            "best": spell_move(self.best),
+            "loss": self.loss,
+            "win_loss": self.win_loss,
+            "values": {spell_move(move): vars(value) for move, value in self.values.items()},
+        }
+
+
+def has_choice(rules: Rules, view: AnyView) -> bool:
+    """Laying one or the other of a pair is no choice."""
+    return len({rules.to_action(view, move) for move in view.legal_moves}) > 1
+
+
+class Judge:
+    """Values moves from the player's own view, so it knows no more than they did."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.name = "expert" if rules.seats <= 2 else "montecarlo"
+        self._whole_game = rules.arguments.get("episode") == "game"
+
+    @cached_property
+    def agent(self) -> Any:
+        return resolve(self.name, self.rules)
+
+    def values(self, view: AnyView) -> dict[Move, Value]:
+        """The best first. In a game that is as good as decided, points settle the order."""
+        points = self.agent.values(view, "points")
+        wins = self.agent.values(view, "win") if self._to_win(view) else {}
+        values = [(move, Value(points[move], wins.get(move))) for move in points]
+        return dict(sorted(values, key=lambda item: (-round(item[1].worth, 6), -item[1].points)))
+
+    def _to_win(self, view: AnyView) -> bool:
+        """Far from the finish, sampled chances of winning are too noisy to rank moves by."""
+        return self._whole_game and (self.name == "expert" or self.agent.units(view) == "win")
+
+    def decisions(
+        self, record: GameRecord, seats: Collection[int] | None = None, game: int = 1
+    ) -> Iterator[Decision]:
+        """Those of a record, in order: of some seats, or of all. `game` numbers the record."""
+        for step in record.steps():
+            made = len(step.moves)
+            if made == len(record.moves) or step.over or record.moves[made] == FORFEIT:
+                continue
+            view = step.view()
+            if (seats is None or step.to_move in seats) and has_choice(self.rules, view):
+                with errors_at(f"{record.source}, move {made + 1}"):
+                    played = read_move(self.rules, view, record.moves[made])
+                yield Decision(view, played, self.values(view), game, made + 1)

@@ -1,0 +1,140 @@
+"""The decisions of an agent in games played for the purpose, valued."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from crib_agents.analysis.decisions import Decision, Judge, has_choice
+from crib_agents.analysis.summary import Loss, summarise
+from crib_env.checks import CribError, check_int
+from crib_env.engine import Agent, Array, Baseline, GameBatch, Spec, infer_game, make_rules, resolve
+from crib_env.views import AnyView
+
+_BATCH = 100
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class PeggingMargins:
+    """`crib_agents.exploitability` from the agent's side, in points a deal."""
+
+    points: float
+    """What a best response gains on the agent, as the mean of the two roles. 0 is perfect."""
+    as_pone: float
+    """The agent's mean pegging margin as pone against its best response."""
+    as_dealer: float
+    """The same as dealer."""
+    questions: int
+    """The positions at which the agent was asked."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """An agent's decisions in games played for the purpose."""
+
+    deals: int
+    """How many were played. A solitaire's deal is its whole game."""
+    seed: int
+    """Of those deals."""
+    losses: tuple[Loss, ...]
+    """By phase and role."""
+    worst: tuple[Decision, ...]
+    """The costliest first."""
+    exploitability: PeggingMargins | None
+    """With two players, if it was asked for and could be measured."""
+    env: str
+    """The game's environment id."""
+    env_args: dict[str, Any]
+    """Its arguments."""
+    judge: str
+    """The agent that gave the values."""
+    unmeasured: str | None = None
+    """Why the exploitability could not be measured, if it could not."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON takes it."""
+        return vars(self) | {
+            "losses": list(map(asdict, self.losses)),
+            "worst": [decision.to_dict() for decision in self.worst],
+            "exploitability": self.exploitability and asdict(self.exploitability),
+        }
+
+
+def analyse(
+    spec: Spec,
+    deals: int = 1000,
+    seed: int = 0,
+    *,
+    env: str | None = None,
+    env_args: dict[str, Any] | None = None,
+    worst: int = 5,
+    exploit: bool = True,
+    progress: Progress | None = None,
+) -> Analysis:
+    """Judge an agent at any of the games.
+
+    It plays single deals from level scores, or whole solitaires, and each choice is set against the
+    expert's values in points. With three or four players, the values are those of `montecarlo`.
+
+    Args:
+        spec: The agent.
+        deals: How many to play.
+        seed: Of those deals.
+        env: The game's environment id. By default an agent file's own, or else Cribbage-v0.
+        env_args: The game's arguments, as for `gym.make`.
+        worst: How many of the costliest choices to keep.
+        exploit: With two players, whether to work out an exact best response to its pegging too.
+            That asks the agent about every position that it can reach, up to some millions.
+        progress: Is told the work done and the total.
+    """
+    deals, seed = check_int("deals", deals, 2, 1_000_000), check_int("seed", seed, 0)
+    env, given = infer_game([spec], env, env_args)
+    rules = make_rules(env, **given)
+    if "episode" in rules.arguments:
+        rules = make_rules(env, **given | {"episode": "deal", "reward": "points"})
+    worst, agent, judge = check_int("worst", worst, 0), resolve(spec, rules), Judge(rules)
+    report = progress or (lambda done, total: None)
+    losses, costliest = summarise(_play(agent, judge, deals, seed, report), worst)
+    analysis = Analysis(deals, seed, losses, costliest, None, rules.id, rules.arguments, judge.name)
+    if not exploit or rules.seats != 2:
+        return analysis
+    from crib_agents.measures import exploitability  # Hints and replays need no solver.
+
+    try:
+        found = exploitability(spec, rules.id, rules.arguments, progress=progress)
+    except CribError as error:  # The losses still hold.
+        return replace(analysis, unmeasured=str(error))
+    margins = PeggingMargins(found.value, -found.as_dealer, -found.as_pone, found.questions)
+    return replace(analysis, exploitability=margins)
+
+
+def _play(
+    agent: Agent, judge: Judge, deals: int, seed: int, progress: Progress
+) -> Iterator[Decision]:
+    """The agent has seat 0, and the others play as the judge's values assume."""
+    rules, batch = judge.rules, GameBatch(judge.rules, min(_BATCH, deals))
+    choices: list[tuple[int, AnyView, int]] = []
+
+    def note(rows: Array, codes: Array) -> None:
+        for row, code in zip(rows.tolist(), codes.tolist(), strict=True):
+            if batch.games["to_move"][row] == 0:
+                choices.append((row, rules.view(batch.games[row], 0), code))
+
+    batch.seating.on_moves = note
+    if rules.seats > 1:
+        others = judge.agent if rules.seats == 2 else Baseline("heuristic")
+        batch.games["seated"] = batch.seating.register(others)
+    batch.games["seated"][:, 0] = batch.seating.register(agent)
+    batch.seed(seed, "analysis")
+    for done in range(0, deals, _BATCH):
+        choices.clear()
+        batch.start(batch.rows[: deals - done])
+        for row, view, code in sorted(choices, key=itemgetter(0)):
+            progress(done + row, deals)
+            if has_choice(rules, view):
+                played = rules.to_move(view, int(rules.actions_of_codes(np.array(code))))
+                yield Decision(view, played, judge.values(view), game=done + row + 1)
+    progress(deals, deals)
