@@ -14,13 +14,17 @@ def export(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default, the model's name.safetensors.")
     ] = None,
+    vec_normalize: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="From VecNormalize.save(), if the model needs it."),
+    ] = None,
     env: Env = DEFAULT_ENV,
     env_arg: EnvArgs = None,
     players: Players = None,
 ) -> None:
     """Turn a Stable-Baselines3 MLP model into an agent file.
 
-    Opening a model can run code, so give only one that you trust.
+    Opening a model or its statistics can run code, so give only files that you trust.
     """
     from crib_env.checks import CribError
     from crib_training.sb3.export import read_model
@@ -30,5 +34,5 @@ def export(
     out = out or model.with_suffix(".safetensors")
     if out.exists():
         raise CribError(f"{out} already exists; choose another --out")
-    read_model(model, env, **read_env_args(env_arg, players)).save(out)
+    read_model(model, env, vec_normalize, **read_env_args(env_arg, players)).save(out)
     print(printable(str(out)))

@@ -1,14 +1,26 @@
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecEnvWrapper,
+    VecNormalize,
+)
 
 import crib_agents
+from cli_kit import crib
 from crib_env import CribError
 from crib_training import CurveCallback, make_vec_env, to_agent
+from crib_training.policy import ScorerPolicy
+from crib_training.recipes.curve import read_curve
 from crib_training.recipes.recipe import load_recipe
 from crib_training.sb3.export import read_model
 from crib_training.sb3.model import make_model
@@ -89,8 +101,237 @@ def test_what_cannot_be_converted_is_refused(tmp_path):
         to_agent(MaskablePPO("MlpPolicy", env), GRID)
     with pytest.raises(CribError, match="from_policy"):
         to_agent(PPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.GELU}), env)
-    with pytest.raises(CribError, match="norm_obs=False"):
-        to_agent(PPO("MlpPolicy", VecNormalize(make_vec_env(n_envs=2))))
     (tmp_path / "notes.zip").write_text("not a model")
     with pytest.raises(CribError, match="is not a zip"):
         read_model(tmp_path / "notes.zip")
+
+
+def trained(env, algorithm=MaskablePPO, **options):
+    """Without orthogonal starting weights, even a short training has clear preferences."""
+    layout = {"ortho_init": False} | options.pop("policy_kwargs", {})
+    options = {"n_steps": 64, "n_epochs": 1, "seed": 0, "policy_kwargs": layout} | options
+    return algorithm("MlpPolicy", env, **options).learn(64)
+
+
+def assert_plays_as(agent, model, show, observation="raw"):
+    observations, masks = sample(observation=observation)
+    expected, _ = model.predict(show(observations), action_masks=masks, deterministic=True)
+    plain, _ = model.predict(observations, action_masks=masks, deterministic=True)
+    assert (best_legal(agent, observations, masks) == expected).all()
+    assert (plain != expected).any()
+
+
+@pytest.mark.parametrize("clip", [10, 1.5])
+@pytest.mark.parametrize("observation", ["raw", "features"])
+def test_vec_normalize_is_folded_into_the_network(tmp_path, observation, clip):
+    env = VecNormalize(make_vec_env(n_envs=16, seed=0, observation=observation), clip_obs=clip)
+    model = trained(env)
+    to_agent(model).save(tmp_path / "agent.safetensors")
+    agent = crib_agents.load(tmp_path / "agent.safetensors")
+    assert_plays_as(agent, model, env.normalize_obs, observation)
+
+
+def test_a_saved_model_needs_its_statistics(tmp_path):
+    env = VecNormalize(make_vec_env(n_envs=4, seed=0))
+    model, path = trained(env), tmp_path / "model.zip"
+    model.save(path)
+    env.save(tmp_path / "stats.pkl")
+    assert "--vec-normalize" in crib("export", path).err
+    assert "VecNormalize.save" in crib("export", path, "--vec-normalize", path).err
+    done = crib("export", path, "--vec-normalize", tmp_path / "stats.pkl")
+    assert_plays_as(crib_agents.load(done.out.strip()), model, env.normalize_obs)
+    with pytest.raises(CribError, match="VecNormalize"):
+        to_agent(MaskablePPO.load(path))
+    assert_plays_as(to_agent(MaskablePPO.load(path), env), model, env.normalize_obs)
+
+
+def test_normalising_only_the_rewards_changes_nothing(tmp_path):
+    model = trained(VecNormalize(make_vec_env(n_envs=4, seed=0), norm_obs=False))
+    model.save(tmp_path / "model.zip")
+    for agent in (to_agent(model), read_model(tmp_path / "model.zip")):
+        assert (
+            model.policy.mlp_extractor.policy_net[0].weight == agent.policy.layers[0][0].T
+        ).all()
+
+
+def test_normalize_observation_is_folded_into_the_network(tmp_path):
+    env = gym.wrappers.NormalizeObservation(gym.make("Cribbage-v0"))
+    model = trained(env, n_steps=256)
+    env.update_running_mean = False
+    for agent in (to_agent(model), to_agent(model, env), to_agent(model, "Cribbage-v0")):
+        assert_plays_as(agent, model, env.observation)
+    model.save(tmp_path / "model.zip")
+    with pytest.raises(CribError, match="NormalizeObservation"):
+        read_model(tmp_path / "model.zip")
+
+
+class Halved(gym.Wrapper):
+    def reset(self, **arguments):
+        observation, info = self.env.reset(**arguments)
+        return observation / 2, info
+
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return observation / 2, *rest
+
+
+class HalvedUnderLock(Halved):
+    def __init__(self, env):
+        super().__init__(env)
+        self.lock = threading.Lock()  # So it cannot be copied.
+
+
+class Shifted(gym.ActionWrapper):
+    def action(self, action):
+        return (action + 1) % self.action_space.n
+
+
+class VecReversed(VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()[:, ::-1].copy()
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        return observations[:, ::-1].copy(), *rest
+
+
+def blind(env):
+    return gym.wrappers.TransformObservation(env, lambda seen: seen * (seen == 1), None)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "message"),
+    [
+        (Halved, "Halved changes the model's observations"),
+        (blind, "TransformObservation changes the model's observations"),
+        (Shifted, "Shifted changes the model's actions"),
+        (lambda env: gym.wrappers.DelayObservation(env, 1), "DelayObservation changes"),
+        (
+            lambda env: gym.wrappers.RescaleObservation(env, *np.float32([-1, 1])),
+            "RescaleObservation changes",
+        ),
+        (lambda env: gym.wrappers.FrameStackObservation(env, 2), "wrappers that change"),
+        (lambda env: VecReversed(DummyVecEnv([lambda: env])), "VecReversed changes"),
+        (HalvedUnderLock, "was not shown the observations"),
+    ],
+)
+def test_any_other_change_of_observations_or_actions_is_refused(wrap, message):
+    model = trained(wrap(gym.make("Cribbage-v0", illegal_action="substitute")))
+    with pytest.raises(CribError, match=message):
+        to_agent(model)
+    with pytest.raises(CribError, match=message):
+        model.learn(64, CurveCallback())
+    assert model.num_timesteps == 0
+
+
+def test_a_saved_model_that_saw_other_observations_is_refused(tmp_path):
+    trained(Halved(gym.make("Cribbage-v0")), n_steps=32, batch_size=32).save(tmp_path / "model")
+    with pytest.raises(CribError, match="was not shown the observations"):
+        read_model(tmp_path / "model.zip")
+
+
+@pytest.mark.slow
+def test_wrappers_in_other_processes_are_caught_too():
+    env = SubprocVecEnv(
+        [lambda: gym.wrappers.NormalizeObservation(gym.make("crib_env:Cribbage-v0"))]
+    )
+    try:
+        with pytest.raises(CribError, match="was not shown the observations"):
+            to_agent(trained(env))
+    finally:
+        env.close()
+
+
+def test_wrappers_that_leave_the_play_alone_are_left_alone(tmp_path):
+    env = gym.wrappers.NormalizeReward(gym.wrappers.TimeLimit(gym.make("Cribbage-v0"), 7))
+    model = trained(Monitor(env, str(tmp_path)))
+    before = env.return_rms.count, (tmp_path / "monitor.csv").read_text()
+    assert to_agent(model).rules.id == "Cribbage-v0"
+    assert (env.return_rms.count, (tmp_path / "monitor.csv").read_text()) == before
+
+
+class Doubled(FlattenExtractor):
+    def forward(self, observations):
+        return 2 * observations
+
+
+class Contrary(MaskablePPO):
+    def predict(self, observation, deterministic=False, action_masks=None):
+        return super().predict(1 - observation, None, None, deterministic, action_masks)
+
+
+class Steep(torch.nn.LeakyReLU):
+    def __new__(cls):
+        return torch.nn.LeakyReLU(0.5)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"policy_kwargs": {"features_extractor_class": Doubled}},
+        {"policy_kwargs": {"activation_fn": Steep}},
+        {"algorithm": Contrary},
+    ],
+    ids=["extractor", "slope", "predict"],
+)
+def test_a_model_that_does_more_than_its_layers_show_is_refused(options):
+    with pytest.raises(CribError, match="from_policy"):
+        to_agent(trained(make_vec_env(n_envs=2, seed=0), **options))
+
+
+def test_the_game_is_the_models_own_unless_another_is_named():
+    assert to_agent(trained(make_vec_env(GRID, 2, 0))).rules.id == GRID
+    assert to_agent(trained(make_vec_env(n_envs=2, target=61))).rules.target == 61
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, PPO])
+@pytest.mark.parametrize("phase", ["discard", "peg"])
+def test_a_model_of_one_phase_hands_the_other_to_its_delegate(tmp_path, phase, algorithm):
+    env = gym.make("Cribbage-v0", phase=phase, delegate="greedy", illegal_action="substitute")
+    model, path = trained(env, algorithm), tmp_path / "model.zip"
+    model.learn(64, CurveCallback(games=10, out=tmp_path))
+    model.save(path)
+    assert f"--env-arg phase={phase}" in crib("export", path).err
+    with pytest.raises(CribError, match=f"phase='{phase}'"):
+        to_agent(algorithm.load(path))
+    done = crib("export", path, "--env-arg", f"phase={phase}", "--env-arg", "delegate=greedy")
+    agents = to_agent(model), crib_agents.load(tmp_path), crib_agents.load(done.out.strip())
+    assert {(agent.phase, agent.delegate) for agent in agents} == {(phase, "greedy")}
+
+
+def test_a_pegger_no_longer_loses_by_its_untrained_discards():
+    agent = to_agent(trained(make_vec_env(n_envs=2, seed=0, phase="peg")))
+    assert crib_agents.tournament([agent, "heuristic"], games=400).matches[0].win_rate > 0.12
+
+
+@pytest.mark.parametrize("reset", [True, False])
+def test_a_second_learn_adds_to_the_curve(tmp_path, reset):
+    model = trained(make_vec_env(n_envs=2, seed=0))
+    callback = CurveCallback(every=128, games=20, opponent="random", out=tmp_path)
+    model.learn(256, callback)
+    first = list(callback.curve)
+    model.learn(256, callback, reset_num_timesteps=reset)
+    assert callback.curve[:2] == first
+    assert [point.steps for point in callback.curve] == [128, 256, 384, 512]
+    assert read_curve(tmp_path / "curve.csv", "win_rate") == callback.curve
+    kept = crib_agents.tournament([tmp_path, "random"], games=20, stream="selection")
+    assert kept.matches[0].win_rate == max(point.mean for point in callback.curve)
+
+
+def test_the_callback_overwrites_no_agent(tmp_path):
+    first, second = (CurveCallback(games=2, out=tmp_path) for _ in range(2))
+    model = trained(make_vec_env(n_envs=2, seed=0)).learn(128, first)
+    (tmp_path / "curve.csv").unlink()
+    with pytest.raises(CribError, match="already holds"):
+        model.learn(128, second)
+
+
+def test_a_saved_scorer_policy_loads(tmp_path):
+    policy = make_model(load_recipe("quick", {"n_envs": 2}), "cpu").policy
+    policy.save(tmp_path / "policy.pth")
+    observations, masks = sample(observation="features")
+    ours, theirs = (
+        each.log_chances(torch.tensor(observations), masks)
+        for each in (policy, ScorerPolicy.load(tmp_path / "policy.pth"))
+    )
+    assert torch.equal(ours, theirs)

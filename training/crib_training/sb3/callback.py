@@ -6,7 +6,7 @@ from pathlib import Path
 from stable_baselines3.common.callbacks import BaseCallback
 
 from crib_env.checks import CribError, check_int
-from crib_env.engine import BEST_AGENT, Spec
+from crib_env.engine import BEST_AGENT, NetworkAgent, Spec
 from crib_training.recipes.curve import (
     CURVE,
     PICTURE,
@@ -23,7 +23,8 @@ from crib_training.sb3.export import to_agent
 class CurveCallback(BaseCallback):
     """Gives any algorithm with an MLP policy the evaluation curve of `crib train`.
 
-    The points gather in `curve` and go to the model's logger.
+    The points gather in `curve` and go to the model's logger. Over several calls of `learn`
+    they make one curve, whose steps add up.
 
     Args:
         every: Steps between evaluations. There is one at the end too.
@@ -44,29 +45,50 @@ class CurveCallback(BaseCallback):
         super().__init__()
         self.every, self.games = check_int("every", every, 1), check_int("games", games, 2)
         self.opponent, self.seed = opponent, check_int("seed", seed, 0)
-        self.out = None if out is None else Path(out)
-        if self.out is not None and (self.out / CURVE).exists():
-            raise CribError(f"{self.out} already holds a curve; choose another folder")
+        self.out = None if out is None else Path(out).expanduser()
         self.curve: list[Point] = []
+        self._check_folder()
+        self._earlier_steps = 0
+        """Those of earlier calls of `learn`, which the model has stopped counting."""
+        self._agents: dict[Point, NetworkAgent] = {}
+
+    def _check_folder(self) -> None:
+        for name in (CURVE, PICTURE, BEST_AGENT):
+            if self.out is not None and not self.curve and (self.out / name).exists():
+                raise CribError(f"{self.out} already holds {name}; choose another folder")
+
+    def _on_training_start(self) -> None:
+        self._check_folder()
+        rules = to_agent(self.model).rules  # Whatever cannot be converted is refused at once.
+        self._evaluate = Evaluation(rules, self.opponent, self.games, self.seed)
+        if self.curve:
+            self._earlier_steps = max(self.curve[-1].steps - self.model.num_timesteps, 0)
+
+    @property
+    def _steps(self) -> int:
+        return self._earlier_steps + self.model.num_timesteps
 
     def _on_step(self) -> bool:
-        if self.num_timesteps >= self.every + (self.curve[-1].steps if self.curve else 0):
+        if self._steps >= self.every + (self.curve[-1].steps if self.curve else 0):
             self._add_point()
         return True
 
     def _on_training_end(self) -> None:
         # The last update comes after the last step, so a point at these steps is out of date.
-        self.curve = [point for point in self.curve if point.steps < self.num_timesteps]
+        if self.curve and self.curve[-1].steps == self._steps:
+            self.curve.pop()
         self._add_point()
 
     def _add_point(self) -> None:
-        agent = to_agent(self.model, self.training_env)
-        evaluation = Evaluation(agent.rules, self.opponent, self.games, self.seed)
-        self.curve.append(evaluation(agent, self.num_timesteps))
-        log_point(self.logger, self.curve[-1])
+        agent = to_agent(self.model)
+        point = self._evaluate(agent, self._steps)
+        # The best before this point is kept too, in case this one is replaced.
+        earlier = [best_of(self.curve)] if self.curve else []
+        self._agents = {best: self._agents[best] for best in earlier} | {point: agent}
+        self.curve.append(point)
+        log_point(self.logger, point)
         if self.out is not None:
             self.out.mkdir(parents=True, exist_ok=True)
-            if best_of(self.curve) is self.curve[-1]:
-                agent.save(self.out / BEST_AGENT)
+            self._agents[best_of(self.curve)].save(self.out / BEST_AGENT)
             write_curve(self.out / CURVE, self.curve)
-            draw_curve(self.out / PICTURE, self.curve, evaluation.title)
+            draw_curve(self.out / PICTURE, self.curve, self._evaluate.title)

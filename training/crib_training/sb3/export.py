@@ -1,19 +1,26 @@
-"""Stable-Baselines3 models as agents that run in NumPy."""
+"""Stable-Baselines3 models as agents that run in NumPy, and make the model's own moves."""
 
+import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from crib_env.checks import CribError, brief
-from crib_env.engine import Mlp, NetworkAgent, Rules, Scorer, make_rules
+from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, make_rules, with_delegate
+from crib_env.files import read_bytes
 from crib_training.networks import to_numpy
+from crib_training.sb3.fidelity import Positions
 from crib_training.sb3.policy import ScorerPolicy
+from crib_training.sb3.wrappers import Normaliser, check_wrappers, episodes_of, normaliser_of
 
+_MAX_BYTES = 256 << 20
 _ACTIVATIONS = {
     nn.Tanh: "tanh",
     nn.ReLU: "relu",
@@ -24,29 +31,71 @@ _ACTIVATIONS = {
 }
 
 
-def to_agent(model: Any, env: Any = "Cribbage-v0", **env_args: Any) -> NetworkAgent:
+def to_agent(
+    model: Any,
+    env: Any = None,
+    *,
+    phase: str | None = None,
+    delegate: Spec | None = None,
+    **env_args: Any,
+) -> NetworkAgent:
     """A frozen copy of a model, which plays its best legal action and has `save(path)`.
 
-    MaskablePPO, PPO, A2C and DQN with an MLP policy all convert.
+    MaskablePPO, PPO, A2C and DQN with an MLP policy all convert. The statistics of `VecNormalize`
+    or `NormalizeObservation` become part of the network. A model whose moves the copy would not
+    make is refused.
 
     Args:
         model: The Stable-Baselines3 model.
-        env: The environment that it was trained on, or that environment's id.
+        env: The environment that it was trained on, or that environment's id. By default the
+            model's own, or failing that "Cribbage-v0".
+        phase: The one phase that it was trained on, if no environment says so.
+        delegate: Who plays the other phase, in place of the environment's.
         **env_args: With an id, the game's arguments.
     """
     if not hasattr(model, "policy"):
         raise CribError(f"to_agent takes a Stable-Baselines3 model, not {brief(model)}")
-    if getattr(model.get_vec_normalize_env(), "norm_obs", False):
-        raise CribError(
-            "the model saw observations through VecNormalize; ours already lie in [0, 1], "
-            "so train with norm_obs=False"
-        )
+    given = None if env is None or isinstance(env, str | Rules) else env
+    envs = [each for each in (given, model.get_env()) if each is not None]
+    games = [episodes_of(each) for each in envs]
+    if given is not None and games[0] is None:
+        raise CribError(f"env must be one of our environments or its id, not {brief(env)}")
+    games = [game for game in games if game is not None]
+    if isinstance(env, Rules):
+        rules = env
+    elif given is not None or (games and env is None and not env_args):
+        rules = games[0].rules
+    else:
+        rules = make_rules(env or "Cribbage-v0", **env_args)
+    if trained_on := next((game for game in games if game.phase is not None), None):
+        phase, delegate = phase or trained_on.phase, delegate or trained_on.delegate
+
+    positions = _positions_for(model.policy, rules)
+    normaliser = next(filter(None, map(normaliser_of, envs)), None)
+    tried = [check_wrappers(each, rules, positions.observation) for each in envs]
+    if normaliser is None and not (model.get_env() and all(tried)):
+        fix = "give to_agent that env" if all(tried) else "put VecNormalize in its place"
+        _check_inputs(positions, model.policy, model._last_obs, fix)
     training = {"algorithm": type(model).__name__, "steps": model.num_timesteps, "seed": model.seed}
-    return _agent_of(model.policy, _rules_of(env, env_args), training)
+    agent = _convert(model.policy, model, positions, normaliser, training)
+    if phase is None and model.get_env() is None:
+        _check_phases(positions, model.policy.optimizer.state, normaliser, "phase={!r}")
+    return _seat(agent, phase, delegate)
 
 
-def read_model(path: Path, env: str = "Cribbage-v0", **env_args: Any) -> NetworkAgent:
-    """The agent in a saved model. This unpickles parts of the file, which can run code."""
+def read_model(
+    path: Path,
+    env: str = "Cribbage-v0",
+    statistics: Path | None = None,
+    *,
+    phase: str | None = None,
+    delegate: Spec | None = None,
+    **env_args: Any,
+) -> NetworkAgent:
+    """The agent in a saved model, with the `statistics` that `VecNormalize.save` wrote.
+
+    This unpickles both files, which can run code.
+    """
     rules = make_rules(env, **env_args)
     if not zipfile.is_zipfile(path):
         problem = "is not a zip" if path.exists() else "does not exist"
@@ -61,34 +110,87 @@ def read_model(path: Path, env: str = "Cribbage-v0", **env_args: Any) -> Network
         raise CribError(
             f"{path} is not a Stable-Baselines3 model that loads: {brief(error)}"
         ) from error
-    return _agent_of(policy, rules, {"steps": data.get("num_timesteps"), "seed": data.get("seed")})
+    positions = _positions_for(policy, rules)
+    normaliser = None if statistics is None else _read_statistics(statistics, policy)
+    if normaliser is None:
+        fix = "add --vec-normalize with the file that VecNormalize.save wrote, or use to_agent"
+        _check_inputs(positions, policy, data.get("_last_obs"), fix)
+    training = {"steps": data.get("num_timesteps"), "seed": data.get("seed")}
+    agent = _convert(policy, policy, positions, normaliser, training)
+    if phase is None:
+        optimiser = weights.get("policy.optimizer", {}).get("state", {})
+        _check_phases(positions, optimiser, normaliser, "--env-arg phase={}")
+    return _seat(agent, phase, delegate)
 
 
-def _rules_of(env: Any, env_args: dict[str, Any]) -> Rules:
-    if isinstance(env, str):
-        return make_rules(env, **env_args)
-    if isinstance(env, Rules):
-        return env
+def _read_statistics(path: Path, policy: Any) -> Normaliser | None:
+    content = read_bytes(path, _MAX_BYTES)
     try:
-        inner = env.unwrapped
-        return (
-            inner.episodes if hasattr(inner, "episodes") else inner.get_attr("episodes", 0)[0]
-        ).rules
-    except AttributeError:
-        raise CribError(
-            f"env must be one of our environments or its id, not {brief(env)}"
-        ) from None
+        wrapper = pickle.loads(content)
+    except Exception:
+        wrapper = None
+    if not isinstance(wrapper, VecNormalize):
+        raise CribError(f"{path} is not a file that VecNormalize.save wrote")
+    if wrapper.observation_space.shape != policy.observation_space.shape:
+        raise CribError(f"{path} is for observations of another shape; give this model's own")
+    return Normaliser.of(wrapper)
 
 
-def _agent_of(policy: Any, rules: Rules, training: dict[str, Any]) -> NetworkAgent:
+def _positions_for(policy: Any, rules: Rules) -> Positions:
     kinds = {(size,): kind for kind, size in rules.observation_sizes.items()}
     shape = policy.observation_space.shape
     if shape not in kinds or policy.action_space != spaces.Discrete(rules.n_actions):
         raise CribError(
             f"the model has observations of shape {shape} and actions {policy.action_space}, which "
-            f"do not fit {rules.id} with {rules.seats} seat(s); name the game it was trained on"
+            f"do not fit {rules.id} with {rules.seats} seat(s); name the game it was trained on, "
+            "and train without wrappers that change either"
         )
-    return NetworkAgent(_network_of(policy), rules, kinds[shape], training=training)
+    return Positions.of(rules, kinds[shape])
+
+
+def _check_inputs(positions: Positions, policy: Any, last_seen: Array | None, fix: str) -> None:
+    """For wrappers that are out of reach, go by what the model remembers of its inputs."""
+    space = policy.observation_space
+    is_ours = (space.low == 0).all() and (space.high == 1).all()
+    if not is_ours or (last_seen is not None and not positions.could_show(last_seen)):
+        raise CribError(
+            f"the model was not shown the observations of {positions.rules.id} as they are, so a "
+            f"wrapper such as VecNormalize or NormalizeObservation changed them; {fix}"
+        )
+
+
+def _check_phases(
+    positions: Positions, optimiser: Any, normaliser: Normaliser | None, argument: str
+) -> None:
+    if phase := positions.only_phase(optimiser.values(), normaliser):
+        raise CribError(
+            f"the model was trained on one phase only; add {argument.format(phase)}, "
+            "and likewise its delegate if that was not heuristic"
+        )
+
+
+def _seat(agent: NetworkAgent, phase: str | None, delegate: Spec | None) -> NetworkAgent:
+    if phase is None and delegate is not None:
+        raise CribError("delegate plays the other phase, so it needs a phase")
+    return with_delegate(agent, phase, delegate)
+
+
+def _convert(
+    policy: Any,
+    model: Any,
+    positions: Positions,
+    normaliser: Normaliser | None,
+    training: dict[str, Any],
+) -> NetworkAgent:
+    network = _network_of(policy)
+    if not all(np.isfinite(tensor).all() for tensor in network.tensors().values()):
+        raise CribError("the model's weights hold NaN; train again with a lower learning rate")
+    if normaliser is not None:
+        if isinstance(network, Scorer):
+            raise CribError("a scorer adds up its inputs, so train it without normalising them")
+        network = normaliser.fold_into(network)
+    positions.check_moves(network, model, normaliser)
+    return NetworkAgent(network, positions.rules, positions.observation, training=training)
 
 
 def _network_of(policy: Any) -> Mlp | Scorer:
@@ -113,4 +215,9 @@ def _network_of(policy: Any) -> Mlp | Scorer:
             "crib_agents.from_policy takes any network"
         )
     activation = next(iter(activations), None) or "relu"
-    return Mlp(tuple(to_numpy(layer.weight, layer.bias) for layer in layers), activation)
+    return Mlp(tuple(map(_to_numpy, layers)), activation)
+
+
+def _to_numpy(layer: Any) -> tuple[Array, Array]:
+    bias = layer.weight.new_zeros(layer.out_features) if layer.bias is None else layer.bias
+    return to_numpy(layer.weight, bias)

@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
-from crib_env.engine import NetworkAgent, resolve, with_delegate
+from crib_env.engine import NetworkAgent, resolve
 from crib_training.recipes.learner import GoOn
 from crib_training.recipes.recipe import Recipe
 from crib_training.sb3.export import to_agent
@@ -52,8 +52,7 @@ class PpoLearner:
         return self.model.policy.parameters()
 
     def agent(self) -> NetworkAgent:
-        agent, recipe = to_agent(self.model, self.recipe.rules), self.recipe
-        return with_delegate(agent, recipe.phase or None, recipe.delegate or None)
+        return to_agent(self.model, self.recipe.rules)
 
     def save(self, file: BinaryIO) -> None:
         self.model.save(file, exclude=["_last_obs"])  # type: ignore[arg-type]

@@ -42,6 +42,22 @@ class ScorerPolicy(MaskableActorCriticPolicy):
         self.value_net: Any = layers([rules.observation_sizes[observation], *critic, 1])
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
         self._n_actions = rules.n_actions
+        self._layout = {
+            "env": env,
+            "env_args": env_args,
+            "observation": observation,
+            "with_scores": with_scores,
+            "hidden": hidden,
+            "critic": critic,
+        }
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """What `save` stores, and `load` makes the policy from."""
+        return self._layout | {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+        }
 
     def log_chances(self, observations: Tensor, masks: Any) -> Tensor:
         shape = (len(observations), self._n_actions)
