@@ -1,16 +1,19 @@
 """`crib train`"""
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crib_cli.options import EnvArgs, Players, read_env_args, read_pairs
-from crib_cli.terminal import notice, printable, progress_bar
+from crib_cli.options import EnvArgs, Json, Players, read_env_args, read_pairs
+from crib_cli.terminal import notice, print_json, printable, progress_bar
 
 if TYPE_CHECKING:
     from crib_training.recipes.curve import Point
+    from crib_training.recipes.seeds import Experiment
+    from crib_training.recipes.trainer import Run
 
 
 def train(
@@ -20,7 +23,7 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME|FILE", help="quick (the default), strong, raw, selfplay or TOML."
+            metavar="NAME|FILE", help="quick (the default), strong, raw, selfplay, nash or TOML."
         ),
     ] = None,
     opponent: Annotated[
@@ -45,41 +48,106 @@ def train(
     device: Annotated[
         str, typer.Option(help="Where torch trains: cpu, cuda, mps or auto.")
     ] = "cpu",
+    seeds: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Train N runs from --seed up, and report their mean."),
+    ] = None,
+    games: Annotated[
+        int | None, typer.Option(metavar="N", help="With --seeds: games for each final policy.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="With --seeds: train in N local processes.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="With --seeds: train on a Dask cluster.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
-    """Train an agent with MaskablePPO. Ctrl-C saves and exits."""
+    """Train an agent by a recipe. Ctrl-C saves and exits."""
     import crib_training
-    from crib_training.recipes.evaluation import Evaluation
+    from crib_env.checks import CribError
     from crib_training.recipes.recipe import overlay
+    from crib_training.recipes.run_folder import SETTINGS, latest_path
+    from crib_training.recipes.seeds import SEEDS
 
     chosen = {"env": env, "opponent": opponent or None, "seed": seed}
-    overrides = overlay({}, read_pairs("--set", settings))
-    overrides |= {name: value for name, value in chosen.items() if value is not None}
+    overrides = overlay({}, read_pairs("--set", settings)) | _given(chosen)
     if steps is not None:
         overrides |= read_pairs("--steps", [f"steps={steps.replace('_', '').replace(',', '')}"])
-    overrides["env_args"] |= read_env_args(env_arg, players)
-    with progress_bar("Training") as move:
-        run = crib_training.train(
-            recipe, out, resume=resume, device=device, on_progress=move, on_point=_tell, **overrides
-        )
-    folder = printable(shlex.quote(str(run.path)))
-    if not run.finished:
-        notice(f"Stopped and saved. To go on: crib train --resume --out {folder}")
+    env_args = read_env_args(env_arg, players)
+    # An environment takes these two as arguments, and a recipe as settings of its own.
+    overrides |= {name: env_args.pop(name) for name in ("phase", "delegate") if name in env_args}
+    overrides["env_args"] |= env_args
+    overrides |= {"resume": resume, "device": device}
+    over_seeds = _given({"games": games, "workers": workers, "scheduler": scheduler})
+    if resume and out is None and seeds is None:
+        out = latest_path(SETTINGS, SEEDS)
+
+    if seeds is not None or (resume and out and (out.expanduser() / SEEDS).exists()):
+        overrides |= over_seeds | {"seeds": seeds, "on_point": _tell_of_seed}
+        with progress_bar("Training") as move:
+            experiment = crib_training.train_seeds(recipe, out, on_progress=move, **overrides)
+        _exit_if_stopped(experiment)
+        if as_json:
+            print_json(experiment.to_dict())
+        else:
+            _print_experiment(experiment)
+    elif over_seeds:
+        raise CribError(f"--{next(iter(over_seeds))} is for several runs; add --seeds N")
+    else:
+        with progress_bar("Training") as move:
+            run = crib_training.train(recipe, out, on_progress=move, on_point=_tell, **overrides)
+        _exit_if_stopped(run)
+        if as_json:
+            figures = asdict(run) | {"path": str(run.path)}
+            print_json({"format_version": 1} | figures)
+        else:
+            _print_run(run)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _quoted(path: Path) -> str:
+    return printable(shlex.quote(str(path)))
+
+
+def _tell(point: "Point", before: str = "") -> None:
+    notice(f"{before}{point.steps:>12,} steps: {point.measure.replace('_', ' ')} {point}")
+
+
+def _tell_of_seed(seed: int, point: "Point") -> None:
+    _tell(point, f"Seed {seed}:")
+
+
+def _exit_if_stopped(result: "Run | Experiment") -> None:
+    if not result.finished:
+        notice(f"Stopped and saved. To go on: crib train --resume --out {_quoted(result.path)}")
         raise typer.Exit(130)
-    plan = run.recipe
-    title = printable(Evaluation.of(plan).title)
-    chose = " on the games that chose it" * bool(plan.keep == "best" and run.curve[0].games)
-    agent = "Best agent" if plan.keep == "best" else "Final agent"
-    print(f"{agent}: {folder}, whose {title} is {run.kept}{chose}.")
-    game = [
-        "--env",
-        plan.env,
-        *(f"--env-arg={key}={value}" for key, value in plan.env_args.items()),
-    ]
-    rivals = " ".join(reversed(plan.rules.baselines))
+
+
+def _print_run(run: "Run") -> None:
+    from crib_training.recipes.evaluation import Evaluation
+
+    plan, folder = run.recipe, _quoted(run.path)
+    is_chosen, is_sampled = plan.keep == "best", run.curve[-1].games > 0
     print(
-        f"Rank it on fresh games: crib tournament {folder} {rivals} {printable(shlex.join(game))}"
+        f"{'Best' if is_chosen else 'Final'} agent: {folder}, "
+        f"whose {printable(Evaluation.of(plan).title)} is {run.kept}"
+        f"{' on the games that chose it' if is_chosen and is_sampled else ''}."
     )
+    env_args = (f"--env-arg={key}={value}" for key, value in plan.env_args.items())
+    game = printable(shlex.join(["--env", plan.env, *env_args]))
+    rivals = " ".join(reversed(plan.rules.baselines))
+    print(f"Rank it on fresh games: crib tournament {folder} {rivals} {game}")
 
 
-def _tell(point: "Point") -> None:
-    notice(f"{point.steps:>12,} steps: {point.measure.replace('_', ' ')} {point}")
+def _print_experiment(experiment: "Experiment") -> None:
+    first = experiment.finals[0]
+    how = f"over {first.games:,} fresh games each" if first.games else "exact"
+    print(f"Final policies after {first.steps:,} steps: {printable(experiment.title)}, {how}")
+    for run, final in zip(experiment.runs, experiment.finals, strict=True):
+        print(f"  seed {run.recipe.seed}: {final}")
+    print(f"Mean of {len(experiment.runs)} seeds, with its 95% interval: {experiment.mean}")
+    print(f"The runs, results.json and curve.png are in {_quoted(experiment.path)}")

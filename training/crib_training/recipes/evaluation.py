@@ -4,6 +4,7 @@ import os
 from typing import Any, Self
 
 import crib_agents
+from crib_env.cards import RANKS
 from crib_env.engine import NetworkAgent, Rules, Spec, resolve
 from crib_training.recipes.curve import EXPLOITABILITY, MARGIN, SCORE, WIN_RATE, Point
 from crib_training.recipes.recipe import Recipe
@@ -50,6 +51,11 @@ class Evaluation:
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
         return cls(recipe.rules, recipe.rival, recipe.eval_games, recipe.seed, recipe.exact_ranks)
+
+    @classmethod
+    def final(cls, recipe: Recipe, games: int) -> Self:
+        """For a figure to quote: on other deals than the curve's, and exact at any size."""
+        return cls(recipe.rules, recipe.rival, games, recipe.seed, len(RANKS), "tournament")
 
     def __call__(self, agent: NetworkAgent, steps: int) -> Point:
         if self.measure == EXPLOITABILITY:

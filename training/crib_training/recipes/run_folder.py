@@ -1,7 +1,6 @@
 """A run folder: its settings, its lock and its checkpoint."""
 
 import json
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -120,9 +119,9 @@ def new_path(name: str) -> Path:
             return path
 
 
-def latest_path(marker: str) -> Path:
-    """The folder under runs/ in which this file was written last."""
-    found = list(RUNS.glob(f"*/{marker}"))
+def latest_path(*markers: str) -> Path:
+    """The folder under runs/ in which one of these files was written last."""
+    found = [file for marker in markers for file in RUNS.glob(f"*/{marker}")]
     return max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
 
 
@@ -134,18 +133,21 @@ def claim(path: Path, name: str, settings: dict[str, Any]) -> None:
         write_file(path / name, json.dumps(settings, indent=2) + "\n")
 
 
+def is_unused(path: Path) -> bool:
+    """A start that was killed may have left its lock, and a half-written first file."""
+    if not path.is_dir():
+        return not path.exists()
+    return all(file.match(".lock") or file.match(".*.partial") for file in path.iterdir())
+
+
 def _refuse_if_used(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(_contents(path))):
+    if not is_unused(path):
         raise CribError(
             f"{path} is in use; choose another ",
             Argument("out"),
             ", or go on with it by ",
             Argument("resume", True),
         )
-
-
-def _contents(path: Path) -> Iterator[Path]:
-    return (file for file in path.iterdir() if file.name != ".lock" and file.suffix != ".partial")
 
 
 def _digests(recipe: Recipe) -> _Digests:
