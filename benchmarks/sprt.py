@@ -16,9 +16,9 @@ from crib_agents.tournaments.stats.ratings import expected_win_rate
 from crib_agents.tournaments.stats.sprt import bounds, log_likelihood_ratio
 
 TRIALS, SEED = 10_000, 2026
-LEADS = (0, 10), (-10, 10), (0, 30), (0, 100), (50, 100), (200, 300), (500, 700)
+LEADS = (0, 10), (-5, 5), (0, 30), (0, 100), (50, 100), (200, 300), (500, 700)
 ERRORS = 0.01, 0.05, 0.2
-DIFFERING = 1.0, 0.5, 0.1
+DIFFERING = 1.0, 0.5, 0.1, 0.03
 LOOKS = {"built-in players and networks": 256, "Python agents and programs": 16}
 """The blocks between two looks."""
 

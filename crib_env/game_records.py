@@ -7,14 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache, lru_cache
-from itertools import count, islice
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import StrictBool
 
-from crib_env.checks import CribError, brief, check_int, errors_at
+from crib_env.checks import CribError, brief, check_int, check_list, errors_at
 from crib_env.core import state as orders
 from crib_env.core.kernel import Array
 from crib_env.files import errors_in
@@ -47,6 +47,9 @@ class _Line:
     finished: StrictBool
     scores: tuple[Whole, ...]
     moves: tuple[str, ...]
+
+
+_KEYS = [key.name for key in fields(_Line)]
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,11 @@ class GameRecord:
         """
         if not game.dealt_by_seed:
             raise CribError("a game that was set up or resampled has no record: no seed gives it")
+        names = check_list("agents", agents, "a list with a name for each seat")
         return cls(
             env=game.rules.id,
             env_args=_env_args(game.rules),
-            agents=tuple(agents),
+            agents=tuple(names),
             seed=game.seed,
             stream=game.stream,
             row=game.row,
@@ -137,7 +141,7 @@ class GameRecord:
 
     def to_line(self) -> str:
         """One line of ASCII, with its newline."""
-        keys = {"version": VERSION} | {key.name: getattr(self, key.name) for key in fields(_Line)}
+        keys = {"version": VERSION} | {key: getattr(self, key) for key in _KEYS}
         return json.dumps(keys, separators=(",", ":")) + "\n"
 
     def steps(self) -> Iterator[Game]:
@@ -192,11 +196,12 @@ class Recorder:
     ) -> Iterator[GameRecord]:
         """Once the games are over. `agents` and `rows` have an entry for each."""
         rules, played_in = self._rules, np.concatenate(self._rows)
-        keys = np.concatenate(self._keys)[played_in.argsort(kind="stable")].tolist()
-        moves = map(_speller(rules), keys)
-        lengths = np.bincount(played_in, minlength=len(self._games)).tolist()
+        keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
+        spelt = np.array([*map(_speller(rules), keys.tolist())], object)
+        moves = spelt[which[played_in.argsort(kind="stable")]].tolist()
+        spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
         env_args = _env_args(rules)
-        for game, length, names, row in zip(self._games, lengths, agents, rows, strict=True):
+        for game, (start, end), names, row in zip(self._games, spans, agents, rows, strict=True):
             yield GameRecord(
                 env=rules.id,
                 env_args=env_args,
@@ -204,7 +209,7 @@ class Recorder:
                 seed=seed,
                 stream=stream,
                 row=row,
-                moves=tuple(islice(moves, length)),
+                moves=tuple(moves[start:end]),
                 scores=rules.scores(game),
             )
 

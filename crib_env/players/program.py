@@ -21,7 +21,7 @@ from crib_env.views import AnyView, Move
 PREFIX = "cmd:"
 PROTOCOL_VERSION = 1
 DEFAULT_TIMEOUT = 60.0
-_START_UP = 60.0
+_START_UP = 30.0
 """By default, the seconds that a process has for its first move beyond the timeout."""
 _ASK_FOR_EVENTS = {"events": True}
 _NUMBERS = 1 << 31

@@ -113,6 +113,12 @@ def test_a_forfeit_ends_a_record(env, env_args):
     assert (record.moves[3:], record.replay().over) == (("forfeit",), True)
 
 
+@pytest.mark.parametrize("agents", ["me", {"a", "b"}])
+def test_agents_that_are_in_no_order_of_seats_are_refused(agents):
+    with pytest.raises(CribError, match="a name for each seat"):
+        GameRecord.of(Game(seed=0), agents)
+
+
 def test_row_0_of_the_play_stream_is_the_game_of_that_seed():
     record, game = recorded(seed=5), Game(seed=5)
     for move in record.moves:

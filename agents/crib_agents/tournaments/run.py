@@ -72,7 +72,7 @@ def tournament(
         scheduler: The address of a Dask scheduler, to play on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to play on that instead.
         progress: Is told the games played and the total.
-        startup_timeout: The seconds that a program has to start, on top of its first move's (60).
+        startup_timeout: The seconds that a program has to start, on top of its first move's (30).
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")

@@ -57,7 +57,7 @@ def tournament(
         float | None, _option("The limit for a move (60 for cmd:, else none).", "SECONDS")
     ] = None,
     startup_timeout: Annotated[
-        float | None, _option("The further time that a cmd: program has to start (60).", "SECONDS")
+        float | None, _option("The further time that a cmd: program has to start (30).", "SECONDS")
     ] = None,
     out: Annotated[Path | None, _option("A folder for the results and a report.", "DIR")] = None,
     record: Annotated[bool, typer.Option("--record", help="Keep every game in --out.")] = False,

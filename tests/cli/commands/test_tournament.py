@@ -83,6 +83,8 @@ def test_the_table(run):
         ("greedy --group runs", "NAME=SPEC"),
         ("greedy random --resume", "--resume needs a folder: add --out"),
         ("greedy random --move-timeout 0", "--move-timeout must be above 0"),
+        ("greedy random --startup-timeout -1", "--startup-timeout must be above 0"),
+        ("greedy random --env CribbagePegging-v0 --sprt", "leave out --sprt"),
         ("heuristic --env CribbageGrid-v0", "does not play"),
     ],
 )

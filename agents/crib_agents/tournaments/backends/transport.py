@@ -1,5 +1,6 @@
 """Sending agents to workers, which may share no disk with us."""
 
+import hashlib
 import pickle
 import threading
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Self
 import cloudpickle  # type: ignore[import-untyped]
 
 import crib_env
+from crib_agents.sources import source_files
 from crib_agents.tournaments.entrants import Entrant, TimeLimits
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Chunk
@@ -28,6 +30,8 @@ class PackedPlayer:
     content: bytes
     limits: TimeLimits
     version: str
+    python_files: dict[str, str]
+    """The digests of those that a worker has its own copies of."""
 
     @classmethod
     def pack(cls, entrant: Entrant, tournament: str, limits: TimeLimits) -> Self:
@@ -40,7 +44,8 @@ class PackedPlayer:
                 f"cannot send {brief(entrant.label)} to a worker ({error}); "
                 "name it as module:attribute, or use one worker"
             ) from error
-        return cls(tournament, entrant.label, content, limits, crib_env.__version__)
+        files = _python_files(entrant.spec, entrant.agent) if by_spec else {}
+        return cls(tournament, entrant.label, content, limits, crib_env.__version__, files)
 
     def unpack(self, rules: Rules) -> Player:
         if self.version != crib_env.__version__:
@@ -51,12 +56,28 @@ class PackedPlayer:
         if key not in _loaded:
             try:
                 spec, player = pickle.loads(self.content)
-                _loaded[key] = player or self.limits.on(resolve(spec, rules))
+                _loaded[key] = player or self._load(spec, rules)
             except Exception as error:
                 raise CribError(
                     f"a worker cannot load {brief(self.label)}: {error}; install it there"
                 ) from error
         return _loaded[key]
+
+    def _load(self, spec: str, rules: Rules) -> Player:
+        theirs = _python_files(spec, agent := resolve(spec, rules))
+        for name, digest in self.python_files.items():
+            if theirs.get(name) != digest:
+                raise CribError(f"its {brief(name)} is not the tournament's")
+        return self.limits.on(agent)
+
+
+def _python_files(spec: str | None, agent: object) -> dict[str, str]:
+    """Unlike a compiled program, these are the same on any machine, but for their line ends."""
+    return {
+        name: hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+        for name, path in source_files(spec, agent).items()
+        if path.suffix == ".py"
+    }
 
 
 def play_packed(chunk: Chunk, players: list[PackedPlayer]) -> Outcome:

@@ -103,6 +103,15 @@ def test_users_agents_reach_other_processes(tmp_path, monkeypatch):
     assert Path("two/games.jsonl").read_text() == Path("one/games.jsonl").read_text()
 
 
+def test_a_worker_with_another_version_of_an_agent_is_refused(tmp_path):
+    (script := tmp_path / "bot.py").write_text(EXAMPLE.read_text())
+    spec = "cmd:" + shlex.join([sys.executable, str(script)])
+    with ThreadPoolExecutor(1) as thread, pytest.raises(CribError, match=r"bot\.py' is not the"):
+        tournament(
+            [spec, "random"], games=2, executor=thread, progress=lambda *_: script.write_text("")
+        )
+
+
 def test_an_agent_that_kills_its_worker_is_named():
     fatal = crib_agents.from_policy(lambda seen, masks: os._exit(1))
     with pytest.raises(CribError, match="a worker died in a tournament of 'fatal'"):

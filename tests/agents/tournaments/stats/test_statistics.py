@@ -1,7 +1,9 @@
 """The statistics keep their promises, by seeded simulation. `pytest -s` prints the rates."""
 
+import runpy
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,6 +148,16 @@ def test_sprt_keeps_its_error_rates(test, look_every):
         seen = np.mean([accepted(elo) == mistake for _ in range(trials)])
         print(f"{test}, a look every {look_every}: false {mistake} {seen:.1%}")
         assert rate / 4 < seen < rate + 2 * np.sqrt(rate * (1 - rate) / trials)
+
+
+def test_sprt_errs_more_than_asked_only_for_near_twins_with_frequent_looks():
+    """The docs' worst case, and the same agents with the looks of batched players."""
+    error_rate = runpy.run_path(str(Path(__file__).parents[4] / "benchmarks/sprt.py"))["error_rate"]
+    often, seldom = (
+        max(error_rate(Sprt(), elo, sides, 0.03, look) for elo in (0, 10) for sides in (2, 3))
+        for look in (16, 256)
+    )
+    assert seldom < 0.05 < often < 0.075
 
 
 @pytest.mark.parametrize(
