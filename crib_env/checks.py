@@ -92,6 +92,13 @@ def check_flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def read_key(rng: object) -> int:
+    """A key for the compiled generator, drawn from NumPy's."""
+    if not isinstance(rng, np.random.Generator):
+        raise CribError(f"rng must come from numpy.random.default_rng(), not {brief(rng)}")
+    return int(rng.integers(1 << 63))
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise unknown(name, value, choices)
@@ -123,6 +130,11 @@ def check_list(name: str, value: Any, what: str) -> list[Any]:
     if len(items) > MAX_ITEMS:
         raise CribError(f"{name} may have at most {MAX_ITEMS:,} items")
     return items
+
+
+def in_order(name: str, cards: Any) -> Any:
+    """Cards whose order matters, for a parser: text as it is, and a collection as a list."""
+    return check_list(name, cards, "cards in order") if is_collection(cards) else cards
 
 
 def check_options(options: object) -> dict[str, Any]:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crib_env.checks import CribError, check_int
-from crib_env.games import make_rules, rules_of
-from crib_env.views import AnyView, Move, View
+from crib_env.games import Rules, make_rules, rules_of
+from crib_env.games.base import seat_of
+from crib_env.views import AnyView, Move
 
 
 def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
@@ -36,7 +37,7 @@ def to_action(view: AnyView, move: Any) -> int:
         view: A view of any game.
         move: One of its `legal_moves`.
     """
-    return rules_of(view).to_action(view, move)
+    return _checked(view).to_action(view, move)
 
 
 def to_move(view: AnyView, action: int) -> Move:
@@ -46,7 +47,7 @@ def to_move(view: AnyView, action: int) -> Move:
         view: A view of any game.
         action: One that its mask allows.
     """
-    rules = rules_of(view)
+    rules = _checked(view)
     return rules.to_move(view, check_int("an action", action, 0, rules.n_actions - 1))
 
 
@@ -90,5 +91,11 @@ def decode(
 
 def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
     rules = rules_of(view)
-    seat = view.seat if isinstance(view, View) else 0
-    return rules.observe(rules.state_of(view), np.array([0]), observation, np.array([seat]))
+    games = rules.state_of(view, with_moves=False)  # They are no part of an observation.
+    return rules.observe(games, np.array([0]), observation, np.array([seat_of(view)]))
+
+
+def _checked(view: AnyView) -> Rules:
+    rules = rules_of(view)
+    rules.replay(view)
+    return rules

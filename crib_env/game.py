@@ -1,21 +1,23 @@
 """Any of the games, played move by move."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from crib_env.cards import Cards
-from crib_env.checks import CribError, IllegalMove, brief, check_choice, check_int
+from crib_env.checks import IllegalMove, check_choice, check_int, read_key
 from crib_env.core import state as orders
-from crib_env.core.kernel import Struct
+from crib_env.core.kernel import Array, Struct
 from crib_env.core.pegging import NOBODY
+from crib_env.core.single import LOOK
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.seeds import STREAMS, read_seed
-from crib_env.events import Event
-from crib_env.games import make_rules
+from crib_env.events import Event, EventLog
+from crib_env.games import make_rules, rules_of
+from crib_env.games.base import SetUp, seat_of
 from crib_env.notation import FORFEIT, read_move, spell_move
+from crib_env.views import AnyView, Move
 
 
 class Game:
@@ -40,7 +42,6 @@ class Game:
 
     Attributes:
         rules: The game and its arguments.
-        moves: The moves so far, as a game record spells them.
         dealt_by_seed: Whether the seed alone gives the cards, as a game record needs.
     """
 
@@ -66,17 +67,55 @@ class Game:
         self.seed = read_seed(seed)
         self.stream = check_choice("stream", stream, STREAMS)
         self.row = check_int("row", row, 0, (1 << 63) - 1)
-        self.moves: list[str] = []
         self.dealt_by_seed = set_up is None
-        self._batch, self._log = GameBatch(self.rules, 1), self.rules.new_log()
-        self._batch.games["logging"] = 1
-        self._batch.seed(self.seed, self.stream, indices=np.array([self.row]))
-        self._batch.shuffle(self._batch.rows, set_up)
+        batch = GameBatch(self.rules, 1)
+        batch.seed(self.seed, self.stream, indices=np.array([self.row]))
+        batch.shuffle(batch.rows, set_up)
+        self._begin(batch.games, self.rules.new_log())
+        self._set_up = set_up
         self._step(orders.START)
 
+    @classmethod
+    def from_view(cls, view: AnyView, rng: np.random.Generator) -> Self:
+        """A game that gives this view, with the hidden cards and later deals drawn as `resample`.
+
+        Its `events` are those of the present deal, or all of a solitaire's, and it has no `moves`.
+
+        Args:
+            view: A view of any game.
+            rng: The source of the draw, which depends on nothing else.
+        """
+        game, rules = cls.__new__(cls), rules_of(view)
+        game.rules, game.seed, game.stream, game.row = rules, 0, "play", 0
+        game.dealt_by_seed = False
+        game._begin(*rules.replay(view))
+        rules.resample(game._state, seat_of(view), read_key(rng))
+        game._step(LOOK)
+        return game
+
+    def _begin(self, games: Array, log: EventLog) -> None:
+        games["logging"] = 1
+        self._hold(games.tobytes())
+        self._log = log
+        self._set_up: SetUp | None = None
+        self._made: list[Move] = []
+        self._spelt: tuple[str, ...] = ()
+
+    def _hold(self, state: bytes) -> None:
+        """Keep a state as plain bytes, which are far quicker to copy than NumPy's records."""
+        dtype = self.rules.core.STATE
+        self._bytes = bytearray(state)
+        self._games = np.frombuffer(self._bytes, dtype)
+        self._state: Struct = self._games[0]
+        self._written = memoryview(self._bytes)[dtype.fields["events"][1] :]
+        self._move, self._options = self.rules.mover, self.rules.options
+
     @property
-    def _state(self) -> Struct:
-        return self._batch.games[0]
+    def _batch(self) -> GameBatch:
+        """This very game, as a batch of one."""
+        batch = GameBatch(self.rules, 1)
+        batch.games = self._games
+        return batch
 
     @property
     def players(self) -> int:
@@ -91,17 +130,28 @@ class Game:
     @property
     def over(self) -> bool:
         """Whether the game has ended."""
-        return bool(self._state["over"])
+        return self._to_move == NOBODY
 
     @property
     def to_move(self) -> int | None:
         """The seat whose turn it is, or None once the game is over."""
-        return self._seat("to_move")
+        return None if self._to_move == NOBODY else self._to_move
+
+    @property
+    def legal_moves(self) -> tuple[Move, ...]:
+        """Those of the seat to move, as its view lists them. None are left at the end."""
+        return self._legal
+
+    @property
+    def moves(self) -> list[str]:
+        """The moves so far, as a game record spells them."""
+        self._spelt += tuple(map(spell_move, self._made[len(self._spelt) :]))
+        return list(self._spelt)
 
     @property
     def dealer(self) -> int | None:
         """The present deal's dealer. A solitaire has none."""
-        return self._seat("dealer") if self.players > 1 else None
+        return int(self._state["dealer"]) if self.players > 1 else None
 
     @property
     def scores(self) -> tuple[int, ...]:
@@ -124,21 +174,27 @@ class Game:
         Args:
             seat: By default the seat to move, or seat 0 once the game is over.
         """
-        seat = (self.to_move or 0) if seat is None else self._check_seat(seat)
+        seat = max(self._to_move, 0) if seat is None else self._check_seat(seat)
         return self.rules.view(self._state, seat)
 
     def play(self, move: Any) -> None:
         """Make a move. An illegal one raises `IllegalMove` and changes nothing.
 
         Args:
-            move: An entry of the view's `legal_moves`, or its text, as in "5H KD" or "3 4".
+            move: One of the `legal_moves`, or its text, as in "5H KD" or "3 4".
         """
-        view, rules = self.view(), self.rules
-        move = (
-            read_move(rules, view, move) if isinstance(move, str) else rules.legal_move(view, move)
-        )
-        self._step(rules.to_code(view, move))
-        self.moves.append(spell_move(move))
+        place = 0
+        for option in self._legal:
+            if option is move:  # The usual case, and comparing cards is slow.
+                break
+            place += 1
+        else:
+            # Of a view, these two read only the `legal_moves`.
+            if isinstance(move, str):
+                move = read_move(self.rules, self, move)
+            place = self._legal.index(self.rules.legal_move(self, move))
+        self._made.append(self._legal[place])
+        self._step(self._codes[place])
 
     def play_code(self, code: int) -> None:
         """Make a move as the compiled step takes it.
@@ -148,12 +204,9 @@ class Game:
         """
         if code == orders.FORFEIT:
             return self.forfeit()
-        view, rules = self.view(), self.rules
-        # A code past the actions names the very card.
-        exact = () if code < rules.n_actions else view.legal_moves
-        move = next((move for move in exact if rules.to_code(view, move) == code), None)
-        self.moves.append(spell_move(move or rules.to_move(view, code)))
-        return self._step(code)
+        if code in self._codes:
+            return self.play(self._legal[self._codes.index(code)])
+        return self.play(self.rules.to_move(self.view(), code))
 
     def repeat(self, move: str) -> None:
         """Make a move of a game record.
@@ -170,13 +223,15 @@ class Game:
         """The seat to move gives the game up."""
         if self.over:
             raise IllegalMove("there is nothing to forfeit: the game is over")
-        self._step(orders.FORFEIT)
-        self.moves.append(FORFEIT)
+        batch = self._batch
+        batch.step(batch.rows, np.array([orders.FORFEIT]))
+        self._made.append((FORFEIT,))
+        self._step(LOOK)
 
     def clone(self) -> Self:
         """An independent copy, with the same cards to come."""
-        twin = copy.copy(self)
-        twin._batch, twin._log, twin.moves = self._batch.clone(), self._log.copy(), self.moves[:]
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__())
         return twin
 
     def resample(self, seat: int, rng: np.random.Generator) -> Self:
@@ -188,15 +243,12 @@ class Game:
             seat: Whose knowledge to keep.
             rng: The source of the draw.
         """
-        seat = self._check_seat(seat)
-        if not isinstance(rng, np.random.Generator):
-            raise CribError(f"rng must come from numpy.random.default_rng(), not {brief(rng)}")
-        twin = self.clone()
-        twin.dealt_by_seed = False
-        twin._batch.drop_set_up(0)
+        seat, key, twin = self._check_seat(seat), read_key(rng), self.clone()
+        twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
         # Pegging shows every hand, so only a counted crib leaves nothing hidden.
-        if not (self.winner is not None and self.events[-2].kind == "crib"):
-            self.rules.resample(twin._state, seat, int(rng.integers(1 << 63)))
+        if self.winner is None or all(event.kind != "crib" for event in self.events[-2:]):
+            self.rules.resample(twin._state, seat, key)
+            twin._step(LOOK)
         return twin
 
     def state(self) -> Any:
@@ -212,13 +264,22 @@ class Game:
         status = ended if self.over else f"seat {self.to_move} to move"
         return f"<Game {'-'.join(map(str, self.scores))} of {self.target}, {status}>"
 
-    def _step(self, code: int) -> None:
-        self._batch.step(self._batch.rows, np.array([code]))
-        self._log.take_from(self._state)
-        self._state["n_events"] = 0
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"_log": self._log.copy(), "_made": self._made.copy()}
+        for name in ("_games", "_state", "_written", "_move", "_options"):
+            del state[name]
+        return state
 
-    def _seat(self, field: str) -> int | None:
-        return None if (seat := int(self._state[field])) == NOBODY else seat
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._hold(self._bytes)
+
+    def _step(self, code: int) -> None:
+        self._to_move, choices, size = self._move(self._games, code)
+        self._legal, self._codes = self._options(choices)
+        self._log.entries += self._written[:size]
+        if self._set_up is not None and not self._set_up.follow(self._state):
+            self._set_up = None
 
     def _check_seat(self, seat: int) -> int:
         return check_int("seat", seat, 0, self.players - 1)

@@ -1,15 +1,18 @@
 """What a player may know, for each game. Views are immutable and hold no hidden card."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, make_dataclass
 from enum import StrEnum
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
-from crib_env.cards import Card
+from crib_env.cards import Card, parse_cards, parse_ranks
+from crib_env.checks import CribError, brief, check_choice, check_int, check_list, in_order
 
 Place: TypeAlias = tuple[int, int]
 """A row and a column."""
 Move: TypeAlias = tuple[Any, ...]
 """A move of any game."""
+_V = TypeVar("_V")
 
 
 class Phase(StrEnum):
@@ -21,7 +24,11 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class View:
-    """One seat's knowledge of a game of cribbage."""
+    """One seat's knowledge of a game of cribbage.
+
+    One that is built by hand may have its cards as text and in any order, and lists for tuples.
+    Whatever is then given the view checks it against the rules.
+    """
 
     env: ClassVar[str] = "Cribbage-v0"
 
@@ -55,6 +62,30 @@ class View:
     """A seat, or None once the game is over."""
     legal_moves: tuple[tuple[Card, ...], ...]
     """Empty off turn."""
+
+    def __post_init__(self) -> None:
+        def plays(value: Any) -> tuple[tuple[int, Card], ...]:
+            pairs = [_pair(play) for play in check_list("plays", value, "a list of (seat, card)")]
+            return tuple((_number(seat), card(laid)) for seat, laid in pairs)
+
+        def card(value: Any) -> Card:
+            if len(parsed := cards(value)) != 1:
+                raise CribError(f"{brief(value)} is not one card")
+            return parsed[0]
+
+        cards = parse_ranks if isinstance(self, PeggingView) else parse_cards
+        _normalise(
+            self,
+            phase=lambda value: Phase(check_choice("phase", value, tuple(Phase))),
+            **dict.fromkeys(("seat", "dealer", "players", "target", "count"), _number),
+            **dict.fromkeys(("scores", "gos"), _numbers),
+            **dict.fromkeys(("hand", "discarded"), lambda value: tuple(sorted(cards(value)))),
+            starter=lambda value: None if value is None else card(value),
+            plays=plays,
+            pile=lambda value: cards(in_order("the pile", value)),
+            to_move=lambda value: None if value is None else _number(value),
+            legal_moves=lambda value: _sorted_moves(value, cards),
+        )
 
     @property
     def env_args(self) -> dict[str, Any]:
@@ -97,6 +128,19 @@ class SolitaireView:
     """The actions taken so far."""
     legal_moves: tuple[Move, ...]
     """Empty once the game is over."""
+
+    def __post_init__(self) -> None:
+        def deck(value: Any) -> tuple[Card | None, ...]:
+            listed = check_list("the deck", value, "52 cards or None")
+            return tuple(None if card is None else Card(card) for card in listed)
+
+        _normalise(self, score=_number, target=_number, deck=deck, actions=_numbers)
+        if isinstance(self, PatienceView):
+            _normalise(
+                self,
+                hand=lambda value: tuple(sorted(parse_cards(value))),
+                legal_moves=lambda value: _sorted_moves(value, parse_cards),
+            )
 
     @property
     def seen(self) -> tuple[Card, ...]:
@@ -200,3 +244,51 @@ class GridView(SolitaireView):
 
 
 AnyView: TypeAlias = View | SolitaireView
+
+
+def impossible(view: AnyView, cause: str) -> CribError:
+    return CribError(f"no game of {view.env} gives this view: {cause}")
+
+
+def as_given(view_class: type[_V]) -> Callable[..., _V]:
+    """A constructor for the library's own views, whose fields need no normalising.
+
+    It also takes them by position, and is five times as quick as a frozen dataclass's: it fills
+    in a subclass that is not frozen, and then changes the object's class.
+    """
+
+    def freeze(view: object) -> None:
+        view.__class__ = view_class
+
+    names = [field.name for field in fields(view_class)]  # type: ignore[arg-type]
+    plain: Any = make_dataclass("Plain", names, namespace={"__post_init__": freeze})
+    unfrozen = {"__setattr__": object.__setattr__, "__delattr__": object.__delattr__}
+    methods = {"__init__": plain.__init__, "__post_init__": freeze, **unfrozen}
+    return type(view_class.__name__, (view_class,), {"__slots__": (), **methods})
+
+
+def _normalise(view: AnyView, **readers: Callable[[Any], Any]) -> None:
+    for name, read in readers.items():
+        try:
+            object.__setattr__(view, name, read(getattr(view, name)))
+        except CribError as error:
+            raise impossible(view, f"in its {name}, {error}") from None
+
+
+def _number(value: Any) -> int:
+    return check_int("a number", value, 0)
+
+
+def _numbers(value: Any) -> tuple[int, ...]:
+    return tuple(map(_number, check_list("the numbers", value, "a list")))
+
+
+def _pair(value: Any) -> list[Any]:
+    if len(pair := check_list("a play", value, "(seat, card)")) != 2:
+        raise CribError(f"a play must be (seat, card), not {brief(value)}")
+    return pair
+
+
+def _sorted_moves(moves: Any, cards: Callable[[Any], tuple[Card, ...]]) -> tuple[Move, ...]:
+    listed = moves if isinstance(moves, set) else check_list("the moves", moves, "a list")
+    return tuple(sorted({tuple(sorted(cards(move))) for move in listed}))

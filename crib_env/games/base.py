@@ -1,7 +1,7 @@
 """The interface between a game's compiled core and the rest of the library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import ModuleType
@@ -12,14 +12,19 @@ import numpy as np
 from crib_env.checks import CribError, IllegalMove, brief, check_choice, check_options
 from crib_env.core.batch import Loops, loops
 from crib_env.core.kernel import Array, Struct
-from crib_env.core.state import Shapes, starts
+from crib_env.core.sampling import sampler
+from crib_env.core.single import Mover, mover
+from crib_env.core.state import START, Shapes, starts
 from crib_env.events import Event, EventLog
-from crib_env.views import Move
+from crib_env.views import Move, impossible
 
 MAX_TARGET = 1000
 OBSERVATIONS = ("raw", "features")
 OBSERVATION_VERSION = 1
 """Stored in agent files. It changes if the meaning of any observation's entry does."""
+
+Options = tuple[tuple[Move, ...], Sequence[int]]
+"""Legal moves, and for each the code that the compiled step takes."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,9 @@ class Rules(ABC):
     phases: ClassVar[tuple[str, ...]]
     set_up_options: ClassVar[tuple[str, ...]]
     """The keys that `reset(options=...)` takes."""
+
+    resample: ClassVar[Callable[[Struct, int, int], None]]
+    """Given a game, a seat and a key, draws afresh all that the seat cannot see, uniformly."""
 
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
@@ -61,6 +69,11 @@ class Rules(ABC):
     @property
     def loops(self) -> Loops:
         return loops(self.core)
+
+    @property
+    def mover(self) -> Mover:
+        """The step of one game, which gives the `choices` that `options` reads."""
+        return mover(self.core, self.core.legal)
 
     def check_agent(self, made_for: "Rules") -> None:
         """Refuse a policy whose observations and actions are another game's."""
@@ -92,10 +105,6 @@ class Rules(ABC):
     def view(self, game: Struct, seat: int = 0) -> Any: ...
 
     @abstractmethod
-    def state_of(self, view: Any) -> Array:
-        """A batch of one, holding what the view shows and with every hidden field blank."""
-
-    @abstractmethod
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         """A seat's last info, for finished rows."""
 
@@ -115,10 +124,6 @@ class Rules(ABC):
         return EventLog(self.read_event, self.core.STATE["events"].shape[1])
 
     @abstractmethod
-    def resample(self, game: Struct, seat: int, key: int) -> None:
-        """Draw afresh all that `seat` cannot see, uniformly among what agrees with its view."""
-
-    @abstractmethod
     def reveal(self, game: Struct) -> Any:
         """What `Game.state` gives."""
 
@@ -131,6 +136,65 @@ class Rules(ABC):
         for name in check_options(options):
             check_choice("reset option", name, self.set_up_options)
         return self.read_set_up(options) if options else None
+
+    # From a view back to a state
+
+    def replay(self, view: Any, with_moves: bool = True) -> tuple[Array, EventLog]:
+        """A batch of one that gives the view, with some cards in the hidden places, and its log.
+
+        Compiled code checks nothing, and anyone can make a view. So this plays up to it, one legal
+        move at a time, and refuses it unless every field comes out the same: every field but
+        `legal_moves`, without `with_moves`.
+        """
+        set_up, codes = self._history(view)
+        games, log, move = self.new_states(1), self.new_log(), self.mover
+        game = games[0]
+        self._before_replay(game)
+        set_up.apply(game)
+        game["logging"], written, choices = 1, memoryview(game["events"]).cast("B"), 0
+        for code in (START, *codes):
+            if code != START and code not in self.options(choices)[1]:
+                raise impossible(view, self._out_of_order)
+            _, choices, size = move(games, code)
+            log.entries += written[:size]
+        game["logging"] = 0
+        self._after_replay(games, view, log)
+        replayed = self.view(game, seat_of(view))
+        for field in fields(view) if replayed != view else ():
+            given, right = getattr(view, field.name), getattr(replayed, field.name)
+            if given != right and (with_moves or field.name != "legal_moves"):
+                raise impossible(view, f"by its other fields, {field.name} would be {brief(right)}")
+        return games, log
+
+    def state_of(self, view: Any, with_moves: bool = True) -> Array:
+        """A batch of one, holding what the view shows and with every hidden field blank."""
+        games, _ = self.replay(view, with_moves)
+        self._blank(games[0], view)
+        return games
+
+    _out_of_order: ClassVar[str]
+    """Why a view is refused whose moves cannot all be made."""
+
+    @abstractmethod
+    def _history(self, view: Any) -> tuple["SetUp", Sequence[int]]:
+        """A start and move codes that lead to the view, if any do."""
+
+    def _before_replay(self, game: Struct) -> None:  # noqa: B027
+        pass
+
+    @abstractmethod
+    def _after_replay(self, games: Array, view: Any, log: EventLog) -> None:
+        """Write what the moves do not tell."""
+
+    @abstractmethod
+    def _blank(self, game: Struct, view: Any) -> None: ...
+
+    def draw(self, games: Array, seat: int, key: int, first: int = 0) -> None:
+        """Resample each game for a seat. They become the key's draws from the number `first`."""
+        sampler(self.resample)(games, seat, key, first)
+
+    def end_with_deal(self, games: Array) -> None:  # noqa: B027
+        """Make the present deal the last. Only cribbage has another."""
 
     # Observations
 
@@ -168,6 +232,11 @@ class Rules(ABC):
 
     # Moves
 
+    def options(self, choices: int) -> Options:
+        """The legal moves for what `mover` returned: by default, a bit for each action."""
+        actions = [action for action in range(self.n_actions) if choices >> action & 1]
+        return tuple(map(self.move_of_key, actions)), actions
+
     @abstractmethod
     def read_move(self, move: Any) -> Move:
         """A move as users give it, in the form that `legal_moves` lists."""
@@ -179,6 +248,9 @@ class Rules(ABC):
         """The entry of `view.legal_moves` that `move` means."""
         if not view.legal_moves:
             raise IllegalMove("there is no move to make: the game is over or it is another's turn")
+        for option in view.legal_moves:
+            if option is move:  # The usual case, and comparing cards is slow.
+                return option
         try:
             read = self.read_move(move)
         except CribError as error:
@@ -224,8 +296,9 @@ class Rules(ABC):
         """An RGB frame, of one size throughout a game."""
 
 
-def impossible(view: Any) -> CribError:
-    return CribError(f"no game of {view.env} gives this view: its fields disagree with the rules")
+def seat_of(view: Any) -> int:
+    """Whose view it is. A solitaire's names no seat."""
+    return getattr(view, "seat", 0)
 
 
 class SetUp(ABC):

@@ -1,8 +1,8 @@
 """The description of cribbage for two to four players."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import combinations
 from types import ModuleType
 from typing import Any, ClassVar
@@ -19,18 +19,64 @@ from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import FEATURE_SHAPES, raw_shapes
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG
-from crib_env.core.kernel import Array, Struct
-from crib_env.core.pegging import NOBODY, pile_size, ranks_that_fit
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.pegging import NOBODY, cards_that_fit, pile_size
 from crib_env.core.rng import START_SCORES
+from crib_env.core.single import Mover, field_reader, mover
 from crib_env.core.state import Shapes
-from crib_env.events import Event
-from crib_env.games.base import MAX_TARGET, Rules, impossible
+from crib_env.events import Event, EventLog
+from crib_env.games.base import MAX_TARGET, Options, Rules
 from crib_env.games.cribbage_events import read_event
+from crib_env.games.cribbage_replay import check_sizes, history, settle
 from crib_env.games.cribbage_set_up import CribbageSetUp, read_deal, read_scores
-from crib_env.views import Move, Phase, View
+from crib_env.views import Move, Phase, View, as_given
 
-LONGEST_PILE = 13
 _WHOLE_DECK = to_bits(DECK)
+_PHASES = {DISCARD: Phase.DISCARD, PEG: Phase.PEG}
+_SINGLES = tuple((card,) for card in DECK)
+_new_view = as_given(View)
+_cards_of = lru_cache(maxsize=1 << 12)(from_bits)
+
+
+@kernel
+def _cards_to_choose_from(game: Struct) -> int:
+    hand = game.hands[game.to_move]
+    return hand if game.phase == DISCARD else cards_that_fit(hand, game.count)
+
+
+@lru_cache(maxsize=1 << 12)
+def card_options(choices: int) -> Options:
+    """For a set of cards: the discards from more than four, and otherwise each to be laid."""
+    if (extra := choices.bit_count() - 4) > 0:
+        discards = tuple(combinations(_cards_of(choices), extra))
+        return discards, range(len(discards))
+    moves, codes = [], []
+    while choices:
+        card = (choices & -choices).bit_length() - 1
+        moves.append(_SINGLES[card])
+        codes.append(LAY_CARD + card)
+        choices &= choices - 1
+    return tuple(moves), codes
+
+
+@cache
+def _view_reader(players: int, sides: int, seat: int) -> Callable[[Struct], tuple[Any, ...]]:
+    return field_reader(
+        cribbage.STATE,
+        ("phase", 0),
+        ("dealer", 0),
+        ("scores", slice(sides)),
+        ("hands", seat),
+        ("thrown", seat),
+        ("starter", 0),
+        ("n_plays", 0),
+        ("plays", slice(0, None, 2)),
+        ("plays", slice(1, None, 2)),
+        ("pile", 0),
+        ("count", 0),
+        ("go_at", slice(players)),
+        ("to_move", 0),
+    )
 
 
 @dataclass(frozen=True)
@@ -53,6 +99,8 @@ class Cribbage(Rules):
     baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
     set_up_options: ClassVar = ("dealer", "scores", "deals")
+    resample: ClassVar = staticmethod(resample)
+    _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 
     target: int = 121
     players: int = 2
@@ -89,6 +137,10 @@ class Cribbage(Rules):
     def loops(self) -> Loops:
         return loops(expected if self.reward == "expected" else cribbage)
 
+    @property
+    def mover(self) -> Mover:
+        return mover(cribbage, _cards_to_choose_from)
+
     def _configure(self, games: Array) -> None:
         games["players"], games["target"] = self.players, self.target
         games["one_deal"], games["pays_win"] = self.episode == "deal", self.reward == "win"
@@ -113,78 +165,50 @@ class Cribbage(Rules):
         )
 
     def view(self, game: Struct, seat: int = 0) -> View:
-        pegging = game["phase"] == PEG
-        hand = from_bits(game["hands"][seat])
-        count, to_move = int(game["count"]), int(game["to_move"])
-        plays = tuple((by, DECK[card]) for by, card in game["plays"][: game["n_plays"]].tolist())
-        in_pile = pile_size(game["pile"])
-        if to_move != seat:
-            moves: tuple[tuple[Card, ...], ...] = ()
-        elif pegging:
-            highest = ranks_that_fit(count)
-            moves = tuple((card,) for card in hand if card.rank <= highest)
-        else:
-            moves = tuple(combinations(hand, len(hand) - 4))
-        return View(
-            phase=Phase.PEG if pegging else Phase.DISCARD,
-            seat=seat,
-            dealer=int(game["dealer"]),
-            players=self.players,
-            scores=self.scores(game),
-            target=self.target,
-            hand=hand,
-            discarded=from_bits(game["thrown"][seat]),
-            starter=DECK[game["starter"]] if pegging else None,
-            plays=plays,
-            pile=tuple(card for _, card in plays[len(plays) - in_pile :]),
-            count=count,
-            gos=tuple(game["go_at"].tolist()[: self.players]),
-            to_move=None if to_move == NOBODY else to_move,
-            legal_moves=moves,
+        read = _view_reader(self.players, self.sides, seat)
+        phase, dealer, scores, held, thrown, starter, n, by, laid, pile, count, gos, to_move = read(
+            game
+        )
+        pegging, cards = phase == PEG, [DECK[card] for card in laid[:n]]
+        choices = 0 if to_move != seat else cards_that_fit(held, count) if pegging else held
+        return _new_view(
+            _PHASES[phase],
+            seat,
+            dealer,
+            self.players,
+            scores,
+            self.target,
+            _cards_of(held),
+            _cards_of(thrown),
+            DECK[starter] if pegging else None,
+            tuple(zip(by, cards)),  # noqa: B905 (`by` runs on past the plays)
+            tuple(cards[n - pile_size(pile) :]),
+            count,
+            gos,
+            None if to_move == NOBODY else to_move,
+            card_options(choices)[0],
         )
 
-    def state_of(self, view: View) -> Array:
-        if not self._is_possible(view):
-            raise impossible(view)
-        games = self.new_states(1)
-        game, seat = games[0], view.seat
-        game["over"] = view.to_move is None
-        game["to_move"] = NOBODY if view.to_move is None else view.to_move
-        game["phase"] = PEG if view.phase == Phase.PEG else DISCARD
-        game["dealer"], game["count"], game["n_plays"] = view.dealer, view.count, len(view.plays)
-        game["scores"][: self.sides] = view.scores
-        game["go_at"][: self.players] = view.gos
+    def _history(self, view: View) -> tuple[CribbageSetUp, list[int]]:
+        check_sizes(view, self.sides, 2 if self.players == 2 else 1)
+        return history(view)
+
+    def _before_replay(self, game: Struct) -> None:
+        game["target"], game["one_deal"] = MAX_TARGET, 1
+
+    def _after_replay(self, games: Array, view: View, log: EventLog) -> None:
+        games["target"], games["one_deal"] = self.target, self.episode == "deal"
+        settle(games[0], view, log)
+
+    def _blank(self, game: Struct, view: View) -> None:
+        own = np.arange(4) == view.seat
+        for name in ("hands", "kept", "thrown"):
+            game[name] *= own
+        game["crib"] = game["preset_hands"] = game["preset_starter"] = 0
         game["starter"] = NO_CARD if view.starter is None else view.starter.index
-        game["hands"][seat], game["thrown"][seat] = to_bits(view.hand), to_bits(view.discarded)
-        game["laid"] = to_bits(card for _, card in view.plays)
-        game["pile"] = sum(card.rank << 4 * age for age, card in enumerate(reversed(view.pile)))
-        game["left"][: self.players] = 4
-        for play, (by, card) in enumerate(view.plays):
-            game["plays"][play] = by, card.index
-            game["left"][by] -= 1
-        if view.discarded:
-            own_plays = (card for by, card in view.plays if by == seat)
-            game["kept"][seat] = to_bits((*view.hand, *own_plays))
-        return games
 
-    def _is_possible(self, view: View) -> bool:
-        """Enough of the rules to keep compiled code in bounds, whoever made the view."""
-        seats, layers = range(self.players), [by for by, _ in view.plays]
-        dealt = 6 if self.players == 2 else 5
-        sizes = (4, dealt) if view.phase == Phase.DISCARD else range(5)
-        choosing = view.phase == Phase.DISCARD and view.to_move == view.seat
-        return (
-            all(seat in seats for seat in (view.seat, view.dealer, view.to_move or 0, *layers))
-            and all(layers.count(seat) <= 4 for seat in seats)
-            and len(set(view.hand)) == len(view.hand) in ((dealt,) if choosing else sizes)
-            and len(view.discarded) <= dealt - 4
-            and view.count == sum(card.value for card in view.pile) <= 31
-            and len(view.pile) <= LONGEST_PILE
-            and len(view.scores) == self.sides
-            and all(0 <= score <= self.target for score in view.scores)
-            and len(view.gos) == self.players
-            and all(0 <= count < 31 for count in view.gos)
-        )
+    def end_with_deal(self, games: Array) -> None:
+        games["one_deal"] = 1
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         side, scores = seat % self.sides, games["scores"][rows, : self.sides]
@@ -209,9 +233,6 @@ class Cribbage(Rules):
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
         return read_event(entry, earlier, self.sides)
 
-    def resample(self, game: Struct, seat: int, key: int) -> None:
-        resample(game, seat, key)
-
     def reveal(self, game: Struct) -> State:
         return State(
             hands=tuple(map(from_bits, game["hands"][: self.players])),
@@ -231,6 +252,8 @@ class Cribbage(Rules):
 
     def _shapes(self) -> tuple[Shapes, Shapes]:
         return raw_shapes(self.players), FEATURE_SHAPES
+
+    options = staticmethod(card_options)
 
     def read_move(self, move: Any) -> Move:
         return tuple(sorted(parse_cards(move)))

@@ -10,7 +10,9 @@ from crib_env.core.kernel import Array, Struct
 from crib_env.core.solitaire import grid
 from crib_env.core.solitaire.grid import ACTIONS, FIRST_PILE, TURNS
 from crib_env.games.solitaire import Solitaire, card_or_none, read_place
-from crib_env.views import GridRound, GridView, Move
+from crib_env.views import GridRound, GridView, Move, as_given
+
+_new_view = as_given(GridView)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Grid(Solitaire):
     def view(self, game: Struct, seat: int = 0) -> GridView:
         shared = self._shared_view(game)
         legal = 0 if game["over"] else grid.legal(game)
-        return GridView(
+        return _new_view(
             **shared,
             rounds=self.rounds,
             go_points=self.go_points,
@@ -48,9 +50,7 @@ class Grid(Solitaire):
                 _tableau(game, number, shared["deck"], shared["actions"])
                 for number in range(game["round"] + 1)
             ),
-            legal_moves=tuple(
-                move for action, move in enumerate(self.places) if legal >> action & 1
-            ),
+            legal_moves=self.options(legal)[0],
         )
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:

@@ -10,10 +10,19 @@ import numpy as np
 from crib_env.cards import from_bits, parse_cards
 from crib_env.checks import check_flag
 from crib_env.core.cribbage.moves import cards_moved
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.single import Mover, mover
 from crib_env.core.solitaire import patience
+from crib_env.games.base import Options
 from crib_env.games.solitaire import Solitaire, card_or_none
-from crib_env.views import Move, PatienceView, Show
+from crib_env.views import Move, PatienceView, Show, as_given
+
+_new_view = as_given(PatienceView)
+
+
+@kernel
+def _hand(game: Struct) -> int:
+    return game.hand
 
 
 @dataclass(frozen=True)
@@ -31,9 +40,13 @@ class Patience(Solitaire):
         for name in ("carry_starter", "last_hand"):
             object.__setattr__(self, name, check_flag(name, getattr(self, name)))
 
+    @property
+    def mover(self) -> Mover:
+        return mover(patience, _hand)
+
     def view(self, game: Struct, seat: int = 0) -> PatienceView:
         hand = from_bits(game["hand"])
-        return PatienceView(
+        return _new_view(
             **self._shared_view(game),
             carry_starter=self.carry_starter,
             last_hand=self.last_hand,
@@ -49,6 +62,10 @@ class Patience(Solitaire):
         shown = np.arange(7) < games["n_shows"][rows, None]
         hands, cribs = (games["shows"][rows, :, 3:] * shown[:, :, None]).sum(axis=1).T
         return {"hand_points": hands, "crib_points": cribs}
+
+    def options(self, choices: int) -> Options:
+        discards = tuple(combinations(from_bits(choices), 2))
+        return discards, range(len(discards))
 
     def read_move(self, move: Any) -> Move:
         return tuple(sorted(parse_cards(move)))

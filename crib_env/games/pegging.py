@@ -17,16 +17,19 @@ from crib_env.core.cribbage.resampling import resample
 from crib_env.core.kernel import Array, Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.state import Shapes
-from crib_env.events import Event
-from crib_env.games.base import Rules, impossible
+from crib_env.events import Event, EventLog
+from crib_env.games.base import Rules
 from crib_env.games.cribbage import Cribbage
+from crib_env.games.cribbage_replay import check_sizes, hands_that_agree, settle
 from crib_env.games.cribbage_set_up import CribbageSetUp, Deal
-from crib_env.views import Move, PeggingView, View
+from crib_env.views import Move, PeggingView, View, as_given, impossible
 
 _STAKE = 61
 _CRIBBAGE = Cribbage(target=_STAKE, episode="deal")
 """Reads and writes the states, which are cribbage's."""
 _VIEW_FIELDS = [field.name for field in fields(View)]
+_MOVES = tuple((rank,) for rank in SUITLESS[::4])
+_new_view = as_given(PeggingView)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Pegging(Rules):
     baselines: ClassVar = _CRIBBAGE.baselines
     phases: ClassVar = ("peg",)
     set_up_options: ClassVar = ("dealer", "hands")
+    resample: ClassVar = staticmethod(resample)
+    _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
     plays_for_margin: ClassVar = True
 
     ranks: str = RANKS
@@ -109,23 +114,28 @@ class Pegging(Rules):
             "starter": None,
             "plays": tuple((by, SUITLESS[card.index]) for by, card in view.plays),
             "pile": _suitless(view.pile),
-            "legal_moves": tuple(dict.fromkeys(map(_suitless, view.legal_moves))),
+            "legal_moves": tuple(
+                map(self.move_of_key, sorted({card.rank - 1 for (card,) in view.legal_moves}))
+            ),
         }
-        return PeggingView(**_fields_of(view) | shown, ranks=self.ranks)
+        return _new_view(**_fields_of(view) | shown, ranks=self.ranks)
 
-    def state_of(self, view: PeggingView) -> Array:
-        cards = self._with_suits([*(card for _, card in view.plays), *view.hand])
-        if cards is None or view.discarded or view.starter:
-            raise impossible(view)
-        laid = cards[: len(view.plays)]
-        suited: dict[str, Any] = {
-            "hand": tuple(sorted(cards[len(laid) :])),
-            "plays": tuple((by, card) for (by, _), card in zip(view.plays, laid, strict=True)),
-            "pile": tuple(laid[len(laid) - len(view.pile) :]),
-        }
-        games = _CRIBBAGE.state_of(View(**_fields_of(view) | suited))
-        games["deck"] = self.deck
-        return games
+    def _history(self, view: PeggingView) -> tuple[CribbageSetUp, list[int]]:
+        check_sizes(view, sides=2, thrown=0)
+        laid = [card for _, card in view.plays]
+        if (cards := self._with_suits([*laid, *view.hand])) is None:
+            raise impossible(view, f"four cards each of the ranks {self.ranks} cannot give it")
+        hands, _ = hands_that_agree(
+            view, cards[len(laid) :], cards[: len(laid)], self.deck ^ to_bits(cards)
+        )
+        set_up = CribbageSetUp(view.dealer, None, (Deal(tuple(hands), NO_CARD, NO_CARD),))
+        return set_up, [card.rank - 1 for card in laid]
+
+    def _after_replay(self, games: Array, view: PeggingView, log: EventLog) -> None:
+        settle(games[0], view, log)
+
+    def _blank(self, game: Struct, view: PeggingView) -> None:
+        _CRIBBAGE._blank(game, view)
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         return _CRIBBAGE.results(games, rows, seat)
@@ -150,9 +160,6 @@ class Pegging(Rules):
         parts = tuple(replace(part, cards=_suitless(part.cards)) for part in event.parts)
         return replace(event, cards=_suitless(event.cards), parts=parts)
 
-    def resample(self, game: Struct, seat: int, key: int) -> None:
-        resample(game, seat, key)
-
     def reveal(self, game: Struct) -> tuple[tuple[Card, ...], ...]:
         return tuple(_suitless(from_bits(hand)) for hand in game["hands"][:2])
 
@@ -171,7 +178,7 @@ class Pegging(Rules):
         return move[0].rank - 1
 
     def move_of_key(self, key: int) -> Move:
-        return (SUITLESS[4 * key],)
+        return _MOVES[key]
 
     def picture(self, view: PeggingView) -> Array:
         from crib_env.rendering.pictures import pegging_picture

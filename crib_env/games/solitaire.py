@@ -7,17 +7,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from crib_env.cards import DECK, Card, parse_cards, to_bits
-from crib_env.checks import CribError, brief, check_int, check_list
-from crib_env.core.batch import NO_OUTPUT
+from crib_env.cards import DECK, Card, parse_cards
+from crib_env.checks import CribError, brief, check_int, check_list, in_order
 from crib_env.core.cards import NO_CARD
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.pegging import NOBODY
 from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
-from crib_env.core.state import CALLER, START, Shapes
-from crib_env.events import Event
-from crib_env.games.base import Rules, SetUp, impossible
+from crib_env.core.state import Shapes
+from crib_env.events import Event, EventLog
+from crib_env.games.base import Rules, SetUp
 from crib_env.games.solitaire_events import read_event
-from crib_env.views import Move, SolitaireView
+from crib_env.views import Move, SolitaireView, impossible
+
+
+@kernel
+def _resample(game: Struct, seat: int, key: int) -> None:
+    shuffle_unseen(game, key)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Solitaire(Rules):
     baselines: ClassVar = ("random", "greedy")
     phases: ClassVar = ("play",)
     set_up_options: ClassVar = ("deck",)
+    resample: ClassVar = staticmethod(_resample)
+    _out_of_order: ClassVar = "one of its actions is not legal at its turn"
     places: ClassVar[tuple[Move, ...]] = ()
     """The move that each action makes, where that is always the same."""
 
@@ -55,7 +62,7 @@ class Solitaire(Rules):
     def read_set_up(self, options: Mapping[str, Any]) -> FixedDeck:
         if options.get("deck") is None:
             return FixedDeck(None)
-        cards = parse_cards(options["deck"])
+        cards = parse_cards(in_order("deck", options["deck"]))
         if len(cards) != len(DECK):
             missing = " ".join(str(card) for card in DECK if card not in cards)
             raise CribError(f"a deck has 52 cards, not {len(cards)}; it lacks {missing}")
@@ -72,29 +79,19 @@ class Solitaire(Rules):
             "actions": tuple(game["actions"][: game["turn"]].tolist()),
         }
 
-    def state_of(self, view: SolitaireView) -> Array:
-        """Replays the view's actions, which reach no card that it does not show."""
-        games = self.new_states(1)
-        games["preset"], games["seated"] = 1, CALLER
-        shown = [NO_CARD if card is None else card.index for card in view.deck]
-        # Compiled code checks nothing, and anyone can make a view. So it replays on a whole deck,
-        # one legal move at a time, and the cards that it turns must be those that are shown.
-        spare = iter(set(range(len(DECK))).difference(shown))
-        deck = [next(spare, NO_CARD) if card == NO_CARD else card for card in shown]
-        if sorted(deck) != list(range(len(DECK))):
-            raise impossible(view)
-        games["deck"], game, row, step = deck, games[0], np.array([0]), self.loops.step
-        step(games, row, np.array([START]), *NO_OUTPUT)
-        for action in view.actions:
-            if game["over"] or action < 0 or not self.core.legal(game) >> action & 1:
-                raise impossible(view)
-            step(games, row, np.array([action]), *NO_OUTPUT)
-        if game["seen"] != to_bits(view.seen) or (game["over"] and view.legal_moves):
-            raise impossible(view)
-        games["deck"] = shown
-        games["over"] = not view.legal_moves  # A forfeit is not among the actions.
-        games["to_move"] = -games["over"]
-        return games
+    def _history(self, view: SolitaireView) -> tuple[FixedDeck, tuple[int, ...]]:
+        seen = {card.index for card in view.deck if card is not None}
+        spare = [card for card in DECK if card.index not in seen]
+        if len(view.deck) != len(DECK) or sum(card is None for card in view.deck) != len(spare):
+            raise impossible(view, "its deck must have 52 places, and no card twice")
+        return FixedDeck(tuple(card or spare.pop() for card in view.deck)), view.actions
+
+    def _after_replay(self, games: Array, view: SolitaireView, log: EventLog) -> None:
+        if not view.legal_moves and not games["over"][0]:  # A forfeit is not among the actions.
+            games["over"], games["forfeited"], games["to_move"] = 1, 1, NOBODY
+
+    def _blank(self, game: Struct, view: SolitaireView) -> None:
+        game["deck"] = [NO_CARD if card is None else card.index for card in view.deck]
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         counts = games["forfeited"][rows] == 0
@@ -107,9 +104,6 @@ class Solitaire(Rules):
 
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
         return read_event(entry, earlier, self.places)
-
-    def resample(self, game: Struct, seat: int, key: int) -> None:
-        shuffle_unseen(game, key)
 
     def reveal(self, game: Struct) -> tuple[Card, ...]:
         return tuple(DECK[card] for card in game["deck"])

@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 from crib_env.core.kernel import Array, Struct
 from crib_env.core.solitaire import squares
 from crib_env.games.solitaire import Solitaire, card_or_none, read_place
-from crib_env.views import Move, SquaresView
+from crib_env.views import Move, SquaresView, as_given
+
+_new_view = as_given(SquaresView)
 
 
 @dataclass(frozen=True)
@@ -22,16 +24,15 @@ class Squares(Solitaire):
     def view(self, game: Struct, seat: int = 0) -> SquaresView:
         shared = self._shared_view(game)
         cells = [card_or_none(card) for card in game["cells"].tolist()]
-        free = () if game["over"] else [cell for cell in range(16) if cells[cell] is None]
         counted = game["turn"] == 16
-        return SquaresView(
+        return _new_view(
             **shared,
             card=card_or_none(game["card"]),
             cells=tuple(tuple(cells[4 * row : 4 * row + 4]) for row in range(4)),
             starter=shared["deck"][16],
             line_points=tuple(game["line_points"].tolist()) if counted else (),
             heels=int(game["heels"]) if counted else 0,
-            legal_moves=tuple(divmod(cell, 4) for cell in free),
+            legal_moves=self.options(0 if game["over"] else int(game["free"]))[0],
         )
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:

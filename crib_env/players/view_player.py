@@ -157,7 +157,9 @@ class ViewChooser:
             if seat.observes:
                 self._claim(seat.player, row, number)
             known.seats[number] = seat
-        if seat.observes and known.log:
+        if seat.observes:
+            if known.log is None:  # The game was set out part-way, so the view must tell its deal.
+                _, known.log = self._rules.replay(self._rules.view(game, number))
             seat.show(known.log.events)
         return seat
 

@@ -134,4 +134,4 @@ def test_an_agent_plays_only_the_ranks_that_it_was_made_for():
     with pytest.raises(CribError, match="made for ranks=456, not 457"):
         load(agent, PEGGING, ranks="457")
     with pytest.raises(CribError, match="made for CribbagePegging-v0, not Cribbage-v0"):
-        load(agent)
+        load(agent, "Cribbage-v0")

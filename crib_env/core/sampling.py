@@ -1,0 +1,26 @@
+"""Many draws of the cards that one seat cannot see."""
+
+from collections.abc import Callable
+from functools import cache
+
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.rng import derive
+
+
+@cache
+def sampler(
+    resample: Callable[[Struct, int, int], None],
+) -> Callable[[Array, int, int, int], None]:
+    """The loop over a game's own way to draw its hidden cards."""
+
+    def resample_all(games: Array, seat: int, key: int, first: int) -> None:
+        """Make each game the key's next draw, from the number `first`, with its players' luck."""
+        for row in range(len(games)):
+            game, draw = games[row], derive(key, first + row)
+            resample(game, seat, derive(draw, 4))
+            game.serial = first + row
+            for player in range(4):
+                game.rng_state[player] = derive(draw, player)
+
+    resample_all.__qualname__ = f"{resample.__module__.rpartition('.')[2]}_resample_all"
+    return kernel(resample_all)

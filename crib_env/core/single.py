@@ -1,0 +1,61 @@
+"""One game, moved and read from Python, where a call costs more than the move that it makes."""
+
+import struct
+from collections.abc import Callable
+from functools import cache
+from math import prod
+from operator import itemgetter
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.state import START
+
+Mover = Callable[[Array, int], tuple[int, int, int]]
+LOOK = -9
+"""In place of a move: change nothing."""
+
+
+@cache
+def mover(rules: ModuleType, choices: Callable[[Struct], int]) -> Mover:
+    """The step of a batch of one, which answers in one call all that the next move needs."""
+    event_bytes = rules.STATE["events"].itemsize // rules.STATE["events"].shape[0]
+
+    def move(games: Array, code: int) -> tuple[int, int, int]:
+        """Returns the seat to move, its `choices` (0 at the end), and the bytes of log written."""
+        game = games[0]
+        game.n_events = 0
+        if code == START:
+            game.over = game.forfeited = 0
+            rules.init(game)
+        elif code != LOOK:
+            rules.step(game, code)
+        return game.to_move, 0 if game.over else choices(game), game.n_events * event_bytes
+
+    move.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_move"
+    return kernel(move)
+
+
+def field_reader(
+    state: np.dtype[np.void], *wanted: tuple[str, int | slice]
+) -> Callable[[Struct], tuple[Any, ...]]:
+    """Reads many fields of a game, as Python numbers, in the time that NumPy takes over two.
+
+    Each is wanted by its name and an index or slice of its flattened items; 0 for a scalar.
+    """
+    assert state.fields is not None
+    layout, end, n_items, items = "@", 0, 0, {}
+    for name, (field, offset, *_) in state.fields.items():
+        if name in dict(wanted):
+            size = prod(field.shape)
+            layout += f"{offset - end}x{size}{field.base.char}"
+            items[name] = range(n_items, n_items + size)
+            end, n_items = offset + field.itemsize, n_items + size
+    picked = (items[name][index] for name, index in wanted)
+    pick = itemgetter(
+        *(slice(at.start, at.stop, at.step) if isinstance(at, range) else at for at in picked)
+    )
+    unpack = struct.Struct(layout).unpack_from
+    return lambda game: pick(unpack(game))

@@ -1,0 +1,118 @@
+"""From a view of cribbage back to a deal that gives it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from crib_env.cards import Card, to_bits
+from crib_env.core.cards import DECK, NO_CARD
+from crib_env.core.cribbage.rules import LAY_CARD
+from crib_env.core.kernel import Struct
+from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
+from crib_env.events import EventLog
+from crib_env.games.cribbage_set_up import CribbageSetUp, Deal
+from crib_env.views import Phase, View, impossible
+
+_GO_COUNTS = (0, *range(22, 31))
+
+
+def check_sizes(view: View, sides: int, thrown: int) -> None:
+    """What must hold before the view can be dealt. Playing the deal out checks the rest."""
+    seats, layers = range(view.players), [by for by, _ in view.plays]
+    if not all(seat in seats for seat in (view.seat, view.dealer, view.to_move or 0, *layers)):
+        raise impossible(view, f"the seats are 0 to {view.players - 1}")
+    if any(layers.count(seat) > 4 for seat in seats):
+        raise impossible(view, "a seat lays four cards")
+    if len(view.hand) + len(view.discarded) + layers.count(view.seat) != 4 + thrown:
+        raise impossible(view, f"a seat's hand, discards and plays are {4 + thrown} cards in all")
+    if len(view.discarded) not in ((thrown,) if view.phase == Phase.PEG else (0, thrown)):
+        raise impossible(view, f"a seat discards {thrown} before the pegging")
+    highest = view.target - (view.to_move is not None)
+    if len(view.scores) != sides or not all(0 <= score <= highest for score in view.scores):
+        raise impossible(view, f"its scores must be {sides} numbers from 0 to {highest}")
+    if len(view.gos) != view.players or not all(count in _GO_COUNTS for count in view.gos):
+        raise impossible(view, "its gos must be one a seat, each 0 or a count from 22 to 30")
+    if not view.count == sum(card.value for card in view.pile) <= 31:
+        raise impossible(view, "its count must be the sum of its pile, and at most 31")
+
+
+def history(view: View) -> tuple[CribbageSetUp, list[int]]:
+    """A deal and the codes of its moves, which lead to the view if any do."""
+    thrown = 2 if view.players == 2 else 1
+    laid = [card for _, card in view.plays]
+    seen = [*view.hand, *view.discarded, *laid, *filter(None, [view.starter])]
+    if len({card.index for card in seen}) < len(seen):
+        twice = next(card for card in seen if seen.count(card) > 1)
+        raise impossible(view, f"it has {twice} twice")
+    hands, spare = hands_that_agree(view, view.hand, laid, DECK ^ to_bits(seen))
+    starter = spare.pop() if view.starter is None else view.starter.index
+    codes = []
+    for turn in range(view.players):
+        seat = (view.dealer + 1 + turn) % view.players
+        if seat == view.seat:
+            discards = [card.index for card in view.discarded]
+        else:
+            discards = sorted(spare.pop() for _ in range(thrown))
+        hands[seat] |= sum(1 << card for card in discards)
+        if len(codes) == turn and discards and _has_discarded(view, seat):
+            codes.append(list(combinations(_cards_of(hands[seat]), thrown)).index(tuple(discards)))
+    codes += [LAY_CARD + card.index for card in laid]
+    return CribbageSetUp(view.dealer, None, (Deal(tuple(hands), starter, NO_CARD),)), codes
+
+
+def _has_discarded(view: View, seat: int) -> bool:
+    """Given that those before it have. A game may end, by a forfeit, at any of them."""
+    if view.phase == Phase.PEG:
+        return True
+    return seat != view.dealer and seat != view.to_move
+
+
+def hands_that_agree(
+    view: View, hand: Iterable[Card], laid: Sequence[Card], unseen: int
+) -> tuple[list[int], list[int]]:
+    """By seat, the cards laid and some that it may still hold; and the unseen cards left over.
+
+    The highest cards go to those who said go soonest, and the lowest that its own go allows to
+    the seat that is about to lay. If these hands do not give the view, none do.
+    """
+    hands, spare = [0] * view.players, _cards_of(unseen)
+    hands[view.seat] = to_bits(hand)
+    for (by, _), card in zip(view.plays, laid, strict=True):
+        hands[by] |= 1 << card.index
+    ruled_out = [cards_that_fit(DECK, count) if count else 0 for count in view.gos]
+
+    def deal(seat: int, cards: Iterable[int]) -> None:
+        card = next((card for card in cards if not ruled_out[seat] >> card & 1), None)
+        if card is None:
+            raise impossible(view, f"no cards that are left agree with the go of seat {seat}")
+        spare.remove(card)
+        hands[seat] |= 1 << card
+
+    if view.to_move is not None and hands[view.to_move].bit_count() < 4:
+        deal(view.to_move, spare)
+    for seat in sorted(range(view.players), key=lambda seat: -ruled_out[seat]):
+        for _ in range(4 - hands[seat].bit_count()):
+            deal(seat, reversed(spare))
+    return hands, spare
+
+
+def settle(game: Struct, view: View, log: EventLog) -> None:
+    """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
+    sides = len(view.scores)
+    scores = np.frombuffer(log.entries, np.int64).reshape(-1, game["events"].shape[1])[:, -3:]
+    scores[:, :sides] = np.maximum(scores[:, :sides] - game["scores"][:sides] + view.scores, 0)
+    del scores  # The log cannot grow or shrink while an array looks at it.
+    game["scores"][:sides] = view.scores
+    if view.to_move is None:
+        log.entries.clear()  # The replay went on past the end, with cards that nobody held.
+        game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
+        game["go_at"][: view.players], game["pile"] = view.gos, 0
+        for card in view.pile:
+            game["pile"] = pushed(game["pile"], card.rank - 1)
+        if view.target in view.scores:
+            game["winner"] = view.scores.index(view.target)
+
+
+def _cards_of(cards: int) -> list[int]:
+    return [card for card in range(52) if cards >> card & 1]
