@@ -1,0 +1,1 @@
+"""Players that draw the hidden cards and roll out."""
