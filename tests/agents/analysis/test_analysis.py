@@ -40,7 +40,7 @@ def test_an_agent_that_follows_the_values_loses_nothing():
 
 
 @pytest.mark.parametrize(
-    ("env", "games", "slack"), [(PATIENCE, 200, 0.15), (SQUARES, 50, 0.25), (GRID, 12, 0.25)]
+    ("env", "games", "slack"), [(PATIENCE, 200, 0.15), (SQUARES, 50, 0.2), (GRID, 12, 0.25)]
 )
 def test_a_solitaires_losses_add_up_to_what_the_expert_would_gain(env, games, slack):
     result = crib_agents.tournament(["expert", "greedy", "random"], env=env, games=400, workers=1)

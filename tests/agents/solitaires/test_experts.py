@@ -14,7 +14,7 @@ from crib_env.games import make_rules
 from env_kit import GRID, PATIENCE, SQUARES, steps
 
 
-@pytest.mark.parametrize(("env", "floor"), [(GRID, 142), (SQUARES, 57), (PATIENCE, 81.5)])
+@pytest.mark.parametrize(("env", "floor"), [(GRID, 142), (SQUARES, 59), (PATIENCE, 81.5)])
 def test_the_expert_scores_well(env, floor):
     assert crib_agents.tournament(["expert"], env=env, games=1500, seed=1).standings[0].mean > floor
 
