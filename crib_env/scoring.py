@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from crib_env.cards import Card, Cards, parse_cards, spell
-from crib_env.checks import CribError, check_flag, check_list, is_collection
+from crib_env.checks import CribError, check_flag, in_order
 
 _JACK = 11
 
@@ -82,9 +82,7 @@ def score_play(cards: Cards) -> Score:
     Args:
         cards: The cards of the count, in the order laid. Their suits may be left out.
     """
-    if is_collection(cards):
-        cards = check_list("cards", cards, "those of one count, in the order laid")
-    pile = parse_cards(cards, suitless=True)
+    pile = parse_cards(in_order("cards", cards), suitless=True)
     count = sum(card.value for card in pile)
     if not pile:
         raise CribError("give the cards of one count in the order laid, as in '4C 6D 5S'")

@@ -90,7 +90,7 @@ def _is_saved_games(path: Path) -> bool:
     from crib_agents.tournaments.checkpoint import COUNTS
     from crib_env.engine import PREFIX, agent_names
 
-    if str(path).startswith(PREFIX) or str(path) in agent_names():
+    if str(path).startswith(PREFIX) or str(path) in agent_names() or path.suffix == ".safetensors":
         return False
     if path.is_dir():
         return any((path / name).exists() for name in (TOURNAMENT_GAMES, COUNTS))
@@ -99,4 +99,4 @@ def _is_saved_games(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(64)
     text = start.decode(json.detect_encoding(start), "replace")
-    return path.suffix == ".jsonl" or text.lstrip().startswith("{")
+    return path.suffix == ".jsonl" or text.lstrip().startswith(("{", "["))
