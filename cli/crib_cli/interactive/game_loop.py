@@ -33,7 +33,7 @@ class InteractiveGame:
         cls, rules: Rules, seed: int | None, opponent: str | None, partner: str | None
     ) -> Self:
         """The opponent is by default the strongest that plays this game."""
-        default = opponent or ("expert" if rules.seats == 2 else "heuristic")
+        default = opponent or ("expert" if rules.seats == 2 else "montecarlo")
         agents = _seat([HUMAN, *[default] * (rules.seats - 1)], opponent, partner)
         seed = secrets.randbelow(10**9) if seed is None else seed
         return cls(Game(env=rules.id, seed=seed, **rules.arguments), agents)
