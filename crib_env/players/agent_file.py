@@ -17,6 +17,7 @@ from safetensors import SafetensorError
 
 from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
 from crib_env.core.kernel import Array
+from crib_env.file_kinds import Kind, expecting
 from crib_env.files import read_bytes, write_file
 from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
@@ -165,17 +166,14 @@ class NetworkAgent(PolicyAgent):
 def read_agent(path: Path, sample: bool | None = None) -> NetworkAgent:
     """The agent in a file, or a run folder's best. Unless `sample` says, the file does."""
     if path.is_dir():
-        if not (path / BEST_AGENT).exists():
-            raise CribError(f"{path} is not a run folder with an agent: it has no {BEST_AGENT}")
+        with expecting(path, Kind.RUN):
+            if not (path / BEST_AGENT).exists():
+                raise CribError(f"{path} is not a run folder with an agent: it has no {BEST_AGENT}")
         path /= BEST_AGENT
-    content = read_bytes(path, MAX_BYTES)
-    if content.startswith(b"PK\x03\x04"):
-        raise CribError(
-            f"{path} is a zip, and opening a Stable-Baselines3 model can run code; "
-            "if you trust it, make an agent file of it with `crib export`"
-        )
-    with errors_at(f"cannot use the agent file {path}"):
-        return parse_agent(content, sample)
+    with expecting(path, Kind.AGENT):
+        content = read_bytes(path, MAX_BYTES)
+        with errors_at(f"cannot use the agent file {path}"):
+            return parse_agent(content, sample)
 
 
 def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
