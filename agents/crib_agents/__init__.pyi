@@ -1,4 +1,6 @@
 from .analysis import analyse as analyse
+from .conversion import from_torch as from_torch
+from .conversion import from_weights as from_weights
 from .datasets import collect as collect
 from .measures import expected_margin as expected_margin
 from .measures import exploitability as exploitability

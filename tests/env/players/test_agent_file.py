@@ -129,7 +129,6 @@ def edited(path, tensors=None, **changes):
     [
         (lambda: b"", "damaged, cut short"),
         (lambda: MLP.read_bytes()[:-1], "damaged, cut short"),
-        (lambda: safetensors.numpy.save({"w": np.zeros(1)}), "no crib-env metadata"),
         (lambda: edited(MLP, format_version=3), "format version 3; upgrade"),
         (lambda: edited(MLP, sample="yes"), "sample must be True or False"),
         (lambda: edited(SCORER, phase="show", delegate="greedy"), "unknown phase 'show'"),
@@ -159,6 +158,25 @@ def test_a_damaged_or_mismatched_file_is_refused_by_name(content, cause, tmp_pat
     (tmp_path / "agent").write_bytes(content())
     with pytest.raises(CribError, match=f"agent file .*agent: .*{cause}"):
         read_agent(tmp_path / "agent")
+
+
+def test_weights_from_another_program_are_refused_by_name(tmp_path):
+    safetensors.numpy.save_file({"w": np.zeros(1)}, tmp_path / "agent")
+    with pytest.raises(CribError, match=r"agent is .*no crib-env metadata.*from_weights"):
+        read_agent(tmp_path / "agent")
+
+
+def test_the_stored_sample_of_version_2_still_plays_as_it_did():
+    agent, game = read_agent(SAMPLES / "delegating-v2.safetensors"), Game(seed=0)
+    assert (agent.sample, agent.phase, agent.policy.activation) == (True, "discard", "gelu")
+    assert agent.to_bytes() == (SAMPLES / "delegating-v2.safetensors").read_bytes()
+    scores = agent.policy(np.linspace(0, 1, 395)[None])
+    np.testing.assert_allclose(scores[0, :3], [-1.06506, -0.58052, -1.06599], atol=1e-4)
+    greedy = load("greedy")
+    while not game.over:
+        move = agent.act(view := game.view(), np.random.default_rng(0))
+        assert view.phase == "discard" or move == greedy.act(view, None)
+        game.play(move)
 
 
 def test_a_zip_is_never_opened_and_a_huge_file_never_read(tmp_path):
