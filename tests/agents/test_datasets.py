@@ -1,3 +1,5 @@
+import shutil
+import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
@@ -7,7 +9,7 @@ import pytest
 import crib_agents
 from crib_agents.datasets import Dataset
 from crib_env import CribError
-from env_kit import GRID
+from env_kit import GRID, PEGGING
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-v1.npz"
 
@@ -19,7 +21,12 @@ class HighestCard:
 
 @pytest.mark.parametrize(
     ("spec", "env_id"),
-    [("heuristic", "Cribbage-v0"), (HighestCard(), "Cribbage-v0"), ("greedy", GRID)],
+    [
+        ("heuristic", "Cribbage-v0"),
+        (HighestCard(), "Cribbage-v0"),
+        ("greedy", GRID),
+        ("greedy", PEGGING),
+    ],
 )
 def test_the_first_episode_replays_in_a_single_environment(spec, env_id):
     data = crib_agents.collect(spec, env_id, games=5, seed=3, observation="features")
@@ -32,6 +39,8 @@ def test_the_first_episode_replays_in_a_single_environment(spec, env_id):
         assert (observation == data.observations[step]).all()
         observation, reward, ended, _, _ = env.step(data.actions[step])
         assert (reward, ended) == (data.rewards[step], data.episode_ends[step])
+    assert (observation == data.final_observations[0]).all()
+    assert len(data.final_observations) == 5
 
 
 def test_more_episodes_than_one_batch_come_whole():
@@ -60,3 +69,67 @@ def test_a_cut_file_is_refused(tmp_path, length):
     (tmp_path / "cut.npz").write_bytes(SAMPLE.read_bytes()[:length])
     with pytest.raises(CribError, match="damaged"):
         Dataset.load(tmp_path / "cut.npz")
+
+
+COLUMNS = "observations", "masks", "actions", "rewards", "episode_ends", "final_observations"
+
+
+def test_a_folder_holds_what_memory_would_and_saves_as_one_file(tmp_path):
+    game = {"env": PEGGING, "games": 2100, "ranks": "A569K"}
+    held = crib_agents.collect("random", **game)
+    mapped = crib_agents.collect("random", **game, out=tmp_path / "new" / "data")
+    assert isinstance(mapped.observations, np.memmap)
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["data"]
+    mapped.save(tmp_path / "data.npz")
+    for other in (mapped, Dataset.load(tmp_path / "data.npz")):
+        assert other.metadata == held.metadata
+        for name in COLUMNS:
+            np.testing.assert_array_equal(getattr(other, name), getattr(held, name), strict=True)
+
+
+@pytest.mark.parametrize("to_disk", [False, True])
+def test_memory_is_the_data_and_one_batch_or_on_disk_only_the_batch(tmp_path, to_disk):
+    game = {"episode": "deal", "opponent": "random"}
+    crib_agents.collect("random", games=1, **game)
+    tracemalloc.start()
+    data = crib_agents.collect(
+        "random", games=12_000, out=tmp_path / "d" if to_disk else None, **game
+    )
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (0.3 if to_disk else 1.3) * sum(getattr(data, name).nbytes for name in COLUMNS)
+
+
+def test_nothing_is_overwritten_or_left_half_written(tmp_path):
+    class Failing:
+        def act(self, view, rng):
+            raise RuntimeError
+
+    with pytest.raises(CribError, match="failed"):
+        crib_agents.collect(Failing(), games=2, out=tmp_path / "data")
+    assert not list(tmp_path.iterdir())
+    for arguments, cause in [
+        ({"out": tmp_path}, "already exists"),
+        ({"out": tmp_path / "data.npz"}, "out is a folder"),
+        ({"games": 1_000_001}, "need a folder"),
+        ({"opponent": "self"}, "follows one seat"),
+    ]:
+        with pytest.raises(CribError, match=cause):
+            crib_agents.collect("random", **arguments)
+
+
+def test_the_stored_folder_opens_whole_and_a_damaged_one_is_refused(tmp_path):
+    sample = SAMPLE.with_name("dataset-folder-v1")
+    stored, fresh = Dataset.load(sample), crib_agents.collect("greedy", PEGGING, games=2)
+    for name in COLUMNS:
+        np.testing.assert_array_equal(getattr(stored, name), getattr(fresh, name))
+    for number, file in enumerate(sorted(sample.iterdir())):
+        copy = shutil.copytree(sample, tmp_path / str(number))
+        (copy / file.name).write_bytes(file.read_bytes()[:-2])
+        with pytest.raises(CribError, match="damaged"):
+            Dataset.load(copy)
+
+
+def test_an_agent_file_brings_its_game():
+    agent = SAMPLE.with_name("greedy-mlp-v1.safetensors")
+    assert crib_agents.collect(agent, games=1).metadata["env"] == crib_agents.load(agent).rules.id
