@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from crib_cli.terminal import printable
+from crib_cli.terminal import allow_any_encoding, printable
 
 COMMANDS = (
     "train",
@@ -37,9 +37,10 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    allow_any_encoding()
     try:
-        status = app(args=sys.argv[1:] or ["--help"], prog_name="crib", standalone_mode=False)
-    except (KeyboardInterrupt, typer.Abort):
+        status = _run(sys.argv[1:] or ["--help"])
+    except KeyboardInterrupt:
         status = 130
     except BrokenPipeError:  # As in `crib agents | head -1`. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -58,6 +59,15 @@ def main() -> None:
         print(f"crib: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
         status = 2
     sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int | None:
+    try:
+        return app(args=arguments, prog_name="crib", standalone_mode=False)
+    except typer.Abort as abort:
+        # Typer takes any EOFError for a person leaving a prompt, but a file cut short raises one.
+        error = abort.__cause__ or abort
+    raise error
 
 
 def _spell(part: Any) -> str:

@@ -1,5 +1,7 @@
 """Writing to the terminal. Results go to standard output, and all else to standard error."""
 
+import codecs
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -10,6 +12,22 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _WIDTH_OF_A_FILE = 200
+_SPELL_OUT = "crib_cli.spell_out"
+_IN_ASCII = str.maketrans(dict(zip("─–—−×♣♦♥♠", "----xCDHS", strict=True)) | {"±": "+/-"})
+
+
+def allow_any_encoding() -> None:
+    """Spell out what the output's encoding lacks. On Windows, redirected output is not UTF-8."""
+    codecs.register_error(_SPELL_OUT, _spell_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=_SPELL_OUT)
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_IN_ASCII)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def printable(text: str) -> str:

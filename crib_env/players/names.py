@@ -32,7 +32,9 @@ def named_agent(name: str, query: str, rules: Rules) -> Any:
             raise CribError(f"{name} takes no options, but was given {brief(query)}")
         return Baseline(name)
     spec = f"{name}?{query}" if query else name
-    return call_factory(spec, _factories()[name].load(), rules.id, rules.arguments, **options)
+    entry = _factories()[name]
+    # Loading is part of the call, so that a broken package gets one line too.
+    return call_factory(spec, lambda: entry.load()(rules.id, rules.arguments, **options))
 
 
 def read_value(text: str) -> Any:
