@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+SET_UP := pyproject.toml tools/set_up.py
 
-.PHONY: demo docs test test-slow wheel
+.PHONY: demo docs floors interop test test-slow wheel
 
 # Train an agent, and rank it against the baselines.
 demo: .venv/.train
@@ -29,8 +30,23 @@ docs: .venv/.dev
 wheel: .venv/.dev
 	bash .ci/check-install
 
+# The examples of docs/other-libraries.md, against the real packages.
+interop: .venv-interop/.done
+	.venv-interop/bin/pytest tests/interop
+
+# Use each dependency at the lowest version that pyproject.toml allows.
+floors: .venv-floors/.done
+	.venv-floors/bin/pytest $(FLOOR_TESTS)
+
 # The stamp's name is the extra to install.
-.venv/.%: pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+.venv/.%: $(SET_UP)
+	$(PYTHON) tools/set_up.py $*
+	touch $@
+
+.venv-interop/.done: $(SET_UP)
+	$(PYTHON) tools/set_up.py interop --venv $(@D)
+	touch $@
+
+.venv-floors/.done: $(SET_UP)
+	$(PYTHON) tools/set_up.py tests,minari --venv $(@D) --floors
 	touch $@
