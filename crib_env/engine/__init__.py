@@ -31,7 +31,7 @@ from crib_env.players.specs import (
     resolve,
     with_delegate,
 )
-from crib_env.players.view_player import adapt
+from crib_env.players.view_player import Seat, adapt, private_rng
 
 __all__ = [
     "BEST_AGENT",
@@ -58,6 +58,7 @@ __all__ = [
     "PlayerFault",
     "Rules",
     "Scorer",
+    "Seat",
     "Spec",
     "adapt",
     "agent_names",
@@ -67,6 +68,7 @@ __all__ = [
     "load",
     "make_rules",
     "plain",
+    "private_rng",
     "read_agent",
     "read_sample",
     "read_value",
