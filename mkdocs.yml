@@ -41,6 +41,7 @@ nav:
       - game.md
       - training.md
       - tournaments.md
+      - programs.md
       - agents.md
       - experts.md
       - analysis.md
