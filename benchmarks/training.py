@@ -1,21 +1,33 @@
-"""Training: steps a second beside stock MaskablePPO, and what each part of the recipe adds.
+"""Training: its speed beside stock MaskablePPO, where its time goes, and what each part adds.
 
-Run `python benchmarks/training.py [speed] [parts]`. Both use one thread.
+Run `python benchmarks/training.py [speed] [cpu] [shares] [parts]`. `cpu` is `speed` on one thread
+by processor time, for a busy machine. `parts` takes minutes.
 """
 
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import product
+from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import gymnasium as gym
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
 
 from crib_agents import tournament
+from crib_env.engine import Episodes, Mlp, Scorer
 from crib_training import train
 from crib_training.recipes.recipe import load_recipe
-from crib_training.sb3.model import make_model
+from crib_training.recipes.trainer import limited_threads
+from crib_training.sb3.learner import PpoLearner
+from crib_training.sb3.policy import ScorerPolicy
 
 PARTS: dict[str, dict[str, Any]] = {
     "quick": {},
@@ -26,21 +38,73 @@ PARTS: dict[str, dict[str, Any]] = {
     "paid in the chance of winning": {"credit": "win"},
     "a warm start from expert": {"teacher": "expert", "teacher_steps": 500_000},
 }
+SHARES = [
+    ("games and opponent", Episodes, "step"),
+    ("games and opponent", Episodes, "restart"),
+    ("policy in play", Scorer, "__call__"),
+    ("critic in play", Mlp, "__call__"),
+    ("forward pass", ScorerPolicy, "evaluate_actions"),
+    ("backward pass", torch.Tensor, "backward"),
+    ("clipping and Adam", torch.nn.utils, "clip_grad_norm_"),
+    ("clipping and Adam", torch.optim.Adam, "step"),
+]
 
 
-def speed() -> None:
-    torch.set_num_threads(1)
-    rates = []
-    for model, steps in (
-        (MaskablePPO("MlpPolicy", gym.make("crib_env:Cribbage-v0"), seed=0), 10_000),
-        (make_model(load_recipe(), "cpu"), 400_000),
-    ):
-        model.learn(1)  # One rollout, which loads the compiled code.
+def _learner(threads: int) -> Callable[[int], int]:
+    """Gives a function that trains `quick` for so many rollouts, and returns the steps."""
+    learner = PpoLearner(recipe := load_recipe(overrides={"threads": threads}), "cpu")
+
+    def learn(rollouts: int) -> int:
+        steps = rollouts * recipe.n_envs * recipe.n_steps
+        with limited_threads(threads):
+            learner.learn(learner.steps + steps, 0, [], Logger(None, []), lambda _: True)
+        return steps
+
+    learn(1)  # Loads the compiled code.
+    return learn
+
+
+def speed(clock: Callable[[], float] = time.perf_counter, threads: Sequence[int] = (1, 2)) -> None:
+    """The median of rounds that take turns, so that a change in the machine's pace hits all."""
+    stock = MaskablePPO("MlpPolicy", gym.make("crib_env:Cribbage-v0"), seed=0)
+
+    def learn_stock() -> int:
+        with limited_threads(1):  # A second thread slows its small batches.
+            return stock.learn(1).num_timesteps
+
+    learn_stock()
+    paths = {"stock MaskablePPO": learn_stock}
+    paths |= {f"quick, threads = {n}": partial(_learner(n), 6) for n in threads}
+    rates: dict[str, list[float]] = {name: [] for name in paths}
+    for _, (name, learn) in product(range(3), paths.items()):
+        start = clock()
+        rates[name].append(learn() / (clock() - start))
+    peer = median(rates["stock MaskablePPO"])
+    for name, found in rates.items():
+        print(f"{name}: {median(found):,.0f} steps/s, {median(found) / peer:.1f}×")
+
+
+def shares() -> None:
+    """Where one thread's time goes. Only calls long enough to hide the clock's cost are timed."""
+    learn, seconds = _learner(1), Counter[str]()
+
+    def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            start = time.process_time()
+            result = function(*args, **kwargs)
+            seconds[name] += time.process_time() - start
+            return result
+
+        return call
+
+    with ExitStack() as stack:
+        for name, owner, method in SHARES:
+            stack.enter_context(patch.object(owner, method, timed(name, getattr(owner, method))))
         start = time.process_time()
-        model.learn(steps)
-        rates.append(model.num_timesteps / (time.process_time() - start))
-    stock, ours = rates
-    print(f"quick: {ours:,.0f} steps/s, {ours / stock:.1f}× stock MaskablePPO's {stock:,.0f}")
+        learn(12)
+        total = time.process_time() - start
+    for name, spent in [*seconds.most_common(), ("the rest", total - seconds.total())]:
+        print(f"{name}: {spent / total:.0%}")
 
 
 def parts() -> None:
@@ -52,6 +116,11 @@ def parts() -> None:
 
 
 if __name__ == "__main__":
-    sections = {"speed": speed, "parts": parts}
-    for title in sys.argv[1:] or sections:
+    sections: dict[str, Callable[[], None]] = {
+        "speed": speed,
+        "cpu": lambda: speed(time.process_time, [1]),
+        "shares": shares,
+        "parts": parts,
+    }
+    for title in sys.argv[1:] or ["speed", "shares", "parts"]:
         sections[title]()

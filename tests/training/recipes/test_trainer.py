@@ -214,3 +214,20 @@ def test_a_loss_of_nan_stops_the_run_and_spares_its_files(tmp_path, monkeypatch,
             train(out=tmp_path, **settings)
     assert crib_agents.load(tmp_path).training["steps"] == 2048
     assert train(out=tmp_path, resume=True).finished
+
+
+@pytest.mark.parametrize(
+    ("n_envs", "n_steps", "batch_size"), [(25, 41, 1024), (1, 3, 2), (1, 2, 9)]
+)
+def test_no_minibatch_is_left_with_one_row(tmp_path, n_envs, n_steps, batch_size):
+    sizes = {"n_envs": n_envs, "n_steps": n_steps, "batch_size": batch_size}
+    run = train(out=tmp_path, steps=3 * n_envs * n_steps, evaluations=1, eval_games=2, **sizes)
+    assert run.finished
+    assert {"train/loss", "rollout/ep_rew_mean", "rollout/success_rate"} <= set(logged(run))
+
+
+def test_two_threads_repeat_their_result_too(tmp_path):
+    settings = TINY | {"threads": 2, "evaluations": 1, "steps": 1024}
+    assert weights(train(out=tmp_path / "a", **settings)) == weights(
+        train(out=tmp_path / "b", **settings)
+    )

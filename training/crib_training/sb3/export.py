@@ -29,6 +29,10 @@ _ACTIVATIONS = {
     nn.SiLU: "silu",
     nn.Sigmoid: "sigmoid",
 }
+_ONLY_MLP = (
+    f"only an MlpPolicy converts, with one of {', '.join(_ACTIVATIONS.values())}; "
+    "crib_agents.from_policy takes any network"
+)
 
 
 def to_agent(
@@ -182,7 +186,7 @@ def _convert(
     normaliser: Normaliser | None,
     training: dict[str, Any],
 ) -> NetworkAgent:
-    network = _network_of(policy)
+    network = network_of(policy)
     if not all(np.isfinite(tensor).all() for tensor in network.tensors().values()):
         raise CribError("the model's weights hold NaN; train again with a lower learning rate")
     if normaliser is not None:
@@ -193,29 +197,30 @@ def _convert(
     return NetworkAgent(network, positions.rules, positions.observation, training=training)
 
 
-def _network_of(policy: Any) -> Mlp | Scorer:
+def network_of(policy: Any) -> Mlp | Scorer:
+    """A copy of the part of a policy that scores actions."""
     if isinstance(policy, ScorerPolicy):
         return policy.to_scorer()
-    if hasattr(policy, "mlp_extractor"):
-        extractor, modules = (
-            policy.pi_features_extractor,
-            [*policy.mlp_extractor.policy_net, policy.action_net],
-        )
-    elif hasattr(policy, "q_net"):
-        extractor, modules = policy.q_net.features_extractor, list(policy.q_net.q_net)
-    else:
-        extractor, modules = None, []
+    if hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor"):
+        modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+        return _mlp_of(policy.pi_features_extractor, modules)
+    if hasattr(policy, "q_net"):
+        return _mlp_of(policy.q_net.features_extractor, list(policy.q_net.q_net))
+    raise CribError(_ONLY_MLP)
+
+
+def critic_of(policy: Any) -> Mlp:
+    """A copy of the part of an actor-critic policy that values positions."""
+    last = policy.value_net if isinstance(policy, ScorerPolicy) else [policy.value_net]
+    return _mlp_of(policy.vf_features_extractor, [*policy.mlp_extractor.value_net, *last])
+
+
+def _mlp_of(extractor: nn.Module, modules: list[nn.Module]) -> Mlp:
     layers, activations = modules[::2], {_ACTIVATIONS.get(type(module)) for module in modules[1::2]}
-    is_mlp = type(extractor) is FlattenExtractor and all(
-        type(layer) is nn.Linear for layer in layers
-    )
-    if not is_mlp or len(activations) > 1 or None in activations or hasattr(policy, "lstm_actor"):
-        raise CribError(
-            f"only an MlpPolicy converts, with one of {', '.join(_ACTIVATIONS.values())}; "
-            "crib_agents.from_policy takes any network"
-        )
-    activation = next(iter(activations), None) or "relu"
-    return Mlp(tuple(map(_to_numpy, layers)), activation)
+    is_plain = type(extractor) is FlattenExtractor and all(type(m) is nn.Linear for m in layers)
+    if not is_plain or len(activations) > 1 or None in activations:
+        raise CribError(_ONLY_MLP)
+    return Mlp(tuple(map(_to_numpy, layers)), next(iter(activations), None) or "relu")
 
 
 def _to_numpy(layer: Any) -> tuple[Array, Array]:

@@ -84,7 +84,8 @@ class ScorerPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_chances = self.log_chances(obs, action_masks)
-        entropy = -(log_chances.clamp(min=-30).exp() * log_chances.clamp(min=-30)).sum(dim=1)
+        bounded = log_chances.clamp(min=-30)
+        entropy = -(bounded.exp() * bounded).sum(dim=1)
         return self.value_net(obs), log_chances.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
