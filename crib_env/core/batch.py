@@ -8,25 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.cards import lowest_bit, nth, popcount
+from crib_env.core.cards import lowest_bit, nth, popcount, put_flags
+from crib_env.core.instructions import fetch_add, prefetch
 from crib_env.core.kernel import Array, Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY
-from crib_env.core.rng import FIRST_SEAT, below, derive, fraction, next_random
+from crib_env.core.rng import FIRST_SEAT, LINEUP, below, derive, fraction, next_random
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUBSTITUTE
 
-Outputs = tuple[Array, Array, Array, Array]
-"""What a step writes for each row: the observation, the mask, the returns so far and the end."""
-NO_OUTPUT = (
-    np.empty((0, 0), np.float32),
-    np.empty((0, 0), bool),
-    np.empty((0, 0)),
-    np.empty(0, bool),
-)
+CHUNK = 64
+"""The rows that a thread takes at a time."""
 
 
 @dataclass(frozen=True)
 class Loops:
-    step: Callable[[Array, Array, Array, Array, Array, Array, Array], int]
+    step: Callable[[Array, Array, Array], int]
+    step_episodes: Callable[..., int]
     observe: Callable[[Array, Array, Array, Array, Array], None]
     baseline: Callable[[Array, Array, int, Array], None]
 
@@ -35,57 +31,92 @@ class Loops:
 def loops(rules: ModuleType) -> Loops:
     """The loops for one game. Closing over a module, unlike a function, keeps the disk cache."""
 
-    def step(
+    def compiled(function: Any) -> Any:
+        function.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_{function.__name__}"
+        return kernel(function)
+
+    @compiled
+    def play(game: Struct, move: int) -> bool:
+        """Make a move and let the baselines answer. Returns whether an agent is to move."""
+        while True:
+            if move == START:
+                game.over = game.forfeited = game.observer = 0
+                rules.init(game)
+            elif move == FORFEIT:
+                game.forfeited = 1 << game.to_move
+                game.over, game.to_move = 1, NOBODY
+            else:
+                if move == SUBSTITUTE:
+                    move = _random_action(game, rules.legal(game))
+                rules.step(game, move)
+            if game.over:
+                return False
+            player = game.seated[game.to_move, game.phase]
+            if player == CALLER:
+                legal = rules.legal(game) if game.skip_forced else 0
+                if popcount(legal) != 1:
+                    return False
+                move = lowest_bit(legal)
+            elif player >= FIRST_AGENT or game.logging:  # The log has room for one move.
+                return True
+            else:
+                move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
+
+    @compiled
+    def step(games: Array, rows: Array, moves: Array) -> int:
+        """Play a move in each row. Returns the number of rows that then wait for an agent."""
+        waiting = 0
+        for k in range(len(rows)):
+            waiting += play(games[rows[k]], moves[k])
+        return waiting
+
+    @compiled
+    def step_episodes(
         games: Array,
         rows: Array,
         moves: Array,
         observations: Array,
+        taken: Array,
         masks: Array,
-        returns: Array,
         ended: Array,
+        observers: Array,
+        returns: Array,
+        rewards: Array,
+        movers_rewards: Array,
     ) -> int:
-        """Make a move in each row and let the baselines answer.
+        """As `step`, and write out each row that ends or comes back to the caller.
 
-        Rows that end or come back to the caller are written out for its seat, unless the outputs
-        are empty. Returns the number of rows that wait for an agent instead.
+        Any number of threads may make the same call: they share the rows by counting them off in
+        `taken[0]`. A row that had `ended` has begun a game, and is paid with its first move.
         """
         waiting = 0
-        for k in range(len(rows)):
-            row, move = rows[k], moves[k]
-            game = games[row]
-            player = CALLER
-            while True:
-                if move == START:
-                    game.over = game.forfeited = game.observer = 0
-                    rules.init(game)
-                elif move == FORFEIT:
-                    game.forfeited = 1 << game.to_move
-                    game.over, game.to_move = 1, NOBODY
-                elif move == SUBSTITUTE:
-                    rules.step(game, _random_action(game, rules.legal(game)))
-                else:
-                    rules.step(game, move)
-                player = CALLER if game.over else game.seated[game.to_move, game.phase]
-                if player == CALLER:
-                    if game.over or not game.skip_forced or popcount(rules.legal(game)) > 1:
-                        break
-                    move = lowest_bit(rules.legal(game))
-                elif player >= FIRST_AGENT or game.logging:  # The log has room for one move.
-                    break
-                else:
-                    move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
-            if player != CALLER:
-                waiting += 1
-            elif len(observations):
-                _clear(observations[row])
-                game.observer = game.observer if game.over else game.to_move
-                rules.observe(game, game.observer, observations[row])
-                _put_mask(masks[row], 0 if game.over else rules.legal(game))
+        while True:
+            first = fetch_add(taken, CHUNK)
+            if first >= len(rows):
+                return waiting
+            for k in range(first, min(first + CHUNK, len(rows))):
+                row = np.uint64(rows[k])
+                game = games[row]
+                if k + 2 < len(rows):
+                    prefetch(games[rows[k + 2]])
+                if play(game, moves[k]):
+                    waiting += 1
+                    continue
                 for seat in range(returns.shape[1]):
-                    returns[row, seat] = rules.returns(game, seat)
+                    if ended[row]:
+                        returns[row, seat] = 0
+                    else:
+                        total = rules.returns(game, seat)
+                        rewards[row, seat], returns[row, seat] = total - returns[row, seat], total
+                if not ended[row]:
+                    movers_rewards[row] = rewards[row, game.observer]
                 ended[row] = game.over
-        return waiting
+                observers[row] = game.observer = game.observer if game.over else game.to_move
+                _clear(observations[row])
+                rules.observe(game, game.observer, observations[row])
+                put_flags(masks[row], 0, masks.shape[1], 0 if game.over else rules.legal(game))
 
+    @compiled
     def observe(games: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
         """Write what `seats[k]` sees of `games[rows[k]]` into row k of the outputs."""
         for k in range(len(rows)):
@@ -93,8 +124,10 @@ def loops(rules: ModuleType) -> Loops:
             if len(observations):
                 _clear(observations[k])
                 rules.observe(game, seats[k], observations[k])
-            _put_mask(masks[k], rules.legal(game) if game.to_move == seats[k] else 0)
+            legal = rules.legal(game) if game.to_move == seats[k] else 0
+            put_flags(masks[k], 0, masks.shape[1], legal)
 
+    @compiled
     def baseline(games: Array, rows: Array, player: int, actions: Array) -> None:
         """Write a baseline's action for each row."""
         for k in range(len(rows)):
@@ -104,11 +137,7 @@ def loops(rules: ModuleType) -> Loops:
             else:
                 actions[k] = rules.baseline(game, player)
 
-    def compiled(function: Any) -> Any:
-        function.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_{function.__name__}"
-        return kernel(function)
-
-    return Loops(compiled(step), compiled(observe), compiled(baseline))
+    return Loops(step, step_episodes, observe, baseline)
 
 
 @kernel
@@ -120,15 +149,36 @@ def seed_rows(games: Array, rows: Array, key: int, indices: Array) -> None:
 
 
 @kernel
-def take_next_keys(games: Array, rows: Array) -> None:
-    """Move each row on to the next game of its stream, ready for START."""
-    for row in rows:
-        game = games[row]
+def take_next_keys(games: Array, rows: Array, lineups: Array) -> None:
+    """Move each row on to the next game of its stream, ready for START.
+
+    If there are `lineups`, the game's key draws who is seated from them.
+    """
+    for k in range(len(rows)):
+        game = games[rows[k]]
         game.key = derive(game.stream, game.started)
         game.started += 1
         game.serial += 1
         for seat in range(4):
             game.rng_state[seat] = derive(derive(game.key, FIRST_SEAT + seat), 0)
+        if len(lineups):
+            lineup = below(derive(game.key, LINEUP), len(lineups))
+            for seat in range(4):
+                for phase in range(2):
+                    game.seated[seat, phase] = lineups[lineup, seat, phase]
+
+
+@kernel
+def check_moves(rows: Array, moves: Array, masks: Array, ended: Array) -> tuple[int, int]:
+    """Put START for the rows that have ended. Counts those, and the moves that are not legal."""
+    starts = illegal = 0
+    for k in range(len(rows)):
+        if ended[rows[k]]:
+            moves[k] = START
+            starts += 1
+        elif not (0 <= moves[k] < masks.shape[1] and masks[rows[k], moves[k]]):
+            illegal += 1
+    return starts, illegal
 
 
 @array_kernel
@@ -169,9 +219,3 @@ def _random_action(game: Struct, legal: int) -> int:
 def _clear(observation: Array) -> None:
     for at in range(len(observation)):
         observation[at] = 0
-
-
-@kernel
-def _put_mask(mask: Array, legal: int) -> None:
-    for action in range(len(mask)):
-        mask[action] = legal >> action & 1

@@ -19,6 +19,7 @@ import numba
 import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _LIBRARIES = ("math", "numba", "numpy")
 """Their versions stand for their contents."""
@@ -33,7 +34,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         self._dispatcher = dispatcher
 
     def load_overload(self, signature: Any, target: Any) -> Any:
-        target.refresh()
+        rtsys.initialize(target)  # All that loaded code needs; Numba's cache sets up the compiler.
         try:
             content = self._path(signature, target.codegen()).read_bytes()
         except OSError:

@@ -7,6 +7,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from crib_env.core.instructions import put_eight_flags
 from crib_env.core.kernel import Array, kernel
 
 NO_CARD = -1
@@ -92,8 +93,8 @@ def throw_count(hand: int) -> int:
 
 @kernel
 def put_card(out: Array, at: int, card: int) -> None:
-    out[at + (card >> 2)] = 1
-    out[at + 13 + (card & 3)] = 1
+    # An unsigned index saves the test for one that counts from the end.
+    out[np.uint64(at + (card >> 2))] = out[np.uint64(at + 13 + (card & 3))] = 1
 
 
 @kernel
@@ -108,5 +109,12 @@ def put_cards(out: Array, at: int, cards: int) -> None:
 @kernel
 def put_set(out: Array, at: int, cards: int) -> None:
     """A flag for each card of the deck."""
-    for card in range(52):
-        out[np.uint64(at + card)] = np.int32(cards >> card & 1)
+    put_flags(out, at, 52, cards)
+
+
+@kernel
+def put_flags(out: Array, at: int, count: int, bits: int) -> None:
+    """A flag for each of the lowest `count` bits, which are eight or more."""
+    for first in range(0, count - 8, 8):
+        put_eight_flags(out, at + first, bits >> first)
+    put_eight_flags(out, at + count - 8, bits >> count - 8)

@@ -11,17 +11,18 @@ from numba.core import event
 from numpy.typing import NDArray
 
 from crib_env.core.cache import KernelCache
+from crib_env.core.compiling import Kernel
 
 Struct = Any
 """One game: an item of a structured array."""
 Array = NDArray[Any]
 
-# Numba compiles a callee anew for each literal that it is given. These hide a literal from it.
-integer = cast(Callable[[int], int], np.int64)
+# Casts that compile to nothing, where `int` and `bool` would be compiled as functions.
+integer = cast(Callable[[Any], int], np.int64)
 flag = cast(Callable[[bool], bool], np.bool_)
 
+_Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_compiled: set[object] = set()
 
 
 def kernel(function: _Function) -> _Function:
@@ -33,18 +34,31 @@ def kernel(function: _Function) -> _Function:
     return _compile(function, forceinline=True, _nrt=False, fastmath=False)
 
 
+def outlined_kernel(function: _Function) -> _Function:
+    """A kernel that is seldom reached but from many places, where copies would slow compiling."""
+    return _compile(function, forceinline=False, _nrt=False, fastmath=False)
+
+
 def array_kernel(function: _Function) -> _Function:
     """A kernel that may make arrays, and whose sums of floats may be reordered for SIMD."""
     return _compile(function, forceinline=False, _nrt=True, fastmath={"reassoc", "contract"})
 
 
+def direct(function: Callable[..., _Result], *examples: object) -> Callable[..., _Result]:
+    """A kernel for arguments of just these types, which saves looking them up at each call.
+
+    Nothing checks them: each array must keep its example's dtype, dimensions and order.
+    """
+    return cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+
+
 def _compile(function: _Function, **options: object) -> _Function:
-    options |= {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(function, **options)
-    if not numba.config.DISABLE_JIT:
-        with suppress(RuntimeError):  # No folder is writable.
-            dispatcher._cache = KernelCache(dispatcher)
-    _compiled.add(dispatcher)
+    if numba.config.DISABLE_JIT:
+        return function
+    options |= {"nopython": True, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+    dispatcher = Kernel(function, {}, options)
+    with suppress(RuntimeError):  # No folder is writable.
+        dispatcher._cache = KernelCache(dispatcher)
     return cast(_Function, dispatcher)
 
 
@@ -54,7 +68,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     told = False
 
     def on_start(self, started: Any) -> None:
-        if not self.told and started.data["dispatcher"] in _compiled:
+        if not self.told and isinstance(started.data["dispatcher"], Kernel):
             self.told = True
             print("crib-env: compiling for this machine; later starts are quick.", file=sys.stderr)
 

@@ -6,7 +6,7 @@ seed -> purpose -> row of the batch -> game -> cut, each deal, each seat's luck.
 
 import numpy as np
 
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 
 # What a game's key is split into. Deal n uses FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
 CUT, LINEUP, START_SCORES, FIRST_SEAT, FIRST_DEAL = 0, 1, 2, 8, 16
@@ -20,7 +20,7 @@ def derive(key: int, index: int) -> int:
     z = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * _GOLDEN_GAMMA
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64(z ^ (z >> np.uint64(31))))
+    return integer(z ^ (z >> np.uint64(31)))
 
 
 @kernel

@@ -5,8 +5,8 @@ from math import comb
 
 import numpy as np
 
-from crib_env.core.cards import JACK, NO_CARD, lowest_bit, of_rank, of_suit, pips, popcount
-from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.core.cards import CLUBS, JACK, NO_CARD, lowest_bit, of_rank, of_suit, pips, popcount
+from crib_env.core.kernel import Array, array_kernel, integer, kernel
 
 NO_RANK = 13
 SHAPE_STARTS = np.array([0, 1, 14, 105, 560, 2380])
@@ -40,58 +40,52 @@ def shape_of(cards: int) -> int:
     return shape
 
 
-@array_kernel
-def _count_ranks(held: Array) -> int:
-    """Fifteens, pairs and runs among cards given as the number held of each rank."""
-    ways = np.zeros(16, np.int64)
+def _count_ranks(held: Array) -> Array:
+    """Fifteens, pairs and runs in many hands, given as the number held of each rank (rows)."""
+    ways = np.zeros((16, held.shape[1]), np.int8)  # Of making each total up to fifteen.
     ways[0] = 1
-    points = run_length = 0
-    run_ways = 1
-    for rank in range(14):
-        copies = held[rank] if rank < 13 else 0
-        for _ in range(copies):
-            for total in range(15, pips(rank) - 1, -1):
-                ways[total] += ways[total - pips(rank)]
+    points, run_length, run_ways = np.zeros_like(ways[:3])
+    run_ways += 1
+    for rank, copies in enumerate((*held, np.zeros_like(points))):
+        value = pips.py_func(rank)  # type: ignore[attr-defined]
+        for copy in range(copies.max()):
+            ways[value:] += ways[:-value] * (copies > copy)
         points += copies * (copies - 1)
-        if copies:
-            run_length += 1
-            run_ways *= copies
-        else:
-            points += run_length * run_ways if run_length >= 3 else 0
-            run_length, run_ways = 0, 1
+        points += run_length * run_ways * ((copies == 0) & (run_length >= 3))
+        run_length = (run_length + 1) * (copies > 0)
+        run_ways = np.where(copies, run_ways * copies, 1)
     return points + 2 * ways[15]
 
 
-@array_kernel
-def _fill_tables(ranks: Array, points: Array, grown: Array) -> None:
-    for shape in range(SHAPES):
-        held = np.zeros(14, np.int64)
-        for rank in ranks[shape]:
-            held[rank] += 1
-        for added in range(14):
-            held[added] += 1
-            points[shape, added] = _count_ranks(held)
-            if added < 13 and held[NO_RANK]:
-                cards = 0
-                for rank in range(13):
-                    cards |= ((1 << held[rank]) - 1) << 4 * rank
-                grown[shape, added] = shape_of(cards)
-            held[added] -= 1
+def _with_each_rank(shapes: Array, ranks: int) -> Array:
+    """How many of each rank (rows) are in each shape with each of the first ranks added."""
+    every_rank = np.arange(13)[:, None, None]
+    held = (shapes == every_rank).sum(axis=2, dtype=np.int8, keepdims=True)
+    return (held + (np.arange(ranks) == every_rank)).reshape(13, -1)
 
 
-RANK_POINTS = np.zeros((SHAPES, 14), np.int8)
+def _find_shapes(held: Array) -> Array:
+    """The numbers of shapes that are given as the number held of each rank (rows)."""
+    in_base_five = 5 ** np.arange(13, dtype=np.int64)
+    known = np.append(in_base_five, 0)[SHAPE_RANKS].sum(axis=1)
+    order = known.argsort()
+    return order[np.searchsorted(known, in_base_five @ held, sorter=order)].astype(np.int16)
+
+
+# NumPy makes these tables in milliseconds, where a kernel would first have to be compiled.
+RANK_POINTS = _count_ranks(_with_each_rank(SHAPE_RANKS, 14)).reshape(SHAPES, 14)
 """Fifteens, pairs and runs by shape and the starter's rank, or NO_RANK."""
-GROWN = np.zeros((SHAPE_STARTS[4], 13), np.int16)
+GROWN = _find_shapes(_with_each_rank(SHAPE_RANKS[: SHAPE_STARTS[4]], 13)).reshape(-1, 13)
 """The shape that one more rank makes of a shape of up to three."""
-_fill_tables(SHAPE_RANKS, RANK_POINTS, GROWN)
 
-# With all four cards of each rank as starter: subtracting the few seen cards from this is
-# quicker than adding up the many unseen.
-_DECK_POINTS = 4 * RANK_POINTS[:, :13].sum(axis=1, dtype=np.int16)
+# Word w of a shape has its points with ranks w + 12, w + 8, w + 4 and w, in sixteen bits each.
+_PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(SHAPES, 4, 4).mT @ (
+    1 << np.array([48, 32, 16, 0])
+)
 # A crib's five ranks: the pair thrown, by any three more.
 _PAIRS, _TRIPLES = slice(*SHAPE_STARTS[2:4]), slice(*SHAPE_STARTS[3:5])
 _third, _fourth, _fifth = SHAPE_RANKS[_TRIPLES, :3].T
-_CRIB_POINTS = RANK_POINTS[GROWN[GROWN[_PAIRS][:, _third], _fourth], _fifth].copy(order="C")
+CRIB_POINTS = RANK_POINTS[GROWN[GROWN[_PAIRS][:, _third], _fourth], _fifth].copy(order="C")
 
 
 @kernel
@@ -102,7 +96,7 @@ def is_suited(cards: int) -> bool:
 @kernel
 def score_hand(cards: int, starter: int, crib: bool) -> int:
     """Up to four cards with a starter, or with NO_CARD."""
-    points = int(RANK_POINTS[shape_of(cards), NO_RANK if starter == NO_CARD else starter >> 2])
+    points = integer(RANK_POINTS[shape_of(cards), NO_RANK if starter == NO_CARD else starter >> 2])
     if popcount(cards) == 4 and is_suited(cards):
         if starter != NO_CARD and starter & 3 == lowest_bit(cards) & 3:
             points += 5
@@ -116,28 +110,26 @@ def score_hand(cards: int, starter: int, crib: bool) -> int:
 @kernel
 def nobs_total(cards: int, unseen: int) -> int:
     """The number of starters among `unseen` that give nobs to a jack among `cards`."""
+    suits = cards >> 4 * JACK & 15
+    return popcount(unseen & suits * CLUBS)
+
+
+@kernel
+def _rank_total(shape: int, unseen: int) -> int:
+    """The sum of a shape's RANK_POINTS over every starter in `unseen`."""
+    pairs = unseen - (unseen >> 1 & 5 * CLUBS)
+    counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)  # Of each rank, in its four bits.
+    # As in long multiplication, the top sixteen bits gather each of four ranks' count times points.
     total = 0
-    jacks = of_rank(cards, JACK)
-    while jacks:
-        total += popcount(of_suit(unseen, lowest_bit(jacks) & 3))
-        jacks &= jacks - 1
-    return total
+    for word in range(4):
+        total += _PACKED_POINTS[shape, word] * (counts >> 4 * word & 0x000F000F000F000F)
+    return total >> 48
 
 
 @kernel
 def hand_total(cards: int, unseen: int) -> int:
     """The sum of `score_hand` over every starter in `unseen`."""
-    shape = shape_of(cards)
-    total = nobs_total(cards, unseen)
-    seen = ~unseen & ((1 << 52) - 1)
-    if popcount(seen) < 13:
-        total += _DECK_POINTS[shape]
-        while seen:
-            total -= RANK_POINTS[shape, lowest_bit(seen) >> 2]
-            seen &= seen - 1
-    else:
-        for rank in range(13):
-            total += RANK_POINTS[shape, rank] * popcount(of_rank(unseen, rank))
+    total = _rank_total(shape_of(cards), unseen) + nobs_total(cards, unseen)
     if popcount(cards) == 4 and is_suited(cards):
         total += 4 * popcount(unseen) + popcount(of_suit(unseen, lowest_bit(cards) & 3))
     return total
@@ -176,7 +168,7 @@ def crib_odds(unseen: int, likelihood: Array) -> Array:
 @array_kernel
 def crib_rank_mean(thrown: int, odds: Array) -> float:
     """A crib's mean fifteens, pairs and runs, from the two cards thrown and `crib_odds`."""
-    points = _CRIB_POINTS[shape_of(thrown) - SHAPE_STARTS[2]]
+    points = CRIB_POINTS[shape_of(thrown) - SHAPE_STARTS[2]]
     mean = 0.0
     for triple in range(len(odds)):
         mean += odds[triple] * points[triple]

@@ -1,11 +1,11 @@
 """A batch of games, on which environments, tournaments and `Game` all sit."""
 
-import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from crib_env.core.batch import NO_OUTPUT, Outputs, seed_rows, take_next_keys
+from crib_env.core.batch import seed_rows, take_next_keys
 from crib_env.core.kernel import Array
 from crib_env.core.state import CALLER, START
 from crib_env.engine.seating import Seating
@@ -26,6 +26,8 @@ class GameBatch:
         self.games["seated"] = CALLER
         self.rows = np.arange(n)
         self.seating = Seating(rules)
+        self.lineups = np.empty((0, 4, 2), np.int64)
+        """If there are any, each new game draws its `seated` from them."""
         self._step = rules.loops.step
         self._set_ups: dict[int, SetUp] = {}
 
@@ -46,32 +48,33 @@ class GameBatch:
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Move the rows on to the next games of their streams. The move START begins those."""
-        take_next_keys(self.games, rows)
+        take_next_keys(self.games, rows, self.lineups)
         self.rules.prepare(self.games, rows)
         if self._set_ups or set_up is not None:
             for row in rows.tolist():
-                self.drop_set_up(row)
+                self._set_ups.pop(row, None)
+                self.games["preset"][row] = 0
                 if set_up is not None:
                     set_up.apply(self.games[row])
                     self._set_ups[row] = set_up
-
-    def drop_set_up(self, row: int) -> None:
-        """Leave the rest of a row's deals to the shuffle."""
-        self._set_ups.pop(row, None)
-        self.games["preset"][row] = 0
 
     def start(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Begin the rows' next games, and play them until they end or the caller is to move."""
         self.shuffle(rows, set_up)
         self.step(rows, np.full(len(rows), START))
 
-    def step(self, rows: Array, moves: Array, outputs: Outputs = NO_OUTPUT) -> None:
-        """Make legal moves, and play on until each game ends or the caller is to move."""
+    def step(
+        self, rows: Array, moves: Array, loop: Callable[[Array, Array, Array], int] | None = None
+    ) -> None:
+        """Make legal moves, and play on until each game ends or the caller is to move.
+
+        `loop` stands in for the compiled step.
+        """
         observers = self.seating.observers
         while True:
             if observers.present:
                 observers.before_step(self.games, rows, moves)
-            waiting = self._step(self.games, rows, moves, *outputs)
+            waiting = (loop or self._step)(self.games, rows, moves)
             if observers.present:
                 observers.after_step(self.games, rows, self.seating.fault)
             if self._set_ups:
@@ -83,12 +86,6 @@ class GameBatch:
     def actions_of(self, agent_id: int, rows: Array) -> Array:
         """The actions that a registered agent would take in some rows, seated there or not."""
         return self.rules.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
-
-    def clone(self) -> "GameBatch":
-        """A copy of the games. The seating is shared."""
-        twin = copy.copy(self)
-        twin._set_ups = self._set_ups.copy()
-        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_step"}

@@ -1,28 +1,30 @@
 """A batch of episodes for one learner: all of an environment but the library it answers to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_int, unknown
-from crib_env.core.batch import Outputs, pick_for_games
-from crib_env.core.kernel import Array
-from crib_env.core.rng import LINEUP
+from crib_env.core.batch import check_moves
+from crib_env.core.kernel import Array, direct
 from crib_env.core.state import CALLER, START
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.illegal_actions import IllegalActionRule
+from crib_env.engine.threads import MAX_THREADS, call_together
 from crib_env.games import rules_class
 from crib_env.games.base import OBSERVATIONS, SetUp
 from crib_env.players.specs import Spec, resolve
 
 MAX_BATCH = 1 << 20
-_COMMON = ("observation", "illegal_action", "reward", "skip_forced")
+_COMMON = ("observation", "illegal_action", "reward", "skip_forced", "num_threads")
 _SEATING = ("opponent", "partner", "phase", "delegate")
 SELF = "self"
 """As the opponent: the caller plays every seat."""
 _MAX_SKIPS = 1000
+_ROWS_A_THREAD = 256  # With fewer, waking a thread takes longer than it saves.
 _FLOAT32 = np.dtype(np.float32)  # Quicker to allocate by than the scalar type.
 
 
@@ -33,8 +35,9 @@ class UnexpectedArgument(CribError, TypeError):
 class Episodes:
     """The learner sits in seat 0 of every game, or against SELF in all of them.
 
-    After `reset` and `step`, `masks` and `ended` describe each row. They are written again by the
-    next call, so adapters hand out copies. Observations are new arrays.
+    After `reset` and `step`, `masks`, `ended`, `observers`, `returns` and `rewards` describe each
+    row. They are written again by the next call, so adapters hand out copies. Observations are new
+    arrays, unless `out` is given.
     """
 
     def __init__(
@@ -44,6 +47,7 @@ class Episodes:
         observation: str = "raw",
         illegal_action: str = "forfeit",
         skip_forced: bool = False,
+        num_threads: int = 1,
         **arguments: Any,
     ) -> None:
         description = rules_class(env_id)
@@ -61,6 +65,7 @@ class Episodes:
         self.observation = check_choice("observation", observation, OBSERVATIONS)
         self._illegal_actions = IllegalActionRule(illegal_action)
         self.n = n = check_int("the number of environments", n, 1, MAX_BATCH)
+        self.num_threads = check_int("num_threads", num_threads, 1, MAX_THREADS)
         self.observation_size = self.rules.observation_sizes[observation]
         self._shape = n, self.observation_size
         self.batch = GameBatch(self.rules, n)
@@ -72,16 +77,19 @@ class Episodes:
             self.batch.games["expected"] = reward == "expected"
         self.masks = np.zeros((n, self.rules.n_actions), np.bool_)
         self.ended = np.ones(n, np.bool_)
+        self.observers = np.zeros(n, np.int64)
+        """By row, the seat whose observation it shows."""
         self.returns = np.zeros((n, self.rules.seats if every_seat else 1))
-        """By row and the learner's seat, the return so far."""
+        """By row and the learner's seat, all that has been paid in this game."""
         self.rewards = np.zeros_like(self.returns)
         """Likewise, what `step` last paid."""
         self.running = False
-        self._paid = np.zeros_like(self.returns)
+        self._movers_rewards = np.zeros(n)
+        self._rows_taken = np.zeros(1, np.int64)
+        self._observations: Array | None = None
         self._one_move = np.zeros(1, np.int64)
         self._seeded = False
         self._lineup = np.full((4, 2), CALLER)
-        self._opponents: Array | None = None
         self._opponent_seats = np.zeros((4, 2), np.bool_)
         self.phase: str | None = None
         self.delegate: Spec | None = None
@@ -131,88 +139,84 @@ class Episodes:
             )
         if not specs:
             raise CribError("the list of opponents is empty; give at least one")
-        self._opponents = np.array([self._register(spec) for spec in specs])
-        self._lineups = np.where(self._opponent_seats, self._opponents[:, None, None], self._lineup)
-        seated = np.unique(self.batch.games["seated"])
-        self.batch.seating.keep_only({*self._lineups.ravel().tolist(), *seated.tolist()})
+        ids = np.array([self._register(spec) for spec in specs], np.int64)
+        self.batch.lineups = np.where(self._opponent_seats, ids[:, None, None], self._lineup)
+        in_use = np.union1d(self.batch.lineups, self.batch.games["seated"])
+        self.batch.seating.keep_only(set(in_use.tolist()))
 
     def reset(
-        self, seed: int | None = None, set_up: SetUp | None = None, stream: str = "play"
+        self,
+        seed: int | None = None,
+        set_up: SetUp | None = None,
+        stream: str = "play",
+        out: Array | None = None,
     ) -> Array:
         """Start a game in every row: the first of the seed's, or without a seed the next."""
+        observations = np.empty(self._shape, _FLOAT32) if out is None else self._check_out(out)
         if seed is not None or not self._seeded:
             self.batch.seed(seed, stream)
             self._seeded = True
-        observations = np.empty(self._shape, _FLOAT32)
-        self.rewards = np.zeros_like(self.returns)
+        self.rewards.fill(0)
         self.restart(self.batch.rows, observations, set_up)
         return observations
 
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
-        self.running = False  # Stays so if an opponent fails, which leaves a game half stepped.
-        self._paid[rows] = 0
+        rows, observations = np.ascontiguousarray(rows, np.int64), self._check_out(observations)
         # With a phase delegated or forced moves skipped, a game may hold no decision.
         for _ in range(_MAX_SKIPS):
+            self.ended[rows] = True
             self.batch.shuffle(rows, set_up)
-            if self._opponents is not None:
-                picks = pick_for_games(self.batch.games, rows, LINEUP, len(self._lineups))
-                self.batch.games["seated"][rows] = self._lineups[picks]
-            self.batch.step(rows, np.full(len(rows), START), self._outputs(observations))
+            self._play(rows, np.full(len(rows), START), observations)
             rows = rows[self.ended[rows]]
             if not len(rows):
-                self.running = True
                 return
+        self.running = False
         raise CribError("with these options the game always ends before the learner's first move")
 
-    def step(self, actions: Any, rows: Array | None = None) -> tuple[Array, Array, Array]:
+    def step(
+        self, actions: Any, rows: Array | None = None, out: Array | None = None
+    ) -> tuple[Array, Array, Array]:
         """Play `rows`, by default all. Returns observations, rewards and illegal-action flags.
 
-        Observations of other rows are left unwritten, and their actions are not looked at.
+        A row that has ended starts its next game instead, whatever its action. Observations of
+        other rows are left unwritten, and their actions are not looked at.
         """
-        moves = self._read_actions(actions, rows)
-        rows = self.batch.rows if rows is None else rows
-        illegal = np.zeros(self.n, np.bool_)
-        allowed = self.masks[rows, moves]
-        if not allowed.all():
-            row, action = rows[allowed.argmin()], moves[allowed.argmin()]
-            moves[~allowed] = self._illegal_actions.replace(
-                action, self.masks[row], f" in game {row}"
-            )
-            illegal[rows] = ~allowed
-        movers = self.observers() if self.every_seat else None
-        observations = self._play(rows, moves)
-        self.rewards = np.zeros_like(self.returns)
-        self.rewards[rows] = self.returns[rows] - self._paid[rows]
-        self._paid[rows] = self.returns[rows]
-        rewards = self.rewards[:, 0] if movers is None else self.rewards[self.batch.rows, movers]
-        return observations, rewards, illegal
+        observations = np.empty(self._shape, _FLOAT32) if out is None else self._check_out(out)
+        actions = read_actions(actions, self.n)
+        if rows is None:
+            rows = self.batch.rows
+        else:
+            rows, actions = np.ascontiguousarray(rows, np.int64), actions[rows]
+        moves, illegal = actions.astype(np.int64), np.zeros(self.n, np.bool_)
+        starts, mistakes = check_moves(rows, moves, self.masks, self.ended)
+        if mistakes:
+            illegal[self._replace_illegal(rows, actions, moves)] = True
+        self.rewards.fill(0)
+        self._movers_rewards.fill(0)
+        if starts:
+            self.batch.shuffle(starting := rows[moves == START])
+        self._play(rows, moves, observations)
+        if starts and len(empty := starting[self.ended[starting]]):
+            self.restart(empty, observations)
+        return observations, self._movers_rewards.copy(), illegal
 
     def step_one(self, action: Any) -> tuple[Array, float, bool]:
-        """`step` for a batch of one, without the cost of array arithmetic."""
+        """`step` for a batch of one in mid-game, without the cost of array arithmetic."""
         if type(action) is not int or not 0 <= action < self.rules.n_actions:
             action = check_int("an action", action, 0, self.rules.n_actions - 1)
         illegal = not self.masks.item(action)
         self._one_move[0] = (
             self._illegal_actions.replace(action, self.masks[0]) if illegal else action
         )
-        mover = self.batch.games["observer"].item() if self.every_seat else None
-        observations = self._play(self.batch.rows, self._one_move)
-        if mover is not None:
-            self.rewards, self._paid = self.returns - self._paid, self.returns.copy()
-            return observations[0], self.rewards.item(mover), illegal
-        paid = self._paid.item()
-        self._paid[0, 0] = returns = self.returns.item()
-        return observations[0], returns - paid, illegal
+        observations = np.empty(self._shape, _FLOAT32)
+        self._play(self.batch.rows, self._one_move, observations)
+        return observations[0], self._movers_rewards.item(), illegal
 
     def observe(self) -> Array:
         """Every row's present observation."""
         games, rows = self.batch.games, self.batch.rows
-        return self.rules.observe(games, rows, self.observation, self.observers())[0]
-
-    def observers(self) -> Array:
-        """For each row, the seat whose observation it shows."""
-        return self.batch.games["observer"].copy()
+        return self.rules.observe(games, rows, self.observation, self.observers)[0]
 
     def result_columns(self, rows: Array) -> dict[str, Array]:
         """The last step's info for some finished rows, each from the seat that it shows."""
@@ -220,7 +224,7 @@ class Episodes:
         columns = self.rules.results(games, rows)
         for seat in range(1, self.returns.shape[1]):
             success = self.rules.results(games, rows, seat)["is_success"]
-            np.copyto(columns["is_success"], success, where=games["observer"][rows] == seat)
+            np.copyto(columns["is_success"], success, where=self.observers[rows] == seat)
         return columns
 
     def results(self, rows: Array, seat: int | None = None) -> list[dict[str, Any]]:
@@ -240,22 +244,48 @@ class Episodes:
         game = self.batch.games[check_int("the row", row, 0, self.n - 1)]
         return self.rules.view(game, int(game["observer"]))
 
-    def _outputs(self, observations: Array) -> Outputs:
-        return observations, self.masks, self.returns, self.ended
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_compiled_step"}
 
-    def _play(self, rows: Array, moves: Array) -> Array:
-        observations = np.empty(self._shape, _FLOAT32)
-        self.running = False
-        self.batch.step(rows, moves, self._outputs(observations))
-        self.running = True
-        return observations
+    def _play(self, rows: Array, moves: Array, observations: Array) -> None:
+        self.running = False  # Stays so if an opponent fails, which leaves a game half stepped.
+        self._observations = observations
+        self.batch.step(rows, moves, self._step_rows)
+        self.running, self._observations = True, None
 
-    def _read_actions(self, actions: Any, rows: Array | None) -> Array:
-        array = read_actions(actions, self.n)
-        chosen = array if rows is None else array[rows]
-        for extreme in (chosen.min(initial=0), chosen.max(initial=0)):
+    def _step_rows(self, games: Array, rows: Array, moves: Array) -> int:
+        step, outputs = self._compiled_step
+        self._rows_taken[0] = 0
+        if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
+            return step(games, rows, moves, self._observations, *outputs)
+        threads = min(threads, self.num_threads)
+        return call_together(threads, step, games, rows, moves, self._observations, *outputs)
+
+    @cached_property
+    def _compiled_step(self) -> tuple[Callable[..., int], tuple[Array, ...]]:
+        """The loop, and the arguments that it always gets last."""
+        shown = self.masks, self.ended, self.observers, self.returns, self.rewards
+        outputs = self._rows_taken, *shown, self._movers_rewards
+        inputs = self.batch.games, self.batch.rows, self._one_move, np.empty((1, 1), _FLOAT32)
+        return direct(self.rules.loops.step_episodes, *inputs, *outputs), outputs
+
+    def _check_out(self, out: Array) -> Array:
+        fits = isinstance(out, np.ndarray) and out.shape == self._shape and out.dtype == _FLOAT32
+        if not (fits and out.flags.carray):
+            raise CribError(
+                f"out must be a writable, C-contiguous float32 array of shape {self._shape}"
+            )
+        return out
+
+    def _replace_illegal(self, rows: Array, actions: Array, moves: Array) -> Array:
+        """Put orders in place of the illegal moves, or raise. Returns their rows."""
+        live = np.flatnonzero(~self.ended[rows])
+        for extreme in (actions[live].min(), actions[live].max()):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)
-        return chosen.astype(np.int64)
+        wrong = live[~self.masks[rows[live], moves[live]]]
+        row, action = rows[wrong[0]], moves[wrong[0]]
+        moves[wrong] = self._illegal_actions.replace(action, self.masks[row], f" in game {row}")
+        return rows[wrong]
 
 
 def read_actions(actions: Any, n: int) -> Array:

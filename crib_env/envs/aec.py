@@ -130,7 +130,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def _hand_over(self) -> None:
         episodes = self.episodes
-        self.agent_selection: str = self.agents[episodes.observers().item()]
+        self.agent_selection: str = self.agents[episodes.observers.item()]
         if episodes.ended.item():
             self.terminations = dict.fromkeys(self.agents, True)
             for seat, agent in enumerate(self.agents):

@@ -107,7 +107,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         episodes = self.episodes
         info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
         if episodes.every_seat:
-            info |= {"to_move": episodes.observers().item(), "rewards": episodes.rewards[0].copy()}
+            info |= {"to_move": episodes.observers.item(), "rewards": episodes.rewards[0].copy()}
         if self._uniform_info:
             info["illegal_action"] = False
             for name, column in episodes.result_columns(episodes.batch.rows).items():

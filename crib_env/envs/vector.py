@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from crib_env.checks import CribError, brief, check_choice, check_options, unknown
+from crib_env.checks import CribError, brief, check_choice, check_flag, check_options, unknown
 from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
@@ -53,6 +53,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        copy: bool = True,
         **arguments: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
@@ -66,6 +67,9 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         self.single_action_space = spaces.Discrete(self.episodes.rules.n_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        shape = self.num_envs, self.episodes.observation_size
+        self._reused = None if check_flag("copy", copy) else np.empty(shape, np.float32)
+        self._every_row = np.ones(self.num_envs, np.bool_)
         self._own_attributes: dict[str, tuple[Any, ...]] = {}
 
     def __len__(self) -> int:
@@ -91,37 +95,38 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
             rows = np.flatnonzero(chosen)
         seed = self._seed_for_reset(seed, "seed (one for the whole batch)")
         if rows is None or len(rows) == self.num_envs:
-            observations = self.episodes.reset(seed, set_up)
+            observations = self.episodes.reset(seed, set_up, out=self._reused)
         else:
             episodes = running(self.episodes)
             if seed is not None:
                 episodes.batch.seed(seed, rows=rows)
             observations = episodes.observe()
-            episodes.rewards = np.zeros_like(episodes.rewards)
+            episodes.rewards.fill(0)
             episodes.restart(rows, observations, set_up)
         if env_id is None:
             return observations, self._infos()
         return observations[rows], {name: values[rows] for name, values in self._infos().items()}
 
     def step(
-        self, actions: Array, env_id: Any = None
+        self, actions: Array, env_id: Any = None, *, out: Array | None = None
     ) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         episodes = running(self.episodes)
         if env_id is not None:
+            if out is not None:
+                raise CribError("out holds every row, so it cannot go with env_id")
             return self._step_some(actions, self._read_rows(env_id))
-        resting = np.flatnonzero(episodes.ended)
-        if len(resting) and self.autoreset_mode != AutoresetMode.NEXT_STEP:
+        if self.autoreset_mode != AutoresetMode.NEXT_STEP and episodes.ended.any():
             raise NeedsReset(
-                f"game {resting[0]} is over; call reset(options={{'reset_mask': terminations}})"
+                f"game {episodes.ended.argmax()} is over; "
+                "call reset(options={'reset_mask': terminations})"
             )
-        live = np.flatnonzero(~episodes.ended) if len(resting) else None
-        observations, rewards, illegal = episodes.step(actions, live)
-        if len(resting):
-            episodes.restart(resting, observations)
+        observations, rewards, illegal = episodes.step(
+            actions, out=self._reused if out is None else out
+        )
         terminations = episodes.ended.copy()
         infos = self._step_infos(illegal)
         if self.autoreset_mode == AutoresetMode.SAME_STEP and terminations.any():
-            infos = self._restart_now(np.flatnonzero(terminations), observations, infos)
+            infos = self._restart_now(terminations.nonzero()[0], observations, infos)
         return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos
 
     def action_masks(self) -> Array:
@@ -210,9 +215,9 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
 
     def _step_infos(self, illegal: Array) -> dict[str, Any]:
         episodes, infos = self.episodes, self._infos()
-        if illegal.any():
+        if np.count_nonzero(illegal):
             infos |= {"illegal_action": illegal, "_illegal_action": illegal.copy()}
-        if len(done := np.flatnonzero(episodes.ended)):
+        if len(done := episodes.ended.nonzero()[0]):
             for name, values in episodes.result_columns(done).items():
                 infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
                 infos[name][done], infos[f"_{name}"] = values, episodes.ended.copy()
@@ -222,8 +227,8 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         episodes = self.episodes
         infos = {"action_mask": episodes.masks.view(np.int8).copy()}
         if episodes.every_seat:
-            infos |= {"to_move": episodes.observers(), "rewards": episodes.rewards.copy()}
-        return infos | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in infos}
+            infos |= {"to_move": episodes.observers.copy(), "rewards": episodes.rewards.copy()}
+        return infos | {f"_{name}": self._every_row.copy() for name in infos}
 
     def _restart_now(
         self, done: Array, observations: Array, last: dict[str, Any]
@@ -234,9 +239,8 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         last |= {
             name: ended.copy() for name in ("_action_mask", "_to_move", "_rewards") if name in last
         }
-        final_observations = np.full(self.num_envs, None, object)
-        for row in done:
-            final_observations[row] = observations[row].copy()
+        final_observations = np.empty(self.num_envs, object)
+        final_observations[done] = np.fromiter(observations[done], object, len(done))
         self.episodes.restart(done, observations)
         infos = self._infos()
         if (illegal := last.get("illegal_action")) is not None:

@@ -1,6 +1,5 @@
 """`greedy` and `heuristic`. Baselines never change, so results stay comparable."""
 
-from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
@@ -19,10 +18,10 @@ from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
 from crib_env.core.kernel import Array, Struct, kernel
 from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total
 from crib_env.core.scoring import (
+    CRIB_POINTS,
     GROWN,
+    SHAPE_RANKS,
     SHAPE_STARTS,
-    crib_odds,
-    crib_rank_mean,
     hand_total,
     shape_of,
 )
@@ -35,10 +34,12 @@ CRIB_SCALE = comb(50, 3)
 def _crib_totals() -> Array:
     """By the shape thrown. A single card gets the mean over every second card."""
     totals = np.zeros(SHAPE_STARTS[3], np.int64)
-    for low, high in combinations_with_replacement(range(13), 2):
-        thrown = 1 << 4 * low | 2 << 4 * high
-        mean = crib_rank_mean(thrown, crib_odds(DECK ^ thrown, np.ones((13, 13))))
-        totals[GROWN[GROWN[0, low], high]] = round(mean * CRIB_SCALE)
+    pairs, triples = (SHAPE_RANKS[slice(*SHAPE_STARTS[n : n + 2])] for n in (2, 3))
+    ways = np.ones(CRIB_POINTS.shape, np.int64)  # Of drawing each triple once a pair is thrown.
+    choose = np.array([[comb(left, drawn) for drawn in range(4)] for left in range(5)])
+    for rank in range(13):
+        ways *= choose[4 - (pairs == rank).sum(axis=1)][:, (triples == rank).sum(axis=1)]
+    totals[SHAPE_STARTS[2] :] = (ways * CRIB_POINTS).sum(axis=1)
     for rank in range(13):
         totals[GROWN[0, rank]] = totals[GROWN[GROWN[0, rank]]] @ (4 - (np.arange(13) == rank)) // 51
     return totals

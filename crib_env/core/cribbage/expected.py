@@ -31,8 +31,7 @@ def step(game: Struct, action: int) -> None:
     phase, deal = game.phase, game.deal
     rules.step(game, action)
     if phase == DISCARD and game.phase == PEG:
-        for seat in range(game.players):
-            _pay_mean_show(game, seat)
+        _pay_mean_show(game)
     if game.over or game.deal != deal:
         for seat in range(game.players):
             game.correction[seat] -= game.show_margin[seat]
@@ -44,26 +43,37 @@ def returns(game: Struct, seat: int) -> float:
 
 
 @kernel
-def _pay_mean_show(game: Struct, seat: int) -> None:
-    hand, starters = game.kept[seat] | game.thrown[seat], DECK ^ game.crib
-    for other in range(game.players):
-        starters ^= game.kept[other]
-    game.show_margin[seat] = _mean_margin(game, seat, game.thrown[seat], 1 << game.starter)
-    mean = best = _mean_margin(game, seat, game.thrown[seat], starters)
-    for action in range(throw_count(hand) if game.one_deal else 0):
-        best = max(best, _mean_margin(game, seat, thrown_by(hand, action), starters))
-    game.correction[seat] += mean - best if game.one_deal else mean
+def _pay_mean_show(game: Struct) -> None:
+    starters = DECK ^ game.crib
+    for seat in range(game.players):
+        starters ^= game.kept[seat]
+    for seat in range(game.players):
+        game.show_margin[seat] = _margin(game, seat, 1 << game.starter)
+        margin = _margin(game, seat, starters)
+        if game.one_deal:  # Less that of the best discard, all else in the show cancels.
+            margin = best = _own_margin(game, seat, game.thrown[seat], starters)
+            hand = game.kept[seat] | game.thrown[seat]
+            for action in range(throw_count(hand)):
+                best = max(best, _own_margin(game, seat, thrown_by(hand, action), starters))
+            margin -= best
+        game.correction[seat] += margin / popcount(starters)
 
 
 @kernel
-def _mean_margin(game: Struct, seat: int, thrown: int, starters: int) -> float:
-    """Of the show, over some starters, had the seat thrown these cards."""
-    swap = game.thrown[seat] ^ thrown
-    margin = _share(game, seat, game.dealer) * crib_total(game.crib ^ swap, starters)
+def _margin(game: Struct, seat: int, starters: int) -> float:
+    """Of the show, summed over some starters."""
+    margin = _share(game, seat, game.dealer) * crib_total(game.crib, starters)
     for other in range(game.players):
-        kept = game.kept[other] ^ swap if other == seat else game.kept[other]
-        margin += _share(game, seat, other) * hand_total(kept, starters)
-    return margin / popcount(starters)
+        margin += _share(game, seat, other) * hand_total(game.kept[other], starters)
+    return margin
+
+
+@kernel
+def _own_margin(game: Struct, seat: int, thrown: int, starters: int) -> float:
+    """The part of `_margin` that the seat's discard decides, had it thrown these cards."""
+    swap = game.thrown[seat] ^ thrown
+    crib = _share(game, seat, game.dealer) * crib_total(game.crib ^ swap, starters)
+    return hand_total(game.kept[seat] ^ swap, starters) + crib
 
 
 @kernel

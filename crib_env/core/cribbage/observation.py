@@ -7,12 +7,13 @@ from crib_env.core.cards import (
     popcount,
     put_card,
     put_cards,
+    put_set,
     throw_count,
     thrown_by,
 )
 from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, PEG, legal, side_of, sides, unseen_by
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Array, Struct, integer, kernel
 from crib_env.core.pegging import peg_points
 from crib_env.core.scoring import hand_total
 from crib_env.core.state import Shapes, starts
@@ -64,8 +65,8 @@ def observe(game: Struct, seat: int, out: Array) -> None:
         side = side + 1 if side + 1 < sides(game) else 0
     out[TARGET] = game.target * 0.001
     cards = game.hands[seat]
-    put_cards(out, HAND, cards)
-    while cards:
+    for place in range(popcount(cards)):
+        put_card(out, HAND + place * CARD_WIDTH, lowest_bit(cards))
         out[RANKS + (lowest_bit(cards) >> 2)] += 0.25
         cards &= cards - 1
     put_cards(out, DISCARDED, game.thrown[seat])
@@ -92,8 +93,8 @@ def _observe_pegging(game: Struct, seat: int, out: Array) -> None:
     for age in range(game.n_plays):
         at = PLAYS + age * PLAY_WIDTH
         play = game.n_plays - 1 - age
-        put_card(out, at, int(game.plays[play, 1]))
-        out[at + CARD_WIDTH + _from(game, seat, int(game.plays[play, 0]))] = 1
+        put_card(out, at, integer(game.plays[play, 1]))
+        out[at + CARD_WIDTH + _from(game, seat, integer(game.plays[play, 0]))] = 1
         out[at + PLAY_WIDTH - 1] = game.pile >> 4 * age != 0
 
 
@@ -120,3 +121,14 @@ def put_rank_features(game: Struct, out: Array) -> None:
         ranks &= ranks - 1
         out[rank] = peg_points(game.pile, game.count, rank) / 16
         out[13 + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))
+
+
+@kernel
+def put_hidden(games: Array, out: Array) -> None:
+    """For each game, the set that each seat holds, then the crib, then the starter."""
+    for row in range(len(games)):
+        game = games[row]
+        for seat in range(game.players):
+            put_set(out[row], 52 * seat, game.hands[seat])
+        put_set(out[row], 52 * game.players, game.crib)
+        put_set(out[row], 52 * (game.players + 1), 1 << game.starter)

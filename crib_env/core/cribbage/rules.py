@@ -4,7 +4,7 @@ import numpy as np
 
 from crib_env.core import pegging
 from crib_env.core.cards import JACK, NO_CARD, lowest_bit, of_rank, ranks_of, throw_count, thrown_by
-from crib_env.core.kernel import Struct, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
 from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card
 from crib_env.core.scoring import score_hand
@@ -17,10 +17,10 @@ DISCARD, PEG = 0, 1
 LAY_RANK, LAY_CARD = 15, 28
 
 # Kinds of event.
-DEALT, THROWN, STARTER, HEELS, LAID, GO, LAST_CARD, HAND, CRIB, WON = map(integer, range(10))
+DEALT, THROWN, STARTER, HEELS, LAID, GO, LAST_CARD, HAND, CRIB, WON = range(10)
 SOURCES = ("pegging", "heels", "hand", "crib")
 _SOURCE_OF = np.array([0, 0, 0, 1, 0, 0, 0, 2, 3, 0])
-_NONE = integer(0)
+_NONE = 0
 
 STATE = state_type(
     [
@@ -160,7 +160,7 @@ def cut_for_deal(game: Struct) -> int:
             return cutter
 
 
-@kernel
+@outlined_kernel
 def _deal(game: Struct) -> None:
     key = derive(game.key, FIRST_DEAL + game.deal)
     taken = 0
@@ -190,7 +190,7 @@ def begin_deal(game: Struct) -> None:
     game.preset = game.laid = game.n_plays = 0
     pegging.begin(game, left_of(game, game.dealer))
     for side in range(sides(game)):
-        game.deals_played[side, int(side == side_of(game, game.dealer))] += 1
+        game.deals_played[side, integer(side == side_of(game, game.dealer))] += 1
     _log(game, DEALT, game.dealer, _NONE, _NONE)
 
 
@@ -207,7 +207,7 @@ def _throw(game: Struct, cards: int) -> None:
         game.phase = PEG
         _log(game, STARTER, seat, _NONE, 1 << game.starter)
         if game.starter >> 2 == JACK:
-            _award(game, HEELS, seat, integer(2), 1 << game.starter)
+            _award(game, HEELS, seat, 2, 1 << game.starter)
 
 
 @kernel
@@ -256,7 +256,7 @@ def _show(game: Struct) -> None:
 def _award(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
     """Only this changes a score."""
     side = side_of(game, seat)
-    game.tally[side, int(side == side_of(game, game.dealer)), _SOURCE_OF[kind]] += points
+    game.tally[side, integer(side == side_of(game, game.dealer)), _SOURCE_OF[kind]] += points
     game.scores[side] = min(game.scores[side] + points, game.target)
     _log(game, kind, seat, points, cards)
     if game.scores[side] == game.target:
@@ -267,11 +267,14 @@ def _award(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
 @kernel
 def _log(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
     if game.logging:
-        at = game.n_events
-        game.events[at, 0], game.events[at, 1] = kind, seat
-        game.events[at, 2], game.events[at, 3] = points, cards
-        game.events[at, 4] = game.deal
-        game.events[at, 5] = pegging.pile_size(game.pile)
-        for side in range(3):
-            game.events[at, 6 + side] = game.scores[side]
-        game.n_events += 1
+        _write_event(game, kind, seat, points, cards)
+
+
+@outlined_kernel
+def _write_event(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
+    event = game.events[game.n_events]
+    event[0], event[1], event[2], event[3] = kind, seat, points, cards
+    event[4], event[5] = game.deal, pegging.pile_size(game.pile)
+    for side in range(3):
+        event[6 + side] = game.scores[side]
+    game.n_events += 1

@@ -1,0 +1,101 @@
+"""Less work for the compiler, which halves the wait on a first start.
+
+Numba optimises each callee and makes machine code of it, once for each literal that it is given,
+and then does it all again inside every caller. Here a callee is compiled once and stops at LLVM's
+intermediate code. Only what Python calls goes further.
+"""
+
+import copy
+import gc
+from functools import cache, cached_property
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
+
+
+class Kernel(CPUDispatcher):  # type: ignore[misc]
+    """A compiled function, as Python calls it."""
+
+    def compile(self, signature: Any) -> Any:
+        # The compiler makes millions of objects, and looking for cycles takes a sixth of its time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What compiled code takes this function for."""
+        return types.Dispatcher(self._callee)
+
+    @cached_property
+    def _callee(self) -> "_Callee":
+        # A copy, or Numba would refuse a recursive kernel for being compiled twice at once.
+        own = self.py_func
+        twin = FunctionType(own.__code__, own.__globals__, None, own.__defaults__, own.__closure__)
+        twin.__qualname__ = own.__qualname__
+        return _Callee(twin, {}, self.targetoptions, pipeline_class=_CalleeCompiler)
+
+
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+    def fold_argument_types(self, args: Any, kws: Any) -> Any:
+        return super().fold_argument_types(tuple(map(types.unliteral, args)), kws)
+
+
+class _CalleeCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.flags.no_compile = state.flags.no_cpython_wrapper = True
+        state.typingctx = _remembering(state.typingctx)
+        state.library = _CalleeLibrary(state.targetctx.codegen(), function.__qualname__)
+        compiled = super().compile_extra(function)
+        # Numba finds a callee's code by its entry point: a built-in of its own, never called.
+        entry_point = object().__dir__
+        state.targetctx.insert_user_function(entry_point, compiled.fndesc, [compiled.library])
+        return compiled._replace(entry_point=entry_point)
+
+
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """Only put variables in registers, which leaves each caller far less to copy."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(
+            module,
+            llvm.create_pass_builder(self._codegen._tm, llvm.create_pipeline_tuning_options()),
+        )
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+def _remembering(context: Any) -> Any:
+    """A typing context that works out the type of each operation on numbers only once."""
+    remembered = cache(lambda function, args: context.resolve_function_type(function, args, {}))
+
+    def resolve(function: Any, args: Any, kws: Any) -> Any:
+        on_numbers = all(isinstance(arg, types.Number | types.Boolean) for arg in args)
+        if on_numbers and not kws and isinstance(function, types.Function):
+            return remembered(function, tuple(args))
+        return context.resolve_function_type(function, args, kws)
+
+    twin = copy.copy(context)
+    twin.resolve_function_type = resolve
+    return twin

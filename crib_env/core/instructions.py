@@ -1,0 +1,53 @@
+"""Processor instructions that Numba has no name for."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_CACHE_LINE = 64
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def put_eight_flags(context: Any, out: Any, at: Any, bits: Any) -> Any:
+    """Write the lowest eight bits as 0 or 1 each, in a contiguous array of bool or float."""
+
+    def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
+        start = builder.gep(target.make_array(out)(target, builder, args[0]).data, [args[1]])
+        byte = builder.trunc(args[2], ir.IntType(8))
+        flags = builder.bitcast(byte, ir.VectorType(ir.IntType(1), 8))
+        eight = ir.VectorType(target.get_data_type(out.dtype), 8)
+        widen = builder.uitofp if isinstance(out.dtype, types.Float) else builder.zext
+        builder.store(widen(flags, eight), builder.bitcast(start, eight.as_pointer()), align=1)
+
+    return (types.void(out, types.int64, types.int64), generate) if out.is_c_contig else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fetch_add(context: Any, counter: Any, amount: Any) -> Any:
+    """Add to `counter[0]`, safely among threads, and return what it was."""
+
+    def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
+        first = target.make_array(counter)(target, builder, args[0]).data
+        return builder.atomic_rmw("add", first, args[1], "monotonic")
+
+    return types.int64(counter, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(context: Any, game: Any) -> Any:
+    """Start loading a game's state into the cache, up to its log."""
+
+    def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
+        start, number = builder.bitcast(args[0], cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_writing, to_keep, of_data = number(1), number(3), number(1)
+        for offset in range(0, game.offset("events"), _CACHE_LINE):
+            builder.call(
+                hint, [builder.gep(start, [number(offset)]), for_writing, to_keep, of_data]
+            )
+
+    return types.void(game), generate
