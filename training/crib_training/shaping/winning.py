@@ -25,6 +25,10 @@ class WinShaping(Episodes):
         super().__init__(*args, **arguments)
         self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
 
+    def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
+        super().restart(rows, *args, **arguments)
+        self._worth[rows] = np.nan  # Set at the first step, which with phase="peg" is no discard.
+
     def step(self, actions: Array, rows: Array | None = None) -> tuple[Array, Array, Array]:
         games = self.batch.games
         discarding = games["phase"] == DISCARD
@@ -55,6 +59,7 @@ def _pay(
         credit = 0.0
         if discarding[row]:
             credit = _regret(game, odds)
+        if np.isnan(worth[row]):
             worth[row] = _outcome(game, game.thrown[0], game.starter, flag(False), odds)
         now = _outcome(game, game.thrown[0], game.starter, flag(True), odds)
         rewards[row], worth[row] = credit + now - worth[row], now
