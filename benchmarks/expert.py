@@ -5,7 +5,7 @@ Run `python benchmarks/expert.py [SECTION...]`, with any of: speed, parts, deals
 
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
@@ -13,11 +13,11 @@ import numpy as np
 from peer import open_spiel_games_per_second
 
 from crib_agents import tournament
-from crib_agents.analysis.exploitability import exploitability
 from crib_agents.expert.build import count_keeps, keep_distribution_of, play_out
-from crib_agents.expert.discards import POINTS, value_in_points
+from crib_agents.expert.discards import POINTS, crib_means, value_in_points
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
+from crib_agents.pegging.solver import PeggingGame
 from crib_env import ENV_IDS
 from crib_env.cards import RANKS
 from crib_env.core.cards import DECK
@@ -51,10 +51,11 @@ class BlindToPegging(Expert):
     @cached_property
     def tables(self) -> Tables:
         tables = load_tables()
-        return tables._replace(
+        return replace(
+            tables,
             keep_distribution=tables.keep_distribution._replace(
                 peg_margins=0 * tables.keep_distribution.peg_margins
-            )
+            ),
         )
 
 
@@ -106,16 +107,18 @@ def deals() -> None:
 
 def settling() -> None:
     """Whether the discards and the pegging suit each other, on a fresh count of the hands kept."""
-    keep_distribution, _, nodes, strategy = load_tables()
+    tables = load_tables()
+    keep_distribution, nodes, strategy = tables.keep_distribution, tables.nodes, tables.strategy
     keeps, throws, _ = count_keeps(keep_distribution, SEED, 2_000_000)
-    found = exploitability(Expert(), make_rules("Cribbage-v0"), lambda *_: None, keeps)
-    print(f"Exploitability for these hands: {found.points:.4f} points a deal.")
+    found = PeggingGame.of_ranks().exploitability(strategy, keeps)
+    print(f"Exploitability for these hands: {found:.4f} points a deal.")
     later = keep_distribution_of(keeps, throws, play_out(nodes, strategy, keeps, SEED))
     rng, (now, then), gains = np.random.default_rng(SEED), np.zeros((2, 5, 15)), []
+    cribs_now, cribs_then = crib_means(keep_distribution.throws), crib_means(later.throws)
     for deal in range(40_000):
         hand = int((1 << rng.permutation(52)[:6]).sum())
-        value_in_points(keep_distribution, hand, deal % 2, now)
-        value_in_points(later, hand, deal % 2, then)
+        value_in_points(cribs_now, keep_distribution.peg_margins, hand, deal % 2, now)
+        value_in_points(cribs_then, later.peg_margins, hand, deal % 2, then)
         gains.append(then[POINTS].max() - then[POINTS, now[POINTS].argmax()])
     print(f"The best discards against this play would gain {np.mean(gains):.4f} points a deal.")
 

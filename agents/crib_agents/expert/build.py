@@ -1,37 +1,62 @@
-"""Rebuilds the expert's tables: `python -m crib_agents.expert.build [FILE]`.
+"""Rebuilds the expert's tables: `python -m crib_agents.expert.build [FILE] [--chances-only]`.
 
-Discards decide which hands are pegged, and pegging decides what a kept hand is worth. So the two
-take turns, and the solver keeps its regrets from one round to the next.
+The play for points comes first, and the chances of winning follow from it. Discards decide which
+hands are pegged, and pegging decides what a kept hand is worth. So the two take turns, and the
+solver keeps its regrets from one round to the next.
 """
 
-import sys
+import argparse
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
-from scipy.special import comb
 
+from crib_agents.expert.calibration import UNCALIBRATED, Outcomes, fit, play_from
+from crib_agents.expert.choices import calibrated
+from crib_agents.expert.discards import Estimates, crib_means
 from crib_agents.expert.keep_counts import count_discards, count_pegs
-from crib_agents.expert.tables import MOST_PEGGED, SHIPPED, KeepDistribution, Tables
+from crib_agents.expert.race import WAYS_TO_KEEP, Races, plain_estimates
+from crib_agents.expert.tables import (
+    CHANCES_FILE,
+    MOST_PEGGED,
+    PLAY_FILE,
+    RACE,
+    RACES_FILE,
+    KeepDistribution,
+    RaceTable,
+    Tables,
+    WinTable,
+    read_play,
+    read_races,
+    save_chances,
+    save_play,
+    save_races,
+)
 from crib_agents.expert.win_table import build_win_table
 from crib_agents.pegging.decisions import rounded_weights, tabulate
-from crib_agents.pegging.hands import COPIES, HANDS, PONE
+from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.solver import PeggingGame
+from crib_agents.pegging.tree import grow_tree
 from crib_env.core.kernel import Array
 from crib_env.core.rng import derive
 from crib_env.engine import stream_key
 
 _STEPS = np.array([0, 0, 8, 32, 64])
 """By cards held: how finely chances are stored. Most of the file is third cards."""
-_WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _WAYS_TO_THROW = 16 - 10 * np.eye(13)
 _CHUNK = 10_000
 _PLAYOUTS = 4000
 """Of the pegging, for each hand in each role."""
+_SHOW_DEALS = 1_000_000
+_CHANCES_KEY = 100
+_GAMES = (2000, 50, 400, 2000)
+"""From a score: how many games are asked for their chances at each stage. Early cards are slow."""
+_NEEDS_PLAYED = (2, 5, 8, 11, 14, 17, 19, 22, 26, 31, 37, 44)
 _console = Console(stderr=True)
 
 
@@ -59,13 +84,16 @@ ROUNDS = (
 )
 
 
-def build(game: PeggingGame, rounds: Sequence[Round] = ROUNDS) -> Tables:
+def build_play(
+    game: PeggingGame, rounds: Sequence[Round] = ROUNDS
+) -> tuple[KeepDistribution, Array]:
+    """The discards and the pegging strategy that suit each other."""
     key, nodes = stream_key(0, "tables"), game.tree.nodes
     throws, pegs = np.ones((2, 13, 13)), np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
     keep_distribution = keep_distribution_of(np.ones((2, HANDS)), throws, pegs)
     regrets = np.zeros(game.tree.strategy_size, np.float32)
     for number, plan in enumerate(rounds):
-        keeps, thrown, shows = count_keeps(keep_distribution, derive(key, number), plan.deals)
+        keeps, thrown, _ = count_keeps(keep_distribution, derive(key, number), plan.deals)
         _console.print(
             f"Round {number + 1}: {moved(keeps, keep_distribution.keeps):.1%} of hands changed."
         )
@@ -77,8 +105,73 @@ def build(game: PeggingGame, rounds: Sequence[Round] = ROUNDS) -> Tables:
             pegged = play_out(nodes, strategy, keeps, derive(key, len(rounds) + number))
             pegs += plan.step * (pegged - pegs)
         keep_distribution = keep_distribution_of(keeps, throws, pegs)
-    wins = build_win_table(np.tensordot(shares(keeps)[PONE], pegs[PONE], 1), shows)
-    return Tables(keep_distribution, wins, nodes, strategy[: game.tree.contested_size])
+    return keep_distribution, strategy[: game.tree.contested_size]
+
+
+def build_races(
+    races: Races, keep_distribution: KeepDistribution, shows: Array
+) -> tuple[WinTable, RaceTable]:
+    keeps, chances = np.zeros((2, RACE + 1, RACE + 1, 2, HANDS))
+    pegs, pones = races.pegs(), np.zeros((RACE + 1, RACE + 1))
+    # A deal leads only to smaller totals of need.
+    for total in _track(range(2, 2 * RACE + 1), "Solving races"):
+        before_crib = build_win_table(pegs, shows, pones).before_crib
+        for pone in range(max(total - RACE, 1), min(total, RACE + 1)):
+            at = pone, total - pone
+            keeps[at], chances[at], pones[at] = races.solve(*at, before_crib)
+    wins = build_win_table(pegs, shows, pones)
+    estimates = plain_estimates(Estimates.of(keep_distribution.pegs, wins))
+    return wins, RaceTable(keeps, chances - estimates)
+
+
+def play_races(tables: Tables) -> Outcomes:
+    """Games from every race, and most from the closest, which are least like their neighbours."""
+    parts = []
+    for needs in _track(list(product(range(1, RACE + 1), repeat=2)), "Playing races"):
+        share = 4 if max(needs) <= 5 else 2 if max(needs) <= 10 else 0.6
+        parts.append(_play_from(tables, needs, share))
+    return Outcomes.join(parts)
+
+
+def play_the_rest(tables: Tables) -> Outcomes:
+    """Games from scores before the races, but for those that are as good as decided."""
+    starts = [
+        needs
+        for needs in product(_NEEDS_PLAYED, repeat=2)
+        if max(needs) > RACE and 0.02 < tables.wins.before_deal[needs] < 0.98
+    ]
+    return Outcomes.join([_play_from(tables, at, 1) for at in _track(starts, "Playing the rest")])
+
+
+def _play_from(tables: Tables, needs: tuple[int, int], share: float) -> Outcomes:
+    return play_from(tables, needs, [round(share * games) for games in _GAMES], 0, "tables")
+
+
+def race_results(outcomes: Outcomes) -> Array:
+    """[pone's need, dealer's need]: the mean of the pone's chance as told to each player."""
+    shifts, stretches = fit(outcomes)
+    pones, games = np.zeros((2, RACE + 1, RACE + 1))
+    for role in (PONE, DEALER):
+        at = tuple(outcomes.needs[0, role])
+        told = calibrated(outcomes.told[0, role], shifts[0, role][at], stretches[0, role][at])
+        np.add.at(pones, at, told if role == PONE else 1 - told)
+        np.add.at(games, at, 1)
+    return pones / np.maximum(games, 1)
+
+
+def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: Array) -> None:
+    """Write the two files of chances, which follow from the play for points."""
+    key, nodes = derive(stream_key(0, "tables"), _CHANCES_KEY), grow_tree().nodes
+    races = Races(nodes, strategy, keep_distribution.keeps, derive(key, 0))
+    shows = count_keeps(keep_distribution, derive(key, 1), _SHOW_DEALS)[2]
+    wins, race_table = build_races(races, keep_distribution, shows)
+    save_races(folder / RACES_FILE.name, race_table)
+    race_table = read_races(folder / RACES_FILE.name)
+    tables = Tables(keep_distribution, nodes, strategy, wins, race_table, UNCALIBRATED)
+    raced = play_races(tables)
+    tables = replace(tables, wins=build_win_table(races.pegs(), shows, race_results(raced)))
+    calibration = fit(Outcomes.join([raced, play_the_rest(tables)]))
+    save_chances(folder / CHANCES_FILE.name, tables.wins, calibration)
 
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
@@ -97,11 +190,12 @@ def count_keeps(
 ) -> tuple[Array, Array, Array]:
     """How readily each hand is kept and each pair thrown, and the chances of the show's points."""
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
+    cribs, peg_margins = crib_means(keep_distribution.throws), keep_distribution.peg_margins
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):
-        count_discards(keep_distribution, derive(key, chunk), _CHUNK, keeps, throws, shows)
+        count_discards(cribs, peg_margins, derive(key, chunk), _CHUNK, keeps, throws, shows)
     # Other players keep hands that we never would, so none is thought impossible.
-    likelihoods = keeps / _WAYS_TO_KEEP
-    likelihoods += 0.01 * deals / _WAYS_TO_KEEP.sum()
+    likelihoods = keeps / WAYS_TO_KEEP
+    likelihoods += 0.01 * deals / WAYS_TO_KEEP.sum()
     return likelihoods, throws / (deals * _WAYS_TO_THROW), shows / shows.sum()
 
 
@@ -116,7 +210,7 @@ def play_out(nodes: Array, strategy: Array, keeps: Array, key: int) -> Array:
 
 def shares(keeps: Array) -> Array:
     """[role, hand]: how often it is the hand kept."""
-    counts = keeps * _WAYS_TO_KEEP
+    counts = keeps * WAYS_TO_KEEP
     return counts / counts.sum(axis=1, keepdims=True)
 
 
@@ -136,4 +230,18 @@ def _track(items: Sequence[Any], title: str) -> Iterable[Any]:
 
 
 if __name__ == "__main__":
-    build(PeggingGame.of_ranks()).save(Path(sys.argv[1]) if sys.argv[1:] else SHIPPED)
+    parser = argparse.ArgumentParser(description="Rebuild the cribbage expert's tables.")
+    parser.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        default=PLAY_FILE,
+        help="the file of the play for points; the other two go beside it",
+    )
+    parser.add_argument(
+        "--chances-only", action="store_true", help="read that file, and rebuild the other two"
+    )
+    arguments = parser.parse_args()
+    if not arguments.chances_only:
+        save_play(arguments.file, *build_play(PeggingGame.of_ranks()))
+    build_chances(arguments.file.parent, *read_play(arguments.file))

@@ -1,71 +1,158 @@
-"""The expert's move in each game of a batch."""
+"""The expert's moves, and their values, in each game of a batch."""
 
 import numpy as np
 
-from crib_agents.expert.discards import POINTS, WIN, value_in_points, value_in_wins
-from crib_agents.expert.endgame import Workspace, locate, value_cards
+from crib_agents.expert import discards, endgame
+from crib_agents.expert.discards import POINTS, TOTALS, WIN, discard_tables
+from crib_agents.expert.position import (
+    ANY_NEED,
+    PEGS_OUT,
+    PLAYS,
+    UNSOLVED,
+    kept_by_mover,
+    locate,
+    needs_of,
+    plain_chances,
+)
 from crib_agents.expert.tables import Tables
-from crib_agents.expert.win_table import needs_of, role_of
 from crib_agents.pegging.hands import HANDS, hand_of
-from crib_agents.pegging.tree import actions_of, chances, pick
+from crib_agents.pegging.tree import GO, POSITION, pick
+from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
-from crib_env.core.cribbage.rules import DISCARD, LAY_RANK
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, legal
+from crib_env.core.kernel import Array, Struct, flag, kernel
 from crib_env.core.rng import fraction, next_random
+from crib_env.core.scoring import score_hand
 
-SEARCH_WITHIN = np.array([0, 0, 30, 14, 5])
+SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
 """By cards held: how near the end somebody must be for a search to replace the solved strategy."""
+SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
+"""By cards held: how much of the game must also hang on the pegging."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
 """By cards held: the beliefs that such a search can afford."""
+_CONTENDERS = 4.0
+"""Far from the end, a discard that gives up more points than this is never the best."""
+_SWING = 4
+"""The points of pegging by which the stake is measured."""
 _TIE_BREAK = 1e-6
 """A point's worth as a chance of winning, where the game is as good as decided."""
+_IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 
 
-@array_kernel
-def choose(tables: Tables, games: Array, rows: Array, to_win: bool, space: Workspace) -> Array:
-    actions, values, by_rank = np.empty(len(rows), np.int64), np.zeros((5, 15)), np.zeros(13)
+def value_discards(tables: Tables, games: Array, rows: Array, within: float = np.inf) -> Array:
+    """[row, kind of value, discard]"""
+    values, room = np.empty((len(rows), 5, 15)), np.empty((2, TOTALS))
+    if not discards.value_discards(discard_tables(tables), games, rows, within, room, values):
+        raise CribError("a player discards from six cards")
+    return values
+
+
+def value_cards(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
+    """[row, rank], with no belief left out."""
+    return _search(tables, games, rows, np.full(len(rows), to_win), np.full(len(rows), HANDS))
+
+
+def chances_of_winning(tables: Tables, games: Array, rows: Array, discarding: bool) -> Array:
+    """[row, discard or rank]: the calibrated chance, or 0 for a rank that cannot be laid."""
+    if discarding:
+        chances = value_discards(tables, games, rows)[:, WIN]
+    else:
+        chances = value_cards(tables, games, rows, True).clip(0, 1)
+    stages, roles, needs = situations(games, rows)
+    shifts, stretches = tables.calibration
+    at = np.minimum(stages, len(shifts) - 1), roles, *needs.clip(0, shifts.shape[-1] - 1).T
+    return calibrated(chances, shifts[at][:, None], stretches[at][:, None])
+
+
+def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
+    """Apply lines of a `Calibration`, in a form that leaves a certainty as it is."""
+    winning = np.exp(shifts) * chances ** (1 + stretches)
+    return winning / (winning + (1 - chances) ** (1 + stretches))
+
+
+def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """By row: how many moves the mover has made in the deal, their role, and both roles' needs."""
+    movers, dealers = games["to_move"][rows], games["dealer"][rows]
+    stages = np.where(games["phase"][rows] == DISCARD, 0, 5 - games["left"][rows, movers])
+    scores = games["scores"][rows[:, None], np.stack([1 - dealers, dealers], axis=1)]
+    return stages, (movers == dealers).astype(int), games["target"][rows, None] - scores
+
+
+def best_discards(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
+    values = value_discards(tables, games, rows, _CONTENDERS)
+    return np.argmax(to_win * values[:, WIN] + _TIE_BREAK * values[:, POINTS], axis=1)
+
+
+def card_chances(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
+    """[row, rank]: the chance that it is laid."""
+    odds, history = np.zeros((len(rows), GO + 1)), np.empty(PLAYS + 1, POSITION)
+    near_end, most_hands = np.zeros(len(rows), bool), np.zeros(len(rows), np.int64)
+    plan = tables.nodes, tables.strategy, tables.wins.before_show
+    if not _plan(*plan, games, rows, to_win, history, odds, near_end, most_hands):
+        raise CribError(_IMPOSSIBLE)
+    if len(at := np.flatnonzero(most_hands)):
+        values = _search(tables, games, rows[at], near_end[at], most_hands[at])
+        # Cards that the search finds as good as any keep their chances. The best gets the rest.
+        kept = odds[at, :GO] * (values + endgame.TIE >= values.max(axis=1, keepdims=True))
+        kept[np.arange(len(at)), values.argmax(axis=1)] += (odds[at, :GO] - kept).sum(axis=1)
+        odds[at, :GO] = kept
+    return odds[:, :GO]
+
+
+@kernel
+def draw_cards(games: Array, rows: Array, odds: Array, ranks: Array) -> None:
+    """Draw a rank by `card_chances`. A card with no alternative uses no random number."""
     for k in range(len(rows)):
-        game = games[rows[k]]
-        if game.phase == DISCARD:
-            value_discards(tables, game, to_win, values)
-            actions[k] = np.argmax(values[WIN] + _TIE_BREAK * values[POINTS])
-        else:
-            actions[k] = LAY_RANK + _lay(tables, game, to_win, space, by_rank)
-    return actions
+        options = legal(games[rows[k]]) >> LAY_RANK
+        ranks[k] = lowest_bit(options)
+        if options & (options - 1):
+            ranks[k] = pick(options, odds[k], fraction(next_random(games[rows[k]])))
+
+
+def _search(tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array) -> Array:
+    values = endgame.value_cards(tables, games, rows, to_win, most_hands)
+    if values is None:
+        raise CribError(_IMPOSSIBLE)
+    return values
 
 
 @kernel
-def value_discards(tables: Tables, game: Struct, to_win: bool, values: Array) -> None:
-    hand, role = game.hands[game.to_move], role_of(game, game.to_move)
-    value_in_points(tables.keep_distribution, hand, role, values)
-    if to_win:
-        need, other_need = needs_of(game, game.to_move)
-        value_in_wins(tables.keep_distribution, tables.wins, hand, role, need, other_need, values)
+def _plan(
+    nodes: Array,
+    strategy: Array,
+    before_show: Array,
+    games: Array,
+    rows: Array,
+    to_win: bool,
+    history: Array,
+    odds: Array,
+    near_end: Array,
+    most_hands: Array,
+) -> bool:
+    """Write each row's unsearched chances, and whether and how widely it is to be searched."""
+    for k in range(len(rows)):
+        game, here = games[rows[k]], history[PLAYS]
+        options = legal(game) >> LAY_RANK
+        if options and options & (options - 1) == 0:
+            odds[k, lowest_bit(options)] = 1.0
+            continue
+        if not locate(nodes, game, history):
+            return False
+        need, other_need = needs_of(game) if to_win else (ANY_NEED, ANY_NEED)
+        hand, cards = hand_of(game.hands[game.to_move]), here.left[here.to_move]
+        source = plain_chances(nodes, strategy, here, hand, options, need, odds[k])
+        if source != PEGS_OUT and min(need, other_need) <= SEARCH_WITHIN[cards]:
+            stake = _stake(before_show[here.to_move], game, need, other_need)
+            near_end[k] = stake >= SEARCH_STAKE[cards]
+        if near_end[k] or source == UNSOLVED:
+            most_hands[k] = SEARCH_HANDS[cards]
+    return True
 
 
 @kernel
-def value_ranks(
-    tables: Tables, game: Struct, to_win: bool, space: Workspace, values: Array
-) -> None:
-    """The value of each playable rank, with no belief left out."""
-    locate(tables.nodes, game, space)
-    value_cards(tables, game, space, to_win, integer(HANDS), values)
-
-
-@kernel
-def _lay(tables: Tables, game: Struct, to_win: bool, space: Workspace, values: Array) -> int:
-    locate(tables.nodes, game, space)
-    here, hand = space.path[0], hand_of(game.hands[game.to_move])
-    options, cards = actions_of(here, hand), here.left[here.to_move]
-    if options & (options - 1) == 0:
-        return lowest_bit(options)
-    known = chances(tables.nodes, tables.strategy, here, hand, space.odds)
-    best = pick(options, space.odds, fraction(next_random(game)))
-    near_end = to_win and min(needs_of(game, game.to_move)) <= SEARCH_WITHIN[cards]
-    if near_end or not known:
-        value_cards(tables, game, space, near_end, SEARCH_HANDS[cards], values)
-        while options:
-            if values[lowest_bit(options)] > values[best] + 1e-9:
-                best = lowest_bit(options)
-            options &= options - 1
-    return best
+def _stake(before_show: Array, game: Struct, need: int, other_need: int) -> float:
+    """How much likelier the mover is to win with the next few points than if the other has them."""
+    short = need - score_hand(kept_by_mover(game), game.starter, flag(False))
+    with_them = before_show[max(short - _SWING, 0), other_need] if need > _SWING else 1.0
+    without = before_show[max(short, 0), other_need - _SWING] if other_need > _SWING else 0.0
+    return with_them - without

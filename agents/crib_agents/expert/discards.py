@@ -1,125 +1,212 @@
 """What each of the fifteen discards is worth, in points and as a chance of winning."""
 
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from math import comb
+from typing import NamedTuple
+
 import numpy as np
 
-from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution, WinTable
-from crib_agents.expert.win_table import pegs_out_first
-from crib_agents.pegging.hands import DEALER, hand_of
+from crib_agents.expert.position import needs_of, race_of
+from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, Tables, WinTable
+from crib_agents.pegging.hands import DEALER, PONE, hand_of
 from crib_env.core.cards import DECK, JACK, lowest_bit, of_rank, popcount, thrown_by
 from crib_env.core.kernel import Array, array_kernel, kernel
 from crib_env.core.scoring import (
     RANK_POINTS,
+    SHAPE_STARTS,
     crib_odds,
     crib_rank_mean,
     crib_suit_mean,
     hand_total,
     is_suited,
-    shape_of,
 )
 
 HAND, CRIB, PEGGING, POINTS, WIN = range(5)
 """The rows of a table of values. Points are one's own less the other's."""
+HEELS = 1 / 13
+SHOWS = 30
+"""A hand scores less than this."""
+TOTALS = 48
+"""Room for the points of a hand and its pegging, in whole vectors."""
+_PEGS = MOST_PEGGED + 1
 _TYPICAL_PEGS = 3
+_PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] for k in range(6)])
+
+
+class Estimates(NamedTuple):
+    """The chance of winning of a hand whose show and pegging are independent."""
+
+    pegs: Array
+    """As `KeepDistribution.pegs`, with the dealer's heels."""
+    before_show: Array
+    """[role, other's need + MOST_PEGGED, MOST_NEEDED - own need]: `WinTable.before_show`, turned
+    and padded so that more points of one's own are the next entries of a row."""
+
+    @classmethod
+    def of(cls, pegs: Array, wins: WinTable) -> "Estimates":
+        with_heels = pegs.copy()
+        after_heels = np.eye(_PEGS)[np.minimum(np.arange(_PEGS) + 2, MOST_PEGGED)]
+        for dealers in with_heels[PONE, :, 1], with_heels[DEALER, :, 0]:
+            dealers += HEELS * (dealers @ after_heels - dealers)
+        turned = wins.before_show[:, ::-1, 1:].transpose(0, 2, 1)
+        padded = np.pad(turned, ((0, 0), (0, 0), (0, TOTALS)), "edge")
+        return cls(with_heels, np.pad(padded, ((0, 0), (_PEGS, 0), (0, 0))).copy())
+
+
+class DiscardTables(NamedTuple):
+    cribs: Array
+    peg_margins: Array
+    estimates: Estimates
+    corrections: Array
+    mean_crib: float
+
+
+@lru_cache(2)
+def discard_tables(tables: Tables) -> DiscardTables:
+    _, throws, pegs, peg_margins = tables.keep_distribution
+    estimates, mean_crib = Estimates.of(pegs, tables.wins), float(tables.wins.mean_crib)
+    cribs = crib_means(throws)
+    return DiscardTables(cribs, peg_margins, estimates, tables.races.corrections, mean_crib)
+
+
+def dealt_ranks() -> Array:
+    """[six, place]: every six ranks, in the order of their numbers. Some have five of a kind."""
+    return np.array(list(combinations_with_replacement(range(12, -1, -1), 6)))[::-1, ::-1]
+
+
+def crib_means(throws: Array) -> Array:
+    """[role, six, discard]: the crib's mean fifteens, pairs and runs, given the other's throws."""
+    ranks = dealt_ranks()
+    suits = np.tril(ranks[:, :, None] == ranks[:, None], -1).sum(axis=2)
+    hands = np.where(suits.max(axis=1) < 4, (1 << 4 * ranks + suits).sum(axis=1), 0)
+    means = np.zeros((2, len(hands), 15))
+    _fill_crib_means(hands, throws, means)
+    return means
 
 
 @array_kernel
-def value_in_points(
-    keep_distribution: KeepDistribution, hand: int, role: int, values: Array
-) -> None:
-    """Fill all the rows but WIN."""
-    unseen = DECK ^ hand
-    completions = crib_odds(unseen, keep_distribution.throws[1 - role])
-    for action in range(15):
-        thrown = thrown_by(hand, action)
-        crib = crib_rank_mean(thrown, completions) + crib_suit_mean(thrown, unseen)
-        values[HAND, action] = hand_total(hand ^ thrown, unseen) / popcount(unseen)
-        values[CRIB, action] = crib if role == DEALER else -crib
-        values[PEGGING, action] = keep_distribution.peg_margins[role, hand_of(hand ^ thrown)]
-        values[POINTS, action] = (
-            values[HAND, action] + values[CRIB, action] + values[PEGGING, action]
-        )
-
-
-@array_kernel
-def value_in_wins(
-    keep_distribution: KeepDistribution,
-    wins: WinTable,
-    hand: int,
-    role: int,
-    need: int,
-    other_need: int,
-    values: Array,
-) -> None:
-    """Fill the row WIN, after `value_in_points`.
-
-    The hand's points and each player's pegging are taken as independent. The tables assume an
-    ordinary crib, so this one's difference from that comes in by the slope.
-    """
-    table = wins.before_show[role]
-    shows, totals = np.empty(30), np.empty(30 + MOST_PEGGED)
-    for action in range(15):
-        kept = hand ^ thrown_by(hand, action)
-        _count_shows(kept, DECK ^ hand, shows)
-        own_pegs, other_pegs = (
-            keep_distribution.pegs[role, hand_of(kept), 0],
-            keep_distribution.pegs[role, hand_of(kept), 1],
-        )
-        totals[:] = 0
-        slope = 0.0
-        for show in range(30):
-            if shows[show]:
-                for pegged in range(min(need, MOST_PEGGED + 1)):
-                    totals[show + pegged] += shows[show] * own_pegs[pegged]
-                slope += shows[show] * _crib_slope(table, role, need - show, other_need)
-        chance = _peg_out_chance(own_pegs, other_pegs, need, other_need)
-        for total in range(len(totals)):
-            if totals[total]:
-                row, given = table[max(need - total, 0)], 0.0
-                for pegged in range(min(other_need, MOST_PEGGED + 1)):
-                    given += other_pegs[pegged] * row[np.uint64(other_need - pegged)]
-                chance += totals[total] * given
-        chance += slope * (abs(values[CRIB, action]) - wins.mean_crib)
-        values[WIN, action] = min(max(chance, 0.0), 1.0)
+def _fill_crib_means(hands: Array, throws: Array, means: Array) -> None:
+    for role in range(2):
+        for six in range(len(hands)):
+            if hands[six]:
+                completions = crib_odds(DECK ^ hands[six], throws[1 - role])
+                for action in range(15):
+                    thrown = thrown_by(hands[six], action)
+                    means[role, six, action] = crib_rank_mean(thrown, completions)
 
 
 @kernel
-def _count_shows(kept: int, unseen: int, shows: Array) -> None:
-    """The chance of each score of a hand, over the starters."""
-    for points in range(30):
-        shows[points] = 0
-    by_rank = RANK_POINTS[shape_of(kept)]
+def value_in_points(cribs: Array, peg_margins: Array, hand: int, role: int, values: Array) -> None:
+    """Fill all the rows but WIN."""
+    unseen, six, cards = DECK ^ hand, 0, hand
+    for place in range(6):
+        six += _PLACE_VALUES[place, lowest_bit(cards) >> 2]
+        cards &= cards - 1
+    for action in range(15):
+        thrown = thrown_by(hand, action)
+        show = hand_total(hand ^ thrown, unseen) / popcount(unseen)
+        crib = cribs[role, six, action] + crib_suit_mean(thrown, unseen)
+        crib = crib if role == DEALER else -crib
+        pegging = peg_margins[role, hand_of(hand ^ thrown)]
+        values[HAND, action], values[CRIB, action], values[PEGGING, action] = show, crib, pegging
+        values[POINTS, action] = show + crib + pegging
+
+
+@kernel
+def value_discards(
+    tables: DiscardTables, games: Array, rows: Array, within: float, room: Array, values: Array
+) -> bool:
+    """Fill `values[k]` for each row. Returns whether every mover holds six cards.
+
+    Far from the end, a discard more than `within` points short of the best is given no chance.
+    """
+    for k in range(len(rows)):
+        game, worth = games[rows[k]], values[k]
+        hand, role = game.hands[game.to_move], DEALER if game.to_move == game.dealer else PONE
+        if popcount(hand) != 6:
+            return False
+        value_in_points(tables.cribs, tables.peg_margins, hand, role, worth)
+        need, other_need = needs_of(game)
+        least = -np.inf
+        for action in range(15 if min(need, other_need) > SHOWS else 0):
+            least = max(least, worth[POINTS, action] - within)
+        corrections = tables.corrections[race_of(role, need, other_need)][role]
+        for action in range(15):
+            worth[WIN, action] = 0.0
+            if worth[POINTS, action] >= least:
+                kept = hand ^ thrown_by(hand, action)
+                ranks, crib = hand_of(kept), abs(worth[CRIB, action]) - tables.mean_crib
+                shows = _count_shows(kept, ranks, DECK ^ hand, room[0])
+                chance = corrections[ranks] + estimate(
+                    tables.estimates, role, ranks, crib, need, other_need, shows, room
+                )
+                worth[WIN, action] = min(max(chance, 0.0), 1.0)
+    return True
+
+
+@kernel
+def estimate(
+    tables: Estimates,
+    role: int,
+    hand: int,
+    extra_crib: float,
+    need: int,
+    other_need: int,
+    shows: int,
+    room: Array,
+) -> float:
+    """A hand's chance of winning, if both players cannot peg out.
+
+    `shows` has a bit for each score that it may make, whose chance is in `room[0]`. The tables
+    assume an ordinary crib, so this one's difference from that comes in by the slope.
+    """
+    own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
+    table, given = tables.before_show[role], room[1]
+    first, row = MOST_NEEDED - need, MOST_PEGGED + other_need
+    totals = 32 if shows >> 17 == 0 else TOTALS
+    for total in range(totals):
+        given[total] = 0.0
+    other_short = 0.0
+    for pegged in range(min(other_need, _PEGS)):
+        chance, after = other_pegs[pegged], table[row - pegged, first:]
+        other_short += chance
+        for total in range(totals):
+            given[total] += chance * after[total]
+    won = 0.0
+    for pegged in range(need, _PEGS):
+        won += own_pegs[pegged] * other_short
+    typical = MOST_PEGGED + max(other_need - _TYPICAL_PEGS, 1)
+    with_more = typical if role == DEALER else max(typical - 1, _PEGS)
+    while shows:
+        show = lowest_bit(shows)
+        shows &= shows - 1
+        at = first + show + _TYPICAL_PEGS
+        chance = extra_crib * (table[with_more, at + (role == DEALER)] - table[typical, at])
+        after = given[show:]
+        for pegged in range(min(need, _PEGS)):
+            chance += own_pegs[pegged] * after[pegged]
+        won += room[0, show] * chance
+    return won
+
+
+@kernel
+def _count_shows(kept: int, ranks: int, unseen: int, chances: Array) -> int:
+    """Write the chance of each score of a hand, and return a bit for each that has any."""
+    for points in range(32):
+        chances[points] = 0.0
+    by_rank = RANK_POINTS[SHAPE_STARTS[4] + ranks]
     flush = 4 if is_suited(kept) else 0
     flush_suit = 1 << (lowest_bit(kept) & 3) if flush else 0
     jack_suits = of_rank(kept, JACK) >> 4 * JACK
-    share = 1 / popcount(unseen)
+    share, shows = 1 / popcount(unseen), 0
     for rank in range(13):
-        suits = unseen >> 4 * rank & 15
-        both, either = (
-            popcount(suits & flush_suit & jack_suits),
-            popcount(suits & (flush_suit ^ jack_suits)),
-        )
-        points = by_rank[rank] + flush
-        shows[points] += (popcount(suits) - both - either) * share
-        if either:
-            shows[points + 1] += either * share
-        if both:
-            shows[points + 2] += both * share
-
-
-@kernel
-def _crib_slope(table: Array, role: int, need: int, other_need: int) -> float:
-    """What a point more in the crib does to one's chance."""
-    own, other = max(need - _TYPICAL_PEGS, 0), max(other_need - _TYPICAL_PEGS, 1)
-    if role == DEALER:
-        return table[max(own - 1, 0), other] - table[own, other]
-    return table[own, max(other - 1, 1)] - table[own, other]
-
-
-@kernel
-def _peg_out_chance(own_pegs: Array, other_pegs: Array, need: int, other_need: int) -> float:
-    chance = 0.0
-    for own in range(need, MOST_PEGGED + 1):
-        for other in range(MOST_PEGGED + 1):
-            won = 1.0 if other < other_need else pegs_out_first(own, need, other, other_need)
-            chance += own_pegs[own] * other_pegs[other] * won
-    return chance
+        suits, points = unseen >> 4 * rank & 15, np.uint64(by_rank[rank] + flush)
+        both = popcount(suits & flush_suit & jack_suits)
+        either = popcount(suits & (flush_suit ^ jack_suits))
+        chances[points] += (popcount(suits) - both - either) * share
+        shows |= ((suits > 0) | (either > 0) << 1 | (both > 0) << 2) << by_rank[rank] + flush
+        if flush_suit | jack_suits:
+            chances[1:][points] += either * share
+            chances[2:][points] += both * share
+    return shows

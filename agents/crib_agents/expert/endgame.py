@@ -1,220 +1,247 @@
-"""The value of each card that can be laid: a best response to the solved strategy.
+"""The value of each card that can be laid: a best response to the expert's own play.
 
-Unlike the solved game, this search knows the starter, one's own discards and the score. It
-believes in each hand that the other player may hold, by how readily it is kept and would have been
-played as seen. One's own later choices are made for all such hands together, never for each alone.
+The search follows all the hands that the other player may hold down the public tree. One's own
+later choices are made for all such hands together, never for each alone. Values are counted down
+from the best that can happen, so a partial sum bounds the whole and most lines are cut short.
 """
 
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from crib_agents.expert.beliefs import BELIEF, END, Evidence, believe, thin
+from crib_agents.expert.position import (
+    ANY_NEED,
+    PLAYS,
+    kept_by_mover,
+    locate,
+    needs_of,
+    plain_chances,
+    race_of,
+)
 from crib_agents.expert.tables import Tables
-from crib_agents.expert.win_table import needs_of, role_of
-from crib_agents.pegging.hands import (
-    DEALER,
-    HANDS,
-    PONE,
-    SIZES,
-    hand_of,
-    playable,
-    ways_to_hold,
-    with_rank,
-    without_rank,
-)
-from crib_agents.pegging.tree import GO, POSITION, actions_of, chances, follow, start
-from crib_env.core.cards import NO_CARD, lowest_bit, popcount
+from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, hand_of, without_rank
+from crib_agents.pegging.tree import GO, OFF_TREE, POSITION, actions_of, follow, take
+from crib_env.core.cards import JACK, NO_CARD, lowest_bit
 from crib_env.core.cribbage.rules import unseen_by
-from crib_env.core.kernel import Array, Struct, flag, integer, kernel
-from crib_env.core.pegging import NOBODY, ranks_that_fit
-from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, score_hand
+from crib_env.core.kernel import Array, Struct, flag, kernel
+from crib_env.core.pegging import NOBODY
+from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, SHAPES, score_hand
 
-DOUBT = 0.1
-"""The share of the other player's past choices that beliefs put down to play unlike ours."""
-_DEPTH = 18
-_BELIEF = np.dtype([("weight", "f8"), ("hand", "i4"), ("show", "i4")], align=True)
+TIE = 1e-9
+"""Values this close are equal."""
+_NEAR_END = 20
+"""With this or less to go for somebody, the other player may be searching too."""
+_DOUBT, _DOUBT_NEAR_END = 0.002, 0.1
+_BEST_MARGIN = 64.0
+_DEPTH = 2 * PLAYS + 2
+_MOST_BELIEFS = 1 << 14
+"""1,820 hands, 13 × (455 + 91 + 13 + 1) after the other's cards, and 455 after each go."""
 _FRAME = np.dtype(
-    [(name, "i8") for name in ("hand", "level", "beliefs", "pending", "action")] + [("value", "f8")]
+    [
+        ("hand", "i8"),  # One's own.
+        ("beliefs", "i8"),  # The start of their list.
+        ("free", "i8"),  # The first belief not in use.
+        ("pending", "i8"),  # A bit for each action still to try.
+        ("action", "i8"),
+        ("value", "f8"),
+        ("floor", "f8"),  # A value of no more than this changes no choice above.
+        ("after", "i8", (GO + 1,)),  # By the other player's action: the beliefs that take it.
+    ]
 )
 
 
-class Workspace(NamedTuple):
-    """Room for a search, by depth."""
+class SearchTables(NamedTuple):
+    nodes: Array
+    strategy: Array
+    priors: Array
+    """[pone's need, dealer's need, role, hand], as a `RaceTable`."""
+    before_crib: Array
 
+
+class _Room(NamedTuple):
+    history: Array
     path: Array
     frames: Array
-    """One's own hand, which beliefs apply and how many, the actions, and the value so far."""
     beliefs: Array
-    """Hands that the other player may still hold, and what each will score in the show."""
-    odds: Array
-    history: Array
-    """The positions of this deal at which a card was laid."""
-
-    @classmethod
-    def new(cls) -> Self:
-        path, history = np.zeros((2, _DEPTH), POSITION)
-        beliefs = np.zeros((_DEPTH, HANDS), _BELIEF)
-        return cls(path, np.zeros(_DEPTH, _FRAME), beliefs, np.zeros(GO + 1), history)
+    spare: Array
 
 
-@kernel
-def locate(nodes: Array, game: Struct, space: Workspace) -> None:
-    """Replay the deal so far, leaving the present position in `space.path[0]`."""
-    here = space.path[0]
-    start(here)
-    for play in range(game.n_plays):
-        rank = int(game.plays[play, 1]) >> 2
-        _say_gos(nodes, here, role_of(game, int(game.plays[play, 0])), rank)
-        space.history[play] = here
-        follow(nodes, here, rank)
-    while here.to_move != role_of(game, game.to_move) or here.count != game.count:
-        follow(nodes, here, integer(GO))
-    here.pegged[PONE] = here.pegged[DEALER] = 0
+class _Goal(NamedTuple):
+    """What the searcher plays for. Needs are those of when the pegging began."""
+
+    role: int
+    to_win: bool
+    need: int
+    other_need: int
+    show: int
+    starter: int
+    """Its rank, or NO_RANK."""
 
 
-@kernel
-def _say_gos(nodes: Array, here: Struct, role: int, rank: int) -> None:
-    """The gos that must have come before `role` could lay `rank`."""
-    while here.to_move != role or rank >= ranks_that_fit(here.count):
-        follow(nodes, here, integer(GO))
+@lru_cache(2)
+def search_tables(tables: Tables) -> SearchTables:
+    keeps = tables.races.keeps.copy()
+    keeps[0, 0] = tables.keep_distribution.keeps
+    priors = keeps / np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
+    return SearchTables(tables.nodes, tables.strategy, priors, tables.wins.before_crib)
 
 
-@kernel
 def value_cards(
-    tables: Tables, game: Struct, space: Workspace, to_win: bool, most_hands: int, values: Array
-) -> None:
-    """After `locate`, write the value of each playable rank: the chance of winning, or the
-    margin in the rest of the pegging. Beliefs in more than `most_hands` hands are thinned."""
-    frames, path = space.frames, space.path
-    role = path[0].to_move
-    need, other_need = needs_of(game, game.to_move)
-    show = score_hand(game.kept[game.to_move], game.starter, flag(False))
-    frames[0].hand, frames[0].level = hand_of(game.hands[game.to_move]), 0
-    frames[0].beliefs = _thin(space.beliefs[0], _believe(tables, game, space), most_hands)
-    depth = 0
-    _open(space, depth, role)
-    while depth > 0 or frames[0].pending:
-        frame = frames[depth]
-        if frame.pending:
-            _take_next(tables, space, depth, role)
-            here, below = path[depth + 1], frames[depth + 1]
-            out = to_win and (here.pegged[role] >= need or here.pegged[1 - role] >= other_need)
-            if below.beliefs and here.to_move != NOBODY and not out:
+    tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array
+) -> Array | None:
+    """[row, rank]: the chance of winning, or else the margin in the rest of the pegging.
+
+    A rank that cannot be laid has -inf. With `most_hands` under HANDS the search is a quick one:
+    it believes in no more hands than that, and is exact only about the best ranks.
+    Returns None if a position cannot have come about.
+    """
+    positions = np.empty((2, _DEPTH), POSITION)
+    frames, beliefs = np.empty(_DEPTH, _FRAME), np.empty(_MOST_BELIEFS, BELIEF)
+    room = _Room(positions[0], positions[1], frames, beliefs, np.empty((2, SHAPES)))
+    values = np.full((len(rows), 13), -np.inf)
+    sound = _value_cards(search_tables(tables), games, rows, to_win, most_hands, room, values)
+    return values if sound else None
+
+
+@kernel
+def _value_cards(
+    tables: SearchTables,
+    games: Array,
+    rows: Array,
+    to_win: Array,
+    most_hands: Array,
+    room: _Room,
+    values: Array,
+) -> bool:
+    nodes, strategy, history, path, frames = tables.nodes, tables.strategy, *room[:3]
+    for k in range(len(rows)):
+        game = games[rows[k]]
+        if not locate(nodes, game, history):
+            return False
+        goal, evidence = _read(tables, game, history[PLAYS], to_win[k])
+        count = believe(nodes, strategy, game, history, evidence, room.spare, room.beliefs)
+        if not count:
+            return False
+        path[0], frames[0].hand = history[PLAYS], hand_of(game.hands[game.to_move])
+        frames[0].free = thin(room.beliefs, count, most_hands[k])
+        frames[0].beliefs = frames[0].free - 1
+        if not goal.to_win:
+            path[0].pegged[PONE] = path[0].pegged[DEALER] = 0
+        depth, arriving, quick, frames[0].floor = 0, True, most_hands[k] < HANDS, -np.inf
+        while arriving or depth > 0 or frames[0].pending:
+            here, frame = path[depth], frames[depth]
+            if arriving:
+                # Most of the strategy is third cards, and reading it would double a quick search.
+                if quick and here.left[1 - goal.role] <= 2:
+                    here.node = OFF_TREE
+                if depth > 0 and (_is_over(here, goal) or max(here.left[0], here.left[1]) < 2):
+                    frame.pending = 0
+                    frame.value = _play_out(tables.before_crib, path, depth, frame, room, goal)
+                elif here.to_move == goal.role:
+                    frame.pending, frame.value = actions_of(here, frame.hand), -np.inf
+                else:
+                    _sort_replies(nodes, strategy, here, frame, room, goal)
+            arriving = frame.pending != 0
+            if arriving:
+                action = frame.action = lowest_bit(frame.pending)
+                frame.pending &= frame.pending - 1
                 depth += 1
-                _open(space, depth, role)
-                continue
-            value = 0.0
-            for k in range(below.beliefs):
-                belief = space.beliefs[below.level, k]
-                own, other = here.pegged[role], here.pegged[1 - role]
-                worth = float(own - other)
-                if to_win:
-                    worth = _chance(tables, role, need - own, other_need - other, show, belief.show)
-                value += belief.weight * worth
-        else:
-            value = frame.value
-            depth -= 1
-            frame = frames[depth]
-        frame.value = (
-            max(frame.value, value) if path[depth].to_move == role else frame.value + value
-        )
-        if depth == 0:
-            values[frame.action] = value
+                below = frames[depth]
+                below.hand, below.beliefs, below.free = frame.hand, frame.beliefs, frame.free
+                if here.to_move != goal.role:
+                    below.beliefs, below.floor = frame.after[action], frame.floor - frame.value
+                else:
+                    below.floor = max(frame.floor, frame.value)
+                    if depth == 1:
+                        below.floor = below.floor - 2 * TIE if quick else -np.inf
+                    if action != GO:
+                        below.hand = without_rank(here.left[goal.role], frame.hand, action)
+                path[depth] = here
+                follow(nodes, path[depth], action)
+            else:
+                depth -= 1
+                above, own = frames[depth], path[depth].to_move == goal.role
+                above.value = max(above.value, frame.value) if own else above.value + frame.value
+                if depth == 0:
+                    values[k, above.action] = frame.value + (1 if goal.to_win else _BEST_MARGIN)
+                elif above.value >= 0 if own else above.value <= above.floor:
+                    above.pending = 0
+    return True
 
 
 @kernel
-def _chance(
-    tables: Tables, role: int, need: int, other_need: int, show: int, other_show: int
-) -> float:
-    if need <= 0 or other_need <= 0:
-        return 1.0 if need <= 0 else 0.0
-    own, other = max(need - show, 0), max(other_need - other_show, 0)
-    before_crib = tables.wins.before_crib
-    return before_crib[own, other] if role == PONE else 1 - before_crib[other, own]
-
-
-@kernel
-def _open(space: Workspace, depth: int, role: int) -> None:
-    here, frame = space.path[depth], space.frames[depth]
-    if here.to_move == role:
-        frame.pending, frame.value = actions_of(here, frame.hand), -np.inf
-        return
-    frame.pending, frame.value = 0, 0.0
-    for k in range(frame.beliefs):
-        frame.pending |= actions_of(here, space.beliefs[frame.level, k].hand)
-
-
-@kernel
-def _take_next(tables: Tables, space: Workspace, depth: int, role: int) -> None:
-    """Make the next untried action, and keep the beliefs that agree with it."""
-    here, frame, below = space.path[depth], space.frames[depth], space.frames[depth + 1]
-    action = frame.action = lowest_bit(frame.pending)
-    frame.pending &= frame.pending - 1
-    cards = here.left[here.to_move]
-    below.hand, below.level, below.beliefs = frame.hand, frame.level, frame.beliefs
-    if here.to_move != role:
-        below.level, below.beliefs = depth + 1, 0
-        for k in range(frame.beliefs):
-            belief = space.beliefs[frame.level, k]
-            if not actions_of(here, belief.hand) >> action & 1:
-                continue
-            chances(tables.nodes, tables.strategy, here, belief.hand, space.odds)
-            if space.odds[action]:
-                kept = space.beliefs[below.level, below.beliefs]
-                kept.weight, kept.show = belief.weight * space.odds[action], belief.show
-                kept.hand = (
-                    belief.hand if action == GO else without_rank(cards, belief.hand, action)
-                )
-                below.beliefs += 1
-    elif action != GO:
-        below.hand = without_rank(cards, frame.hand, action)
-    if below.beliefs:
-        space.path[depth + 1] = here
-        follow(tables.nodes, space.path[depth + 1], action)
-
-
-@kernel
-def _believe(tables: Tables, game: Struct, space: Workspace) -> int:
-    """List the hands that the other player may hold, and return their number."""
-    seat = game.to_move
-    other, unseen = 1 - role_of(game, seat), unseen_by(game, seat)
-    cards = space.path[0].left[other]
-    ruled_out = ranks_that_fit(game.go_at[1 - seat]) if game.go_at[1 - seat] else 0
+def _read(tables: SearchTables, game: Struct, here: Struct, to_win: bool) -> tuple[_Goal, Evidence]:
+    """The margin is that of the solved game, which knows no starter, discards or score."""
+    role, seat = here.to_move, game.to_move
+    if not to_win:
+        unseen = game.deck & ~(game.hands[seat] | game.laid)
+        evidence = Evidence(tables.priors[0, 0, 1 - role], unseen, ANY_NEED, _DOUBT)
+        return _Goal(role, to_win, ANY_NEED, ANY_NEED, 0, NO_RANK), evidence
+    need, other_need = needs_of(game)
+    doubt = _DOUBT_NEAR_END if min(need, other_need) <= _NEAR_END else _DOUBT
+    need, other_need = need + here.pegged[role], other_need + here.pegged[1 - role]
     starter = NO_RANK if game.starter == NO_CARD else game.starter >> 2
-    count = 0
-    for hand in range(SIZES[cards]):
-        weight = 0.0 if playable(cards, hand, ruled_out) else ways_to_hold(cards, hand, unseen)
-        if not weight:
-            continue
-        earlier = hand
-        for play in range(game.n_plays - 1, -1, -1):
-            then, rank = space.history[play], int(game.plays[play, 1]) >> 2
-            if then.to_move == other:
-                earlier = with_rank(then.left[other] - 1, earlier, rank)
-                known = chances(tables.nodes, tables.strategy, then, earlier, space.odds)
-                blind = 1 / popcount(actions_of(then, earlier))
-                weight *= (1 - DOUBT) * space.odds[rank] + DOUBT * blind if known else blind
-        belief = space.beliefs[0, count]
-        belief.weight, belief.hand = weight * tables.keep_distribution.keeps[other, earlier], hand
-        belief.show = RANK_POINTS[SHAPE_STARTS[4] + earlier, starter]
-        count += 1
-    return count
+    heels = 2 if starter == JACK else 0
+    race = race_of(role, need + heels * (role == DEALER), other_need + heels * (role == PONE))
+    evidence = Evidence(tables.priors[race][1 - role], unseen_by(game, seat), other_need, doubt)
+    show = score_hand(kept_by_mover(game), game.starter, flag(False))
+    return _Goal(role, to_win, need, other_need, show, starter), evidence
 
 
 @kernel
-def _thin(beliefs: Array, count: int, most: int) -> int:
-    """Make the weights sum to 1. Past `most` hands, keep those at evenly spaced quantiles."""
-    total = 0.0
-    for k in range(count):
-        total += beliefs[k].weight
-    kept, cumulative = 0, 0.5
-    for k in range(count):
-        weight = beliefs[k].weight / total
-        if count > most:
-            weight, cumulative = -int(cumulative), cumulative + weight * most
-            weight = (weight + int(cumulative)) / most
-        if weight:
-            beliefs[kept] = beliefs[k]
-            beliefs[kept].weight = weight
-            kept += 1
-    return kept
+def _is_over(here: Struct, goal: _Goal) -> bool:
+    own, other = here.pegged[goal.role], here.pegged[1 - goal.role]
+    return (here.to_move == NOBODY) | (own >= goal.need) | (other >= goal.other_need)
+
+
+@kernel
+def _sort_replies(
+    nodes: Array, strategy: Array, here: Struct, frame: Struct, room: _Room, goal: _Goal
+) -> None:
+    """List the beliefs that remain after each action of the other player."""
+    cards, need = here.left[here.to_move], goal.other_need - here.pegged[here.to_move]
+    odds, at, pending, free = room.spare[1], frame.beliefs, 0, frame.free
+    while at != END:
+        belief = room.beliefs[at]
+        options = actions_of(here, belief.hand)
+        plain_chances(nodes, strategy, here, belief.hand, options, need, odds)
+        while options:
+            action = lowest_bit(options)
+            options &= options - 1
+            if odds[action]:
+                new = room.beliefs[free]
+                new.weight, new.earlier = belief.weight * odds[action], belief.earlier
+                new.hand = belief.hand if action == GO else without_rank(cards, belief.hand, action)
+                new.next = frame.after[action] if pending >> action & 1 else END
+                frame.after[action], pending, free = free, pending | 1 << action, free + 1
+        at = belief.next
+    frame.pending, frame.free, frame.value = pending, free, 0.0
+
+
+@kernel
+def _play_out(
+    before_crib: Array, path: Array, depth: int, frame: Struct, room: _Room, goal: _Goal
+) -> float:
+    """The value of a position in which nobody has a choice left, summed over the beliefs."""
+    value, at, end = 0.0, frame.beliefs, path[depth + 1]
+    while at != END and value > frame.floor:
+        belief = room.beliefs[at]
+        path[depth + 1] = path[depth]
+        while not _is_over(end, goal):
+            hand = frame.hand if end.to_move == goal.role else belief.hand
+            take(end, lowest_bit(actions_of(end, hand)))
+        own, other = end.pegged[goal.role], end.pegged[1 - goal.role]
+        need, other_need = goal.need - own, goal.other_need - other
+        if not goal.to_win:
+            value -= belief.weight * (_BEST_MARGIN - own + other)
+        elif other_need <= 0:
+            value -= belief.weight
+        elif need > 0:
+            other_show = RANK_POINTS[SHAPE_STARTS[4] + belief.earlier, goal.starter]
+            need, other_need = max(need - goal.show, 0), max(other_need - other_show, 0)
+            pones = before_crib[(need, other_need) if goal.role == PONE else (other_need, need)]
+            value -= belief.weight * (1 - pones if goal.role == PONE else pones)
+        at = belief.next
+    return value

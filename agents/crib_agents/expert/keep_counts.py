@@ -3,19 +3,20 @@
 import numpy as np
 
 from crib_agents.expert.discards import POINTS, value_in_points
-from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution
-from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold, without_rank
-from crib_agents.pegging.tree import GO, POSITION, actions_of, chances, follow, pick, start
+from crib_agents.expert.race import play
+from crib_agents.expert.tables import MOST_PEGGED
+from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold
+from crib_agents.pegging.tree import GO, POSITION
 from crib_env.core.cards import DECK, lowest_bit, nth, of_rank, thrown_by
-from crib_env.core.kernel import Array, Struct, array_kernel, flag, integer, kernel
-from crib_env.core.pegging import NOBODY
-from crib_env.core.rng import derive, draw_card, fraction
+from crib_env.core.kernel import Array, array_kernel, flag, integer
+from crib_env.core.rng import derive, draw_card
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS, score_hand
 
 
 @array_kernel
 def count_discards(
-    keep_distribution: KeepDistribution,
+    cribs: Array,
+    peg_margins: Array,
     key: int,
     deals: int,
     keeps: Array,
@@ -33,7 +34,7 @@ def count_discards(
                 card, key = draw_card(key, taken | hand)
                 hand |= 1 << card
             taken |= hand
-            value_in_points(keep_distribution, hand, role, values)
+            value_in_points(cribs, peg_margins, hand, role, values)
             thrown = thrown_by(hand, int(np.argmax(values[POINTS])))
             crib |= thrown
             keeps[role, hand_of(hand ^ thrown)] += 1
@@ -58,20 +59,8 @@ def count_pegs(
     for deal in range(deals):
         hands[role], hands[1 - role] = hand, others[deal]
         here = path[0]
-        _play(nodes, strategy, here, hands, odds, derive(key, deal))
+        play(nodes, strategy, here, hands, odds, derive(key, deal))
         pegs[min(here.pegged[role], MOST_PEGGED), min(here.pegged[1 - role], MOST_PEGGED)] += (
             1 / deals
         )
     return pegs
-
-
-@kernel
-def _play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> None:
-    start(here)
-    while here.to_move != NOBODY:
-        mover, key = here.to_move, derive(key, 0)
-        chances(nodes, strategy, here, hands[mover], odds)
-        action = pick(actions_of(here, hands[mover]), odds, fraction(key))
-        if action != GO:
-            hands[mover] = without_rank(here.left[mover], hands[mover], action)
-        follow(nodes, here, action)

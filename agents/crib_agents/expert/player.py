@@ -6,10 +6,10 @@ import numpy as np
 
 from crib_agents.expert import choices
 from crib_agents.expert.discards import POINTS, WIN
-from crib_agents.expert.endgame import Workspace
 from crib_agents.expert.tables import Tables, load_tables
 from crib_env.cards import Card
 from crib_env.checks import CribError, check_choice
+from crib_env.core.cribbage.rules import DISCARD, LAY_RANK
 from crib_env.core.kernel import Array
 from crib_env.engine import BatchPlayer, Rules
 from crib_env.views import Phase, View
@@ -56,8 +56,25 @@ class Expert(BatchPlayer):
             )
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        to_win = self.goal == "win"
-        return choices.choose(self.tables, games, rows, to_win, Workspace.new())
+        actions, discarding = np.empty(len(rows), np.int64), games["phase"][rows] == DISCARD
+        if len(some := rows[discarding]):
+            actions[discarding] = choices.best_discards(self.tables, games, some, self._to_win)
+        if len(some := rows[~discarding]):
+            ranks = np.empty(len(some), np.int64)
+            odds = choices.card_chances(self.tables, games, some, self._to_win)
+            choices.draw_cards(games, some, odds, ranks)
+            actions[~discarding] = LAY_RANK + ranks
+        return actions
+
+    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
+        chances = np.zeros((len(rows), rules.n_actions))
+        discarding = games["phase"][rows] == DISCARD
+        if len(some := rows[discarding]):
+            chances[discarding, choices.best_discards(self.tables, games, some, self._to_win)] = 1
+        if len(some := rows[~discarding]):
+            odds = choices.card_chances(self.tables, games, some, self._to_win)
+            chances[~discarding, LAY_RANK:] = odds
+        return chances
 
     def values(self, view: View, units: str = "win") -> dict[tuple[Card, ...], float]:
         """Every legal move's chance of winning, or with `units="points"` its mean margin.
@@ -65,30 +82,29 @@ class Expert(BatchPlayer):
         A discard's margin is its hand, the crib and the pegging. A card's is the pegging to come.
         """
         to_win = check_choice("units", units, UNITS) == "win"
-        game = self._position(view)[1][0]
-        if view.phase == Phase.DISCARD:
-            worth = self._discards(view)[WIN if to_win else POINTS].tolist()
+        games, row = self._position(view)[1], np.array([0])
+        discarding = view.phase == Phase.DISCARD
+        if to_win:
+            worth = choices.chances_of_winning(self.tables, games, row, discarding)[0]
+        elif discarding:
+            worth = choices.value_discards(self.tables, games, row)[0, POINTS]
         else:
-            by_rank = np.zeros(13)
-            choices.value_ranks(self.tables, game, to_win, Workspace.new(), by_rank)
-            worth = [float(by_rank[card.rank - 1]) for (card,) in view.legal_moves]
-        return dict(zip(view.legal_moves, worth, strict=True))
+            worth = choices.value_cards(self.tables, games, row, False)[0]
+        if not discarding:
+            worth = worth[[card.rank - 1 for (card,) in view.legal_moves]]
+        return dict(zip(view.legal_moves, worth.tolist(), strict=True))
 
     def advise(self, view: View) -> list[Advice]:
         """Every legal move with its values, the best first."""
-        if isinstance(view, View) and view.phase == Phase.PEG:
-            wins, points = self.values(view), self.values(view, "points")
-            advice = [
-                Advice(move, None, None, points[move], points[move], wins[move]) for move in wins
-            ]
+        wins = self.values(view)
+        if view.phase == Phase.PEG:
+            parts = [(None, None, worth, worth) for worth in self.values(view, "points").values()]
         else:
-            columns = self._discards(view).T.tolist()
-            advice = [
-                Advice(move, *row) for move, row in zip(view.legal_moves, columns, strict=True)
-            ]
+            values = choices.value_discards(self.tables, self._position(view)[1], np.array([0]))
+            parts = values[0, :WIN].T.tolist()
+        advice = [Advice(move, *row, wins[move]) for move, row in zip(wins, parts, strict=True)]
         return sorted(advice, key=lambda item: (round(item.win, 6), item.points), reverse=True)
 
-    def _discards(self, view: View) -> Array:
-        values = np.zeros((5, 15))
-        choices.value_discards(self.tables, self._position(view)[1][0], True, values)
-        return values
+    @property
+    def _to_win(self) -> bool:
+        return self.goal == "win"

@@ -1,17 +1,28 @@
-"""What the expert's kernels look up."""
+"""What the expert looks up, and the files that hold it."""
 
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from crib_agents.io import DATA, read_tables, write_tables
 from crib_agents.pegging.tree import grow_tree
 from crib_env.core.kernel import Array
 
-SHIPPED = DATA / "cribbage-expert.npz"
+PLAY_FILE = DATA / "cribbage-expert.npz"
+"""The play for points: the pegging strategy, and the discards that go with it."""
+RACES_FILE = DATA / "cribbage-races.npz"
+"""What each hand is worth in a race, worked out from that play."""
+CHANCES_FILE = DATA / "cribbage-chances.npz"
+"""The chances of winning, from both of those and from games that the expert plays itself."""
 MOST_PEGGED = 15
 """More points than this in one deal's pegging are so rare that they are counted as this."""
 MOST_NEEDED = 127
+RACE = 16
+"""A deal is a race when it begins with both players within this of the target."""
+_KEEP_STEPS, _CORRECTION_STEPS = 63, 1024
 
 
 class KeepDistribution(NamedTuple):
@@ -39,22 +50,68 @@ class WinTable(NamedTuple):
     mean_crib: float
 
 
-class Tables(NamedTuple):
+class RaceTable(NamedTuple):
+    """By [pone's need, dealer's need, role, hand]. The needs (0, 0) stand for all other deals."""
+
+    keeps: Array
+    """How readily the hand is kept, from 0 to 1."""
+    corrections: Array
+    """Its chance of winning the race, less the estimate that serves outside races."""
+
+
+class Calibration(NamedTuple):
+    """By [moves made in the deal, role, pone's need, dealer's need]. The log odds of an estimate
+    become those of the games won when multiplied by 1 + stretch, with the shift then added."""
+
+    shifts: Array
+    stretches: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
     keep_distribution: KeepDistribution
-    wins: WinTable
     nodes: Array
     strategy: Array
+    wins: WinTable
+    races: RaceTable
+    calibration: Calibration
 
-    def save(self, path: Path) -> None:
-        write_tables(
-            path,
-            self.keep_distribution._asdict() | self.wins._asdict() | {"strategy": self.strategy},
-        )
+
+def save_play(path: Path, keep_distribution: KeepDistribution, strategy: Array) -> None:
+    write_tables(path, keep_distribution._asdict() | {"strategy": strategy})
+
+
+def read_play(path: Path) -> tuple[KeepDistribution, Array]:
+    stored: dict[str, Any] = read_tables(path)
+    keep_distribution = KeepDistribution(*(stored[name] for name in KeepDistribution._fields))
+    return keep_distribution, stored["strategy"]
+
+
+def save_races(path: Path, races: RaceTable) -> None:
+    """Rounded, to keep the file small. The square root spares the hands that are seldom kept."""
+    keeps = np.ceil(_KEEP_STEPS * np.sqrt(races.keeps)).astype(np.uint8)
+    corrections = np.round(_CORRECTION_STEPS * races.corrections).astype(np.int16)
+    write_tables(path, {"keeps": keeps, "corrections": corrections})
+
+
+def read_races(path: Path) -> RaceTable:
+    keeps, corrections = (np.asarray(table, float) for table in read_tables(path).values())
+    return RaceTable((keeps / _KEEP_STEPS) ** 2, corrections / _CORRECTION_STEPS)
+
+
+def save_chances(path: Path, wins: WinTable, calibration: Calibration) -> None:
+    rounded = {name: table.astype(np.float16) for name, table in calibration._asdict().items()}
+    write_tables(path, wins._asdict() | rounded)
+
+
+def read_chances(path: Path) -> tuple[WinTable, Calibration]:
+    stored: dict[str, Any] = read_tables(path)
+    wins = WinTable(*(stored[name][()] for name in WinTable._fields))
+    return wins, Calibration(*(stored[name].astype(float) for name in Calibration._fields))
 
 
 @cache
 def load_tables() -> Tables:
-    stored: dict[str, Any] = read_tables(SHIPPED)
-    keep_distribution = KeepDistribution(*(stored[name] for name in KeepDistribution._fields))
-    wins = WinTable(*(stored[name][()] for name in WinTable._fields))
-    return Tables(keep_distribution, wins, grow_tree().nodes, stored["strategy"])
+    keep_distribution, strategy = read_play(PLAY_FILE)
+    races, (wins, calibration) = read_races(RACES_FILE), read_chances(CHANCES_FILE)
+    return Tables(keep_distribution, grow_tree().nodes, strategy, wins, races, calibration)

@@ -2,61 +2,38 @@
 
 import numpy as np
 
+from crib_agents.expert.discards import HEELS, SHOWS
 from crib_agents.expert.tables import MOST_NEEDED, WinTable
-from crib_agents.pegging.hands import DEALER, PONE
-from crib_env.core.kernel import Array, Struct, array_kernel, kernel
-
-_HEELS = 1 / 13
-_FAR = 40
-"""With more than this to go, a player is out of reach of the end in this deal."""
+from crib_env.core.kernel import Array, array_kernel, kernel
 
 
-def build_win_table(pegs: Array, shows: Array) -> WinTable:
-    """From the chances of points: `pegs[pone, dealer]` and `shows[pone, dealer, crib]`."""
-    dealer_totals = np.zeros((30, 59))
-    for hand in range(30):
-        dealer_totals[:, hand : hand + 30] += shows[:, hand]
-    before_deal = _before_deal(pegs, dealer_totals)
+def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
+    """From the chances of points, `pegs[pone, dealer]` and `shows[pone, dealer, crib]`.
+
+    Totals cannot say who pegs out first. So `races[pone's need, dealer's need]` gives the pone's
+    chance wherever both players may peg out.
+    """
+    dealer_totals = np.zeros((SHOWS, 2 * SHOWS - 1))
+    for hand in range(SHOWS):
+        dealer_totals[:, hand : hand + SHOWS] += shows[:, hand]
+    before_deal = _before_deal(pegs, dealer_totals, races)
     needs = np.arange(MOST_NEEDED + 1)
-    less = np.maximum(needs[:, None] - np.arange(59), 0)
+    less = np.maximum(needs[:, None] - np.arange(2 * SHOWS - 1), 0)
     # The pone of this deal deals the next. A need of 0 has won, and the pone counts first.
     after_deal = 1 - before_deal.T
     after_deal[:, 0], after_deal[0] = 0, 1
     cribs = shows.sum(axis=(0, 1))
-    before_crib = after_deal[:, less[:, :30]] @ cribs
+    before_crib = after_deal[:, less[:, :SHOWS]] @ cribs
     as_pone = after_deal[:, less] @ dealer_totals.sum(axis=0)
-    as_dealer = 1 - before_crib.T[:, less[:, :30]] @ shows.sum(axis=(1, 2))
+    as_dealer = 1 - before_crib.T[:, less[:, :SHOWS]] @ shows.sum(axis=(1, 2))
     before_show = np.ascontiguousarray([as_pone, as_dealer])
     return WinTable(
-        before_deal, np.ascontiguousarray(before_crib), before_show, float(cribs @ needs[:30])
+        before_deal, np.ascontiguousarray(before_crib), before_show, float(cribs @ needs[:SHOWS])
     )
 
 
-@kernel
-def needs_of(game: Struct, seat: int) -> tuple[int, int]:
-    """The points that a seat and the other still need, within the tables.
-
-    In a longer game only the lead matters until the end nears, so both needs move in together.
-    """
-    own, other = game.target - game.scores[seat], game.target - game.scores[1 - seat]
-    shift = max(min(max(own, other) - MOST_NEEDED, min(own, other) - _FAR), 0)
-    return min(own - shift, MOST_NEEDED), min(other - shift, MOST_NEEDED)
-
-
-@kernel
-def role_of(game: Struct, seat: int) -> int:
-    return DEALER if seat == game.dealer else PONE
-
-
-@kernel
-def pegs_out_first(pegged: int, need: int, other_pegged: int, other_need: int) -> float:
-    """When both would peg out: whoever needs the smaller share of their points gets there first."""
-    own, other = need * other_pegged, other_need * pegged
-    return 1.0 if own < other else 0.5 if own == other else 0.0
-
-
 @array_kernel
-def _before_deal(pegs: Array, shows: Array) -> Array:
+def _before_deal(pegs: Array, shows: Array, races: Array) -> Array:
     size = MOST_NEEDED + 1
     before_deal, before_play, before_show = np.zeros((3, size, size))
     # The dealer always pegs a point, so a deal leads only to smaller totals of need.
@@ -66,9 +43,9 @@ def _before_deal(pegs: Array, shows: Array) -> Array:
             dealer = total - pone
             before_play[pone, dealer] = _over_pegging(pegs, before_show, pone, dealer)
             after_heels = before_play[pone, max(dealer - 2, 0)]
-            before_deal[pone, dealer] = (1 - _HEELS) * before_play[
-                pone, dealer
-            ] + _HEELS * after_heels
+            chance = (1 - HEELS) * before_play[pone, dealer] + HEELS * after_heels
+            is_race = max(pone, dealer) < len(races)
+            before_deal[pone, dealer] = races[pone, dealer] if is_race else chance
         for pone in pone_needs:
             before_show[pone, total - pone] = _over_show(shows, before_deal, pone, total - pone)
     return before_deal
@@ -78,11 +55,8 @@ def _before_deal(pegs: Array, shows: Array) -> Array:
 def _over_pegging(pegs: Array, before_show: Array, pone: int, dealer: int) -> float:
     chance = 0.0
     for pones in range(pegs.shape[0]):
-        for dealers in range(pegs.shape[1]):
-            if pones >= pone:
-                won = 1.0 if dealers < dealer else pegs_out_first(pones, pone, dealers, dealer)
-            else:
-                won = before_show[pone - pones, dealer - dealers] if dealers < dealer else 0.0
+        for dealers in range(min(dealer, pegs.shape[1])):
+            won = 1.0 if pones >= pone else before_show[pone - pones, dealer - dealers]
             chance += pegs[pones, dealers] * won
     return chance
 

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 import crib_agents
+from crib_agents.expert.discards import crib_means
 from crib_agents.expert.keep_counts import count_discards, count_pegs
 from crib_agents.expert.win_table import build_win_table
 from crib_env import Card, CribError, Game, IllegalMove, score_hand, to_action
 from crib_env.cards import DECK
+from crib_env.engine import GameBatch, make_rules
 from env_kit import positions, told
 
 
@@ -51,6 +53,48 @@ def test_it_takes_a_point_that_wins_whatever_follows(expert):
     assert expert.act(game.view(), np.random.default_rng(0))[0] in (Card("TC"), Card("5D"))
 
 
+def test_its_chances_are_those_of_its_draws(expert):
+    mixed = 0
+    for game in choices(seeds=range(4), scores=(85, 90)):
+        batch = GameBatch(make_rules("Cribbage-v0"), 400)
+        batch.games[:] = game._batch.games
+        batch.games["rng_state"] = np.random.default_rng(0).integers(1 << 63, size=(400, 1))
+        before = batch.games.copy()
+        chances = expert.chances(batch.rules, batch.games, batch.rows[:1])[0]
+        assert (batch.games["rng_state"] == before["rng_state"]).all()
+        shares = (
+            np.bincount(expert.choose(batch.rules, batch.games, batch.rows), minlength=28) / 400
+        )
+        assert shares == pytest.approx(chances, abs=0.09)
+        assert not shares[chances == 0].any()
+        mixed += chances.max() < 0.9
+    assert mixed > 3
+
+
+def test_a_position_that_cannot_come_about_is_refused(expert):
+    batch = told("5C 9D QH KS AC 2D", "TC 5D 4H 3S 7C 8D", "6H", "5C")._batch
+    batch.games["dealer"] ^= 1
+    with pytest.raises(CribError, match="cannot come about"):
+        expert.choose(batch.rules, batch.games, batch.rows)
+
+
+def test_any_damage_to_a_position_gives_a_card_held_or_a_refusal(expert):
+    rng, refused = np.random.default_rng(0), 0
+    limits = {"dealer": 2, "count": 32, "n_plays": 17, "go_at": 32, "scores": 122, "hands": 1 << 52}
+    for game in choices(scores=(100, 105), seeds=range(12)):
+        for field, limit in [*limits.items(), ("plays", (2, 52))]:
+            batch = game.clone()._batch
+            games, hand = batch.games, batch.games["hands"][0, game.to_move]
+            games[field] = rng.integers(limit, size=games[field].shape)
+            try:
+                (action,) = expert.choose(batch.rules, games, batch.rows)
+            except CribError:
+                refused += 1
+            else:
+                assert action < 15 or field == "hands" or hand >> 4 * (action - 15) & 15
+    assert refused > 100
+
+
 def test_the_last_cards_are_valued_exactly(expert):
     game = told("KC 2D 2H 2S 7C 8C", "QD 9H 6S 9C 7D 8D", "4H", "KC QD 2D 6S 2H")
     # The pone has the go, and after the dealer's nine lays the last two to no effect.
@@ -84,7 +128,7 @@ def test_the_score_changes_the_discard(expert):
 def test_the_odds_of_a_simple_race_are_exact():
     pegs, shows = np.zeros((16, 16)), np.zeros((30, 30, 30))
     pegs[0, 1], shows[4, 0, 0], shows[0, 0, 0] = 1, 0.5, 0.5
-    before_deal = build_win_table(pegs, shows).before_deal
+    before_deal = build_win_table(pegs, shows, np.zeros((1, 1))).before_deal
     assert before_deal[1, 1] == 0  # The dealer pegs first.
     # Barring heels the pone counts out, or else deals next and pegs out before the other counts.
     assert before_deal[1, 2] == pytest.approx(12 / 13)
@@ -97,7 +141,8 @@ def test_the_first_dealer_is_the_favourite(expert):
 def test_a_count_of_discards_agrees_with_the_shipped_distribution(expert):
     keep_distribution, deals = expert.tables.keep_distribution, 50_000
     keeps, throws, shows = np.zeros((2, 1820)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
-    count_discards(keep_distribution, 1, deals, keeps, throws, shows)
+    cribs = crib_means(keep_distribution.throws)
+    count_discards(cribs, keep_distribution.peg_margins, 1, deals, keeps, throws, shows)
     shipped = keep_distribution.throws * (16 - 10 * np.eye(13))
     assert np.abs(throws / deals - shipped / shipped[0].sum()).max() < 0.005
     assert shows.sum(axis=(0, 1)) @ np.arange(30) / deals == pytest.approx(
@@ -106,8 +151,8 @@ def test_a_count_of_discards_agrees_with_the_shipped_distribution(expert):
 
 
 def test_playing_a_hand_out_again_gives_its_shipped_pegging(expert):
-    keep_distribution, _, nodes, strategy = expert.tables
-    pegs = count_pegs(nodes, strategy, keep_distribution.keeps, 1, 100, 7, 20_000)
+    tables, keep_distribution = expert.tables, expert.tables.keep_distribution
+    pegs = count_pegs(tables.nodes, tables.strategy, keep_distribution.keeps, 1, 100, 7, 20_000)
     margin = (pegs.sum(axis=1) - pegs.sum(axis=0)) @ np.arange(len(pegs))
     assert margin == pytest.approx(keep_distribution.peg_margins[1, 100], abs=0.15)
 

@@ -1,0 +1,109 @@
+"""The hands that the other player may hold, by how readily each is kept and played as seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_agents.expert.position import (
+    ANY_NEED,
+    PEGS_OUT,
+    PLAYS,
+    SOLVED,
+    most_points,
+    plain_chances,
+)
+from crib_agents.pegging.hands import SIZES, playable, with_rank
+from crib_agents.pegging.tree import actions_of
+from crib_env.core.cards import popcount
+from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.pegging import ranks_that_fit
+from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, SHAPES
+
+BELIEF = np.dtype([("weight", "f8"), ("hand", "i8"), ("earlier", "i8"), ("next", "i8")])
+"""A hand, the four cards that it began as, and the next belief in its list."""
+END = -1
+_OVERSIGHT = 0.001
+"""How often a player who can peg out does not."""
+
+# A shape grows from a smaller one by its highest rank, of which that one has some copies already.
+_SMALLER, _HIGHEST = np.zeros((2, SHAPES), np.uint16)
+for _rank in range(13):
+    _SMALLER[GROWN[:, _rank]], _HIGHEST[GROWN[:, _rank]] = np.arange(len(GROWN)), _rank
+_COPIES = (SHAPE_RANKS[_SMALLER] == _HIGHEST[:, None]).sum(axis=1, dtype=np.int8)
+
+
+class Evidence(NamedTuple):
+    priors: Array
+    """[hand of four]: the weight of drawing its ranks in one given order."""
+    unseen: int
+    need: int
+    """The other player's when the pegging began."""
+    doubt: float
+    """The share of their choices that is put down to play unlike ours."""
+
+
+@kernel
+def believe(
+    nodes: Array,
+    strategy: Array,
+    game: Struct,
+    history: Array,
+    evidence: Evidence,
+    room: Array,
+    beliefs: Array,
+) -> int:
+    """After `locate`, list the hands in `beliefs`, and return their number."""
+    other = 1 - history[PLAYS].to_move
+    cards, go_at = history[PLAYS].left[other], game.go_at[1 - game.to_move]
+    ruled_out = ranks_that_fit(min(go_at, 31)) if go_at > 0 else 0
+    ways, odds = room[0], room[1]
+    ways[0] = 1.0
+    for shape in range(1, SHAPE_STARTS[cards + 1]):
+        available = popcount(evidence.unseen >> 4 * int(_HIGHEST[shape]) & 15)
+        ways[shape] = ways[_SMALLER[shape]] * (available - int(_COPIES[shape]))
+    count = 0
+    for hand in range(SIZES[cards]):
+        belief, weight = beliefs[count], ways[SHAPE_STARTS[cards] + hand]
+        belief.weight, belief.hand, belief.earlier = weight, hand, hand
+        count += (weight != 0) & (playable(cards, hand, ruled_out) == 0)
+    for play in range(game.n_plays - 1, -1, -1):
+        then, rank = history[play], int(game.plays[play, 1]) >> 2
+        if then.to_move != other:
+            continue
+        need = evidence.need - then.pegged[other]
+        if most_points(then, (1 << ranks_that_fit(then.count)) - 1)[1] < need:
+            need = ANY_NEED  # Which spares asking for each hand.
+        for k in range(count):
+            earlier = beliefs[k].earlier = with_rank(then.left[other] - 1, beliefs[k].earlier, rank)
+            options = actions_of(then, earlier)
+            source = plain_chances(nodes, strategy, then, earlier, options, need, odds)
+            doubt = evidence.doubt if source == SOLVED else 1.0
+            doubt = _OVERSIGHT if source == PEGS_OUT else doubt
+            beliefs[k].weight *= (1 - doubt) * odds[rank] + doubt / popcount(options)
+    for k in range(count):
+        beliefs[k].weight *= evidence.priors[beliefs[k].earlier]
+    return count
+
+
+@kernel
+def thin(beliefs: Array, count: int, most: int) -> int:
+    """Link a list, from its last entry, whose weights sum to 1, and return its length.
+
+    Past `most` hands, it keeps those at evenly spaced quantiles.
+    """
+    total = 0.0
+    for k in range(count):
+        total += beliefs[k].weight
+    kept, cumulative, scale = 0, 0.5, 1 / total
+    for k in range(count):
+        weight = beliefs[k].weight * scale
+        if count > most:
+            passed = int(cumulative)
+            cumulative += weight * most
+            weight = float(int(cumulative) - passed)
+        if weight:
+            beliefs[kept] = beliefs[k]
+            beliefs[kept].weight = weight / most if count > most else weight
+            beliefs[kept].next = kept - 1 if kept else END
+            kept += 1
+    return kept

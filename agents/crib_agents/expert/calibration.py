@@ -1,0 +1,134 @@
+"""The expert against itself from given scores: the chances that it tells, and who then wins.
+
+Its estimates take the other player to peg for points, who near the end pegs to win. So they are
+too hopeful there, and a `Calibration` fitted to its own games takes that out. It keeps the order
+of the moves, and so changes no play.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from crib_agents.expert import choices
+from crib_agents.expert.player import Expert
+from crib_agents.expert.tables import RACE, Calibration, Tables
+from crib_agents.pegging.hands import DEALER, PONE
+from crib_env.core.kernel import Array
+from crib_env.engine import GameBatch, Rules, make_rules
+from crib_env.views import View
+
+STAGES = ("discard", "first card", "second card", "third card")
+REACH = 48
+"""With this many to go for both players, estimates need no correction."""
+UNCALIBRATED = Calibration(*np.zeros((2, len(STAGES), 2, REACH + 1, REACH + 1)))
+_BATCH = 2000
+_ROUNDS = 8
+"""Of Newton's method."""
+
+
+class Outcomes(NamedTuple):
+    """Games are on the last axis."""
+
+    told: Array
+    """[stage, role]: the best move's chance in the first deal, or NaN where none was asked."""
+    needs: Array
+    """[stage, role, pone's or dealer's]: at that time."""
+    won: Array
+    """[role]"""
+
+    @classmethod
+    def join(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+
+
+def play_from(
+    tables: Tables, needs: tuple[int, int], games: Sequence[int], seed: int, stream: str
+) -> Outcomes:
+    """Play from the needs of the pone and the dealer, asking in the first `games[stage]` games."""
+    parts = []
+    for done in range(0, max(games), _BATCH):
+        batch = GameBatch(make_rules(View.env), min(max(games) - done, _BATCH))
+        expert = _AskedExpert(tables, np.subtract(games, done), len(batch.rows))
+        batch.seed(seed, stream, (needs[PONE] << 48 | needs[DEALER] << 32) + done + batch.rows)
+        batch.games["seated"], batch.games["next_dealer"] = batch.seating.register(expert), DEALER
+        batch.games["next_scores"][:, :2] = batch.games["target"][:, None] - needs
+        batch.start(batch.rows)
+        won = batch.games["winner"] == np.array([[PONE], [DEALER]])
+        parts.append(Outcomes(expert.told, expert.needs, won))
+    return Outcomes.join(parts)
+
+
+class _AskedExpert(Expert):
+    """Notes its chance at each move of the first deal, in which seats are roles."""
+
+    def __init__(self, tables: Tables, asked: Array, games: int) -> None:
+        self._tables, self._asked = tables, asked
+        self.told = np.full((len(STAGES), 2, games), np.nan, np.float32)
+        self.needs = np.zeros((len(STAGES), 2, 2, games), np.int8)
+
+    @property
+    def tables(self) -> Tables:
+        return self._tables
+
+    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+        stages, roles, needs = choices.situations(games, rows)
+        for stage, asked in enumerate(self._asked):
+            at = (games["deal"][rows] == 0) & (stages == stage) & (rows < asked)
+            if at.any():
+                chances = choices.chances_of_winning(self.tables, games, rows[at], stage == 0)
+                self.told[stage, roles[at], rows[at]] = chances.max(axis=1)
+                self.needs[stage, roles[at], :, rows[at]] = needs[at]
+        return super().choose(rules, games, rows)
+
+
+def fit(outcomes: Outcomes) -> Calibration:
+    """From games in which the chances told were uncalibrated.
+
+    Later stages are fitted first. Each one's chances then stand for the result of the game at the
+    stage before, since they have the same mean and less luck in them.
+    """
+    calibration = Calibration(*np.zeros_like(UNCALIBRATED))
+    results = outcomes.won.astype(float)
+    for stage in reversed(range(len(STAGES))):
+        for role in (PONE, DEALER):
+            told = outcomes.told[stage, role].astype(float)
+            at = np.flatnonzero((told > 1e-6) & (told < 1 - 1e-6))
+            needs = np.minimum(outcomes.needs[stage, role][:, at].T, REACH)
+            targets = (results if stage else outcomes.won)[role, at]
+            lines, results[role, at] = _fit_lines(logit(told[at]), targets, needs, stage == 0)
+            calibration.shifts[stage, role], calibration.stretches[stage, role] = lines
+    return calibration
+
+
+def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tuple[Array, Array]:
+    """Logistic regression whose two coefficients are Gaussian processes over the needs.
+
+    Returns them for all needs, and the chances fitted.
+    """
+    grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
+    seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)
+    broad, fine = (_likeness(grid, grid[seen], reach) for reach in (0.7, 0.22))
+    if discards:  # Those in races are valued by other means.
+        fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
+    priors = 0.5**2 * broad + 0.15**2 * fine, 0.15**2 * broad
+    inputs, lines = (np.ones_like(odds), odds), np.zeros((2, len(grid)))
+    for part in [0, 1] * _ROUNDS:
+        chances = expit(odds + (lines[:, seen[cells]] * inputs).sum(axis=0))
+        errors, variances = targets - chances, chances * (1 - chances)
+        precision = variances.sum() / (errors @ errors)
+        slopes = precision * np.bincount(cells, inputs[part] * errors)
+        curves = precision * np.bincount(cells, inputs[part] ** 2 * variances)
+        system = np.eye(len(seen)) + curves[:, None] * priors[part][seen]
+        lines[part] = priors[part] @ np.linalg.solve(system, slopes + curves * lines[part, seen])
+    return lines.reshape(2, REACH + 1, REACH + 1), chances
+
+
+def _likeness(some: Array, others: Array, reach: float) -> Array:
+    """Of pairs of needs. A point matters most to small needs, and nothing is alike past REACH."""
+    gaps = np.log(np.maximum(some, 1))[:, None] - np.log(np.maximum(others, 1))
+    rows, columns = (
+        np.minimum((REACH - n.min(axis=1)) / (REACH - RACE), 1) for n in (some, others)
+    )
+    return rows[:, None] * np.exp(-((gaps / reach) ** 2).sum(axis=2) / 2) * columns

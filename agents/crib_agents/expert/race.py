@@ -1,0 +1,182 @@
+"""What each hand is worth in a race, where who gets there first depends on the order of points.
+
+Every hand is pegged against every other, and the order of the points is noted. That settles the
+race from all scores at once. For each score, both players then keep hands that answer the other's.
+"""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import comb
+
+from crib_agents.expert.discards import TOTALS, Estimates, dealt_ranks, estimate
+from crib_agents.expert.position import ANY_NEED, most_points, plain_chances
+from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, RACE
+from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, WITH_RANK, without_rank
+from crib_agents.pegging.tree import GO, POSITION, actions_of, follow, pick, start
+from crib_env.core.cards import JACK
+from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.pegging import NOBODY
+from crib_env.core.rng import derive, fraction
+from crib_env.core.scoring import RANK_POINTS, SHAPE_STARTS
+
+WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
+_PLAYOUTS = 4
+"""Of each pair of hands. The starters take turns with them."""
+_ROUNDS = 10
+"""Of fictitious play between the two players' discards."""
+_SHOWS = np.ascontiguousarray(RANK_POINTS[SHAPE_STARTS[4] :, :13])
+"""[hand, starter]"""
+
+
+class Races:
+    """The pegging of all pairs of hands, by the solved strategy until somebody can peg out."""
+
+    def __init__(self, nodes: Array, strategy: Array, keeps: Array, key: int) -> None:
+        self._keeps = keeps
+        self._ways = np.ones((HANDS, HANDS), np.float32)
+        for copies in COPIES.T:
+            self._ways *= comb(4, copies[:, None]) * comb(4 - copies[:, None], copies)
+        courses = _play_all(nodes, strategy, self._ways, key)
+        self._courses, numbers = np.unique(courses, return_inverse=True)
+        self._numbers = numbers.reshape(courses.shape).astype(np.uint32)
+        ranks = dealt_ranks()
+        self._deals = comb(4, (ranks[:, :, None] == np.arange(13)).sum(axis=1)).prod(axis=1)
+        self._kept = np.zeros((len(ranks), 15), np.int64)
+        for cards, places in enumerate(zip(*combinations(range(6), 4), strict=True), 1):
+            self._kept = WITH_RANK[cards, ranks[:, places], self._kept]
+
+    def pegs(self) -> Array:
+        """[pone's points, dealer's points]: their chances in an ordinary deal."""
+        weights = (self._keeps[PONE][:, None] * self._ways * self._keeps[DEALER])[:, :, None]
+        by_course = np.bincount(self._numbers.ravel(), weights.repeat(_PLAYOUTS, 2).ravel())
+        pegs = np.zeros((MOST_PEGGED + 1, MOST_PEGGED + 1))
+        points = np.minimum([self._courses & 31, self._courses >> 5 & 31], MOST_PEGGED)
+        np.add.at(pegs, tuple(points), by_course)
+        return pegs / pegs.sum()
+
+    def solve(self, pone: int, dealer: int, before_crib: Array) -> tuple[Array, Array, float]:
+        """From these needs: [role, hand] keeps and chances of winning, and the pone's chance."""
+        pones = _pones_chances(self._courses, self._numbers, pone, dealer, before_crib)
+        pones *= self._ways
+        ordinary = self._keeps / (self._keeps @ WAYS_TO_KEEP)[:, None]
+        keeps = ordinary.astype(np.float32)
+        for number in range(_ROUNDS + 1):
+            chances = np.array(
+                [
+                    pones @ keeps[DEALER] / (self._ways @ keeps[DEALER]),
+                    1 - keeps[PONE] @ pones / (keeps[PONE] @ self._ways),
+                ]
+            )
+            if number < _ROUNDS:
+                # Where the game is decided, ordinary hands are kept.
+                answers = [self._answer(worth) for worth in chances + 1e-4 * _SHOWS.mean(axis=1)]
+                keeps += (np.array(answers) - keeps) * 2 / (number + 2)
+        shares = keeps[PONE] * (self._ways @ keeps[DEALER])
+        # Other players keep hands that we never would, so none is thought impossible.
+        keeps += 0.01 / WAYS_TO_KEEP.sum()
+        return keeps / keeps.max(), chances, float(shares @ chances[PONE] / shares.sum())
+
+    def _answer(self, worth: Array) -> Array:
+        """How readily each hand is kept by a player who keeps the best."""
+        best = self._kept[np.arange(len(self._kept)), worth[self._kept].argmax(axis=1)]
+        return np.bincount(best, self._deals, HANDS) / self._deals.sum() / WAYS_TO_KEEP
+
+
+@array_kernel
+def plain_estimates(estimates: Estimates) -> Array:
+    """As a `RaceTable`: the ordinary estimate for hands with no flush, nobs or special crib."""
+    chances, room = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
+    for hand in range(HANDS):
+        room[0], shows = 0.0, 0
+        for starter in range(13):
+            room[0, _SHOWS[hand, starter]] += (4 - COPIES[hand, starter]) / 48
+            shows |= 1 << _SHOWS[hand, starter]
+        for pone in range(1, RACE + 1):
+            for dealer in range(1, RACE + 1):
+                for role in range(2):
+                    need, other_need = (pone, dealer) if role == PONE else (dealer, pone)
+                    chances[pone, dealer, role, hand] = estimate(
+                        estimates, role, hand, 0.0, need, other_need, shows, room
+                    )
+    return chances
+
+
+@array_kernel
+def _play_all(nodes: Array, strategy: Array, ways: Array, key: int) -> Array:
+    """[pone's hand, dealer's hand, playout]: the course of the pegging."""
+    courses = np.zeros((HANDS, HANDS, _PLAYOUTS), np.int64)
+    path, hands, odds = np.zeros(1, POSITION), np.zeros(2, np.int64), np.zeros(GO + 1)
+    for pones in range(HANDS):
+        for dealers in range(HANDS):
+            for playout in range(_PLAYOUTS if ways[pones, dealers] else 0):
+                hands[PONE], hands[DEALER], key = pones, dealers, derive(key, integer(1))
+                courses[pones, dealers, playout] = play(nodes, strategy, path[0], hands, odds, key)
+    return courses
+
+
+@kernel
+def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> int:
+    """Peg two hands by the solved strategy, and return the course of it.
+
+    Its lowest ten bits are the pone's points and the dealer's. The rest name, from the lowest up to
+    a closing 1, the role that came within reach of each point: by scoring it, or by holding a card
+    that would have, since a player who needs no more lays that card.
+    """
+    start(here)
+    order = pones = dealers = 0
+    while here.to_move != NOBODY:
+        mover, key = here.to_move, derive(key, 0)
+        options = actions_of(here, hands[mover])
+        plain_chances(nodes, strategy, here, hands[mover], options, integer(ANY_NEED), odds)
+        action = pick(options, odds, fraction(key))
+        offered = here.pegged[mover]
+        if action != GO:
+            offered += most_points(here, options)[1]
+            hands[mover] = without_rank(here.left[mover], hands[mover], action)
+        follow(nodes, here, action)
+        pones = max(pones, min(max(here.pegged[PONE], offered * (mover == PONE)), RACE))
+        while dealers < min(max(here.pegged[DEALER], offered * (mover == DEALER)), RACE):
+            order |= 1 << pones + dealers
+            dealers += 1
+    order |= 1 << pones + dealers
+    return order << 10 | min(here.pegged[DEALER], 31) << 5 | min(here.pegged[PONE], 31)
+
+
+@kernel
+def needs_after(course: int, pone: int, dealer: int) -> tuple[int, int]:
+    """What the two need once the pegging ends. Whoever loses it is left out of reach."""
+    order, pones, dealers = course >> 10, 0, 0
+    while order > 1 and pones < pone and dealers < dealer:
+        pones, dealers, order = pones + 1 - (order & 1), dealers + (order & 1), order >> 1
+    if dealers >= dealer:
+        return MOST_NEEDED, 0
+    if pones >= pone:
+        return 0, MOST_NEEDED
+    return pone - (course & 31), dealer - (course >> 5 & 31)
+
+
+@array_kernel
+def _pones_chances(
+    courses: Array, numbers: Array, pone: int, dealer: int, before_crib: Array
+) -> Array:
+    """[pone's hand, dealer's hand]: the pone's chance, over the starters."""
+    needs = np.empty((2, len(courses), 2), np.int8)
+    for heels in range(2):
+        for k in range(len(courses)):
+            needs[heels, k, 0], needs[heels, k, 1] = needs_after(
+                courses[k], pone, dealer - 2 * heels
+            )
+    chances = np.empty((HANDS, HANDS), np.float32)
+    for pones in range(HANDS):
+        for dealers in range(HANDS):
+            chance = 0.0
+            for starter in range(13):
+                left = needs[int(starter == JACK), numbers[pones, dealers, starter % _PLAYOUTS]]
+                won = before_crib[
+                    np.uint64(max(left[PONE] - _SHOWS[pones, starter], 0)),
+                    np.uint64(max(left[DEALER] - _SHOWS[dealers, starter], 0)),
+                ]
+                chance += won * (4 - COPIES[pones, starter] - COPIES[dealers, starter])
+            chances[pones, dealers] = chance / 44
+    return chances
