@@ -13,6 +13,8 @@ from crib_env.checks import CribError, brief, check_int, is_collection
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
 SUIT_SYMBOLS = "♣♦♥♠"
+JACK = 11
+"""As `Card.rank` numbers it."""
 MAX_TEXT = 10_000
 
 # Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from crib_env.cards import Card, Cards, parse_cards, spell
+from crib_env.cards import JACK, Card, Cards, parse_cards, spell
 from crib_env.checks import CribError, check_flag, in_order
-
-_JACK = 11
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) ->
     parts += [
         Part("nobs", (card,), 1)
         for card in held
-        if turned and card.rank == _JACK and card.suit == turned[0].suit
+        if turned and card.rank == JACK and card.suit == turned[0].suit
     ]
     return Score(tuple(parts))
 

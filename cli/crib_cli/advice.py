@@ -8,11 +8,9 @@ from typing import Any
 from crib_agents import load
 from crib_cli.positions import Position
 from crib_cli.suits import Hand, before_the_cut
-from crib_env.cards import DECK, Card
+from crib_env.cards import DECK, JACK, Card
 from crib_env.scoring import score_hand
 from crib_env.views import Phase, View
-
-_JACK = 11
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def notes(position: Position) -> list[str]:
     jacks = [
         card
         for suited, card in position.as_given.items()
-        if suited != view.starter and card.rank == _JACK
+        if suited != view.starter and card.rank == JACK
     ]
     if view.starter is None:
         if jacks:

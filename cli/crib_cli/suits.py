@@ -3,9 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import product
 
-from crib_env.cards import DECK, SUITS, Card
+from crib_env.cards import DECK, JACK, SUITS, Card
 
-_JACK = 11
 Hand = tuple[Card, ...]
 
 
@@ -35,7 +34,7 @@ def is_flush(cards: Sequence[Card]) -> bool:
 
 
 def has_nobs(cards: Sequence[Card], starter: Sequence[Card]) -> bool:
-    return any(card.rank == _JACK and card.suit == cut.suit for card in cards for cut in starter)
+    return any(card.rank == JACK and card.suit == cut.suit for card in cards for cut in starter)
 
 
 def scoring_least(
@@ -67,7 +66,7 @@ def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand
 
     def cost(cards: Hand) -> int:
         suits = [card.suit for card in cards]
-        jacks = (suits.count(card.suit) - 1 for card in cards if card.rank == _JACK)
+        jacks = (suits.count(card.suit) - 1 for card in cards if card.rank == JACK)
         flushes = is_flush(cards[: len(kept)]) + is_flush(cards[len(kept) :])
         return 100 * flushes + sum(abs(sharing - with_jack) for sharing in jacks)
 

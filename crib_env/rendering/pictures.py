@@ -46,11 +46,7 @@ def cribbage_picture(
     canvas.slot(660, 308, _MEDIUM)
     canvas.cards(612, 308, in_crib(view), _MEDIUM, 152)
 
-    canvas.cards(150, 418, view.hand, _LARGE, 500)
-    if laid := laid_by(view, view.seat):
-        canvas.cards(30, 440, laid, _SMALL, 50 * len(laid))
-        canvas.text(30 + 25 * len(laid), 516, "Laid", 15, FAINT, "mm")
-    _name_plate(canvas, 400, 550, view, view.seat, names)
+    _own_seat(canvas, 400, 418, view, names)
     return canvas.frame()
 
 
@@ -66,11 +62,7 @@ def pegging_picture(view: PeggingView, names: Names | None = None) -> Frame:
     canvas.text(70, 230, str(view.count), 46, GOLD, "mm")
     canvas.cards(124, 171, view.pile, _LARGE, 488)
 
-    canvas.cards(150, 304, view.hand, _LARGE, 340)
-    if laid := laid_by(view, view.seat):
-        canvas.cards(20, 326, laid, _SMALL, 50 * len(laid))
-        canvas.text(20 + 25 * len(laid), 402, "Laid", 15, FAINT, "mm")
-    _name_plate(canvas, 320, 436, view, view.seat, names)
+    _own_seat(canvas, 320, 304, view, names)
     return canvas.frame()
 
 
@@ -164,6 +156,15 @@ def _board(canvas: Canvas, view: View, back_pegs: Sequence[int]) -> None:
         if back_pegs:
             canvas.dot(*middle(board.hole(back), side), 5, _SIDE_COLOURS[side])
         canvas.dot(*middle(board.hole(score), side), 7, _SIDE_COLOURS[side], LIGHT)
+
+
+def _own_seat(canvas: Canvas, x: int, y: int, view: View, names: Names) -> None:
+    """(x, y) is the middle of the hand's top edge."""
+    canvas.cards(x - 250, y, view.hand, _LARGE, 500)
+    if laid := laid_by(view, view.seat):
+        canvas.cards(30, y + 22, laid, _SMALL, 50 * len(laid))
+        canvas.text(30 + 25 * len(laid), y + 98, "Laid", 15, FAINT, "mm")
+    _name_plate(canvas, x, y + 132, view, view.seat, names)
 
 
 def _name_plate(canvas: Canvas, x: float, y: float, view: View, seat: int, names: Names) -> None:

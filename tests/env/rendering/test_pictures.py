@@ -14,6 +14,7 @@ from crib_env.rendering.sprites import card_sprite
 SHORT_GAMES = [
     *(("Cribbage-v0", {"players": players, "target": 20}) for players in (2, 3, 4)),
     *GAMES[3:],
+    ("CribbagePegging-v0", {}),
     ("CribbageGrid-v0", {"rounds": 1}),
     ("CribbageSolitaire-v0", {"carry_starter": False}),
 ]

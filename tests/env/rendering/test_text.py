@@ -22,6 +22,22 @@ def cards_in(text):
     return set(re.findall(r"\[([^#]\w)\]", text))
 
 
+def test_the_pegging_game_shows_ranks_and_at_the_end_its_winner():
+    game = Game(env="CribbagePegging-v0", ranks="A5TK", dealer=1, hands=["5 5 T K", "A A T T"])
+    for rank in "5T":
+        game.play(rank)
+    assert plain_text(game.view()).splitlines() == [
+        "Pegging with A5TK    You 0    Them 2",
+        "",
+        "Count 15 [ 5] [ T]",
+        "  Opponent dealer  [##] [##] [##]        laid [ T]",
+        "> You              [ 5] [ T] [ K]        laid [ 5]",
+    ]
+    while not game.over:
+        game.play(game.view().legal_moves[0])
+    assert f"You {max(game.scores)} (won)" in plain_text(game.view(game.winner))
+
+
 def test_a_deal_in_mid_pegging():
     deal = (["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "4S")
     game = Game(dealer=1, scores=(88, 59), deals=[deal])
