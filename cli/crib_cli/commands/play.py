@@ -90,6 +90,7 @@ def _play_out(screen: "Screen", current: "InteractiveGame", saved: "SavedGame") 
             screen.add([greeting.pop()])
         _take_move(screen, current, coach)
         saved.write(current.record)
+    current.show_the_end()
     screen.pause("Enter for the review")
     screen.tell(["", *coach.review(current.record)])
 

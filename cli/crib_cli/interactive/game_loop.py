@@ -1,7 +1,8 @@
 """A game between one person and some agents."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from crib_cli.interactive.prompts import understand
 from crib_cli.interactive.scenes import Narrator, Scene
 from crib_env import Game
 from crib_env.checks import CribError, IllegalMove, brief
-from crib_env.engine import PREFIX, Agent, Rules, adapt, agent_names, resolve
+from crib_env.engine import PREFIX, Rules, Seat, adapt, agent_names, private_rng, resolve
 from crib_env.game_records import GameRecord
 
 HUMAN = "human"
@@ -21,10 +22,17 @@ HUMAN = "human"
 class InteractiveGame:
     def __init__(self, game: Game, agents: Sequence[str]) -> None:
         self.game, self.agents = game, tuple(agents)
-        self._players: dict[int, tuple[Agent, np.random.Generator]] = {}
+        self._seats: dict[int, Seat] = {}
         for seat, spec in enumerate(self.agents[1:], 1):
-            player = adapt(resolve(spec, game.rules)).new_game()
-            self._players[seat] = player, np.random.default_rng([game.seed, seat])
+            player = adapt(resolve(spec, game.rules))
+            # A user's agent could read the seed, and so the cards, out of a plain generator.
+            rng = (
+                np.random.default_rng([game.seed, seat])
+                if player.batched
+                else private_rng(game.seed, seat)
+            )
+            with self._blaming(seat):
+                self._seats[seat] = Seat(player, rng)
         self._narrator = Narrator(game, seat=0)
         self._news = self._narrator.catch_up()
 
@@ -84,9 +92,21 @@ class InteractiveGame:
         self._news += self._narrator.catch_up()
 
     def _ask(self, seat: int) -> Any:
-        (player, rng), view = self._players[seat], self.game.view(seat)
+        view = self.game.view(seat)
+        with self._blaming(seat):
+            self._seats[seat].show(self.game.events)
+            return self.game.rules.legal_move(view, self._seats[seat].act(view))
+
+    def show_the_end(self) -> None:
+        """To the agents that observe."""
+        for number, seat in self._seats.items():
+            with self._blaming(number):
+                seat.show(self.game.events)
+
+    @contextmanager
+    def _blaming(self, seat: int) -> Iterator[None]:
         try:
-            return self.game.rules.legal_move(view, player.act(view, rng))
+            yield
         except Exception as error:
             # An illegal move's message would list the cards in the agent's hand.
             reason = error.reason if isinstance(error, IllegalMove) else error

@@ -27,8 +27,6 @@ class Screen:
         self._top, self._lines = Text(), list[Text]()
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(errors="replace")  # A stray byte is one more typo.
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
 
     def show(self, position: Text, lines: Sequence[Text]) -> None:
         """A position and the words under it, a page at a time if they do not fit."""

@@ -1,3 +1,4 @@
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from cli_kit import CLEAR, SAMPLE, Terminal, crib, every_game, without_escapes
+from crib_agents.io import DATA
 from crib_cli.interactive.coach import Coach
 from crib_env.game_records import read_record
 from crib_env.notation import spell_move
@@ -19,6 +21,20 @@ class Bot:
     def act(self, view, rng):
         self.left -= 1
         return view.legal_moves[self.left % len(view.legal_moves)] if self.left >= 0 else "KS KH KD"
+"""
+WATCHER = """
+seen, entropies = [], []
+
+class Bot:
+    def new_game(self):
+        return Bot()
+
+    def observe(self, event):
+        seen.append(event)
+
+    def act(self, view, rng):
+        entropies.append(rng.bit_generator.seed_seq.entropy)
+        return view.legal_moves[0]
 """
 
 
@@ -88,6 +104,51 @@ def test_a_game_quit_and_resumed_is_the_game_played_at_one_sitting(opponent, no_
     SAVED.write_bytes(SAVED.read_text().replace("\n", "\r\n").encode("utf-16"))
     crib("play", "--resume", SAVED, "--opponent", opponent, stdin="\n".join(answers[3:]))
     assert (list(Path().glob("*.jsonl")), read_record(SAVED)) == ([SAVED], record)
+
+
+PEGGING = ["play", "--env", "CribbagePegging-v0", "--env-arg", "ranks=a 5 6 9 k", "--seed", "2"]
+
+
+def test_the_pegging_game_fits_80_by_24():
+    screens = crib(*PEGGING, stdin=Terminal(first_legal)).screens
+    assert read_record(SAVED).finished
+    assert all(len(rows) <= 24 and max(map(len, rows)) <= 80 for rows in screens)
+
+
+def test_the_pegging_game_is_played_hinted_resumed_and_reviewed():
+    answers, record = answers_and_record(*PEGGING)
+    assert (record.env_args, record.agents) == ({"ranks": "A569K"}, ("human", "expert"))
+    first = crib(*PEGGING, stdin=f"?\n{answers[0]}\nq\n").out
+    assert "Pegging with A569K" in first
+    assert "The expert's best, by margin in the points to come: " in first
+    rest = crib("play", "--resume", SAVED, stdin="\n".join(answers[1:])).out
+    assert read_record(SAVED) == record
+    assert "{} to {}.".format(*sorted(record.scores, reverse=True)) in rest
+    assert re.search(r"your \d choices?", rest)
+
+
+def test_an_agent_file_names_the_game():
+    grid_agent = DATA / "ppo-CribbageGrid-v0.safetensors"
+    assert crib("play", "--opponent", grid_agent).refuses("a solitaire has no opponent")
+
+
+def test_an_agent_observes_the_whole_game_and_cannot_read_the_seed(no_review):
+    Path("watching_bot.py").write_text(WATCHER)
+    _, record = answers_and_record(*SHORT, "--opponent", "watching_bot:Bot")
+    bot = sys.modules["watching_bot"]
+    assert tuple(bot.seen) == record.replay().events
+    assert [record.seed, 1] not in bot.entropies
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_terminal_without_suit_symbols_gets_letters_and_a_plain_board(encoding, monkeypatch):
+    monkeypatch.setattr(Terminal, "encoding", encoding)
+    played = crib(*SHORT, stdin=Terminal(first_legal)).out
+    replayed = crib("replay", SAVED, "--values", stdin=Terminal(lambda: "")).out
+    for shown in map(without_escapes, (played, replayed)):
+        assert shown.isascii()
+        assert re.search(r" laid [2-9][CDHS]: ", shown)
+        assert re.search(r"\.\.@", shown)
 
 
 def test_ctrl_c_loses_no_move():
