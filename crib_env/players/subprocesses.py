@@ -4,89 +4,70 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
-from queue import Empty, SimpleQueue
+from functools import cache, partial
 from typing import TypeAlias
 
 from crib_env.checks import CribError
+from crib_env.players.pipes import Pipes, open_pipes
 from crib_env.players.timeouts import short_waits
 
 PARTING = 0.5
 """Seconds that a process has to end by itself once its input is closed."""
-_MAX_LINE = 1 << 16
-
 _Popen: TypeAlias = "subprocess.Popen[bytes]"
-_Outbox: TypeAlias = SimpleQueue[tuple[bytes, bool] | None]
-"""Each line to write and whether it is to be answered, then None."""
 
 
 class LineProcess:
-    """A thread does the reading and writing, since either can block for ever."""
-
     def __init__(self, command: Sequence[str]) -> None:
         self.owner = os.getpid()
-        self._popen, self._kill = _start(command)
-        self._outbox: _Outbox = SimpleQueue()
-        self._answers: SimpleQueue[bytes] = SimpleQueue()
-        parts = self._popen, self._outbox
-        threading.Thread(target=_converse, args=(*parts, self._answers), daemon=True).start()
-        self._finalizer = weakref.finalize(self, _end, *parts, self._kill, self.owner, PARTING)
+        self._popen, kill = _start(command)
+        assert self._popen.stdin and self._popen.stdout
+        self._pipes = open_pipes(self._popen.stdin, self._popen.stdout)
+        self._end = partial(_end, self._popen, self._pipes, kill, self.owner)
+        self._finalizer = weakref.finalize(self, self._end, PARTING)
 
     def tell(self, line: bytes) -> None:
-        self._outbox.put((line, False))
+        if self.owner == os.getpid():
+            self._pipes.send(line, is_question=False)
 
     def ask(self, line: bytes, seconds: float) -> bytes | None:
         """The answer, or None if there is none in time."""
-        self._outbox.put((line, True))
-        answer = None
+        self._pipes.send(line, is_question=True)
+        answer = status = None
         for wait in short_waits(seconds):
-            status = self._popen.poll()  # Before the wait, so that a last answer is still read.
-            with suppress(Empty, subprocess.TimeoutExpired):
-                if answer is None and (answer := self._answers.get(timeout=wait)):
-                    return answer
-                self._popen.wait(wait)
-                break
+            if answer is None and (answer := self._pipes.receive(wait)):
+                return answer
             # Its children may hold the output open. After a launcher's success, they may answer.
             if status:
                 break
-        if (status := self._popen.poll()) is not None:
+            with suppress(subprocess.TimeoutExpired):
+                status = self._popen.wait(0 if answer is None else wait)
+                if answer is not None:
+                    break
+        if status is not None:
             raise CribError(f"its program ended, with status {status}")
         return None
 
     def close(self, patience: float) -> None:
         if self._finalizer.detach():
-            _end(self._popen, self._outbox, self._kill, self.owner, patience)
-
-
-def _converse(popen: _Popen, outbox: _Outbox, answers: SimpleQueue[bytes]) -> None:
-    assert popen.stdin and popen.stdout
-    # A closed pipe is EPIPE, or EINVAL on Windows. The exit status says more than either.
-    with popen.stdout:
-        with suppress(OSError), popen.stdin:
-            while item := outbox.get():
-                line, is_question = item
-                with suppress(OSError):
-                    popen.stdin.write(line + b"\n")
-                    popen.stdin.flush()
-                if is_question:
-                    answers.put(popen.stdout.readline(_MAX_LINE))
-        while popen.stdout.read(_MAX_LINE):  # Its last words must not meet a closed pipe.
-            pass
+            self._end(patience)
 
 
 def _end(
-    popen: _Popen, outbox: _Outbox, kill: Callable[[], None], owner: int, patience: float
+    popen: _Popen, pipes: Pipes, kill: Callable[[], None], owner: int, patience: float
 ) -> None:
-    if owner == os.getpid():
-        outbox.put(None)
+    if owner != os.getpid():
+        return
+    try:
+        pipes.end_input(patience)
         with suppress(subprocess.TimeoutExpired):
             popen.wait(patience)
+    finally:
         kill()
         popen.wait()
+        pipes.close()
 
 
 # `_start` gives a process and what kills it with its children. It is in a group of its own, so it

@@ -100,8 +100,8 @@ class Checkpoint:
         stored = self._read(SETTINGS)
         for name, given in self._settings.items():
             if name not in _MAY_CHANGE and stored.get(name) != given:
-                change = _change(name, stored.get(name), given)
-                raise self._cannot_resume(change, "repeat the first command")
+                difference = _change(name, stored.get(name), given)
+                raise self._cannot_resume(difference, "repeat the first command")
         if taken == [SETTINGS]:  # No game was finished, so an agent may have been mended.
             return
         if COUNTS in taken:

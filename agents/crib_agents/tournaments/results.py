@@ -23,7 +23,11 @@ class Result(Figures):
 
     def to_dict(self) -> dict[str, Any]:
         """What `crib tournament --json` prints."""
-        content = {"format_version": FORMAT_VERSION, "env": self.env, "seed": self.seed}
+        content: dict[str, Any] = {
+            "format_version": FORMAT_VERSION,
+            "env": self.env,
+            "seed": self.seed,
+        }
         content |= asdict(self)
         del content["differences" if self.matches else "matches"]
         for match in content.get("matches", ()):

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -35,7 +34,7 @@ def local_processes(
     with stopped, stop, pool:
         try:
             pool.submit(int)  # Forks now, before a progress bar has its thread.
-            yield partial(pool.submit, _run), workers
+            yield lambda *task: pool.submit(_run, *task), workers
         finally:
             stop.send_bytes(b"")  # Tasks in hand are no longer wanted, and one may have hung.
 
