@@ -1,4 +1,5 @@
 from .analysis import analyse as analyse
+from .analysis import analyse_records as analyse_records
 from .conversion import from_torch as from_torch
 from .conversion import from_weights as from_weights
 from .datasets import collect as collect
@@ -7,4 +8,5 @@ from .measures import exploitability as exploitability
 from .measures import solve as solve
 from .registry import from_policy as from_policy
 from .registry import load as load
+from .search.rollouts import rollouts as rollouts
 from .tournaments import tournament as tournament

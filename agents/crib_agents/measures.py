@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -14,7 +14,6 @@ from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.player import StrategyPlayer, ranks_in
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.strategies import Decisions
-from crib_agents.pegging.threads import threaded_map
 from crib_env.checks import CribError, brief, errors_at
 from crib_env.engine import Array, BatchPlayer, Spec, adapt, infer_game, make_rules, resolve
 from crib_env.views import PeggingView, View
@@ -70,7 +69,7 @@ def exploitability(
     game, likelihoods = subject.game, subject.likelihoods
     (strategy, questions), *_ = subject.strategies([(agent, agent)], progress)
     response = np.zeros(game.tree.contested_size, np.uint8)
-    with subject.threads() as run:
+    with subject.game.threads() as run:
         as_pone, as_dealer = (
             game.best_response(strategy, likelihoods, role, response, run)
             for role in (PONE, DEALER)
@@ -98,7 +97,7 @@ def expected_margin(
     """
     subject, margins = _Subject([first, second], env, env_args), []
     for strategy, _ in subject.strategies([(first, second), (second, first)], progress):
-        with subject.threads() as run:
+        with subject.game.threads() as run:
             margins.append(subject.game.margin(strategy, subject.likelihoods, run))
     return (margins[0] - margins[1]) / 2
 
@@ -130,7 +129,7 @@ def solve(
         if progress is not None:  # The work grows as the root of how far the gap has to fall.
             progress(round(100 * (tolerance / min(gaps)) ** 0.5), 100)
 
-    with subject.threads() as run:
+    with subject.game.threads() as run:
         return subject.player(subject.game.solve(subject.likelihoods, tolerance, report, run))
 
 
@@ -165,10 +164,6 @@ class _Subject:
     def player(self, strategy: Array) -> BatchPlayer:
         return StrategyPlayer(self.rules, strategy, self._discarder)
 
-    def threads(self, safe: bool = True) -> Any:
-        """Gives a `map`, on several threads where that is safe and there is enough work."""
-        return threaded_map() if safe and len(self.game.hands) > 100 else nullcontext(map)
-
     def strategies(
         self, seatings: Sequence[tuple[Spec, Spec]], progress: Progress | None
     ) -> Iterator[tuple[Array, int]]:
@@ -182,7 +177,7 @@ class _Subject:
             for decisions, spec in zip(by_role, seating, strict=True):
                 with _faults_of(spec, agent := self._agents[id(spec)]):
                     ask = asker(agent, self.rules, nodes)
-                    with self.threads(ask.is_thread_safe) as run:
+                    with self.game.threads(ask.is_thread_safe) as run:
                         for visited, asked in decisions.fill(strategy, ask, run):
                             done, questions = done + visited, questions + asked
                             if progress is not None:

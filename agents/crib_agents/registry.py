@@ -13,6 +13,7 @@ __all__ = ["expert", "from_policy", "load", "nash", "ppo"]
 _EXPERTS = {
     "Cribbage-v0": ("expert.player", "Expert"),
     "CribbageGrid-v0": ("solitaires.players", "GridExpert"),
+    "CribbagePegging-v0": ("pegging_expert.player", "PeggingExpert"),
     "CribbageSolitaire-v0": ("solitaires.players", "PatienceExpert"),
     "CribbageSquares-v0": ("solitaires.players", "SquaresExpert"),
 }

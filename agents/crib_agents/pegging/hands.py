@@ -6,7 +6,7 @@ The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order of the co
 import numpy as np
 
 from crib_env.core.cards import popcount
-from crib_env.core.kernel import integer, kernel
+from crib_env.core.kernel import Array, integer, kernel
 from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, shape_of
 
 PONE, DEALER = 0, 1
@@ -24,8 +24,16 @@ for _k in range(1, 5):
 
 RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
 """[k, hand]: a bit for each rank held."""
-COPIES = (SHAPE_RANKS[SHAPE_STARTS[4] :, :, None] == np.arange(13)).sum(axis=1)
+_COPIES = (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
+COPIES = _COPIES[SHAPE_STARTS[4] :]
 """[hand of four, rank]"""
+ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
+"""[hand of four]: the orders of its cards that leave its ranks as they are."""
+
+
+def held(cards: int) -> Array:
+    """[hand of so many cards, rank]: the copies in it."""
+    return _COPIES[SHAPE_STARTS[cards] : SHAPE_STARTS[cards + 1]]
 
 
 @kernel

@@ -1,20 +1,28 @@
 """A strategy of the solved game, as an agent."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from crib_agents.pegging.hands import hand_of, playable
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.states import PublicStates, best_alone
-from crib_agents.pegging.tree import GO, child, entry
+from crib_agents.pegging.tree import GO, OFF_TREE, child, entry
+from crib_env.checks import CribError
 from crib_env.core.batch import draw_fractions
 from crib_env.core.cards import lowest_bit, popcount, ranks_of
 from crib_env.core.cribbage.rules import PEG
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.pegging import ranks_that_fit
 from crib_env.engine import BatchPlayer, Rules
 
+_LONGEST_LINE = 8 + 2 * 9
+"""Eight cards, and two gos before each turn."""
+_IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 
+
+@cache
 def ranks_in(rules: Rules) -> int:
     """A bit for each rank of a game's deck."""
     return ranks_of(int(rules.new_states(1)["deck"][0]))
@@ -40,7 +48,8 @@ class StrategyPlayer(BatchPlayer):
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
         chances, game = np.zeros((len(rows), rules.n_actions)), game_of(ranks_in(self.rules))
-        _put_chances(game.tree.nodes, game.public, self.strategy, games, rows, chances)
+        if not _put_chances(game.tree.nodes, game.public, self.strategy, games, rows, chances):
+            raise CribError(_IMPOSSIBLE)
         if self.discarder is not None and (discards := games["phase"][rows] != PEG).any():
             chances[discards] = self.discarder.chances(rules, games, rows[discards])
         return chances
@@ -52,46 +61,71 @@ class StrategyPlayer(BatchPlayer):
         return self  # Gymnasium copies an environment's arguments, and the table is large.
 
 
-@kernel
+def line_of(rules: Rules, games: Array) -> tuple[int, ...]:
+    """The ranks laid and gos said in the first of some games."""
+    states, line = game_of(ranks_in(rules)).public.states, np.empty(_LONGEST_LINE, np.int64)
+    if (length := _put_line(states, games[0], line)) < 0:
+        raise CribError(_IMPOSSIBLE)
+    return tuple(line[:length].tolist())
+
+
+@array_kernel
 def _put_chances(
     nodes: Array, public: PublicStates, strategy: Array, games: Array, rows: Array, chances: Array
-) -> None:
-    """For the rows that are pegging. The last thirteen actions are the ranks."""
+) -> bool:
+    """For the rows that are pegging. The last thirteen actions are the ranks.
+
+    Returns whether every position was one that can come about.
+    """
+    line = np.empty(_LONGEST_LINE, np.int64)
     for k in range(len(rows)):
         game, out = games[rows[k]], chances[k, chances.shape[1] - 13 :]
         if game.phase != PEG:
             continue
-        node, state = _locate(nodes, public.states, game)
+        length, node, state = _put_line(public.states, game, line), 0, 0
+        if length < 0:
+            return False
+        for action in line[:length]:
+            node, state = child(nodes, node, action), integer(public.states[state].after[action])
         cards, hand = game.left[game.to_move], hand_of(game.hands[game.to_move])
         options = playable(cards, hand, integer(public.states[state].fitting))
         if popcount(options) == 1:
             out[lowest_bit(options)] = 1
         elif game.left[1 - game.to_move] == 0:
             out[best_alone(public, state, hand)[0]] = 1
+        elif node == OFF_TREE:
+            return False
         else:
-            total = 0.0
             for rank in range(13):
-                if options >> rank & 1 and node >= 0:
+                if options >> rank & 1:
                     out[rank] = strategy[entry(nodes, node, cards, hand, rank)]
-                    total += out[rank]
+            total = out.sum()
             for rank in range(13):
                 out[rank] = (
                     out[rank] / total if total else (options >> rank & 1) / popcount(options)
                 )
+    return True
 
 
 @kernel
-def _locate(nodes: Array, states: Array, game: Struct) -> tuple[int, int]:
-    """The node and the public state. A go was said wherever the next card could not follow."""
-    node = state = 0
+def _put_line(states: Array, game: Struct, line: Array) -> int:
+    """Write the actions so far, with a go wherever the next card could not follow.
+
+    Returns their number, or -1 if they do not lead to the game's position.
+    """
+    length = state = 0
     for play in range(game.n_plays + 1):
         is_past = play < game.n_plays
         seat = integer(game.plays[play, 0]) if is_past else game.to_move
-        card = integer(game.plays[play, 1]) if is_past else lowest_bit(game.hands[seat])
-        for _ in range(2):
-            here = states[state]
-            if here.to_move != (seat == game.dealer) or card >> 2 >= here.fitting:
-                node, state = child(nodes, node, integer(GO)), integer(here.after[GO])
+        rank = (integer(game.plays[play, 1]) if is_past else lowest_bit(game.hands[seat])) >> 2
+        while states[state].to_move != (seat == game.dealer) or rank >= states[state].fitting:
+            if states[state].fitting == 13:
+                return -1
+            line[length], length, state = GO, length + 1, integer(states[state].after[GO])
         if is_past:
-            node, state = child(nodes, node, card >> 2), integer(states[state].after[card >> 2])
-    return node, state
+            line[length], length, state = rank, length + 1, integer(states[state].after[rank])
+    here = states[state]
+    agrees = (
+        here.left[here.to_move] == popcount(game.hands[game.to_move]) == game.left[game.to_move]
+    )
+    return length if agrees and here.fitting == ranks_that_fit(game.count) else -1

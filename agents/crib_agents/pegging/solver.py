@@ -1,17 +1,18 @@
 """Best responses, exact margins and CFR, for the difference in points pegged."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from typing import Self
 
 import numpy as np
-from scipy.special import factorial, perm
+from scipy.special import perm
 
-from crib_agents.pegging.hands import COPIES, DEALER, PONE, RANK_BITS
+from crib_agents.pegging.hands import COPIES, DEALER, ORDERS, PONE, RANK_BITS
 from crib_agents.pegging.states import PublicStates, list_states
-from crib_agents.pegging.threads import Map
+from crib_agents.pegging.threads import Map, threaded_map
 from crib_agents.pegging.tree import ALL_RANKS, Tree, grow_tree
 from crib_agents.pegging.walk import FOLLOW, LEARN, RESPOND, Stack, Walk, choose, walk_lead
 from crib_env.core.kernel import Array
@@ -45,6 +46,10 @@ class PeggingGame:
             deals *= draws[np.arange(5)[:, None] + copies].astype(np.float32)[copies]
         return cls(grow_tree(ranks), list_states(ranks), hands, deals)
 
+    def threads(self, safe: bool = True) -> AbstractContextManager[Map]:
+        """Gives a `run`, on several threads where that is safe and there is enough work."""
+        return threaded_map() if safe and self.public.ranks.bit_count() > 5 else nullcontext(map)
+
     def best_response(
         self,
         strategy: Array,
@@ -59,6 +64,16 @@ class PeggingGame:
     def margin(self, strategy: Array, likelihoods: Array, run: Map = map) -> float:
         """The pone's mean margin a deal when both roles follow a strategy."""
         return self._mean(self._walk_of(PONE, FOLLOW, strategy), likelihoods, run)
+
+    def values_after(
+        self, strategy: Array, node: int, state: int, reach: Array, copies: Array, rank: int
+    ) -> Array:
+        """For each hand that a mover can keep by laying a rank: its best margin from there on,
+        times the ways to deal it and the other's hands, whose reach is given."""
+        role, stack = int(self.public.states[state]["to_move"]), Stack.new(reach)
+        stack.frames[0]["node"], stack.frames[0]["state"], stack.copies[:] = node, state, copies
+        walk_lead(self._walk_of(role, RESPOND, strategy), stack, rank)
+        return stack.values[1]
 
     def exploitability(self, strategy: Array, likelihoods: Array, run: Map = map) -> float:
         """The points a deal that a best response gains, as the mean of the two roles."""
@@ -88,7 +103,7 @@ class PeggingGame:
         `report` is told each exploitability on the way.
         """
         regrets, average = np.zeros((2, self.tree.contested_size), np.float32)
-        tremble, next_check = min(tolerance / 20, TREMBLE), 1
+        tremble, next_check = min(tolerance / 50, TREMBLE), 1
         for iteration in count(1):
             # Early regrets fade and early strategies count for little.
             regrets *= np.float32(1 - 1 / (1 + iteration**1.5))
@@ -105,14 +120,13 @@ class PeggingGame:
         self, role: int, mode: int, weights: Array, response: Array = _NO_RESPONSE
     ) -> Walk:
         assert len(weights) >= self.tree.contested_size
-        weights = np.asarray(weights, np.float32)
         return Walk(
             self.tree.nodes, self.public, role, mode, weights, response, _NO_AVERAGE, 0.0, 0.0
         )
 
     def _priors(self, likelihoods: Array) -> Array:
         priors = np.zeros(likelihoods.shape)
-        priors[:, self.hands] = likelihoods[:, self.hands] / _ORDERS[self.hands]
+        priors[:, self.hands] = likelihoods[:, self.hands] / ORDERS[self.hands]
         return priors / priors.max(axis=1, keepdims=True)
 
     def _mean(self, walk: Walk, likelihoods: Array, run: Map) -> float:
@@ -138,5 +152,4 @@ class PeggingGame:
         return root.values[0]
 
 
-_ORDERS = factorial(COPIES).prod(axis=1)
 game_of = lru_cache(4)(PeggingGame.of_ranks)

@@ -1,5 +1,6 @@
 """Filling in a strategy by asking a player at each of its decisions, a node and a hand there."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -38,6 +39,8 @@ class Decisions:
         held = states["left"][np.arange(len(states)), states["to_move"]]
         held = np.where(np.isin(states["to_move"], roles), held, 0)[self._states]
         held[self._nodes["weights"] >= size] = 0
+        self.held = held
+        """By node: the cards that its mover holds, or 0 if it is not among these."""
         self._by_cards = {cards: np.flatnonzero(held == cards) for cards in (4, 3, 2)}
 
     def __len__(self) -> int:
@@ -51,15 +54,22 @@ class Decisions:
         change the result. With the plain `map` they are always asked in the same order.
         """
 
+        stopped = threading.Event()
+
         def task(nodes: Array) -> tuple[int, int]:
             at, hands = _list(self._nodes, self._public, self._states, strategy, nodes)
             for first in range(0, len(at), BATCH):
+                if stopped.is_set():  # Other threads are not interrupted, and a player may be slow.
+                    break
                 batch = at[first : first + BATCH], hands[first : first + BATCH]
                 _record(self._nodes, strategy, cards, *batch, ask(*batch))
             return len(nodes), len(at)
 
-        for cards in self._by_cards:  # Earlier choices decide which later ones are reached.
-            yield from run(task, self._tasks(cards))
+        try:
+            for cards in self._by_cards:  # Earlier choices decide which later ones are reached.
+                yield from run(task, self._tasks(cards))
+        finally:
+            stopped.set()
 
     def count(self) -> int:
         """How many there are in all: the information sets at which there is a choice."""
@@ -70,10 +80,9 @@ class Decisions:
             for nodes in self._tasks(cards)
         )
 
-    def options(self, at: Array, hands: Array) -> tuple[Array, Array]:
-        """[decision, rank]: whether it can be laid, and where a strategy holds its weight."""
-        places = _places(self._nodes, self._public.states, self._states, at, hands)
-        return places >= 0, places
+    def places(self, at: Array, hands: Array) -> Array:
+        """[decision, rank]: where a strategy holds its weight, or -1 if it cannot be laid."""
+        return _places(self._nodes, self._public.states, self._states, at, hands)
 
     def _tasks(self, cards: int) -> list[Array]:
         nodes, step = self._by_cards[cards], _TASK // SIZES[cards] * (3 if cards == 2 else 1)

@@ -77,7 +77,7 @@ class Stack(NamedTuple):
         """Ready for the root, where the other player has this reach."""
         reaches, values = np.empty((2, _DEPTH, HANDS))
         odds, action_values = np.empty((2, _DEPTH, 13 * SIZES[3]))
-        reaches[0], action_values[0] = reach, 0
+        reaches[0, : len(reach)], action_values[0] = reach, 0
         frames, spare = np.zeros(_DEPTH, _FRAME), np.empty((2, HANDS))
         return cls(frames, reaches, values, odds, action_values, spare, np.full(GO + 1, 4.0))
 
