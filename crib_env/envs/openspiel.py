@@ -1,0 +1,256 @@
+"""The pegging game for OpenSpiel. Importing this module registers it as `crib_pegging`."""
+
+from functools import cache, cached_property, lru_cache, partial
+from itertools import combinations_with_replacement
+from math import comb, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crib_env.cards import RANKS
+from crib_env.checks import CribError, brief, require
+from crib_env.core.kernel import Array
+from crib_env.core.state import CALLER, START
+from crib_env.games.pegging import Pegging
+from crib_env.players.policy import PolicyAgent, from_policy
+
+require("pyspiel", extra="openspiel")
+
+import pyspiel  # noqa: E402
+
+__all__ = ["PeggingGame", "to_agent"]
+
+_ROLES = ("pone", "dealer")
+_ROW = np.zeros(1, np.int64)
+_GAME_TYPE = pyspiel.GameType(
+    short_name="crib_pegging",
+    long_name="Cribbage Pegging",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=2,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification={"ranks": RANKS},
+)
+
+
+class PeggingGame(pyspiel.Game):  # type: ignore[misc]
+    """`CribbagePegging-v0`, as `pyspiel.load_game("crib_pegging", {"ranks": "456"})` gives it.
+
+    Player 0 is the pone. Chance deals a whole hand to each, and an action is a rank, 0 to 12. Gos
+    are said for the players. An information state's tensor is the environment's raw observation.
+
+    Args:
+        params: May hold `ranks`.
+    """
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        rules = _rules_of((params or {}).get("ranks", RANKS))
+        info = pyspiel.GameInfo(
+            num_distinct_actions=rules.n_actions,
+            max_chance_outcomes=len(_hands(rules.ranks)),
+            num_players=2,
+            min_utility=-float(rules.target),
+            max_utility=float(rules.target),
+            utility_sum=0.0,
+            max_game_length=8,
+        )
+        # OpenSpiel saves a game as text, and would read "456" back as a number.
+        saved = " ".join(rules.ranks) if rules.ranks.isdigit() else rules.ranks
+        super().__init__(_GAME_TYPE, info, {"ranks": saved})
+
+    @cached_property
+    def ranks(self) -> str:
+        # Not set in `__init__`, which does not run when OpenSpiel unpickles a game.
+        return _rules_of(self.get_parameters()["ranks"]).ranks
+
+    def new_initial_state(self) -> "_State":
+        return _State(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return 2
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+        is_own = iig_obs_type is None or (
+            iig_obs_type.public_info
+            and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        )
+        if params or not is_own:
+            raise CribError("crib_pegging has one observation: all that a single player knows")
+        return _Observer(_rules_of(self.ranks))
+
+
+class _State(pyspiel.State):  # type: ignore[misc]
+    """OpenSpiel copies a state at each step, so this holds only the history, as text."""
+
+    def __init__(self, game: PeggingGame) -> None:
+        super().__init__(game)
+        self.ranks, self.dealt, self.laid = game.ranks, "", ""
+
+    @property
+    def position(self) -> "_Position":
+        return _position(self.ranks, self.dealt, self.laid)
+
+    def current_player(self) -> int:
+        return int(pyspiel.PlayerId.CHANCE) if len(self.dealt) < 8 else self.position.to_move
+
+    def is_terminal(self) -> bool:
+        return len(self.laid) == 8
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return list(_deals(self.ranks, self.dealt).items())
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return list(self.position.legal)
+
+    def _apply_action(self, action: int) -> None:
+        if len(self.dealt) < 8 and action in _deals(self.ranks, self.dealt):
+            self.dealt += _hands(self.ranks)[action]
+        elif len(self.dealt) == 8 and action in self.position.legal:
+            self.laid += RANKS[action]
+        else:
+            raise CribError(f"action {action} is not legal after: {self}")
+
+    def returns(self) -> list[float]:
+        scores = self.position.games["scores"][0].tolist() if self.is_terminal() else [0, 0]
+        return [float(scores[0] - scores[1]), float(scores[1] - scores[0])]
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        is_deal = player == pyspiel.PlayerId.CHANCE
+        return f"Deal {_hands(self.ranks)[action]}" if is_deal else RANKS[action]
+
+    def __str__(self) -> str:
+        return f"dealt [{self.dealt[:4]}] and [{self.dealt[4:]}], laid [{self.laid}]"
+
+
+class _Position(NamedTuple):
+    games: Array
+    """A batch of one, for the compiled rules."""
+    to_move: int
+    legal: tuple[int, ...]
+    public: str
+    """What both players have seen."""
+
+
+@lru_cache(1 << 15)  # Solvers go over the same tree again and again, and three ranks fit whole.
+def _position(ranks: str, dealt: str, laid: str) -> _Position:
+    rules = _rules_of(ranks)
+    if laid:
+        games, move = _position(ranks, dealt, laid[:-1]).games.copy(), RANKS.index(laid[-1])
+    else:
+        games, move = rules.new_states(1), START
+        games["seated"] = CALLER
+        rules.read_set_up({"dealer": 1, "hands": [dealt[:4], dealt[4:]]}).apply(games[0])
+    rules.loops.step(games, _ROW, np.array([move]))
+    game = games[0]
+    seats = game["plays"][: len(laid), 0].tolist()
+    plays = " ".join(_ROLES[seat][0] + rank for seat, rank in zip(seats, laid, strict=True))
+    public = f"laid [{plays}], count {game['count']}, gos {game['go_at'][:2].tolist()}"
+    if game["over"]:
+        return _Position(games, int(pyspiel.PlayerId.TERMINAL), (), public)
+    legal = np.flatnonzero(rules.observe(games, _ROW, None)[1]).tolist()
+    return _Position(games, int(game["to_move"]), tuple(legal), public)
+
+
+class _Observer:
+    def __init__(self, rules: Pegging) -> None:
+        self._rules = rules
+        self.tensor = np.zeros(rules.observation_sizes["raw"], np.float32)
+        shapes = rules.shapes("raw")
+        self.dict = {
+            name: self.tensor[part].reshape(shapes[name])
+            for name, part in rules.slices("raw").items()
+        }
+
+    def set_from(self, state: _State, player: int) -> None:
+        self.tensor[:] = 0
+        if len(state.dealt) == 8:
+            seats = np.array([player], np.int64)
+            self.tensor[:] = self._rules.observe(state.position.games, _ROW, "raw", seats)[0]
+
+    def string_from(self, state: _State, player: int) -> str:
+        own = f"{_ROLES[player]} dealt [{state.dealt[4 * player : 4 * player + 4]}]"
+        return own if len(state.dealt) < 8 else f"{own}, {state.position.public}"
+
+
+def to_agent(policy: Any, game: Any = None) -> PolicyAgent:
+    """An OpenSpiel policy for `crib_pegging`, as an agent that draws its moves from it.
+
+    Args:
+        policy: Anything with `action_probabilities(state)`, such as a solver's `average_policy()`.
+        game: The game that it was made for. Only a policy that has no `game` of its own needs it.
+    """
+    if not callable(getattr(policy, "action_probabilities", None)):
+        raise CribError(f"an OpenSpiel policy has action_probabilities(state); not {brief(policy)}")
+    game = getattr(policy, "game", None) if game is None else game
+    if game is None:
+        raise CribError("this policy does not know its game; give it, as in to_agent(policy, game)")
+    if (name := game.get_type().short_name) != _GAME_TYPE.short_name:
+        raise CribError(f"this policy was made for {name}, not {_GAME_TYPE.short_name}")
+    ranks = _rules_of(game.get_parameters()["ranks"]).ranks
+    ask = partial(_chances, policy, ranks)
+    return from_policy(ask, Pegging.id, output="probabilities", ranks=ranks)
+
+
+def _chances(policy: Any, ranks: str, observations: Array, masks: Array) -> Array:
+    chances, game = np.zeros(masks.shape), _game_of(ranks)
+    for row, observation in enumerate(observations):
+        for action, chance in policy.action_probabilities(_state_of(game, observation)).items():
+            chances[row, action] = chance
+    return chances
+
+
+def _state_of(game: PeggingGame, observation: Array) -> _State:
+    """A state that gives the mover this observation. Its other cards are the highest left, which
+    any go allows."""
+    state = game.new_initial_state()
+    parts = _rules_of(state.ranks).slices("raw")
+    role, plays = int(observation[parts["dealer"]][0]), observation[parts["plays"]].reshape(8, -1)
+    own = 4 * observation[parts["ranks"]] + plays[:, 13] @ plays[:, :13]
+    theirs = plays[:, 14] @ plays[:, :13]
+    unseen = np.array([4 * (rank in state.ranks) for rank in RANKS]) - own - theirs
+    mine, laid = _spell(own), _spell(theirs)
+    others = "".join(sorted((laid + _spell(unseen)[::-1])[:4], key=RANKS.index))
+    for hand in (others, mine) if role else (mine, others):
+        state.apply_action(_hands(state.ranks).index(hand))
+    for rank in np.nonzero(plays[::-1, :13])[1].tolist():
+        state.apply_action(rank)
+    return state
+
+
+def _spell(copies: Array) -> str:
+    return "".join(rank * round(count) for rank, count in zip(RANKS, copies, strict=True))
+
+
+_rules_of = cache(Pegging)
+
+
+@cache
+def _game_of(ranks: str) -> PeggingGame:
+    return PeggingGame({"ranks": ranks})
+
+
+@cache
+def _hands(ranks: str) -> tuple[str, ...]:
+    """Chance's actions are places in this."""
+    return tuple(map("".join, combinations_with_replacement(ranks, 4)))
+
+
+@lru_cache(128)
+def _deals(ranks: str, taken: str) -> dict[int, float]:
+    """The chance of each hand that can be dealt once some cards are gone."""
+    total = comb(4 * len(ranks) - len(taken), 4)
+    ways = (
+        prod(comb(4 - taken.count(rank), hand.count(rank)) for rank in set(hand))
+        for hand in _hands(ranks)
+    )
+    return {action: count / total for action, count in enumerate(ways) if count}
+
+
+pyspiel.register_game(_GAME_TYPE, PeggingGame)
