@@ -60,18 +60,16 @@ def analyse_records(
     Args:
         path: A file of game records, or the folder of a tournament that kept them.
         game: Only this game of the file, from 1.
-        games: Only so many, from the first.
+        games: At most so many, from the first.
         worst: How many of each player's costliest decisions to pick out.
         progress: Is told the games done and the total.
     """
     file, worst = records_file(Path(path)), check_int("worst", worst, 0)
+    limit = None if games is None else check_int("games", games, 1)
     if game is None:
-        limit = None if games is None else check_int("games", games, 1)
         records = dict(enumerate(islice(read_records(file, replay=False), limit), 1))
-    elif games is None:
-        records = {game: read_record(file, game)}
     else:
-        raise CribError("give ", Argument("game"), " or ", Argument("games"), ", not both")
+        records = {game: read_record(file, game)}
     if not records:
         raise CribError(f"{file} holds no game")
 

@@ -54,7 +54,7 @@ def test_a_tournament_that_kept_no_games_is_told_how_to(tmp_path):
         (["nothing.jsonl"], "cannot read"),
         ([SAMPLE, "--seed", 1], "their own rules"),
         ([SAMPLE, "--game", 99], "no game 99"),
-        ([SAMPLE, "--game", 1, "--games", 2], "not both"),
+        ([SAMPLE, "--games", 0], "at least 1"),
         (["greedy", "--all"], "saved games"),
         (["heuristic", "--env", "CribbageGrid-v0"], "does not play"),
     ],
