@@ -8,6 +8,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 import crib_agents
+from crib_env import CribError
 from crib_training import train
 
 CRIB = [sys.executable, "-m", "crib_cli"]
@@ -35,6 +36,21 @@ def test_a_killed_run_resumes_to_the_same_agent(tmp_path):
     whole = train(out=tmp_path / "whole", steps=40_960, seed=3, **SETTINGS).path
     for name in ("last.safetensors", "best.safetensors", "curve.csv"):
         assert (killed / name).read_bytes() == (whole / name).read_bytes()
+
+
+def test_a_second_command_is_kept_out_of_a_running_folder(tmp_path):
+    command = [*CRIB, "train", "--steps", "1e9", "--set", "n_envs=16", "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not (tmp_path / "checkpoint.zip").exists():
+                assert process.poll() is None
+                time.sleep(0.05)
+            with pytest.raises(CribError, match="training is running in"):
+                train(out=tmp_path, resume=True)
+            with pytest.raises(CribError, match="is in use"):
+                train(out=tmp_path)
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize("setting", ["stepz=5", "resume=1"])

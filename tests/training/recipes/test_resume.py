@@ -1,7 +1,10 @@
 """A resume carries on, or stops and says what is wrong. It loses nothing either way."""
 
 import json
+import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from sb3_contrib import MaskablePPO
@@ -47,9 +50,9 @@ class KilledError(Exception):
     pass
 
 
-def train_until(steps, out, **settings):
+def train_until(last, out, **settings):
     def kill(point):
-        if point.steps == steps:
+        if point.steps == last:
             raise KilledError
 
     with pytest.raises(KilledError):
@@ -214,7 +217,30 @@ def test_an_opponent_whose_source_has_changed_is_refused(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     folder = train_until(256, tmp_path / "run", opponent="first_mover:Agent", eval_games=2)
     source.write_text(source.read_text().replace("[0]", "[-1]"))
-    refused(folder, r"'first_mover:Agent' has changed .*first_mover\.py")
+    refused(folder, "'first_mover.py' of 'first_mover:Agent' has changed")
+
+
+@pytest.mark.filterwarnings("ignore:.*bot.log")
+def test_a_program_may_write_its_log_but_not_change_its_script(tmp_path):
+    script, log = tmp_path / "bot.py", tmp_path / "bot.log"
+    example = Path(__file__).parents[3] / "examples" / "cmd_agent.py"
+    script.write_text(
+        f"open({str(log)!r}, 'a').write('started')\nexec(open({str(example)!r}).read())"
+    )
+    log.write_text("")
+    opponent = "cmd:" + shlex.join([sys.executable, str(script), str(log)])
+    folder = train_until(
+        256, tmp_path / "run", opponent=opponent, eval_games=2, steps=512, evaluations=2
+    )
+    with pytest.warns(UserWarning, match=r"bot\.log"):
+        assert train(out=folder, resume=True).finished
+    script.write_text(script.read_text() + "\n# Improved\n")
+    refused(folder, r"bot\.py' of .* has changed")
+
+
+def test_a_folder_of_another_kind_is_named(tmp_path):
+    crib_agents.tournament(["greedy", "random"], games=2, out=tmp_path)
+    refused(tmp_path, "is a tournament folder, not a run folder")
 
 
 def test_one_folder_holds_one_training_at_a_time(folder):

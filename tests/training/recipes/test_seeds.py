@@ -1,6 +1,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -73,6 +74,14 @@ def test_stopped_resumed_and_extended_seeds_end_the_same(whole, tmp_path):
     )
     assert sorted(told) == [(7, 1024), (8, 1024), (9, 512), (9, 1024)]
     assert_same(resumed, whole)
+
+
+def test_the_stored_seeds_resume(tmp_path):
+    sample = Path(__file__).parents[2] / "samples" / "seeds-v1"
+    resumed = train_seeds(out=shutil.copytree(sample, tmp_path / "seeds"), resume=True, seeds=3)
+    stored = json.loads((sample / "results.json").read_text())
+    assert resumed.to_dict()["runs"][:2] == stored["runs"]
+    assert len(resumed.finals) == 3
 
 
 def test_threads_of_one_worker_do_not_disturb_each_other(whole, tmp_path):

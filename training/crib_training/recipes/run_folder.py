@@ -7,10 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from crib_agents.sources import source_digests
+from crib_agents.sources import Sources, source_files
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, brief, errors_at
 from crib_env.engine import BEST_AGENT, adapt, resolve
+from crib_env.file_kinds import Kind, expecting
 from crib_env.files import atomic_write, read_text, write_file
 from crib_env.formats import read_versioned
 from crib_env.locks import locked
@@ -22,14 +23,12 @@ FORMAT_VERSION = 1
 RUNS = Path("runs")
 SETTINGS, CHECKPOINT, LAST_AGENT = "settings.json", "checkpoint.zip", "last.safetensors"
 SNAPSHOTS, LOGS = "snapshots", "tensorboard"
-_Digests = dict[str, dict[str, str]]
-"""By spec, and then by file."""
 
 
 @dataclass(frozen=True)
 class _Settings:
     recipe: dict[str, Any]
-    sha256: _Digests = field(default_factory=dict)
+    sources: dict[str, dict[str, str | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,33 +37,35 @@ class RunFolder:
 
     path: Path
     recipe: Recipe
-    digests: _Digests
+    sources: Sources
     """Of the players that the recipe names, as they were when the run began."""
 
     @classmethod
     def create(cls, path: Path, recipe: Recipe) -> Self:
-        folder = cls(path, recipe, _digests(recipe))
-        settings = {
-            "format_version": FORMAT_VERSION,
-            "crib_env": __version__,
-            "recipe": recipe.to_dict(),
-            "sha256": folder.digests,
-        }
-        claim(path, SETTINGS, settings)
+        folder = cls(path, recipe, _sources_of(recipe))
+        claim(path, SETTINGS, folder._settings())
         return folder
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        if not (path / SETTINGS).exists():
+        with expecting(path, Kind.RUN):
+            if not (path / SETTINGS).exists():
+                raise CribError(
+                    f"{path} holds no run to resume, for it has no {SETTINGS}; restore that, "
+                    "or give the run's folder as ",
+                    Argument("out"),
+                )
+            text = read_text(path / SETTINGS, MAX_BYTES)
+            with errors_at(path / SETTINGS):
+                settings = read_versioned(text, _Settings, FORMAT_VERSION)
+                recipe = recipe_of({}, settings.recipe)
+        sources = _sources_of(recipe)
+        if change := sources.continue_from(settings.sources):
             raise CribError(
-                f"{path} holds no run to resume, for it has no {SETTINGS}; restore that, "
-                "or give the run's folder as ",
-                Argument("out"),
+                f"cannot resume {path}: {change}; restore it, set its digest in {SETTINGS} to "
+                "null if it plays the same, or start a new run"
             )
-        text = read_text(path / SETTINGS, MAX_BYTES)
-        with errors_at(path / SETTINGS):
-            settings = read_versioned(text, _Settings, FORMAT_VERSION)
-            return cls(path, recipe_of({}, settings.recipe), settings.sha256)
+        return cls(path, recipe, sources)
 
     def locked(self) -> AbstractContextManager[None]:
         return locked(self.path, "training")
@@ -75,17 +76,12 @@ class RunFolder:
                 f"{self.path} was started with {difference}; "
                 "leave that out to resume, or start a new run"
             )
-        for spec, files in _digests(self.recipe).items():
-            for name, digest in self.digests.get(spec, {}).items():
-                if files.get(name) != digest:
-                    raise CribError(
-                        f"{brief(spec)} has changed since {self.path} was started ({name}); "
-                        "put back what it was started with, or start a new run"
-                    )
 
     def save_checkpoint(self, learner: Learner) -> None:
         with atomic_write(self.path / CHECKPOINT) as file:
             learner.save(file)
+        if self.sources.drop_outputs():
+            write_file(self.path / SETTINGS, json.dumps(self._settings(), indent=2) + "\n")
 
     def restore(self, learner: Learner) -> bool:
         """Bring the learner to the checkpoint. Returns False if the run has not come so far."""
@@ -107,6 +103,14 @@ class RunFolder:
         if learner.steps > self.recipe.checkpoints[-1]:
             raise CribError(f"{checkpoint} has more steps than this run; restore the run's own")
         return True
+
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "crib_env": __version__,
+            "recipe": self.recipe.to_dict(),
+            "sources": self.sources.digests,
+        }
 
 
 def new_path(name: str) -> Path:
@@ -150,10 +154,10 @@ def _refuse_if_used(path: Path) -> None:
         )
 
 
-def _digests(recipe: Recipe) -> _Digests:
-    digests = {}
-    for spec in recipe.players:
-        agent = resolve(spec, recipe.rules)
-        digest = adapt(agent).digest
-        digests[spec] = {"agent file": digest} if digest else source_digests(spec, agent)
-    return digests
+def _sources_of(recipe: Recipe) -> Sources:
+    agents = {spec: resolve(spec, recipe.rules) for spec in recipe.players}
+    sources = Sources({spec: source_files(spec, agent) for spec, agent in agents.items()})
+    for spec, agent in agents.items():
+        if digest := adapt(agent).digest:
+            sources.digests.setdefault(spec, {})["weights"] = digest
+    return sources

@@ -70,7 +70,6 @@ def train_stretch(task: Stretch) -> Outcome:
         write_files(path := Path(scratch), task.files)
         try:
             folder = RunFolder.open(path)
-            folder.refuse_changes(folder.recipe)
             with limited_threads(folder.recipe.threads):
                 trainer = Trainer(folder.recipe, task.device)
                 next(trainer.run(folder, lambda steps: True), None)

@@ -14,6 +14,7 @@ from torch import nn
 
 from crib_env.checks import CribError, brief
 from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, make_rules, with_delegate
+from crib_env.file_kinds import Kind, expecting
 from crib_env.files import read_bytes
 from crib_training.networks import to_numpy
 from crib_training.sb3.fidelity import Positions
@@ -101,6 +102,22 @@ def read_model(
     This unpickles both files, which can run code.
     """
     rules = make_rules(env, **env_args)
+    with expecting(path, Kind.SB3_MODEL):
+        policy, data, weights = _load(path)
+    positions = _positions_for(policy, rules)
+    normaliser = None if statistics is None else _read_statistics(statistics, policy)
+    if normaliser is None:
+        fix = "add --vec-normalize with the file that VecNormalize.save wrote, or use to_agent"
+        _check_inputs(positions, policy, data.get("_last_obs"), fix)
+    training = {"steps": data.get("num_timesteps"), "seed": data.get("seed")}
+    agent = _convert(policy, policy, positions, normaliser, training)
+    if phase is None:
+        optimiser = weights.get("policy.optimizer", {}).get("state", {})
+        _check_phases(positions, optimiser, normaliser, "--env-arg phase={}")
+    return _seat(agent, phase, delegate)
+
+
+def _load(path: Path) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     if not zipfile.is_zipfile(path):
         problem = "is not a zip" if path.exists() else "does not exist"
         raise CribError(f"{path} {problem}; give the file that model.save() wrote")
@@ -114,17 +131,7 @@ def read_model(
         raise CribError(
             f"{path} is not a Stable-Baselines3 model that loads: {brief(error)}"
         ) from error
-    positions = _positions_for(policy, rules)
-    normaliser = None if statistics is None else _read_statistics(statistics, policy)
-    if normaliser is None:
-        fix = "add --vec-normalize with the file that VecNormalize.save wrote, or use to_agent"
-        _check_inputs(positions, policy, data.get("_last_obs"), fix)
-    training = {"steps": data.get("num_timesteps"), "seed": data.get("seed")}
-    agent = _convert(policy, policy, positions, normaliser, training)
-    if phase is None:
-        optimiser = weights.get("policy.optimizer", {}).get("state", {})
-        _check_phases(positions, optimiser, normaliser, "--env-arg phase={}")
-    return _seat(agent, phase, delegate)
+    return policy, data, weights
 
 
 def _read_statistics(path: Path, policy: Any) -> Normaliser | None:
