@@ -64,8 +64,10 @@ def _learner(threads: int) -> Callable[[int], int]:
     return learn
 
 
-def speed(clock: Callable[[], float] = time.perf_counter, threads: Sequence[int] = (1, 2)) -> None:
-    """The median of rounds that take turns, so that a change in the machine's pace hits all."""
+def rates(
+    clock: Callable[[], float] = time.perf_counter, threads: Sequence[int] = (1, 2)
+) -> dict[str, float]:
+    """Steps a second, stock first: medians of rounds that take turns, as a machine's pace drifts."""
     stock = MaskablePPO("MlpPolicy", gym.make("crib_env:Cribbage-v0"), seed=0)
 
     def learn_stock() -> int:
@@ -75,13 +77,17 @@ def speed(clock: Callable[[], float] = time.perf_counter, threads: Sequence[int]
     learn_stock()
     paths = {"stock MaskablePPO": learn_stock}
     paths |= {f"quick, threads = {n}": partial(_learner(n), 6) for n in threads}
-    rates: dict[str, list[float]] = {name: [] for name in paths}
+    rounds: dict[str, list[float]] = {name: [] for name in paths}
     for _, (name, learn) in product(range(3), paths.items()):
         start = clock()
-        rates[name].append(learn() / (clock() - start))
-    peer = median(rates["stock MaskablePPO"])
-    for name, found in rates.items():
-        print(f"{name}: {median(found):,.0f} steps/s, {median(found) / peer:.1f}×")
+        rounds[name].append(learn() / (clock() - start))
+    return {name: median(found) for name, found in rounds.items()}
+
+
+def speed(*how: Any) -> None:
+    found = rates(*how)
+    for name, rate in found.items():
+        print(f"{name}: {rate:,.0f} steps/s, {rate / found['stock MaskablePPO']:.1f}×")
 
 
 def shares() -> None:

@@ -58,9 +58,11 @@ class Experiment:
     """The runs of one recipe. An interval over seeds is Student's, at 95%."""
 
     path: Path
+    """The folder that holds them all."""
     recipe: Recipe
     """With the first seed."""
     runs: tuple[Run, ...] = ()
+    """In the order of their seeds. Each is a spec."""
     finals: tuple[Point, ...] = ()
     """The last policy of each run: on fresh games, or in the pegging game exactly."""
     title: str = ""
