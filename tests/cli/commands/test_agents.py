@@ -8,9 +8,9 @@ from crib_env import ENV_IDS
 
 def test_each_agent_is_listed_with_the_games_that_it_plays():
     listed = {agent["name"]: agent for agent in json.loads(crib("agents", "--json").out)}
-    assert list(listed)[:5] == ["random", "greedy", "heuristic", "expert", "ppo"]
-    assert listed["greedy"]["envs"] == list(ENV_IDS)
-    assert listed["expert"]["envs"][:4] == list(ENV_IDS[:4])
+    assert list(listed)[:5] == ["random", "greedy", "heuristic", "expert", "montecarlo"]
+    assert all(listed[name]["envs"] == list(ENV_IDS) for name in ("greedy", "expert", "montecarlo"))
+    assert "Cribbage-v0" in listed["ppo"]["envs"]
     assert listed["heuristic"]["envs"] == ["Cribbage-v0", "CribbagePegging-v0"]
     assert all(agent["description"] for agent in listed.values())
 

@@ -10,7 +10,7 @@ from crib_env.game_records import GameRecord
 GAMES = [
     ("Cribbage-v0", {"target": 31}),
     ("CribbageSolitaire-v0", {}),
-    ("CribbagePegging-v0", {"ranks": "A569K"}),
+    ("CribbagePegging-v0", {"ranks": "A2345"}),
 ]
 
 
