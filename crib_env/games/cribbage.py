@@ -1,9 +1,8 @@
 """The description of cribbage for two to four players."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
-from itertools import combinations
+from functools import cached_property
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -18,65 +17,21 @@ from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import FEATURE_SHAPES, raw_shapes
 from crib_env.core.cribbage.resampling import resample
-from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG
-from crib_env.core.kernel import Array, Struct, kernel
-from crib_env.core.pegging import NOBODY, cards_that_fit, pile_size
+from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK
+from crib_env.core.kernel import Array, Struct
+from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
-from crib_env.core.single import Mover, field_reader, mover
+from crib_env.core.single import Mover, mover
 from crib_env.core.state import Shapes
 from crib_env.events import Event, EventLog
-from crib_env.games.base import MAX_TARGET, Options, Rules
+from crib_env.games.base import MAX_TARGET, Rules
 from crib_env.games.cribbage_events import read_event
 from crib_env.games.cribbage_replay import check_sizes, history, settle
 from crib_env.games.cribbage_set_up import CribbageSetUp, read_deal, read_scores
-from crib_env.views import Move, Phase, View, as_given
+from crib_env.games.cribbage_view import card_options, cards_to_choose_from, read_view
+from crib_env.views import Move, Phase, View
 
 _WHOLE_DECK = to_bits(DECK)
-_PHASES = {DISCARD: Phase.DISCARD, PEG: Phase.PEG}
-_SINGLES = tuple((card,) for card in DECK)
-_new_view = as_given(View)
-_cards_of = lru_cache(maxsize=1 << 12)(from_bits)
-
-
-@kernel
-def _cards_to_choose_from(game: Struct) -> int:
-    hand = game.hands[game.to_move]
-    return hand if game.phase == DISCARD else cards_that_fit(hand, game.count)
-
-
-@lru_cache(maxsize=1 << 12)
-def card_options(choices: int) -> Options:
-    """For a set of cards: the discards from more than four, and otherwise each to be laid."""
-    if (extra := choices.bit_count() - 4) > 0:
-        discards = tuple(combinations(_cards_of(choices), extra))
-        return discards, range(len(discards))
-    moves, codes = [], []
-    while choices:
-        card = (choices & -choices).bit_length() - 1
-        moves.append(_SINGLES[card])
-        codes.append(LAY_CARD + card)
-        choices &= choices - 1
-    return tuple(moves), codes
-
-
-@cache
-def _view_reader(players: int, sides: int, seat: int) -> Callable[[Struct], tuple[Any, ...]]:
-    return field_reader(
-        cribbage.STATE,
-        ("phase", 0),
-        ("dealer", 0),
-        ("scores", slice(sides)),
-        ("hands", seat),
-        ("thrown", seat),
-        ("starter", 0),
-        ("n_plays", 0),
-        ("plays", slice(0, None, 2)),
-        ("plays", slice(1, None, 2)),
-        ("pile", 0),
-        ("count", 0),
-        ("go_at", slice(players)),
-        ("to_move", 0),
-    )
 
 
 @dataclass(frozen=True)
@@ -139,7 +94,7 @@ class Cribbage(Rules):
 
     @property
     def mover(self) -> Mover:
-        return mover(cribbage, _cards_to_choose_from)
+        return mover(cribbage, cards_to_choose_from)
 
     def _configure(self, games: Array) -> None:
         games["players"], games["target"] = self.players, self.target
@@ -165,29 +120,7 @@ class Cribbage(Rules):
         )
 
     def view(self, game: Struct, seat: int = 0) -> View:
-        read = _view_reader(self.players, self.sides, seat)
-        phase, dealer, scores, held, thrown, starter, n, by, laid, pile, count, gos, to_move = read(
-            game
-        )
-        pegging, cards = phase == PEG, [DECK[card] for card in laid[:n]]
-        choices = 0 if to_move != seat else cards_that_fit(held, count) if pegging else held
-        return _new_view(
-            _PHASES[phase],
-            seat,
-            dealer,
-            self.players,
-            scores,
-            self.target,
-            _cards_of(held),
-            _cards_of(thrown),
-            DECK[starter] if pegging else None,
-            tuple(zip(by, cards)),  # noqa: B905 (`by` runs on past the plays)
-            tuple(cards[n - pile_size(pile) :]),
-            count,
-            gos,
-            None if to_move == NOBODY else to_move,
-            card_options(choices)[0],
-        )
+        return read_view(game, seat, self.players, self.sides)
 
     def _history(self, view: View) -> tuple[CribbageSetUp, list[int]]:
         check_sizes(view, self.sides, 2 if self.players == 2 else 1)
@@ -201,9 +134,9 @@ class Cribbage(Rules):
         settle(games[0], view, log)
 
     def _blank(self, game: Struct, view: View) -> None:
-        own = np.arange(4) == view.seat
         for name in ("hands", "kept", "thrown"):
-            game[name] *= own
+            by_seat = game[name]
+            by_seat[: view.seat] = by_seat[view.seat + 1 :] = 0
         game["crib"] = game["preset_hands"] = game["preset_starter"] = 0
         game["starter"] = NO_CARD if view.starter is None else view.starter.index
 

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-import numpy as np
-
-from crib_env.cards import Card, to_bits
+from crib_env.cards import Card, from_bits, to_bits
 from crib_env.core.cards import DECK, NO_CARD
 from crib_env.core.cribbage.rules import LAY_CARD
 from crib_env.core.kernel import Struct
@@ -56,7 +54,8 @@ def history(view: View) -> tuple[CribbageSetUp, list[int]]:
             discards = sorted(spare.pop() for _ in range(thrown))
         hands[seat] |= sum(1 << card for card in discards)
         if len(codes) == turn and discards and _has_discarded(view, seat):
-            codes.append(list(combinations(_cards_of(hands[seat]), thrown)).index(tuple(discards)))
+            dealt = [card.index for card in from_bits(hands[seat])]
+            codes.append(list(combinations(dealt, thrown)).index(tuple(discards)))
     codes += [LAY_CARD + card.index for card in laid]
     return CribbageSetUp(view.dealer, None, (Deal(tuple(hands), starter, NO_CARD),)), codes
 
@@ -76,7 +75,7 @@ def hands_that_agree(
     The highest cards go to those who said go soonest, and the lowest that its own go allows to
     the seat that is about to lay. If these hands do not give the view, none do.
     """
-    hands, spare = [0] * view.players, _cards_of(unseen)
+    hands, spare = [0] * view.players, [card for card in range(52) if unseen >> card & 1]
     hands[view.seat] = to_bits(hand)
     for (by, _), card in zip(view.plays, laid, strict=True):
         hands[by] |= 1 << card.index
@@ -99,11 +98,12 @@ def hands_that_agree(
 
 def settle(game: Struct, view: View, log: EventLog) -> None:
     """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
-    sides = len(view.scores)
-    scores = np.frombuffer(log.entries, np.int64).reshape(-1, game["events"].shape[1])[:, -3:]
-    scores[:, :sides] = np.maximum(scores[:, :sides] - game["scores"][:sides] + view.scores, 0)
-    del scores  # The log cannot grow or shrink while an array looks at it.
-    game["scores"][:sides] = view.scores
+    scores, width = game["scores"], game["events"].shape[1]
+    with memoryview(log.entries).cast("q") as logged:  # Each entry ends with the three scores.
+        for side, (given, replayed) in enumerate(zip(view.scores, scores.tolist(), strict=False)):
+            scores[side] = given
+            for at in range(width - 3 + side, len(logged), width):
+                logged[at] = max(logged[at] + given - replayed, 0)
     if view.to_move is None:
         log.entries.clear()  # The replay went on past the end, with cards that nobody held.
         game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
@@ -112,7 +112,3 @@ def settle(game: Struct, view: View, log: EventLog) -> None:
             game["pile"] = pushed(game["pile"], card.rank - 1)
         if view.target in view.scores:
             game["winner"] = view.scores.index(view.target)
-
-
-def _cards_of(cards: int) -> list[int]:
-    return [card for card in range(52) if cards >> card & 1]

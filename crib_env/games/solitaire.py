@@ -74,7 +74,8 @@ class Solitaire(Rules):
             "score": int(game["score"]),
             "target": self.target,
             "deck": tuple(
-                DECK[card] if seen >> card & 1 else None for card in game["deck"].tolist()
+                DECK[card] if card != NO_CARD and seen >> card & 1 else None
+                for card in game["deck"].tolist()
             ),
             "actions": tuple(game["actions"][: game["turn"]].tolist()),
         }

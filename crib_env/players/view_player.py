@@ -138,9 +138,10 @@ class ViewChooser:
             known.log.take_from(game)
 
     def finish(self, game: Struct, row: int, seat: int) -> None:
-        """Show a seat how its game ended."""
-        self._observing.pop(id(self._seat(game, row, seat).player), None)
-        del self._rows[row].seats[seat]
+        """Show a seat how its game ended. A state has four, whatever the number of players."""
+        if seat < self._rules.seats:
+            self._observing.pop(id(self._seat(game, row, seat).player), None)
+            del self._rows[row].seats[seat]
 
     def _ask(self, game: Struct, row: int) -> int:
         seat = int(game["to_move"])

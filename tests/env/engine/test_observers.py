@@ -77,6 +77,7 @@ def test_in_an_environment_the_events_add_up_and_change_no_game(arguments):
         played = [*steps(env, seed)]
         assert [step.view for step in played] == [step.view for step in steps(unobserved, seed)]
         events, scores = club.players[0].events, played[-1].info["scores"]
+        assert len(club.players) == (2 if arguments.get("players") == 3 else 1)
         assert all(player.events == events for player in club.players)
         assert events[0].kind == "deal"
         assert events[-1].kind == ("crib" if "episode" in arguments else "win")
