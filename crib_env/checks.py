@@ -114,11 +114,14 @@ def is_collection(value: object) -> bool:
     )
 
 
-def check_list(name: str, value: Any, what: str) -> list[Any]:
+def check_list(name: str, value: Any, what: str, any_order: bool = False) -> list[Any]:
     """`value` as a list, if it is a collection in an order. `what` describes a good one.
 
-    A mapping from the places 0, 1, ... is read as its values in that order.
+    A mapping from the places 0, 1, ... is read as its values in that order. With `any_order`, a
+    set will do.
     """
+    if any_order and isinstance(value, Set):
+        value = list(value)
     if isinstance(value, Mapping) and set(value) == set(range(len(value))):
         value = [value[place] for place in range(len(value))]
     # Of any other mapping a list would hold the keys, and a set has no order to rely on.

@@ -204,7 +204,7 @@ class Game:
         """
         if code == orders.FORFEIT:
             return self.forfeit()
-        if code in self._codes:
+        if code in tuple(self._codes):
             return self.play(self._legal[self._codes.index(code)])
         return self.play(self.rules.to_move(self.view(), code))
 

@@ -290,5 +290,5 @@ def _pair(value: Any) -> list[Any]:
 
 
 def _sorted_moves(moves: Any, cards: Callable[[Any], tuple[Card, ...]]) -> tuple[Move, ...]:
-    listed = moves if isinstance(moves, set) else check_list("the moves", moves, "a list")
+    listed = check_list("the moves", moves, "a list", any_order=True)
     return tuple(sorted({tuple(sorted(cards(move))) for move in listed}))

@@ -1,63 +1,72 @@
-"""A determinised Monte Carlo player, built on `Game` alone, in a match against a baseline.
+"""Information-set Monte Carlo tree search (ISMCTS) for the pegging, as an agent.
 
-python examples/monte_carlo.py --opponent greedy --pairs 50 --samples 10 --seed 0
+crib tournament "examples.monte_carlo:Ismcts?iterations=200" greedy --games 100
 """
 
-import argparse
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
 import crib_agents
-from crib_env import Card, Game
+from crib_env import Game
+
+EXPLORATION = 3.0
+"""In points, as the results are."""
 
 
-def choose(game: Game, rng: np.random.Generator, samples: int = 10) -> tuple[Card, ...]:
-    """The move with the best mean lead at the deal's end, over guesses at the hidden cards."""
-    view = game.view()
-    if len(view.legal_moves) == 1:
-        return view.legal_moves[0]
-    # Every move meets the same guesses, so the luck of the draw cancels between them.
-    worlds = [game.resample(view.seat, rng) for _ in range(samples)]
-    return max(view.legal_moves, key=lambda move: sum(lead_after(move, world) for world in worlds))
+@dataclass
+class Node:
+    """The cards laid so far, by rank. It stands for every deal in which they could be."""
+
+    visits: int = 0
+    chances: int = 0
+    """The visits to its parent at which its card could have been laid."""
+    total: float = 0.0
+    """Of the results for the seat that laid it."""
+    children: dict[tuple[int, int], "Node"] = field(default_factory=lambda: defaultdict(Node))
+
+    def bound(self) -> float:
+        if not self.visits:
+            return math.inf
+        doubt = math.sqrt(math.log(self.chances) / self.visits)
+        return self.total / self.visits + EXPLORATION * doubt
 
 
-def lead_after(move: tuple[Card, ...], world: Game) -> float:
-    """The mover's lead once everybody has finished the deal by playing their highest cards."""
-    game, side = world.clone(), world.view().seat % len(world.scores)
-    game.play(move)
-    while not game.over and game.dealer == world.dealer:
-        game.play(game.view().legal_moves[-1])
-    return game.scores[side] - sum(game.scores) / len(game.scores)
+@dataclass(frozen=True)
+class Ismcts:
+    iterations: int = 200
+
+    def act(self, view, rng):
+        if len(view.legal_moves) == 1:
+            return view.legal_moves[0]
+        if getattr(view, "phase", None) != "peg":  # Luck swamps a tree here: try each move alike.
+            values = crib_agents.rollouts(view, rng, n=self.iterations)
+            return max(values, key=values.get)
+        root, game = Node(), Game.from_view(view, rng)
+        for _ in range(self.iterations):
+            search(root, game.resample(view.seat, rng))
+        return max(view.legal_moves, key=lambda move: root.children[view.seat, move[0].rank].visits)
 
 
-def play(opponent: str, seed: int, seat: int, samples: int) -> int:
-    """One game from `seat`, and its margin."""
-    game, other = Game(seed=seed), crib_agents.load(opponent)
-    rng = np.random.default_rng([seed, seat])
-    while not game.over:
-        ours = game.to_move == seat
-        game.play(choose(game, rng, samples) if ours else other.act(game.view(), rng))
-    return game.scores[seat] - game.scores[1 - seat]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--opponent", default="greedy")
-    parser.add_argument("--pairs", type=int, default=50, help="each is one seed from both seats")
-    parser.add_argument("--samples", type=int, default=10, help="guesses for each decision")
-    parser.add_argument("--seed", type=int, default=0, help="of the first pair")
-    args = parser.parse_args()
-    if args.pairs < 2 or args.samples < 1 or args.seed < 0:
-        parser.error("it takes at least two pairs, one sample and a seed of 0")
-    seeds = range(args.seed, args.seed + args.pairs)
-    margins = np.array(
-        [[play(args.opponent, seed, seat, args.samples) for seat in (0, 1)] for seed in seeds]
-    )
-    for name, results in (("games won, %", 100 * (margins > 0)), ("margin", margins)):
-        pairs = results.mean(axis=1)
-        error = 1.96 * pairs.std(ddof=1) / np.sqrt(args.pairs)
-        print(f"{name}: {pairs.mean():.1f} ± {error:.1f} (95%, {margins.size} games)")
-
-
-if __name__ == "__main__":
-    main()
+def search(node: Node, game: Game) -> None:
+    """Go down the tree in one guess at the hidden cards, and credit each card laid on the way."""
+    # Any order of play leads to the same show, so taking one from another leaves only the pegging.
+    plain, dealer, path = game.clone(), game.dealer, []
+    while not plain.over and plain.dealer == dealer:
+        plain.play(plain.legal_moves[-1])
+    while not game.over and game.dealer == dealer:
+        seat = game.to_move
+        moves = {move[0].rank: move for move in game.legal_moves}
+        for rank in moves:
+            node.children[seat, rank].chances += 1
+        rank = max(moves, key=lambda rank: node.children[seat, rank].bound())
+        node = node.children[seat, rank]
+        path.append((seat, node))
+        game.play(moves[rank])
+    gains = np.subtract(game.scores, plain.scores).tolist()
+    for seat, node in path:
+        own = gains[seat % len(gains)]
+        node.visits += 1
+        node.total += own - (sum(gains) - own) / (len(gains) - 1)

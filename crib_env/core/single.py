@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Array, Struct, direct, kernel
 from crib_env.core.state import START
 
 Mover = Callable[[Array, int], tuple[int, int, int]]
@@ -35,7 +35,7 @@ def mover(rules: ModuleType, choices: Callable[[Struct], int]) -> Mover:
         return game.to_move, 0 if game.over else choices(game), game.n_events * event_bytes
 
     move.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_move"
-    return kernel(move)
+    return direct(kernel(move), np.zeros(1, rules.STATE), START)
 
 
 def field_reader(

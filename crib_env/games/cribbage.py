@@ -15,7 +15,7 @@ from crib_env.core.batch import Loops, loops, pick_for_games
 from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.moves import cards_moved
-from crib_env.core.cribbage.observation import FEATURE_SHAPES, raw_shapes
+from crib_env.core.cribbage.observation import FEATURE_SHAPES, put_hidden, raw_shapes
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK
 from crib_env.core.kernel import Array, Struct
@@ -72,9 +72,8 @@ class Cribbage(Rules):
         if self.reward == "win" and self.episode == "deal":
             raise CribError('reward="win" needs episode="game": one deal seldom has a winner')
         if self.start_scores is not None:
-            listed = check_list(
-                "start_scores", self.start_scores, "a list such as [(0, 0), (90, 85)]"
-            )
+            form = "a list such as [(0, 0), (90, 85)]"
+            listed = check_list("start_scores", self.start_scores, form, any_order=True)
             if not listed:
                 raise CribError("start_scores is empty; give at least one start, such as [(0, 0)]")
             checked = tuple(read_scores(scores, self.sides, self.target) for scores in listed)
@@ -176,12 +175,9 @@ class Cribbage(Rules):
 
     def hidden_states(self, games: Array) -> Array:
         """A flag for each card in each seat's hand, in the crib and as starter."""
-        sets = np.column_stack(
-            [games["hands"][:, : self.players], games["crib"], 1 << games["starter"]]
-        )
-        octets = sets.astype("<i8")[:, :, None].view(np.uint8)
-        flags = np.unpackbits(octets, axis=2, count=52, bitorder="little")
-        return flags.reshape(len(games), -1).astype(np.float32)
+        states = np.empty((len(games), 52 * (self.players + 2)), np.float32)
+        put_hidden(games, states)
+        return states
 
     def _shapes(self) -> tuple[Shapes, Shapes]:
         return raw_shapes(self.players), FEATURE_SHAPES

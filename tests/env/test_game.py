@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from crib_env import Card, CribError, Game, IllegalMove
 from crib_env.cards import DECK, spell
-from env_kit import every_table_size, positions, told
+from env_kit import PEGGING, SQUARES, every_table_size, every_variant, positions, told
 
 pytestmark = pytest.mark.rules
 
@@ -178,6 +178,55 @@ def test_a_copy_made_in_mid_pegging_finishes_alike_and_apart(duplicate):
 def test_a_bad_set_up_is_refused_with_its_cause(arguments, cause):
     with pytest.raises(CribError, match=cause):
         Game(**arguments)
+
+
+def test_a_mapping_of_places_is_read_by_its_keys():
+    assert Game(scores={1: 110, 0: 100}).scores == (100, 110)
+    assert Game(start_scores=[{0: 5, 1: 7}]).scores == (5, 7)
+    assert Game(start_scores={(5, 7)}).scores == (5, 7)
+    game = Game(deals={0: ({1: NINES, 0: TENS}, "KS")})
+    assert spell(game.view(0).hand) == "2C 3C TC TD TH TS"
+    game = Game(env=PEGGING, hands={1: "KKKK", 0: "AAAA"})
+    assert spell(game.view(0).hand) == "A A A A"
+    assert Game(env=SQUARES, deck=dict(enumerate(DECK))).state() == DECK
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"scores": {100, 110}},
+        {"scores": {1: 100, 2: 110}},
+        {"scores": {"pone": 100, "dealer": 110}},
+        {"scores": "12"},
+        {"scores": b"12"},
+        {"start_scores": {(0, 0): 0.9, (90, 85): 0.1}},
+        {"deals": [({TENS, NINES}, "KS")]},
+        {"env": PEGGING, "hands": {"AAAA", "KKKK"}},
+        {"env": SQUARES, "deck": set(DECK)},
+        {"env": SQUARES, "deck": dict.fromkeys(DECK, 1)},
+    ],
+    ids=lambda arguments: str(arguments)[:40],
+)
+def test_what_has_no_order_is_refused_where_order_matters(arguments):
+    with pytest.raises(CribError, match="must be"):
+        Game(**arguments)
+
+
+def test_a_place_is_no_set():
+    with pytest.raises(IllegalMove, match="give a list"):
+        Game(env=SQUARES).play({2, 1})
+
+
+@every_variant
+def test_the_legal_moves_are_the_views_and_each_way_to_name_one_plays_it(env_id, arguments):
+    for game in positions(Game(env=env_id, seed=0, **arguments)):
+        assert game.legal_moves == game.view().legal_moves
+        for move in game.legal_moves[-1:]:
+            twins = [game.clone() for _ in range(3)]
+            for twin, named in zip(twins, (move, list(move), spell(move)), strict=True):
+                twin.play(named)
+                assert (twin.moves, twin.state()) == ([*game.moves, spell(move)], twins[0].state())
+    assert game.legal_moves == ()
 
 
 def test_a_seat_that_is_not_at_the_table_has_no_view():

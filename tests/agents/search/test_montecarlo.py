@@ -1,0 +1,66 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import crib_agents
+from crib_agents import load
+from crib_env import CribError, Game, to_action
+from crib_env.cards import spell
+from env_kit import PEGGING, SQUARES, every_variant, steps, told
+
+
+@every_variant
+def test_it_has_one_move_for_a_view_however_it_is_asked(env_id, arguments):
+    agent, env = load("montecarlo?n=3", env_id, **arguments), gym.make(env_id, **arguments)
+    batch = env.unwrapped.episodes.batch
+    for _, step in zip(range(5), steps(env, seed=0), strict=False):
+        if not step.ended:
+            move = agent.act(step.view, np.random.default_rng())
+            assert batch.actions_of(batch.seating.register(agent), batch.rows)[0] == to_action(
+                step.view, move
+            )
+            assert agent.probabilities(step.view)[move] == 1
+            values = agent.values(step.view, agent.units(step.view))
+            assert values[move] == max(values.values())
+
+
+def test_another_seed_gives_other_draws():
+    view = Game(seed=0).view()
+    first, again, other = (load(f"montecarlo?n=9&seed={s}").values(view, "points") for s in "001")
+    assert first == again != other
+
+
+def test_near_the_end_it_plays_for_the_win():
+    agent, deal = load("montecarlo"), (["AC 2D 3H 4S KC KD", "5C 6C 7C 8C 9C TC"], "QS")
+    early, late = (Game(dealer=0, scores=s, deals=[deal]) for s in ((0, 0), (120, 120)))
+    assert (agent.units(early.view()), agent.units(late.view())) == ("points", "win")
+    assert agent.units(Game(env=PEGGING, seed=0).view()) == "points"
+    game = told("4C 5D KH AS 2C 3C", "6S 9D 9H 9S 2D 3D", "8S", "4C 6S", scores=(116, 120))
+    assert spell(agent.act(game.view())) == "5D"
+    assert max(agent.values(game.view()).values()) == 1
+
+
+def test_it_outscores_greedy_in_squares():
+    result = crib_agents.tournament(["montecarlo?n=20", "greedy"], SQUARES, games=12)
+    assert result.differences[0].better == "montecarlo?n=20"
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("montecarlo?n=0", "n must be an integer from 1"),
+        ("montecarlo?n=many", "n must be"),
+        ("montecarlo?draws=5", "the choices are n, policy, seed"),
+        ("montecarlo?policy=cmd:true", "unknown policy"),
+        ("montecarlo?policy=os:getcwd", "unknown policy"),
+        ("montecarlo?policy=montecarlo", "unknown policy"),
+    ],
+)
+def test_a_bad_option_is_refused(spec, cause):
+    with pytest.raises(CribError, match=cause):
+        load(spec)
+
+
+def test_its_policy_must_play_the_game():
+    with pytest.raises(CribError, match="heuristic does not play CribbageSquares-v0"):
+        load("montecarlo?policy=heuristic", SQUARES)
