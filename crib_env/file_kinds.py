@@ -18,6 +18,7 @@ class Kind(Enum):
 
     AGENT = "an agent file", "give it as an agent, as to `crib tournament`"
     RUN = "a run folder", "give it as an agent, or to `crib train --resume --out`"
+    SEEDS = "a folder of runs", "give one of its seed folders, or add --seeds to resume it"
     RUN_SETTINGS = "the settings of a run", "give its folder as an agent, or to `crib train`"
     RECIPE = "a recipe", "give it to `crib train --recipe`"
     DATA_SET = "a data set", "open it with crib_agents.datasets.Dataset.load"
@@ -44,6 +45,7 @@ class Kind(Enum):
 
 
 _BY_FILE_INSIDE = {
+    "seeds.json": Kind.SEEDS,
     "curve.csv": Kind.RUN,
     "best.safetensors": Kind.RUN,
     "counts.json": Kind.TOURNAMENT,

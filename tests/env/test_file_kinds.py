@@ -47,7 +47,11 @@ def files(tmp_path_factory):
     with zipfile.ZipFile(folder / "run.zip", "w") as archive:
         archive.writestr("run/curve.csv", "")
     (folder / "games.txt").write_text((SAMPLES / "games-v1.jsonl").read_text(), "utf-16")
+    (folder / "seeds").mkdir()
+    for name in ("seeds.json", "results.json"):
+        (folder / "seeds" / name).write_text("{}")
     made = [
+        (Kind.SEEDS, "seeds"),
         (Kind.TORCH, "model.pt"),
         (Kind.WEIGHTS, "model.safetensors"),
         (Kind.ARRAYS, "arrays.npz"),
