@@ -34,9 +34,9 @@ wheel: .venv/.dev
 interop: .venv-interop/.done
 	.venv-interop/bin/pytest tests/interop
 
-# Use each dependency at the lowest version that pyproject.toml allows.
+# The quick tests use each dependency, here at the lowest version that pyproject.toml allows.
 floors: .venv-floors/.done
-	.venv-floors/bin/pytest $(FLOOR_TESTS)
+	.venv-floors/bin/pytest @tests/quick.txt
 
 # The stamp's name is the extra to install.
 .venv/.%: $(SET_UP)
