@@ -40,6 +40,9 @@ nav:
       - rules.md
       - game.md
       - training.md
+      - research.md
+      - other-libraries.md
+      - offline-data.md
       - tournaments.md
       - programs.md
       - agents.md

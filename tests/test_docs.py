@@ -19,11 +19,10 @@ HOOKS = runpy.run_path(str(ROOT / "docs" / "hooks.py"))
 
 # Every shell example is a `crib` command that runs, or matches one of these.
 NOT_RUN = {
-    r"make (demo|docs|test|test-slow|wheel)$": "builds an environment",
-    r"python3 -m venv |source \.venv/|pip install ": "installs the package",
+    r"make (demo|docs|floors|interop|test|test-slow|wheel)$": "builds an environment",
+    r"python3 tools/set_up\.py|source \.venv/|pip install ": "installs the package",
     r"dask |crib tournament .*--scheduler ADDRESS": "needs a cluster",
     r"python benchmarks/": "takes minutes, on an idle machine",
-    r"python examples/monte_carlo\.py ": "is long; test_monte_carlo_example.py runs a short one",
 }
 # Options that make a long example short. The last value of an option is the one that counts.
 CUTS = {
