@@ -2,7 +2,8 @@
 
 Numba's own cache watches only the file of the cached function, though the constants and callees
 of other files are compiled in too, and it raises on a damaged file. Here an entry is named by a
-digest of all that went into it, and carries a checksum.
+digest of all that went into it, and carries a checksum. A function keeps only its latest
+entries.
 """
 
 import hashlib
@@ -11,8 +12,9 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum, EnumType
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType, NoneType
 from typing import Any
 
 import numba
@@ -21,9 +23,13 @@ from numba.core import serialize
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-_LIBRARIES = ("math", "numba", "numpy")
+_LIBRARIES = ("llvmlite", "math", "numba", "numpy")
 """Their versions stand for their contents."""
 _CHECKSUM = hashlib.sha256().digest_size
+_PLAIN = int, float, complex, str, bytes, slice, np.generic, np.dtype, Enum, NoneType
+"""The `repr` of any of these says all about it."""
+ENTRIES_KEPT = 32
+"""For each function: enough for every game, with and without bounds checks, in three Pythons."""
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -32,6 +38,11 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, dispatcher: Any) -> None:
         super().__init__(dispatcher.py_func)
         self._dispatcher = dispatcher
+        function = dispatcher.py_func
+        self._stem = "-".join(
+            name.rpartition(".")[2].strip("<>")
+            for name in (function.__module__, function.__qualname__)
+        )
 
     def load_overload(self, signature: Any, target: Any) -> Any:
         rtsys.initialize(target)  # All that loaded code needs; Numba's cache sets up the compiler.
@@ -47,11 +58,13 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not self._impl.check_cachable(compiled):
             return
-        code, path = (
-            serialize.dumps(self._impl.reduce(compiled)),
-            self._path(signature, compiled.codegen),
-        )
+        code = serialize.dumps(self._impl.reduce(compiled))
+        path = self._path(signature, compiled.codegen)
         partial = path.with_suffix(f".{os.getpid()}.partial")
+        with suppress(OSError):  # Another process may be removing them too.
+            entries = sorted(path.parent.glob(f"{self._stem}.*"), key=os.path.getmtime)
+            for old in entries[: 1 - ENTRIES_KEPT]:
+                old.unlink()
         with suppress(OSError):  # A full disk costs only the next start's time.
             partial.write_bytes(hashlib.sha256(code).digest() + code)
             partial.replace(path)
@@ -60,15 +73,18 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         versions = numba.__version__, np.__version__, sys.version, numba.config.BOUNDSCHECK
         digest = hashlib.sha256(repr((versions, codegen.magic_tuple())).encode())
         for part in _contents((self._dispatcher, *signature), (), set()):
-            digest.update(part if isinstance(part, bytes) else repr(part).encode())
-        return Path(self.cache_path, f"{self._py_func.__name__}.{digest.hexdigest()[:24]}.nbc")
+            digest.update(part if isinstance(part, bytes) else f"{part!r},".encode())
+        return Path(self.cache_path, f"{self._stem}.{digest.hexdigest()[:24]}.nbc")
 
 
 def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
     """All that compiled code takes from `value`. Of a module, it can reach only `names`."""
     parts: Any = ()
     if isinstance(value, tuple):
+        yield len(value), getattr(value, "_fields", None)
         parts = value
+    elif isinstance(value, frozenset):
+        yield sorted(map(repr, value))
     elif isinstance(value, np.ndarray):
         yield from (value.dtype, value.shape, value.tobytes())
     elif isinstance(value, numba.types.Type):
@@ -88,7 +104,7 @@ def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator
             closed_over = (cell.cell_contents for cell in value.__closure__ or ())
             parts = (value.__code__, value.__defaults__, *read, *closed_over)
     elif isinstance(value, CodeType):
-        yield from (value.co_code, value.co_names)
+        yield from (value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames)
         parts = value.co_consts
     elif isinstance(value, ModuleType):
         yield value.__name__
@@ -97,7 +113,10 @@ def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator
             parts = [vars(value)[name] for name in names if name in vars(value)]
     elif isinstance(value, type):
         yield value.__qualname__, getattr(value, "_fields", None)
-    elif isinstance(value, int | float | str | slice | np.generic | np.dtype | None):
+        parts = (
+            value if isinstance(value, EnumType) else getattr(value, "_field_defaults", {}).values()
+        )
+    elif isinstance(value, (*_PLAIN, BuiltinFunctionType, np.ufunc)):
         yield value
     else:  # An intrinsic is its Python definition. Nothing else can be compiled in.
         parts = (getattr(value, "__wrapped__", None),)

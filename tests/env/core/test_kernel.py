@@ -1,9 +1,13 @@
 """The cache of compiled code, tried on a small package of its own."""
 
+import gc
 import os
+import runpy
 
 import pytest
 
+from crib_env.core.cache import ENTRIES_KEPT
+from crib_env.core.kernel import kernel
 from env_kit import run_python
 
 CALLER = """
@@ -59,6 +63,58 @@ def test_cached_code_is_served_until_a_callee_or_a_constant_changes(project):
     assert run(project) == (23, 1)
     (project / "far/numbers.py").write_text("BASE = 20\nUNUSED = 1")
     assert run(project) == (23, 0)
+
+
+def load(folder, source):
+    """A module's kernel `total`, made afresh, so that only the disk can serve it."""
+    path = folder / "fresh.py"
+    path.write_text(f"from crib_env.core.kernel import kernel\n{source}")
+    return runpy.run_path(str(path), run_name=__name__)["total"]
+
+
+@pytest.mark.parametrize(
+    ("given", "result", "before", "after"),
+    [
+        ("import enum\nclass K(enum.IntEnum): A = {}", "K.A.value", "1", "2"),
+        ("import enum\nA = enum.Enum('K', dict(A={})).A", "A.value", "1", "2"),
+        ("from math import {} as f", "f(1.5)", "floor", "ceil"),
+        ("from numpy import {} as f", "f(1, 2)", "minimum", "maximum"),
+        ("TEXT = {}", "TEXT[0]", r"b'\1'", r"b'\2'"),
+        ("Z = {}", "Z.imag", "1j", "2j"),
+        ("import collections as c\nP = c.namedtuple('P', {})(1, 2)", "P.a", "'a b'", "'b a'"),
+        ("T = {}", "len(T[0])", "((1,), (2, 3))", "((1, 2), (3,))"),
+        ("T = {}", "T[0]", "(1, 23)", "(2, 3)"),
+        ("@kernel\ndef f(n={}): return n", "f()", "1", "2"),
+        ("def make(n): return kernel(lambda: n)\nf = make({})", "f()", "1", "2"),
+    ],
+)
+def test_every_kind_of_constant_is_watched(tmp_path, given, result, before, after):
+    for value, expected, hits in ((before, 1, 0), (after, 2, 0), (before, 1, 1)):
+        total = load(tmp_path, f"{given.format(value)}\n@kernel\ndef total(): return {result}")
+        assert (total(), total.stats.cache_hits.total()) == (expected, hits)
+
+
+def test_old_entries_and_unfinished_ones_make_way(tmp_path):
+    source = "@kernel\ndef total(): return {}"
+    total = load(tmp_path, source.format(0))
+    total()
+    folder = tmp_path / total.stats.cache_path
+    (first,) = folder.iterdir()
+    for age in range(2 * ENTRIES_KEPT):
+        stale = first.with_suffix(f".{age}.partial")
+        stale.touch()
+        os.utime(stale, (age, age))
+    assert load(tmp_path, source.format(1))() == 1
+    assert len(list(folder.iterdir())) == ENTRIES_KEPT and first.exists()
+
+
+def test_a_kernel_may_call_itself_and_compiling_leaves_the_collector_on():
+    assert (_fibonacci(10), gc.isenabled()) == (55, True)
+
+
+@kernel
+def _fibonacci(n):
+    return n if n < 2 else _fibonacci(n - 1) + _fibonacci(n - 2)
 
 
 def test_a_damaged_cache_is_rebuilt(project):
