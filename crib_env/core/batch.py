@@ -17,6 +17,8 @@ from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUB
 
 CHUNK = 64
 """The rows that a thread takes at a time."""
+_HOT_BYTES = 1024
+"""Any game's state has its log, which a step seldom touches, after about so many."""
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,9 @@ def loops(rules: ModuleType) -> Loops:
             for k in range(first, min(first + CHUNK, len(rows))):
                 row = np.uint64(rows[k])
                 game = games[row]
-                if k + 2 < len(rows):
-                    prefetch(games[rows[k + 2]])
+                if k + 1 < len(rows):  # Memory is fetched while this row is played.
+                    prefetch(games, rows[k + 1], _HOT_BYTES)
+                    prefetch(observations, rows[k + 1], observations.strides[0])
                 if play(game, moves[k]):
                     waiting += 1
                     continue

@@ -37,17 +37,18 @@ def fetch_add(context: Any, counter: Any, amount: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def prefetch(context: Any, game: Any) -> Any:
-    """Start loading a game's state into the cache, up to its log."""
+def prefetch(context: Any, array: Any, row: Any, size: Any) -> Any:
+    """Start loading the first `size` bytes of an array's row into the cache, to be written."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
-        start, number = builder.bitcast(args[0], cgutils.voidptr_t), cgutils.int32_t
+        parts, number = target.make_array(array)(target, builder, args[0]), cgutils.int32_t
+        offset = builder.mul(args[1], builder.extract_value(parts.strides, 0))
+        start = cgutils.pointer_add(builder, parts.data, offset, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_writing, to_keep, of_data = number(1), number(3), number(1)
-        for offset in range(0, game.offset("events"), _CACHE_LINE):
-            builder.call(
-                hint, [builder.gep(start, [number(offset)]), for_writing, to_keep, of_data]
-            )
+        first, line = args[2].type(0), args[2].type(_CACHE_LINE)
+        with cgutils.for_range_slice(builder, first, args[2], line) as (at, _):
+            builder.call(hint, [builder.gep(start, [at]), for_writing, to_keep, of_data])
 
-    return types.void(game), generate
+    return types.void(array, types.int64, types.int64), generate

@@ -5,10 +5,13 @@ rank + 1 so that 0 ends it. The turn functions take any record with the PLAY_FIE
 can walk the public game without anybody's hand.
 """
 
+import numpy as np
+
 from crib_env.core.cards import lowest_bit, of_rank, pips, popcount
 from crib_env.core.kernel import Struct, kernel
 
 NOBODY = -1
+_CARDS_OF_PIPS = np.array([0, *(15 << 4 * rank for rank in range(9)), 0xFFFF << 36, *[0] * 32])
 PLAY_FIELDS = [
     ("players", "i8"),
     ("to_move", "i8"),
@@ -48,13 +51,17 @@ def cards_that_fit(cards: int, count: int) -> int:
 def peg_points(pile: int, count: int, rank: int) -> int:
     """What a rank that fits scores on a pile, go aside."""
     count += pips(rank)
-    points = 2 if count == 15 or count == 31 else 0
+    return (2 if count == 15 or count == 31 else 0) + _pairs_and_run(pile, rank)
+
+
+@kernel
+def _pairs_and_run(pile: int, rank: int) -> int:
     alike = 1
     while pile & 15 == rank + 1:
         alike += 1
         pile >>= 4
     if alike > 1:
-        return points + alike * (alike - 1)
+        return alike * (alike - 1)
     ranks = 2 << rank
     run = 0
     length = 1
@@ -64,30 +71,35 @@ def peg_points(pile: int, count: int, rank: int) -> int:
         length += 1
         if length >= 3 and ranks >> lowest_bit(ranks) == (1 << length) - 1:
             run = length
-    return points + run
+    return run
 
 
 @kernel
 def reply_total(pile: int, count: int, unseen: int) -> int:
     """The sum of `peg_points` over the unseen cards that fit."""
-    latest = (pile & 15) - 1
-    previous = (pile >> 4 & 15) - 1
-    # Only these ranks can score: the pair, a fifteen or 31, and a run with the last two cards.
-    ranks = 1 << latest if pile else 0
+    unseen = cards_that_fit(unseen, count)
     needed = 15 - count if count < 15 else 31 - count
-    if 1 <= needed <= 10:
-        ranks |= 15 << 9 if needed == 10 else 1 << needed - 1
-    if previous >= 0 and previous != latest:
-        longest = 3 if pile >> 8 == 0 else 4 if pile >> 12 == 0 else 7
-        near = (1 << 2 * longest - 1) - 1
-        ranks |= (near << latest & near << previous) >> longest - 1
-    ranks &= (1 << ranks_that_fit(count)) - 1
-    total = 0
+    total = 2 * popcount(unseen & _CARDS_OF_PIPS[needed])
+    ranks = _may_pair_or_run(pile)
     while ranks:
         rank = lowest_bit(ranks)
-        total += popcount(of_rank(unseen, rank)) * peg_points(pile, count, rank)
+        total += popcount(of_rank(unseen, rank)) * _pairs_and_run(pile, rank)
         ranks &= ranks - 1
     return total
+
+
+@kernel
+def _may_pair_or_run(pile: int) -> int:
+    """A bit for each rank that could: the latest, and those among or next to close last cards."""
+    found = ranks = 1 << (pile & 15)
+    for length in range(3, 8):
+        pile >>= 4
+        if not pile:
+            break
+        ranks |= 1 << (pile & 15)
+        run = ((1 << length) - 1) << lowest_bit(ranks)
+        found |= (run | run >> 1) & ~ranks if ranks <= run else 0
+    return found >> 1 & 0x1FFF
 
 
 @kernel

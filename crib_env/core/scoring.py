@@ -12,7 +12,7 @@ NO_RANK = 13
 SHAPE_STARTS = np.array([0, 1, 14, 105, 560, 2380])
 """A shape is a multiset of up to four ranks. Those of n ranks are numbered from entry n."""
 SHAPES = 2380
-_PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] for k in range(4)])
+_PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] + [0] for k in range(4)])
 
 
 def _list_shapes() -> Array:
@@ -32,11 +32,9 @@ SHAPE_RANKS = _list_shapes()
 def shape_of(cards: int) -> int:
     """The number of the shape of up to four cards."""
     shape = SHAPE_STARTS[popcount(cards)]
-    place = 0
-    while cards:
-        shape += _PLACE_VALUES[place, lowest_bit(cards) >> 2]
+    for place in range(4):  # Always four, which takes no branch. A card that is absent adds 0.
+        shape += _PLACE_VALUES[place, lowest_bit(cards | 1 << 52) >> 2]
         cards &= cards - 1
-        place += 1
     return shape
 
 
@@ -122,7 +120,7 @@ def _rank_total(shape: int, unseen: int) -> int:
     # As in long multiplication, the top sixteen bits gather each of four ranks' count times points.
     total = 0
     for word in range(4):
-        total += _PACKED_POINTS[shape, word] * (counts >> 4 * word & 0x000F000F000F000F)
+        total += _PACKED_POINTS[np.uint64(shape), word] * (counts >> 4 * word & 0x000F000F000F000F)
     return total >> 48
 
 

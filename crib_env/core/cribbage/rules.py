@@ -4,7 +4,7 @@ import numpy as np
 
 from crib_env.core import pegging
 from crib_env.core.cards import JACK, NO_CARD, lowest_bit, of_rank, ranks_of, throw_count, thrown_by
-from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
+from crib_env.core.kernel import Array, Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
 from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card
 from crib_env.core.scoring import score_hand
@@ -123,6 +123,22 @@ def returns(game: Struct, seat: int) -> float:
     for other in range(sides(game)):
         everyone += game.scores[other] - game.start_scores[other]
     return own - (everyone - own) / (sides(game) - 1)
+
+
+@kernel
+def succeeded(game: Struct, seat: int) -> bool:
+    """Whether a seat's side won. Of a single deal, whether it gained on the others."""
+    if game.forfeited or game.one_deal:
+        return returns(game, seat) > 0
+    return game.winner == side_of(game, seat)
+
+
+@kernel
+def put_results(games: Array, rows: Array, seat: int, success: Array, scores: Array) -> None:
+    for k in range(len(rows)):
+        success[k] = succeeded(games[rows[k]], seat)
+        for side in range(scores.shape[1]):
+            scores[k, side] = games[rows[k]].scores[side]
 
 
 @kernel
