@@ -1,15 +1,17 @@
-"""The environments' speed on one core, each beside a yardstick measured in the same run.
+"""The environments' speed beyond what `speed.py` reports, as Markdown tables.
 
-Run `python benchmarks/environments.py`. Rates are per second of CPU time, and each is the best of
-a few interleaved repeats. The learner plays random legal actions. They are chosen once and then
-replayed from the same seed, so that the clock runs on the environment alone.
+Run `python benchmarks/environments.py [paths] [sizes]`. The learner plays random legal actions.
+They are chosen once and then replayed from the same seed, so that the clock runs on the
+environment alone. Rates are by CPU time, except in `sizes`, which needs a quiet machine.
 """
 
+import os
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import cache
+from statistics import median
 from typing import Any
 
 import gymnasium as gym
@@ -23,25 +25,36 @@ from crib_env.core.state import RANDOM
 from crib_env.engine.batch import GameBatch
 from crib_env.games import make_rules
 
-BATCH = 1024
-REPEATS = 5
-FIRST_STEP = "import gymnasium as g; e = g.make('crib_env:Cribbage-v0'); e.reset(); e.step(0)"
+CRIBBAGE, BATCH = "Cribbage-v0", 1024
+SIZES = (1, 4, 16, 64, 256, 1024, 4096, 16_384, 65_536)
+FOR_LEARNING: dict[str, Any] = {
+    "skip_forced": True,
+    "reward": "expected",
+    "observation": "features",
+}
 
 Trial = Callable[[], float]
 """Measures one rate."""
+Clock = Callable[[], float]
 
 
-def timed(work: Callable[[], object], amount: int) -> Trial:
+def timed(work: Callable[[], object], amount: float, clock: Clock = time.process_time) -> Trial:
     def trial() -> float:
-        start = time.process_time()
+        start = clock()
         work()
-        return amount / (time.process_time() - start)
+        return amount / (clock() - start)
 
     return trial
 
 
-def playouts(rounds: int = 100) -> Trial:
-    batch = GameBatch(make_rules("Cribbage-v0"), BATCH)
+def compare(trial: Trial, yardstick: Trial, rounds: int = 5) -> tuple[float, float]:
+    """The median rate and ratio. The two take turns, so that a change of pace hits both."""
+    pairs = [(trial(), yardstick()) for _ in range(rounds)]
+    return median(ours for ours, _ in pairs), median(ours / theirs for ours, theirs in pairs)
+
+
+def playouts(rounds: int = 60) -> Trial:
+    batch = GameBatch(make_rules(CRIBBAGE), BATCH)
     batch.games["seated"] = RANDOM
     batch.seed(0)
 
@@ -49,30 +62,66 @@ def playouts(rounds: int = 100) -> Trial:
         for _ in range(rounds):
             batch.start(batch.rows)
 
+    play()
     return timed(play, rounds * BATCH)
 
 
-def vector(env_id: str, in_games: bool = False, steps: int = 1000) -> Trial:
+def vector(
+    env_id: str = CRIBBAGE,
+    n: int = BATCH,
+    *,
+    in_games: bool = False,
+    with_state: bool = False,
+    clock: Clock = time.process_time,
+    num_threads: int = 1,
+    copy: bool = True,
+    **arguments: Any,
+) -> Trial:
     """Steps a second, or games. A step that only restarts a finished game is not counted."""
-    envs, rng = gym.make_vec(env_id, BATCH, illegal_action="raise"), np.random.default_rng(0)
+    script, games = _script(env_id, n, **arguments)
+    envs: Any = gym.make_vec(
+        env_id, n, illegal_action="raise", num_threads=num_threads, copy=copy, **arguments
+    )
+
+    def replay() -> None:
+        results = envs.reset(seed=0)  # Held through the next step, as a learner holds them.
+        for actions in script:
+            results = envs.step(actions), with_state and envs.state()
+        del results
+
+    return timed(replay, games if in_games else len(script) * n - games, clock)
+
+
+@cache
+def _script(env_id: str, n: int, **arguments: Any) -> tuple[list[Any], int]:
+    """The actions of each step, and the number of games that they finish."""
+    envs, rng = gym.make_vec(env_id, n, **arguments), np.random.default_rng(0)
     _, info = envs.reset(seed=0)
     script, games = [], 0
-    for _ in range(steps):
+    for _ in range(min(max(1000 * BATCH // n, 60), 10_000)):
         masks = info["action_mask"]
         script.append((masks * (1 + rng.random(masks.shape, np.float32))).argmax(axis=1))
         _, _, ended, _, info = envs.step(script[-1])
         games += int(ended.sum())
+    return script, games
 
-    def replay() -> None:
-        envs.reset(seed=0)
-        for actions in script:
-            envs.step(actions)
 
-    return timed(replay, games if in_games else steps * BATCH - games)
+def filling(n: int = BATCH, clock: Clock = time.process_time) -> Trial:
+    """The limit, in steps a second: making new observations and masks, and only zeroing them."""
+    rules, steps = make_rules(CRIBBAGE), len(_script(CRIBBAGE, n)[0])
+    widths = 4 * rules.observation_sizes["raw"], rules.n_actions  # In bytes.
+
+    def fill() -> None:
+        for _ in range(steps):
+            arrays = [np.empty((n, width), np.uint8) for width in widths]
+            for array in arrays:
+                array.fill(0)
+
+    return timed(fill, steps * n, clock)
 
 
 def single(games: int = 1500) -> Trial:
-    env, choose = gym.make("Cribbage-v0", illegal_action="raise"), random.Random(0).choice
+    env, choose = gym.make(CRIBBAGE, illegal_action="raise"), random.Random(0).choice
     scripts: list[list[int]] = [[] for _ in range(games)]
     for number, script in enumerate(scripts):
         (_, info), ended = env.reset(seed=None if number else 0), False
@@ -94,7 +143,7 @@ def turn_based(env: Any) -> Trial:
 
     def play() -> int:
         choose, moves = random.Random(0).choice, 0
-        while moves < 10_000:
+        while moves < 5000:
             env.reset(seed=None if moves else 0)
             for _ in env.agent_iter():
                 seen, _, ended, _, _ = env.last()
@@ -105,37 +154,49 @@ def turn_based(env: Any) -> Trial:
     return timed(play, play())
 
 
-def start_up_seconds() -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", FIRST_STEP], check=True)
-    return time.perf_counter() - start
+def print_table(*rows: tuple[str, ...]) -> None:
+    """Print a Markdown table's heading, and any rows."""
+    for row in (rows[0], ("---",) * len(rows[0]), *rows[1:]):
+        print_row(*row)
 
 
-def main() -> None:
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def paths() -> None:
     require("pygame", extra="dev")  # PettingZoo's tictactoe imports it.
-    peer, steps, tictactoe = "OpenSpiel, games", "Cribbage-v0 batch, steps", "tictactoe, steps"
-    # Each trial, with its yardstick and the least ratio that is aimed for.
-    trials: dict[str, tuple[Trial, str, float]] = {
-        peer: (open_spiel_games_per_second, peer, 1),
-        "compiled playouts, games": (playouts(), peer, 100),
-        "gym.make_vec against heuristic, games": (vector("Cribbage-v0", in_games=True), peer, 15),
-        "gym.make against heuristic, games": (single(), peer, 1.5),
-        steps: (vector("Cribbage-v0"), steps, 1),
-        **{f"{name} batch, steps": (vector(name), steps, 1.5) for name in crib_env.ENV_IDS[1:]},
-        tictactoe: (turn_based(pettingzoo.make("aec", "classic/tictactoe-v3")), tictactoe, 1),
-        "crib_env.aec_env, steps": (turn_based(crib_env.aec_env()), tictactoe, 1),
-    }
-    rates = dict.fromkeys(trials, 0.0)
-    for _ in range(REPEATS):
-        for name, (trial, _, _) in trials.items():
-            rates[name] = max(rates[name], trial())
-    print(f"{'':40}{'a second':>12}{'ratio':>9}{'aim':>7}")
-    for name, (_, yardstick, aim) in trials.items():
-        ratio = "" if name == yardstick else f"{rates[name] / rates[yardstick]:8.2f}×{aim:6}×"
-        print(f"{'  ' * bool(ratio) + name:40}{rates[name]:12,.0f}{ratio}")
-    seconds = min(start_up_seconds() for _ in range(REPEATS))
-    print(f"From a new process to the first step: {seconds:.2f} s on the clock (aim 2 s)")
+    batch = "the batch against `heuristic`", vector()
+    tictactoe = (
+        "PettingZoo's `tictactoe`",
+        turn_based(pettingzoo.make("aec", "classic/tictactoe-v3")),
+    )
+    learning = "self-play with `skip_forced`, `expected`, `features` and `state()`"
+    print_table(("Path", "Per second", "Ratio", "To"))
+    for name, unit, trial, (peer, yardstick) in (
+        ("compiled playouts", "games", playouts(), ("OpenSpiel", open_spiel_games_per_second)),
+        ("that batch with `copy=False`", "steps", vector(copy=False), batch),
+        (learning, "steps", vector(opponent="self", with_state=True, **FOR_LEARNING), batch),
+        *((f"`{name}` batch", "steps", vector(name), batch) for name in crib_env.ENV_IDS[1:]),
+        ("`aec_env`", "steps", turn_based(crib_env.aec_env()), tictactoe),
+    ):
+        rate, ratio = compare(trial, yardstick, rounds=3)
+        print_row(name, f"{rate:,.0f} {unit}", f"{ratio:.1f}×", peer)
+
+
+def sizes() -> None:
+    """Thousands of steps a second by the clock, against `heuristic`."""
+    threads = [n for n in (1, 2, 4, 8, 16) if n <= max(os.cpu_count() or 1, 2)]
+    print_table(("Games", *(f"Threads: {n}" for n in threads), "`copy=False`", "Filling only"))
+    for n in SIZES:
+        trials = [vector(n=n, clock=time.perf_counter, num_threads=k) for k in threads]
+        trials += [vector(n=n, clock=time.perf_counter, copy=False), filling(n, time.perf_counter)]
+        rates = np.median([[trial() for trial in trials] for _ in range(3)], axis=0)
+        print_row(f"{n:,}", *(f"{rate / 1000:,.0f}" for rate in rates))
 
 
 if __name__ == "__main__":
-    main()
+    sections = {"paths": paths, "sizes": sizes}
+    for title in sys.argv[1:] or sections:
+        sections[title]()
+        print()
