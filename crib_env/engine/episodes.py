@@ -1,13 +1,21 @@
 """A batch of episodes for one learner: all of an environment but the library it answers to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from crib_env.checks import CribError, brief, check_choice, check_flag, check_int, unknown
+from crib_env.checks import (
+    CribError,
+    brief,
+    check_choice,
+    check_flag,
+    check_int,
+    check_list,
+    unknown,
+)
 from crib_env.core.batch import check_moves
 from crib_env.core.kernel import Array, direct
 from crib_env.core.state import CALLER, START
@@ -69,7 +77,9 @@ class Episodes:
         self.observation_size = self.rules.observation_sizes[observation]
         self._shape = n, self.observation_size
         self.batch = GameBatch(self.rules, n)
-        self.batch.games["skip_forced"] = check_flag("skip_forced", skip_forced)
+        self.batch.games["skip_forced"] = self._skips_forced = check_flag(
+            "skip_forced", skip_forced
+        )
         if "reward" not in own:
             reward = check_choice(
                 "reward", arguments.get("reward", "points"), ("points", "expected")
@@ -132,7 +142,8 @@ class Episodes:
         """Play this opponent, or one drawn from this list, from each row's next game."""
         if self.rules.seats == 1:
             raise CribError(f"{self.rules.id} is a solitaire and has no opponent")
-        specs: Any = opponent if isinstance(opponent, list | tuple) else [opponent]
+        several = isinstance(opponent, list | tuple | Set | Mapping | Iterator | np.ndarray)
+        specs = check_list("opponent", opponent, "an agent or a list") if several else [opponent]
         if self.every_seat or any(map(is_self, specs)):
             raise CribError(
                 'opponent="self" stands alone and cannot be changed; make a new environment'
@@ -163,6 +174,9 @@ class Episodes:
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._check_out(observations)
+        # A state holds one deal ahead, and with both of these a deal may pass without a step.
+        if self.phase == "peg" and self._skips_forced and len(getattr(set_up, "deals", ())) > 1:
+            raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # With a phase delegated or forced moves skipped, a game may hold no decision.
         for _ in range(_MAX_SKIPS):
             self.ended[rows] = True

@@ -1,8 +1,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 from crib_env import CribError, Game, aec_env, encode, to_move
 from env_kit import CRIBBAGE, GRID, PEGGING, legal_actions
@@ -75,8 +76,61 @@ def test_each_seat_sees_its_view_of_the_game_and_is_paid_its_margin(players):
 
 @pytest.mark.filterwarnings("ignore:action .* forfeited")
 @pytest.mark.parametrize("env", [CRIBBAGE, PEGGING])
-def test_gymnasiums_checker_passes(env):
-    check_env(gym.make(env, opponent="self"))
+@pytest.mark.parametrize("opponent", ["self", "heuristic"])
+@pytest.mark.parametrize("arguments", [{}, {"skip_forced": True, "reward": "expected"}], ids=str)
+def test_gymnasiums_and_sb3s_checkers_pass(env, opponent, arguments):
+    check_env(gym.make(env, opponent=opponent, **arguments))
+    sb3_check_env(gym.make(env, opponent=opponent, **arguments))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    ("env", "arguments"),
+    [
+        (CRIBBAGE, {"players": 3, "target": 15, "reward": "expected"}),
+        (PEGGING, {"ranks": "5K"}),  # Some of its games hold no choice, and are passed over.
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:action .* forfeited")
+def test_the_batch_answers_as_gymnasiums_own_batch_does(env, arguments, mode):
+    arguments = arguments | {"opponent": "self", "skip_forced": True}
+    ours = gym.make_vec(env, 1, autoreset_mode=mode, **arguments)
+    theirs = gym.make_vec(env, 1, "sync", {"autoreset_mode": mode}, **arguments)
+    assert data_equivalence(ours.reset(seed=3), theirs.reset(seed=3))
+    rng = np.random.default_rng(0)
+    for turn in range(300):
+        masks = ours.action_masks()
+        actions = masks.argmin(axis=1) if turn % 31 == 30 else legal_actions(masks, rng)
+        (*results, info), (*expected, their_info) = ours.step(actions), theirs.step(actions)
+        assert data_equivalence(results, expected, exact=True)
+        assert np.array_equal(info["to_move"], their_info["to_move"])
+        # Gymnasium's batch, when it restarts a game at once, gives that reset's zeros here.
+        last = their_info.get("final_info", their_info)
+        assert np.array_equal(info["rewards"], last["rewards"])
+        if mode is AutoresetMode.DISABLED and results[2][0]:
+            resets = [envs.reset(options={"reset_mask": results[2]}) for envs in (ours, theirs)]
+            assert data_equivalence(*resets)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_a_forfeit_costs_the_movers_side_the_target_whatever_was_paid_before(players):
+    env = gym.make(CRIBBAGE, players=players, opponent="self", reward="expected")
+    (_, info), paid = env.reset(seed=0), 0
+    for _ in range(players + 1):
+        info = env.step(info["action_mask"].argmax())[-1]
+        paid += info["rewards"]
+    with pytest.warns(UserWarning, match="forfeited"):
+        *_, ended, _, last = env.step(0)
+    paid += last["rewards"]
+    assert ended and not last["is_success"] and last["to_move"] == info["to_move"]
+    assert (paid[info["to_move"]], paid.sum()) == pytest.approx((-121, 0))
+
+
+def test_deals_that_could_pass_unseen_cannot_be_fixed():
+    deal = (["5H 5D 5S 5C 2C 9D", "AC 3C 4C 8D QH KS"], "7C")
+    with pytest.raises(CribError, match="only the first deal"):
+        gym.make(CRIBBAGE, phase="peg", skip_forced=True).reset(options={"deals": [deal] * 2})
 
 
 @pytest.mark.parametrize(

@@ -154,3 +154,64 @@ def test_a_bad_size_mode_or_order_is_refused():
         gym.make_vec(CRIBBAGE, 1, autoreset_mode="never")
     with pytest.raises(gym.error.ResetNeeded):
         gym.make_vec(CRIBBAGE, 1).step([0])
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_observations_go_into_one_array_without_copy_or_into_the_callers(mode):
+    kept, reused, given = (
+        started(target=15, autoreset_mode=mode, copy=copy) for copy in (True, False, True)
+    )
+    rng, rollout = np.random.default_rng(0), np.full((30, 4, 395), np.nan, np.float32)
+    expected, arrays = [], []
+    for out in rollout:
+        actions = legal_actions(kept.action_masks(), rng)
+        expected.append(kept.step(actions))
+        results = reused.step(actions)
+        assert data_equivalence(results, expected[-1], exact=True)
+        arrays.append(results[0])
+        results[0].fill(7)  # What the caller does to it is forgotten.
+        assert given.step(actions, out=out)[0] is out
+    assert all(array is arrays[0] for array in arrays)
+    assert np.array_equal(rollout, [results[0] for results in expected])
+
+
+def test_an_array_that_cannot_take_the_observations_is_refused_before_any_move():
+    envs, good = started(), np.zeros((4, 395), np.float32)
+    frozen = np.broadcast_to(good, good.shape)
+    for out in (good[:3], good.astype(float), np.asfortranarray(good), frozen, good.tolist()):
+        with pytest.raises(CribError, match=r"float32 array of shape \(4, 395\)"):
+            envs.step([0] * 4, out=out)
+    assert data_equivalence(run(envs, 3), run(started(), 3))
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+@pytest.mark.parametrize("opponent", ["self", "random"])
+def test_every_array_returned_is_the_callers_to_keep_and_to_change(mode, opponent):
+    def arrays(value):
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            return [value]
+        parts = value.values() if isinstance(value, dict) else () if value is None else value
+        return [array for part in parts for array in arrays(part)]
+
+    envs, twin = (started(target=9, opponent=opponent, autoreset_mode=mode) for _ in "ab")
+    rng, earlier = np.random.default_rng(0), []
+    for _ in range(20):
+        actions = legal_actions(twin.action_masks(), rng)
+        results = envs.step(actions)
+        assert data_equivalence(results, twin.step(actions), exact=True)
+        for array in arrays(results):
+            array.fill(1)
+        earlier += arrays(results)
+    envs.step(legal_actions(twin.action_masks(), rng))
+    assert all((array == 1).all() for array in earlier)
+
+
+def test_opponents_come_in_any_ordered_collection():
+    expected = run(started(opponent=["random", "greedy"]), 3)
+    for opponents in (np.array(["random", "greedy"]), iter(["random", "greedy"])):
+        envs = started()
+        envs.set_opponent(opponents)
+        envs.reset(seed=0)
+        assert data_equivalence(run(envs, 3), expected)
+    with pytest.raises(CribError, match="give a list"):
+        started(opponent={"random", "greedy"})

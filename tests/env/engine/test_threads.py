@@ -1,0 +1,83 @@
+import multiprocessing
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+
+from crib_env import CribError
+from crib_env.engine.threads import call_together
+from env_kit import CRIBBAGE, GRID, legal_actions
+
+ROWS = 1000  # Enough for three threads, and no multiple of the rows that one takes.
+
+
+def started(env=CRIBBAGE, **arguments):
+    envs = gym.make_vec(env, ROWS, **arguments)
+    envs.reset(seed=0)
+    return envs
+
+
+def steps(envs, n):
+    rng = np.random.default_rng(0)
+    for _ in range(n):
+        *results, infos = envs.step(legal_actions(envs.action_masks(), rng))
+        infos.pop("final_obs", None)  # Slow to compare, and made after the threads are done.
+        yield *results, infos
+
+
+@pytest.mark.parametrize(
+    ("env", "arguments"),
+    [
+        (CRIBBAGE, {"target": 20, "illegal_action": "substitute"}),
+        (CRIBBAGE, {"target": 20, "opponent": ["random", "ppo"], "phase": "peg"}),
+        (CRIBBAGE, {"opponent": "self", "episode": "deal", "autoreset_mode": "same_step"}),
+        (GRID, {"rounds": 1}),
+    ],
+    ids=str,
+)
+def test_games_are_the_same_on_any_number_of_threads(env, arguments):
+    runs = (steps(started(env, num_threads=n, **arguments), 28) for n in (1, 2, 7))
+    for one, *several in zip(*runs, strict=True):
+        assert all(data_equivalence(one, other, exact=True) for other in several)
+
+
+def test_every_thread_makes_the_call():
+    everyone = threading.Barrier(3, timeout=30)
+    assert call_together(3, lambda: 1 + everyone.wait()) == 1 + 2 + 3
+
+
+def last_observations(envs):
+    return list(steps(envs, 5))[-1][0]
+
+
+def play_in_child(envs, results):
+    everyone = threading.Barrier(2, timeout=30)
+    results.put((call_together(2, everyone.wait), last_observations(envs)))
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_forked_process_goes_on_with_threads_of_its_own():
+    envs, fork = started(num_threads=2), multiprocessing.get_context("fork")
+    child = fork.Process(target=play_in_child, args=(envs, results := fork.Queue()))
+    child.start()
+    turns, observations = results.get(timeout=60)
+    child.join()
+    assert turns == 1 and np.array_equal(observations, last_observations(envs))
+
+
+def test_copies_may_be_stepped_from_several_threads_at_once():
+    envs = started(num_threads=2)
+    with ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(last_observations, [pickle.loads(pickle.dumps(envs)) for _ in "abc"]))
+    assert np.array_equal(found, [last_observations(envs)] * 3)
+
+
+@pytest.mark.parametrize("threads", [0, -1, 1.5, "2", None, 10_000])
+def test_a_bad_number_of_threads_is_refused(threads):
+    with pytest.raises(CribError, match="num_threads must be an integer from 1"):
+        gym.make_vec(CRIBBAGE, 2, num_threads=threads)
