@@ -7,7 +7,7 @@ by processor time, for a busy machine. `parts` takes minutes.
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -67,7 +67,7 @@ def _learner(threads: int) -> Callable[[int], int]:
 def rates(
     clock: Callable[[], float] = time.perf_counter, threads: Sequence[int] = (1, 2)
 ) -> dict[str, float]:
-    """Steps a second, stock first: medians of rounds that take turns, as a machine's pace drifts."""
+    """Steps a second, stock first: medians of rounds that take turns, as the pace drifts."""
     stock = MaskablePPO("MlpPolicy", gym.make("crib_env:Cribbage-v0"), seed=0)
 
     def learn_stock() -> int:
@@ -92,7 +92,7 @@ def speed(*how: Any) -> None:
 
 def shares() -> None:
     """Where one thread's time goes. Only calls long enough to hide the clock's cost are timed."""
-    learn, seconds = _learner(1), Counter[str]()
+    learn, seconds = _learner(1), defaultdict[str, float](float)
 
     def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -109,7 +109,8 @@ def shares() -> None:
         start = time.process_time()
         learn(12)
         total = time.process_time() - start
-    for name, spent in [*seconds.most_common(), ("the rest", total - seconds.total())]:
+    seconds["the rest"] = total - sum(seconds.values())
+    for name, spent in seconds.items():
         print(f"{name}: {spent / total:.0%}")
 
 

@@ -92,6 +92,7 @@ def draw_curve(
     axes.plot(steps, means, marker="o", markersize=3, label="Mean" if behind else None)
     if lows != highs:
         axes.fill_between(steps, lows, highs, alpha=0.25, linewidth=0, label="95% interval")
+        axes.vlines(steps, lows, highs, alpha=0.25)  # One point alone has no band.
         axes.legend(frameon=False)
     if curve[0].measure == EXPLOITABILITY:
         axes.set_ylim(bottom=0)

@@ -62,10 +62,9 @@ def to_agent(
         raise CribError(f"to_agent takes a Stable-Baselines3 model, not {brief(model)}")
     given = None if env is None or isinstance(env, str | Rules) else env
     envs = [each for each in (given, model.get_env()) if each is not None]
-    games = [episodes_of(each) for each in envs]
-    if given is not None and games[0] is None:
+    if given is not None and episodes_of(given) is None:
         raise CribError(f"env must be one of our environments or its id, not {brief(env)}")
-    games = [game for game in games if game is not None]
+    games = [game for game in map(episodes_of, envs) if game is not None]
     if isinstance(env, Rules):
         rules = env
     elif given is not None or (games and env is None and not env_args):

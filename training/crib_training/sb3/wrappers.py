@@ -129,8 +129,12 @@ def _what_it_changes(wrapper: Any, rules: Rules, observation: str) -> str | None
     trial = _copy_onto(game, wrapper)
     name, received = "step_async" if batched else "step", []
     step = getattr(game, name)
-    setattr(game, name, lambda actions: (received.append(np.copy(actions)), step(actions))[1])
 
+    def watched_step(actions: Any) -> Any:
+        received.append(np.copy(actions))
+        return step(actions)
+
+    setattr(game, name, watched_step)
     rng, episodes = np.random.default_rng(0), game.episodes
     seen = trial.reset() if batched else trial.reset(seed=0)[0]
     for _ in range(_TRIAL_STEPS):
