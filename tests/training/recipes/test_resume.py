@@ -140,9 +140,11 @@ def test_without_its_logs_or_with_a_file_of_the_users_a_run_carries_on(whole, fo
     assert (folder / "notes.txt").read_text() == "mine"
 
 
-def test_a_curve_from_a_european_spreadsheet_is_read(whole, folder):
-    header, *rows = (folder / "curve.csv").read_text().replace(",", ";").replace(".", ",").split()
-    (folder / "curve.csv").write_text("\n".join([header, *reversed(rows), ";;;;", ""]))
+@pytest.mark.parametrize("mark", [";", "\t"])
+def test_a_curve_from_a_european_spreadsheet_is_read(whole, folder, mark):
+    text = (folder / "curve.csv").read_text().replace(",", mark).replace(".", ",")
+    header, *rows = text.splitlines()
+    (folder / "curve.csv").write_text("\n".join([header.title(), *reversed(rows), mark * 4, ""]))
     assert ends_as(whole, folder).curve == whole.curve
 
 

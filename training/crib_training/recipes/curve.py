@@ -52,11 +52,12 @@ def write_curve(path: Path, curve: Sequence[Point]) -> None:
 def read_curve(path: Path, measure: str) -> list[Point]:
     """As it was written, or as a spreadsheet saved it again."""
     text = read_text(path, _MAX_BYTES).strip()
-    if ";" in text.partition("\n")[0]:
-        text = text.replace(",", ".").replace(";", ",")
+    if mark := next((mark for mark in ";\t" if mark in text.partition("\n")[0]), None):
+        text = text.replace(",", ".").replace(mark, ",")
     rows = csv.DictReader(io.StringIO(text), skipinitialspace=True)
     curve = []
     try:
+        rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
         for row in rows:
             if foreign := [name for name, cell in row.items() if cell and name not in _COLUMNS]:
                 raise CribError(
@@ -65,12 +66,13 @@ def read_curve(path: Path, measure: str) -> list[Point]:
                 )
             if any(row.values()):
                 steps, games, mean, low, high = (float(row[name]) for name in _COLUMNS[:5])
-                if not low <= mean <= high or row.get("measure", measure) != measure:
+                is_sound = steps.is_integer() and games.is_integer() and low <= mean <= high
+                if not is_sound or row.get("measure", measure) != measure:
                     raise ValueError
                 curve.append(Point(int(steps), int(games), mean, low, high, measure))
     except CribError:
         raise
-    except (KeyError, OverflowError, TypeError, ValueError, csv.Error):
+    except (KeyError, TypeError, ValueError, csv.Error):
         raise CribError(
             f"{path} is damaged at line {rows.line_num}; mend or delete that line"
         ) from None
