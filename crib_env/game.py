@@ -71,8 +71,7 @@ class Game:
         batch = GameBatch(self.rules, 1)
         batch.seed(self.seed, self.stream, indices=np.array([self.row]))
         batch.shuffle(batch.rows, set_up)
-        self._begin(batch.games, self.rules.new_log())
-        self._set_up = set_up
+        self._begin(batch.games, self.rules.new_log(), set_up)
         self._step(orders.START)
 
     @classmethod
@@ -93,15 +92,14 @@ class Game:
         game._step(LOOK)
         return game
 
-    def _begin(self, games: Array, log: EventLog) -> None:
+    def _begin(self, games: Array, log: EventLog, set_up: SetUp | None = None) -> None:
         games["logging"] = 1
         self._hold(games.tobytes())
-        self._log = log
-        self._set_up: SetUp | None = None
+        self._log, self._set_up = log, set_up
         self._made: list[Move] = []
         self._spelt: tuple[str, ...] = ()
 
-    def _hold(self, state: bytes) -> None:
+    def _hold(self, state: bytes | bytearray) -> None:
         """Keep a state as plain bytes, which are far quicker to copy than NumPy's records."""
         dtype = self.rules.core.STATE
         self._bytes = bytearray(state)

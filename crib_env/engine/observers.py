@@ -45,8 +45,8 @@ class Observers:
             for seat, ids in enumerate(game["seated"].tolist()):
                 # One that has forfeited may be in no state to be shown anything.
                 for agent_id in () if game["forfeited"] >> seat & 1 else dict.fromkeys(ids):
-                    if (chooser := self._choosers.get(agent_id)) is not None:
+                    if agent_id in self._choosers:
                         try:
-                            chooser.finish(game, row, seat)
+                            self._choosers[agent_id].finish(game, row, seat)
                         except (Exception, SystemExit) as error:
                             fault(games, row, error, seat)

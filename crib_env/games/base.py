@@ -1,7 +1,7 @@
 """The interface between a game's compiled core and the rest of the library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import ModuleType
@@ -38,9 +38,6 @@ class Rules(ABC):
     phases: ClassVar[tuple[str, ...]]
     set_up_options: ClassVar[tuple[str, ...]]
     """The keys that `reset(options=...)` takes."""
-
-    resample: ClassVar[Callable[[Struct, int, int], None]]
-    """Given a game, a seat and a key, draws afresh all that the seat cannot see, uniformly."""
 
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
@@ -188,6 +185,11 @@ class Rules(ABC):
 
     @abstractmethod
     def _blank(self, game: Struct, view: Any) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def resample(game: Struct, seat: int, key: int, /) -> None:
+        """A kernel that draws afresh all that `seat` cannot see, uniformly among what agrees."""
 
     def draw(self, games: Array, seat: int, key: int, first: int = 0) -> None:
         """Resample each game for a seat. They become the key's draws from the number `first`."""

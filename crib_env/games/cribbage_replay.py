@@ -45,7 +45,7 @@ def history(view: View) -> tuple[CribbageSetUp, list[int]]:
         raise impossible(view, f"it has {twice} twice")
     hands, spare = hands_that_agree(view, view.hand, laid, DECK ^ to_bits(seen))
     starter = spare.pop() if view.starter is None else view.starter.index
-    codes = []
+    codes: list[int] = []
     for turn in range(view.players):
         seat = (view.dealer + 1 + turn) % view.players
         if seat == view.seat:

@@ -39,7 +39,7 @@ class Solitaire(Rules):
     baselines: ClassVar = ("random", "greedy")
     phases: ClassVar = ("play",)
     set_up_options: ClassVar = ("deck",)
-    resample: ClassVar = staticmethod(_resample)
+    resample = staticmethod(_resample)
     _out_of_order: ClassVar = "one of its actions is not legal at its turn"
     places: ClassVar[tuple[Move, ...]] = ()
     """The move that each action makes, where that is always the same."""

@@ -1,11 +1,13 @@
 import pickle
+from dataclasses import fields, is_dataclass
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 import crib_agents
-from crib_env import CribError, Game
+from crib_agents import from_policy
+from crib_env import CribError, Game, Phase
 from crib_env.core.rng import FIRST_SEAT, derive
 from crib_env.engine import GameBatch, make_rules
 from crib_env.game_records import read_records
@@ -170,3 +172,30 @@ def test_a_players_generator_does_not_hold_the_key_of_its_seat():
     keys = {derive(derive(key, FIRST_SEAT + seat), 0) % (1 << 64) for seat in range(4)} | {key}
     assert len(set(seeds)) == 2
     assert not keys & {seed >> shift & (1 << 64) - 1 for seed in seeds for shift in range(256)}
+
+
+def test_what_a_player_is_handed_shares_no_memory_with_the_games():
+    handed = []
+
+    def policy(observations, masks):
+        handed.extend([observations, masks])
+        return masks
+
+    class Keeper(Listener):
+        def new_game(self):
+            handed.append(player := Listener())
+            return player
+
+    def leaves(value):
+        if is_dataclass(value):
+            value = [getattr(value, field.name) for field in fields(value)]
+        return [x for v in value for x in leaves(v)] if isinstance(value, list | tuple) else [value]
+
+    env = gym.make(CRIBBAGE, players=4, opponent=Keeper(), partner=from_policy(policy, players=4))
+    own = [step.observation for step in steps(env, 0)]
+    arrays = [item for item in handed if isinstance(item, np.ndarray)]
+    for k, array in enumerate(arrays):
+        others = [env.unwrapped.episodes.batch.games, *own, *arrays[:k]]
+        assert not any(np.may_share_memory(array, other) for other in others)
+    given = [[item.events, item.asked] for item in handed if isinstance(item, Listener)]
+    assert arrays and {type(leaf) for leaf in leaves(given)} == {int, str, Phase, type(None)}
