@@ -17,7 +17,7 @@ from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import FEATURE_SHAPES, put_hidden, raw_shapes
 from crib_env.core.cribbage.resampling import resample
-from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK
+from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK, put_results
 from crib_env.core.kernel import Array, Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
@@ -143,18 +143,9 @@ class Cribbage(Rules):
         games["one_deal"] = 1
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
-        side, scores = seat % self.sides, games["scores"][rows, : self.sides]
-        if self.episode == "game":
-            success = games["winner"][rows] == side
-        else:
-            gains = scores - games["start_scores"][rows, : self.sides]
-            success = self.sides * gains[:, side] > gains.sum(axis=1)
-        forfeited = games["forfeited"][rows]
-        own_seats = sum(1 << own for own in range(side, self.players, self.sides))
-        return {
-            "is_success": np.where(forfeited, forfeited & own_seats == 0, success),
-            "scores": scores,
-        }
+        success, scores = np.empty(len(rows), np.bool_), np.empty((len(rows), self.sides), np.int64)
+        put_results(games, rows, seat, success, scores)
+        return {"is_success": success, "scores": scores}
 
     def scores(self, game: Struct) -> tuple[int, ...]:
         return tuple(game["scores"].tolist()[: self.sides])
