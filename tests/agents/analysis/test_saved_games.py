@@ -38,7 +38,9 @@ def test_every_choice_is_valued_from_the_movers_own_view(tmp_path):
 
 
 def test_a_tournaments_folder_gives_each_agent_its_own_decisions(tmp_path):
-    crib_agents.tournament(["random", "heuristic"], games=4, env_args=SHORT, record=True, out=tmp_path)
+    crib_agents.tournament(
+        ["random", "heuristic"], games=4, env_args=SHORT, record=True, out=tmp_path
+    )
     players = {player.agent: player for player in analyse_records(tmp_path)}
     lost = {name: sum(loss.total for loss in one.losses) for name, one in players.items()}
     assert lost["random"] > 3 * lost["heuristic"]

@@ -25,7 +25,9 @@ def test_a_saved_game_gives_its_costly_choices_with_score_and_role(path):
     human, bot = json.loads(crib("analyse", path, "--json").out)["players"]
     text = without_escapes(crib("analyse", path, stdin=Terminal()).out)
     for worst in human["worst"] + bot["worst"]:
-        assert "Move {move}, as {role} at {scores[0]}-{scores[1]}, with ".format(**worst) in text
+        line = "Move {move}, as {role} at {scores[0]}-{scores[1]}, with ".format(**worst)
+        assert (line in text) == (f"{worst['win_loss']:.1%}" != "0.0%")
+    assert "The costliest choices, in chance of winning:" in text
     assert human["worst"][0] == max(human["decisions"], key=lambda one: one["win_loss"])
     assert r"[red]bot\x1b at Cribbage-v0 target=31: 1 game" in text
     assert max(map(len, text.splitlines())) <= 80

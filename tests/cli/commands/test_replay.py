@@ -40,7 +40,9 @@ def test_a_pipe_gets_the_whole_game_from_the_seat_asked_for():
 
 def test_values_follow_the_moves_and_show_no_hidden_card(tmp_path):
     (path := tmp_path / "games.jsonl").write_text(recorded(env_args={"target": 15}).to_line())
-    plain, valued = (crib("replay", tmp_path, *args).out.splitlines() for args in ([], ["--values"]))
+    plain, valued = (
+        crib("replay", tmp_path, *args).out.splitlines() for args in ([], ["--values"])
+    )
     assert [line for line in valued if line in plain] == plain
     notes = [(before, line) for before, line in pairwise(valued) if line.startswith("That ")]
     players = analyse_records(path)

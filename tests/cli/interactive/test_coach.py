@@ -26,7 +26,11 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
     assert review[1].plain.startswith(f"Move {max(costs, key=costs.get)}, ")
 
 
-@pytest.mark.parametrize(("env", "env_args"), [*GAMES, ("CribbageSquares-v0", {}), ("Cribbage-v0", {"players": 3, "target": 15})], ids=str)
+@pytest.mark.parametrize(
+    ("env", "env_args"),
+    [*GAMES, ("CribbageSquares-v0", {}), ("Cribbage-v0", {"players": 3, "target": 15})],
+    ids=str,
+)
 def test_following_every_hint_leaves_no_fault(env, env_args):
     game = next(playing(env, env_args))
     coach = Coach(game.rules)

@@ -17,7 +17,9 @@ def grid():
     return next(playing("CribbageGrid-v0", {})).view()
 
 
-@pytest.mark.parametrize("text", ["TS KD", "kd 10s", " 10♠,  K♦ ", "tskd", "k 10", "10k", "t,k", "10-K", "T K♦\ufe0f"])
+@pytest.mark.parametrize(
+    "text", ["TS KD", "kd 10s", " 10♠,  K♦ ", "tskd", "k 10", "10k", "t,k", "10-K", "T K♦\ufe0f"]
+)
 def test_a_discard_typed_in_any_way(text):
     assert understand(DISCARD, text) == parse_cards("TS KD")
 
