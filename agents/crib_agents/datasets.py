@@ -145,7 +145,8 @@ class Dataset:
         arguments = self.metadata["env_args"] | {"observation": self.metadata["observation"]}
         own = {"observation", *(field.name for field in fields(rules))}
         env = gym.make(rules.id, **{name: arguments[name] for name in own & set(arguments)})
-        env.unwrapped.spec = replace(gym.spec(rules.id), kwargs=arguments)
+        spec = gym.spec(rules.id)
+        env.unwrapped.spec = replace(spec, kwargs=spec.kwargs | arguments)
         return env.unwrapped
 
     def _minari_episodes(self, final_observations: Array) -> Iterator[Any]:

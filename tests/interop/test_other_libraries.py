@@ -39,9 +39,10 @@ def test_each_example_learns_to_beat_random(library, count, record_property):
         assert low > 0.5
 
 
+@pytest.mark.filterwarnings("ignore:.*legal")  # This rollout has no masks.
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_torchrl_makes_each_game_by_its_id(env_id):
-    env = GymEnv(env_id, illegal_action="random", categorical_action_encoding=True)
+    env = GymEnv(env_id, categorical_action_encoding=True)
     assert env.rollout(1000)["next", "done"][-1]
 
 
