@@ -1,6 +1,5 @@
 """`crib analyse`"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -85,18 +84,13 @@ def analyse(
 
 
 def _is_saved_games(path: Path) -> bool:
-    """Records are JSON text, which no agent file is."""
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
-    from crib_agents.tournaments.checkpoint import COUNTS
     from crib_env.engine import PREFIX, agent_names
+    from crib_env.file_kinds import Kind, kind_of
 
-    if str(path).startswith(PREFIX) or str(path) in agent_names() or path.suffix == ".safetensors":
+    if str(path).startswith(PREFIX) or str(path) in agent_names():
         return False
-    if path.is_dir():
-        return any((path / name).exists() for name in (TOURNAMENT_GAMES, COUNTS))
-    if not path.is_file():
+    if (kind := kind_of(path) or kind_of(path / TOURNAMENT_GAMES)) is None:
+        # A missing or damaged file gets the message of the reader that its name suggests.
         return path.suffix == ".jsonl" and "?" not in str(path)
-    with path.open("rb") as file:
-        start = file.read(64)
-    text = start.decode(json.detect_encoding(start), "replace")
-    return path.suffix == ".jsonl" or text.lstrip().startswith(("{", "["))
+    return kind in (Kind.RECORDS, Kind.TOURNAMENT)
