@@ -1,13 +1,18 @@
 """The pegging game: its sizes and values, and the time and memory of measuring it exactly.
 
-Run `python benchmarks/exact.py [SECTION...]`, with any of: speed, sizes, tournament, solve.
-Without one it runs `speed`. Each section has a process of its own, for its peak memory.
+Run `python benchmarks/exact.py [SECTION...]`, with any of: speed, interrupt, sizes,
+tournament, solve. The default is `speed`. Each has a process of its own, for its peak memory.
 """
 
+import os
 import resource
+import signal
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -64,6 +69,21 @@ def speed() -> None:
             del found
 
 
+def interrupt() -> None:
+    """How soon Ctrl-C stops the work on the full deck."""
+    agent = network()
+    exploitability(agent, **game("5T"))  # Compiles.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name, work in (("exploitability", partial(exploitability, agent)), ("solve", solve)):
+        for delay in (0.3, 2.0, 4.0):
+            game_of.cache_clear()
+            start = time.perf_counter()
+            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+            with suppress(KeyboardInterrupt):
+                work(PEGGING)
+            print(f"{name}, after {delay} s: stops in {time.perf_counter() - start - delay:.2f} s")
+
+
 def sizes() -> None:
     """Best responses to a solution bound the value. That of the full deck is the shipped one."""
     print("| Ranks | Information sets | Pone's value | random | heuristic | Seconds to solve |")
@@ -96,6 +116,7 @@ def solve_full_deck() -> None:
 
 SECTIONS = {
     "speed": speed,
+    "interrupt": interrupt,
     "sizes": sizes,
     "tournament": against_tournaments,
     "solve": solve_full_deck,

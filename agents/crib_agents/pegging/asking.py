@@ -149,7 +149,7 @@ class _ViewAsker(Asker):
 
 def _deal_of(view: PeggingView) -> list[list[Any]]:
     """Hands that lead to a view. The other's hidden cards are the highest, which any go allows."""
-    hands = [[card for by, card in view.plays if by == seat] for seat in range(2)]
+    hands: list[list[Any]] = [[card for by, card in view.plays if by == seat] for seat in range(2)]
     hands[view.seat] += view.hand
     unseen = Counter(4 * parse_ranks(view.ranks)) - Counter(hands[0] + hands[1])
     others = hands[1 - view.seat]

@@ -103,7 +103,7 @@ class PeggingGame:
         `report` is told each exploitability on the way.
         """
         regrets, average = np.zeros((2, self.tree.contested_size), np.float32)
-        tremble, next_check = min(tolerance / 50, TREMBLE), 1
+        tremble, next_check = min(tolerance / 50, TREMBLE), 1.0
         for iteration in count(1):
             # Early regrets fade and early strategies count for little.
             regrets *= np.float32(1 - 1 / (1 + iteration**1.5))

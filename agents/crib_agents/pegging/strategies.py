@@ -85,6 +85,7 @@ class Decisions:
         return _places(self._nodes, self._public.states, self._states, at, hands)
 
     def _tasks(self, cards: int) -> list[Array]:
+        # Most hands of two cards are left out, so a task takes more of their nodes.
         nodes, step = self._by_cards[cards], _TASK // SIZES[cards] * (3 if cards == 2 else 1)
         return [nodes[first : first + step] for first in range(0, len(nodes), step)]
 

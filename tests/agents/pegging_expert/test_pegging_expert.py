@@ -16,6 +16,13 @@ def test_it_is_all_but_unexploitable(ranks):
     assert 0 <= crib_agents.exploitability("expert", PEGGING, {"ranks": ranks}).value < 0.001
 
 
+def test_the_shipped_table_opens_and_never_leads_a_five_beside_a_four():
+    view = Game(env=PEGGING, dealer=1, hands=["45TK", "2389"]).view()
+    chances = crib_agents.load("expert", PEGGING).probabilities(view)
+    assert sum(chances.values()) == pytest.approx(1)
+    assert chances[view.legal_moves[1]] == 0
+
+
 def test_it_draws_its_moves_by_its_probabilities():
     expert, rng = crib_agents.load("expert", PEGGING, ranks="456"), np.random.default_rng(0)
     views = (Game(env=PEGGING, ranks="456", seed=seed).view() for seed in range(99))
