@@ -29,7 +29,8 @@ class GameBatch:
         self.lineups = np.empty((0, 4, 2), np.int64)
         """If there are any, each new game draws its `seated` from them."""
         self._step = rules.loops.step
-        self._set_ups: dict[int, SetUp] = {}
+        self.set_ups: dict[int, SetUp] = {}
+        """By row, those that `step` still has to follow."""
 
     def seed(
         self,
@@ -50,13 +51,13 @@ class GameBatch:
         """Move the rows on to the next games of their streams. The move START begins those."""
         take_next_keys(self.games, rows, self.lineups)
         self.rules.prepare(self.games, rows)
-        if self._set_ups or set_up is not None:
+        if self.set_ups or set_up is not None:
             for row in rows.tolist():
-                self._set_ups.pop(row, None)
+                self.set_ups.pop(row, None)
                 self.games["preset"][row] = 0
                 if set_up is not None:
                     set_up.apply(self.games[row])
-                    self._set_ups[row] = set_up
+                    self.set_ups[row] = set_up
 
     def start(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Begin the rows' next games, and play them until they end or the caller is to move."""
@@ -77,8 +78,8 @@ class GameBatch:
             waiting = (loop or self._step)(self.games, rows, moves)
             if observers.present:
                 observers.after_step(self.games, rows, self.seating.fault)
-            if self._set_ups:
-                self._set_ups = {r: s for r, s in self._set_ups.items() if s.follow(self.games[r])}
+            if self.set_ups:
+                self.set_ups = {r: s for r, s in self.set_ups.items() if s.follow(self.games[r])}
             if not waiting:
                 return
             rows, moves = self.seating.answer(self.games, rows)

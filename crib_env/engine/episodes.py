@@ -97,7 +97,6 @@ class Episodes:
         self._movers_rewards = np.zeros(n)
         self._rows_taken = np.zeros(1, np.int64)
         self._observations: Array | None = None
-        self._one_move = np.zeros(1, np.int64)
         self._seeded = False
         self._lineup = np.full((4, 2), CALLER)
         self._opponent_seats = np.zeros((4, 2), np.bool_)
@@ -143,7 +142,7 @@ class Episodes:
         if self.rules.seats == 1:
             raise CribError(f"{self.rules.id} is a solitaire and has no opponent")
         several = isinstance(opponent, list | tuple | Set | Mapping | Iterator | np.ndarray)
-        specs = check_list("opponent", opponent, "an agent or a list") if several else [opponent]
+        specs: Any = check_list("opponent", opponent, "a list") if several else [opponent]
         if self.every_seat or any(map(is_self, specs)):
             raise CribError(
                 'opponent="self" stands alone and cannot be changed; make a new environment'
@@ -215,18 +214,6 @@ class Episodes:
             self.restart(empty, observations)
         return observations, self._movers_rewards.copy(), illegal
 
-    def step_one(self, action: Any) -> tuple[Array, float, bool]:
-        """`step` for a batch of one in mid-game, without the cost of array arithmetic."""
-        if type(action) is not int or not 0 <= action < self.rules.n_actions:
-            action = check_int("an action", action, 0, self.rules.n_actions - 1)
-        illegal = not self.masks.item(action)
-        self._one_move[0] = (
-            self._illegal_actions.replace(action, self.masks[0]) if illegal else action
-        )
-        observations = np.empty(self._shape, _FLOAT32)
-        self._play(self.batch.rows, self._one_move, observations)
-        return observations[0], self._movers_rewards.item(), illegal
-
     def observe(self) -> Array:
         """Every row's present observation."""
         games, rows = self.batch.games, self.batch.rows
@@ -259,7 +246,8 @@ class Episodes:
         return self.rules.view(game, int(game["observer"]))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_compiled_step"}
+        """Without the cached properties, which hold compiled code and views of arrays."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def _play(self, rows: Array, moves: Array, observations: Array) -> None:
         self.running = False  # Stays so if an opponent fails, which leaves a game half stepped.
@@ -280,7 +268,7 @@ class Episodes:
         """The loop, and the arguments that it always gets last."""
         shown = self.masks, self.ended, self.observers, self.returns, self.rewards
         outputs = self._rows_taken, *shown, self._movers_rewards
-        inputs = self.batch.games, self.batch.rows, self._one_move, np.empty((1, 1), _FLOAT32)
+        inputs = self.batch.games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
         return direct(self.rules.loops.step_episodes, *inputs, *outputs), outputs
 
     def _check_out(self, out: Array) -> Array:

@@ -17,7 +17,8 @@ from crib_env.engine.adapters import (
     running,
     unit_box,
 )
-from crib_env.engine.episodes import SELF, Episodes
+from crib_env.engine.episodes import SELF
+from crib_env.engine.one_episode import OneEpisode
 from crib_env.views import PeggingView, View
 
 
@@ -44,8 +45,13 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         **arguments: Any,
     ) -> None:
         super().__init__()
-        self.episodes = Episodes(
-            env, 1, observation, illegal_action, skip_forced, **{"opponent": SELF} | arguments
+        arguments.setdefault("opponent", SELF)
+        self.episodes = OneEpisode(
+            env,
+            observation=observation,
+            illegal_action=illegal_action,
+            skip_forced=skip_forced,
+            **arguments,
         )
         self.rules = rules = self.episodes.rules
         if not self.episodes.every_seat:
@@ -102,7 +108,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         if self.terminations[mover]:
             self._was_dead_step(action)
             return
-        illegal = self.episodes.step_one(action)[2]
+        illegal = self.episodes.step_one(action)[-1]
         self._cumulative_rewards[mover] = 0.0
         self.infos = {agent: {} for agent in self.agents}
         if illegal:

@@ -17,11 +17,9 @@ from crib_env.engine.adapters import (
     running,
     unit_box,
 )
-from crib_env.engine.episodes import Episodes
+from crib_env.engine.one_episode import OneEpisode
 from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
-
-_INT8 = np.dtype(np.int8)  # Quicker to convert to than the scalar type.
 
 
 class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
@@ -54,7 +52,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     ) -> None:
         self._uniform_info = check_flag("uniform_info", uniform_info)
         self.render_mode = check_render_mode(render_mode)
-        self.episodes = Episodes(env_id, 1, **arguments)
+        self.episodes = OneEpisode(env_id, **arguments)
         self.observation_space = unit_box(self.episodes.observation_size)
         self.action_space = spaces.Discrete(self.episodes.rules.n_actions)
 
@@ -69,17 +67,22 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         observation = self.episodes.reset(self._seed_for_reset(seed), set_up)[0]
         if self.render_mode == "human":
             self.render()
-        return observation, self._info()
+        return observation, {
+            "action_mask": self.episodes.masks[0].astype(np.int8),
+            **self._extras(),
+        }
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         episodes = self.episodes
         if not episodes.running or episodes.ended.item():
             raise NeedsReset
-        observation, reward, illegal = episodes.step_one(action)
-        info = self._info()
+        observation, mask, reward, ended, illegal = episodes.step_one(action)
+        info: dict[str, Any] = {"action_mask": mask}
+        if episodes.every_seat or self._uniform_info:
+            info |= self._extras()
         if illegal:
             info["illegal_action"] = True
-        if (ended := episodes.ended.item()) and not self._uniform_info:
+        if ended and not self._uniform_info:
             info |= episodes.results(episodes.batch.rows)[0]
         if self.render_mode == "human":
             self.render()
@@ -103,9 +106,10 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     def render(self) -> Any:
         return render(self.episodes.rules, self.view(), self.render_mode)
 
-    def _info(self) -> dict[str, Any]:
+    def _extras(self) -> dict[str, Any]:
+        """What self-play and `uniform_info` add to every info."""
         episodes = self.episodes
-        info: dict[str, Any] = {"action_mask": episodes.masks[0].astype(_INT8)}
+        info: dict[str, Any] = {}
         if episodes.every_seat:
             info |= {"to_move": episodes.observers.item(), "rewards": episodes.rewards[0].copy()}
         if self._uniform_info:

@@ -225,7 +225,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
 
     def _infos(self) -> dict[str, Any]:
         episodes = self.episodes
-        infos = {"action_mask": episodes.masks.view(np.int8).copy()}
+        infos: dict[str, Any] = {"action_mask": episodes.masks.view(np.int8).copy()}
         if episodes.every_seat:
             infos |= {"to_move": episodes.observers.copy(), "rewards": episodes.rewards.copy()}
         return infos | {f"_{name}": self._every_row.copy() for name in infos}
