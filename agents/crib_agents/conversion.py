@@ -63,7 +63,7 @@ def from_weights(
                 f"for each output; their shapes are {shapes}"
             )
         pairs = [(weights.T, biases) for weights, biases in pairs]
-    tensors = {}
+    tensors: dict[str, Array] = {}
     for depth, (weights, biases) in enumerate(pairs):
         tensors |= {f"{depth}.weight": weights, f"{depth}.bias": biases}
     if layer_norms is not None:

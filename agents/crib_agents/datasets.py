@@ -154,7 +154,7 @@ class Dataset:
 
         start = 0
         for last, final in zip(np.flatnonzero(self.episode_ends), final_observations, strict=True):
-            steps, start = slice(start, last + 1), last + 1
+            steps, start = slice(start, last + 1), int(last) + 1
             masks = np.pad(self.masks[steps], [(0, 1), (0, 0)]).astype(np.int8)
             yield EpisodeBuffer(
                 observations=np.vstack([self.observations[steps], final]),

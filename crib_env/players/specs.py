@@ -63,7 +63,8 @@ def infer_game(
     games = [game for spec in specs if (game := _made_for(spec))]
     if env is None:
         env = games[0].id if games else DEFAULT_ENV
-    given, needed = dict(env_args or {}), {}
+    given = dict(env_args or {})
+    needed: dict[str, Any] = {}
     for game in games:
         if not _can_play(game, env, needed | given):
             needed |= {name: game.arguments[name] for name in _needed_arguments(game, env)}

@@ -85,6 +85,7 @@ def test_a_call_names_a_file_of_the_wrong_kind(door, takes, files):
     ("command", "takes"),
     [
         ("tournament greedy", {Kind.AGENT, Kind.RUN}),
+        ("export --out agent.safetensors", {Kind.SB3_MODEL}),
     ],
 )
 def test_a_command_names_a_file_of_the_wrong_kind(command, takes, files, tmp_path, monkeypatch):

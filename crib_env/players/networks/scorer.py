@@ -145,9 +145,7 @@ class Scorer:
             legal_scores = np.empty(len(rows), np.float32)
             for at in range(0, len(rows), ROWS_AT_A_TIME):
                 some = slice(at, at + ROWS_AT_A_TIME)
-                values = _first_layer(
-                    observations, rows[some], actions[some], *head
-                )
+                values = _first_layer(observations, rows[some], actions[some], *head)
                 legal_scores[some] = network.after_first_layer(values)[:, 0]
             _add_scores(scores, rows, actions, legal_scores)
         return scores
@@ -220,7 +218,7 @@ def _first_layer(
         observation, action = observations[rows[k]], actions[k]
         if k == 0 or rows[k] != rows[k - 1]:
             for word in range(len(nonzero)):
-                nonzero[word] = active_inputs(observations, rows[k], word * LANES, np.float32(0))
+                nonzero[word] = active_inputs(observations, rows[k], word * LANES, 0.0)
             _add_mixes(observation, nonzero, mix_of[-1], reads[-1], weights, biases, shared)
         _add_mixes(observation, nonzero, mix_of[action], reads[action], weights, shared, outputs[k])
     return outputs

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.core.kernel import Array, array_kernel, integer, kernel
 from crib_env.players.networks.vectors import LANES, add_scaled, lanes_outside, load, store
 
 _CACHE_LINE = 64
@@ -40,7 +40,7 @@ def aligned_empty(*shape: int) -> Array:
 def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> Array:
     """The outputs of a layer's `Blocks`, with a ReLU on its inputs if `rectify`."""
     rows, width = inputs.shape
-    units, floor = len(biases), np.float32(-np.inf if rectify else 0)
+    units, floor = len(biases), -np.inf if rectify else 0.0
     outputs = np.empty((rows, units), np.float32)
     # All rows pass through one square of weights before the next, which so stays in the cache.
     for block in range(len(weights)):
@@ -66,7 +66,7 @@ def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
     if width >= LANES:
         start = min(first, width - LANES)
         active = lanes_outside(load(inputs, row * width + start), floor, 0)
-        return np.int64(np.uint64(active) >> np.uint64(first - start))
+        return integer(int(np.uint64(active) >> np.uint64(first - start)))
     for lane in range(width):
         active |= (not floor <= inputs[row, lane] <= 0) << lane
     return active
