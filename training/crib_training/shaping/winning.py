@@ -29,10 +29,12 @@ class WinShaping(Episodes):
         super().restart(rows, *args, **arguments)
         self._worth[rows] = np.nan  # Set at the first step, which with phase="peg" is no discard.
 
-    def step(self, actions: Array, rows: Array | None = None) -> tuple[Array, Array, Array]:
+    def step(
+        self, actions: Any, rows: Array | None = None, out: Array | None = None
+    ) -> tuple[Array, Array, Array]:
         games = self.batch.games
         discarding = games["phase"] == DISCARD
-        observations, rewards, illegal = super().step(actions, rows)
+        observations, rewards, illegal = super().step(actions, rows, out)
         rows, rewards = self.batch.rows if rows is None else rows, rewards.copy()
         _pay(games, rows, discarding, self._odds, self._worth, rewards)
         return observations, rewards, illegal
