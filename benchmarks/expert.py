@@ -18,7 +18,6 @@ from crib_agents.expert.discards import POINTS, crib_means, value_in_points
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
 from crib_agents.pegging.solver import PeggingGame
-from crib_env import ENV_IDS
 from crib_env.cards import RANKS
 from crib_env.core.cards import DECK
 from crib_env.core.cribbage.rules import DISCARD, SOURCES
@@ -60,16 +59,16 @@ class BlindToPegging(Expert):
 
 
 def speed() -> None:
+    """Of the solitaires' experts. `speed.py` has the cribbage expert's."""
     load_tables()  # Compiles, on a machine's first run.
     load_tables.cache_clear()
     start = time.process_time()
     load_tables()
     print(f"Tables load in {time.process_time() - start:.2f} s.")
-    for env in ENV_IDS:
-        agents = ["expert", "heuristic"] if env == "Cribbage-v0" else ["expert"]
-        tournament(agents, env, games=10)
+    for env in ("CribbageGrid-v0", "CribbageSolitaire-v0", "CribbageSquares-v0"):
+        tournament(["expert"], env, games=10)
         peer, start = open_spiel_games_per_second(), time.process_time()
-        tournament(agents, env, games=4000)
+        tournament(["expert"], env, games=4000)
         ours = 4000 / (time.process_time() - start)
         print(f"{env}: {ours:,.0f} games/s, {ours / peer:.1f}× OpenSpiel's {peer:,.0f} at random")
 

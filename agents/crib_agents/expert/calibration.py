@@ -112,8 +112,8 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
     broad, fine = (_likeness(grid, grid[seen], reach) for reach in (0.7, 0.22))
     if discards:  # Those in races are valued by other means.
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
-    priors = 0.5**2 * broad + 0.15**2 * fine, 0.15**2 * broad
-    inputs, lines = (np.ones_like(odds), odds), np.zeros((2, len(grid)))
+    priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad
+    inputs, lines = (np.ones_like(odds), choices.confidence(odds)), np.zeros((2, len(grid)))
     for part in [0, 1] * _ROUNDS:
         chances = expit(odds + (lines[:, seen[cells]] * inputs).sum(axis=0))
         errors, variances = targets - chances, chances * (1 - chances)

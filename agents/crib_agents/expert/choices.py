@@ -36,6 +36,7 @@ _SWING = 4
 """The points of pegging by which the stake is measured."""
 _TIE_BREAK = 1e-6
 """A point's worth as a chance of winning, where the game is as good as decided."""
+_SURE = 1 - 1e-15
 _IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 
 
@@ -65,9 +66,16 @@ def chances_of_winning(tables: Tables, games: Array, rows: Array, discarding: bo
 
 
 def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
-    """Apply lines of a `Calibration`, in a form that leaves a certainty as it is."""
-    winning = np.exp(shifts) * chances ** (1 + stretches)
-    return winning / (winning + (1 - chances) ** (1 + stretches))
+    """Apply the coefficients of a `Calibration`. A certainty stays as it is."""
+    unsure = (chances > 0) & (chances < 1)
+    odds = 2 * np.arctanh(np.where(unsure, 2 * chances.astype(float) - 1, 0).clip(-_SURE, _SURE))
+    fitted = odds + shifts + stretches * confidence(odds)
+    return np.where(unsure, (1 + np.tanh(fitted / 2)) / 2, chances)
+
+
+def confidence(odds: Array) -> Array:
+    """The part of some log odds that is stretched. Estimates err most where they are surest."""
+    return odds - odds.clip(-1, 1) / 2
 
 
 def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:

@@ -61,7 +61,7 @@ class RaceTable(NamedTuple):
 
 class Calibration(NamedTuple):
     """By [moves made in the deal, role, pone's need, dealer's need]. The log odds of an estimate
-    become those of the games won when multiplied by 1 + stretch, with the shift then added."""
+    become those of the games won by a shift and a stretch, as `choices.calibrated` says."""
 
     shifts: Array
     stretches: Array
