@@ -65,7 +65,8 @@ class PolicyAgent(BatchPlayer):
         """Also the places in `rows` where there is a choice."""
         _, masks = rules.observe(games, rows, None)
         # A third of the cards laid are forced, and the policy is most of a game's cost.
-        chances, free = _forced_chances(masks)
+        chances = np.empty(masks.shape)
+        free = _put_forced(masks, chances)
         if len(free):
             answer = self._ask(*rules.observe(games, rows[free], self.observation))
             are_scores = self.output == "scores"
@@ -100,14 +101,14 @@ class PolicyAgent(BatchPlayer):
 
 
 @array_kernel
-def _forced_chances(masks: Array) -> tuple[Array, Array]:
-    """Chances that are right for the rows with one legal action, and a list of the others."""
-    chances, choices = np.empty(masks.shape), np.zeros(len(masks), np.int64)
+def _put_forced(masks: Array, chances: Array) -> Array:
+    """Write chances that are right for the rows with one legal action, and list the others."""
+    choices = np.zeros(len(masks), np.int64)
     for row in range(len(masks)):
         for action in range(masks.shape[1]):
             chances[row, action] = masks[row, action]
             choices[row] += masks[row, action]
-    return chances, np.flatnonzero(choices > 1)
+    return np.flatnonzero(choices > 1)
 
 
 @array_kernel

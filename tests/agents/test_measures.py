@@ -1,4 +1,5 @@
 import random
+import signal
 import sys
 import threading
 from collections import Counter
@@ -134,6 +135,22 @@ def test_an_agent_is_asked_once_where_it_can_matter_and_never_where_it_cannot_co
         assert len(view.legal_moves) > 1
         own = [card for by, card in view.plays if by == view.seat]
         assert not own or own[0] == max(*own, *view.hand)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs interval timers")
+def test_ctrl_c_at_any_moment_is_an_interrupt_and_no_fault_of_the_agent():
+    agent = network("A569K")
+    exploitability(agent)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for delay in np.linspace(0.001, 0.02, 40):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, delay)
+                for _ in range(20):
+                    exploitability(agent)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 class Remembering:

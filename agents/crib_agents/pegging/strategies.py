@@ -101,14 +101,15 @@ def _states_of(nodes: Array, states: Array) -> Array:
 @array_kernel
 def _list(
     nodes: Array, public: PublicStates, states: Array, strategy: Array, among: Array
-) -> tuple[Array, Array]:
-    """The decisions at some nodes, whose movers hold equally many cards.
+) -> Array:
+    """The nodes and hands of the decisions at some nodes, whose movers hold equally many cards.
 
-    With an empty strategy, none that can arise is left out.
+    With an empty strategy, none that can arise is left out. They are the rows of one array, since
+    Numba turns a Ctrl-C into a SystemError if it is returning a tuple of arrays.
     """
     first = public.states[states[among[0]]]
     cards, found = integer(first.left[first.to_move]), 0
-    at, hands = np.empty((2, len(among) * SIZES[cards]), np.int64)
+    listed = np.empty((2, len(among) * SIZES[cards]), np.int64)
     copies, earlier = np.empty(GO + 1, np.int64), np.empty((2, 3), np.int64)
     for node in among:
         state = public.states[states[node]]
@@ -130,9 +131,9 @@ def _list(
                 and not _order_matters(public, state, options, others_lowest)
             ):
                 continue
-            at[found], hands[found] = node, hand
+            listed[0, found], listed[1, found] = node, hand
             found += 1
-    return at[:found], hands[:found]
+    return listed[:, :found].copy()
 
 
 @kernel

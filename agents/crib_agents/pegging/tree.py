@@ -54,7 +54,8 @@ class Tree(NamedTuple):
 def grow_tree(ranks: int = ALL_RANKS) -> Tree:
     """The tree for a deck with these ranks, one bit each."""
     nodes = np.zeros(_MAX_NODES, NODE)
-    count, ends = _grow(nodes, ranks, np.zeros(16, POSITION))
+    ends = np.zeros(3, np.int64)
+    count = _grow(nodes, ranks, np.zeros(16, POSITION), ends)
     return Tree(nodes[:count], int(ends[_IDLE]), int(ends[_CONTESTED]), int(ends[_ALONE]))
 
 
@@ -146,8 +147,8 @@ def pick(actions: int, odds: Array, fraction: float) -> int:
 
 
 @array_kernel
-def _grow(nodes: Array, ranks: int, path: Array) -> tuple[int, Array]:
-    """Depth first, with each node's children in a row. Returns the nodes and each part's end."""
+def _grow(nodes: Array, ranks: int, path: Array, ends: Array) -> int:
+    """Depth first, with each node's children in a row. Writes each part's end; counts the nodes."""
     pending, laid = np.zeros(16, np.int64), np.zeros((16, 14), np.int8)
     start(path[0])
     sizes = np.zeros(3, np.int64)
@@ -180,11 +181,11 @@ def _grow(nodes: Array, ranks: int, path: Array) -> tuple[int, Array]:
         for rank in range(13):
             laid[depth + 1, rank] = laid[depth, rank] + (rank == action)
         depth += 1
-    ends = np.cumsum(sizes)
+    ends[0], ends[1], ends[2] = sizes[0], sizes[0] + sizes[1], sizes.sum()
     for node in nodes[:count]:
         part = node.weights >> _PART_SHIFT
         node.weights += ends[part] - sizes[part] - (part << _PART_SHIFT)
-    return count, ends
+    return count
 
 
 @kernel
