@@ -17,6 +17,7 @@ from pydantic import StrictBool
 from crib_env.checks import CribError, brief, check_int, check_list, errors_at
 from crib_env.core import state as orders
 from crib_env.core.kernel import Array
+from crib_env.file_kinds import Kind, expecting
 from crib_env.files import errors_in
 from crib_env.formats import Whole, read_versioned
 from crib_env.game import Game
@@ -234,11 +235,12 @@ def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[
         path: A file of game records.
         replay: False is quicker, and leaves the check of a game's moves to its `replay`.
     """
-    for number, line in read_lines(Path(path)):
-        record = GameRecord.from_line(line, f"{path}, line {number}")
-        if replay:
-            record.replay()
-        yield record
+    with expecting(Path(path), Kind.RECORDS):
+        for number, line in read_lines(Path(path)):
+            record = GameRecord.from_line(line, f"{path}, line {number}")
+            if replay:
+                record.replay()
+            yield record
 
 
 def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
@@ -249,10 +251,11 @@ def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
         number: Which game.
     """
     wanted, games = check_int("the game's number", number, 1), 0
-    for games, (line_number, line) in enumerate(read_lines(Path(path)), 1):
-        if games == wanted:
-            return GameRecord.from_line(line, f"{path}, line {line_number}")
-    raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
+    with expecting(Path(path), Kind.RECORDS):
+        for games, (line_number, line) in enumerate(read_lines(Path(path)), 1):
+            if games == wanted:
+                return GameRecord.from_line(line, f"{path}, line {line_number}")
+        raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

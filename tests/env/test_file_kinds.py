@@ -85,6 +85,8 @@ def test_a_call_names_a_file_of_the_wrong_kind(door, takes, files):
     ("command", "takes"),
     [
         ("tournament greedy", {Kind.AGENT, Kind.RUN}),
+        ("replay", {Kind.RECORDS, Kind.TOURNAMENT}),
+        ("train --recipe", {Kind.RECIPE}),
         ("export --out agent.safetensors", {Kind.SB3_MODEL}),
     ],
 )

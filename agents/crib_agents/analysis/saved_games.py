@@ -12,6 +12,7 @@ from crib_agents.analysis.decisions import Decision, Judge
 from crib_agents.analysis.summary import Loss, summarise
 from crib_env.checks import Argument, CribError, check_int
 from crib_env.engine import Rules
+from crib_env.file_kinds import Kind, expecting
 from crib_env.game_records import read_record, read_records
 
 TOURNAMENT_GAMES = "games.jsonl"
@@ -96,9 +97,11 @@ def records_file(path: Path) -> Path:
     """The file itself, or that of a tournament's folder."""
     if not path.is_dir():
         return path
-    if not (path / TOURNAMENT_GAMES).exists():
-        raise CribError(
-            f"{path} has no {TOURNAMENT_GAMES}; a tournament keeps its games if it is run with ",
-            Argument("record", True),
-        )
+    with expecting(path, Kind.TOURNAMENT):
+        if not (path / TOURNAMENT_GAMES).exists():
+            raise CribError(
+                f"{path} has no {TOURNAMENT_GAMES}; "
+                "a tournament keeps its games if it is run with ",
+                Argument("record", True),
+            )
     return path / TOURNAMENT_GAMES

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictF
 
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.engine import OBSERVATIONS, Rules, make_rules, rules_class
+from crib_env.file_kinds import Kind, expecting
 from crib_env.files import read_text
 from crib_env.formats import Whole, check_fields
 
@@ -127,14 +128,15 @@ def load_recipe(
 ) -> Recipe:
     """The game's `quick` recipe, then the one named, then `overrides`."""
     overrides = dict(overrides or {})
-    own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
-    env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
-    if own is None:
-        own = _read(
-            RECIPES
-            / env
-            / f"{check_choice('recipe (or file)', os.fspath(source), recipe_names(env))}.toml"
-        )
+    with expecting(Path(source), Kind.RECIPE):
+        own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
+        env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
+        if own is None:
+            own = _read(
+                RECIPES
+                / env
+                / f"{check_choice('recipe (or file)', os.fspath(source), recipe_names(env))}.toml"
+            )
     settings = _read(RECIPES / env / f"{DEFAULT}.toml")
     for layer in (own, overrides):
         settings = overlay(settings, layer)

@@ -154,7 +154,9 @@ def as_text(result: Figures) -> str:
 
 
 def _draw(section: Section) -> str:
-    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    # ASCII, so that a program can print a result in any encoding.
+    box = rich.box.Box(str(rich.box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
+    drawn = rich.table.Table(box=box, show_edge=False, padding=(0, 1, 0, 0))
     for name, side in section.columns.items():
         heading = name.replace("dealer ", "dealer\n").replace("pone ", "pone\n")
         drawn.add_column(heading, justify="left" if side == "left" else "right", overflow="fold")
