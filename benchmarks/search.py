@@ -41,7 +41,8 @@ def speed() -> None:
                 positions.append(game.clone())
             game.play(game.legal_moves[rng.integers(len(game.legal_moves))])
     moves = sum(len(game.legal_moves) for game in positions)
-    rollouts(positions[0].view(), rng)  # Loads the compiled code.
+    rollouts(positions[0].view(), rng)  # These two load the compiled code.
+    by_game_loop(positions[0], rng, 1)
     start = time.process_time()
     for game in positions:
         rollouts(game.view(), rng, 1000, "heuristic")
