@@ -65,8 +65,8 @@ def go_to(nodes: Array, node: int, here: Struct, actions: Array) -> int:
 
 
 @array_kernel
-def _next_decisions(nodes: Array, role: int, starts: Array, hands: Array) -> tuple[Array, Array]:
-    """All the places where `role` next has a choice, from some nodes with some hands."""
+def _next_decisions(nodes: Array, role: int, starts: Array, hands: Array) -> Array:
+    """The nodes and the hands where `role` next has a choice, from some nodes with some hands."""
     path, actions = np.zeros(1, POSITION), np.zeros(16, np.int64)
     here = path[0]
     found = [(0, 0) for _ in range(0)]
@@ -90,7 +90,7 @@ def _next_decisions(nodes: Array, role: int, starts: Array, hands: Array) -> tup
             waiting.append(
                 (child(nodes, node, action), without_rank(cards, hand, action) if lays else hand)
             )
-    return np.array([node for node, _ in found]), np.array([hand for _, hand in found])
+    return np.stack((np.array([node for node, _ in found]), np.array([hand for _, hand in found])))
 
 
 @kernel

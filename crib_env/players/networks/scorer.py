@@ -183,17 +183,22 @@ class Scorer:
         return cls(tuple(heads))
 
 
-@array_kernel
 def _legal_actions(masks: Array, wired: Array) -> tuple[Array, Array]:
     """The row and action of each legal action that is among `wired`."""
-    rows = np.empty(len(masks) * len(wired), np.int64)
-    actions, found = np.empty(len(rows), np.int64), np.uint64(0)
+    rows, actions = np.empty((2, len(masks) * len(wired)), np.int64)
+    found = _list_legal_actions(masks, wired, rows, actions)
+    return rows[:found], actions[:found]
+
+
+@kernel
+def _list_legal_actions(masks: Array, wired: Array, rows: Array, actions: Array) -> np.uint64:
+    found = np.uint64(0)
     for row in range(len(masks)):
         for action in wired:
             if masks[row, np.uint64(action)]:
                 rows[found], actions[found] = row, action
                 found += np.uint64(1)
-    return rows[:found], actions[:found]
+    return found
 
 
 @kernel
