@@ -32,7 +32,7 @@ def serve() -> None:
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         sent = pickle.load(sys.stdin.buffer)
         games = np.zeros(len(sent), RECORD)
-        for name in games.dtype.names:
+        for name in games.dtype.names or ():
             games[name] = sent["rng_state" if name == "luck" else name]
         actions = expert.choose(rules, games, np.arange(len(games)))
         pickle.dump((actions, games["luck"]), sys.stdout.buffer)
@@ -56,10 +56,11 @@ def start_server() -> subprocess.Popen[bytes]:
 
 def compare(games: int) -> None:
     from crib_agents import tournament
-    from crib_env.engine import BatchPlayer, Rules
+    from crib_env.engine import BatchPlayer, Rules, Spec
 
     class Released(BatchPlayer):
         def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+            assert server.stdin and server.stdout
             pickle.dump(games[rows], server.stdin)
             server.stdin.flush()
             actions, games["rng_state"][rows] = pickle.load(server.stdout)
@@ -68,7 +69,7 @@ def compare(games: int) -> None:
     finish = {"start_scores": list(product(range(111, 121), repeat=2))}
     with start_server() as server:
         for name, env_args in ("Both need 10 or fewer", finish), ("Whole games", {}):
-            players = ["expert", Released()]
+            players: list[Spec] = ["expert", Released()]
             match = tournament(players, env_args=env_args, games=games, seed=SEED).matches[0]
             low, high = match.interval
             print(f"{name}: {match.win_rate:.2%} ({low:.2%} to {high:.2%}) of {games:,} games")

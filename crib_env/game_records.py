@@ -17,12 +17,12 @@ from pydantic import StrictBool
 from crib_env.checks import CribError, brief, check_int, check_list, errors_at
 from crib_env.core import state as orders
 from crib_env.core.kernel import Array
-from crib_env.file_kinds import Kind, expecting
-from crib_env.files import errors_in
-from crib_env.formats import Whole, read_versioned
 from crib_env.game import Game
 from crib_env.games import Rules, make_rules
 from crib_env.notation import FORFEIT, spell_move
+from crib_env.storage.file_kinds import Kind, expecting
+from crib_env.storage.files import errors_in
+from crib_env.storage.formats import Whole, read_versioned
 
 __all__ = ["GameRecord", "read_record", "read_records"]
 

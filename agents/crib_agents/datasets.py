@@ -26,9 +26,9 @@ from crib_env.engine import (
     resolve,
     rules_class,
 )
-from crib_env.file_kinds import Kind, expecting
-from crib_env.files import errors_in, read_text, write_file
-from crib_env.formats import read_versioned
+from crib_env.storage.file_kinds import Kind, expecting
+from crib_env.storage.files import errors_in, read_text, write_file
+from crib_env.storage.formats import read_versioned
 
 FORMAT_VERSION = 1
 MAX_EPISODES = 1_000_000_000

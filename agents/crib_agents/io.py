@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from crib_env.files import atomic_write
+from crib_env.storage.files import atomic_write
 
 DATA = Path(__file__).parent / "data"
 

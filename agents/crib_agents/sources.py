@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from crib_env.checks import brief
 from crib_env.engine import PREFIX
-from crib_env.files import errors_in
+from crib_env.storage.files import errors_in
 
 _OUR_PACKAGES = ("crib_env", "crib_agents", "crib_training", "crib_cli")
 _SCRIPTS = (".java", ".jar", ".jl", ".js", ".lua", ".php", ".pl", ".py", ".r", ".rb", ".sh", ".ts")

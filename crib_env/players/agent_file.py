@@ -17,14 +17,14 @@ from safetensors import SafetensorError
 
 from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
 from crib_env.core.kernel import Array
-from crib_env.file_kinds import Kind, expecting
-from crib_env.files import read_bytes, write_file
 from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
 from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policy import PolicyAgent
 from crib_env.players.protocol import BatchPlayer
+from crib_env.storage.file_kinds import Kind, expecting
+from crib_env.storage.files import read_bytes, write_file
 
 FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
@@ -199,7 +199,9 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
 
 
 def _read_metadata(content: str | dict[str, Any]) -> _Metadata:
-    from crib_env.formats import read_versioned  # Pydantic would slow every environment's start.
+    from crib_env.storage.formats import (
+        read_versioned,  # Pydantic would slow every environment's start.
+    )
 
     return read_versioned(content, _Metadata, FORMAT_VERSION)
 

@@ -1,4 +1,4 @@
-"""Training with Stable-Baselines3: the native batch, recipes, run folders and export."""
+"""Training: recipes and run folders, and for Stable-Baselines3 the native batch and export."""
 
 from crib_env.checks import require
 

@@ -193,8 +193,8 @@ def estimate(
 @kernel
 def _count_shows(kept: int, ranks: int, unseen: int, chances: Array) -> int:
     """Write the chance of each score of a hand, and return a bit for each that has any."""
-    for points in range(32):
-        chances[points] = 0.0
+    for score in range(32):
+        chances[score] = 0.0
     by_rank = RANK_POINTS[SHAPE_STARTS[4] + ranks]
     flush = 4 if is_suited(kept) else 0
     flush_suit = 1 << (lowest_bit(kept) & 3) if flush else 0

@@ -25,9 +25,9 @@ from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
 from crib_env.checks import Argument, CribError, brief, errors_at
-from crib_env.files import read_text, write_file
-from crib_env.formats import check_fields, read_versioned
-from crib_env.locks import locked
+from crib_env.storage.files import read_text, write_file
+from crib_env.storage.formats import check_fields, read_versioned
+from crib_env.storage.locks import locked
 
 SETTINGS, COUNTS, GAMES = "settings.json", "counts.json", "games.jsonl"
 RESULTS, REPORT = "results.json", "report.html"

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crib_env.checks import CribError
-from crib_env.files import atomic_write, errors_in
 from crib_env.game_records import LINE_START, GameRecord, read_lines
+from crib_env.storage.files import atomic_write, errors_in
 
 
 class GamesFile:

@@ -86,7 +86,7 @@ def analyse(
 def _is_saved_games(path: Path) -> bool:
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
     from crib_env.engine import PREFIX, agent_names
-    from crib_env.file_kinds import Kind, kind_of
+    from crib_env.storage.file_kinds import Kind, kind_of
 
     if str(path).startswith(PREFIX) or str(path) in agent_names():
         return False

@@ -9,9 +9,9 @@ from PIL import Image, ImageDraw
 from crib_cli.interactive.paging import pages
 from crib_cli.interactive.scenes import Scene
 from crib_env.checks import CribError
-from crib_env.files import atomic_write
 from crib_env.rendering.canvas import LIGHT
 from crib_env.rendering.sprites import INK, font
+from crib_env.storage.files import atomic_write
 
 _LINES, _LINE_HEIGHT, _TYPE_SIZE, _MARGIN = 4, 21, 16, 12
 _CHARACTER_WIDTH = 8

@@ -6,8 +6,8 @@ from itertools import count, islice
 from pathlib import Path
 
 from crib_env.checks import CribError
-from crib_env.files import write_file
 from crib_env.game_records import GameRecord, read_records
+from crib_env.storage.files import write_file
 
 DEFAULT_PATH = Path("crib-game.jsonl")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from stable_baselines3.common.logger import Logger
 
 from crib_env.checks import CribError, brief
-from crib_env.files import atomic_write, read_text, write_file
+from crib_env.storage.files import atomic_write, read_text, write_file
 
 CURVE, PICTURE = "curve.csv", "curve.png"
 WIN_RATE, SCORE, MARGIN, EXPLOITABILITY = "win_rate", "score", "margin", "exploitability"

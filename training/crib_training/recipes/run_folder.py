@@ -11,10 +11,10 @@ from crib_agents.sources import Sources, source_files
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, brief, errors_at
 from crib_env.engine import BEST_AGENT, adapt, resolve
-from crib_env.file_kinds import Kind, expecting
-from crib_env.files import atomic_write, read_text, write_file
-from crib_env.formats import read_versioned
-from crib_env.locks import locked
+from crib_env.storage.file_kinds import Kind, expecting
+from crib_env.storage.files import atomic_write, read_text, write_file
+from crib_env.storage.formats import read_versioned
+from crib_env.storage.locks import locked
 from crib_training.recipes.curve import CURVE, PICTURE
 from crib_training.recipes.learner import Learner
 from crib_training.recipes.recipe import MAX_BYTES, Recipe, first_difference, recipe_of

@@ -16,9 +16,9 @@ from crib_agents.tournaments.backends.workers import Workers, check_workers, ope
 from crib_agents.tournaments.stats.intervals import half_width_over_runs
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, check_int, errors_at
-from crib_env.files import read_text, write_file
-from crib_env.formats import Whole, read_versioned
-from crib_env.locks import locked
+from crib_env.storage.files import read_text, write_file
+from crib_env.storage.formats import Whole, read_versioned
+from crib_env.storage.locks import locked
 from crib_training.recipes.curve import (
     CURVE,
     MARGIN,
@@ -76,14 +76,14 @@ class Experiment:
     @property
     def mean(self) -> Point:
         """Of `finals`, with the interval over seeds."""
-        return _mean_of(self.finals)
+        return mean_of(self.finals)
 
     @property
     def curve(self) -> list[Point]:
         """The mean of the runs' curves, with the interval over seeds."""
         curves = [{point.steps: point for point in run.curve} for run in self.runs]
         shared = (steps for steps in self.recipe.checkpoints if all(steps in c for c in curves))
-        return [_mean_of([curve[steps] for curve in curves]) for steps in shared]
+        return [mean_of([curve[steps] for curve in curves]) for steps in shared]
 
     def to_dict(self) -> dict[str, Any]:
         """As `results.json` holds it."""
@@ -247,7 +247,7 @@ def _finish(
     return experiment
 
 
-def _mean_of(points: Sequence[Point]) -> Point:
+def mean_of(points: Sequence[Point]) -> Point:
     """Each run plays its own deals, so the spread of the runs includes that of the games."""
     means, first = np.array([point.mean for point in points]), points[0]
     mean, half = float(means.mean()), half_width_over_runs(means)

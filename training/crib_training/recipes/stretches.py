@@ -10,8 +10,8 @@ from pathlib import Path
 from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.engine import BEST_AGENT, read_agent
-from crib_env.files import read_bytes, read_text, write_file
-from crib_env.formats import read_versioned
+from crib_env.storage.files import read_bytes, read_text, write_file
+from crib_env.storage.formats import read_versioned
 from crib_training.recipes.curve import CURVE, PICTURE, Point
 from crib_training.recipes.evaluation import Evaluation
 from crib_training.recipes.run_folder import (

@@ -14,8 +14,8 @@ from torch import nn
 
 from crib_env.checks import CribError, brief
 from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, make_rules, with_delegate
-from crib_env.file_kinds import Kind, expecting
-from crib_env.files import read_bytes
+from crib_env.storage.file_kinds import Kind, expecting
+from crib_env.storage.files import read_bytes
 from crib_training.networks import to_numpy
 from crib_training.sb3.fidelity import Positions
 from crib_training.sb3.policy import ScorerPolicy

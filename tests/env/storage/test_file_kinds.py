@@ -12,9 +12,9 @@ import crib_agents
 from cli_kit import crib
 from crib_agents.datasets import Dataset
 from crib_env import CribError
-from crib_env.file_kinds import Kind, kind_of
+from crib_env.storage.file_kinds import Kind, kind_of
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SAMPLES = ROOT / "tests" / "samples"
 STORED = [
     (Kind.AGENT, "greedy-mlp-v1.safetensors"),

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from crib_env import CribError
-from crib_env.locks import locked
+from crib_env.storage.locks import locked
 
 HOLD_AND_FORK = """
 import os, pathlib, sys
-from crib_env.locks import locked
+from crib_env.storage.locks import locked
 with locked(pathlib.Path(sys.argv[1]), "a run"):
     if os.fork() == 0:
         print("forked", flush=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from crib_env.checks import CribError
-from crib_env.files import errors_in
+from crib_env.storage.files import errors_in
 
 
 @contextmanager

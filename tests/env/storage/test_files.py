@@ -2,8 +2,9 @@ import os
 
 import pytest
 
-from crib_env import CribError, files
-from crib_env.files import atomic_write, read_text, write_file
+from crib_env import CribError
+from crib_env.storage import files
+from crib_env.storage.files import atomic_write, read_text, write_file
 
 
 @pytest.mark.parametrize(
