@@ -5,10 +5,10 @@ SET_UP := pyproject.toml tools/set_up.py
 
 .PHONY: demo docs floors interop test test-slow wheel
 
-# Train an agent, and rank it against the baselines.
+# Train an agent, and rank it against the expert and the baselines.
 demo: .venv/.train
 	$(BIN)/crib train --out $(RUN)
-	$(BIN)/crib tournament $(RUN) heuristic greedy random --games 10000
+	$(BIN)/crib tournament $(RUN) expert heuristic greedy random --games 10000
 
 # Compiled code checks no bounds, so the rule tests run again with checks and a cache of their own.
 test: .venv/.dev

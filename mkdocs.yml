@@ -40,6 +40,7 @@ nav:
       - rules.md
       - game.md
       - training.md
+      - self-play.md
       - research.md
       - other-libraries.md
       - offline-data.md

@@ -26,9 +26,9 @@ NOT_RUN = {
 }
 # Options that make a long example short. The last value of an option is the one that counts.
 CUTS = {
-    r"crib train(?!.*--resume)": "--steps 256 --set n_envs=16 --set n_steps=16"
-    " --set batch_size=128 --set evaluations=1 --set eval_games=12",
-    r"crib train .*--recipe strong": "--set teacher_steps=256",
+    r"crib train(?!.*--resume)": "--steps 256 --set n_envs=16 --set evaluations=1"
+    " --set eval_games=12",
+    r"crib train --recipe strong": "--set teacher_steps=256",
     r"crib tournament": "--games 12",
     r"crib analyse": "--deals 4 --no-exploitability",
 }

@@ -2,7 +2,8 @@ import numpy as np
 
 from crib_env import decode
 from crib_env.engine.episodes import Episodes
-from crib_training.shaping.winning import WIN_IN_POINTS, WinShaping, typical_scores
+from crib_training.shaping.scores import typical_scores
+from crib_training.shaping.winning import WIN_IN_POINTS, WinShaping
 from env_kit import legal_actions
 
 

@@ -11,15 +11,27 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictF
 
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.engine import OBSERVATIONS, Rules, make_rules, rules_class
-from crib_env.file_kinds import Kind, expecting
-from crib_env.files import read_text
-from crib_env.formats import Whole, check_fields
+from crib_env.storage.file_kinds import Kind, expecting
+from crib_env.storage.files import read_text
+from crib_env.storage.formats import Whole, check_fields
 
 RECIPES = Path(__file__).parent
 DEFAULT = "quick"
 MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 _NEED_AN_OPPONENT = ("opponent", "snapshots", "one_deal", "phase", "delegate", "eval_opponent")
+_BASES = {"ppo": DEFAULT, "nash": "nash", "afterstate": "strong"}
+"""For each learner, the recipe that gives what another leaves out."""
+_ONLY_FOR = {
+    ("ppo",): (
+        *("snapshots", "network", "one_deal", "credit", "skip_forced", "phase", "delegate"),
+        *("teacher", "n_steps", "n_epochs", "gamma", "clip_range", "vf_coef", "max_grad_norm"),
+    ),
+    ("ppo", "nash"): ("critic",),
+    ("nash", "afterstate"): ("final_ent_coef",),
+    ("ppo", "afterstate"): ("batch_size",),
+    ("nash",): ("explore", "magnet"),
+}
 
 
 def _one_of(*choices: str) -> AfterValidator:
@@ -47,6 +59,7 @@ class Recipe:
 
     env: str = "Cribbage-v0"
     env_args: dict[str, Any] = field(default_factory=dict)
+    learner: Annotated[str, _one_of(*_BASES)] = "ppo"
     observation: Annotated[str, _one_of(*OBSERVATIONS)] = "features"
     opponent: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     snapshots: Annotated[Whole, Field(ge=0, le=100)] = 0
@@ -71,6 +84,9 @@ class Recipe:
     gae_lambda: _Fraction = 0.9
     clip_range: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.2
     ent_coef: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.01
+    final_ent_coef: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.01
+    explore: _Fraction = 0.0
+    magnet: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.0
     vf_coef: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.1
     max_grad_norm: Annotated[StrictFloat, Field(ge=0, le=10**6)] = 1.0
     evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
@@ -94,6 +110,12 @@ class Recipe:
             given := [name for name in _NEED_AN_OPPONENT if getattr(self, name)]
         ):
             raise CribError(f"{self.env} is a solitaire: {given[0]} does not apply")
+        for learners, names in _ONLY_FOR.items():
+            for name in () if self.learner in learners else names:
+                if getattr(self, name) != getattr(Recipe, name):
+                    raise CribError(
+                        f"the {self.learner} learner has no use for {name}; leave it out"
+                    )
 
     @property
     def rules(self) -> Rules:
@@ -126,7 +148,7 @@ class Recipe:
 def load_recipe(
     source: str | os.PathLike[str] = DEFAULT, overrides: Mapping[str, Any] | None = None
 ) -> Recipe:
-    """The game's `quick` recipe, then the one named, then `overrides`."""
+    """The game's recipe for the learner, then the one named, then `overrides`."""
     overrides = dict(overrides or {})
     with expecting(Path(source), Kind.RECIPE):
         own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
@@ -137,7 +159,11 @@ def load_recipe(
                 / env
                 / f"{check_choice('recipe (or file)', os.fspath(source), recipe_names(env))}.toml"
             )
-    settings = _read(RECIPES / env / f"{DEFAULT}.toml")
+    learner = check_choice("learner", (own | overrides).get("learner", Recipe.learner), _BASES)
+    base = RECIPES / env / f"{_BASES[learner]}.toml"
+    settings = _read(base) if base.exists() else {}
+    if settings.get("learner", Recipe.learner) != learner:
+        raise CribError(f"the {learner} learner does not play {env}")
     for layer in (own, overrides):
         settings = overlay(settings, layer)
     return recipe_of(settings, {"env": env})

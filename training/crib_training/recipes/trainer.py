@@ -15,6 +15,7 @@ from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
 
 from crib_env.checks import CribError
+from crib_training.afterstates import AfterstateLearner
 from crib_training.recipes.curve import Point, log_point
 from crib_training.recipes.evaluation import Evaluation
 from crib_training.recipes.history import History
@@ -22,8 +23,14 @@ from crib_training.recipes.learner import GoOn, Learner
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.recipes.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
 from crib_training.sb3.learner import PpoLearner
+from crib_training.selfplay.learner import NashLearner
 
 Source = str | os.PathLike[str]
+_LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
+    "ppo": PpoLearner,
+    "nash": NashLearner,
+    "afterstate": AfterstateLearner,
+}
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,7 @@ def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str
 
 
 def make_learner(recipe: Recipe, device: str) -> Learner:
-    return PpoLearner(recipe, device)
+    return _LEARNERS[recipe.learner](recipe, device)
 
 
 class Trainer:

@@ -10,7 +10,8 @@ from crib_env.engine import Episodes
 from crib_training.recipes.recipe import Recipe
 from crib_training.sb3.policy import ScorerPolicy
 from crib_training.sb3.vec_env import CribVecEnv
-from crib_training.shaping.winning import WinShaping, typical_scores
+from crib_training.shaping.scores import typical_scores
+from crib_training.shaping.winning import WinShaping
 
 
 def make_episodes(recipe: Recipe) -> Episodes:

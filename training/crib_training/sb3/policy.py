@@ -12,8 +12,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from crib_env.engine import Scorer, make_rules
+from crib_training.action_features import heads_for
 from crib_training.networks import HeadNetwork, layers
-from crib_training.sb3.action_features import heads_for
 
 _ILLEGAL = -1e8
 

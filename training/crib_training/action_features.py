@@ -5,9 +5,10 @@ where one small network can serve every action: the ranks kept by this discard, 
 by their distance from this rank.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, count
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from crib_env.core.kernel import Array
 from crib_env.core.solitaire.grid import CELL_OF, FIRST_PILE
 from crib_env.engine import CONSTANT, ActionFeatures, Rules
 
-_NOTHING = -2
+NOTHING = -2
 Parts = dict[str, Array]
 """The observation's named parts, holding the indices of their entries."""
 Inputs = Iterator[tuple[Any, ...]]
@@ -31,6 +32,8 @@ class Group(NamedTuple):
     gain: float
     """With `centre`, brings the inputs to about 0 ± 1 for training."""
     centre: float = 0.0
+    knots: tuple[float, ...] = ()
+    """Values below which an input matters far more. Each gets a hidden unit of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,34 +41,39 @@ class Head:
     features: ActionFeatures
     gains: Array
     centres: Array
+    knots: tuple[tuple[int, float], ...]
+    """Pairs of an input and a value."""
 
 
-def _head(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
+def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
     wires = []
     for action in actions:
-        scales: list[tuple[float, float]] = []
+        scales: list[Group] = []
         for group in (Group(*fields) for fields in inputs_of(action)):
             sources = np.atleast_2d(group.sources)
             for (_, place), source in np.ndenumerate(sources):
-                if source != _NOTHING:
+                if source != NOTHING:
                     wires.append((action, len(scales) + place, source))
-            scales += [(group.gain, group.centre)] * sources.shape[1]
+            scales += [group] * sources.shape[1]
     features = ActionFeatures(np.array(wires, np.int16))
-    return Head(features, *np.array(scales[: features.width], np.float32).T.copy())
+    used = scales[: features.width]
+    gains, centres = np.array([(group.gain, group.centre) for group in used], np.float32).T.copy()
+    knots = tuple((place, knot) for place, group in enumerate(scales) for knot in group.knots)
+    return Head(features, gains, centres, knots)
 
 
-def _one_hot(place: int, width: int) -> Array:
-    return np.where(np.arange(width) == place, CONSTANT, _NOTHING)
+def one_hot(place: int, width: int) -> Array:
+    return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 
-def _window(sources: Array, first: int, width: int) -> Array:
+def window(sources: Array, first: int, width: int) -> Array:
     """The entries from `first`, which may lie outside."""
     places = np.arange(first, first + width)
     inside = (places >= 0) & (places < sources.shape[-1])
-    return np.where(inside, sources[..., places.clip(0, sources.shape[-1] - 1)], _NOTHING)
+    return np.where(inside, sources[..., places.clip(0, sources.shape[-1] - 1)], NOTHING)
 
 
-def _discard(at: Parts, held: int, action: int) -> Inputs:
+def discard_inputs(at: Parts, held: int, action: int) -> Inputs:
     thrown = list(list(combinations(range(held), held - 4))[action])
     yield np.delete(at["hand"][:held], thrown, axis=0), 1
     yield at["hand"][thrown], 1
@@ -83,20 +91,20 @@ def _cribbage(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
             yield at["needed"][:2], 6, 0.3
 
     def discard(action: int) -> Inputs:
-        yield from _discard(at, held, action)
+        yield from discard_inputs(at, held, action)
         yield from table()
 
     def lay(action: int) -> Inputs:
         rank, plays = action - LAY_RANK, at["plays"]
         seen = np.vstack([plays[:-1, :13], at["discarded"][:, :13], at["starter"][:13]])
-        yield _one_hot(rank, 13), 1
-        yield _window(at["count"], -min(rank + 1, 10), 32), 1
+        yield one_hot(rank, 13), 1
+        yield window(at["count"], -min(rank + 1, 10), 32), 1
         yield at["ranks"], 4
-        yield _window(at["ranks"], rank - 2, 5), 4
+        yield window(at["ranks"], rank - 2, 5), 4
         yield seen, 1
         yield seen[:, rank : rank + 1], 1
         for age in range(4):
-            yield _window(plays[age, :13], rank - 3, 7), 1
+            yield window(plays[age, :13], rank - 3, 7), 1
             yield plays[age, [CARD_WIDTH, -1]], 1
         yield plays[[0, 2], :13].ravel(), 1
         yield at["left"][: rules.seats], 4
@@ -107,13 +115,41 @@ def _cribbage(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
             yield at["mean_reply"][rank], 8
 
     return [
-        _head(range(15 if held == 6 else 5), discard),
-        _head(range(LAY_RANK, LAY_RANK + 13), lay),
+        head_of(range(15 if held == 6 else 5), discard),
+        head_of(range(LAY_RANK, LAY_RANK + 13), lay),
     ]
 
 
+def pegging_inputs(at: Parts, rank: int) -> Inputs:
+    """The pegging as it would stand, with ranks also by their distance from this one."""
+    plays = at["plays"]
+    seen, own = plays[:-1, :13], 13  # A play's flag for one's own seat follows its card.
+    if "starter" in at:
+        seen, own = np.vstack([seen, at["discarded"][:, :13], at["starter"][:13]]), CARD_WIDTH
+    yield one_hot(rank, 13), 1
+    yield window(at["count"], -min(rank + 1, 10), 32), 1
+    yield at["ranks"], 4
+    yield window(at["ranks"], rank - 2, 5), 4
+    yield seen, 1
+    yield window(seen, rank - 2, 5), 1
+    for age in range(4):
+        yield window(plays[age, :13], rank - 3, 7), 1
+        yield plays[age, [own, -1]], 1
+    yield plays[:3, :13].ravel(), 1
+    yield at["left"][:2], 4, 0.6
+    yield at["gos"][:2], 1
+    yield at["dealer"][:2], 1
+    if "points" in at:
+        yield at["points"][rank], 8
+        yield at["mean_reply"][rank], 8
+
+
+def _pegging(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
+    return [head_of(range(13), lambda rank: pegging_inputs(at, rank))]
+
+
 def _patience(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    return [_head(range(15), lambda action: _discard(at, 6, action))]
+    return [head_of(range(15), lambda action: discard_inputs(at, 6, action))]
 
 
 def _place(at: Parts, cell: int, action: int) -> Inputs:
@@ -127,14 +163,14 @@ def _place(at: Parts, cell: int, action: int) -> Inputs:
 
 
 def _squares(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    return [_head(range(16), lambda cell: _place(at, cell, cell))]
+    return [head_of(range(16), lambda cell: _place(at, cell, cell))]
 
 
 def _grid(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
     def place(action: int) -> Inputs:
         cell = int(CELL_OF[action])
-        yield _one_hot(cell // 4 - 3, 1), 1  # In the cut's row,
-        yield _one_hot(cell % 4 - 3, 1), 1  # or its column.
+        yield one_hot(cell // 4 - 3, 1), 1  # In the cut's row,
+        yield one_hot(cell % 4 - 3, 1), 1  # or its column.
         yield at["extent"][[0, 1], divmod(action, 7)], 1
         yield at["owed"], 2
         yield from _place(at, cell, action)
@@ -149,12 +185,13 @@ def _grid(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
         if "gains" in at:
             yield at["gains"][action], 32, 0.5
 
-    return [_head(range(FIRST_PILE), place), _head((FIRST_PILE, FIRST_PILE + 1), pile)]
+    return [head_of(range(FIRST_PILE), place), head_of((FIRST_PILE, FIRST_PILE + 1), pile)]
 
 
 _HEADS = {
     "Cribbage-v0": _cribbage,
     "CribbageGrid-v0": _grid,
+    "CribbagePegging-v0": _pegging,
     "CribbageSolitaire-v0": _patience,
     "CribbageSquares-v0": _squares,
 }
@@ -162,9 +199,12 @@ _HEADS = {
 
 def heads_for(rules: Rules, observation: str, with_scores: bool) -> list[Head]:
     """`with_scores` is for training in which the scores vary as they do in a game."""
-    shapes, slices = rules.shapes(observation), rules.slices(observation)
-    at = {
-        name: np.arange(part.start, part.stop).reshape(shapes[name])
-        for name, part in slices.items()
+    return _HEADS[rules.id](parts_of(rules.shapes(observation)), rules, with_scores)
+
+
+def parts_of(shapes: Mapping[str, tuple[int, ...]]) -> Parts:
+    entries = count()
+    return {
+        name: np.fromiter(entries, np.int64, prod(shape)).reshape(shape)
+        for name, shape in shapes.items()
     }
-    return _HEADS[rules.id](at, rules, with_scores)

@@ -1,0 +1,79 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from crib_env import score_hand
+from crib_env.cards import DECK, from_bits
+from crib_training.recipes.recipe import load_recipe
+from crib_training.selfplay.deals import CribbageDeals
+from crib_training.selfplay.stakes import win_chances
+
+pytestmark = pytest.mark.rules
+
+
+def uniform(observations, masks):
+    return np.zeros(masks.shape, np.float32)
+
+
+@pytest.fixture(scope="module")
+def deals():
+    return CribbageDeals(load_recipe("nash", {"n_envs": 2048}), 0, uniform)
+
+
+def test_the_chances_of_winning_are_those_of_the_deals_played_out():
+    pegged, shows = np.array([[0, 1], [4, 2], [1, 6]]), np.array([[2, 9], [12, 4], [6, 20]])
+    wins, rng = win_chances(pegged, shows), np.random.default_rng(0)
+
+    def first_pone_wins(needs):
+        for deal in range(100):
+            pone, kind = deal % 2, rng.integers(3)
+            for points in (pegged[kind], shows[kind]):
+                for seat, gain in zip((pone, 1 - pone), points, strict=True):
+                    needs[seat] -= gain
+                    if needs[seat] <= 0:
+                        return seat == 0
+        raise AssertionError
+
+    for needs in ([60, 70], [30, 28]):
+        rate = np.mean([first_pone_wins(list(needs)) for _ in range(4000)])
+        assert wins.before_deal[tuple(needs)] == pytest.approx(rate, abs=0.03)
+
+
+def needs_before(deals, played):
+    return np.rint(121 * played.discards[0].seen[:, deals.at["needed"][:2]]).astype(int)
+
+
+def test_a_discard_is_valued_by_its_show_over_all_the_starters(deals):
+    played = deals.play(uniform, 0.0)
+    for deal, needs in enumerate(needs_before(deals, played)[:3]):
+        pones, dealers = (from_bits(int(hand)) for hand in deals.hands[deal])
+        others = list(combinations(dealers, 2))[deals.throws[deal, 1]]
+        weight = deals.scales[deal] * deals.wins.show_matters[tuple(needs)]
+        for action, own in enumerate(combinations(pones, 2)):
+            chances = []
+            for starter in set(DECK) - {*pones, *dealers}:
+                pone = score_hand(set(pones) - set(own), starter).total
+                dealer = score_hand(set(dealers) - set(others), starter).total
+                dealer += score_hand(own + others, starter, crib=True).total
+                left = needs - [pone, dealer + 2 * (starter.rank == 11)]
+                chances.append(deals.wins.before_pegging[tuple(left.clip(0))])
+            assert played.discards[0].known[deal, action] == pytest.approx(
+                weight * np.mean(chances)
+            )
+
+
+def test_the_points_pegged_and_shown_add_up_to_the_games_own_scores(deals):
+    pegged, shows = deals._level_deals(uniform)
+    assert (pegged + shows == deals._by_role(deals.infos["scores"])).all()
+    assert (pegged[:, 1] > 0).all()
+
+
+def test_the_chance_before_a_deal_is_the_mean_of_what_the_deal_comes_to(deals):
+    played = deals.play(uniform, 0.0)
+    endings = played.endings / deals.scales
+    foreseen = deals.wins.before_deal[tuple(needs_before(deals, played).T)]
+    assert (deals.needs <= 0).any(axis=0).all()  # Each role pegs out somewhere,
+    assert not (deals.needs <= 0).all(axis=1).any()  # and that ends the deal.
+    assert endings.mean() == pytest.approx(foreseen.mean(), abs=0.01)
+    assert np.corrcoef(endings, foreseen)[0, 1] > 0.9

@@ -1,0 +1,220 @@
+"""Playing a batch of deals against oneself, on the public `opponent="self"` batch."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from crib_env.core.kernel import kernel
+from crib_env.engine import Array, Scorer
+from crib_training.recipes.recipe import Recipe
+from crib_training.selfplay import hidden
+from crib_training.selfplay.features import critics_parts
+from crib_training.selfplay.stakes import DEALER, MOST_NEEDED, PONE, margins, win_chances
+from crib_training.shaping.scores import typical_scores
+
+_NEGLIGIBLE = 0.003
+"""A less likely discard has next to no gradient, so it is neither valued nor trained on."""
+_DEALS_FOR_WIN_CHANCES = 4096
+
+
+@dataclass
+class Turn:
+    """One decision in each of some deals. Values are the mover's."""
+
+    deals: Array
+    roles: Array
+    seen: Array
+    """The observations, each followed by what only the critic sees."""
+    chances: Array
+    actions: Array
+    on_policy: Array
+    """The action's chance by the policy over its chance with exploring, up to 1."""
+    masks: Array
+    """The actions to value and train on."""
+    known: Array
+    """The part of each action's value that the rules give."""
+    baselines: Array
+    """The critic learns what a deal comes to, less this."""
+
+
+@dataclass
+class Played:
+    pegging: list[Turn]
+    endings: Array
+    """What each deal came to, for the pone."""
+    discards: list[Turn] = field(default_factory=list)
+
+
+class PeggingDeals:
+    """Deals of the pegging game, which are worth their margin.
+
+    Forced moves are made here, so that all the deals keep step and only the mover ever scores.
+    """
+
+    def __init__(self, recipe: Recipe, seed: int, **arguments: Any) -> None:
+        self.n, self.rng = recipe.n_envs, np.random.default_rng(seed)
+        self.at = critics_parts(recipe.rules, recipe.observation)
+        arguments |= {"opponent": "self", "illegal_action": "raise", "copy": False}
+        self.envs: Any = gym.make_vec(
+            recipe.env, self.n, observation=recipe.observation, **recipe.env_args | arguments
+        )
+        self.envs.reset(seed=seed)
+        self.stakes, self.scales = margins(), np.ones(self.n)
+        self.shows = np.zeros((self.n, 2), np.int64)
+
+    def play(self, policy: Scorer, explore: float) -> Played:
+        self._deal(np.full((self.n, 2), MOST_NEEDED))
+        self.held = 4 * self._by_role(self.envs.state().reshape(self.n, 2, 13))
+        return self._peg(policy, explore)
+
+    def _deal(self, needs: Array) -> None:
+        self.observations, self.infos = self.envs.reset()
+        self.needs, self.pones = needs, self.infos["to_move"].copy()
+
+    def _by_role(self, by_seat: Array) -> Array:
+        return by_seat[np.arange(self.n)[:, None], self.pones[:, None] ^ [PONE, DEALER]]
+
+    def _peg(self, policy: Scorer, explore: float) -> Played:
+        turns, rows = [], np.arange(self.n)
+        for _ in range(8):
+            legal, roles = self.infos["action_mask"], self.infos["to_move"] ^ self.pones
+            actions = legal.argmax(axis=1)
+            deals = np.flatnonzero((legal.sum(axis=1) > 1) & (self.needs > 0).all(axis=1))
+            if len(deals):
+                turns.append(turn := self._choose(deals, policy, explore))
+                self._value_cards(turn)
+                actions[deals] = turn.actions
+            self.held[rows, roles, actions - (legal.shape[1] - 13)] -= 1
+            self._step(actions)
+        return Played(turns, self.scales * self.stakes[tuple(self.needs.clip(0).T)])
+
+    def _choose(self, deals: Array, policy: Scorer, explore: float, least: float = 0.0) -> Turn:
+        roles = self.infos["to_move"][deals] ^ self.pones[deals]
+        legal, seen = self.infos["action_mask"][deals].view(bool), self._see(deals, roles)
+        chances, masks = policy(seen, legal), np.empty_like(legal)
+        actions, on_policy = np.empty(len(deals), np.int64), np.empty(len(deals), np.float32)
+        _draw(
+            chances, legal, explore, least, self.rng.random(len(deals)), actions, on_policy, masks
+        )
+        known, baselines = np.zeros(masks.shape), np.zeros(len(deals))
+        return Turn(deals, roles, seen, chances, actions, on_policy, masks, known, baselines)
+
+    def _see(self, deals: Array, roles: Array) -> Array:
+        seen = np.zeros((len(deals), self.at["stakes"].max() + 1), np.float32)
+        seen[:, : self.observations.shape[1]] = self.observations[deals]
+        return seen
+
+    def _value_cards(self, turn: Turn) -> None:
+        deals, known, at = turn.deals, turn.known, self.at
+        critics = turn.seen[:, at["other_ranks"][0] :]
+        critics[:, :13] = self.held[deals, 1 - turn.roles]
+        plays = turn.seen[:, at["plays"].min() : at["plays"].max() + 1]
+        hidden.value_cards(
+            self.stakes,
+            self.scales[deals],
+            turn.roles,
+            self.needs[deals],
+            plays.reshape(-1, *at["plays"].shape),
+            self.held[deals, turn.roles],
+            turn.masks[:, -13:],
+            critics,
+            known[:, -13:],
+        )
+        turn.baselines = known[np.arange(len(deals)), turn.actions]
+
+    def _step(self, actions: Array) -> None:
+        """Take the mover's points, the show's aside, from what it needs."""
+        rows, roles = np.arange(self.n), self.infos["to_move"] ^ self.pones
+        self.observations, points, ended, _, self.infos = self.envs.step(actions)
+        points = points - ended * (self.shows[rows, roles] - self.shows[rows, 1 - roles])
+        self.needs[rows, roles] -= (self.needs > 0).all(axis=1) * points.astype(np.int64)
+
+
+class CribbageDeals(PeggingDeals):
+    """Single deals from all manner of scores, which are worth the chance of winning after them.
+
+    That chance is worked out from deals that the policy has just played. The batch itself plays
+    from level scores, so that it tells the pegging apart from the show even at the finish. A policy
+    reads the score only as the points needed, and those are written into its observation here.
+    """
+
+    def __init__(self, recipe: Recipe, seed: int, policy: Scorer) -> None:
+        level = {"target": MOST_NEEDED, "start_scores": None, "reward": "points"}
+        super().__init__(recipe, seed, episode="deal", **level)
+        course = min(recipe.rules.target, MOST_NEEDED)
+        self.typical_needs = course - np.array(typical_scores(course, 1 << 16))
+        samples = [self._level_deals(policy) for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n)]
+        self.wins = win_chances(*map(np.vstack, zip(*samples, strict=True)))
+        self.stakes = self.wins.before_show
+
+    def play(self, policy: Scorer, explore: float) -> Played:
+        needs, wins = self.rng.choice(self.typical_needs, self.n), self.wins
+        self._deal(needs.copy())
+        discards, place = self._discard(policy), tuple(needs.T)
+        self.scales = wins.scales[place]
+        for role, turn in enumerate(discards):
+            turn.seen[:, self.at["other_ranks"]] = self.held[:, 1 - role]
+            cards = self.hands, self.throws
+            hidden.value_discards(wins.before_pegging, needs, *cards, role, turn.masks, turn.known)
+            turn.known *= ((1 - 2 * role) * self.scales * wins.show_matters[place])[:, None]
+            turn.baselines = (1 - 2 * role) * self.scales * wins.before_deal[place]
+        return replace(self._peg(policy, explore), discards=discards)
+
+    def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
+        """The points pegged and shown."""
+        self._deal(np.full((self.n, 2), MOST_NEEDED))
+        self._discard(policy)
+        self._peg(policy, 0.0)
+        return MOST_NEEDED - self.needs, self.shows.copy()
+
+    def _discard(self, policy: Scorer) -> list[Turn]:
+        """The pone's turn, and the dealer's."""
+        flags, turns = self.envs.state().reshape(self.n, 4, 52), []
+        self.hands = self._by_role(flags).astype(np.int64) @ (1 << np.arange(52))
+        for _ in (PONE, DEALER):
+            turns.append(self._choose(np.arange(self.n), policy, 0.0, _NEGLIGIBLE))
+            self._step(turns[-1].actions)
+        self.throws = np.column_stack([turn.actions for turn in turns])
+        self.held = np.empty((self.n, 2, 13), np.float32)
+        starters = flags[:, -1].argmax(axis=1)
+        hidden.count_shows(self.hands, self.throws, starters, self.shows, self.held)
+        return turns
+
+    def _see(self, deals: Array, roles: Array) -> Array:
+        seen = super()._see(deals, roles)
+        own_first = self.needs[deals[:, None], roles[:, None] ^ [PONE, DEALER]]
+        seen[:, self.at["needed"][:2]] = own_first / MOST_NEEDED
+        return seen
+
+
+@kernel
+def _draw(
+    chances: Array,
+    legal: Array,
+    explore: float,
+    negligible: float,
+    fractions: Array,
+    actions: Array,
+    on_policy: Array,
+    masks: Array,
+) -> None:
+    """Turn scores into chances, and draw by them or, with the chance `explore`, uniformly."""
+    for row in range(len(chances)):
+        best, choices, total = -np.inf, 0, 0.0
+        for action in range(legal.shape[1]):
+            if legal[row, action]:
+                best, choices = max(best, chances[row, action]), choices + 1
+        for action in range(legal.shape[1]):
+            chances[row, action] = np.exp(chances[row, action] - best) if legal[row, action] else 0
+            total += chances[row, action]
+        left = fractions[row]
+        for action in range(legal.shape[1]):
+            chances[row, action] = chance = chances[row, action] / total
+            masks[row, action] = legal[row, action] and chance >= negligible
+            if legal[row, action] and left >= 0:
+                with_exploring = (1 - explore) * chance + explore / choices
+                actions[row], on_policy[row] = action, min(chance / with_exploring, 1)
+                left -= with_exploring
+        masks[row, actions[row]] = True
