@@ -39,6 +39,8 @@ class Rules(ABC):
     set_up_options: ClassVar[tuple[str, ...]]
     """The keys that `reset(options=...)` takes."""
 
+    places: ClassVar[tuple[Move, ...]] = ()
+    """By action, the moves of a game in which a move says where a card goes."""
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from numbers import Integral
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -172,7 +173,7 @@ class Pegging(Rules):
         return pegging_game.RAW_SHAPES, pegging_game.FEATURE_SHAPES
 
     def read_move(self, move: Any) -> Move:
-        return parse_ranks([move] if isinstance(move, int | Card) else move)
+        return parse_ranks([move] if isinstance(move, Integral | Card) else move)
 
     def _action_of(self, view: PeggingView, move: Move) -> int:
         return move[0].rank - 1

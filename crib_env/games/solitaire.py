@@ -41,8 +41,6 @@ class Solitaire(Rules):
     set_up_options: ClassVar = ("deck",)
     resample = staticmethod(_resample)
     _out_of_order: ClassVar = "one of its actions is not legal at its turn"
-    places: ClassVar[tuple[Move, ...]] = ()
-    """The move that each action makes, where that is always the same."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "target", check_int("target", self.target, 1, SCORE_SCALE))

@@ -135,3 +135,10 @@ def test_an_agent_plays_only_the_ranks_that_it_was_made_for():
         load(agent, PEGGING, ranks="457")
     with pytest.raises(CribError, match="made for CribbagePegging-v0, not Cribbage-v0"):
         load(agent, "Cribbage-v0")
+
+
+@pytest.mark.parametrize("ten", ["T", "10", " 10 ", 10, np.int64(10), ["10"], Rank("t")], ids=repr)
+def test_a_ten_is_laid_however_it_is_written(ten):
+    game = Game(env=PEGGING, dealer=1, hands=["A 5 T K", "2 3 4 6"])
+    game.play(ten)
+    assert game.moves == ["T"]
