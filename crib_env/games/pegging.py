@@ -1,5 +1,6 @@
 """The description of the pegging game."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
@@ -31,6 +32,8 @@ _CRIBBAGE = Cribbage(target=_STAKE, episode="deal")
 _VIEW_FIELDS = [field.name for field in fields(View)]
 _MOVES = tuple((rank,) for rank in SUITLESS[::4])
 _new_view = as_given(PeggingView)
+_SPAN = re.compile(r"(?<![\w–-])\w+[–-]\w+(?![\w–-])")
+"""As "2-9", which could be two ranks or eight. In "2-5-9" the hyphens only part them."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Pegging(Rules):
 
     def __post_init__(self) -> None:
         given = parse_ranks(self.ranks)
+        if isinstance(self.ranks, str) and (span := _SPAN.search(self.ranks)):
+            raise CribError(f'ranks takes no range such as {span[0]}; name each, as in "A 5 10"')
         if repeated := [rank for rank, copies in Counter(given).items() if copies > 1]:
             raise CribError(f"ranks has {repeated[0]} twice; name each once, for all four cards")
         if len(given) < 2:

@@ -30,6 +30,8 @@ def test_ranks_are_read_as_people_type_them(typed):
         ("45X", "unknown rank 'X'"),
         ("455", "5 twice"),
         ("T10", "T twice"),
+        ("A-K", "no range such as A-K"),
+        ("A 2–10", "no range such as 2–10"),
         ("5", "two or more"),
         ("", "two or more"),
         ("145", "unknown rank '1'"),
@@ -142,3 +144,7 @@ def test_a_ten_is_laid_however_it_is_written(ten):
     game = Game(env=PEGGING, dealer=1, hands=["A 5 T K", "2 3 4 6"])
     game.play(ten)
     assert game.moves == ["T"]
+
+
+def test_hyphens_may_part_three_ranks_or_more():
+    assert make_rules(PEGGING, ranks="A-5-10").ranks == "A5T"
