@@ -37,7 +37,7 @@ class Card:
     """The place in the sorted deck, from 0 to 51."""
 
     def __init__(self, card: "str | Card") -> None:
-        if isinstance(card, Card):
+        if isinstance(card, Card) and card.suit:
             index = card.index
         elif isinstance(card, str) and _CARD.fullmatch(name := _normalise(card).strip()):
             index = 4 * RANKS.index(name.replace("10", "T")[0]) + SUITS.index(name[-1])

@@ -6,7 +6,15 @@ from enum import StrEnum
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from crib_env.cards import Card, parse_cards, parse_ranks
-from crib_env.checks import CribError, brief, check_choice, check_int, check_list, in_order
+from crib_env.checks import (
+    CribError,
+    brief,
+    check_choice,
+    check_flag,
+    check_int,
+    check_list,
+    in_order,
+)
 
 Place: TypeAlias = tuple[int, int]
 """A row and a column."""
@@ -106,6 +114,10 @@ class PeggingView(View):
     ranks: str
     """Those of the deck, in order."""
 
+    def __post_init__(self) -> None:
+        View.__post_init__(self)
+        _normalise(self, ranks=lambda value: "".join(map(str, sorted(parse_ranks(value)))))
+
     @property
     def env_args(self) -> dict[str, Any]:
         """The arguments of the game that this view is from."""
@@ -130,17 +142,7 @@ class SolitaireView:
     """Empty once the game is over."""
 
     def __post_init__(self) -> None:
-        def deck(value: Any) -> tuple[Card | None, ...]:
-            listed = check_list("the deck", value, "52 cards or None")
-            return tuple(None if card is None else Card(card) for card in listed)
-
-        _normalise(self, score=_number, target=_number, deck=deck, actions=_numbers)
-        if isinstance(self, PatienceView):
-            _normalise(
-                self,
-                hand=lambda value: tuple(sorted(parse_cards(value))),
-                legal_moves=lambda value: _sorted_moves(value, parse_cards),
-            )
+        _normalise(self, score=_number, target=_number, deck=_cards_or_none, actions=_numbers)
 
     @property
     def seen(self) -> tuple[Card, ...]:
@@ -179,6 +181,16 @@ class PatienceView(SolitaireView):
     shows: tuple[Show, ...]
     """The hands and cribs counted so far."""
 
+    def __post_init__(self) -> None:
+        SolitaireView.__post_init__(self)
+        _normalise(
+            self,
+            **dict.fromkeys(("carry_starter", "last_hand"), _flag),
+            hand=lambda value: tuple(sorted(parse_cards(value))),
+            shows=_items,
+            legal_moves=lambda value: _sorted_moves(value, parse_cards),
+        )
+
     @property
     def env_args(self) -> dict[str, Any]:
         """The arguments of the game that this view is from."""
@@ -202,6 +214,17 @@ class SquaresView(SolitaireView):
     """At the end: the rows from the top, then the columns from the left."""
     heels: int
     """2 once the starter has proved a jack, and otherwise 0."""
+
+    def __post_init__(self) -> None:
+        SolitaireView.__post_init__(self)
+        _normalise(
+            self,
+            **dict.fromkeys(("card", "starter"), _card_or_none),
+            cells=lambda value: tuple(map(_cards_or_none, _items(value))),
+            line_points=_numbers,
+            heels=_number,
+            legal_moves=_places,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,6 +259,18 @@ class GridView(SolitaireView):
     """The cards that this packet still owes to pile 0, pile 1 and the grid."""
     tableaus: tuple[GridRound, ...]
     """The rounds so far; the last is the present one."""
+
+    def __post_init__(self) -> None:
+        SolitaireView.__post_init__(self)
+        _normalise(
+            self,
+            rounds=_number,
+            go_points=_flag,
+            card=_card_or_none,
+            **dict.fromkeys(("counts", "owed"), _numbers),
+            tableaus=_items,
+            legal_moves=_places,
+        )
 
     @property
     def env_args(self) -> dict[str, Any]:
@@ -281,6 +316,26 @@ def _number(value: Any) -> int:
 
 def _numbers(value: Any) -> tuple[int, ...]:
     return tuple(map(_number, check_list("the numbers", value, "a list")))
+
+
+def _flag(value: Any) -> bool:
+    return check_flag("a flag", value)
+
+
+def _items(value: Any) -> tuple[Any, ...]:
+    return tuple(check_list("the items", value, "a list"))
+
+
+def _places(value: Any) -> tuple[Move, ...]:
+    return tuple(map(_items, _items(value)))
+
+
+def _card_or_none(value: Any) -> Card | None:
+    return None if value is None else Card(value)
+
+
+def _cards_or_none(value: Any) -> tuple[Card | None, ...]:
+    return tuple(map(_card_or_none, _items(value)))
 
 
 def _pair(value: Any) -> list[Any]:

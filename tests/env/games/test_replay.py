@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import chisquare
 
 import crib_agents
-from crib_env import CribError, Game, View, action_mask, encode, to_action, to_move
+from crib_env import Card, CribError, Game, Rank, View, action_mask, encode, to_action, to_move
 from crib_env.cards import DECK, parse_cards, spell
 from env_kit import GRID, PATIENCE, PEGGING, SQUARES, VARIANTS, every_variant, positions, told
 
@@ -233,3 +233,36 @@ def test_a_view_with_a_field_of_another_is_refused_or_can_be_played_out(env_id, 
         while not game.over:
             game.play(game.legal_moves[0])
     assert 50 < refused < 300
+
+
+@every_variant
+def test_any_games_view_may_have_lists_for_tuples_and_text_for_cards(env_id, arguments):
+    def plain(value):
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        return str(value) if isinstance(value, Card) else value
+
+    for game in positions(Game(env=env_id, seed=0, **arguments)):
+        view = game.view()
+        assert replace(view, **{f.name: plain(getattr(view, f.name)) for f in fields(view)}) == view
+
+
+@pytest.mark.parametrize("ranks", ["k 10 5", ["5", "T", "K"], {5, 10, 13}])
+def test_a_views_ranks_may_be_written_as_the_games_are(ranks):
+    view = Game(env=PEGGING, ranks="5TK", seed=0).view()
+    assert replace(view, ranks=ranks) == view
+
+
+@pytest.mark.parametrize(
+    ("env_id", "change"),
+    [
+        (GRID, {"rounds": [2]}),
+        (PATIENCE, {"last_hand": []}),
+        (SQUARES, {"legal_moves": None}),
+        (SQUARES, {"card": Rank("5")}),
+    ],
+    ids=str,
+)
+def test_a_solitaires_field_of_the_wrong_kind_is_named(env_id, change):
+    with pytest.raises(CribError, match=f"in its {next(iter(change))}"):
+        replace(Game(env=env_id, seed=0).view(), **change)
