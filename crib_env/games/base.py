@@ -248,10 +248,14 @@ class Rules(ABC):
     @abstractmethod
     def _action_of(self, view: Any, move: Move) -> int: ...
 
-    def legal_move(self, view: Any, move: Any) -> Move:
-        """The entry of `view.legal_moves` that `move` means."""
+    @staticmethod
+    def check_turn(view: Any) -> None:
         if not view.legal_moves:
             raise IllegalMove("there is no move to make: the game is over or it is another's turn")
+
+    def legal_move(self, view: Any, move: Any) -> Move:
+        """The entry of `view.legal_moves` that `move` means."""
+        self.check_turn(view)
         for option in view.legal_moves:
             if option is move:  # The usual case, and comparing cards is slow.
                 return option

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from crib_env.checks import IllegalMove
+from crib_env.checks import read_key
 from crib_env.core.kernel import Array
 from crib_env.games import Rules, rules_of
 from crib_env.views import AnyView, Move
@@ -112,12 +112,11 @@ class BatchPlayer(Player):
         """Runs `choose` on a state made from the view, in which the hidden fields are blank."""
         rules, games = self._position(view)
         if rng is not None:
-            games["rng_state"] = rng.integers(1 << 63)
+            games["rng_state"] = read_key(rng)
         return rules.to_move(view, int(self.choose(rules, games, np.array([0]))[0]))
 
     def _position(self, view: AnyView) -> tuple[Rules, Array]:
         rules = rules_of(view)
         self.check(rules)
-        if not view.legal_moves:
-            raise IllegalMove("there is no move to make: the game is over or it is another's turn")
+        rules.check_turn(view)
         return rules, rules.state_of(view)

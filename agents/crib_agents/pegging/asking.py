@@ -3,7 +3,6 @@
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +11,6 @@ import numpy as np
 from crib_agents.pegging.hands import DEALER
 from crib_agents.pegging.positions import set_out
 from crib_agents.pegging.strategies import BATCH
-from crib_env.cards import parse_ranks
 from crib_env.checks import CribError, brief
 from crib_env.core.kernel import Array, array_kernel
 from crib_env.core.rng import derive
@@ -148,10 +146,6 @@ class _ViewAsker(Asker):
 
 
 def _deal_of(view: PeggingView) -> list[list[Any]]:
-    """Hands that lead to a view. The other's hidden cards are the highest, which any go allows."""
-    hands: list[list[Any]] = [[card for by, card in view.plays if by == seat] for seat in range(2)]
-    hands[view.seat] += view.hand
-    unseen = Counter(4 * parse_ranks(view.ranks)) - Counter(hands[0] + hands[1])
-    others = hands[1 - view.seat]
-    others += sorted(unseen.elements(), reverse=True)[: 4 - len(others)]
-    return hands
+    """Hands that lead to a view. The player is never shown which the other's hidden cards are."""
+    held = Game.from_view(view, np.random.default_rng(0)).state()
+    return [[*held[seat], *(card for by, card in view.plays if by == seat)] for seat in range(2)]

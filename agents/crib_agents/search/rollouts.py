@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crib_env.checks import IllegalMove, check_choice, check_int, read_key
+from crib_env.checks import check_choice, check_int, read_key
 from crib_env.engine import Array, GameBatch, Player, Spec, adapt, resolve, rules_of
 from crib_env.views import AnyView, Move, View
 
@@ -57,8 +57,7 @@ def rollouts(
 def play_out(view: AnyView, key: int, n: int, player: Player, to_the_end: bool) -> Means:
     rules, seat = rules_of(view), view.seat if isinstance(view, View) else 0
     position, _ = rules.replay(view)
-    if not view.legal_moves:
-        raise IllegalMove("there is no move to make: the game is over or it is another's turn")
+    rules.check_turn(view)
     # Cards of one rank share their action, and are tried once.
     actions, columns = np.unique(
         [rules.to_action(view, move) for move in view.legal_moves], return_inverse=True

@@ -125,3 +125,8 @@ def test_baselines_give_the_chances_of_what_they_play():
         chances = filter(None, Baseline("random").probabilities(view).values())
         assert list(chances) == [1 / len(actions)] * len(actions)
         game.play(move)
+
+
+def test_a_seed_in_place_of_a_generator_is_refused():
+    with pytest.raises(CribError, match="default_rng"):
+        from_policy(lambda observations, masks: masks).act(Game(seed=0).view(), 7)
