@@ -81,6 +81,11 @@ class BatchPlayer(Player):
 
     batched = True
 
+    @property
+    def suits_threads(self) -> bool:
+        """Whether other threads may ask it. Ctrl-C has to wait for their answers."""
+        return not self.runs_user_code
+
     def new_game(self) -> Agent:
         return self
 

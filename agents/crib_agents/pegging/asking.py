@@ -34,7 +34,7 @@ class Asker(ABC):
 
     def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
         self.agent, self.rules, self.nodes = agent, rules, nodes
-        self.is_thread_safe = isinstance(agent, BatchPlayer) and not agent.runs_user_code
+        self.is_thread_safe = isinstance(agent, BatchPlayer) and agent.suits_threads
         self._pegging_only = rules.phases == ("peg",)
         self._per_thread = threading.local()
 

@@ -1,7 +1,7 @@
 """`montecarlo`: the move whose rollouts come out best."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from crib_agents.search.rollouts import MAX_DRAWS, Means, play_out
 from crib_env.checks import check_choice, check_int
 from crib_env.engine import Array, BatchPlayer, Player, Rules, adapt, agent_names, resolve, rules_of
-from crib_env.views import AnyView, Move, View
+from crib_env.views import AnyView, Move, PeggingView, View
 
 _DRAWS, _SOLITAIRE_DRAWS = 500, 100
 """By default. A solitaire's rollout is the longer: it runs to the end of the game."""
@@ -34,6 +34,10 @@ class MonteCarlo(BatchPlayer):
             # A name runs no stranger's code, so a saved game may hold this player's spec.
             check_choice("policy", self.policy, [n for n in agent_names() if n != "montecarlo"])
         check_int("seed", self.seed, 0)
+
+    @property
+    def suits_threads(self) -> bool:
+        return False  # It takes seconds over a batch.
 
     def check(self, rules: Rules) -> None:
         self._policy(rules)
@@ -76,6 +80,8 @@ class MonteCarlo(BatchPlayer):
 
     def _means(self, view: AnyView, units: str) -> Means:
         rules = rules_of(view)
+        if isinstance(view, PeggingView) and view.seat:
+            view = _with_seats_swapped(view)  # The exact measures ask each role in one seat only.
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
         key = int.from_bytes(digest[:8], signed=True)
@@ -83,6 +89,18 @@ class MonteCarlo(BatchPlayer):
 
     def _policy(self, rules: Rules) -> Player:
         return adapt(resolve(self.policy or rules.baselines[-1], rules))
+
+
+def _with_seats_swapped(view: PeggingView) -> PeggingView:
+    return replace(
+        view,
+        seat=view.seat ^ 1,
+        dealer=view.dealer ^ 1,
+        to_move=None if view.to_move is None else view.to_move ^ 1,
+        scores=view.scores[::-1],
+        gos=view.gos[::-1],
+        plays=tuple((seat ^ 1, card) for seat, card in view.plays),
+    )
 
 
 def montecarlo(env: str, env_args: dict[str, Any], **options: Any) -> MonteCarlo:

@@ -1,9 +1,13 @@
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import crib_agents
 from crib_agents import load
+from crib_agents.search.player import MonteCarlo
 from crib_env import CribError, Game, to_action
 from crib_env.cards import spell
 from env_kit import PEGGING, SQUARES, every_variant, steps, told
@@ -64,3 +68,27 @@ def test_a_bad_option_is_refused(spec, cause):
 def test_its_policy_must_play_the_game():
     with pytest.raises(CribError, match="heuristic does not play CribbageSquares-v0"):
         load("montecarlo?policy=heuristic", SQUARES)
+
+
+def test_in_the_pegging_game_its_seat_changes_nothing():
+    player, hands = load("montecarlo?n=3&policy=random", PEGGING), ["A 5 9 K", "6 9 9 K"]
+    first = Game(env=PEGGING, dealer=1, hands=hands)
+    second = Game(env=PEGGING, dealer=0, hands=hands[::-1])
+    while not first.over:
+        assert player.values(first.view()) == player.values(second.view())
+        move = first.legal_moves[-1]
+        first.play(move)
+        second.play(move)
+
+
+def test_it_is_measured_on_the_thread_that_ctrl_c_reaches():
+    threads = set()
+
+    class Interrupted(MonteCarlo):
+        def choose(self, rules, games, rows):
+            threads.add(threading.current_thread())
+            raise KeyboardInterrupt
+
+    with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
+        crib_agents.exploitability(Interrupted(), PEGGING, {"ranks": "A45TJK"})
+    assert threads == {threading.current_thread()}
