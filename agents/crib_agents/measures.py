@@ -1,8 +1,8 @@
 """Exact measures of two-player pegging: exploitability, margins and equilibria."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -168,23 +168,30 @@ class _Subject:
         self, seatings: Sequence[tuple[Spec, Spec]], progress: Progress | None
     ) -> Iterator[tuple[Array, int]]:
         """For each pone and dealer in turn, their strategy and the positions asked for it."""
-        size, nodes = self.game.tree.decisive_size, self.game.tree.nodes
+        size = self.game.tree.decisive_size
         by_role = [Decisions(self.game, size, [role]) for role in (PONE, DEALER)]
         done, total = 0, len(seatings) * sum(map(len, by_role))
         strategy = np.zeros(size, np.float32)
         for seating in seatings:
             questions = 0
             for decisions, spec in zip(by_role, seating, strict=True):
-                with _faults_of(spec, agent := self._agents[id(spec)]):
-                    ask = asker(agent, self.rules, nodes)
-                    with self.game.threads(ask.is_thread_safe) as run:
-                        for visited, asked in decisions.fill(strategy, ask, run):
-                            done, questions = done + visited, questions + asked
-                            if progress is not None:
-                                progress(done, total)
+                with closing(self._fill(strategy, decisions, spec)) as steps:
+                    for visited, asked in steps:
+                        done, questions = done + visited, questions + asked
+                        if progress is not None:
+                            progress(done, total)
             yield strategy, questions
             if done < total:
                 strategy.fill(0)
+
+    def _fill(
+        self, strategy: Array, decisions: Decisions, spec: Spec
+    ) -> Generator[tuple[int, int], None, None]:
+        """`Decisions.fill` with an agent's answers. An error between steps is not the agent's."""
+        with _faults_of(spec, agent := self._agents[id(spec)]):
+            ask = asker(agent, self.rules, self.game.tree.nodes)
+            with self.game.threads(ask.is_thread_safe) as run:
+                yield from decisions.fill(strategy, ask, run)
 
 
 @contextmanager

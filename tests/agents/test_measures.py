@@ -263,3 +263,8 @@ def test_a_whole_game_agent_is_measured_on_the_experts_hands():
     assert expected_margin(found.best_response, "heuristic") == pytest.approx(found.value, abs=1e-6)
     result = crib_agents.tournament([found.best_response, "heuristic"], games=2000, workers=1)
     assert result.matches[0].win_rate > 0.5
+
+
+def test_an_error_in_progress_is_no_fault_of_the_agent():
+    with pytest.raises(ZeroDivisionError):
+        exploitability("random", **pegging("5T"), progress=lambda done, total: done / 0)
