@@ -70,11 +70,17 @@ def score(
 
 
 def _hand_and_starter(given: "Hand", starter: str | None) -> "tuple[Hand, Hand]":
-    from crib_env.cards import parse_cards
+    from crib_env import CribError
+    from crib_env.cards import parse_cards, spell
     from crib_env.scoring import check_hand
 
     if starter is None and len(given) == 5:
         return given[:4], given[4:]
+    if starter is None and len(given) == 6:
+        raise CribError(
+            "a hand has four cards besides the starter, not 6; "
+            f"to choose a discard, run: crib advise {spell(given)}"
+        )
     turned = None if starter is None else parse_cards(starter, suitless=True)
     check_hand(given, turned)
     return given, turned or ()

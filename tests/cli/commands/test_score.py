@@ -96,3 +96,7 @@ def test_scoring_loads_no_compiled_code():
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "crib_env.scoring" in imports
     assert "numba" not in imports
+
+
+def test_six_cards_are_sent_to_advise():
+    assert crib("score", "2-5-6-8-9-Q").refuses("not 6", "crib advise 2 5 6 8 9 Q")
