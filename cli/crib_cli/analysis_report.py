@@ -50,6 +50,8 @@ def show_players(players: Sequence[PlayerAnalysis], every: bool) -> None:
         out.print(end="\n" * (at > 0))
         _heading(out, player.agent, player, _count(player.games, "game"))
         _losses(out, player.losses, player.games, "game", player.judge)
+        if len({(one.game, one.seat) for one in player.decisions}) > player.games:
+            _say(out, "It had more than one seat in a game, and that sum is over them all.")
         if every and player.decisions:
             out.print("\nEvery decision, with its cost in points or in chance of winning (%):")
         for decision in player.decisions if every else _costliest(out, player.worst):

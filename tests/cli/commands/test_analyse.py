@@ -6,6 +6,7 @@ import pytest
 import crib_agents
 from cli_kit import SAMPLE, Terminal, crib, recorded, without_escapes
 from crib_agents.io import DATA
+from crib_env.game_records import GameRecord
 
 RECORD = replace(recorded(env_args={"target": 31}), agents=("human", "[red]bot\x1b"))
 
@@ -63,3 +64,12 @@ def test_a_tournament_that_kept_no_games_is_told_how_to(tmp_path):
 )
 def test_a_mistake_is_one_line(args, words):
     assert crib("analyse", *args).refuses(words)
+
+
+def test_a_sum_over_several_seats_says_so(tmp_path):
+    record = recorded("CribbagePegging-v0", {"ranks": "456"})
+    (tmp_path / "same.jsonl").write_text(record.to_line())
+    (tmp_path / "two.jsonl").write_text(GameRecord.of(record.replay(), ["a", "b"]).to_line())
+    assert "more than one seat" in crib("analyse", tmp_path / "same.jsonl").out
+    apart = crib("analyse", tmp_path / "two.jsonl").out
+    assert "Lost in all" in apart and "more than one seat" not in apart
