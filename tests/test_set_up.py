@@ -79,3 +79,12 @@ def test_every_dependency_has_a_floor_that_the_script_reads():
     names = {need.partition(">=")[0].partition("[")[0] for need in needs}
     assert names <= {pin.partition("==")[0] for pin in set_up.floors()}
     assert project["requires-python"] == ">={}.{}".format(*set_up.OLDEST_PYTHON)
+
+
+@pytest.mark.slow
+def test_an_environment_without_pip_gains_it_and_keeps_what_it_holds(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    (tmp_path / "mine.txt").touch()
+    python = set_up.make_environment(tmp_path, may_share=False)
+    assert set_up.output_of(python, "-m", "pip", "--version")
+    assert (tmp_path / "mine.txt").exists()

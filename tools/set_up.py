@@ -38,9 +38,12 @@ def run(*command: object) -> None:
 def make_environment(folder: Path, may_share: bool) -> Path:
     """The Python of the environment in `folder`. A broken or too old one is made again."""
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    is_sound = f"import pip, sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
-    if output_of(python, "-c", is_sound) is not None:
-        return python
+    is_new_enough = f"import sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
+    if output_of(python, "-c", is_new_enough) is not None:
+        # One that uv made has no pip, but may hold packages that its user wants.
+        for with_pip in (["-c", "import pip"], ["-m", "ensurepip"]):
+            if output_of(python, *with_pip) is not None:
+                return python
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(
             "crib-env needs Python {}.{} or later, not {}.{}; name a newer one, as in: "
