@@ -1,7 +1,8 @@
 """The agents that have names: the baselines, and those that packages offer as entry points."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -58,13 +59,19 @@ def read_options(query: str) -> dict[str, Any]:
 
 
 def call_factory(spec: str, factory: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    try:
+    with users_code(f"cannot make the agent {brief(spec)}"):
         return factory(*args, **options)
+
+
+@contextmanager
+def users_code(failure: str) -> Iterator[None]:
+    """Makes its error one line. A script that calls sys.exit must not end its host in silence."""
+    try:
+        yield
     except CribError:
         raise
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise CribError(f"cannot make the agent {brief(spec)}: {cause}") from error
+    except (Exception, SystemExit) as error:
+        raise CribError(f"{failure}: {type(error).__name__}: {error}") from error
 
 
 @cache

@@ -16,7 +16,13 @@ from crib_env.players.agent_file import NetworkAgent, read_agent
 from crib_env.players.baselines import Baseline
 from crib_env.players.names import ENTRY_POINT_GROUP as ENTRY_POINT_GROUP
 from crib_env.players.names import agent_names as agent_names
-from crib_env.players.names import built_in_names, call_factory, named_agent, read_options
+from crib_env.players.names import (
+    built_in_names,
+    call_factory,
+    named_agent,
+    read_options,
+    users_code,
+)
 from crib_env.players.names import read_value as read_value
 from crib_env.players.policy import PolicyAgent
 from crib_env.players.program import PREFIX, Program
@@ -157,8 +163,5 @@ def _import(module: str, attribute: str) -> Any:
     # A console script, unlike `python`, does not put the working folder on the path.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    try:
+    with users_code(f"cannot load {module}:{attribute}"):
         return attrgetter(attribute)(import_module(module))
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise CribError(f"cannot load {module}:{attribute}: {cause}") from error

@@ -129,3 +129,11 @@ def test_only_arguments_that_an_agent_cannot_do_without_are_inferred():
     assert infer_game([three], None, {"players": 4}) == (CRIBBAGE, {"players": 4})
     few, many = (from_policy(max, PEGGING, ranks=ranks) for ranks in ("A5K", "A569K"))
     assert infer_game([few, many]) == infer_game([many, few]) == (PEGGING, {"ranks": "A5K"})
+
+
+@pytest.mark.parametrize("spec", ["exits_at_once:Agent", "sys:exit"])
+def test_code_that_exits_as_it_is_loaded_does_not_end_its_host(spec, tmp_path, monkeypatch):
+    (tmp_path / "exits_at_once.py").write_text("raise SystemExit(0)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(CribError, match=f"{spec}.*SystemExit"):
+        load(spec)
