@@ -5,12 +5,13 @@ Commands import the library inside their functions, so that `crib --help` is qui
 
 import os
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
 import typer
 
-from crib_cli.terminal import allow_any_encoding, printable
+from crib_cli.terminal import allow_any_encoding, notice
 
 COMMANDS = (
     "train",
@@ -56,14 +57,16 @@ def main() -> None:
             message = str(error)
         else:
             raise
-        print(f"crib: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+        notice(f"crib: {' '.join(message.splitlines())}")
         status = 2
     sys.exit(status)
 
 
 def _run(arguments: list[str]) -> int | None:
     try:
-        return app(args=arguments, prog_name="crib", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: notice(str(message))
+            return app(args=arguments, prog_name="crib", standalone_mode=False)
     except typer.Abort as abort:
         # Typer takes any EOFError for a person leaving a prompt, but a file cut short raises one.
         error = abort.__cause__ or abort

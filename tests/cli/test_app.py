@@ -1,6 +1,7 @@
 import io
 import shlex
 import sys
+import warnings
 
 import pytest
 
@@ -36,6 +37,16 @@ def test_only_ctrl_c_ends_as_ctrl_c_does(monkeypatch):
     error = EOFError("Ran out of input")
     with pytest.raises(EOFError, match="Ran out of input"):
         crib("score", "5H")
+
+
+@pytest.mark.filterwarnings("default")
+def test_any_commands_warning_is_one_plain_line(monkeypatch):
+    def warn(*_, **__):
+        warnings.warn("a log has changed", stacklevel=1)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("crib_env.cards.parse_cards", warn)
+    assert crib("score", "5H").err == "a log has changed\n"
 
 
 CHECKPOINT = SAMPLE.parent / "run-v1" / "checkpoint.zip"

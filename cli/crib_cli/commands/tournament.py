@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -78,12 +77,7 @@ def tournament(
         raise CribError(f"--{next(iter(bounds_given))} belongs to a sequential test: add --sprt")
     try:
         # What an agent prints is no part of the results.
-        with (
-            warnings.catch_warnings(),
-            redirect_stdout(sys.stderr),
-            progress_bar("games") as progress,
-        ):
-            warnings.showwarning = lambda message, *_, **__: notice(str(message))
+        with redirect_stdout(sys.stderr), progress_bar("games") as progress:
             result = tournaments.tournament(
                 _read_entries(specs or [], group or []),
                 env,
