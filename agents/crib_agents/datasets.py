@@ -27,7 +27,7 @@ from crib_env.engine import (
     rules_class,
 )
 from crib_env.storage.file_kinds import Kind, expecting
-from crib_env.storage.files import errors_in, read_text, write_file
+from crib_env.storage.files import errors_in, read_text, user_path, write_file
 from crib_env.storage.formats import read_versioned
 
 FORMAT_VERSION = 1
@@ -72,7 +72,7 @@ class Dataset:
         """
         columns = {name: getattr(self, name) for name in (*_STEP_COLUMNS, _FINAL)}
         columns["metadata"] = np.array(json.dumps(self.metadata))
-        write_tables(Path(path), {name: a for name, a in columns.items() if a is not None})
+        write_tables(user_path(path), {name: a for name, a in columns.items() if a is not None})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -82,7 +82,7 @@ class Dataset:
             path: A file that `save` wrote, which is read whole; or the folder `out` of `collect`,
                 whose arrays stay on disk until they are used.
         """
-        path = Path(path)
+        path = user_path(path)
         with expecting(path, Kind.DATA_SET), errors_in("read", path):
             try:
                 stored = _map_folder(path) if path.is_dir() else read_tables(path)
@@ -91,6 +91,8 @@ class Dataset:
                 is_whole = len({len(column) for column in columns.values()}) == 1 and (
                     final is None or len(final) == np.count_nonzero(columns["episode_ends"])
                 )
+            except CribError:
+                raise
             except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
                 is_whole = False
             if not is_whole:
@@ -184,8 +186,8 @@ def collect(
         games: The number of episodes.
         seed: Of their cards.
         observation: "raw" or "features".
-        out: A new folder to write as the games are played. The arrays returned are then mapped
-            from its files, so they may be larger than memory.
+        out: A new or empty folder to write as the games are played. The arrays returned are then
+            mapped from its files, so they may be larger than memory.
         **arguments: Those of `gym.make`, such as `opponent`.
     """
     games = check_int("games", games, 1, MAX_EPISODES)
@@ -193,7 +195,8 @@ def collect(
         raise CribError(f"more than {_MAX_IN_MEMORY:,} games need a folder: give out")
     env, needed = infer_game([spec], env)
     arguments = needed | arguments
-    episodes = Episodes(env, min(games, _BATCH), observation, "raise", **arguments)
+    seed, options = check_int("seed", seed, 0), arguments | {"illegal_action": "raise"}
+    episodes = Episodes(env, min(games, _BATCH), observation, **options)
     if episodes.every_seat:
         raise CribError('a data set follows one seat; in place of "self", name the agent again')
     player = episodes.batch.seating.register(resolve(spec, episodes.rules))
@@ -206,12 +209,12 @@ def collect(
         "env_args": json.loads(json.dumps(episodes.rules.arguments | arguments, default=str)),
         "observation": observation,
         "observation_version": OBSERVATION_VERSION,
-        "seed": int(seed),
+        "seed": seed,
     }
     batches = (_play(episodes, player, games - done) for done in range(0, games, episodes.n))
     if out is None:
         return Dataset(**_join(batches), metadata=metadata)
-    _write_folder(Path(out), batches, metadata)
+    _write_folder(user_path(out), batches, metadata)
     return Dataset.load(out)
 
 
@@ -252,16 +255,22 @@ def _join(batches: Iterator[_Columns]) -> _Columns:
 def _write_folder(out: Path, batches: Iterable[_Columns], metadata: dict[str, Any]) -> None:
     if out.suffix == ".npz":
         raise CribError(f"out is a folder; for one file, call save({str(out)!r}) on the result")
-    if out.exists():
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CribError(f"{out} already exists; choose another out")
     with errors_in("write", out):
+        is_new = not out.exists()
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".partial", f".{out.name}.", out.parent) as scratch:
-            partial = Path(scratch, out.name)
-            partial.mkdir()
+        # A folder that is there stays: it may be the working one, or another disk's mount point.
+        home = out.parent if is_new else out
+        with tempfile.TemporaryDirectory(".partial", f".{out.name}.", home) as scratch:
+            (partial := Path(scratch, "data")).mkdir()
             _write_arrays(partial, batches)
             write_file(partial / _METADATA, json.dumps(metadata))
-            partial.rename(out)
+            if is_new:
+                partial.rename(out)
+            else:
+                for file in list(partial.iterdir()):
+                    file.rename(out / file.name)
 
 
 def _write_arrays(folder: Path, batches: Iterable[_Columns]) -> None:
@@ -286,6 +295,8 @@ def _write_arrays(folder: Path, batches: Iterable[_Columns]) -> None:
 
 
 def _map_folder(folder: Path) -> dict[str, Any]:
-    paths = (folder / f"{name}.npy" for name in (*_STEP_COLUMNS, _FINAL))
-    arrays = {path.stem: np.lib.format.open_memmap(path, "r") for path in paths}
+    arrays = {}
+    for name in (*_STEP_COLUMNS, _FINAL):
+        with errors_in("read", path := folder / f"{name}.npy"):
+            arrays[name] = np.lib.format.open_memmap(path, "r")
     return arrays | {"metadata": read_text(folder / _METADATA, _MAX_METADATA)}

@@ -24,7 +24,7 @@ from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policy import PolicyAgent
 from crib_env.players.protocol import BatchPlayer
 from crib_env.storage.file_kinds import Kind, expecting
-from crib_env.storage.files import read_bytes, write_file
+from crib_env.storage.files import read_bytes, user_path, write_file
 
 FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
@@ -139,7 +139,7 @@ class NetworkAgent(PolicyAgent):
         Args:
             path: By custom it ends in `.safetensors`.
         """
-        write_file(Path(path), self.to_bytes())
+        write_file(user_path(path), self.to_bytes())
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         tensors = {name: np.ascontiguousarray(t) for name, t in self.policy.tensors().items()}

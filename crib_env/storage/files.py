@@ -14,6 +14,11 @@ from crib_env.checks import CribError
 _REPLACE_SECONDS = 5.0
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. Unlike `Path.expanduser`, it takes ~name for a plain name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def errors_in(doing: str, path: Path) -> Iterator[None]:
     """Turn the system's refusal to "read" or "write" a file into one line."""
@@ -26,9 +31,11 @@ def errors_in(doing: str, path: Path) -> Iterator[None]:
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only once it is complete and on disk."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
         with errors_in("write", path):
+            if path.is_dir():
+                raise CribError(f"cannot write {path}: it is a folder; name a file")
             with partial.open("wb") as file:
                 yield file
                 file.flush()

@@ -108,6 +108,7 @@ def test_nothing_is_overwritten_or_left_half_written(tmp_path):
     with pytest.raises(CribError, match="failed"):
         crib_agents.collect(Failing(), games=2, out=tmp_path / "data")
     assert not list(tmp_path.iterdir())
+    (tmp_path / "notes.txt").touch()
     for arguments, cause in [
         ({"out": tmp_path}, "already exists"),
         ({"out": tmp_path / "data.npz"}, "out is a folder"),
@@ -133,3 +134,29 @@ def test_the_stored_folder_opens_whole_and_a_damaged_one_is_refused(tmp_path):
 def test_an_agent_file_brings_its_game():
     agent = SAMPLE.with_name("greedy-mlp-v1.safetensors")
     assert crib_agents.collect(agent, games=1).metadata["env"] == crib_agents.load(agent).rules.id
+
+
+def test_an_empty_folder_or_one_under_the_home_folder_takes_a_data_set(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    here = crib_agents.collect("greedy", games=2, out=".")
+    assert len(list(tmp_path.iterdir())) == 7
+    crib_agents.collect("greedy", games=2, out="~/data").save("~/data.npz")
+    for path in (tmp_path / "home" / "data", "~/data.npz"):
+        assert np.array_equal(Dataset.load(path).observations, here.observations)
+
+
+def test_a_folders_missing_file_is_named(tmp_path):
+    folder = shutil.copytree(SAMPLE.with_name("dataset-folder-v1"), tmp_path / "data")
+    (folder / "masks.npy").unlink()
+    with pytest.raises(CribError, match=r"cannot read .*masks\.npy"):
+        Dataset.load(folder)
+
+
+def test_any_argument_of_gym_make_is_taken_but_the_seed_must_be_a_number():
+    assert (
+        len(crib_agents.collect("greedy", games=1, episode="deal", illegal_action="forfeit")) == 5
+    )
+    with pytest.raises(CribError, match="seed must be an integer"):
+        crib_agents.collect("greedy", games=1, seed=None)

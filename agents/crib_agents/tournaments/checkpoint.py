@@ -25,7 +25,8 @@ from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
 from crib_env.checks import Argument, CribError, brief, errors_at
-from crib_env.storage.files import read_text, write_file
+from crib_env.storage.file_kinds import Kind, kind_of
+from crib_env.storage.files import read_text, user_path, write_file
 from crib_env.storage.formats import check_fields, read_versioned
 from crib_env.storage.locks import locked
 
@@ -75,6 +76,11 @@ class Checkpoint:
 
     def start(self, resume: bool) -> None:
         taken = [name for name in _OUR_FILES if (self.path / name).exists()]
+        if kind_of(self.path / SETTINGS) is Kind.RUN_SETTINGS:
+            raise CribError(
+                f"{self.path} is a run folder, not a tournament folder; choose another folder, "
+                "such as one inside it"
+            )
         if taken and resume:
             self._resume(taken)
         elif taken and not (taken == [SETTINGS] and self._holds_our_settings()):
@@ -175,7 +181,7 @@ class _StoredSources:
 
 @contextmanager
 def open_checkpoint(path: Path, schedule: Schedule, resume: bool) -> Iterator[Checkpoint]:
-    with locked(path := path.expanduser(), "a tournament"):
+    with locked(path := user_path(path), "a tournament"):
         checkpoint = Checkpoint(path, schedule)
         checkpoint.start(resume)
         yield checkpoint

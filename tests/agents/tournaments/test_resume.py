@@ -254,3 +254,12 @@ def test_a_programs_own_log_does_not_stop_a_resume(bot):
     begin(1, agents=agents, **SHORT)
     with pytest.warns(UserWarning, match=r"'log\.txt' .* is taken not to matter"):
         assert tournament(agents, **SHORT, resume=True).complete
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_run_folder_is_named_and_left_alone(resume, tmp_path):
+    run = shutil.copytree(Path(__file__).parents[2] / "samples/run-v1", tmp_path / "run")
+    before = files(run)
+    with pytest.raises(CribError, match="is a run folder, not a tournament folder"):
+        tournament(**SETTINGS, out=run, resume=resume)
+    assert files(run) == before

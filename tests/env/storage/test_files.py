@@ -4,7 +4,7 @@ import pytest
 
 from crib_env import CribError
 from crib_env.storage import files
-from crib_env.storage.files import atomic_write, read_text, write_file
+from crib_env.storage.files import atomic_write, read_text, user_path, write_file
 
 
 @pytest.mark.parametrize(
@@ -61,3 +61,13 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
         file.write(b"new")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_folder_is_refused_as_a_file_to_write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(CribError, match="it is a folder"):
+        write_file(user_path("."), "text")
+
+
+def test_a_name_may_begin_with_a_tilde():
+    assert user_path("~results of today").name == "~results of today"

@@ -1,12 +1,12 @@
 """The learning curve of `crib train`, for any Stable-Baselines3 algorithm."""
 
 import os
-from pathlib import Path
 
 from stable_baselines3.common.callbacks import BaseCallback
 
 from crib_env.checks import CribError, check_int
 from crib_env.engine import BEST_AGENT, NetworkAgent, Spec
+from crib_env.storage.files import user_path
 from crib_training.recipes.curve import (
     CURVE,
     PICTURE,
@@ -45,7 +45,7 @@ class CurveCallback(BaseCallback):
         super().__init__()
         self.every, self.games = check_int("every", every, 1), check_int("games", games, 2)
         self.opponent, self.seed = opponent, check_int("seed", seed, 0)
-        self.out = None if out is None else Path(out).expanduser()
+        self.out = None if out is None else user_path(out)
         self.curve: list[Point] = []
         self._check_folder()
         self._earlier_steps = 0
