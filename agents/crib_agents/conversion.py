@@ -1,11 +1,13 @@
 """Any dense network as an agent that can be saved. Torch modules are read without importing it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
+from crib_env import ENV_IDS
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
 from crib_env.engine import OBSERVATIONS, Array, Mlp, NetworkAgent, Rules, make_rules
 
@@ -27,7 +29,7 @@ _ANY_NETWORK = "crib_agents.from_policy takes any network, though it cannot be s
 def from_weights(
     layers: Iterable[Any],
     activation: str,
-    env: str = "Cribbage-v0",
+    env: str | None = None,
     observation: str | None = None,
     *,
     layer_norms: Iterable[Any] | None = None,
@@ -43,7 +45,7 @@ def from_weights(
             or all (outputs, inputs), as in torch; their shapes tell which.
         activation: Between layers: "tanh", "relu", "leaky_relu", "elu", "silu", "sigmoid", "gelu",
             or "gelu_tanh", which is JAX's default GELU.
-        env: The game's environment id.
+        env: The game's environment id. By default, the game whose size the first layer takes.
         observation: "raw" or "features". By default, the one whose size the first layer takes.
         layer_norms: For each layer but the last, the (scale, bias) of a LayerNorm between it and
             the activation.
@@ -51,7 +53,7 @@ def from_weights(
         sample: Draw by the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """
-    rules, pairs = make_rules(env, **env_args), _pairs("layers", layers)
+    pairs = _pairs("layers", layers)
     if not pairs or any(weights.ndim != 2 or biases.ndim != 1 for weights, biases in pairs):
         raise CribError("each of layers must be a matrix of weights and then a vector of biases")
     # No game has as many actions as inputs, so at most one of the two readings can fit.
@@ -72,12 +74,12 @@ def from_weights(
             raise CribError(f"layer_norms needs {len(pairs) - 1} pairs, not {len(norms)}")
         for depth, norm in enumerate(norms):
             tensors |= _norm(f"{depth}.output_norm", *norm, eps)
-    return _agent(tensors, activation, rules, observation, sample)
+    return _agent(tensors, activation, env, env_args, observation, sample)
 
 
 def from_torch(
     network: Any,
-    env: str = "Cribbage-v0",
+    env: str | None = None,
     observation: str | None = None,
     *,
     sample: bool = False,
@@ -91,12 +93,11 @@ def from_torch(
         network: A `torch.nn.Sequential` that gives a score for each action. It may hold `Linear`,
             `LayerNorm`, `Dropout`, a last `Softmax`, and one kind of activation: `Tanh`, `ReLU`,
             `LeakyReLU`, `ELU`, `SiLU`, `Sigmoid` or `GELU`.
-        env: The game's environment id.
+        env: The game's environment id. By default, the game whose size the first layer takes.
         observation: "raw" or "features". By default, the one whose size the first layer takes.
         sample: Draw by the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """
-    rules = make_rules(env, **env_args)
     if not _classes(network) & {"Sequential", "Linear"}:
         raise CribError(
             f"from_torch takes a torch.nn.Sequential, such as a model's actor, not a "
@@ -105,7 +106,8 @@ def from_torch(
     network = deepcopy(network).cpu().float().eval()
     modules = list(_leaves(network))
     softmax = _classes(modules.pop()) if modules and _classes(modules[-1]) & _SOFTMAXES else set()
-    agent = _agent(*_read_modules(modules), rules, observation, sample)
+    agent = _agent(*_read_modules(modules), env, env_args, observation, sample)
+    rules = agent.rules
     size, rng = rules.observation_sizes[agent.observation], np.random.default_rng(0)
     inputs = rng.random((64, size), np.float32) * (rng.random((64, size)) < 0.1)
     theirs = _numbers(network(next(network.parameters()).new_tensor(inputs)))
@@ -118,10 +120,27 @@ def from_torch(
     return agent
 
 
+def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> Rules:
+    """The game named, or else the one with an observation of this size: no two share a size."""
+    for candidate in ENV_IDS if env is None else ():
+        for seats in ({}, {"players": 3}, {"players": 4}):
+            with suppress(CribError):
+                rules = make_rules(candidate, **seats | env_args)
+                if inputs in rules.observation_sizes.values():
+                    return rules
+    return make_rules(ENV_IDS[0] if env is None else env, **env_args)
+
+
 def _agent(
-    tensors: dict[str, Array], activation: str, rules: Rules, observation: str | None, sample: bool
+    tensors: dict[str, Array],
+    activation: str,
+    env: str | None,
+    env_args: dict[str, Any],
+    observation: str | None,
+    sample: bool,
 ) -> NetworkAgent:
-    inputs, sizes = len(tensors["0.weight"]), rules.observation_sizes
+    rules = game_of_network(inputs := len(tensors["0.weight"]), env, env_args)
+    sizes = rules.observation_sizes
     kinds = (
         sizes if observation is None else [check_choice("observation", observation, OBSERVATIONS)]
     )

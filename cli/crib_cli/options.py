@@ -6,7 +6,6 @@ import typer
 
 DEFAULT_ENV = "Cribbage-v0"
 
-Env = Annotated[str, typer.Option("--env", metavar="ID", help="The game's environment id.")]
 InferredEnv = Annotated[
     str | None,
     typer.Option(

@@ -24,6 +24,7 @@ from crib_env.engine.illegal_actions import IllegalActionRule
 from crib_env.engine.threads import MAX_THREADS, call_together
 from crib_env.games import rules_class
 from crib_env.games.base import OBSERVATIONS, SetUp
+from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.specs import Spec, resolve
 
 MAX_BATCH = 1 << 20
@@ -128,8 +129,11 @@ class Episodes:
             if len(self.rules.phases) == 1:
                 raise CribError(f"{self.rules.id} has only one phase; leave out phase")
             other = 1 - self.rules.phases.index(check_choice("phase", phase, self.rules.phases))
-            self.phase, self.delegate = phase, "heuristic" if delegate is None else delegate
-            self._lineup[0, other] = self._register(self.delegate)
+            spec = "heuristic" if delegate is None else delegate
+            agent = resolve(spec, self.rules)
+            # An export needs the network that played, whatever has become of its file.
+            self.phase, self.delegate = phase, agent if isinstance(agent, NetworkAgent) else spec
+            self._lineup[0, other] = self.batch.seating.register(agent)
         elif delegate is not None:
             raise CribError('delegate plays the other phase, so it needs phase="discard" or "peg"')
         self.set_opponent(opponent)

@@ -6,7 +6,8 @@ from torch import nn
 
 import crib_agents
 from crib_agents.conversion import from_torch, from_weights
-from crib_env import CribError
+from crib_env import ENV_IDS, CribError
+from crib_env.games import make_rules
 from env_kit import GRID, PEGGING, run_python
 
 RAW, ACTIONS = 395, 28
@@ -101,6 +102,16 @@ def test_the_observation_is_told_by_its_size_and_the_agent_is_a_copy(env_id, arg
     before = agent.to_bytes()
     nn.init.zeros_(network.weight)
     assert agent.to_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("env_id", "arguments"),
+    [*((env_id, {}) for env_id in ENV_IDS), *(("Cribbage-v0", {"players": n}) for n in (3, 4))],
+)
+def test_the_game_is_told_by_the_networks_size(env_id, arguments):
+    rules = make_rules(env_id, **arguments)
+    for size in rules.observation_sizes.values():
+        assert from_torch(nn.Linear(size, rules.n_actions)).rules == rules
 
 
 class Residual(nn.Sequential):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crib_cli.options import DEFAULT_ENV, Env, EnvArgs, Players, read_env_args
+from crib_cli.options import EnvArgs, Players, read_env_args
 from crib_cli.terminal import printable
 
 
@@ -18,7 +18,10 @@ def export(
         Path | None,
         typer.Option(metavar="FILE", help="From VecNormalize.save(), if the model needs it."),
     ] = None,
-    env: Env = DEFAULT_ENV,
+    env: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="The game; by default the one that the model's sizes fit."),
+    ] = None,
     env_arg: EnvArgs = None,
     players: Players = None,
 ) -> None:
@@ -31,8 +34,9 @@ def export(
 
     if not model.exists() and not model.suffix:  # model.save("name") writes name.zip.
         model = model.with_name(f"{model.name}.zip")
+    agent = read_model(model, env, vec_normalize, **read_env_args(env_arg, players))
     out = out or model.with_suffix(".safetensors")
     if out.exists():
         raise CribError(f"{out} already exists; choose another --out")
-    read_model(model, env, vec_normalize, **read_env_args(env_arg, players)).save(out)
+    agent.save(out)
     print(printable(str(out)))

@@ -335,3 +335,57 @@ def test_a_saved_scorer_policy_loads(tmp_path):
         for each in (policy, ScorerPolicy.load(tmp_path / "policy.pth"))
     )
     assert torch.equal(ours, theirs)
+
+
+class Own(gym.Env):
+    """It holds the game without being a wrapper, as adapters from PettingZoo do."""
+
+    def __init__(self):
+        game = Halved(gym.make("Cribbage-v0", illegal_action="substitute"))
+        self.observation_space, self.action_space = game.observation_space, game.action_space
+        self.reset, self.step = game.reset, game.step
+
+
+def test_a_change_inside_an_environment_of_the_users_own_is_refused():
+    with pytest.raises(CribError, match="was not shown the observations"):
+        to_agent(trained(Own(), PPO))
+
+
+def test_a_change_hidden_inside_vec_normalize_is_refused(tmp_path):
+    env = VecNormalize(DummyVecEnv([Own]))
+    model = trained(env, PPO)
+    model.save(tmp_path / "model.zip")
+    env.save(tmp_path / "stats.pkl")
+    with pytest.raises(CribError, match="inside VecNormalize"):
+        to_agent(model)
+    done = crib("export", tmp_path / "model.zip", "--vec-normalize", tmp_path / "stats.pkl")
+    assert done.refuses("inside VecNormalize")
+
+
+def test_statistics_that_a_saved_model_never_had_are_refused(tmp_path):
+    env = VecNormalize(make_vec_env(n_envs=2, seed=0))
+    trained(env).save(tmp_path / "normalised")
+    with pytest.raises(CribError, match="with its statistics"):
+        to_agent(MaskablePPO.load(tmp_path / "normalised"), VecNormalize(make_vec_env()))
+    trained(make_vec_env(n_envs=2, seed=0)).save(tmp_path / "plain")
+    with pytest.raises(CribError, match="without normalising"):
+        to_agent(MaskablePPO.load(tmp_path / "plain"), env)
+
+
+@pytest.mark.parametrize(("env", "env_args"), [(GRID, {}), ("Cribbage-v0", {"players": 3})])
+def test_a_saved_models_sizes_tell_its_game(tmp_path, env, env_args):
+    game = make_vec_env(env, **env_args)
+    MaskablePPO("MlpPolicy", game).save(tmp_path / "model")
+    path = crib("export", tmp_path / "model").out.strip()
+    for agent in (crib_agents.load(path), to_agent(MaskablePPO.load(tmp_path / "model"))):
+        assert agent.rules == game.episodes.rules
+    assert crib("export", path).refuses("is an agent file")
+    assert crib("export", ".").refuses("give the file that model.save() wrote")
+
+
+def test_the_delegate_is_the_one_that_played_though_its_file_has_gone(tmp_path):
+    path = tmp_path / "discarder.safetensors"
+    (discarder := to_agent(MaskablePPO("MlpPolicy", make_vec_env()))).save(path)
+    model = MaskablePPO("MlpPolicy", make_vec_env(phase="peg", delegate=path))
+    path.unlink()
+    assert to_agent(model).delegate.digest == discarder.digest

@@ -2,6 +2,8 @@
 
 import pickle
 import zipfile
+from collections.abc import Mapping
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,9 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
+from crib_agents.conversion import game_of_network
 from crib_env.checks import CribError, brief
-from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, make_rules, with_delegate
+from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, with_delegate
 from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import read_bytes
 from crib_training.networks import to_numpy
@@ -53,7 +56,7 @@ def to_agent(
     Args:
         model: The Stable-Baselines3 model.
         env: The environment that it was trained on, or that environment's id. By default the
-            model's own, or failing that "Cribbage-v0".
+            model's own, or failing that the game that the model's sizes fit.
         phase: The one phase that it was trained on, if no environment says so.
         delegate: Who plays the other phase, in place of the environment's.
         **env_args: With an id, the game's arguments.
@@ -70,16 +73,17 @@ def to_agent(
     elif given is not None or (games and env is None and not env_args):
         rules = games[0].rules
     else:
-        rules = make_rules(env or "Cribbage-v0", **env_args)
+        rules = _game_of(model.policy, env, env_args)
     if trained_on := next((game for game in games if game.phase is not None), None):
         phase, delegate = phase or trained_on.phase, delegate or trained_on.delegate
 
     positions = _positions_for(model.policy, rules)
     normaliser = next(filter(None, map(normaliser_of, envs)), None)
     tried = [check_wrappers(each, rules, positions.observation) for each in envs]
-    if normaliser is None and not (model.get_env() and all(tried)):
-        fix = "give to_agent that env" if all(tried) else "put VecNormalize in its place"
-        _check_inputs(positions, model.policy, model._last_obs, fix)
+    if not (model.get_env() and all(tried)):
+        fix = "give to_agent that env, with its statistics"
+        fix = fix if all(tried) else "put VecNormalize in its place"
+        _check_inputs(positions, model.policy, vars(model), normaliser, fix)
     training = {"algorithm": type(model).__name__, "steps": model.num_timesteps, "seed": model.seed}
     agent = _convert(model.policy, model, positions, normaliser, training)
     if phase is None and model.get_env() is None:
@@ -89,7 +93,7 @@ def to_agent(
 
 def read_model(
     path: Path,
-    env: str = "Cribbage-v0",
+    env: str | None = None,
     statistics: Path | None = None,
     *,
     phase: str | None = None,
@@ -100,14 +104,12 @@ def read_model(
 
     This unpickles both files, which can run code.
     """
-    rules = make_rules(env, **env_args)
     with expecting(path, Kind.SB3_MODEL):
         policy, data, weights = _load(path)
-    positions = _positions_for(policy, rules)
+    positions = _positions_for(policy, _game_of(policy, env, env_args))
     normaliser = None if statistics is None else _read_statistics(statistics, policy)
-    if normaliser is None:
-        fix = "add --vec-normalize with the file that VecNormalize.save wrote, or use to_agent"
-        _check_inputs(positions, policy, data.get("_last_obs"), fix)
+    fix = "add --vec-normalize with the file that VecNormalize.save wrote, or use to_agent"
+    _check_inputs(positions, policy, data, normaliser, fix)
     training = {"steps": data.get("num_timesteps"), "seed": data.get("seed")}
     agent = _convert(policy, policy, positions, normaliser, training)
     if phase is None:
@@ -146,6 +148,11 @@ def _read_statistics(path: Path, policy: Any) -> Normaliser | None:
     return Normaliser.of(wrapper)
 
 
+def _game_of(policy: Any, env: str | None, env_args: dict[str, Any]) -> Rules:
+    inputs = prod(policy.observation_space.shape or ())
+    return game_of_network(inputs, env, env_args)
+
+
 def _positions_for(policy: Any, rules: Rules) -> Positions:
     kinds = {(size,): kind for kind, size in rules.observation_sizes.items()}
     shape = policy.observation_space.shape
@@ -158,14 +165,32 @@ def _positions_for(policy: Any, rules: Rules) -> Positions:
     return Positions.of(rules, kinds[shape])
 
 
-def _check_inputs(positions: Positions, policy: Any, last_seen: Array | None, fix: str) -> None:
+def _check_inputs(
+    positions: Positions,
+    policy: Any,
+    memory: Mapping[str, Any],
+    normaliser: Normaliser | None,
+    fix: str,
+) -> None:
     """For wrappers that are out of reach, go by what the model remembers of its inputs."""
+
+    def are_the_games(name: str) -> bool:
+        return memory.get(name) is None or positions.could_show(memory[name])
+
     space = policy.observation_space
     is_ours = (space.low == 0).all() and (space.high == 1).all()
-    if not is_ours or (last_seen is not None and not positions.could_show(last_seen)):
+    if normaliser is None:
+        if not (is_ours and are_the_games("_last_obs")):
+            raise CribError(
+                f"the model was not shown the observations of {positions.rules.id} as they are, so "
+                f"a wrapper such as VecNormalize or NormalizeObservation changed them; {fix}"
+            )
+    elif memory.get("_last_obs") is not None and are_the_games("_last_obs"):
+        raise CribError("the model saw its observations without normalising; leave that out")
+    elif normaliser.is_vec_normalize and not (is_ours and are_the_games("_last_original_obs")):
         raise CribError(
-            f"the model was not shown the observations of {positions.rules.id} as they are, so a "
-            f"wrapper such as VecNormalize or NormalizeObservation changed them; {fix}"
+            "a wrapper inside VecNormalize changed the model's observations, and an agent file "
+            "cannot; train without it, or give it with the model to crib_agents.from_policy"
         )
 
 

@@ -37,16 +37,18 @@ class Normaliser:
     mean: Array
     deviation: Array
     clip: float
+    is_vec_normalize: bool
 
     @classmethod
     def of(cls, wrapper: Any) -> Self | None:
         if not isinstance(wrapper, _NORMALISERS) or not vars(wrapper).get("norm_obs", True):
             return None
         moments: Any = wrapper.obs_rms
+        if moments.count < 1:  # A new wrapper changes nothing, and is not the one of the training.
+            return None
         deviation = np.sqrt(moments.var.astype(np.float64) + wrapper.epsilon)
-        return cls(
-            moments.mean.astype(np.float64), deviation, vars(wrapper).get("clip_obs", np.inf)
-        )
+        mean, clip = moments.mean.astype(np.float64), vars(wrapper).get("clip_obs", np.inf)
+        return cls(mean, deviation, clip, isinstance(wrapper, vec_env.VecNormalize))
 
     def __call__(self, observations: Array) -> Array:
         scaled = (observations - self.mean) / self.deviation
@@ -97,10 +99,11 @@ def normaliser_of(env: Any) -> Normaliser | None:
 def check_wrappers(env: Any, rules: Rules, observation: str) -> bool:
     """Try a copy of each wrapper on a fresh game, and refuse one that changes the model's play.
 
-    Returns whether all could be tried: some cannot be copied, or are in another process.
+    Returns whether all could be tried: some cannot be copied, or are in another process, or the
+    game is inside an environment of the user's own.
     """
     *layers, inner = layers_of(env)
-    tried = not isinstance(inner, vec_env.SubprocVecEnv)
+    tried = "episodes" in vars(inner)
     for wrapper in layers:
         if type(wrapper) in (*_WATCHERS, *_NORMALISERS, vec_env.DummyVecEnv):
             continue
