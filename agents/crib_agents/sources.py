@@ -9,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,7 +18,8 @@ from crib_env.engine import PREFIX
 from crib_env.storage.files import errors_in
 
 _OUR_PACKAGES = ("crib_env", "crib_agents", "crib_training", "crib_cli")
-_SCRIPTS = (".java", ".jar", ".jl", ".js", ".lua", ".php", ".pl", ".py", ".r", ".rb", ".sh", ".ts")
+_DOTTED = re.compile(r"\w+(\.\w+)*")
+_CODE = re.compile(r"\.(bat|class|cmd|dll|exe|java|jar|jl|js|lua|php|pl|ps1|py|r|rb|sh|ts)")
 
 
 def source_files(spec: object, agent: object) -> dict[str, Path]:
@@ -107,7 +108,8 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 def _is_code(path: Path) -> bool:
-    return path.suffix.lower() in _SCRIPTS or os.access(path, os.X_OK)
+    is_executable = os.name != "nt" and os.access(path, os.X_OK)  # Windows says so of any file.
+    return is_executable or bool(_CODE.fullmatch(path.suffix.lower()))
 
 
 def _command_files(command: tuple[str, ...]) -> dict[str, Path]:
@@ -117,15 +119,35 @@ def _command_files(command: tuple[str, ...]) -> dict[str, Path]:
     for script in [path for path in files.values() if path.suffix == ".py"]:
         files |= _with_imports(script, script.parent, prefix=script.parent)
     for flag, module in pairwise(command):
-        if flag == "-m" and re.fullmatch(r"\w+(\.\w+)*", module):
+        if flag == "-m" and _DOTTED.fullmatch(module):
             for path in _module_files(Path(), [*module.split("."), "__main__"]):
                 files |= _with_imports(path, Path())
+    if Path(command[0]).stem == "java":
+        files |= _class_files(command)
+    return files
+
+
+def _class_files(command: tuple[str, ...]) -> dict[str, Path]:
+    """Those in the main class's package."""
+    flags = "-cp", "-classpath", "--class-path"
+    roots = next((value for flag, value in pairwise(command) if flag in flags), ".")
+    files: dict[str, Path] = {}
+    for root, word in product(roots.split(os.pathsep), command[1:]):
+        if (
+            _DOTTED.fullmatch(word)
+            and (main := Path(root, f"{word.replace('.', '/')}.class")).is_file()
+        ):
+            files |= {path.as_posix(): path for path in sorted(main.parent.glob("*.class"))}
     return files
 
 
 def _named_files(words: list[str]) -> dict[str, Path]:
-    """The files among some words, which may also be as in --weights=net.bin."""
-    names = [name for word in words for name in (word, word.partition("=")[2])]
+    """The files among some words, also as in --weights=net.bin, a.jar:b.jar or sh -c 'a b.py'."""
+    names = [
+        name
+        for word in words
+        for name in (word, word.partition("=")[2], *word.split(os.pathsep), *word.split())
+    ]
     return {name: Path(name) for name in names if os.path.isfile(name)}  # noqa: PTH113 (never raises)
 
 

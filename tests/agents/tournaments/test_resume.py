@@ -215,6 +215,10 @@ def bot(tmp_path, monkeypatch):
     Path("weights.bin").write_text("1")
     Path("bot.sh").write_text(f"#!/bin/sh\nexec {PYTHON.removeprefix('cmd:')} my_bot.py\n")
     Path("bot.sh").chmod(0o755)
+    shutil.copy("bot.sh", "java")
+    Path("build/club").mkdir(parents=True)
+    for name in ("cards.jar", "build/club/Bot.class", "build/club/Search.class"):
+        Path(name).write_text("compiled")
     yield
     for name in [name for name in sys.modules if name.startswith(("my_tools", "my_bot"))]:
         del sys.modules[name]
@@ -232,6 +236,9 @@ def bot(tmp_path, monkeypatch):
         (f"{PYTHON} -m my_bot", "my_bot.py"),
         (f"{PYTHON} my_bot.py --weights=weights.bin", "weights.bin"),
         ("cmd:./bot.sh", "./bot.sh"),
+        ("cmd:sh -c " + shlex.quote(f"{PYTHON.removeprefix('cmd:')} my_bot.py"), "my_bot.py"),
+        ("cmd:./java -cp cards.jar:build club.Bot", "cards.jar"),
+        ("cmd:./java -cp cards.jar:build club.Bot", "build/club/Search.class"),
     ],
 )
 def test_an_agent_whose_files_have_changed_is_refused_until_they_are_restored(spec, file, bot):
