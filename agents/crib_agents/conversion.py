@@ -11,7 +11,7 @@ from crib_env import ENV_IDS
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
 from crib_env.engine import OBSERVATIONS, Array, Mlp, NetworkAgent, Rules, make_rules
 
-_ACTIVATIONS = {
+TORCH_ACTIVATIONS = {
     "Tanh": "tanh",
     "ReLU": "relu",
     "LeakyReLU": "leaky_relu",
@@ -123,9 +123,9 @@ def from_torch(
 def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> Rules:
     """The game named, or else the one with an observation of this size: no two share a size."""
     for candidate in ENV_IDS if env is None else ():
-        for seats in ({}, {"players": 3}, {"players": 4}):
+        for arguments in (env_args, *({"players": n} | env_args for n in (3, 4))):
             with suppress(CribError):
-                rules = make_rules(candidate, **seats | env_args)
+                rules = make_rules(candidate, **arguments)
                 if inputs in rules.observation_sizes.values():
                     return rules
     return make_rules(ENV_IDS[0] if env is None else env, **env_args)
@@ -174,7 +174,7 @@ def _read_modules(modules: list[Any]) -> tuple[dict[str, Array], str]:
             scale = np.ones(shape) if module.weight is None else _numbers(module.weight)
             bias = np.zeros(shape) if module.bias is None else _numbers(module.bias)
             tensors |= _norm(norm, scale, bias, module.eps)
-        elif (activation := _activation(module)) and not awaits_layer:
+        elif (activation := activation_of(module)) and not awaits_layer:
             activations.append(activation)
             depth += 1
         else:
@@ -188,12 +188,15 @@ def _read_modules(modules: list[Any]) -> tuple[dict[str, Array], str]:
     return tensors, kinds[0] if kinds else "relu"
 
 
-def _activation(module: Any) -> str | None:
+def activation_of(module: Any) -> str | None:
+    """An agent file's name for a torch activation, if it has one."""
     if getattr(module, "negative_slope", 0.01) != 0.01 or getattr(module, "alpha", 1) != 1:
         return None
     if getattr(module, "approximate", None) == "tanh":
         return "gelu_tanh"
-    return next((_ACTIVATIONS[name] for name in _classes(module) if name in _ACTIVATIONS), None)
+    return next(
+        (TORCH_ACTIVATIONS[name] for name in _classes(module) if name in TORCH_ACTIVATIONS), None
+    )
 
 
 def _leaves(module: Any) -> Iterator[Any]:

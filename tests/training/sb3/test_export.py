@@ -39,7 +39,9 @@ def best_legal(agent, observations, masks):
     return np.where(masks, agent.policy(observations, masks), -np.inf).argmax(axis=1)
 
 
-@pytest.mark.parametrize("activation", ["Tanh", "ReLU", "LeakyReLU", "ELU", "SiLU", "Sigmoid"])
+@pytest.mark.parametrize(
+    "activation", ["Tanh", "ReLU", "LeakyReLU", "ELU", "SiLU", "Sigmoid", "GELU"]
+)
 def test_an_exported_model_picks_the_same_actions(tmp_path, activation):
     layout = {"activation_fn": getattr(torch.nn, activation), "ortho_init": False}
     model = MaskablePPO("MlpPolicy", gym.make("Cribbage-v0"), policy_kwargs=layout, seed=0)
@@ -100,7 +102,7 @@ def test_what_cannot_be_converted_is_refused(tmp_path):
     with pytest.raises(CribError, match="do not fit CribbageGrid-v0"):
         to_agent(MaskablePPO("MlpPolicy", env), GRID)
     with pytest.raises(CribError, match="from_policy"):
-        to_agent(PPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.GELU}), env)
+        to_agent(PPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.Softplus}), env)
     (tmp_path / "notes.zip").write_text("not a model")
     with pytest.raises(CribError, match="is not a zip"):
         read_model(tmp_path / "notes.zip")

@@ -14,7 +14,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
-from crib_agents.conversion import game_of_network
+from crib_agents.conversion import TORCH_ACTIVATIONS, activation_of, game_of_network
 from crib_env.checks import CribError, brief
 from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, with_delegate
 from crib_env.storage.file_kinds import Kind, expecting
@@ -25,16 +25,8 @@ from crib_training.sb3.policy import ScorerPolicy
 from crib_training.sb3.wrappers import Normaliser, check_wrappers, episodes_of, normaliser_of
 
 _MAX_BYTES = 256 << 20
-_ACTIVATIONS = {
-    nn.Tanh: "tanh",
-    nn.ReLU: "relu",
-    nn.LeakyReLU: "leaky_relu",
-    nn.ELU: "elu",
-    nn.SiLU: "silu",
-    nn.Sigmoid: "sigmoid",
-}
 _ONLY_MLP = (
-    f"only an MlpPolicy converts, with one of {', '.join(_ACTIVATIONS.values())}; "
+    f"only an MlpPolicy converts, with one of {', '.join(TORCH_ACTIVATIONS.values())}; "
     "crib_agents.from_policy takes any network"
 )
 
@@ -247,7 +239,7 @@ def critic_of(policy: Any) -> Mlp:
 
 
 def _mlp_of(extractor: nn.Module, modules: list[nn.Module]) -> Mlp:
-    layers, activations = modules[::2], {_ACTIVATIONS.get(type(module)) for module in modules[1::2]}
+    layers, activations = modules[::2], set(map(activation_of, modules[1::2]))
     is_plain = type(extractor) is FlattenExtractor and all(type(m) is nn.Linear for m in layers)
     if not is_plain or len(activations) > 1 or None in activations:
         raise CribError(_ONLY_MLP)
