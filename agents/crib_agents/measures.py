@@ -139,10 +139,6 @@ class _Subject:
     def __init__(
         self, specs: Sequence[Spec], env: str | None, env_args: Mapping[str, Any] | None
     ) -> None:
-        if env_args is not None and not isinstance(env_args, Mapping):
-            raise CribError(
-                f'env_args must be a dict, as {{"ranks": "456"}}, not {brief(env_args)}'
-            )
         env, env_args = infer_game(specs, env, env_args)
         self.rules = rules = make_rules(env, **env_args)
         if "peg" not in rules.phases or rules.seats != 2:

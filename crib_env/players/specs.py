@@ -24,9 +24,8 @@ from crib_env.players.names import (
     users_code,
 )
 from crib_env.players.names import read_value as read_value
-from crib_env.players.policy import PolicyAgent
 from crib_env.players.program import PREFIX, Program
-from crib_env.players.protocol import Agent, is_agent
+from crib_env.players.protocol import Agent, Player, is_agent
 from crib_env.players.view_player import adapt
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent
@@ -61,11 +60,13 @@ def resolve(spec: Spec, rules: Rules) -> Any:
 def infer_game(
     specs: Iterable[Spec], env: str | None = None, env_args: Mapping[str, Any] | None = None
 ) -> tuple[str, dict[str, Any]]:
-    """The id and arguments of a game that the agent files and networks among `specs` can play.
+    """The id and arguments of a game that the files, networks and strategies in `specs` can play.
 
     What is given is kept. Only arguments that an agent cannot do without are added, such as
     `players`: one that was trained on single deals is still to play whole games.
     """
+    if not isinstance(env_args, Mapping | None):
+        raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
     games = [game for spec in specs if (game := _made_for(spec))]
     if env is None:
         env = games[0].id if games else DEFAULT_ENV
@@ -105,7 +106,7 @@ def read_sample(options: dict[str, Any]) -> bool | None:
 
 def _made_for(spec: Spec) -> Rules | None:
     if not isinstance(spec, str | os.PathLike):
-        return spec.rules if isinstance(spec, PolicyAgent) else None
+        return getattr(spec, "rules", None) if isinstance(spec, Player) else None
     text = os.fspath(spec)
     target = _split(text)[0]
     is_file = not text.startswith(PREFIX) and target not in agent_names() and _is_path(target)

@@ -268,3 +268,8 @@ def test_a_whole_game_agent_is_measured_on_the_experts_hands():
 def test_an_error_in_progress_is_no_fault_of_the_agent():
     with pytest.raises(ZeroDivisionError):
         exploitability("random", **pegging("5T"), progress=lambda done, total: done / 0)
+
+
+def test_a_solved_strategy_knows_its_game():
+    agent = solve(**pegging("5K"))
+    assert exploitability(agent).value == exploitability(agent, **pegging("5K")).value

@@ -74,8 +74,6 @@ def tournament(
         progress: Is told the games played and the total.
         startup_timeout: The seconds that a program has to start, on top of its first move's (30).
     """
-    if not isinstance(env_args, Mapping | None):
-        raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
     runs = list_runs(agents)
     env, env_args = infer_game([spec for _, _, spec in runs], env, env_args)
     rules = make_rules(env, **env_args)

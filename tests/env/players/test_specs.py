@@ -137,3 +137,8 @@ def test_code_that_exits_as_it_is_loaded_does_not_end_its_host(spec, tmp_path, m
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CribError, match=f"{spec}.*SystemExit"):
         load(spec)
+
+
+def test_a_games_arguments_must_be_a_dict():
+    with pytest.raises(CribError, match="env_args must be a dict"):
+        infer_game(["greedy"], PEGGING, "456")
