@@ -139,7 +139,8 @@ def _print_run(run: "Run") -> None:
     )
     env_args = (f"--env-arg={key}={value}" for key, value in plan.env_args.items())
     game = printable(shlex.join(["--env", plan.env, *env_args]))
-    rivals = " ".join(reversed(plan.rules.baselines))
+    strongest = ["expert"] if plan.rules.seats <= 2 else []
+    rivals = " ".join([*strongest, *reversed(plan.rules.baselines)])
     print(f"Rank it on fresh games: crib tournament {folder} {rivals} {game}")
 
 

@@ -31,7 +31,7 @@ def test_a_killed_run_resumes_to_the_same_agent(tmp_path):
         process.kill()
     done = crib("train", *OPTIONS, "--out", killed, "--resume")
     assert done.returncode == 0, done.stderr
-    assert f"crib tournament '{killed}' heuristic greedy random" in done.stdout
+    assert f"crib tournament '{killed}' expert heuristic greedy random" in done.stdout
     assert "40,960 steps" in done.stderr
     whole = train(out=tmp_path / "whole", steps=40_960, seed=3, **SETTINGS).path
     for name in ("last.safetensors", "best.safetensors", "curve.csv"):
