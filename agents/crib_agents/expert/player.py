@@ -52,7 +52,7 @@ class Expert(BatchPlayer):
             raise CribError(f"this expert plays {View.env}; load 'expert' with env={rules.id!r}")
         if rules.seats != 2:
             raise CribError(
-                f"expert plays two-player cribbage only; with {rules.seats}, use heuristic"
+                f"expert plays two-player cribbage only; with {rules.seats}, use montecarlo"
             )
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:

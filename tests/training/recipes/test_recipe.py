@@ -63,5 +63,5 @@ def test_a_bad_recipe_is_refused_by_name(tmp_path, text, message):
 def test_an_unknown_name_lists_the_games_own_recipes():
     with pytest.raises(CribError, match="did you mean 'strong'"):
         load_recipe("strung")
-    with pytest.raises(CribError, match=r"the choices are quick$"):
+    with pytest.raises(CribError, match=r"the choices are quick, strong$"):
         load_recipe("selfplay", {"env": "CribbageGrid-v0"})

@@ -22,11 +22,12 @@ def same(one, other):
 
 
 def test_exploitability_falls_far_below_heuristics(tmp_path):
-    run = train("nash", tmp_path, steps=120_000, n_envs=256, evaluations=4, **SMALL)
+    game = {"env": PEGGING, "env_args": {"ranks": "A569K"}}
+    run = train("nash", tmp_path, steps=200_000, n_envs=256, evaluations=8, hidden=[64, 64], **game)
     first, last = run.curve[0].mean, crib_agents.exploitability(run).value
     assert last == pytest.approx(run.curve[-1].mean)
-    assert last < first
-    assert last < crib_agents.exploitability("heuristic", **SMALL).value / 2
+    assert last < 0.8 * first
+    assert last < 0.7 * crib_agents.exploitability("heuristic", **game).value
 
 
 def test_in_the_whole_game_it_learns_to_beat_greedy_without_meeting_it(tmp_path):
