@@ -67,7 +67,7 @@ _BY_START = {
     rb"\x89PNG|GIF8|\xff\xd8\xff": Kind.PICTURE,
 }
 _BY_JSON_KEY = {
-    "moves": Kind.RECORDS,
+    "moves|row": Kind.RECORDS,
     "recipe": Kind.RUN_SETTINGS,
     "observation_version": Kind.DATA_SET,
     "standings|matches|agents|totals": Kind.TOURNAMENT_FILE,
