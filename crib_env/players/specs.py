@@ -27,6 +27,7 @@ from crib_env.players.names import read_value as read_value
 from crib_env.players.program import PREFIX, Program
 from crib_env.players.protocol import Agent, Player, is_agent
 from crib_env.players.view_player import adapt
+from crib_env.storage.files import user_path
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent
 DEFAULT_ENV = "Cribbage-v0"
@@ -110,7 +111,7 @@ def _made_for(spec: Spec) -> Rules | None:
     text = os.fspath(spec)
     target = _split(text)[0]
     is_file = not text.startswith(PREFIX) and target not in agent_names() and _is_path(target)
-    return read_agent(Path(target).expanduser()).rules if is_file else None
+    return read_agent(user_path(target)).rules if is_file else None
 
 
 def _can_play(made_for: Rules, env: str, env_args: Mapping[str, Any]) -> bool:
@@ -140,7 +141,7 @@ def _from_text(spec: str, rules: Rules) -> Any:
         return named_agent(name, query, rules)
     options = read_options(query)
     if _is_path(target):
-        return read_agent(Path(target).expanduser(), read_sample(options))
+        return read_agent(user_path(target), read_sample(options))
     if match := _ATTRIBUTE.fullmatch(target):
         found = _import(*match.groups())
         is_factory = has_options or (callable(found) and not is_agent(found))
@@ -155,7 +156,7 @@ def _split(spec: str) -> tuple[str, str, str]:
 
 def _is_path(text: str) -> bool:
     try:
-        return bool(text) and Path(text).expanduser().exists()
+        return bool(text) and user_path(text).exists()
     except (OSError, RuntimeError, ValueError):
         return False
 

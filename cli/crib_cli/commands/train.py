@@ -66,6 +66,7 @@ def train(
     """Train an agent by a recipe. Ctrl-C saves and exits."""
     import crib_training
     from crib_env.checks import CribError
+    from crib_env.storage.files import user_path
     from crib_training.recipes.recipe import overlay
     from crib_training.recipes.run_folder import SETTINGS, latest_path
     from crib_training.recipes.seeds import SEEDS
@@ -83,7 +84,7 @@ def train(
     if resume and out is None and seeds is None:
         out = latest_path(SETTINGS, SEEDS)
 
-    if seeds is not None or (resume and out and (out.expanduser() / SEEDS).exists()):
+    if seeds is not None or (resume and out and (user_path(out) / SEEDS).exists()):
         overrides |= over_seeds | {"seeds": seeds, "on_point": _tell_of_seed}
         with progress_bar("Training") as move:
             experiment = crib_training.train_seeds(recipe, out, on_progress=move, **overrides)

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from crib_env import Game
 from crib_env.checks import CribError, IllegalMove, brief
 from crib_env.engine import PREFIX, Rules, Seat, adapt, agent_names, private_rng, resolve
 from crib_env.game_records import GameRecord
+from crib_env.storage.files import user_path
 
 HUMAN = "human"
 """The name of the person's seat, which is seat 0, in a record."""
@@ -133,6 +133,6 @@ def _is_name_or_file(spec: str) -> bool:
         return False
     target = spec.strip().partition("?")[0]
     try:
-        return target.lower() in agent_names() or Path(target).expanduser().exists()
+        return target.lower() in agent_names() or user_path(target).exists()
     except (OSError, RuntimeError, ValueError):
         return False

@@ -301,6 +301,15 @@ def test_a_model_of_one_phase_hands_the_other_to_its_delegate(tmp_path, phase, a
     assert {(agent.phase, agent.delegate) for agent in agents} == {(phase, "greedy")}
 
 
+def test_a_curve_can_replace_a_delegate_that_no_file_can_hold(tmp_path):
+    delegate = crib_agents.from_policy(lambda observations, masks: masks)
+    model = trained(make_vec_env(n_envs=2, seed=0, phase="peg", delegate=delegate))
+    with pytest.raises(CribError, match="cannot hold the delegate"):
+        model.learn(64, CurveCallback(games=10))
+    model.learn(64, CurveCallback(games=10, out=tmp_path, delegate="greedy"))
+    assert crib_agents.load(tmp_path).delegate == "greedy"
+
+
 def test_a_pegger_no_longer_loses_by_its_untrained_discards():
     agent = to_agent(trained(make_vec_env(n_envs=2, seed=0, phase="peg")))
     assert crib_agents.tournament([agent, "heuristic"], games=400).matches[0].win_rate > 0.12

@@ -16,7 +16,7 @@ from crib_agents.tournaments.backends.workers import Workers, check_workers, ope
 from crib_agents.tournaments.stats.intervals import half_width_over_runs
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, check_int, errors_at
-from crib_env.storage.files import read_text, write_file
+from crib_env.storage.files import read_text, user_path, write_file
 from crib_env.storage.formats import Whole, read_versioned
 from crib_env.storage.locks import locked
 from crib_training.recipes.curve import (
@@ -133,7 +133,7 @@ def train_seeds(
         **settings: Single settings of the recipe, which docs/training.md lists.
     """
     workers = check_workers(workers, scheduler, executor)
-    path = None if out is None else Path(out).expanduser()
+    path = None if out is None else user_path(out)
     if resume:
         saved = _read_settings(path := path or latest_path(SEEDS))
         plan = recipe_of({}, saved.recipe)

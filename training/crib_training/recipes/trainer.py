@@ -15,6 +15,7 @@ from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
 
 from crib_env.checks import CribError
+from crib_env.storage.files import user_path
 from crib_training.afterstates import AfterstateLearner
 from crib_training.recipes.curve import Point, log_point
 from crib_training.recipes.evaluation import Evaluation
@@ -70,7 +71,7 @@ def train(
         on_point: Is shown each point of the curve.
         **settings: Single settings of the recipe, which docs/training.md lists.
     """
-    path = None if out is None else Path(out).expanduser()
+    path = None if out is None else user_path(out)
     if resume:
         folder = RunFolder.open(path or latest_path(SETTINGS))
         folder.refuse_changes(plan := recipe_to_resume(folder.recipe, recipe, settings))

@@ -32,6 +32,8 @@ class CurveCallback(BaseCallback):
         opponent: Whom they are against; a solitaire has nobody.
         seed: Of those games, which neither training nor a tournament ever deals.
         out: A folder for curve.csv, curve.png and best.safetensors.
+        delegate: For a model of one phase, who plays the other in place of the environment's
+            delegate, which an agent file may be unable to hold.
     """
 
     def __init__(
@@ -41,11 +43,13 @@ class CurveCallback(BaseCallback):
         opponent: Spec = "heuristic",
         seed: int = 0,
         out: str | os.PathLike[str] | None = None,
+        delegate: Spec | None = None,
     ) -> None:
         super().__init__()
         self.every, self.games = check_int("every", every, 1), check_int("games", games, 2)
         self.opponent, self.seed = opponent, check_int("seed", seed, 0)
         self.out = None if out is None else user_path(out)
+        self.delegate = delegate
         self.curve: list[Point] = []
         self._check_folder()
         self._earlier_steps = 0
@@ -59,7 +63,8 @@ class CurveCallback(BaseCallback):
 
     def _on_training_start(self) -> None:
         self._check_folder()
-        rules = to_agent(self.model).rules  # Whatever cannot be converted is refused at once.
+        # Whatever cannot be converted is refused at once.
+        rules = to_agent(self.model, delegate=self.delegate).rules
         self._evaluate = Evaluation(rules, self.opponent, self.games, self.seed)
         if self.curve:
             self._earlier_steps = max(self.curve[-1].steps - self.model.num_timesteps, 0)
@@ -80,7 +85,7 @@ class CurveCallback(BaseCallback):
         self._add_point()
 
     def _add_point(self) -> None:
-        agent = to_agent(self.model)
+        agent = to_agent(self.model, delegate=self.delegate)
         point = self._evaluate(agent, self._steps)
         # The best before this point is kept too, in case this one is replaced.
         earlier = [best_of(self.curve)] if self.curve else []
