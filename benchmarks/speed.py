@@ -81,9 +81,10 @@ def players() -> Iterator[Row]:
 def training() -> Iterator[Row]:
     from training import rates  # Only now, as it loads torch.
 
-    stock, ours = rates(threads=(2,)).values()
-    ratio = f"{ours / stock:.0f}× stock MaskablePPO"
-    yield "`quick` training on two threads", f"{ours:,.0f} steps/s", ratio, "70×", "100×"
+    stock, *ours = rates().values()
+    for threads, rate in zip(("one thread", "two threads"), ours, strict=True):
+        ratio = f"{rate / stock:.0f}× stock MaskablePPO"
+        yield f"`quick` training on {threads}", f"{rate:,.0f} steps/s", ratio, "70×", "100×"
 
 
 def starts() -> Iterator[Row]:

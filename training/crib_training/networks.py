@@ -5,12 +5,13 @@ from itertools import pairwise
 from typing import Any
 
 import torch
+from numba.core.codegen import get_host_cpu_features
 from torch import Tensor, nn
 
 from crib_env.engine import Array, Mlp, Scorer
 from crib_training.action_features import Head
 
-_QUICK_FLOAT = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+_QUICK_FLOAT = torch.bfloat16 if "+avx512bf16" in get_host_cpu_features() else torch.float32
 
 
 def layers(sizes: Sequence[int]) -> nn.Sequential:
@@ -50,24 +51,30 @@ class HeadNetwork(nn.Module):
         return self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
 
     def quickly(self, inputs: Array) -> Tensor:
-        """`forward`, with the hidden layers in bfloat16 where the processor has it.
-
-        Torch generates such code anew for each shape, so the rows are padded to a round number.
-        """
-        rows, first = len(inputs), self.first_layer()
-        values = torch.empty(rows + -rows % 256, inputs.shape[1], dtype=_QUICK_FLOAT)
-        values[:rows], values[rows:] = torch.from_numpy(inputs), 0
-        *later, last = self._later_layers()
-        for weight, bias in (first, *later):
-            values = nn.functional.linear(values, weight.to(values), bias.to(values)).relu_()
-        return (values.float().mv(last[0][0]) + last[1])[:rows]
+        """`forward`, for training on the CPU."""
+        return run_quickly([self.first_layer(), *weights_of(self.rest)], torch.from_numpy(inputs))
 
     def to_mlp(self) -> Mlp:
-        every = self.first_layer(), *self._later_layers()
+        every = self.first_layer(), *weights_of(self.rest)
         return Mlp(tuple(to_numpy(*layer) for layer in every), "relu")
 
-    def _later_layers(self) -> list[tuple[Tensor, Tensor]]:
-        return [(layer.weight, layer.bias) for layer in self.rest if isinstance(layer, nn.Linear)]
+
+def weights_of(network: nn.Sequential) -> list[tuple[Tensor, Tensor]]:
+    return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
+
+
+def run_quickly(weights: Sequence[tuple[Tensor, Tensor]], inputs: Tensor) -> Tensor:
+    """ReLU layers with one output. The hidden ones run in bfloat16 where the processor has it.
+
+    Torch generates such code anew for each shape, so the rows are padded to a round number.
+    """
+    rows = len(inputs)
+    values = torch.empty(rows + -rows % 256, inputs.shape[1], dtype=_QUICK_FLOAT)
+    values[:rows], values[rows:] = inputs, 0
+    for weight, bias in weights[:-1]:
+        values = nn.functional.linear(values, weight.to(values), bias.to(values)).relu_()
+    weight, bias = weights[-1]
+    return (values.float().mv(weight[0]) + bias)[:rows]
 
 
 def to_scorer(heads: Iterable[HeadNetwork]) -> Scorer:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from crib_env.engine import Scorer, make_rules
 from crib_training.action_features import heads_for
-from crib_training.networks import HeadNetwork, layers
+from crib_training.networks import HeadNetwork, layers, run_quickly, to_scorer, weights_of
 
 _ILLEGAL = -1e8
 
@@ -59,7 +59,7 @@ class ScorerPolicy(MaskableActorCriticPolicy):
             "lr_schedule": self._dummy_schedule,
         }
 
-    def log_chances(self, observations: Tensor, masks: Any) -> Tensor:
+    def log_chances(self, observations: Tensor, masks: Any, quickly: bool = False) -> Tensor:
         shape = (len(observations), self._n_actions)
         legal = np.ones(shape, bool) if masks is None else _as_array(masks).reshape(shape) != 0
         scores = torch.full(shape, _ILLEGAL, device=observations.device)
@@ -68,7 +68,7 @@ class ScorerPolicy(MaskableActorCriticPolicy):
             rows, actions, inputs = (
                 torch.from_numpy(array).to(scores.device) for array in gathered
             )
-            scores[rows, actions] = head(inputs)
+            scores[rows, actions] = head.quickly(gathered[2]) if quickly else head(inputs)
         return scores.log_softmax(dim=1)
 
     def forward(
@@ -83,10 +83,16 @@ class ScorerPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances = self.log_chances(obs, action_masks)
+        quickly = obs.is_cpu and self.training
+        log_chances = self.log_chances(obs, action_masks, quickly)
+        values = (
+            run_quickly(weights_of(self.value_net), obs)[:, None]
+            if quickly
+            else self.value_net(obs)
+        )
         bounded = log_chances.clamp(min=-30)
         entropy = -(bounded.exp() * bounded).sum(dim=1)
-        return self.value_net(obs), log_chances.gather(1, actions[:, None])[:, 0], entropy
+        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         return self.action_dist.proba_distribution(self.log_chances(obs, action_masks))
@@ -95,7 +101,7 @@ class ScorerPolicy(MaskableActorCriticPolicy):
         return self.value_net(obs)
 
     def to_scorer(self) -> Scorer:
-        return Scorer(tuple((head.features, head.to_mlp()) for head in self.heads))
+        return to_scorer(self.heads)
 
 
 def _as_array(values: Any) -> Any:
