@@ -8,6 +8,7 @@ from typing import BinaryIO, Generic, TypeVar
 import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from crib_env.checks import Argument, CribError
@@ -72,7 +73,8 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         torch.set_num_threads(max(self.recipe.threads - 1, 1))  # The trainer sets it back.
         self.begin(seed)
         rng, logged = np.random.default_rng([seed, 1]), self.steps
-        with ThreadPoolExecutor(1) as pool:
+        # Idle threads of BLAS spin, and would take the core that the games need.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
             playing = pool.submit(self.play, self.actor(), self.temperature)
             while self.steps < end and go_on(self.steps):
                 batch, decisions = playing.result()
