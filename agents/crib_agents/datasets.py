@@ -196,6 +196,7 @@ def collect(
     env, needed = infer_game([spec], env)
     arguments = needed | arguments
     seed, options = check_int("seed", seed, 0), arguments | {"illegal_action": "raise"}
+    options: dict[str, Any] = options
     episodes = Episodes(env, min(games, _BATCH), observation, **options)
     if episodes.every_seat:
         raise CribError('a data set follows one seat; in place of "self", name the agent again')
