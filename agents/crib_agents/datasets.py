@@ -195,8 +195,8 @@ def collect(
         raise CribError(f"more than {_MAX_IN_MEMORY:,} games need a folder: give out")
     env, needed = infer_game([spec], env)
     arguments = needed | arguments
-    seed, options = check_int("seed", seed, 0), arguments | {"illegal_action": "raise"}
-    options: dict[str, Any] = options
+    seed = check_int("seed", seed, 0)
+    options: dict[str, Any] = arguments | {"illegal_action": "raise"}
     episodes = Episodes(env, min(games, _BATCH), observation, **options)
     if episodes.every_seat:
         raise CribError('a data set follows one seat; in place of "self", name the agent again')
