@@ -205,7 +205,6 @@ def test_a_mapping_of_places_is_read_by_its_keys():
         {"env": SQUARES, "deck": set(DECK)},
         {"env": SQUARES, "deck": dict.fromkeys(DECK, 1)},
     ],
-    ids=lambda arguments: str(arguments)[:40],
 )
 def test_what_has_no_order_is_refused_where_order_matters(arguments):
     with pytest.raises(CribError, match="must be"):
