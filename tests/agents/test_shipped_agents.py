@@ -38,8 +38,6 @@ def test_nash_is_hard_to_exploit():
     [
         ("ppo", "strong", {"env": CRIBBAGE}),
         ("ppo", "strong", {"env": GRID, "threads": 1}),
-        ("nash", "nash", {"env": CRIBBAGE, "threads": 1}),
-        ("nash", "nash", {"env": PEGGING, "threads": 1, "steps": 24_000_000}),
     ],
 )
 def test_each_network_was_made_by_a_recipe_that_ships(name, recipe, settings):

@@ -58,6 +58,8 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
     @property
     def temperature(self) -> float:
         first, last = self.recipe.ent_coef, self.recipe.final_ent_coef
+        if not first * last:  # No geometric path has an end at 0.
+            return first + (last - first) * self.progress
         return first ** (1 - self.progress) * last**self.progress
 
     @property

@@ -6,8 +6,10 @@ import pytest
 from crib_env import score_hand
 from crib_env.cards import DECK, from_bits
 from crib_training.recipes.recipe import load_recipe
-from crib_training.selfplay.deals import CribbageDeals
+from crib_training.selfplay.deals import CribbageDeals, PeggingDeals
 from crib_training.selfplay.stakes import win_chances
+from crib_training.selfplay.turns import back_up
+from env_kit import PEGGING
 
 pytestmark = pytest.mark.rules
 
@@ -77,3 +79,71 @@ def test_the_chance_before_a_deal_is_the_mean_of_what_the_deal_comes_to(deals):
     assert not (deals.needs <= 0).all(axis=1).any()  # and that ends the deal.
     assert endings.mean() == pytest.approx(foreseen.mean(), abs=0.01)
     assert np.corrcoef(endings, foreseen)[0, 1] > 0.9
+
+
+def pegging_deals(ranks, count, **settings):
+    settings |= {"env": PEGGING, "env_args": {"ranks": ranks}, "n_envs": count}
+    return PeggingDeals(load_recipe("nash", settings), 0)
+
+
+@pytest.mark.parametrize("observation", ["raw", "features"])
+def test_deals_are_pooled_exactly_when_they_look_alike(observation, monkeypatch):
+    deals = pegging_deals("A5TK", 4096, observation=observation)
+    choose, pooled = deals._choose, []
+
+    def checked(rows, *arguments):
+        turn = choose(rows, *arguments)
+        seen = turn.seen[:, : deals.observations.shape[1]]
+        assert np.array_equal(deals.observations[rows], seen[turn.positions])
+        assert np.array_equal(deals.held[rows], deals.held[turn.examples][turn.positions])
+        distinct, numbers = np.unique(seen, axis=0, return_inverse=True)
+        assert len({*zip(numbers.ravel(), turn.views, strict=True)}) == turn.views[-1] + 1
+        pooled.append(len(rows) / len(distinct))
+        return turn
+
+    monkeypatch.setattr(deals, "_choose", checked)
+    deals.play(uniform, 0.5)
+    assert min(pooled) > 1
+
+
+@pytest.mark.parametrize("game", ["small deck", "full deck", "whole game"])
+def test_what_the_rules_settle_is_what_the_deal_then_comes_to(game, deals):
+    if game != "whole game":
+        deals = pegging_deals("A5TK" if game == "small deck" else "A23456789TJQK", 2048)
+    played, settled = deals.play(uniform, 0.0), 0
+    for turn in played.pegging:
+        taken = turn.positions, turn.actions
+        sure = ~turn.unsettled[taken]
+        endings = (1 - 2 * turn.roles[turn.positions]) * played.endings[turn.deals]
+        assert turn.known[taken][sure] == pytest.approx(endings[sure], abs=1e-6)
+        settled += sure.sum()
+    assert settled > 2048
+
+
+@pytest.mark.parametrize("explore", [0.0, 0.6])
+def test_returns_are_those_of_the_policy_however_much_it_explores(explore):
+    def high_cards(observations, masks):
+        return np.tile(np.arange(13, dtype=np.float32), (len(masks), 1))
+
+    played = pegging_deals("456", 1 << 15).play(high_cards, explore)
+    returns = played.endings.copy()
+    for turn in reversed(played.pegging):
+        back_up(turn, np.zeros_like(turn.chances), 1.0, returns)
+    plain = pegging_deals("456", 1 << 15).play(high_cards, 0.0).endings.mean()
+    assert returns.mean() == pytest.approx(plain, abs=0.08)
+    assert (abs(played.endings.mean() - plain) > 0.16) == bool(explore)
+
+
+def test_the_weights_take_most_of_the_others_exploring_away():
+    def highest(observations, masks):
+        return np.tile(30 * np.arange(13, dtype=np.float32), (len(masks), 1))
+
+    deals = pegging_deals("A23456789TJQK", 4096)
+    leads, replies = deals.play(highest, 0.5).pegging[:2]
+    chances = np.ones(deals.n)
+    chances[leads.deals] = leads.chances[leads.positions, leads.actions]
+    strayed = chances[replies.examples] < 0.5
+    assert strayed.mean() > 0.3
+    assert np.average(strayed, weights=replies.weights) == pytest.approx(
+        0.1 * strayed.mean(), rel=0.2
+    )

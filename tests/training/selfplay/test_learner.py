@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,6 +8,8 @@ import crib_agents
 from crib_env import CribError
 from crib_env.engine import make_rules
 from crib_training import train
+from crib_training.recipes.recipe import load_recipe
+from crib_training.selfplay.learner import NashLearner
 from env_kit import CRIBBAGE, GRID, PEGGING
 
 SMALL = {"env": PEGGING, "env_args": {"ranks": "456"}}
@@ -67,6 +72,36 @@ def test_the_agent_samples_and_reads_nothing_but_its_observation(tmp_path, game)
     assert not crib_agents.load(f"{run.path}?sample=0", game["env"], **run.recipe.env_args).sample
     for features, _ in agent.policy.heads:
         assert features.wires[:, 2].max() < make_rules(game["env"]).observation_sizes["raw"]
+
+
+def test_a_stored_run_opens_and_goes_on(tmp_path):
+    run = shutil.copytree(Path(__file__).parents[2] / "samples" / "run-nash-v1", tmp_path / "run")
+    before = crib_agents.exploitability(run).value
+    resumed = train(out=run, resume=True)
+    assert resumed.finished
+    assert resumed.curve[0].mean == pytest.approx(before, abs=1e-3)
+    assert resumed.curve[-1].mean < before
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game["env"])
+def test_a_batch_of_one_deal_trains(tmp_path, game):
+    assert train("nash", tmp_path, **TINY | game | {"n_envs": 1, "steps": 200}).finished
+
+
+@pytest.mark.parametrize(("steps", "deals"), [(1000, 256), (2**20, 512), (10**9, 16_384)])
+def test_the_batch_grows_with_the_run_unless_it_is_set(steps, deals):
+    assert load_recipe("nash", {"steps": steps}).n_envs == deals
+    assert load_recipe("nash", {"steps": steps, "n_envs": 100}).n_envs == 100
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "halfway"), [(0.4, 0.1, 0.2), (0.4, 0, 0.2), (0, 0.4, 0.2), (0, 0, 0)]
+)
+def test_the_entropys_weight_moves_from_one_end_to_the_other(first, last, halfway):
+    ends = {"ent_coef": first, "final_ent_coef": last}
+    learner = NashLearner(load_recipe("nash", TINY | SMALL | ends))
+    learner.steps = TINY["steps"] // 2
+    assert learner.temperature == pytest.approx(halfway)
 
 
 def test_nan_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):

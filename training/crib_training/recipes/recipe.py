@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +29,6 @@ _ONLY_FOR = {
     ),
     ("ppo", "nash"): ("critic",),
     ("nash", "afterstate"): ("final_ent_coef",),
-    ("ppo", "afterstate"): ("batch_size",),
     ("nash",): ("explore", "magnet"),
 }
 
@@ -166,7 +165,15 @@ def load_recipe(
         raise CribError(f"the {learner} learner does not play {env}")
     for layer in (own, overrides):
         settings = overlay(settings, layer)
-    return recipe_of(settings, {"env": env})
+    recipe = recipe_of(settings, {"env": env})
+    if learner == "nash" and "n_envs" not in settings:
+        return replace(recipe, n_envs=_deals_in_a_batch(recipe.steps))
+    return recipe
+
+
+def _deals_in_a_batch(steps: int) -> int:
+    """Large batches are the quicker, but self-play needs some hundreds of them to settle."""
+    return min(max(1 << steps.bit_length() >> 12, 256), 16_384)
 
 
 def recipe_of(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:

@@ -105,15 +105,11 @@ def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str
     return load_recipe(recipe, {"env": saved.env, "seed": saved.seed, **settings})
 
 
-def make_learner(recipe: Recipe, device: str) -> Learner:
-    return _LEARNERS[recipe.learner](recipe, device)
-
-
 class Trainer:
     """Making one refuses all that can be refused, so do it before a folder is made."""
 
     def __init__(self, recipe: Recipe, device: str) -> None:
-        self.recipe, self.learner = recipe, make_learner(recipe, device)
+        self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
         self.evaluation = Evaluation.of(recipe)
         self.learner.agent()  # An agent file cannot hold every delegate.
         self.history: History | None = None

@@ -6,41 +6,26 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from crib_env.core.kernel import kernel
 from crib_env.engine import Array, Scorer
 from crib_training.recipes.recipe import Recipe
-from crib_training.selfplay import hidden
+from crib_training.selfplay import lookahead
+from crib_training.selfplay.discards import count_shows, value_discards
 from crib_training.selfplay.features import critics_parts
 from crib_training.selfplay.stakes import DEALER, MOST_NEEDED, PONE, margins, win_chances
+from crib_training.selfplay.turns import Turn, draw, softmax
 from crib_training.shaping.scores import typical_scores
 
 _NEGLIGIBLE = 0.003
 """A less likely discard has next to no gradient, so it is neither valued nor trained on."""
 _DEALS_FOR_WIN_CHANCES = 4096
-
-
-@dataclass
-class Turn:
-    """One decision in each of some deals. Values are the mover's."""
-
-    deals: Array
-    roles: Array
-    seen: Array
-    """The observations, each followed by what only the critic sees."""
-    chances: Array
-    actions: Array
-    on_policy: Array
-    """The action's chance by the policy over its chance with exploring, up to 1."""
-    masks: Array
-    """The actions to value and train on."""
-    known: Array
-    """The part of each action's value that the rules give."""
-    baselines: Array
-    """The critic learns what a deal comes to, less this."""
+_MOST_TURNS = 9
+"""Two discards, and every card but the last."""
 
 
 @dataclass
 class Played:
+    seen: Array
+    """Each turn's `seen` is a slice of it. Joining them later would take a tenth of the time."""
     pegging: list[Turn]
     endings: Array
     """What each deal came to, for the pone."""
@@ -67,11 +52,19 @@ class PeggingDeals:
     def play(self, policy: Scorer, explore: float) -> Played:
         self._deal(np.full((self.n, 2), MOST_NEEDED))
         self.held = 4 * self._by_role(self.envs.state().reshape(self.n, 2, 13))
+        hands = self.held @ 5.0 ** np.arange(13)
+        self.private = np.unique(hands, return_inverse=True)[1].reshape(self.n, 2)
         return self._peg(policy, explore)
 
     def _deal(self, needs: Array) -> None:
         self.observations, self.infos = self.envs.reset()
         self.needs, self.pones = needs, self.infos["to_move"].copy()
+        self.seen = np.zeros((_MOST_TURNS * self.n, self.at["stakes"].max() + 1), np.float32)
+        self.rows_seen = 0
+        self.reach = np.ones((self.n, 2))
+        # Numbers for the cards laid, and for what each role alone knows. The latter fit in 16 bits.
+        self.public = np.zeros(self.n, np.int64)
+        self.private = np.arange(self.n).repeat(2).reshape(self.n, 2)
 
     def _by_role(self, by_seat: Array) -> Array:
         return by_seat[np.arange(self.n)[:, None], self.pones[:, None] ^ [PONE, DEALER]]
@@ -86,43 +79,66 @@ class PeggingDeals:
                 turns.append(turn := self._choose(deals, policy, explore))
                 self._value_cards(turn)
                 actions[deals] = turn.actions
-            self.held[rows, roles, actions - (legal.shape[1] - 13)] -= 1
+            ranks = actions - (legal.shape[1] - 13)
+            self.held[rows, roles, ranks] -= 1
+            self.public = 26 * self.public + 13 * roles + ranks
             self._step(actions)
-        return Played(turns, self.scales * self.stakes[tuple(self.needs.clip(0).T)])
+        return Played(self.seen, turns, self.scales * self.stakes[tuple(self.needs.clip(0).T)])
 
-    def _choose(self, deals: Array, policy: Scorer, explore: float, least: float = 0.0) -> Turn:
+    def _choose(self, deals: Array, policy: Scorer, explore: float) -> Turn:
         roles = self.infos["to_move"][deals] ^ self.pones[deals]
-        legal, seen = self.infos["action_mask"][deals].view(bool), self._see(deals, roles)
-        chances, masks = policy(seen, legal), np.empty_like(legal)
-        actions, on_policy = np.empty(len(deals), np.int64), np.empty(len(deals), np.float32)
-        _draw(
-            chances, legal, explore, least, self.rng.random(len(deals)), actions, on_policy, masks
+        own, other = self.private[deals, roles], self.private[deals, 1 - roles]
+        view_keys = (2 * self.public[deals] + roles) << 16 | own
+        _, firsts, positions, counts = np.unique(
+            view_keys << 16 | other, return_index=True, return_inverse=True, return_counts=True
         )
-        known, baselines = np.zeros(masks.shape), np.zeros(len(deals))
-        return Turn(deals, roles, seen, chances, actions, on_policy, masks, known, baselines)
+        _, asked, views = np.unique(view_keys[firsts], return_index=True, return_inverse=True)
+        examples, roles = deals[firsts], roles[firsts]
+        legal, seen = self.infos["action_mask"][examples].view(bool), self._see(examples, roles)
+        chances = policy(seen if len(asked) == len(seen) else seen[asked], legal[asked])
+        softmax(chances, legal[asked])
+        chances, known = chances[views], np.zeros(legal.shape)
+        turn = Turn(
+            self.rows_seen - len(seen),
+            deals,
+            positions,
+            np.zeros(len(deals), np.int64),
+            examples,
+            views,
+            roles,
+            counts * self.reach[examples, roles],
+            seen,
+            chances,
+            np.zeros_like(chances),
+            legal,
+            legal.copy(),
+            known,
+            known,
+        )
+        draw(turn, counts, self.rng.random(len(counts)), explore, self.reach)
+        return turn
 
     def _see(self, deals: Array, roles: Array) -> Array:
-        seen = np.zeros((len(deals), self.at["stakes"].max() + 1), np.float32)
+        seen = self.seen[self.rows_seen :][: len(deals)]
+        self.rows_seen += len(deals)
         seen[:, : self.observations.shape[1]] = self.observations[deals]
         return seen
 
     def _value_cards(self, turn: Turn) -> None:
-        deals, known, at = turn.deals, turn.known, self.at
-        critics = turn.seen[:, at["other_ranks"][0] :]
-        critics[:, :13] = self.held[deals, 1 - turn.roles]
+        deals, known, at = turn.examples, turn.known, self.at
         plays = turn.seen[:, at["plays"].min() : at["plays"].max() + 1]
-        hidden.value_cards(
+        lookahead.value_cards(
             self.stakes,
             self.scales[deals],
             turn.roles,
             self.needs[deals],
             plays.reshape(-1, *at["plays"].shape),
-            self.held[deals, turn.roles],
+            self.held[deals],
             turn.masks[:, -13:],
-            critics,
+            turn.seen[:, at["other_ranks"][0] :],
             known[:, -13:],
+            turn.unsettled[:, -13:],
         )
-        turn.baselines = known[np.arange(len(deals)), turn.actions]
 
     def _step(self, actions: Array) -> None:
         """Take the mover's points, the show's aside, from what it needs."""
@@ -157,9 +173,10 @@ class CribbageDeals(PeggingDeals):
         for role, turn in enumerate(discards):
             turn.seen[:, self.at["other_ranks"]] = self.held[:, 1 - role]
             cards = self.hands, self.throws
-            hidden.value_discards(wins.before_pegging, needs, *cards, role, turn.masks, turn.known)
-            turn.known *= ((1 - 2 * role) * self.scales * wins.show_matters[place])[:, None]
-            turn.baselines = (1 - 2 * role) * self.scales * wins.before_deal[place]
+            value_discards(wins.before_pegging, needs, *cards, role, turn.masks, turn.known)
+            scales = (1 - 2 * role) * self.scales
+            turn.known[:] *= (scales * wins.show_matters[place])[:, None]
+            turn.baselines[:] = (scales * wins.before_deal[place])[:, None]
         return replace(self._peg(policy, explore), discards=discards)
 
     def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
@@ -174,12 +191,14 @@ class CribbageDeals(PeggingDeals):
         flags, turns = self.envs.state().reshape(self.n, 4, 52), []
         self.hands = self._by_role(flags).astype(np.int64) @ (1 << np.arange(52))
         for _ in (PONE, DEALER):
-            turns.append(self._choose(np.arange(self.n), policy, 0.0, _NEGLIGIBLE))
-            self._step(turns[-1].actions)
+            turn = self._choose(np.arange(self.n), policy, 0.0)
+            turn.masks[:] = turn.unsettled[:] = (turn.chances >= _NEGLIGIBLE) | (turn.tried > 0)
+            turns.append(turn._replace(baselines=np.empty_like(turn.known)))
+            self._step(turn.actions)
         self.throws = np.column_stack([turn.actions for turn in turns])
         self.held = np.empty((self.n, 2, 13), np.float32)
         starters = flags[:, -1].argmax(axis=1)
-        hidden.count_shows(self.hands, self.throws, starters, self.shows, self.held)
+        count_shows(self.hands, self.throws, starters, self.shows, self.held)
         return turns
 
     def _see(self, deals: Array, roles: Array) -> Array:
@@ -187,34 +206,3 @@ class CribbageDeals(PeggingDeals):
         own_first = self.needs[deals[:, None], roles[:, None] ^ [PONE, DEALER]]
         seen[:, self.at["needed"][:2]] = own_first / MOST_NEEDED
         return seen
-
-
-@kernel
-def _draw(
-    chances: Array,
-    legal: Array,
-    explore: float,
-    negligible: float,
-    fractions: Array,
-    actions: Array,
-    on_policy: Array,
-    masks: Array,
-) -> None:
-    """Turn scores into chances, and draw by them or, with the chance `explore`, uniformly."""
-    for row in range(len(chances)):
-        best, choices, total = -np.inf, 0, 0.0
-        for action in range(legal.shape[1]):
-            if legal[row, action]:
-                best, choices = max(best, chances[row, action]), choices + 1
-        for action in range(legal.shape[1]):
-            chances[row, action] = np.exp(chances[row, action] - best) if legal[row, action] else 0
-            total += chances[row, action]
-        left = fractions[row]
-        for action in range(legal.shape[1]):
-            chances[row, action] = chance = chances[row, action] / total
-            masks[row, action] = legal[row, action] and chance >= negligible
-            if legal[row, action] and left >= 0:
-                with_exploring = (1 - explore) * chance + explore / choices
-                actions[row], on_policy[row] = action, min(chance / with_exploring, 1)
-                left -= with_exploring
-        masks[row, actions[row]] = True

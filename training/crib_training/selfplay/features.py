@@ -16,8 +16,10 @@ from crib_training.action_features import (
 )
 
 PROBES = (1, 2, 4, 8)
-HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "replies": (13, 6), "stakes": (2, len(PROBES))}
-"""What follows an observation for the critic alone. `hidden.py` fills it in."""
+OUTLOOK = 6
+"""How many figures the critic gets for each rank that can be laid."""
+HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes": (2, len(PROBES))}
+"""What follows an observation for the critic alone. `lookahead.py` fills it in."""
 _NEAR_THE_FINISH = tuple(points / 121 for points in (2, 4, 7, 11, 16, 22, 30, 44))
 
 
@@ -70,6 +72,6 @@ def _critics_lay(at: Parts, rank: int) -> Inputs:
     yield from pegging_inputs(at, rank)
     yield at["other_ranks"], 1
     yield window(at["other_ranks"], rank - 2, 5), 1
-    yield at["replies"][rank], 0.5
+    yield at["outlook"][rank], 0.5
     if "needed" in at:
         yield at["stakes"].ravel(), 1, 1

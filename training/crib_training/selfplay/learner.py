@@ -1,5 +1,6 @@
 """The update: expected SARSA(λ) for the critic, and for the policy a gradient over all actions."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,16 +14,19 @@ from crib_training.action_features import Head
 from crib_training.actor_learner import ActorLearner
 from crib_training.networks import HeadNetwork, to_scorer
 from crib_training.recipes.recipe import Recipe
-from crib_training.selfplay.deals import CribbageDeals, PeggingDeals, Turn
+from crib_training.selfplay.deals import CribbageDeals, PeggingDeals
 from crib_training.selfplay.features import heads
+from crib_training.selfplay.turns import Turn, back_up
 from crib_training.soap import Soap
 
 _MAGNETS_PACE = 0.03
 """How far the magnet moves towards the policy at each update."""
 _CRITICS_PACE = 2.0
 """Its learning rate over the policy's."""
-_CORRECTION, _LEAST_CHANCE = 0.5, 0.1
-"""The move made gets this share of the critic's error, over its chance: less bias, more noise."""
+_WEIGHTING = 0.7
+"""A row counts as its deals to this power, since a best response steers towards rare positions."""
+_FLATTENING = 0.5
+"""An action counts as its chance to this power, so that an unlikely one can still come back."""
 
 
 class Actor(NamedTuple):
@@ -31,23 +35,31 @@ class Actor(NamedTuple):
     magnet: Scorer
 
 
-class Valued(NamedTuple):
-    turn: Turn
+class Examples(NamedTuple):
+    """What a network is to learn from."""
+
+    rows: Array
+    """In the batch's `seen`."""
+    masks: Array
     values: Array
-    """[decision, action], each row up to a constant."""
-    targets: Array
-    """For the critic, of the action taken."""
+    """For the policy [row, action], up to a constant. For the critic, of the one action masked."""
+    weights: Array
+
+    def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
+        """They share up to `most` rows, and the weights of each sum to 1."""
+        for some in np.array_split(rng.permutation(len(self.rows))[:most], count):
+            if len(some):
+                rows, masks, values, deals = (column[np.sort(some)] for column in self)
+                weights = deals.astype(np.float32) ** _WEIGHTING
+                yield Examples(rows, masks, values, weights / weights.sum())
 
 
 class Batch(NamedTuple):
-    """The decisions of one phase, ready for a step of its networks."""
+    """Of one phase."""
 
-    places: tuple[Array, Array]
-    inputs: Array
-    """The policy's, for each of those places in `values`."""
-    values: Array
-    critics_inputs: Array
-    targets: Array
+    seen: Array
+    policys: Examples
+    critics: Examples
 
 
 class Phase(nn.Module):
@@ -59,36 +71,36 @@ class Phase(nn.Module):
         self.critic = HeadNetwork(critic, recipe.critic)
         self.magnet = HeadNetwork(policy, recipe.hidden)
         self.magnet.load_state_dict(self.policy.state_dict())
-        # Momentum would carry each seat past its answer to the other, and widen their cycles.
-        self.policys_optimiser = Soap(self.policy.parameters(), momentum=0.0)
+        # More momentum would carry each seat past its answer to the other, and widen their cycles.
+        self.policys_optimiser = Soap(self.policy.parameters(), momentum=0.6)
         self.critics_optimiser = Soap(self.critic.parameters())
 
-    def batch_of(self, valued: list[Valued]) -> Batch:
-        columns = ((v.turn.seen, v.turn.masks, v.turn.actions, v.values, v.targets) for v in valued)
-        seen, masks, actions, values, targets = map(np.concatenate, zip(*columns, strict=True))
-        free = masks.sum(axis=1) > 1
-        rows, moves, inputs = self.policy.features.gather(seen, masks & free[:, None])
-        taken = actions[:, None] == np.arange(masks.shape[1])
-        critics_inputs = self.critic.features.gather(seen, taken)[2]
-        return Batch((rows, moves), inputs, values, critics_inputs, targets)
-
-    def step(self, batch: Batch, regularisation: float, rate: float) -> dict[str, float]:
+    def improve_policy(
+        self, seen: Array, examples: Examples, regularisation: float, rate: float
+    ) -> float:
+        rows, moves, inputs = self.policy.features.gather(seen[examples.rows], examples.masks)
         scores, places = (
-            self.policy.quickly(batch.inputs),
-            tuple(map(torch.from_numpy, batch.places)),
+            self.policy.quickly(inputs),
+            (torch.from_numpy(rows), torch.from_numpy(moves)),
         )
-        table = torch.full(batch.values.shape, -1e6).index_put_(places, scores.detach())
+        table = torch.full(examples.values.shape, -1e6).index_put_(places, scores.detach())
         logs = table.log_softmax(dim=1).clamp_(min=-30)
-        chances, values = logs.exp(), torch.from_numpy(batch.values) - regularisation * logs
-        slopes = (chances * (values - (chances * values).sum(dim=1, keepdim=True)))[places]
-        self.policys_optimiser.descend(-scores.dot(slopes) / len(table), rate)
-        errors = self.critic.quickly(batch.critics_inputs) - torch.from_numpy(batch.targets)
-        self.critics_optimiser.descend(loss := errors.square().mean(), _CRITICS_PACE * rate)
+        values = torch.from_numpy(examples.values) - regularisation * logs
+        shares, weights = (_FLATTENING * table).softmax(dim=1), torch.from_numpy(examples.weights)
+        advantages = values - (shares * values).sum(dim=1, keepdim=True)
+        slopes = (weights[:, None] * shares * advantages)[places]
+        self.policys_optimiser.descend(-scores.dot(slopes), rate)
         with torch.no_grad():
             for slow, fast in zip(self.magnet.parameters(), self.policy.parameters(), strict=True):
                 slow.lerp_(fast, _MAGNETS_PACE)
-        entropy = -(chances * logs)[places].sum() / len(table)
-        return {"critic_loss": loss.item(), "entropy": entropy.item()}
+        return -(logs.exp() * logs).sum(dim=1).dot(weights).item()
+
+    def improve_critic(self, seen: Array, examples: Examples, rate: float) -> float:
+        inputs = self.critic.features.gather(seen[examples.rows], examples.masks)[2]
+        errors = self.critic.quickly(inputs) - torch.from_numpy(examples.values)
+        loss = errors.square().dot(torch.from_numpy(examples.weights))
+        self.critics_optimiser.descend(loss, rate)
+        return loss.item()
 
 
 class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
@@ -129,28 +141,45 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         valued = {"peg": [self._value(actor, turn, returns) for turn in reversed(played.pegging)]}
         # Neither discard depends on the other, so both lead straight to the pegging.
         valued["discard"] = [self._value(actor, turn, returns.copy()) for turn in played.discards]
-        batches = {name: self.phases[name].batch_of(own) for name, own in valued.items() if own}
-        return batches, sum(len(batch.targets) for batch in batches.values())
+        batches = {
+            name: Batch(played.seen, *map(_joined, zip(*own, strict=True)))
+            for name, own in valued.items()
+            if own
+        }
+        return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
 
-    def _value(self, actor: Actor, turn: Turn, returns: Array) -> Valued:
-        """Also moves `returns`, the pone's λ-return by deal, back to before this turn."""
-        sign, taken = 1 - 2 * turn.roles, (np.arange(len(turn.deals)), turn.actions)
-        learned = actor.critic(turn.seen, turn.masks)
-        targets = sign * returns[turn.deals] - turn.baselines
-        errors = (targets - learned[taken]) * turn.on_policy
-        values = turn.known + learned
-        advantages = np.where(turn.masks, values - values[taken][:, None], 0)
-        means = turn.baselines + learned[taken] + (turn.chances * advantages).sum(axis=1)
-        returns[turn.deals] = sign * (means + self.recipe.gae_lambda * errors)
-        advantages[taken] += _CORRECTION * errors / np.maximum(turn.chances[taken], _LEAST_CHANCE)
+    def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
+        """For the policy, and for the critic. It also moves `returns` back to before this turn."""
+        learned = actor.critic(turn.seen, turn.unsettled)
+        targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
+        asked = np.flatnonzero(np.diff(turn.views, prepend=-1))
+        free = turn.masks[asked].sum(axis=1) > 1
+        asked, weights = asked[free], np.bincount(turn.views, turn.weights)[free]
+        masks, values = turn.masks[asked], (sums[free] / weights[:, None]).astype(np.float32)
         if self.recipe.magnet:
-            advantages += self.recipe.magnet * actor.magnet(turn.seen, turn.masks)
-        return Valued(turn, advantages.astype(np.float32), targets.astype(np.float32))
+            values += self.recipe.magnet * actor.magnet(turn.seen[asked], masks)
+        rows, actions = ((turn.tried > 0) & turn.unsettled).nonzero()
+        taken = actions[:, None] == np.arange(masks.shape[1])
+        return (
+            Examples(turn.first_row + asked, masks, values, weights),
+            Examples(turn.first_row + rows, taken, targets[rows, actions], turn.weights[rows]),
+        )
 
     def update(self, batch: dict[str, Batch], rng: np.random.Generator) -> dict[str, float]:
-        regularisation = self.temperature + self.recipe.magnet
-        return {
-            f"{phase}_{name}": figure
-            for phase, own in batch.items()
-            for name, figure in self.phases[phase].step(own, regularisation, self.rate).items()
-        }
+        regularisation, size = self.temperature + self.recipe.magnet, self.recipe.batch_size
+        figures = {}
+        for name, (seen, policys, critics) in batch.items():
+            phase, views = self.phases[name], len(policys.rows)
+            steps = max(round(views / size), 1)
+            for some in policys.minibatches(steps, views, rng):
+                entropy = phase.improve_policy(seen, some, regularisation, self.rate)
+                figures[f"{name}_entropy"] = entropy
+            # A small deck has many positions to a view, and the critic would take most of the time.
+            for some in critics.minibatches(steps, max(views, size), rng):
+                loss = phase.improve_critic(seen, some, _CRITICS_PACE * self.rate)
+                figures[f"{name}_critic_loss"] = loss
+        return figures
+
+
+def _joined(examples: Iterable[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*examples, strict=True)))
