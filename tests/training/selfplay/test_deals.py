@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -147,3 +148,22 @@ def test_the_weights_take_most_of_the_others_exploring_away():
     assert np.average(strayed, weights=replies.weights) == pytest.approx(
         0.1 * strayed.mean(), rel=0.2
     )
+
+
+def test_a_pair_of_hands_weighs_its_chance_and_not_how_often_it_was_dealt():
+    cards, ways = set(range(12)), Counter()
+    for pones in combinations(cards, 4):
+        for dealers in combinations(cards - set(pones), 4):
+            ways[
+                tuple(
+                    sum(card // 4 == rank for card in hand)
+                    for hand in (pones, dealers)
+                    for rank in range(3)
+                )
+            ] += 1
+    deals = pegging_deals("A23", 1 << 15)
+    lead = deals.play(uniform, 0.0).pegging[0]
+    hands = 4 * lead.seen[:, deals.at["ranks"][:3]], lead.seen[:, deals.at["other_ranks"][:3]]
+    expected = np.array([deals.n * ways[tuple(pair)] / ways.total() for pair in np.hstack(hands)])
+    assert lead.weights == pytest.approx(expected / (1 - np.exp(-expected)), rel=1e-3)
+    assert np.bincount(lead.positions) != pytest.approx(expected, rel=0.2)

@@ -1,11 +1,14 @@
 """Playing a batch of deals against oneself, on the public `opponent="self"` batch."""
 
 from dataclasses import dataclass, field, replace
+from math import comb
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from crib_env.cards import RANKS
+from crib_env.core.kernel import array_kernel
 from crib_env.engine import Array, Scorer
 from crib_training.recipes.recipe import Recipe
 from crib_training.selfplay import lookahead
@@ -20,6 +23,8 @@ _NEGLIGIBLE = 0.003
 _DEALS_FOR_WIN_CHANCES = 4096
 _MOST_TURNS = 9
 """Two discards, and every card but the last."""
+_WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] for own in range(5)])
+"""To give each of two hands so many cards of one rank."""
 
 
 @dataclass
@@ -46,6 +51,7 @@ class PeggingDeals:
             recipe.env, self.n, observation=recipe.observation, **recipe.env_args | arguments
         )
         self.envs.reset(seed=seed)
+        self.deck = 4 * len(recipe.rules.arguments.get("ranks", RANKS))
         self.stakes, self.scales = margins(), np.ones(self.n)
         self.shows = np.zeros((self.n, 2), np.int64)
 
@@ -54,7 +60,18 @@ class PeggingDeals:
         self.held = 4 * self._by_role(self.envs.state().reshape(self.n, 2, 13))
         hands = self.held @ 5.0 ** np.arange(13)
         self.private = np.unique(hands, return_inverse=True)[1].reshape(self.n, 2)
+        self.reach *= self._fair_weights()[:, None]
         return self._peg(policy, explore)
+
+    def _fair_weights(self) -> Array:
+        """Each pair of hands weighs what it should on average, however often luck has dealt it."""
+        _, firsts, pairs, counts = np.unique(
+            self.private @ [1 << 16, 1], return_index=True, return_inverse=True, return_counts=True
+        )
+        pones, dealers = self.held[firsts].astype(np.int64).swapaxes(0, 1)
+        chances = _WAYS[pones, dealers].prod(axis=1) / (comb(self.deck, 4) * comb(self.deck - 4, 4))
+        dealt_at_all = 1 - (1 - chances) ** self.n
+        return (self.n * chances / (dealt_at_all * counts))[pairs]
 
     def _deal(self, needs: Array) -> None:
         self.observations, self.infos = self.envs.reset()
@@ -73,8 +90,8 @@ class PeggingDeals:
         turns, rows = [], np.arange(self.n)
         for _ in range(8):
             legal, roles = self.infos["action_mask"], self.infos["to_move"] ^ self.pones
-            actions = legal.argmax(axis=1)
-            deals = np.flatnonzero((legal.sum(axis=1) > 1) & (self.needs > 0).all(axis=1))
+            actions, choices = _last_and_count(legal)
+            deals = np.flatnonzero((choices > 1) & self._in_play())
             if len(deals):
                 turns.append(turn := self._choose(deals, policy, explore))
                 self._value_cards(turn)
@@ -121,7 +138,7 @@ class PeggingDeals:
     def _see(self, deals: Array, roles: Array) -> Array:
         seen = self.seen[self.rows_seen :][: len(deals)]
         self.rows_seen += len(deals)
-        seen[:, : self.observations.shape[1]] = self.observations[deals]
+        _copy_rows(self.observations, deals, seen)
         return seen
 
     def _value_cards(self, turn: Turn) -> None:
@@ -145,7 +162,10 @@ class PeggingDeals:
         rows, roles = np.arange(self.n), self.infos["to_move"] ^ self.pones
         self.observations, points, ended, _, self.infos = self.envs.step(actions)
         points = points - ended * (self.shows[rows, roles] - self.shows[rows, 1 - roles])
-        self.needs[rows, roles] -= (self.needs > 0).all(axis=1) * points.astype(np.int64)
+        self.needs[rows, roles] -= self._in_play() * points.astype(np.int64)
+
+    def _in_play(self) -> Array:
+        return np.minimum(*self.needs.T) > 0
 
 
 class CribbageDeals(PeggingDeals):
@@ -206,3 +226,22 @@ class CribbageDeals(PeggingDeals):
         own_first = self.needs[deals[:, None], roles[:, None] ^ [PONE, DEALER]]
         seen[:, self.at["needed"][:2]] = own_first / MOST_NEEDED
         return seen
+
+
+@array_kernel
+def _copy_rows(source: Array, rows: Array, target: Array) -> None:
+    """NumPy would copy them twice."""
+    for at, row in enumerate(rows):
+        for column in range(source.shape[1]):
+            target[at, column] = source[row, column]
+
+
+@array_kernel
+def _last_and_count(legal: Array) -> tuple[Array, Array]:
+    """Of each row's legal actions."""
+    lasts, counts = np.zeros(len(legal), np.int64), np.zeros(len(legal), np.int64)
+    for row in range(len(legal)):
+        for action in range(legal.shape[1]):
+            lasts[row] = max(lasts[row], action * legal[row, action])
+            counts[row] += legal[row, action]
+    return lasts, counts
