@@ -12,7 +12,8 @@ from sb3_contrib import MaskablePPO
 import crib_agents
 from crib_env import CribError
 from crib_training import train
-from crib_training.recipes import history
+
+pytestmark = pytest.mark.usefixtures("quick_pictures")
 
 SETTINGS = {
     "steps": 1024,
@@ -58,14 +59,6 @@ def train_until(last, out, **settings):
     with pytest.raises(KilledError):
         train(out=out, on_point=kill, **SETTINGS | settings)
     return out
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _quick_pictures():
-    """Drawing would take most of these tests' time."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(history, "draw_curve", lambda path, *_: path.write_text("picture"))
-        yield
 
 
 @pytest.fixture(scope="module")

@@ -10,17 +10,11 @@ import crib_agents
 from cli_kit import crib
 from crib_env import CribError
 from crib_training import train, train_seeds
-from crib_training.recipes import history
+
+pytestmark = pytest.mark.usefixtures("quick_pictures")
 
 SETTINGS = {"steps": 1024, "n_envs": 16, "evaluations": 2, "eval_games": 20, "seed": 7}
 OPTIONS = [f"--set={name}={value}" for name, value in SETTINGS.items()]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _quick_pictures():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(history, "draw_curve", lambda path, *_: path.write_text("picture"))
-        yield
 
 
 @pytest.fixture(scope="module")
