@@ -30,7 +30,7 @@ def test_nash_outpegs_heuristic_by_mixing_its_moves():
 
 @pytest.mark.slow
 def test_nash_is_hard_to_exploit():
-    assert crib_agents.exploitability("nash", env=PEGGING).value < 0.15
+    assert crib_agents.exploitability("nash", env=PEGGING).value < 0.125
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,7 @@ def test_nash_is_hard_to_exploit():
     [
         ("ppo", "strong", {"env": CRIBBAGE}),
         ("ppo", "strong", {"env": GRID, "threads": 1}),
+        ("nash", "nash", {"env": PEGGING, "threads": 1}),
     ],
 )
 def test_each_network_was_made_by_a_recipe_that_ships(name, recipe, settings):
