@@ -38,6 +38,7 @@ def test_nash_is_hard_to_exploit():
     [
         ("ppo", "strong", {"env": CRIBBAGE}),
         ("ppo", "strong", {"env": GRID, "threads": 1}),
+        ("nash", "nash", {"env": CRIBBAGE, "threads": 1}),
         ("nash", "nash", {"env": PEGGING, "threads": 1}),
     ],
 )
