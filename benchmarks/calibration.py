@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from crib_agents.expert.calibration import STAGES, Outcomes, play_from
 from crib_agents.expert.tables import load_tables
-from crib_env.core.kernel import Array
+from crib_env.arrays import Array
 
 SEED = 2026
 TARGET = 121

@@ -22,8 +22,11 @@ from crib_agents import expected_margin, exploitability, from_policy, solve, tou
 from crib_agents.pegging.player import ranks_in
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.strategies import Decisions
+from crib_env.arrays import Array
 from crib_env.cards import RANKS
-from crib_env.engine import Array, Mlp, NetworkAgent, make_rules
+from crib_env.games import make_rules
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import Mlp
 
 PEGGING = "CribbagePegging-v0"
 SEED = 2026

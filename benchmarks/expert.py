@@ -18,10 +18,10 @@ from crib_agents.expert.discards import POINTS, crib_means, value_in_points
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
 from crib_agents.pegging.solver import PeggingGame
+from crib_env.arrays import Array
 from crib_env.cards import RANKS
-from crib_env.core.cards import DECK
+from crib_env.core.cards import FULL_DECK_BITS
 from crib_env.core.cribbage.rules import DISCARD, SOURCES
-from crib_env.core.kernel import Array
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean
 from crib_env.engine.batch import GameBatch
 from crib_env.games import Rules, make_rules
@@ -127,8 +127,8 @@ def cribs() -> None:
     for low, high in combinations_with_replacement(range(13), 2):
         thrown = 1 << 4 * low | 2 << 4 * high
         own, other = (
-            crib_rank_mean(thrown, crib_odds(DECK ^ thrown, throws))
-            + crib_suit_mean(thrown, DECK ^ thrown)
+            crib_rank_mean(thrown, crib_odds(FULL_DECK_BITS ^ thrown, throws))
+            + crib_suit_mean(thrown, FULL_DECK_BITS ^ thrown)
             for throws in load_tables().keep_distribution.throws
         )
         print(f"{RANKS[low]}{RANKS[high]} own {own:.2f} opponent's {other:.2f}")

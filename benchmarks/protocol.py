@@ -22,12 +22,12 @@ from matplotlib.figure import Figure
 import crib_agents
 import crib_training
 from crib_env.storage.files import write_file
-from crib_training.recipes.curve import WIN_RATE, Point
-from crib_training.recipes.evaluation import Evaluation
+from crib_training.curves.curve import WIN_RATE, Point
+from crib_training.curves.evaluation import Evaluation
 from crib_training.recipes.recipe import Recipe, load_recipe
-from crib_training.recipes.seeds import SEEDS as SEEDS_FILE
-from crib_training.recipes.seeds import mean_of
-from crib_training.recipes.trainer import limited_threads
+from crib_training.runs.seeds import SEEDS as SEEDS_FILE
+from crib_training.runs.seeds import mean_of
+from crib_training.runs.trainer import limited_threads
 
 ROOT, RUNS = Path(__file__).parents[1], Path("runs/protocol")
 STEPS, SEEDS, FINAL_GAMES = 2**20, 5, 20_000

@@ -22,11 +22,12 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from crib_agents import tournament
-from crib_env.engine import Episodes, Mlp, Scorer
+from crib_env.engine import Episodes
+from crib_env.players.networks import Mlp, Scorer
 from crib_training import train
+from crib_training.learners.ppo.learner import PpoLearner
 from crib_training.recipes.recipe import load_recipe
-from crib_training.recipes.trainer import limited_threads
-from crib_training.sb3.learner import PpoLearner
+from crib_training.runs.trainer import limited_threads
 from crib_training.sb3.policy import ScorerPolicy
 
 PARTS: dict[str, dict[str, Any]] = {

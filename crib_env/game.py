@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.cards import Cards
 from crib_env.checks import IllegalMove, check_choice, check_int, read_key
 from crib_env.core import state as orders
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.single import LOOK
 from crib_env.engine.batch import GameBatch

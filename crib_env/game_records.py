@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from pydantic import StrictBool
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_int, check_list, errors_at
 from crib_env.core import state as orders
-from crib_env.core.kernel import Array
 from crib_env.game import Game
 from crib_env.games import Rules, make_rules
 from crib_env.notation import FORFEIT, spell_move

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from crib_env import ENV_IDS
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
-from crib_env.engine import OBSERVATIONS, Array, Mlp, NetworkAgent, Rules, make_rules
+from crib_env.games import OBSERVATIONS, Rules, make_rules
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import Mlp
 
 TORCH_ACTIVATIONS = {
     "Tanh": "tanh",

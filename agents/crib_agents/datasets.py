@@ -16,16 +16,11 @@ import numpy as np
 
 from crib_agents.io import read_tables, write_tables
 from crib_env import __version__
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_int, errors_at, require
-from crib_env.engine import (
-    OBSERVATION_VERSION,
-    Array,
-    Episodes,
-    Spec,
-    infer_game,
-    resolve,
-    rules_class,
-)
+from crib_env.engine import Episodes
+from crib_env.games import OBSERVATION_VERSION, rules_class
+from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import errors_in, read_text, user_path, write_file
 from crib_env.storage.formats import read_versioned

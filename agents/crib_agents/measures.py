@@ -14,8 +14,11 @@ from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.player import StrategyPlayer, ranks_in
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.strategies import Decisions
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, errors_at
-from crib_env.engine import Array, BatchPlayer, Spec, adapt, infer_game, make_rules, resolve
+from crib_env.games import make_rules
+from crib_env.players import BatchPlayer, close_player
+from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import PeggingView, View
 
 __all__ = ["Exploitability", "expected_margin", "exploitability", "solve"]
@@ -202,4 +205,4 @@ def _faults_of(spec: Spec, agent: Any) -> Iterator[None]:
         except Exception as error:
             raise CribError(f"it failed with {type(error).__name__}: {error}") from error
         finally:
-            adapt(agent).close()
+            close_player(agent)

@@ -5,7 +5,9 @@ from typing import Any
 
 from crib_agents.io import DATA
 from crib_env.checks import CribError
-from crib_env.engine import BatchPlayer, NetworkAgent, from_policy, load, read_agent, read_sample
+from crib_env.players import BatchPlayer, from_policy
+from crib_env.players.agent_file import NetworkAgent, read_agent
+from crib_env.players.specs import load, read_sample
 
 __all__ = ["expert", "from_policy", "load", "nash", "ppo"]
 
@@ -13,7 +15,7 @@ __all__ = ["expert", "from_policy", "load", "nash", "ppo"]
 _EXPERTS = {
     "Cribbage-v0": ("expert.player", "Expert"),
     "CribbageGrid-v0": ("solitaires.players", "GridExpert"),
-    "CribbagePegging-v0": ("pegging_expert.player", "PeggingExpert"),
+    "CribbagePegging-v0": ("pegging.expert.player", "PeggingExpert"),
     "CribbageSolitaire-v0": ("solitaires.players", "PatienceExpert"),
     "CribbageSquares-v0": ("solitaires.players", "SquaresExpert"),
 }

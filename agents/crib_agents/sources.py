@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from crib_env.checks import brief
-from crib_env.engine import PREFIX
+from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.storage.files import errors_in
 
 _OUR_PACKAGES = ("crib_env", "crib_agents", "crib_training", "crib_cli")
@@ -31,10 +31,10 @@ def source_files(spec: object, agent: object) -> dict[str, Path]:
         spec: What the user gave.
         agent: What that was resolved to.
     """
-    text = spec.strip() if isinstance(spec, str) else ""
-    if text.startswith(PREFIX):
+    parsed = parse_spec(spec if isinstance(spec, str) else "")
+    if parsed.kind is SpecKind.PROGRAM:
         return _command_files(getattr(agent, "command", ()))
-    target, _, query = text.partition("?")
+    target, query = parsed.target, parsed.query or ""
     # A script that starts a tournament is edited to resume it, so it cannot be held to a digest.
     modules = {target.rpartition(":")[0], type(agent).__module__} - {"__main__"}
     files = _named_files([unquote(option) for option in query.split("&")])
@@ -45,11 +45,6 @@ def source_files(spec: object, agent: object) -> dict[str, Path]:
             if name.partition(".")[0] not in _OUR_PACKAGES and path.is_file():
                 files |= _with_imports(path, path.parents[depth])
     return files
-
-
-def source_digests(spec: object, agent: object) -> dict[str, str]:
-    """The SHA-256 of each of the `source_files`."""
-    return {name: file_digest(path) for name, path in source_files(spec, agent).items()}
 
 
 def file_digest(path: Path) -> str:

@@ -11,7 +11,7 @@ from crib_cli.colours import styled
 from crib_cli.interactive.paging import wrap
 from crib_cli.terminal import console, printable
 from crib_cli.verdicts import by_unit, describe, judge_name
-from crib_env.engine import make_rules
+from crib_env.games import make_rules
 from crib_env.rendering.marks import phrase
 from crib_env.rendering.text import marked_text
 from crib_env.views import GridView, SquaresView

@@ -7,8 +7,8 @@ from itertools import chain, combinations, product
 from crib_cli.suits import Hand, scoring_least
 from crib_env.cards import DECK, Card, Cards, parse_cards, spell
 from crib_env.checks import CribError
-from crib_env.engine import MAX_TARGET
 from crib_env.game import Game
+from crib_env.games import MAX_TARGET
 from crib_env.views import Phase, View
 
 

@@ -6,7 +6,8 @@ from importlib.metadata import entry_points
 
 from crib_env import ENV_IDS
 from crib_env.checks import CribError
-from crib_env.engine import ENTRY_POINT_GROUP, agent_names, make_rules, resolve
+from crib_env.games import make_rules
+from crib_env.players.specs import ENTRY_POINT_GROUP, agent_names, resolve
 
 _OURS = {
     "random": "Any legal move.",

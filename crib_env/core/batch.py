@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, nth, popcount, put_flags
 from crib_env.core.instructions import fetch_add, prefetch
-from crib_env.core.kernel import Array, Struct, array_kernel, kernel
+from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import FIRST_SEAT, LINEUP, below, derive, fraction, next_random
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUBSTITUTE

@@ -102,7 +102,10 @@ def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator
             names = _names(value.__code__)
             read = (value.__globals__[name] for name in names if name in value.__globals__)
             closed_over = (cell.cell_contents for cell in value.__closure__ or ())
-            parts = (value.__code__, value.__defaults__, *read, *closed_over)
+            # A docstring is among the constants, but editing it changes no compiled code.
+            code = value.__code__
+            code = code.replace(co_consts=code.co_consts[1:]) if value.__doc__ else code
+            parts = (code, value.__defaults__, *read, *closed_over)
     elif isinstance(value, CodeType):
         yield from (value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames)
         parts = value.co_consts

@@ -7,13 +7,14 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from crib_env.arrays import Array
 from crib_env.core.instructions import put_eight_flags
-from crib_env.core.kernel import Array, kernel
+from crib_env.core.kernel import kernel
 
 NO_CARD = -1
-JACK = 10
-DECK = (1 << 52) - 1
-CLUBS = DECK // 15
+JACK_RANK_INDEX = 10
+FULL_DECK_BITS = (1 << 52) - 1
+CLUBS = FULL_DECK_BITS // 15
 """Shift left by a suit for that suit's thirteen cards."""
 THROWS = np.array([1 << first | 1 << second for first, second in combinations(range(6), 2)])
 """For each discard, the places in the sorted hand that it takes."""

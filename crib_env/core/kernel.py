@@ -8,14 +8,12 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numpy.typing import NDArray
 
 from crib_env.core.cache import KernelCache
 from crib_env.core.compiling import Kernel
 
 Struct = Any
 """One game: an item of a structured array."""
-Array = NDArray[Any]
 
 # Casts that compile to nothing, where `int` and `bool` would be compiled as functions.
 integer = cast(Callable[[Any], int], np.int64)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.arrays import Array
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.rng import derive
 
 

@@ -5,8 +5,18 @@ from math import comb
 
 import numpy as np
 
-from crib_env.core.cards import CLUBS, JACK, NO_CARD, lowest_bit, of_rank, of_suit, pips, popcount
-from crib_env.core.kernel import Array, array_kernel, integer, kernel
+from crib_env.arrays import Array
+from crib_env.core.cards import (
+    CLUBS,
+    JACK_RANK_INDEX,
+    NO_CARD,
+    lowest_bit,
+    of_rank,
+    of_suit,
+    pips,
+    popcount,
+)
+from crib_env.core.kernel import array_kernel, integer, kernel
 
 NO_RANK = 13
 SHAPE_STARTS = np.array([0, 1, 14, 105, 560, 2380])
@@ -101,14 +111,14 @@ def score_hand(cards: int, starter: int, crib: bool) -> int:
         elif not crib:
             points += 4
     if starter != NO_CARD:
-        points += cards >> (4 * JACK + (starter & 3)) & 1
+        points += cards >> (4 * JACK_RANK_INDEX + (starter & 3)) & 1
     return points
 
 
 @kernel
 def nobs_total(cards: int, unseen: int) -> int:
     """The number of starters among `unseen` that give nobs to a jack among `cards`."""
-    suits = cards >> 4 * JACK & 15
+    suits = cards >> 4 * JACK_RANK_INDEX & 15
     return popcount(unseen & suits * CLUBS)
 
 
@@ -177,7 +187,7 @@ def crib_rank_mean(thrown: int, odds: Array) -> float:
 def crib_suit_mean(thrown: int, unseen: int) -> float:
     """A crib's mean flush and nobs when its other cards are uniform among `unseen`."""
     n = popcount(unseen)
-    jacks = of_rank(unseen, JACK)
+    jacks = of_rank(unseen, JACK_RANK_INDEX)
     mean = nobs_total(thrown, unseen) / n
     mean += 2 * (nobs_total(jacks, unseen) - popcount(jacks)) / (n * (n - 1))
     if is_suited(thrown):

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.kernel import Array, Struct, direct, kernel
+from crib_env.arrays import Array
+from crib_env.core.kernel import Struct, direct, kernel
 from crib_env.core.state import START
 
 Mover = Callable[[Array, int], tuple[int, int, int]]

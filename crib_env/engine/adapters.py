@@ -21,7 +21,7 @@ class NeedsReset(CribError, ResetNeeded):
         super().__init__(message)
 
 
-def running(episodes: Episodes) -> Episodes:
+def require_reset(episodes: Episodes) -> Episodes:
     if not episodes.running:
         raise NeedsReset
     return episodes

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.batch import seed_rows, take_next_keys
-from crib_env.core.kernel import Array
 from crib_env.core.state import CALLER, START
 from crib_env.engine.seating import Seating
 from crib_env.engine.seeds import stream_key
@@ -46,6 +46,10 @@ class GameBatch:
         rows = self.rows if rows is None else rows
         indices = rows if indices is None else np.ascontiguousarray(indices, np.int64)
         seed_rows(self.games, rows, stream_key(seed, stream), indices)
+
+    def seat(self, ids: int | Array) -> None:
+        """Say who plays in every phase: ids from `seating.register`, broadcast to [game, seat]."""
+        self.games["seated"][:, : self.rules.seats] = np.asarray(ids)[..., None]
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Move the rows on to the next games of their streams. The move START begins those."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import (
     CribError,
     brief,
@@ -17,7 +18,7 @@ from crib_env.checks import (
     unknown,
 )
 from crib_env.core.batch import check_moves
-from crib_env.core.kernel import Array, direct
+from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, START
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.illegal_actions import IllegalActionRule

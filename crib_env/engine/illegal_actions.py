@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import IllegalMove, check_choice
-from crib_env.core.kernel import Array
 from crib_env.core.state import FORFEIT, SUBSTITUTE
 
 

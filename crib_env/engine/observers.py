@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from crib_env.core.kernel import Array
+from crib_env.arrays import Array
 from crib_env.core.state import START
 from crib_env.players.protocol import Chooser, Player
 from crib_env.players.view_player import ViewChooser, ViewPlayer

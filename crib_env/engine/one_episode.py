@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import check_int
-from crib_env.core.kernel import Array
 from crib_env.engine.episodes import Episodes
 
 

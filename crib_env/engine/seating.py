@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.batch import players_to_move
-from crib_env.core.kernel import Array
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules

@@ -7,14 +7,14 @@ import pettingzoo
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_options
-from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
     NeedsReset,
     check_render_mode,
     render,
-    running,
+    require_reset,
     unit_box,
 )
 from crib_env.engine.episodes import SELF
@@ -93,7 +93,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         batch, seat = (
-            running(self.episodes).batch,
+            require_reset(self.episodes).batch,
             self._seats[check_choice("agent", agent, self._seats)],
         )
         observations, masks = self.rules.observe(
@@ -119,13 +119,13 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def view(self, agent: str | None = None) -> View:
         """What an agent may know; by default the one selected."""
-        game = running(self.episodes).batch.games[0]
+        game = require_reset(self.episodes).batch.games[0]
         agent = self.agent_selection if agent is None else check_choice("agent", agent, self._seats)
         return self.rules.view(game, self.possible_agents.index(agent))
 
     def state(self) -> Array:
         """A flag for each card in each seat's hand, in the crib and as starter: for critics."""
-        return running(self.episodes).hidden_states()[0]
+        return require_reset(self.episodes).hidden_states()[0]
 
     def render(self) -> Any:
         """The table as the selected agent sees it."""

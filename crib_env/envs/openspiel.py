@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, require
-from crib_env.core.kernel import Array
 from crib_env.core.state import CALLER, START
 from crib_env.games.pegging import Pegging
 from crib_env.players.policy import PolicyAgent, from_policy

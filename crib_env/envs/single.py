@@ -7,14 +7,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from crib_env.arrays import Array
 from crib_env.checks import check_flag, check_options
-from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
     NeedsReset,
     check_render_mode,
     render,
-    running,
+    require_reset,
     unit_box,
 )
 from crib_env.engine.one_episode import OneEpisode
@@ -89,15 +89,15 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         return observation, reward, ended, False, info
 
     def action_masks(self) -> Array:
-        return running(self.episodes).masks[0].copy()
+        return require_reset(self.episodes).masks[0].copy()
 
     def view(self) -> Any:
         """What the learner may know, as agents are given it."""
-        return running(self.episodes).view()
+        return require_reset(self.episodes).view()
 
     def state(self) -> Array:
         """Where every card is, the hidden ones too: for critics, never part of an observation."""
-        return running(self.episodes).hidden_states()[0]
+        return require_reset(self.episodes).hidden_states()[0]
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from the next game."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.kernel import Array
+from crib_env.arrays import Array
 from crib_env.envs.vector import CribVectorEnv
 
 

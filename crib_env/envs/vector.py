@@ -8,14 +8,14 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_options, unknown
-from crib_env.core.kernel import Array
 from crib_env.engine.adapters import (
     METADATA,
     NeedsReset,
     check_render_mode,
     render,
-    running,
+    require_reset,
     unit_box,
 )
 from crib_env.engine.episodes import Episodes, read_actions
@@ -97,7 +97,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         if rows is None or len(rows) == self.num_envs:
             observations = self.episodes.reset(seed, set_up, out=self._reused)
         else:
-            episodes = running(self.episodes)
+            episodes = require_reset(self.episodes)
             if seed is not None:
                 episodes.batch.seed(seed, rows=rows)
             observations = episodes.observe()
@@ -110,7 +110,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
     def step(
         self, actions: Array, env_id: Any = None, *, out: Array | None = None
     ) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        episodes = running(self.episodes)
+        episodes = require_reset(self.episodes)
         if env_id is not None:
             if out is not None:
                 raise CribError("out holds every row, so it cannot go with env_id")
@@ -130,14 +130,14 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos
 
     def action_masks(self) -> Array:
-        return running(self.episodes).masks.copy()
+        return require_reset(self.episodes).masks.copy()
 
     def state(self) -> Array:
         """For each row, where every card is: for critics, never part of an observation."""
-        return running(self.episodes).hidden_states()
+        return require_reset(self.episodes).hidden_states()
 
     def view(self, row: int = 0) -> Any:
-        return running(self.episodes).view(row)
+        return require_reset(self.episodes).view(row)
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from each row's next game."""

@@ -6,10 +6,27 @@ from importlib import import_module
 from typing import Any
 
 from crib_env.checks import CribError, brief, check_choice
-from crib_env.games.base import Rules
+from crib_env.core.cribbage.rules import SOURCES
+from crib_env.core.solitaire.common import SCORE_SCALE
+from crib_env.games.base import MAX_TARGET, OBSERVATION_VERSION, OBSERVATIONS, Rules
+from crib_env.games.states import Scoresheets, phases_of, seats_to_move, were_forfeited
 from crib_env.views import AnyView, SolitaireView, View
 
-__all__ = ["Rules", "make_rules", "rules_class", "rules_of"]
+__all__ = [
+    "MAX_TARGET",
+    "OBSERVATIONS",
+    "OBSERVATION_VERSION",
+    "SCORE_SCALE",
+    "SOURCES",
+    "Rules",
+    "Scoresheets",
+    "make_rules",
+    "phases_of",
+    "rules_class",
+    "rules_of",
+    "seats_to_move",
+    "were_forfeited",
+]
 
 # Imported on use, so that a start loads the compiled code of one game only.
 _DESCRIPTIONS = {

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, IllegalMove, brief, check_choice, check_options
 from crib_env.core.batch import Loops, loops
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Struct
 from crib_env.core.sampling import sampler
 from crib_env.core.single import Mover, mover
 from crib_env.core.state import START, Shapes, starts

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.cards import DECK, Card, from_bits, parse_cards, to_bits
 from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
@@ -18,7 +19,7 @@ from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import FEATURE_SHAPES, put_hidden, raw_shapes
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK, put_results
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
 from crib_env.core.single import Mover, mover

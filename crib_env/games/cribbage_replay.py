@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from crib_env.cards import Card, from_bits, to_bits
-from crib_env.core.cards import DECK, NO_CARD
+from crib_env.core.cards import FULL_DECK_BITS, NO_CARD
 from crib_env.core.cribbage.rules import LAY_CARD
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
@@ -43,7 +43,7 @@ def history(view: View) -> tuple[CribbageSetUp, list[int]]:
     if len({card.index for card in seen}) < len(seen):
         twice = next(card for card in seen if seen.count(card) > 1)
         raise impossible(view, f"it has {twice} twice")
-    hands, spare = hands_that_agree(view, view.hand, laid, DECK ^ to_bits(seen))
+    hands, spare = hands_that_agree(view, view.hand, laid, FULL_DECK_BITS ^ to_bits(seen))
     starter = spare.pop() if view.starter is None else view.starter.index
     codes: list[int] = []
     for turn in range(view.players):
@@ -79,7 +79,7 @@ def hands_that_agree(
     hands[view.seat] = to_bits(hand)
     for (by, _), card in zip(view.plays, laid, strict=True):
         hands[by] |= 1 << card.index
-    ruled_out = [cards_that_fit(DECK, count) if count else 0 for count in view.gos]
+    ruled_out = [cards_that_fit(FULL_DECK_BITS, count) if count else 0 for count in view.gos]
 
     def deal(seat: int, cards: Iterable[int]) -> None:
         card = next((card for card in cards if not ruled_out[seat] >> card & 1), None)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, ClassVar
 
+from crib_env.arrays import Array
 from crib_env.cards import Card
 from crib_env.checks import check_flag, check_int
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Struct
 from crib_env.core.solitaire import grid
 from crib_env.core.solitaire.grid import ACTIONS, FIRST_PILE, TURNS
 from crib_env.games.solitaire import Solitaire, card_or_none, read_place

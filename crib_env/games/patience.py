@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.cards import from_bits, parse_cards
 from crib_env.checks import check_flag
 from crib_env.core.cribbage.moves import cards_moved
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.single import Mover, mover
 from crib_env.core.solitaire import patience
 from crib_env.games.base import Options

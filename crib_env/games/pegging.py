@@ -11,12 +11,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.cards import DECK, RANKS, SUITLESS, Card, from_bits, parse_ranks, spell, to_bits
 from crib_env.checks import CribError, check_int, check_list
 from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import pegging_game
 from crib_env.core.cribbage.resampling import resample
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.state import Shapes
 from crib_env.events import Event, EventLog

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.cards import DECK, Card, parse_cards
 from crib_env.checks import CribError, brief, check_int, check_list, in_order
 from crib_env.core.cards import NO_CARD
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
 from crib_env.core.state import Shapes

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, ClassVar
 
-from crib_env.core.kernel import Array, Struct
+from crib_env.arrays import Array
+from crib_env.core.kernel import Struct
 from crib_env.core.solitaire import squares
 from crib_env.games.solitaire import Solitaire, card_or_none, read_place
 from crib_env.views import Move, SquaresView, as_given

@@ -1,1 +1,23 @@
-"""Players: the agent protocol, the baselines, networks, agent files and specs."""
+"""What an agent is, and the forms in which the engine seats one.
+
+`specs` turns text into an agent, `agent_file` stores one, and `networks` has the architectures.
+"""
+
+from crib_env.players.baselines import Baseline
+from crib_env.players.policy import from_policy
+from crib_env.players.program import Program, close_player
+from crib_env.players.protocol import Agent, BatchPlayer, Player
+from crib_env.players.view_player import Seat, adapt, private_rng
+
+__all__ = [
+    "Agent",
+    "Baseline",
+    "BatchPlayer",
+    "Player",
+    "Program",
+    "Seat",
+    "adapt",
+    "close_player",
+    "from_policy",
+    "private_rng",
+]

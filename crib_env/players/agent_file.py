@@ -15,8 +15,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
-from crib_env.core.kernel import Array
 from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
 from crib_env.players.names import built_in_names, named_agent

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.core.kernel import Array
 from crib_env.core.state import GREEDY, HEURISTIC, RANDOM
 from crib_env.games import Rules
 from crib_env.players.protocol import BatchPlayer

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag
 from crib_env.core.batch import draw_fractions
-from crib_env.core.kernel import Array, array_kernel
+from crib_env.core.kernel import array_kernel
 from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATIONS
 from crib_env.players.protocol import BatchPlayer, Player
-from crib_env.players.timeouts import within
+from crib_env.programs.time_limits import within
 
 Policy = Callable[[Array, Array], Any]
 OUTPUTS = ("scores", "probabilities")

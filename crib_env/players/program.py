@@ -14,11 +14,10 @@ from crib_env.cards import Card
 from crib_env.checks import CribError, brief
 from crib_env.events import Event
 from crib_env.games import rules_of
-from crib_env.players.subprocesses import PARTING, LineProcess
 from crib_env.players.view_player import ViewPlayer
+from crib_env.programs.subprocesses import PARTING, LineProcess
 from crib_env.views import AnyView, Move
 
-PREFIX = "cmd:"
 PROTOCOL_VERSION = 1
 DEFAULT_TIMEOUT = 60.0
 _START_UP = 30.0
@@ -46,11 +45,11 @@ class Program(ViewPlayer):
         self._may_want_events = True
 
     @classmethod
-    def from_spec(cls, spec: str) -> "Program":
+    def from_command(cls, text: str) -> "Program":
         try:
-            words = split_command(spec.removeprefix(PREFIX), windows=os.name == "nt")
+            words = split_command(text, windows=os.name == "nt")
         except ValueError as error:
-            raise CribError(f"cannot read the command {brief(spec)}: {error}") from None
+            raise CribError(f"cannot read the command {brief(text)}: {error}") from None
         if not words:
             raise CribError("cmd: needs a program after it, as in 'cmd:python my_agent.py'")
         program = os.path.expanduser(words[0])  # noqa: PTH111 (a Path would drop a leading ./)
@@ -140,7 +139,13 @@ class Program(ViewPlayer):
         return Program, (self.command, self.timeout, self.start_up)
 
     def __repr__(self) -> str:
-        return PREFIX + shlex.join(self.command)
+        return f"cmd:{shlex.join(self.command)}"
+
+
+def close_player(player: object, patience: float = PARTING) -> None:
+    """End the processes of a `Program`, each after `patience` seconds. Other players have none."""
+    if isinstance(player, Program):
+        player.close(patience)
 
 
 def split_command(text: str, windows: bool) -> list[str]:
@@ -150,7 +155,7 @@ def split_command(text: str, windows: bool) -> list[str]:
     return list(lexer)
 
 
-def plain(value: Any) -> Any:
+def json_ready(value: Any) -> Any:
     """A card, a view or a part of one, a step nearer to JSON."""
     if isinstance(value, Card) or not is_dataclass(value):
         return str(value)
@@ -171,7 +176,7 @@ class _Seat:
         if self._game is None:
             self._game = self._program._new_number(rng)
         self._env = view.env
-        request = self._line({"seed": int(rng.integers(_NUMBERS))} | plain(view))
+        request = self._line({"seed": int(rng.integers(_NUMBERS))} | json_ready(view))
         return self._program._move(self, view, request)
 
     def send_events(self, process: _Process) -> None:
@@ -179,7 +184,7 @@ class _Seat:
 
     def _line(self, content: dict[str, Any]) -> bytes:
         head = {"version": PROTOCOL_VERSION, "env": self._env, "game": self._game}
-        return json.dumps(head | content, default=plain).encode()
+        return json.dumps(head | content, default=json_ready).encode()
 
 
 class _ObservingSeat(_Seat):

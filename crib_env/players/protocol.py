@@ -1,14 +1,14 @@
 """What an agent is, and the form in which the engine asks one for moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import read_key
-from crib_env.core.kernel import Array
 from crib_env.games import Rules, rules_of
 from crib_env.views import AnyView, Move
 
@@ -63,17 +63,6 @@ class Player(ABC):
     def limited(self, seconds: float | None) -> "Player":
         """With a time limit for each move. Built-in players never hang, and may have to compile."""
         return self
-
-    def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
-        """A player for each seating of a pairing. All get the same cards, so share no process."""
-        return [self] * seatings
-
-    def with_start_up(self, seconds: float | None) -> "Player":
-        """With a time limit for starting any process of its own."""
-        return self
-
-    def close(self, patience: float = 0.5) -> None:  # noqa: B027
-        """End any process that it has started, which gets `patience` seconds to end by itself."""
 
 
 class BatchPlayer(Player):

@@ -1,7 +1,6 @@
 """From a spec to an agent: `cmd:PROGRAM`, a name, a path or `module:attribute`, in that order."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,14 +23,14 @@ from crib_env.players.names import (
     users_code,
 )
 from crib_env.players.names import read_value as read_value
-from crib_env.players.program import PREFIX, Program
+from crib_env.players.program import Program
 from crib_env.players.protocol import Agent, Player, is_agent
+from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.players.view_player import adapt
 from crib_env.storage.files import user_path
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent
 DEFAULT_ENV = "Cribbage-v0"
-_ATTRIBUTE = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 
 
 def load(spec: Spec, env: str | None = None, **env_args: Any) -> Any:
@@ -108,10 +107,8 @@ def read_sample(options: dict[str, Any]) -> bool | None:
 def _made_for(spec: Spec) -> Rules | None:
     if not isinstance(spec, str | os.PathLike):
         return getattr(spec, "rules", None) if isinstance(spec, Player) else None
-    text = os.fspath(spec)
-    target = _split(text)[0]
-    is_file = not text.startswith(PREFIX) and target not in agent_names() and _is_path(target)
-    return read_agent(user_path(target)).rules if is_file else None
+    parsed = parse_spec(spec)
+    return read_agent(user_path(parsed.target)).rules if parsed.kind is SpecKind.PATH else None
 
 
 def _can_play(made_for: Rules, env: str, env_args: Mapping[str, Any]) -> bool:
@@ -132,33 +129,21 @@ def _needed_arguments(made_for: Rules, env: str) -> list[str]:
 
 
 def _from_text(spec: str, rules: Rules) -> Any:
-    if spec.startswith(PREFIX):
-        return Program.from_spec(spec)
-    target, has_options, query = _split(spec)
-    names = agent_names()
-    name = target if target in names or _is_path(target) else target.lower()
-    if name in names:
-        return named_agent(name, query, rules)
-    options = read_options(query)
-    if _is_path(target):
-        return read_agent(user_path(target), read_sample(options))
-    if match := _ATTRIBUTE.fullmatch(target):
-        found = _import(*match.groups())
-        is_factory = has_options or (callable(found) and not is_agent(found))
-        return call_factory(spec, found, **options) if is_factory else found
+    parsed = parse_spec(spec)
+    target, query = parsed.target, parsed.query or ""
+    match parsed.kind:
+        case SpecKind.PROGRAM:
+            return Program.from_command(target)
+        case SpecKind.NAME:
+            return named_agent(target, query, rules)
+        case SpecKind.PATH:
+            return read_agent(user_path(target), read_sample(read_options(query)))
+        case SpecKind.ATTRIBUTE:
+            options, found = read_options(query), _import(*target.split(":"))
+            is_factory = parsed.query is not None or (callable(found) and not is_agent(found))
+            return call_factory(spec, found, **options) if is_factory else found
     others = "; or give the path of an agent file or run folder, module:attribute or cmd:PROGRAM"
-    raise CribError(f"{unknown('agent', spec, names)}{others}")
-
-
-def _split(spec: str) -> tuple[str, str, str]:
-    return (spec, "", "") if _is_path(spec) else spec.strip().partition("?")
-
-
-def _is_path(text: str) -> bool:
-    try:
-        return bool(text) and user_path(text).exists()
-    except (OSError, RuntimeError, ValueError):
-        return False
+    raise CribError(f"{unknown('agent', spec, agent_names())}{others}")
 
 
 def _import(module: str, attribute: str) -> Any:

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.core.kernel import Array, Struct
+from crib_env.core.kernel import Struct
 from crib_env.events import Event, EventLog
 from crib_env.games import Rules
 from crib_env.players.protocol import Agent, Chooser, Player
-from crib_env.players.timeouts import within
+from crib_env.programs.time_limits import within
+from crib_env.views import Move
 
 
 def adapt(agent: Agent | Player) -> Player:
@@ -28,10 +30,10 @@ def private_rng(*keys: int) -> np.random.Generator:
 
 
 class Seat:
-    """A player in one seat of one game, with its generator."""
+    """One player in one seat of one game. Every agent that is asked view by view is asked here."""
 
-    def __init__(self, player: Player, rng: np.random.Generator) -> None:
-        self._agent, self._rng = player.new_game(), rng
+    def __init__(self, player: Player, rules: Rules, rng: np.random.Generator) -> None:
+        self._agent, self._rules, self._rng = player.new_game(), rules, rng
         self._observe = getattr(self._agent, "observe", None)
         self._shown = 0
 
@@ -47,12 +49,15 @@ class Seat:
     def show(self, events: Sequence[Event]) -> None:
         """Given all the game's events so far, shows an observing player the new ones."""
         if self._observe is not None:
-            new, self._shown = events[self._shown :], len(events)
+            new = events[self._shown :]
+            self._shown += len(new)
             for event in new:
                 self._observe(event)
 
-    def act(self, view: Any) -> Any:
-        return self._agent.act(view, self._rng)
+    def ask(self, view: Any, events: Sequence[Event] = ()) -> Move:
+        """Show the player any new events, ask it to move, and refuse a move that is not legal."""
+        self.show(events)
+        return self._rules.legal_move(view, self._agent.act(view, self._rng))
 
 
 class ViewPlayer(Player):
@@ -146,7 +151,7 @@ class ViewChooser:
     def _ask(self, game: Struct, row: int) -> int:
         seat = int(game["to_move"])
         view = self._rules.view(game, seat)
-        return self._rules.to_code(view, self._seat(game, row, seat).act(view))
+        return self._rules.to_code(view, self._seat(game, row, seat).ask(view))
 
     def _seat(self, game: Struct, row: int, number: int) -> Seat:
         """The player in a seat, which has been shown all that has happened."""
@@ -154,7 +159,7 @@ class ViewChooser:
         if known is None or known.serial != game["serial"]:
             known = self._rows[row] = _Row(int(game["serial"]), None)
         if (seat := known.seats.get(number)) is None:
-            seat = Seat(self._player, private_rng(int(game["rng_state"][number])))
+            seat = Seat(self._player, self._rules, private_rng(int(game["rng_state"][number])))
             if seat.observes:
                 self._claim(seat.player, row, number)
             known.seats[number] = seat

@@ -13,7 +13,10 @@ from threadpoolctl import threadpool_limits
 import crib_agents
 from crib_agents import expected_margin, exploitability, solve
 from crib_env import CribError, Game
-from crib_env.engine import Baseline, Mlp, NetworkAgent, make_rules
+from crib_env.games import make_rules
+from crib_env.players import Baseline
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import Mlp
 
 PEGGING = "CribbagePegging-v0"
 

@@ -4,8 +4,8 @@ from crib_env.checks import require
 
 require("sb3_contrib", extra="train")
 
-from crib_training.recipes.seeds import Experiment, train_seeds  # noqa: E402
-from crib_training.recipes.trainer import train  # noqa: E402
+from crib_training.runs.seeds import Experiment, train_seeds  # noqa: E402
+from crib_training.runs.trainer import train  # noqa: E402
 from crib_training.sb3.callback import CurveCallback  # noqa: E402
 from crib_training.sb3.export import to_agent  # noqa: E402
 from crib_training.sb3.vec_env import make_vec_env  # noqa: E402

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import CARD_WIDTH
 from crib_env.core.cribbage.rules import LAY_RANK
-from crib_env.core.kernel import Array
 from crib_env.core.solitaire.grid import CELL_OF, FIRST_PILE
-from crib_env.engine import CONSTANT, ActionFeatures, Rules
+from crib_env.games import Rules
+from crib_env.players.networks import CONSTANT, ActionFeatures
 
 NOTHING = -2
 Parts = dict[str, Array]

@@ -8,7 +8,8 @@ import torch
 from numba.core.codegen import get_host_cpu_features
 from torch import Tensor, nn
 
-from crib_env.engine import Array, Mlp, Scorer
+from crib_env.arrays import Array
+from crib_env.players.networks import Mlp, Scorer
 from crib_training.action_features import Head
 
 _QUICK_FLOAT = torch.bfloat16 if "+avx512bf16" in get_host_cpu_features() else torch.float32

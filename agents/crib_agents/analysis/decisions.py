@@ -7,9 +7,10 @@ from typing import Any
 
 from crib_env.cards import spell
 from crib_env.checks import errors_at
-from crib_env.engine import Rules, resolve
 from crib_env.game_records import GameRecord
+from crib_env.games import Rules
 from crib_env.notation import FORFEIT, read_move, spell_move
+from crib_env.players.specs import resolve
 from crib_env.views import AnyView, Move, PatienceView, View
 
 ROLES = ("pone", "non-dealer", "dealer's partner", "dealer")

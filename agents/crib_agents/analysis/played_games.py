@@ -9,8 +9,12 @@ import numpy as np
 
 from crib_agents.analysis.decisions import Decision, Judge, has_choice
 from crib_agents.analysis.summary import Loss, summarise
+from crib_env.arrays import Array
 from crib_env.checks import CribError, check_int
-from crib_env.engine import Agent, Array, Baseline, GameBatch, Spec, infer_game, make_rules, resolve
+from crib_env.engine import GameBatch
+from crib_env.games import make_rules, seats_to_move
+from crib_env.players import Agent, Baseline
+from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import AnyView
 
 _BATCH = 100
@@ -120,14 +124,12 @@ def _play(
 
     def note(rows: Array, codes: Array) -> None:
         for row, code in zip(rows.tolist(), codes.tolist(), strict=True):
-            if batch.games["to_move"][row] == 0:
+            if seats_to_move(batch.games)[row] == 0:
                 choices.append((row, rules.view(batch.games[row], 0), code))
 
     batch.seating.on_moves = note
-    if rules.seats > 1:
-        others = judge.agent if rules.seats == 2 else Baseline("heuristic")
-        batch.games["seated"] = batch.seating.register(others)
-    batch.games["seated"][:, 0] = batch.seating.register(agent)
+    others = [judge.agent] if rules.seats == 2 else [Baseline("heuristic")] * (rules.seats - 1)
+    batch.seat(np.array([batch.seating.register(player) for player in (agent, *others)]))
     batch.seed(seed, "analysis")
     for done in range(0, deals, _BATCH):
         choices.clear()

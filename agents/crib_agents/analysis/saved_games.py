@@ -11,8 +11,8 @@ from typing import Any
 from crib_agents.analysis.decisions import Decision, Judge
 from crib_agents.analysis.summary import Loss, summarise
 from crib_env.checks import Argument, CribError, check_int
-from crib_env.engine import Rules
 from crib_env.game_records import read_record, read_records
+from crib_env.games import Rules
 from crib_env.storage.file_kinds import Kind, expecting
 
 TOURNAMENT_GAMES = "games.jsonl"

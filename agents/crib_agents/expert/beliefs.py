@@ -14,8 +14,9 @@ from crib_agents.expert.position import (
 )
 from crib_agents.pegging.hands import SIZES, playable, with_rank
 from crib_agents.pegging.tree import actions_of
+from crib_env.arrays import Array
 from crib_env.core.cards import popcount
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import ranks_that_fit
 from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, SHAPES
 

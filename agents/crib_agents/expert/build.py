@@ -42,7 +42,7 @@ from crib_agents.pegging.decisions import rounded_weights, tabulate
 from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.solver import PeggingGame
 from crib_agents.pegging.tree import grow_tree
-from crib_env.core.kernel import Array
+from crib_env.arrays import Array
 from crib_env.core.rng import derive
 from crib_env.engine import stream_key
 

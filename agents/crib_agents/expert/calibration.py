@@ -15,8 +15,9 @@ from crib_agents.expert import choices
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import RACE, Calibration, Tables
 from crib_agents.pegging.hands import DEALER, PONE
-from crib_env.core.kernel import Array
-from crib_env.engine import GameBatch, Rules, make_rules
+from crib_env.arrays import Array
+from crib_env.engine import GameBatch
+from crib_env.games import Rules, make_rules
 from crib_env.views import View
 
 STAGES = ("discard", "first card", "second card", "third card")

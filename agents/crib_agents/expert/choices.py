@@ -17,10 +17,11 @@ from crib_agents.expert.position import (
 from crib_agents.expert.tables import Tables
 from crib_agents.pegging.hands import HANDS, hand_of
 from crib_agents.pegging.tree import GO, POSITION, pick
+from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, legal
-from crib_env.core.kernel import Array, Struct, flag, kernel
+from crib_env.core.kernel import Struct, flag, kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.core.scoring import score_hand
 

@@ -10,8 +10,16 @@ import numpy as np
 from crib_agents.expert.position import needs_of, race_of
 from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, Tables, WinTable
 from crib_agents.pegging.hands import DEALER, PONE, hand_of
-from crib_env.core.cards import DECK, JACK, lowest_bit, of_rank, popcount, thrown_by
-from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.arrays import Array
+from crib_env.core.cards import (
+    FULL_DECK_BITS,
+    JACK_RANK_INDEX,
+    lowest_bit,
+    of_rank,
+    popcount,
+    thrown_by,
+)
+from crib_env.core.kernel import array_kernel, kernel
 from crib_env.core.scoring import (
     RANK_POINTS,
     SHAPE_STARTS,
@@ -90,7 +98,7 @@ def _fill_crib_means(hands: Array, throws: Array, means: Array) -> None:
     for role in range(2):
         for six in range(len(hands)):
             if hands[six]:
-                completions = crib_odds(DECK ^ hands[six], throws[1 - role])
+                completions = crib_odds(FULL_DECK_BITS ^ hands[six], throws[1 - role])
                 for action in range(15):
                     thrown = thrown_by(hands[six], action)
                     means[role, six, action] = crib_rank_mean(thrown, completions)
@@ -99,7 +107,7 @@ def _fill_crib_means(hands: Array, throws: Array, means: Array) -> None:
 @kernel
 def value_in_points(cribs: Array, peg_margins: Array, hand: int, role: int, values: Array) -> None:
     """Fill all the rows but WIN."""
-    unseen, six, cards = DECK ^ hand, 0, hand
+    unseen, six, cards = FULL_DECK_BITS ^ hand, 0, hand
     for place in range(6):
         six += _PLACE_VALUES[place, lowest_bit(cards) >> 2]
         cards &= cards - 1
@@ -137,7 +145,7 @@ def value_discards(
             if worth[POINTS, action] >= least:
                 kept = hand ^ thrown_by(hand, action)
                 ranks, crib = hand_of(kept), abs(worth[CRIB, action]) - tables.mean_crib
-                shows = _count_shows(kept, ranks, DECK ^ hand, room[0])
+                shows = _count_shows(kept, ranks, FULL_DECK_BITS ^ hand, room[0])
                 chance = corrections[ranks] + estimate(
                     tables.estimates, role, ranks, crib, need, other_need, shows, room
                 )
@@ -198,7 +206,7 @@ def _count_shows(kept: int, ranks: int, unseen: int, chances: Array) -> int:
     by_rank = RANK_POINTS[SHAPE_STARTS[4] + ranks]
     flush = 4 if is_suited(kept) else 0
     flush_suit = 1 << (lowest_bit(kept) & 3) if flush else 0
-    jack_suits = of_rank(kept, JACK) >> 4 * JACK
+    jack_suits = of_rank(kept, JACK_RANK_INDEX) >> 4 * JACK_RANK_INDEX
     share, shows = 1 / popcount(unseen), 0
     for rank in range(13):
         suits, points = unseen >> 4 * rank & 15, np.uint64(by_rank[rank] + flush)

@@ -23,9 +23,10 @@ from crib_agents.expert.position import (
 from crib_agents.expert.tables import Tables
 from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, hand_of, without_rank
 from crib_agents.pegging.tree import GO, OFF_TREE, POSITION, actions_of, follow, take
-from crib_env.core.cards import JACK, NO_CARD, lowest_bit
+from crib_env.arrays import Array
+from crib_env.core.cards import JACK_RANK_INDEX, NO_CARD, lowest_bit
 from crib_env.core.cribbage.rules import unseen_by
-from crib_env.core.kernel import Array, Struct, flag, kernel
+from crib_env.core.kernel import Struct, flag, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, SHAPES, score_hand
 
@@ -183,7 +184,7 @@ def _read(tables: SearchTables, game: Struct, here: Struct, to_win: bool) -> tup
     doubt = _DOUBT_NEAR_END if min(need, other_need) <= _NEAR_END else _DOUBT
     need, other_need = need + here.pegged[role], other_need + here.pegged[1 - role]
     starter = NO_RANK if game.starter == NO_CARD else game.starter >> 2
-    heels = 2 if starter == JACK else 0
+    heels = 2 if starter == JACK_RANK_INDEX else 0
     race = race_of(role, need + heels * (role == DEALER), other_need + heels * (role == PONE))
     evidence = Evidence(tables.priors[race][1 - role], unseen_by(game, seat), other_need, doubt)
     show = score_hand(kept_by_mover(game), game.starter, flag(False))

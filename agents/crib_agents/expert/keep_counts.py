@@ -7,8 +7,9 @@ from crib_agents.expert.race import play
 from crib_agents.expert.tables import MOST_PEGGED
 from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold
 from crib_agents.pegging.tree import GO, POSITION
-from crib_env.core.cards import DECK, lowest_bit, nth, of_rank, thrown_by
-from crib_env.core.kernel import Array, array_kernel, flag, integer
+from crib_env.arrays import Array
+from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, nth, of_rank, thrown_by
+from crib_env.core.kernel import array_kernel, flag, integer
 from crib_env.core.rng import derive, draw_card
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS, score_hand
 
@@ -48,7 +49,7 @@ def count_pegs(
     nodes: Array, strategy: Array, keeps: Array, role: int, hand: int, key: int, deals: int
 ) -> Array:
     """[own, other's points]: the chances for one hand, against evenly spaced hands of the other."""
-    available = DECK
+    available = FULL_DECK_BITS
     for rank in SHAPE_RANKS[SHAPE_STARTS[4] + hand]:
         available ^= 1 << lowest_bit(of_rank(available, integer(rank)))
     weights = np.array([ways_to_hold(integer(4), other, available) for other in range(HANDS)])

@@ -7,11 +7,12 @@ import numpy as np
 from crib_agents.expert import choices
 from crib_agents.expert.discards import POINTS, WIN
 from crib_agents.expert.tables import Tables, load_tables
+from crib_env.arrays import Array
 from crib_env.cards import Card
 from crib_env.checks import CribError, check_choice
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK
-from crib_env.core.kernel import Array
-from crib_env.engine import BatchPlayer, Rules
+from crib_env.games import Rules
+from crib_env.players import BatchPlayer
 from crib_env.views import Phase, View
 
 UNITS = ("win", "points")

@@ -3,8 +3,9 @@
 from crib_agents.expert.tables import MOST_NEEDED, RACE
 from crib_agents.pegging.hands import DEALER, PONE
 from crib_agents.pegging.tree import GO, OFF_TREE, chances, follow, start
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import peg_points, ranks_that_fit
 
 PLAYS = 8

@@ -14,8 +14,9 @@ from crib_agents.expert.position import ANY_NEED, most_points, plain_chances
 from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, RACE
 from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, WITH_RANK, without_rank
 from crib_agents.pegging.tree import GO, POSITION, actions_of, follow, pick, start
-from crib_env.core.cards import JACK
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.arrays import Array
+from crib_env.core.cards import JACK_RANK_INDEX
+from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import derive, fraction
 from crib_env.core.scoring import RANK_POINTS, SHAPE_STARTS
@@ -172,7 +173,9 @@ def _pones_chances(
         for dealers in range(HANDS):
             chance = 0.0
             for starter in range(13):
-                left = needs[int(starter == JACK), numbers[pones, dealers, starter % _PLAYOUTS]]
+                left = needs[
+                    int(starter == JACK_RANK_INDEX), numbers[pones, dealers, starter % _PLAYOUTS]
+                ]
                 won = before_crib[
                     np.uint64(max(left[PONE] - _SHOWS[pones, starter], 0)),
                     np.uint64(max(left[DEALER] - _SHOWS[dealers, starter], 0)),

@@ -9,7 +9,7 @@ import numpy as np
 
 from crib_agents.io import DATA, read_tables, write_tables
 from crib_agents.pegging.tree import grow_tree
-from crib_env.core.kernel import Array
+from crib_env.arrays import Array
 
 PLAY_FILE = DATA / "cribbage-expert.npz"
 """The play for points: the pegging strategy, and the discards that go with it."""

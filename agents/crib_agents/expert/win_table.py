@@ -4,7 +4,8 @@ import numpy as np
 
 from crib_agents.expert.discards import HEELS, SHOWS
 from crib_agents.expert.tables import MOST_NEEDED, WinTable
-from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.arrays import Array
+from crib_env.core.kernel import array_kernel, kernel
 
 
 def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:

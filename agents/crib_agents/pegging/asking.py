@@ -11,11 +11,13 @@ import numpy as np
 from crib_agents.pegging.hands import DEALER
 from crib_agents.pegging.positions import set_out
 from crib_agents.pegging.strategies import BATCH
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
-from crib_env.core.kernel import Array, array_kernel
+from crib_env.core.kernel import array_kernel
 from crib_env.core.rng import derive
-from crib_env.engine import BatchPlayer, Player, Rules
 from crib_env.game import Game
+from crib_env.games import Rules
+from crib_env.players import BatchPlayer, Player
 from crib_env.views import PeggingView, View
 
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"

@@ -20,8 +20,9 @@ from crib_agents.pegging.tree import (
     follow,
     start,
 )
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Array, Struct, array_kernel, kernel
+from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 BATCH = 4096

@@ -5,8 +5,9 @@ The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order of the co
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import popcount
-from crib_env.core.kernel import Array, integer, kernel
+from crib_env.core.kernel import integer, kernel
 from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, shape_of
 
 PONE, DEALER = 0, 1

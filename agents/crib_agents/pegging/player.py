@@ -9,13 +9,15 @@ from crib_agents.pegging.hands import hand_of, playable
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.states import PublicStates, best_alone
 from crib_agents.pegging.tree import GO, OFF_TREE, child, entry
+from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.batch import draw_fractions
 from crib_env.core.cards import lowest_bit, popcount, ranks_of
 from crib_env.core.cribbage.rules import PEG
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.pegging import ranks_that_fit
-from crib_env.engine import BatchPlayer, Rules
+from crib_env.games import Rules
+from crib_env.players import BatchPlayer
 
 _LONGEST_LINE = 8 + 2 * 9
 """Eight cards, and two gos before each turn."""

@@ -5,9 +5,10 @@ import numpy as np
 from crib_agents.pegging.decisions import route
 from crib_agents.pegging.hands import DEALER
 from crib_agents.pegging.tree import GO, POSITION, start, take
+from crib_env.arrays import Array
 from crib_env.core.cards import NO_CARD, of_rank, popcount
 from crib_env.core.cribbage.rules import PEG, STATE
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.rng import derive, draw_card
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 

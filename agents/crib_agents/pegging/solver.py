@@ -15,7 +15,7 @@ from crib_agents.pegging.states import PublicStates, list_states
 from crib_agents.pegging.threads import Map, threaded_map
 from crib_agents.pegging.tree import ALL_RANKS, Tree, grow_tree
 from crib_agents.pegging.walk import FOLLOW, LEARN, RESPOND, Stack, Walk, choose, walk_lead
-from crib_env.core.kernel import Array
+from crib_env.arrays import Array
 
 TREMBLE = 0.002
 """While solving, the other player errs this often, so that replies to bad play are learned too."""

@@ -11,8 +11,9 @@ import numpy as np
 
 from crib_agents.pegging.hands import DEALER, PONE, SIZES, playable, without_rank
 from crib_agents.pegging.tree import GO, POSITION, start, take
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.pegging import NOBODY, ranks_that_fit
 
 _MAX_STATES = 1 << 18

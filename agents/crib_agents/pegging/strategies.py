@@ -10,8 +10,9 @@ from crib_agents.pegging.solver import PeggingGame
 from crib_agents.pegging.states import PublicStates, gain_of
 from crib_agents.pegging.threads import Map
 from crib_agents.pegging.tree import GO, entry
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 BATCH = 2048

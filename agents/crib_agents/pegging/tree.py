@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_agents.pegging.hands import PONE, SIZES, playable, without_rank
+from crib_env.arrays import Array
 from crib_env.core import pegging
 from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Array, Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.pegging import PLAY_FIELDS, peg_points, ranks_that_fit
 
 GO = 13

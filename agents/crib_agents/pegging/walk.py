@@ -12,8 +12,9 @@ import numpy as np
 from crib_agents.pegging.hands import HANDS, SIZES, WITH_RANK, playable
 from crib_agents.pegging.states import PublicStates, gain_of
 from crib_agents.pegging.tree import ALL_RANKS, GO, OFF_TREE, child
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 # How the walker plays: by the best action, by the strategy, or by regrets that it updates.

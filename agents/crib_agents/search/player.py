@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from crib_agents.search.rollouts import MAX_DRAWS, Means, play_out
+from crib_env.arrays import Array
 from crib_env.checks import check_choice, check_int
-from crib_env.engine import Array, BatchPlayer, Player, Rules, adapt, agent_names, resolve, rules_of
+from crib_env.games import Rules, rules_of, seats_to_move
+from crib_env.players import BatchPlayer, Player, adapt
+from crib_env.players.specs import agent_names, resolve
 from crib_env.views import AnyView, Move, PeggingView, View
 
 _DRAWS, _SOLITAIRE_DRAWS = 500, 100
@@ -47,7 +50,7 @@ class MonteCarlo(BatchPlayer):
         actions = masks.argmax(axis=1)
         for k in np.flatnonzero(masks.sum(axis=1) > 1):
             game = games[rows[k]]
-            view = rules.view(game, int(game["to_move"]))
+            view = rules.view(game, int(seats_to_move(game)))
             actions[k] = rules.to_action(view, self._best(view))
         return actions
 

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import check_choice, check_int, read_key
-from crib_env.engine import Array, GameBatch, Player, Spec, adapt, resolve, rules_of
+from crib_env.engine import GameBatch
+from crib_env.games import rules_of
+from crib_env.players import Player, adapt, close_player
+from crib_env.players.specs import Spec, resolve
 from crib_env.views import AnyView, Move, View
 
 MAX_DRAWS = 1_000_000
@@ -50,7 +54,7 @@ def rollouts(
         means = play_out(view, key, n, player, to_the_end=until == "game")
     finally:
         if agent is not policy:  # A program that was started here.
-            player.close()
+            close_player(player)
     return means.wins if until == "game" else means.points
 
 

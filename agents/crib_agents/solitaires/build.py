@@ -13,7 +13,8 @@ from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.players import GridExpert, LearnedExpert, SquaresExpert
 from crib_agents.solitaires.weights import Weights
 from crib_env.core.rng import derive
-from crib_env.engine import make_rules, stream_key
+from crib_env.engine import stream_key
+from crib_env.games import make_rules
 
 GAMES = {SquaresExpert: 3_000_000, GridExpert: 2_000_000}
 EXPLORE = {SquaresExpert: 0.5, GridExpert: 0.1}

@@ -1,8 +1,9 @@
 """Values in the grid solitaire, in the form that `planning` drives."""
 
 from crib_agents.solitaires.weights import Weights, line_gains, lines_value, pile_value
+from crib_env.arrays import Array
 from crib_env.core.cards import NO_CARD, lowest_bit
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.solitaire import grid as core
 from crib_env.core.solitaire.common import unseen
 from crib_env.core.solitaire.grid import (

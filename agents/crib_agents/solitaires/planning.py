@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from crib_agents.solitaires.weights import Weights
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.core.kernel import array_kernel, kernel
 from crib_env.core.rng import below, derive, fraction
 from crib_env.core.solitaire.common import unseen
 

@@ -13,10 +13,11 @@ from crib_agents.io import DATA, read_tables
 from crib_agents.solitaires import grid, squares
 from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.weights import Weights
+from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice
-from crib_env.core.kernel import Array
 from crib_env.core.solitaire import patience
-from crib_env.engine import BatchPlayer, Rules
+from crib_env.games import Rules
+from crib_env.players import BatchPlayer
 from crib_env.views import GridView, Move, PatienceView, SolitaireView, SquaresView
 
 

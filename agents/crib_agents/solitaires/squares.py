@@ -1,7 +1,8 @@
 """Values in Cribbage Squares, in the form that `planning` drives."""
 
 from crib_agents.solitaires.weights import Weights, line_gains, lines_value
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.arrays import Array
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.solitaire import squares as core
 from crib_env.core.solitaire.common import unseen
 

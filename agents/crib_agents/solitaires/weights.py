@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, of_suit, popcount
-from crib_env.core.kernel import Array, kernel
+from crib_env.core.kernel import kernel
 from crib_env.core.pegging import reply_total
 from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_RANKS, SHAPES, is_suited, shape_of
 from crib_env.core.solitaire.lines import starter_mean

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from crib_env.checks import CribError, brief, check_list
-from crib_env.engine import Baseline, Player, Rules, Spec, adapt, resolve
+from crib_env.games import Rules
+from crib_env.players import Baseline, Player, Program, adapt
+from crib_env.players.specs import Spec, resolve
 
 Entry: TypeAlias = Spec | list[Spec] | tuple[Spec, ...]
 """One agent, or the runs of a group."""
@@ -31,7 +33,8 @@ class TimeLimits:
     start_up: float | None = None
 
     def on(self, agent: Any) -> Player:
-        return adapt(agent).limited(self.move).with_start_up(self.start_up)
+        player = adapt(agent).limited(self.move)
+        return player.with_start_up(self.start_up) if isinstance(player, Program) else player
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from crib_agents.tournaments.stats.intervals import Interval
 from crib_agents.tournaments.stats.sprt import SprtResult
-from crib_env.engine import rules_class
+from crib_env.games import rules_class
 
 FORMAT_VERSION = 1
 """Of the JSON, and of every file in a tournament's folder but the game records."""

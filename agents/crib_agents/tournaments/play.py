@@ -10,9 +10,12 @@ from threadpoolctl import ThreadpoolController
 
 from crib_agents.tournaments.schedule import Chunk
 from crib_agents.tournaments.stats.counts import Outcome, count
+from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError, brief
-from crib_env.engine import Array, GameBatch, Player, PlayerFault, plain
+from crib_env.engine import GameBatch, PlayerFault
 from crib_env.game_records import Recorder
+from crib_env.players import Player, Program
+from crib_env.players.program import json_ready
 
 
 @cache
@@ -33,7 +36,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     batch.seating.on_fault = faults.add
     batch.seating.on_moves = recorder.add_moves if chunk.record else None
     ids = np.array([_register(batch, players[label], chunk) for label in chunk.labels])
-    batch.games["seated"][:, : rules.seats] = ids[agents, seatings][:, :, None]
+    batch.seat(ids[agents, seatings])
     batch.seed(chunk.seed, chunk.stream, blocks)
     # The last bits of a network's sums may vary with the threads. `tournament` lifts the limit.
     blas().limit(limits=1)
@@ -46,13 +49,11 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
-    """Its id in each seating. A player that serves them all has one, and is asked once."""
-    by_seating = player.for_seatings(chunk.labels, chunk.rules.sides)
-    ids: dict[int, int] = {}
-    for each in by_seating:
-        if id(each) not in ids:
-            ids[id(each)] = batch.seating.register(each)
-    return [ids[id(each)] for each in by_seating]
+    """Register a player with the batch, and return its id for each seating."""
+    sides = chunk.rules.sides
+    if isinstance(player, Program):  # The seatings get the same cards, so must share no process.
+        return [batch.seating.register(own) for own in player.for_seatings(chunk.labels, sides)]
+    return [batch.seating.register(player)] * sides
 
 
 class _Faults:
@@ -74,8 +75,8 @@ class _Faults:
 
 def _position(view: object) -> str:
     fields = {
-        name: json.dumps(value, default=plain, separators=(",", ":")).replace('"', "")
-        for name, value in plain(view).items()
+        name: json.dumps(value, default=json_ready, separators=(",", ":")).replace('"', "")
+        for name, value in json_ready(view).items()
         if name not in ("deck", "legal_moves") and value not in (None, ())
     }
     return " ".join(f"{name}={text}" for name, text in fields.items())

@@ -9,9 +9,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from crib_agents.tournaments.backends.dispatch import outcomes
-from crib_agents.tournaments.backends.workers import check_workers
 from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint
+from crib_agents.tournaments.dispatch import outcomes
 from crib_agents.tournaments.entrants import Entries, TimeLimits, enter, list_runs
 from crib_agents.tournaments.play import blas
 from crib_agents.tournaments.results import Result
@@ -19,8 +18,12 @@ from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts, Outcome
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_agents.tournaments.summary import judge, summarise
+from crib_agents.workers.pool import check_workers
 from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
-from crib_env.engine import STREAMS, Rules, infer_game, make_rules
+from crib_env.engine import STREAMS
+from crib_env.games import Rules, make_rules
+from crib_env.players import close_player
+from crib_env.players.specs import infer_game
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
 """Multiples of both two and three."""
@@ -102,7 +105,7 @@ def tournament(
     with ExitStack() as stack:
         stack.enter_context(blas().limit(limits=1))
         for entrant in schedule.entrants:
-            stack.callback(entrant.player.close)
+            stack.callback(close_player, entrant.player)
         checkpoint = None
         if out is not None:
             checkpoint = stack.enter_context(open_checkpoint(Path(out), schedule, resume))

@@ -10,7 +10,7 @@ import crib_env
 from crib_agents.tournaments.entrants import Entrant, TimeLimits
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_env.checks import Argument, CribError
-from crib_env.engine import Rules
+from crib_env.games import Rules
 
 MAX_LINEUPS = 2016
 """A round robin of 64. The counts hold a number for every two line-ups."""

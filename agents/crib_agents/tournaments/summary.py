@@ -25,7 +25,8 @@ from crib_agents.tournaments.stats.intervals import (
 )
 from crib_agents.tournaments.stats.ratings import fit_ratings, margin_weights
 from crib_agents.tournaments.stats.sprt import SprtResult
-from crib_env.engine import SCORE_SCALE, SOURCES, Array
+from crib_env.arrays import Array
+from crib_env.games import SCORE_SCALE, SOURCES
 
 
 def summarise(schedule: Schedule, counts: Counts) -> Result:

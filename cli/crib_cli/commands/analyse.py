@@ -85,10 +85,10 @@ def analyse(
 
 def _is_saved_games(path: Path) -> bool:
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
-    from crib_env.engine import PREFIX, agent_names
+    from crib_env.players.spec_syntax import SpecKind, parse_spec
     from crib_env.storage.file_kinds import Kind, kind_of
 
-    if str(path).startswith(PREFIX) or str(path) in agent_names():
+    if parse_spec(path).kind in (SpecKind.PROGRAM, SpecKind.NAME):
         return False
     if (kind := kind_of(path) or kind_of(path / TOURNAMENT_GAMES)) is None:
         # A missing or damaged file gets the message of the reader that its name suggests.

@@ -47,7 +47,8 @@ def play(
     from crib_cli.interactive.saving import SavedGame, read_saved_game
     from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
-    from crib_env.engine import infer_game, make_rules
+    from crib_env.games import make_rules
+    from crib_env.players.specs import infer_game
 
     env_args = read_env_args(env_arg, players)
     if resume is None:

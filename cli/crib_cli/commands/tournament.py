@@ -1,6 +1,5 @@
 """`crib tournament`."""
 
-import os
 import re
 import sys
 from contextlib import redirect_stdout
@@ -112,6 +111,7 @@ def _read_entries(specs: list[str], groups: list[str]) -> list[Any]:
     """Groups come first, so that one can run a gauntlet."""
     from crib_agents.tournaments.entrants import Labelled
     from crib_env.checks import CribError, brief
+    from crib_env.players.spec_syntax import SpecKind, parse_spec
 
     entries: list[Labelled | str] = []
     for group in groups:
@@ -121,6 +121,6 @@ def _read_entries(specs: list[str], groups: list[str]) -> list[Any]:
         entries.append(Labelled(name, [*runs.split(",")]))
     for spec in specs:
         labelled = _LABELLED.fullmatch(spec)
-        is_path = os.path.exists(spec.partition("?")[0])  # noqa: PTH110 (this one never raises)
+        is_path = parse_spec(spec).kind is SpecKind.PATH
         entries.append(Labelled(labelled[1], labelled[2]) if labelled and not is_path else spec)
     return entries

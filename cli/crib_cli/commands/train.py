@@ -11,9 +11,9 @@ from crib_cli.options import EnvArgs, Json, Players, read_env_args, read_pairs
 from crib_cli.terminal import notice, print_json, printable, progress_bar
 
 if TYPE_CHECKING:
-    from crib_training.recipes.curve import Point
-    from crib_training.recipes.seeds import Experiment
-    from crib_training.recipes.trainer import Run
+    from crib_training.curves.curve import Point
+    from crib_training.runs.seeds import Experiment
+    from crib_training.runs.trainer import Run
 
 
 def train(
@@ -68,8 +68,8 @@ def train(
     from crib_env.checks import CribError
     from crib_env.storage.files import user_path
     from crib_training.recipes.recipe import overlay
-    from crib_training.recipes.run_folder import SETTINGS, latest_path
-    from crib_training.recipes.seeds import SEEDS
+    from crib_training.runs.run_folder import SETTINGS, latest_path
+    from crib_training.runs.seeds import SEEDS
 
     chosen = {"env": env, "opponent": opponent or None, "seed": seed}
     overrides = overlay({}, read_pairs("--set", settings)) | _given(chosen)
@@ -129,7 +129,7 @@ def _exit_if_stopped(result: "Run | Experiment") -> None:
 
 
 def _print_run(run: "Run") -> None:
-    from crib_training.recipes.evaluation import Evaluation
+    from crib_training.curves.evaluation import Evaluation
 
     plan, folder = run.recipe, _quoted(run.path)
     is_chosen, is_sampled = plan.keep == "best", run.curve[-1].games > 0

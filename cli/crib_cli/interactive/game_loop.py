@@ -11,9 +11,11 @@ from crib_cli.interactive.prompts import understand
 from crib_cli.interactive.scenes import Narrator, Scene
 from crib_env import Game
 from crib_env.checks import CribError, IllegalMove, brief
-from crib_env.engine import PREFIX, Rules, Seat, adapt, agent_names, private_rng, resolve
 from crib_env.game_records import GameRecord
-from crib_env.storage.files import user_path
+from crib_env.games import Rules
+from crib_env.players import Seat, adapt, private_rng
+from crib_env.players.spec_syntax import SpecKind, parse_spec
+from crib_env.players.specs import resolve
 
 HUMAN = "human"
 """The name of the person's seat, which is seat 0, in a record."""
@@ -32,7 +34,7 @@ class InteractiveGame:
                 else private_rng(game.seed, seat)
             )
             with self._blaming(seat):
-                self._seats[seat] = Seat(player, rng)
+                self._seats[seat] = Seat(player, game.rules, rng)
         self._narrator = Narrator(game, seat=0)
         self._news = self._narrator.catch_up()
 
@@ -55,8 +57,9 @@ class InteractiveGame:
         agents = _seat(list(record.agents), opponent, partner)
         for seat, spec in enumerate(agents[1:], 1):
             is_partner = rules.seats == 4 and seat == 2
+            runs_no_code = parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
             # `module:attribute` and `cmd:` run code, which a file must not be able to ask for.
-            if (partner if is_partner else opponent) is None and not _is_name_or_file(spec):
+            if (partner if is_partner else opponent) is None and not runs_no_code:
                 raise CribError(
                     f"{record.source}: {brief(spec)} is not a known name or a file; if you trust "
                     f"it, give it again with --{'partner' if is_partner else 'opponent'}"
@@ -92,10 +95,8 @@ class InteractiveGame:
         self._news += self._narrator.catch_up()
 
     def _ask(self, seat: int) -> Any:
-        view = self.game.view(seat)
         with self._blaming(seat):
-            self._seats[seat].show(self.game.events)
-            return self.game.rules.legal_move(view, self._seats[seat].act(view))
+            return self._seats[seat].ask(self.game.view(seat), self.game.events)
 
     def show_the_end(self) -> None:
         """To the agents that observe."""
@@ -126,13 +127,3 @@ def _seat(agents: list[str], opponent: str | None, partner: str | None) -> list[
             raise CribError("only four players have partners; add --players 4")
         agents[2] = partner
     return agents
-
-
-def _is_name_or_file(spec: str) -> bool:
-    if spec.startswith(PREFIX):
-        return False
-    target = spec.strip().partition("?")[0]
-    try:
-        return target.lower() in agent_names() or user_path(target).exists()
-    except (OSError, RuntimeError, ValueError):
-        return False

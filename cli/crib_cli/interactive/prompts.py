@@ -7,7 +7,7 @@ from rich.text import Text
 
 from crib_env.cards import Card, Rank, parse_cards, spell
 from crib_env.checks import IllegalMove, brief
-from crib_env.engine import rules_of
+from crib_env.games import rules_of
 from crib_env.notation import read_move, spell_move
 from crib_env.rendering.marks import phrase
 from crib_env.views import Move, PeggingView, Phase, View

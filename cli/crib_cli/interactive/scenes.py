@@ -8,9 +8,10 @@ from rich.text import Text
 
 from crib_cli.interactive.narration import describe_event, describe_margin, describe_solitaire_move
 from crib_env import Game
-from crib_env.engine import Array, rules_of
+from crib_env.arrays import Array
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
+from crib_env.games import rules_of
 from crib_env.notation import FORFEIT
 from crib_env.rendering.seats import Names
 from crib_env.rendering.text import marked_cribbage, marked_pegging, marked_text

@@ -4,6 +4,4 @@ from crib_env.core.cribbage.baselines import baseline
 from crib_env.core.cribbage.observation import observe
 from crib_env.core.cribbage.rules import STATE, init, legal, returns, step
 
-RECORD, earned = STATE, returns  # Their names in the first release.
-
-__all__ = ["RECORD", "STATE", "baseline", "earned", "init", "legal", "observe", "returns", "step"]
+__all__ = ["STATE", "baseline", "init", "legal", "observe", "returns", "step"]

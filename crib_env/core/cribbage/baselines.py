@@ -4,9 +4,10 @@ from math import comb
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import (
-    DECK,
-    JACK,
+    FULL_DECK_BITS,
+    JACK_RANK_INDEX,
     lowest_bit,
     of_rank,
     pips,
@@ -15,7 +16,7 @@ from crib_env.core.cards import (
     thrown_by,
 )
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total
 from crib_env.core.scoring import (
     CRIB_POINTS,
@@ -60,7 +61,9 @@ def baseline(game: Struct, player: int) -> int:
 @kernel
 def crib_worth(game: Struct, seat: int, thrown: int) -> int:
     """The mean crib times CRIB_SCALE, negative when the crib is another side's."""
-    total = _CRIB_TOTALS[shape_of(thrown)] + _JACK_TOTAL * popcount(of_rank(thrown, JACK))
+    total = _CRIB_TOTALS[shape_of(thrown)] + _JACK_TOTAL * popcount(
+        of_rank(thrown, JACK_RANK_INDEX)
+    )
     return total if side_of(game, seat) == side_of(game, game.dealer) else -total
 
 
@@ -73,7 +76,7 @@ def reply_after(game: Struct, rank: int, unseen: int) -> int:
 @kernel
 def _discard(game: Struct, minds_crib: bool) -> int:
     hand = game.hands[game.to_move]
-    unseen = DECK ^ hand
+    unseen = FULL_DECK_BITS ^ hand
     best, best_value = 0, -(1 << 62)
     for action in range(throw_count(hand)):
         thrown = thrown_by(hand, action)

@@ -8,7 +8,7 @@ An episode of one deal also loses the luck of the cards dealt: the mean of the s
 in hindsight, which its own choice cannot change.
 """
 
-from crib_env.core.cards import DECK, popcount, throw_count, thrown_by
+from crib_env.core.cards import FULL_DECK_BITS, popcount, throw_count, thrown_by
 from crib_env.core.cribbage import rules
 from crib_env.core.cribbage.baselines import baseline
 from crib_env.core.cribbage.observation import observe
@@ -44,7 +44,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def _pay_mean_show(game: Struct) -> None:
-    starters = DECK ^ game.crib
+    starters = FULL_DECK_BITS ^ game.crib
     for seat in range(game.players):
         starters ^= game.kept[seat]
     for seat in range(game.players):

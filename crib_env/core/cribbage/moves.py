@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import thrown_by
 from crib_env.core.cribbage.rules import LAY_RANK, card_laid
-from crib_env.core.kernel import Array, array_kernel
+from crib_env.core.kernel import array_kernel
 
 
 @array_kernel

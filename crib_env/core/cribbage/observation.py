@@ -1,5 +1,6 @@
 """What one seat observes. Seats and sides are counted from the observer, to the left."""
 
+from crib_env.arrays import Array
 from crib_env.core.cards import (
     CARD_WIDTH,
     NO_CARD,
@@ -13,7 +14,7 @@ from crib_env.core.cards import (
 )
 from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, PEG, legal, side_of, sides, unseen_by
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import peg_points
 from crib_env.core.scoring import hand_total
 from crib_env.core.state import Shapes, starts

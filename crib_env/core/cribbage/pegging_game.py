@@ -4,12 +4,13 @@ The state is cribbage's, and so are the rules of laying. Its cards have suits on
 apart: nothing that a player sees or does depends on one.
 """
 
-from crib_env.core.cards import DECK, NO_CARD, lowest_bit, of_rank
+from crib_env.arrays import Array
+from crib_env.core.cards import FULL_DECK_BITS, NO_CARD, lowest_bit, of_rank
 from crib_env.core.cribbage import rules
 from crib_env.core.cribbage.baselines import peg
 from crib_env.core.cribbage.observation import put_rank_features
 from crib_env.core.cribbage.rules import LAY_RANK, PEG, STATE, returns
-from crib_env.core.kernel import Array, Struct, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_card
 from crib_env.core.state import HEURISTIC, Shapes, starts
@@ -36,7 +37,7 @@ def init(game: Struct) -> None:
     drawn = below(derive(game.key, CUT), 2)
     game.dealer = game.first_dealer = drawn if game.next_dealer == NOBODY else game.next_dealer
     game.next_dealer = NOBODY
-    key, taken = derive(game.key, FIRST_DEAL), DECK ^ game.deck
+    key, taken = derive(game.key, FIRST_DEAL), FULL_DECK_BITS ^ game.deck
     for seat in range(2):
         hand = game.preset_hands[seat] if game.preset else 0
         for _ in range(0 if game.preset else 4):

@@ -1,6 +1,6 @@
 """Dealing the hidden cards again, for searches that must not peek."""
 
-from crib_env.core.cards import DECK, popcount
+from crib_env.core.cards import FULL_DECK_BITS, popcount
 from crib_env.core.cribbage.rules import DISCARD, PEG, unseen_by
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import cards_that_fit
@@ -11,7 +11,7 @@ from crib_env.core.rng import derive, draw_card
 def resample(game: Struct, observer: int, key: int) -> None:
     """Draw what `observer` cannot see uniformly among the deals that agree with what it saw."""
     game.key, key = derive(key, 1), derive(key, 0)
-    seen = DECK ^ unseen_by(game, observer)
+    seen = FULL_DECK_BITS ^ unseen_by(game, observer)
     while True:
         taken, key = _redeal_hands(game, observer, seen, key)
         # Whoever is to lay has a card that fits, or they would have said go already.
@@ -43,7 +43,7 @@ def _redeal_hands(game: Struct, observer: int, taken: int, key: int) -> tuple[in
     for count in range(22, 33):
         for seat in range(game.players):
             if seat != observer and (game.go_at[seat] or 32) == count:
-                ruled_out = cards_that_fit(DECK, count) if game.go_at[seat] else 0
+                ruled_out = cards_that_fit(FULL_DECK_BITS, count) if game.go_at[seat] else 0
                 game.hands[seat], key = _draw(popcount(game.hands[seat]), taken | ruled_out, key)
                 taken |= game.hands[seat]
     return taken, key

@@ -2,9 +2,18 @@
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core import pegging
-from crib_env.core.cards import JACK, NO_CARD, lowest_bit, of_rank, ranks_of, throw_count, thrown_by
-from crib_env.core.kernel import Array, Struct, integer, kernel, outlined_kernel
+from crib_env.core.cards import (
+    JACK_RANK_INDEX,
+    NO_CARD,
+    lowest_bit,
+    of_rank,
+    ranks_of,
+    throw_count,
+    thrown_by,
+)
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
 from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card
 from crib_env.core.scoring import score_hand
@@ -222,7 +231,7 @@ def _throw(game: Struct, cards: int) -> None:
     if seat == game.dealer:
         game.phase = PEG
         _log(game, STARTER, seat, _NONE, 1 << game.starter)
-        if game.starter >> 2 == JACK:
+        if game.starter >> 2 == JACK_RANK_INDEX:
             _award(game, HEELS, seat, 2, 1 << game.starter)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.cards import DECK, NO_CARD, nth, popcount
+from crib_env.core.cards import FULL_DECK_BITS, NO_CARD, nth, popcount
 from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import FIRST_DEAL, below, derive
@@ -55,7 +55,7 @@ def turn_up(game: Struct, place: int) -> int:
 
 @kernel
 def unseen(game: Struct) -> int:
-    return DECK ^ game.seen
+    return FULL_DECK_BITS ^ game.seen
 
 
 @kernel

@@ -16,8 +16,9 @@ Any four rows in a row differ modulo 4, and so do columns. So a place is stored 
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest_bit, pips, popcount, put_card, put_set
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import peg_points, pile_size, pushed, reply_total
 from crib_env.core.solitaire import common, lines
 from crib_env.core.solitaire.common import (

@@ -6,8 +6,17 @@ A record's `lines` are eight sets of face-up cards: four rows, then four columns
 
 import numpy as np
 
-from crib_env.core.cards import CARD_WIDTH, DECK, NO_CARD, lowest_bit, of_suit, popcount, put_card
-from crib_env.core.kernel import Array, Struct, flag, integer, kernel
+from crib_env.arrays import Array
+from crib_env.core.cards import (
+    CARD_WIDTH,
+    FULL_DECK_BITS,
+    NO_CARD,
+    lowest_bit,
+    of_suit,
+    popcount,
+    put_card,
+)
+from crib_env.core.kernel import Struct, flag, integer, kernel
 from crib_env.core.scoring import (
     GROWN,
     RANK_POINTS,
@@ -129,5 +138,7 @@ def mean_to_come(game: Struct, short_lines: int) -> float:
     """
     total = 0.0
     for line in range(8 if game.expected and not game.over else 0):
-        total += starter_mean(game.lines[line], short_lines >> line & 1 == 1, DECK ^ game.seen)
+        total += starter_mean(
+            game.lines[line], short_lines >> line & 1 == 1, FULL_DECK_BITS ^ game.seen
+        )
     return total

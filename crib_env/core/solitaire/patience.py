@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import CARD_WIDTH, NO_CARD, popcount, put_cards, put_set, thrown_by
-from crib_env.core.kernel import Array, Struct, array_kernel, flag, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, flag, integer, kernel
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean, hand_total, score_hand
 from crib_env.core.solitaire import common
 from crib_env.core.solitaire.common import (

@@ -1,7 +1,8 @@
 """Cribbage Squares: sixteen cards, each to any free cell, then the starter."""
 
-from crib_env.core.cards import CARD_WIDTH, JACK, NO_CARD, put_card, put_set
-from crib_env.core.kernel import Array, Struct, integer, kernel
+from crib_env.arrays import Array
+from crib_env.core.cards import CARD_WIDTH, JACK_RANK_INDEX, NO_CARD, put_card, put_set
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.solitaire import common, lines
 from crib_env.core.solitaire.common import (
     COLUMN,
@@ -55,7 +56,7 @@ def step(game: Struct, cell: int) -> None:
         return
     starter, game.card = game.card, NO_CARD
     award(game, STARTER, NONE, 1 << starter, NONE)
-    game.heels = 2 if starter >> 2 == JACK else 0
+    game.heels = 2 if starter >> 2 == JACK_RANK_INDEX else 0
     if game.heels:
         award(game, HEELS, game.heels, 1 << starter, NONE)
     for line in range(8):

@@ -8,8 +8,8 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice
-from crib_env.core.kernel import Array
 from crib_env.players.networks.sparse import Blocks, apply_layer, rectified_dot, to_blocks
 
 

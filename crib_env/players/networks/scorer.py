@@ -8,9 +8,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import Array, array_kernel, kernel
+from crib_env.core.kernel import array_kernel, kernel
 from crib_env.players.networks.mlp import ROWS_AT_A_TIME, Mlp
 from crib_env.players.networks.sparse import Blocks, active_inputs, to_blocks
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store

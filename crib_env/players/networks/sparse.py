@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import Array, array_kernel, integer, kernel
+from crib_env.core.kernel import array_kernel, integer, kernel
 from crib_env.players.networks.vectors import LANES, add_scaled, lanes_outside, load, store
 
 _CACHE_LINE = 64

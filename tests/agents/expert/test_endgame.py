@@ -12,7 +12,8 @@ from crib_agents.pegging.hands import HANDS, with_rank
 from crib_agents.pegging.tree import GO, POSITION, chances, follow, start
 from crib_env.core.cribbage.rules import LAY_RANK, PEG
 from crib_env.core.pegging import NOBODY, ranks_that_fit
-from crib_env.engine import GameBatch, make_rules
+from crib_env.engine import GameBatch
+from crib_env.games import make_rules
 
 RULES = make_rules("Cribbage-v0", episode="deal")
 

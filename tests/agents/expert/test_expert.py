@@ -7,7 +7,8 @@ from crib_agents.expert.keep_counts import count_discards, count_pegs
 from crib_agents.expert.win_table import build_win_table
 from crib_env import Card, CribError, Game, IllegalMove, score_hand, to_action
 from crib_env.cards import DECK
-from crib_env.engine import GameBatch, make_rules
+from crib_env.engine import GameBatch
+from crib_env.games import make_rules
 from env_kit import positions, told
 
 

@@ -5,7 +5,7 @@ from crib_agents.pegging.positions import set_out
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.strategies import BATCH, Decisions
 from crib_env import encode
-from crib_env.engine import make_rules
+from crib_env.games import make_rules
 
 
 @pytest.mark.parametrize("env", ["Cribbage-v0", "CribbagePegging-v0"])

@@ -10,8 +10,9 @@ import crib_agents
 from crib_agents import tournament
 from crib_agents.tournaments.stats.counts import count
 from crib_env import CribError
-from crib_env.engine import GameBatch, make_rules
+from crib_env.engine import GameBatch
 from crib_env.game_records import read_records
+from crib_env.games import make_rules
 from crib_env.rendering.board import Board
 
 

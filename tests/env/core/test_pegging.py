@@ -5,7 +5,7 @@ import numba
 import pytest
 
 from crib_env import score_play
-from crib_env.core.cards import DECK, of_rank, pips, popcount
+from crib_env.core.cards import FULL_DECK_BITS, of_rank, pips, popcount
 from crib_env.core.pegging import peg_points, pushed, reply_total
 from referees import PACK, count, rank
 from referees import peg_points as plain_points
@@ -52,7 +52,7 @@ def compare_replies(unseen):
     return tried, wrong
 
 
-@pytest.mark.parametrize("unseen", [DECK, DECK & 0x137F137F137F1])
+@pytest.mark.parametrize("unseen", [FULL_DECK_BITS, FULL_DECK_BITS & 0x137F137F137F1])
 def test_the_shortcut_for_replies_misses_no_rank_on_any_pile(unseen):
     tried, wrong = compare_replies(unseen)
     assert tried > 1_000_000

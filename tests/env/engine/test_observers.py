@@ -9,8 +9,9 @@ import crib_agents
 from crib_agents import from_policy
 from crib_env import CribError, Game, Phase
 from crib_env.core.rng import FIRST_SEAT, derive
-from crib_env.engine import GameBatch, make_rules
+from crib_env.engine import GameBatch
 from crib_env.game_records import read_records
+from crib_env.games import make_rules
 from env_kit import CRIBBAGE, PEGGING, every_variant, legal_actions, steps
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from crib_env import score_hand
 from crib_env.cards import DECK, from_bits
-from crib_env.engine import Episodes, resolve
+from crib_env.engine import Episodes
+from crib_env.players.specs import resolve
 from env_kit import CRIBBAGE, GRID, PATIENCE, PEGGING, SQUARES, legal_actions
 
 pytestmark = pytest.mark.rules

@@ -16,7 +16,7 @@ from crib_agents import load, tournament
 from crib_env import CribError, Game
 from crib_env.game_records import read_records
 from crib_env.players import program
-from crib_env.players.program import plain, split_command
+from crib_env.players.program import json_ready, split_command
 from program_kit import FIRST_MOVE, answering, heard, noting
 
 ASK_FOR_EVENTS = """print('{"events": true}', flush=True); input()"""
@@ -96,7 +96,7 @@ def test_a_program_that_asks_hears_every_event_in_order(env, env_args, tmp_path)
         assert (list(line), line["env"]) == (["version", "env", "game", "event"], env)
         by_game[line["game"]].append(line["event"])
     played = [record for record in read_records(tmp_path / "games.jsonl") if "a" in record.agents]
-    true = [json.dumps(record.replay().events, default=plain) for record in played]
+    true = [json.dumps(record.replay().events, default=json_ready) for record in played]
     assert sorted(map(json.dumps, by_game.values())) == sorted(true)
 
 
@@ -156,7 +156,7 @@ def test_a_program_that_closes_its_input_is_reported_by_its_exit():
 
 def host(*lines):
     """A process of ours in a group of its own. All that it starts share its standard error."""
-    imports = "import os, subprocess, sys; from crib_env.players import subprocesses, timeouts"
+    imports = "import os, subprocess, sys; from crib_env.programs import subprocesses, time_limits"
     command = [sys.executable, "-c", "\n".join([imports, *lines])]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, **pipes, start_new_session=True)
@@ -166,7 +166,7 @@ def host(*lines):
     "move",
     [
         "subprocesses.LineProcess(command).ask(b'', 1)",
-        "timeouts.within(1, lambda: subprocess.check_output(command, input=b''))",
+        "time_limits.within(1, lambda: subprocess.check_output(command, input=b''))",
     ],
 )
 def test_the_time_for_which_the_host_is_suspended_is_not_counted(move):

@@ -19,11 +19,11 @@ import crib_agents
 from cli_kit import crib
 from crib_env import CribError
 from crib_training import CurveCallback, make_vec_env, to_agent
+from crib_training.curves.curve import read_curve
+from crib_training.learners.ppo.model import make_model
 from crib_training.policy import ScorerPolicy
-from crib_training.recipes.curve import read_curve
 from crib_training.recipes.recipe import load_recipe
 from crib_training.sb3.export import read_model
-from crib_training.sb3.model import make_model
 from env_kit import GRID, PATIENCE, SQUARES, legal_actions
 
 

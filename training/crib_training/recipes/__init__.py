@@ -1,1 +1,1 @@
-"""Recipes, and the trainer, run folder and curve that run them."""
+"""Recipes: the settings of a training run, as TOML files and as typed Python objects."""

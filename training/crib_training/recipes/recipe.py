@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictFloat
 
 from crib_env.checks import CribError, brief, check_choice, unknown
-from crib_env.engine import OBSERVATIONS, Rules, make_rules, rules_class
+from crib_env.games import OBSERVATIONS, Rules, make_rules, rules_class
 from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import read_text
 from crib_env.storage.formats import Whole, check_fields

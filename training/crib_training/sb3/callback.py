@@ -5,9 +5,10 @@ import os
 from stable_baselines3.common.callbacks import BaseCallback
 
 from crib_env.checks import CribError, check_int
-from crib_env.engine import BEST_AGENT, NetworkAgent, Spec
+from crib_env.players.agent_file import BEST_AGENT, NetworkAgent
+from crib_env.players.specs import Spec
 from crib_env.storage.files import user_path
-from crib_training.recipes.curve import (
+from crib_training.curves.curve import (
     CURVE,
     PICTURE,
     Point,
@@ -16,7 +17,7 @@ from crib_training.recipes.curve import (
     log_point,
     write_curve,
 )
-from crib_training.recipes.evaluation import Evaluation
+from crib_training.curves.evaluation import Evaluation
 from crib_training.sb3.export import to_agent
 
 

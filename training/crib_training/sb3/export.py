@@ -15,8 +15,12 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from crib_agents.conversion import TORCH_ACTIVATIONS, activation_of, game_of_network
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
-from crib_env.engine import Array, Mlp, NetworkAgent, Rules, Scorer, Spec, with_delegate
+from crib_env.games import Rules
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import Mlp, Scorer
+from crib_env.players.specs import Spec, with_delegate
 from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import read_bytes
 from crib_training.networks import to_numpy

@@ -7,8 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.engine import Array, Episodes, Mlp, Rules, Scorer
+from crib_env.engine import Episodes
+from crib_env.games import Rules, phases_of
+from crib_env.players.networks import Mlp, Scorer
 from crib_training.sb3.wrappers import Normaliser, random_actions
 
 _GAMES, _STEPS = 32, 40
@@ -36,7 +39,7 @@ class Positions:
         )
         observations, found = episodes.reset(0), []
         for _ in range(_STEPS):
-            phases = episodes.batch.games["phase"] if _has_phases(rules) else np.zeros(_GAMES)
+            phases = phases_of(episodes.batch.games) if _has_phases(rules) else np.zeros(_GAMES)
             found.append((observations.copy(), episodes.masks.copy(), phases.copy()))
             observations, _, _ = episodes.step(random_actions(episodes.masks, rng))
             episodes.restart(np.flatnonzero(episodes.ended), observations)

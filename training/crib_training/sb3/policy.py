@@ -11,7 +11,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from crib_env.engine import Scorer, make_rules
+from crib_env.games import make_rules
+from crib_env.players.networks import Scorer
 from crib_training.action_features import heads_for
 from crib_training.networks import HeadNetwork, layers, run_quickly, to_scorer, weights_of
 

@@ -15,17 +15,11 @@ from stable_baselines3.common.vec_env.base_vec_env import (
     tile_images,
 )
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int
-from crib_env.engine import (
-    METADATA,
-    Array,
-    Episodes,
-    Spec,
-    check_render_mode,
-    render,
-    running,
-    unit_box,
-)
+from crib_env.engine import Episodes
+from crib_env.engine.adapters import METADATA, check_render_mode, render, require_reset, unit_box
+from crib_env.players.specs import Spec
 
 
 def make_vec_env(
@@ -93,7 +87,7 @@ class CribVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        episodes = running(self.episodes)
+        episodes = require_reset(self.episodes)
         observations, rewards, illegal = episodes.step(self._actions)
         dones = episodes.ended.copy()
         self._lengths += 1
@@ -116,11 +110,11 @@ class CribVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
-        return running(self.episodes).masks.copy()
+        return require_reset(self.episodes).masks.copy()
 
     def state(self) -> Array:
         """For each row, where every card is: for critics, never part of an observation."""
-        return running(self.episodes).hidden_states()
+        return require_reset(self.episodes).hidden_states()
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         """Acts from each row's next game."""
@@ -134,7 +128,7 @@ class CribVecEnv(VecEnv):
         )
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return running(self.episodes).masks[rows]
+            return require_reset(self.episodes).masks[rows]
         if method_name == "state":
             return self.state()[rows]
         if method_name == "set_opponent":
@@ -144,7 +138,7 @@ class CribVecEnv(VecEnv):
                 )
             self.set_opponent(*args, **kwargs)
             return [None] * len(rows)
-        views = [running(self.episodes).view(row) for row in rows]
+        views = [require_reset(self.episodes).view(row) for row in rows]
         if method_name == "view":
             return views
         return [render(self.episodes.rules, view, self.render_mode) for view in views]

@@ -10,8 +10,11 @@ from gymnasium import wrappers
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.engine import Array, Episodes, Mlp, Rules
+from crib_env.engine import Episodes
+from crib_env.games import Rules
+from crib_env.players.networks import Mlp
 from crib_training.sb3.vec_env import CribVecEnv
 
 _WATCHERS = (

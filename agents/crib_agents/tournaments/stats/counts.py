@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from crib_env.engine import SCORE_SCALE, Array, Rules
+from crib_env.arrays import Array
+from crib_env.games import SCORE_SCALE, Rules, Scoresheets, were_forfeited
 from crib_env.skunks import skunk_lines
 
 
@@ -82,7 +83,7 @@ def _count_solitaire(rules: Rules, games: Array) -> Outcome:
         by_block={"score": scores} | {f"goal/{goal}": scores >= goal for goal in rules.goals},
         totals={
             "histogram": np.bincount(scores, minlength=SCORE_SCALE),
-            "forfeits": games["forfeited"].sum(),
+            "forfeits": were_forfeited(games).sum(),
             **{f"points/{source}": points.sum() for source, points in results.items()},
         },
     )
@@ -94,9 +95,9 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     # These have a row for each side and a column for each game.
     is_first = rows % sides == every_side
     won = np.array([rules.results(games, rows, side)["is_success"] for side in range(sides)])
-    scores = games["scores"].T[:sides].copy()
-    finished = games["forfeited"] == 0
-    dealt_first = games["first_dealer"] % sides == every_side
+    sheets, finished = Scoresheets.of(games, sides), ~were_forfeited(games)
+    scores = sheets.scores
+    dealt_first = sheets.first_dealer % sides == every_side
     lines = () if rules.plays_for_margin else skunk_lines(rules.target)
     skunks = sum(scores.min(axis=0) <= line for line in lines)
 
@@ -121,8 +122,8 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
             "double_skunks": by_agent(won & (skunks >= 2)),
             "first_deals": by_agent(dealt_first),
             "first_deal_wins": by_agent(dealt_first & won),
-            "points": by_agent(games["tally"].swapaxes(0, 1)[:sides]),
-            "deals": by_agent(games["deals_played"].swapaxes(0, 1)[:sides]),
+            "points": by_agent(sheets.points),
+            "deals": by_agent(sheets.deals),
             "forfeits": by_agent(~won, where=~finished),
         },
     )

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from crib_env.engine import Array
+from crib_env.arrays import Array
 
 Interval: TypeAlias = tuple[float, float]
 _QUANTILE = 0.975

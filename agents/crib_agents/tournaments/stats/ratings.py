@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from crib_env.engine import Array
+from crib_env.arrays import Array
 
 ELO = 400 / log(10)
 """Rating points for a unit of log-odds."""

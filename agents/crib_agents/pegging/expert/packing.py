@@ -1,0 +1,44 @@
+"""A strategy as a short list: rounded weights at the decisions that it reaches, in order."""
+
+import numpy as np
+
+from crib_agents.pegging.solver import PeggingGame
+from crib_agents.pegging.strategies import Decisions
+from crib_env.arrays import Array
+from crib_env.checks import CribError
+
+STEPS = np.array([0, 0, 16, 128, 255])
+"""By cards held: the weight of a sure move. Most of the list is third cards."""
+
+
+def pack(game: PeggingGame, strategy: Array) -> Array:
+    decisions, parts = Decisions(game, game.tree.contested_size), []
+
+    def rounded(at: Array, hands: Array) -> Array:
+        places = decisions.places(at, hands)
+        weights = np.where(places < 0, 0, strategy[places])
+        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-37)
+        weights = np.round(shares * STEPS[decisions.held[at], None]).astype(np.uint8)
+        parts.append(weights[places >= 0])
+        return weights
+
+    list(decisions.fill(np.zeros(len(strategy), np.uint8), rounded))
+    return np.concatenate(parts)
+
+
+def unpack(game: PeggingGame, packed: Array) -> Array:
+    decisions, taken = Decisions(game, game.tree.contested_size), 0
+
+    def read(at: Array, hands: Array) -> Array:
+        nonlocal taken
+        options = np.flatnonzero(decisions.places(at, hands) >= 0)
+        weights, part = np.zeros((len(at), 13), np.uint8), packed[taken : taken + len(options)]
+        weights.reshape(-1)[options[: len(part)]] = part
+        taken += len(options)
+        return weights
+
+    strategy = np.zeros(game.tree.contested_size, np.uint8)
+    list(decisions.fill(strategy, read))
+    if taken != len(packed):
+        raise CribError("its weights are not those of this game's decisions")
+    return strategy

@@ -1,0 +1,60 @@
+"""Playing chunks here or handing them to workers, and taking their outcomes in order."""
+
+import secrets
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+
+from crib_agents.tournaments.play import play_chunk
+from crib_agents.tournaments.schedule import Chunk, Schedule
+from crib_agents.tournaments.stats.counts import Outcome
+from crib_agents.tournaments.transport import PackedPlayer, play_packed, release
+from crib_agents.workers.pool import Workers, open_workers
+from crib_env.checks import CribError, brief
+
+_AHEAD, _LEAST_AHEAD = 8, 64
+"""Chunks handed out at a time, for each worker and in all. A bound keeps memory flat."""
+
+
+@contextmanager
+def outcomes(
+    schedule: Schedule, done: int, workers: int, scheduler: str | None, executor: Executor | None
+) -> Iterator[Iterator[Outcome]]:
+    """The outcomes of the chunks after the first `done` blocks, in the schedule's order."""
+    if workers == 1 and scheduler is None and executor is None:
+        players = {entrant.label: entrant.player for entrant in schedule.entrants}
+        yield (play_chunk(chunk, players) for chunk in schedule.chunks(done))
+        return
+    tournament = secrets.token_hex(8)
+    packed = {e.label: PackedPlayer.pack(e, tournament, schedule.limits) for e in schedule.entrants}
+    workers = len(list(islice(schedule.chunks(done), workers))) or 1
+    built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
+    clean_up = partial(release, tournament)
+    with open_workers(workers, scheduler, executor, fork=built_in, clean_up=clean_up) as pool:
+        yield _in_order(pool, schedule.chunks(done), packed)
+
+
+def _in_order(
+    pool: Workers, chunks: Iterable[Chunk], packed: dict[str, PackedPlayer]
+) -> Iterator[Outcome]:
+    pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
+    ahead = max(_AHEAD * pool.count, _LEAST_AHEAD)
+    try:
+        for chunk in chunks:
+            players = [packed[label] for label in chunk.labels]
+            pending.append((chunk, pool.submit(play_packed, chunk, players)))
+            if len(pending) == ahead:
+                yield pending[0][1].result()
+                pending.popleft()
+        while pending:
+            yield pending[0][1].result()
+            pending.popleft()
+    except BrokenExecutor as error:
+        names = {brief(label): None for chunk, _ in pending for label in chunk.labels}
+        raise CribError(
+            f"a worker died in a tournament of {', '.join(names)}: an agent crashed it, memory ran "
+            'out, or your script lacks `if __name__ == "__main__":` around its work'
+        ) from error

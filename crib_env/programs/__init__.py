@@ -1,0 +1,1 @@
+"""Talking to players that are other processes: the protocol, pipes, time limits, ending them."""

@@ -1,0 +1,63 @@
+"""A child process, through the pipes of POSIX and through those of Windows."""
+
+import errno
+import io
+
+import pytest
+
+from crib_env import CribError
+from crib_env.programs import subprocesses
+from crib_env.programs.pipes import PolledPipes, ThreadedPipes
+from crib_env.programs.subprocesses import LineProcess
+
+
+@pytest.fixture(params=[PolledPipes, ThreadedPipes])
+def shell(request, monkeypatch):
+    monkeypatch.setattr(subprocesses, "open_pipes", request.param)
+    started = []
+
+    def shell(script):
+        started.append(LineProcess(["sh", "-c", script]))
+        return started[-1]
+
+    yield shell
+    for process in started:
+        process.close(patience=0)
+
+
+def test_answers_come_a_line_at_a_time_however_they_are_written(shell):
+    process = shell(r"read _; printf a; sleep 0.15; printf 'b\r\nc\nd'")
+    assert [process.ask(b"?", 60) for _ in range(3)] == [b"ab\r\n", b"c\n", b"d"]
+    with pytest.raises(CribError, match="status 0"):
+        process.ask(b"?", 60)
+
+
+def test_more_than_a_pipe_holds_arrives_whole(shell, tmp_path):
+    process = shell(f"head -c 300002 | wc -c; wc -c > {tmp_path}/rest")
+    process.tell(bytes(300_000))
+    assert int(process.ask(b"", 60)) == 300_002
+    process.tell(bytes(300_000))
+    process.close(patience=60)
+    assert int((tmp_path / "rest").read_text()) == 300_001
+    process.tell(b"too late")
+
+
+def test_a_process_that_does_not_read_cannot_block_us(shell):
+    assert shell("sleep 100").ask(bytes(300_000), 0.1) is None
+
+
+@pytest.mark.parametrize("script", ["exec <&-; sleep 0.1; exit 3", "sleep 100 & exit 3"])
+def test_an_exit_is_told_by_its_status(script, shell):
+    with pytest.raises(CribError, match="status 3"):
+        shell(script).ask(bytes(300_000), 3600)
+
+
+def test_the_error_that_windows_gives_for_a_closed_pipe_is_no_error():
+    class Closed(io.BytesIO):
+        def write(self, line):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    pipes = ThreadedPipes(Closed(), io.BytesIO())
+    pipes.send(b"?", is_question=True)
+    assert pipes.receive(60) == b""
+    pipes.end_input(0)

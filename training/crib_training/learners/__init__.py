@@ -1,0 +1,1 @@
+"""The learning algorithms that a recipe can name, and the code that they share."""

@@ -1,0 +1,187 @@
+"""The update: expected SARSA(λ) for the critic, and for the policy a gradient over all actions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from crib_env.arrays import Array
+from crib_env.checks import CribError
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import Scorer
+from crib_training.action_features import Head
+from crib_training.learners.actor_learner import ActorLearner
+from crib_training.learners.nash.deals import CribbageDeals, PeggingDeals
+from crib_training.learners.nash.features import heads
+from crib_training.learners.nash.turns import Turn, back_up
+from crib_training.learners.soap import Soap
+from crib_training.networks import HeadNetwork, to_scorer
+from crib_training.recipes.recipe import Recipe
+
+_MAGNETS_PACE = 0.03
+"""How far the magnet moves towards the policy at each update."""
+_CRITICS_PACE = 2.0
+"""Its learning rate over the policy's."""
+_WEIGHTING = 0.7
+"""A row counts as its deals to this power, since a best response steers towards rare positions."""
+_FLATTENING = 0.5
+"""An action counts as its chance to this power, so that an unlikely one can still come back."""
+
+
+class Actor(NamedTuple):
+    policy: Scorer
+    critic: Scorer
+    magnet: Scorer
+
+
+class Examples(NamedTuple):
+    """What a network is to learn from."""
+
+    rows: Array
+    """In the batch's `seen`."""
+    masks: Array
+    values: Array
+    """For the policy [row, action], up to a constant. For the critic, of the one action masked."""
+    weights: Array
+
+    def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
+        """They share up to `most` rows, and the weights of each sum to 1."""
+        for some in np.array_split(rng.permutation(len(self.rows))[:most], count):
+            if len(some):
+                rows, masks, values, deals = (column[np.sort(some)] for column in self)
+                weights = deals.astype(np.float32) ** _WEIGHTING
+                yield Examples(rows, masks, values, weights / weights.sum())
+
+
+class Batch(NamedTuple):
+    """Of one phase."""
+
+    seen: Array
+    policys: Examples
+    critics: Examples
+
+
+class Phase(nn.Module):
+    """The networks for the discard, or those for pegging."""
+
+    def __init__(self, recipe: Recipe, policy: Head, critic: Head) -> None:
+        super().__init__()
+        self.policy = HeadNetwork(policy, recipe.hidden)
+        self.critic = HeadNetwork(critic, recipe.critic)
+        self.magnet = HeadNetwork(policy, recipe.hidden)
+        self.magnet.load_state_dict(self.policy.state_dict())
+        # More momentum would carry each seat past its answer to the other, and widen their cycles.
+        self.policys_optimiser = Soap(self.policy.parameters(), momentum=0.6)
+        self.critics_optimiser = Soap(self.critic.parameters())
+
+    def improve_policy(
+        self, seen: Array, examples: Examples, regularisation: float, rate: float
+    ) -> float:
+        rows, moves, inputs = self.policy.features.gather(seen[examples.rows], examples.masks)
+        scores, places = (
+            self.policy.quickly(inputs),
+            (torch.from_numpy(rows), torch.from_numpy(moves)),
+        )
+        table = torch.full(examples.values.shape, -1e6).index_put_(places, scores.detach())
+        logs = table.log_softmax(dim=1).clamp_(min=-30)
+        values = torch.from_numpy(examples.values) - regularisation * logs
+        shares, weights = (_FLATTENING * table).softmax(dim=1), torch.from_numpy(examples.weights)
+        advantages = values - (shares * values).sum(dim=1, keepdim=True)
+        slopes = (weights[:, None] * shares * advantages)[places]
+        self.policys_optimiser.descend(-scores.dot(slopes), rate)
+        with torch.no_grad():
+            for slow, fast in zip(self.magnet.parameters(), self.policy.parameters(), strict=True):
+                slow.lerp_(fast, _MAGNETS_PACE)
+        return -(logs.exp() * logs).sum(dim=1).dot(weights).item()
+
+    def improve_critic(self, seen: Array, examples: Examples, rate: float) -> float:
+        inputs = self.critic.features.gather(seen[examples.rows], examples.masks)[2]
+        errors = self.critic.quickly(inputs) - torch.from_numpy(examples.values)
+        loss = errors.square().dot(torch.from_numpy(examples.weights))
+        self.critics_optimiser.descend(loss, rate)
+        return loss.item()
+
+
+class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
+    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
+        if recipe.rules.seats != 2:
+            raise CribError("the nash learner is for two players; for more, use the recipe quick")
+        if recipe.opponent != ("self",):
+            raise CribError(
+                "the nash learner plays only itself; to choose whom its curve is measured "
+                "against, set eval_opponent"
+            )
+        super().__init__(recipe, device)
+        by_phase = heads(recipe.rules, recipe.observation)
+        self.phases = {name: Phase(recipe, *pair) for name, pair in by_phase.items()}
+        for name, phase in self.phases.items():
+            self.add_module(name, phase)
+
+    def begin(self, seed: int) -> None:
+        self._deals = (
+            CribbageDeals(self.recipe, seed, self.policy())
+            if "discard" in self.phases
+            else PeggingDeals(self.recipe, seed)
+        )
+
+    def policy(self) -> Scorer:
+        return to_scorer(phase.policy for phase in self.phases.values())
+
+    def agent(self) -> NetworkAgent:
+        return replace(super().agent(), sample=True)
+
+    def actor(self) -> Actor:
+        networks = ((each.policy, each.critic, each.magnet) for each in self.phases.values())
+        return Actor(*map(to_scorer, zip(*networks, strict=True)))
+
+    def play(self, actor: Actor, temperature: float) -> tuple[dict[str, Batch], int]:
+        played = self._deals.play(actor.policy, self.recipe.explore)
+        returns = played.endings.copy()
+        valued = {"peg": [self._value(actor, turn, returns) for turn in reversed(played.pegging)]}
+        # Neither discard depends on the other, so both lead straight to the pegging.
+        valued["discard"] = [self._value(actor, turn, returns.copy()) for turn in played.discards]
+        batches = {
+            name: Batch(played.seen, *map(_joined, zip(*own, strict=True)))
+            for name, own in valued.items()
+            if own
+        }
+        return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
+
+    def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
+        """For the policy, and for the critic. It also moves `returns` back to before this turn."""
+        learned = actor.critic(turn.seen, turn.unsettled)
+        targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
+        asked = np.flatnonzero(np.diff(turn.views, prepend=-1))
+        free = turn.masks[asked].sum(axis=1) > 1
+        asked, weights = asked[free], np.bincount(turn.views, turn.weights)[free]
+        masks, values = turn.masks[asked], (sums[free] / weights[:, None]).astype(np.float32)
+        if self.recipe.magnet:
+            values += self.recipe.magnet * actor.magnet(turn.seen[asked], masks)
+        rows, actions = ((turn.tried > 0) & turn.unsettled).nonzero()
+        taken = actions[:, None] == np.arange(masks.shape[1])
+        return (
+            Examples(turn.first_row + asked, masks, values, weights),
+            Examples(turn.first_row + rows, taken, targets[rows, actions], turn.weights[rows]),
+        )
+
+    def update(self, batch: dict[str, Batch], rng: np.random.Generator) -> dict[str, float]:
+        regularisation, size = self.temperature + self.recipe.magnet, self.recipe.batch_size
+        figures = {}
+        for name, (seen, policys, critics) in batch.items():
+            phase, views = self.phases[name], len(policys.rows)
+            steps = max(round(views / size), 1)
+            for some in policys.minibatches(steps, views, rng):
+                entropy = phase.improve_policy(seen, some, regularisation, self.rate)
+                figures[f"{name}_entropy"] = entropy
+            # A small deck has many positions to a view, and the critic would take most of the time.
+            for some in critics.minibatches(steps, max(views, size), rng):
+                loss = phase.improve_critic(seen, some, _CRITICS_PACE * self.rate)
+                figures[f"{name}_critic_loss"] = loss
+        return figures
+
+
+def _joined(examples: Iterable[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*examples, strict=True)))

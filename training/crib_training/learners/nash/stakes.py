@@ -1,0 +1,85 @@
+"""What points are worth to the pone: a margin, or the chance of winning as self-play finds it.
+
+Every table is by the points that the pone and the dealer still need.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_env.arrays import Array
+from crib_env.core.kernel import array_kernel, kernel
+
+MOST_NEEDED = 121
+PONE, DEALER = 0, 1
+_SIZE = MOST_NEEDED + 1
+_LEAST_WORTH_OF_A_POINT = 0.01
+
+
+class WinChances(NamedTuple):
+    before_deal: Array
+    before_show: Array
+    """With the pegging over. The show is taken at random, as the hands would hide it."""
+    before_pegging: Array
+    """With the show counted already, and the pegging taken at random."""
+    show_matters: Array
+    """The chance that nobody pegs out."""
+    scales: Array
+    """Make the pegging's stakes vary as its margin does, so one temperature suits all scores."""
+
+
+def margins() -> Array:
+    needs = np.arange(float(_SIZE))
+    return needs - needs[:, None]
+
+
+def win_chances(pegged: Array, shows: Array) -> WinChances:
+    """If every deal went as one of these did. Both are [deal, role]."""
+    after_show = np.zeros((_SIZE, _SIZE))
+    after_show[0] = 1
+    before_deal = _work_back(*_tally(np.hstack([pegged, shows])), after_show)
+    before_show = _mean_after(after_show, *_tally(shows))
+    before_show[1:, 0] = 0
+    pegging, in_play = _tally(pegged), np.pad(np.ones_like(after_show[1:, 1:]), (1, 0))
+    variances = _mean_after(before_show**2, *pegging) - _mean_after(before_show, *pegging) ** 2
+    worth_of_a_point = np.sqrt(variances.clip(0) / np.diff(pegged).var())
+    return WinChances(
+        before_deal,
+        before_show,
+        _mean_after(after_show, *pegging),
+        _mean_after(in_play, *pegging),
+        1 / worth_of_a_point.clip(_LEAST_WORTH_OF_A_POINT),
+    )
+
+
+def _tally(outcomes: Array) -> tuple[Array, Array]:
+    kinds, counts = np.unique(outcomes, axis=0, return_counts=True)
+    return np.ascontiguousarray(kinds), counts / len(outcomes)
+
+
+def _mean_after(table: Array, points: Array, chances: Array) -> Array:
+    left = (np.arange(_SIZE) - points[:, :, None]).clip(0)
+    return np.tensordot(chances, table[left[:, PONE, :, None], left[:, DEALER, None]], 1)
+
+
+@array_kernel
+def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
+    """The chances before a deal. It also fills in the rest of `after_show`."""
+    before = np.zeros((_SIZE, _SIZE))
+    # The dealer always pegs, so a deal leads only to a smaller sum of needs.
+    for needed in range(2, 2 * MOST_NEEDED + 1):
+        for pone in range(max(1, needed - MOST_NEEDED), min(needed, _SIZE)):
+            dealer = needed - pone
+            for k in range(len(chances)):
+                before[pone, dealer] += chances[k] * _ending(after_show, outcomes[k], pone, dealer)
+            after_show[dealer, pone] = 1 - before[pone, dealer]
+    return before
+
+
+@kernel
+def _ending(after_show: Array, outcome: Array, pone: int, dealer: int) -> float:
+    pone_pegs, dealer_pegs = outcome[PONE], outcome[DEALER]
+    if dealer_pegs >= dealer:  # If both get there, take each to peg at an even pace.
+        return 1.0 if pone * dealer_pegs < dealer * pone_pegs else 0.0
+    pone, dealer = pone - pone_pegs - outcome[2 + PONE], dealer - dealer_pegs - outcome[2 + DEALER]
+    return after_show[max(pone, 0), max(dealer, 0)]

@@ -1,0 +1,106 @@
+"""MaskablePPO's rollouts, played straight on the native batch.
+
+Its own loop spends most of its time on an info for each row, on copies of the observations and on
+torch. Here policy and critic play as exported networks, which skip the inputs that are 0.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.logger import Logger
+
+from crib_env.arrays import Array
+from crib_env.engine import Episodes
+from crib_training.learners.protocol import GoOn
+from crib_training.sb3.export import critic_of, network_of
+
+_LOGGED_STEPS = 100
+"""The log's means are over the episodes that ended in so many of the latest steps."""
+
+
+class Rollouts(RolloutBuffer):
+    """Takes the place of a model's buffer, and fills itself."""
+
+    def __init__(self, model: MaskablePPO, episodes: Episodes) -> None:
+        spaces = model.observation_space, model.action_space
+        super().__init__(
+            model.n_steps, *spaces, model.device, model.gae_lambda, model.gamma, episodes.n
+        )
+        self._model, self._episodes = model, episodes
+        self._masks = np.zeros((model.n_steps, *episodes.masks.shape), np.bool_)
+        self._endings: deque[tuple[int, dict[str, float]]] = deque(maxlen=_LOGGED_STEPS)
+
+    def start(self, seed: int) -> None:
+        """Deal fresh games."""
+        self._rng = np.random.default_rng(seed)
+        self._latest = self._episodes.reset(seed)
+        self._lengths = np.zeros(self.n_envs, np.int64)
+
+    def collect(self, go_on: GoOn) -> bool:
+        """Play one rollout. Returns False, having dropped it, if `go_on` says so."""
+        model, episodes = self._model, self._episodes
+        network, critic = network_of(model.policy), critic_of(model.policy)
+        for step in range(self.buffer_size):
+            self.observations[step], self._masks[step] = self._latest, episodes.masks
+            self.episode_starts[step] = self._lengths == 0
+            self.values[step] = critic(self._latest)[:, 0]
+            scores = network(self._latest, episodes.masks)
+            actions, self.log_probs[step] = _draw(scores, episodes.masks, self._rng)
+            self.actions[step, :, 0] = actions
+            self._latest, self.rewards[step], _ = episodes.step(actions)
+            self._lengths += 1
+            self._restart(np.flatnonzero(episodes.ended))
+            if not go_on(model.num_timesteps + (step + 1) * self.n_envs):
+                return False
+        last_values = torch.from_numpy(critic(self._latest))
+        self.compute_returns_and_advantage(last_values, self._lengths == 0)
+        return True
+
+    def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:  # type: ignore[override]
+        """Shuffled minibatches. A last one of under half the size joins the one before.
+
+        Each minibatch's advantages are scaled by their own deviation, which one row does not have.
+        """
+        order = self._rng.permutation(self.buffer_size * self.n_envs)
+        columns = (
+            *(self.observations, self.actions, self.values, self.log_probs),
+            *(self.advantages, self.returns, self._masks),
+        )
+        by_row = [column.reshape(len(order), *column.shape[2:]) for column in columns]
+        shortest = max(batch_size // 2, 2)
+        for rows in np.split(order, range(batch_size, len(order) - shortest + 1, batch_size)):
+            taken = (torch.from_numpy(column.take(rows, axis=0)) for column in by_row)
+            yield MaskableRolloutBufferSamples(*(column.to(self.device) for column in taken))
+
+    def log(self, logger: Logger) -> None:
+        episodes = sum(count for count, _ in self._endings)
+        for name in self._endings[0][1] if episodes else ():
+            total = sum(totals[name] for _, totals in self._endings)
+            logger.record(f"rollout/{name}", total / episodes)
+
+    def _restart(self, ended: Array) -> None:
+        if len(ended):
+            logged = {
+                "ep_rew_mean": self._episodes.returns[ended, 0],
+                "ep_len_mean": self._lengths[ended],
+                "success_rate": self._episodes.result_columns(ended).get("is_success"),
+            }
+            totals = {name: column.sum() for name, column in logged.items() if column is not None}
+            self._endings.append((len(ended), totals))
+            self._lengths[ended] = 0
+            self._episodes.restart(ended, self._latest)
+
+
+def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Legal actions by the softmax of their scores, and the logarithms of their chances."""
+    # With a row for each action, every sum runs along the long axis, where NumPy is quick.
+    scores = np.where(masks, scores, -np.inf).T.copy()
+    scores -= scores.max(axis=0)
+    totals = np.exp(scores).cumsum(axis=0)
+    actions = (totals <= rng.random(len(masks)) * totals[-1]).sum(axis=0)
+    return actions, scores[actions, np.arange(len(masks))] - np.log(totals[-1])

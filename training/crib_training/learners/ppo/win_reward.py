@@ -1,0 +1,102 @@
+"""One deal of cribbage for two, paid in the chance of winning by the expert's table.
+
+As with `reward="expected"`, the discard is paid its mean over the starters, less that of the best
+discard in hindsight, and pegging is paid as it happens.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from crib_agents.expert.tables import MOST_NEEDED, load_tables
+from crib_env.arrays import Array
+from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, popcount, throw_count, thrown_by
+from crib_env.core.cribbage.rules import DISCARD, SOURCES, side_of, sides
+from crib_env.core.kernel import Struct, flag, kernel
+from crib_env.core.scoring import score_hand
+from crib_env.engine import Episodes
+
+WIN_IN_POINTS = 40.0
+"""A win's worth, chosen so that rewards are about as large as when points are paid."""
+_PEGGING, _HEELS = SOURCES.index("pegging"), SOURCES.index("heels")
+
+
+class WinShaping(Episodes):
+    def __init__(self, *args: Any, **arguments: Any) -> None:
+        super().__init__(*args, **arguments)
+        self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
+
+    def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
+        super().restart(rows, *args, **arguments)
+        self._worth[rows] = np.nan  # Set at the first step, which with phase="peg" is no discard.
+
+    def step(
+        self, actions: Any, rows: Array | None = None, out: Array | None = None
+    ) -> tuple[Array, Array, Array]:
+        games = self.batch.games
+        discarding = games["phase"] == DISCARD
+        observations, rewards, illegal = super().step(actions, rows, out)
+        rows, rewards = self.batch.rows if rows is None else rows, rewards.copy()
+        _pay(games, rows, discarding, self._odds, self._worth, rewards)
+        return observations, rewards, illegal
+
+
+@kernel
+def _pay(
+    games: Array, rows: Array, discarding: Array, odds: Array, worth: Array, rewards: Array
+) -> None:
+    for row in rows:
+        game = games[row]
+        credit = 0.0
+        if discarding[row]:
+            credit = _regret(game, odds)
+        if np.isnan(worth[row]):
+            worth[row] = _outcome(game, game.thrown[0], game.starter, flag(False), odds)
+        now = _outcome(game, game.thrown[0], game.starter, flag(True), odds)
+        rewards[row], worth[row] = credit + now - worth[row], now
+
+
+@kernel
+def _regret(game: Struct, odds: Array) -> float:
+    """The discard's mean outcome over the starters, less the best discard's."""
+    hand, starters = game.kept[0] | game.thrown[0], FULL_DECK_BITS ^ game.crib
+    for seat in range(game.players):
+        starters ^= game.kept[seat]
+    chosen, best = 0.0, -np.inf
+    for action in range(throw_count(hand)):
+        thrown, total, left = thrown_by(hand, action), 0.0, starters
+        while left:
+            total += _outcome(game, thrown, lowest_bit(left), flag(False), odds)
+            left &= left - 1
+        chosen, best = total if thrown == game.thrown[0] else chosen, max(best, total)
+    return (chosen - best) / popcount(starters)
+
+
+@kernel
+def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
+    """What the deal is worth to seat 0 if it throws these cards and the show comes now."""
+    hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, flag(False))
+    crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, flag(True))
+    own = other = 0
+    for side in range(sides(game) if with_pegging else 0):
+        tally = game.tally[side, int(side == side_of(game, game.dealer))]
+        pegged = tally[_PEGGING] + tally[_HEELS]
+        own, other = (pegged, other) if side == 0 else (own, other + pegged)
+    deals = side_of(game, game.dealer) == 0
+    need, other_need = (
+        game.target - game.start_scores[0] - own,
+        game.target - game.start_scores[1] - other,
+    )
+    other_hand = score_hand(game.kept[1], starter, flag(False))
+    if deals:
+        return WIN_IN_POINTS * (1 - _pones_chance(odds, other_need, need, other_hand, hand + crib))
+    return WIN_IN_POINTS * _pones_chance(odds, need, other_need, hand, other_hand + crib)
+
+
+@kernel
+def _pones_chance(odds: Array, pone: int, dealer: int, pones_show: int, dealers_show: int) -> float:
+    if dealer > 0 and pone <= pones_show:
+        return 1.0
+    if dealer <= dealers_show:
+        return 0.0
+    return 1 - odds[min(dealer - dealers_show, MOST_NEEDED), min(pone - pones_show, MOST_NEEDED)]

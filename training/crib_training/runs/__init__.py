@@ -1,0 +1,1 @@
+"""Running a recipe: the trainer, its run folder, and runs over several seeds."""

@@ -1,0 +1,256 @@
+"""`crib train --seeds`: one recipe over several seeds, and the mean of their final policies."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from crib_agents.tournaments.stats.intervals import half_width_over_runs
+from crib_agents.workers.pool import Workers, check_workers, open_workers
+from crib_env import __version__
+from crib_env.checks import Argument, CribError, check_int, errors_at
+from crib_env.storage.files import read_text, user_path, write_file
+from crib_env.storage.formats import Whole, read_versioned
+from crib_env.storage.locks import locked
+from crib_training.curves.curve import (
+    CURVE,
+    MARGIN,
+    PICTURE,
+    WIN_RATE,
+    Point,
+    draw_curve,
+    write_curve,
+)
+from crib_training.curves.evaluation import Evaluation
+from crib_training.recipes.recipe import (
+    DEFAULT,
+    MAX_BYTES,
+    Recipe,
+    first_difference,
+    load_recipe,
+    recipe_of,
+)
+from crib_training.runs.run_folder import RunFolder, claim, is_unused, latest_path, new_path
+from crib_training.runs.tasks import Outcome, Stretch, train_stretch, write_files
+from crib_training.runs.trainer import Run, Source, Trainer, recipe_to_resume
+
+FORMAT_VERSION = 1
+SEEDS, RESULTS = "seeds.json", "results.json"
+DEFAULT_SEEDS, MAX_SEEDS, MAX_GAMES = 5, 200, 10**8
+
+
+@dataclass(frozen=True)
+class _Settings:
+    recipe: dict[str, Any]
+    seeds: Whole
+    games: Whole
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The runs of one recipe. An interval over seeds is Student's, at 95%."""
+
+    path: Path
+    """The folder that holds them all."""
+    recipe: Recipe
+    """With the first seed."""
+    runs: tuple[Run, ...] = ()
+    """In the order of their seeds. Each is a spec."""
+    finals: tuple[Point, ...] = ()
+    """The last policy of each run: on fresh games, or in the pegging game exactly."""
+    title: str = ""
+    """What `finals` measure, in words."""
+
+    @property
+    def finished(self) -> bool:
+        """False after Ctrl-C, when it holds no results."""
+        return bool(self.runs)
+
+    @property
+    def mean(self) -> Point:
+        """Of `finals`, with the interval over seeds."""
+        return mean_of(self.finals)
+
+    @property
+    def curve(self) -> list[Point]:
+        """The mean of the runs' curves, with the interval over seeds."""
+        curves = [{point.steps: point for point in run.curve} for run in self.runs]
+        shared = (steps for steps in self.recipe.checkpoints if all(steps in c for c in curves))
+        return [mean_of([curve[steps] for curve in curves]) for steps in shared]
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `results.json` holds it."""
+        runs = zip(self.runs, self.finals, strict=True)
+        return {
+            "format_version": FORMAT_VERSION,
+            "crib_env": __version__,
+            "recipe": self.recipe.to_dict(),
+            **asdict(self.mean),
+            "runs": [{"seed": run.recipe.seed, **asdict(final)} for run, final in runs],
+            "curve": list(map(asdict, self.curve)),
+        }
+
+
+def train_seeds(
+    recipe: Source | None = None,
+    out: Source | None = None,
+    *,
+    seeds: int | None = None,
+    games: int | None = None,
+    resume: bool = False,
+    workers: int = 1,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    device: str = "cpu",
+    on_progress: Callable[[int, int], None] | None = None,
+    on_point: Callable[[int, Point], None] | None = None,
+    **settings: Any,
+) -> Experiment:
+    """Train a recipe once for each of several seeds, and measure each run's final policy.
+
+    The result is the same wherever it is trained. Ctrl-C returns, and each run keeps what it had
+    at its latest evaluation.
+
+    Args:
+        recipe: A name such as "quick", the default, or a TOML file.
+        out: The folder, which gets a run folder for each seed; by default a new one under runs/.
+        seeds: How many, counting up from the recipe's `seed`: 5 by default. A resume may add more.
+        games: For each final policy; by default ten times the recipe's `eval_games`.
+        resume: Go on with the runs in `out`, or the latest, by their own settings.
+        workers: The number of local processes.
+        scheduler: The address of a Dask scheduler, to train on its cluster instead.
+        executor: Any `concurrent.futures.Executor`, to train on that instead.
+        device: Where torch trains.
+        on_progress: Is told the steps taken in all runs, and the total.
+        on_point: Is shown a seed and the latest point of its curve.
+        **settings: Single settings of the recipe, which docs/training.md lists.
+    """
+    workers = check_workers(workers, scheduler, executor)
+    path = None if out is None else user_path(out)
+    if resume:
+        saved = _read_settings(path := path or latest_path(SEEDS))
+        plan = recipe_of({}, saved.recipe)
+        wanted = recipe_to_resume(plan, recipe, {"keep": plan.keep} | settings)
+        if difference := first_difference(plan, wanted):
+            raise CribError(f"{path} was started with {difference}; leave that out to resume")
+    else:
+        plan = load_recipe(recipe or DEFAULT, {"keep": "last"} | settings)
+        saved = _Settings({}, 2, 10 * plan.eval_games)
+    usual = saved.seeds if resume else DEFAULT_SEEDS
+    seeds = check_int("seeds", usual if seeds is None else seeds, max(saved.seeds, 2), MAX_SEEDS)
+    games = check_int("games", saved.games if games is None else games, 2, MAX_GAMES)
+    recipes = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
+    Trainer(plan, "cpu" if scheduler or executor else device)  # Refuses before a folder is made.
+    content = {"format_version": FORMAT_VERSION} | asdict(_Settings(plan.to_dict(), seeds, games))
+    if path is None:
+        path = new_path(f"{Path(recipe or DEFAULT).stem}-seeds")
+    if not resume:
+        claim(path, SEEDS, content)
+
+    outcomes: dict[int, Outcome] = {}
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        stack.enter_context(locked(path, "training"))
+        folders = _open_runs(path, recipes)
+        for folder in folders:
+            stack.enter_context(folder.locked())
+        write_file(path / SEEDS, json.dumps(content, indent=2) + "\n")
+        pool = None
+        if workers > 1 or scheduler is not None or executor is not None:
+            pool = stack.enter_context(open_workers(min(workers, seeds), scheduler, executor))
+        report = on_progress or (lambda done, total: None)
+        report(0, total := seeds * plan.checkpoints[-1])
+        for folder, outcome in _train_all(folders, pool, device, games):
+            outcomes[folder.recipe.seed] = replace(outcome, files={})
+            report(sum(each.curve[-1].steps for each in outcomes.values()), total)
+            if on_point is not None and CURVE in outcome.files:
+                on_point(folder.recipe.seed, outcome.curve[-1])
+        return _finish(path, folders, [outcomes[each.seed] for each in recipes], games)
+    return Experiment(path, plan)
+
+
+def _read_settings(path: Path) -> _Settings:
+    if not (path / SEEDS).exists():
+        raise CribError(
+            f"{path} holds no seeds to resume, for it has no {SEEDS}; restore that, "
+            "or give their folder as ",
+            Argument("out"),
+        )
+    text = read_text(path / SEEDS, MAX_BYTES)
+    with errors_at(path / SEEDS):
+        return read_versioned(text, _Settings, FORMAT_VERSION)
+
+
+def _open_runs(path: Path, recipes: list[Recipe]) -> list[RunFolder]:
+    """Those that exist are checked before any is added."""
+    places = {path / f"seed-{recipe.seed}": recipe for recipe in recipes}
+    folders = {place: RunFolder.open(place) for place in places if not is_unused(place)}
+    for place, folder in folders.items():
+        folder.refuse_changes(places[place])
+    return [folders.get(place) or RunFolder.create(place, places[place]) for place in places]
+
+
+def _train_all(
+    folders: list[RunFolder], pool: Workers | None, device: str, games: int
+) -> Iterator[tuple[RunFolder, Outcome]]:
+    """Each stretch's outcome once it is on disk, until every run has its final figure."""
+    ready: SimpleQueue[tuple[RunFolder, Callable[[], Outcome]]] = SimpleQueue()
+    running: dict[Path, object] = {}  # Dask drops a task whose future nobody holds.
+
+    def start(folder: RunFolder) -> None:
+        task = Stretch.of(folder.path, device, games)
+        if pool is None:
+            running[folder.path] = task
+            ready.put((folder, partial(train_stretch, task)))
+        else:
+            running[folder.path] = future = pool.submit(train_stretch, task)
+            future.add_done_callback(lambda _: ready.put((folder, future.result)))
+
+    try:
+        for folder in folders:
+            start(folder)
+        while running:
+            folder, result = ready.get()
+            outcome = result()
+            write_files(folder.path, outcome.files)
+            if outcome.final is None:
+                start(folder)
+            else:
+                del running[folder.path]
+            yield folder, outcome
+    except BrokenExecutor as error:
+        raise CribError(
+            "a worker died in training: an agent crashed it, memory ran out, or your script lacks "
+            '`if __name__ == "__main__":` around its work'
+        ) from error
+
+
+def _finish(
+    path: Path, folders: list[RunFolder], outcomes: list[Outcome], games: int
+) -> Experiment:
+    runs = tuple(
+        Run(folder.path, folder.recipe, outcome.curve, finished=True, kept=outcome.kept)
+        for folder, outcome in zip(folders, outcomes, strict=True)
+    )
+    recipe, finals = runs[0].recipe, tuple(each.final for each in outcomes if each.final)
+    experiment = Experiment(path, recipe, runs, finals, Evaluation.final(recipe, games).title)
+    write_file(path / RESULTS, json.dumps(experiment.to_dict(), indent=2) + "\n")
+    write_curve(path / CURVE, experiment.curve)
+    curves = [run.curve for run in runs]
+    draw_curve(path / PICTURE, experiment.curve, Evaluation.of(recipe).title, curves)
+    return experiment
+
+
+def mean_of(points: Sequence[Point]) -> Point:
+    """Each run plays its own deals, so the spread of the runs includes that of the games."""
+    means, first = np.array([point.mean for point in points]), points[0]
+    mean, half = float(means.mean()), half_width_over_runs(means)
+    low = mean - half if first.measure == MARGIN else max(mean - half, 0.0)
+    high = min(mean + half, 1.0) if first.measure == WIN_RATE else mean + half
+    return replace(first, games=sum(point.games for point in points), mean=mean, low=low, high=high)

@@ -1,0 +1,108 @@
+"""Training a run from one evaluation to the next, on a worker that may share no disk with us."""
+
+import json
+import tempfile
+import threading
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from crib_env import __version__
+from crib_env.checks import CribError
+from crib_env.players.agent_file import BEST_AGENT, read_agent
+from crib_env.storage.files import read_bytes, read_text, write_file
+from crib_env.storage.formats import read_versioned
+from crib_training.curves.curve import CURVE, PICTURE, Point
+from crib_training.curves.evaluation import Evaluation
+from crib_training.runs.run_folder import (
+    CHECKPOINT,
+    FORMAT_VERSION,
+    LAST_AGENT,
+    SETTINGS,
+    SNAPSHOTS,
+    RunFolder,
+)
+from crib_training.runs.trainer import Trainer, limited_threads
+
+FINAL = "final.json"
+_NEEDED = (SETTINGS, CHECKPOINT, BEST_AGENT, LAST_AGENT, CURVE, PICTURE, FINAL, f"{SNAPSHOTS}/*")
+_MAX_BYTES = 1 << 31
+_one_at_a_time = threading.Lock()
+"""A worker's threads share torch's generator, so two trainings at once would not repeat."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A task: a run folder's files, and what to do with them."""
+
+    path: Path
+    files: dict[str, bytes]
+    device: str
+    final_games: int
+    version: str = __version__
+
+    @classmethod
+    def of(cls, path: Path, device: str, final_games: int) -> "Stretch":
+        return cls(path, _read_files(path, *_NEEDED), device, final_games)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    files: dict[str, bytes]
+    """Those that have changed."""
+    curve: tuple[Point, ...]
+    kept: Point | None
+    final: Point | None
+    """Once the run is over, its last policy on fresh games."""
+
+
+@dataclass(frozen=True)
+class _Final:
+    sha256: str
+    games: int
+    point: Point
+
+
+def train_stretch(task: Stretch) -> Outcome:
+    if task.version != __version__:
+        raise CribError(f"a worker has crib-env {__version__}; install {task.version} there")
+    with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
+        write_files(path := Path(scratch), task.files)
+        try:
+            folder = RunFolder.open(path)
+            with limited_threads(folder.recipe.threads):
+                trainer = Trainer(folder.recipe, task.device)
+                next(trainer.run(folder, lambda steps: True), None)
+                is_over = trainer.learner.steps == folder.recipe.checkpoints[-1]
+                final = _measure_final(folder, task.final_games) if is_over else None
+        except CribError as error:
+            raise CribError(str(error).replace(scratch, str(task.path))) from None
+        files = _read_files(path, "**/*")
+    assert trainer.history is not None
+    changed = {name: content for name, content in files.items() if task.files.get(name) != content}
+    return Outcome(changed, tuple(trainer.history.curve), trainer.history.kept, final)
+
+
+def write_files(path: Path, files: dict[str, bytes]) -> None:
+    """In the trainer's own order, so that a kill between two files is as harmless."""
+    for name in sorted(files, key=lambda name: (name != CHECKPOINT, name == CURVE)):
+        (path / name).parent.mkdir(exist_ok=True)
+        write_file(path / name, files[name])
+
+
+def _read_files(path: Path, *patterns: str) -> dict[str, bytes]:
+    found = (file for pattern in patterns for file in path.glob(pattern) if file.is_file())
+    return {file.relative_to(path).as_posix(): read_bytes(file, _MAX_BYTES) for file in found}
+
+
+def _measure_final(folder: RunFolder, games: int) -> Point:
+    """Exactly in any pegging game. That can take minutes, so the figure is kept."""
+    agent, recipe = read_agent(folder.path / LAST_AGENT), folder.recipe
+    with suppress(CribError):
+        known = read_versioned(read_text(folder.path / FINAL, 1 << 16), _Final, FORMAT_VERSION)
+        if (known.sha256, known.games) == (agent.digest, games):
+            return known.point
+    point = Evaluation.final(recipe, games)(agent, recipe.checkpoints[-1])
+    content = {"format_version": FORMAT_VERSION} | asdict(_Final(agent.digest, games, point))
+    write_file(folder.path / FINAL, json.dumps(content, indent=2) + "\n")
+    return point

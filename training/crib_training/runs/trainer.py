@@ -1,0 +1,198 @@
+"""`crib train`: a learner's steps, with a checkpoint and an evaluation now and then."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.logger import configure
+from threadpoolctl import threadpool_limits
+
+from crib_env.checks import CribError
+from crib_env.storage.files import user_path
+from crib_training.curves.curve import Point, log_point
+from crib_training.curves.evaluation import Evaluation
+from crib_training.learners.afterstate import AfterstateLearner
+from crib_training.learners.nash.learner import NashLearner
+from crib_training.learners.ppo.learner import PpoLearner
+from crib_training.learners.protocol import GoOn, Learner
+from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
+from crib_training.runs.history import History
+from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
+
+Source = str | os.PathLike[str]
+_LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
+    "ppo": PpoLearner,
+    "nash": NashLearner,
+    "afterstate": AfterstateLearner,
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder, which serves as the spec of the agent that it keeps."""
+
+    path: Path
+    recipe: Recipe
+    curve: tuple[Point, ...]
+    finished: bool
+    """False after Ctrl-C."""
+    kept: Point | None = None
+    """The point of that agent: the best, or with `keep = "last"` the latest."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    recipe: Source | None = None,
+    out: Source | None = None,
+    *,
+    resume: bool = False,
+    device: str = "cpu",
+    on_progress: Callable[[int, int], None] | None = None,
+    on_point: Callable[[Point], None] | None = None,
+    **settings: Any,
+) -> Run:
+    """Train an agent into a run folder. Ctrl-C saves and returns.
+
+    Args:
+        recipe: A name such as "quick", the default, or a TOML file.
+        out: The run folder; by default a new one under runs/.
+        resume: Go on with the run in `out`, or the latest, by its own settings.
+        device: Where torch trains.
+        on_progress: Is told the steps taken and the total.
+        on_point: Is shown each point of the curve.
+        **settings: Single settings of the recipe, which docs/training.md lists.
+    """
+    path = None if out is None else user_path(out)
+    if resume:
+        folder = RunFolder.open(path or latest_path(SETTINGS))
+        folder.refuse_changes(plan := recipe_to_resume(folder.recipe, recipe, settings))
+    else:
+        plan = load_recipe(recipe or DEFAULT, settings)
+    with limited_threads(plan.threads):
+        trainer = Trainer(plan, device)
+        if not resume:
+            folder = RunFolder.create(path or new_path(Path(recipe or DEFAULT).stem), plan)
+        with folder.locked(), _interrupts() as interrupted:
+
+            def go_on(steps: int) -> bool:
+                if on_progress is not None:
+                    on_progress(steps, total)
+                return not interrupted.is_set()
+
+            total = plan.teacher_steps + plan.checkpoints[-1]
+            for point in trainer.run(folder, go_on):
+                if on_point is not None:
+                    on_point(point)
+    if (history := trainer.history) is None:
+        return Run(folder.path, plan, (), finished=False)
+    finished = trainer.learner.steps == plan.checkpoints[-1]
+    return Run(folder.path, plan, tuple(history.curve), finished, history.kept)
+
+
+def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str, Any]) -> Recipe:
+    """What a resuming command asks for. It need not repeat anything."""
+    if recipe is None:
+        return recipe_of(saved.to_dict(), settings)
+    return load_recipe(recipe, {"env": saved.env, "seed": saved.seed, **settings})
+
+
+class Trainer:
+    """Making one refuses all that can be refused, so do it before a folder is made."""
+
+    def __init__(self, recipe: Recipe, device: str) -> None:
+        self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
+        self.evaluation = Evaluation.of(recipe)
+        self.learner.agent()  # An agent file cannot hold every delegate.
+        self.history: History | None = None
+
+    def run(self, folder: RunFolder, go_on: GoOn) -> Iterator[Point]:
+        """Train from where the folder stands. At each point given, the folder is complete."""
+        recipe, learner = self.recipe, self.learner
+        if not folder.restore(learner):
+            with self._guarded(folder, go_on, 0) as watched:
+                if not learner.warm_start(watched):
+                    return
+            folder.save_checkpoint(learner)
+        self.history = history = History(folder, self.evaluation, learner)
+        with closing(configure(str(folder.path / LOGS), ["tensorboard"])) as logger:
+            for point in history.recovered:
+                log_point(logger, point)
+                yield point
+            for number, end in enumerate(recipe.checkpoints):
+                if learner.steps >= end:
+                    continue
+                # A seed for each stretch lets a killed and resumed run end as an unbroken one.
+                seed = np.random.SeedSequence([recipe.seed, learner.steps]).generate_state(1)[0]
+                with self._guarded(folder, go_on, recipe.teacher_steps) as watched:
+                    learner.learn(end, int(seed), history.snapshots(number), logger, watched)
+                folder.save_checkpoint(learner)
+                if learner.steps < end:
+                    return
+                log_point(logger, point := history.add(learner))
+                yield point
+
+    @contextmanager
+    def _guarded(self, folder: RunFolder, go_on: GoOn, before: int) -> Iterator[GoOn]:
+        """Gives a `go_on` that also looks for NaN once a rollout, and looks again at the end.
+
+        A loss of NaN reaches the weights in one update, and may break the learner in any way.
+        """
+        saved = reached = checked = self.learner.steps
+
+        def watched(steps: int) -> bool:
+            nonlocal reached, checked
+            if (reached := steps) >= checked + self.recipe.n_envs * self.recipe.n_steps:
+                checked = steps
+                if not self._is_finite():
+                    raise FloatingPointError
+            return go_on(before + steps)
+
+        try:
+            yield watched
+            if not self._is_finite():
+                raise FloatingPointError
+        except Exception as error:
+            if not isinstance(error, FloatingPointError) and self._is_finite():
+                raise
+            raise CribError(
+                f"the loss became NaN by step {reached:,}; {folder.path} keeps its last good "
+                f"checkpoint, of step {saved:,}. Start a new run with a lower learning_rate"
+            ) from error
+
+    def _is_finite(self) -> bool:
+        return all(weights.isfinite().all() for weights in self.learner.parameters())
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """The number of threads changes how sums round, so it is part of the recipe."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with threadpool_limits(count, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _interrupts() -> Iterator[threading.Event]:
+    """Ctrl-C sets the event instead of raising, so that no update is left half made."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, before)
