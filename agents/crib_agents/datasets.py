@@ -21,7 +21,6 @@ from crib_env.checks import CribError, brief, check_int, errors_at, require
 from crib_env.engine import Episodes
 from crib_env.games import OBSERVATION_VERSION, rules_class
 from crib_env.players.specs import Spec, infer_game, resolve
-from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import errors_in, read_text, user_path, write_file
 from crib_env.storage.formats import read_versioned
 
@@ -78,7 +77,7 @@ class Dataset:
                 whose arrays stay on disk until they are used.
         """
         path = user_path(path)
-        with expecting(path, Kind.DATA_SET), errors_in("read", path):
+        with errors_in("read", path):
             try:
                 stored = _map_folder(path) if path.is_dir() else read_tables(path)
                 columns = {name: stored[name] for name in _STEP_COLUMNS}
@@ -91,7 +90,10 @@ class Dataset:
             except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
                 is_whole = False
             if not is_whole:
-                raise CribError(f"{path} is damaged, or is not a data set from collect()")
+                raise CribError(
+                    f"{path} is damaged, or is not a data set; give the .npz file that "
+                    "Dataset.save wrote, or the folder that collect wrote"
+                )
         with errors_at(path):
             metadata = read_versioned(text, dict[str, Any], FORMAT_VERSION)
         return cls(**columns, metadata=metadata, final_observations=final)
