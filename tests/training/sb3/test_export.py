@@ -104,7 +104,7 @@ def test_what_cannot_be_converted_is_refused(tmp_path):
     with pytest.raises(CribError, match="from_policy"):
         to_agent(PPO("MlpPolicy", env, policy_kwargs={"activation_fn": torch.nn.Softplus}), env)
     (tmp_path / "notes.zip").write_text("not a model")
-    with pytest.raises(CribError, match="is not a zip"):
+    with pytest.raises(CribError, match="is not a Stable-Baselines3 model"):
         read_model(tmp_path / "notes.zip")
 
 
@@ -390,7 +390,7 @@ def test_a_saved_models_sizes_tell_its_game(tmp_path, env, env_args):
     path = crib("export", tmp_path / "model").out.strip()
     for agent in (crib_agents.load(path), to_agent(MaskablePPO.load(tmp_path / "model"))):
         assert agent.rules == game.episodes.rules
-    assert crib("export", path).refuses("is an agent file")
+    assert crib("export", path).refuses("is not a Stable-Baselines3 model")
     assert crib("export", ".").refuses("give the file that model.save() wrote")
 
 

@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictF
 
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.games import OBSERVATIONS, Rules, make_rules, rules_class
-from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import read_text
 from crib_env.storage.formats import Whole, check_fields
 
@@ -149,15 +148,11 @@ def load_recipe(
 ) -> Recipe:
     """The game's recipe for the learner, then the one named, then `overrides`."""
     overrides = dict(overrides or {})
-    with expecting(Path(source), Kind.RECIPE):
-        own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
-        env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
-        if own is None:
-            own = _read(
-                RECIPES
-                / env
-                / f"{check_choice('recipe (or file)', os.fspath(source), recipe_names(env))}.toml"
-            )
+    own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
+    env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
+    if own is None:
+        name = check_choice("recipe (or file)", os.fspath(source), recipe_names(env))
+        own = _read(RECIPES / env / f"{name}.toml")
     learner = check_choice("learner", (own | overrides).get("learner", Recipe.learner), _BASES)
     base = RECIPES / env / f"{_BASES[learner]}.toml"
     settings = _read(base) if base.exists() else {}
@@ -207,11 +202,13 @@ def _is_shipped(source: str | os.PathLike[str]) -> bool:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_BYTES)
+    advice = "a recipe is a TOML file of settings, such as steps = 1_000_000"
     try:
-        settings = tomllib.loads(text)
+        settings = tomllib.loads(read_text(path, MAX_BYTES))
+    except CribError as error:
+        raise CribError(f"{error} ({advice})") from None
     except (RecursionError, ValueError) as error:
-        raise CribError(f"{path} is not valid TOML: {error}") from None
+        raise CribError(f"{path} is not valid TOML: {error}; {advice}") from None
     if not settings:
-        raise CribError(f"{path} holds no settings; write at least one, such as steps = 1_000_000")
+        raise CribError(f"{path} holds no settings; {advice}")
     return settings

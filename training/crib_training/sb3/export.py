@@ -21,7 +21,6 @@ from crib_env.games import Rules
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Mlp, Scorer
 from crib_env.players.specs import Spec, with_delegate
-from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import read_bytes
 from crib_training.networks import to_numpy
 from crib_training.sb3.fidelity import Positions
@@ -100,8 +99,7 @@ def read_model(
 
     This unpickles both files, which can run code.
     """
-    with expecting(path, Kind.SB3_MODEL):
-        policy, data, weights = _load(path)
+    policy, data, weights = _load(path)
     positions = _positions_for(policy, _game_of(policy, env, env_args))
     normaliser = None if statistics is None else _read_statistics(statistics, policy)
     fix = "add --vec-normalize with the file that VecNormalize.save wrote, or use to_agent"
@@ -116,7 +114,7 @@ def read_model(
 
 def _load(path: Path) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     if not zipfile.is_zipfile(path):
-        problem = "is not a zip" if path.exists() else "does not exist"
+        problem = "is not a Stable-Baselines3 model" if path.exists() else "does not exist"
         raise CribError(f"{path} {problem}; give the file that model.save() wrote")
     try:
         data, weights, _ = load_from_zip_file(path, device="cpu")
@@ -126,7 +124,8 @@ def _load(path: Path) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise CribError(
-            f"{path} is not a Stable-Baselines3 model that loads: {brief(error)}"
+            f"{path} does not load as a Stable-Baselines3 model ({brief(error)}); "
+            "give the file that model.save() wrote"
         ) from error
     return policy, data, weights
 
