@@ -195,18 +195,6 @@ class Game:
         self._made.append(self._legal[place])
         self._step(self._codes[place])
 
-    def play_code(self, code: int) -> None:
-        """Make a move as the compiled step takes it.
-
-        Args:
-            code: An action, or what `Seating.on_moves` is shown.
-        """
-        if code == orders.FORFEIT:
-            return self.forfeit()
-        if code in tuple(self._codes):
-            return self.play(self._legal[self._codes.index(code)])
-        return self.play(self.rules.to_move(self.view(), code))
-
     def repeat(self, move: str) -> None:
         """Make a move of a game record.
 

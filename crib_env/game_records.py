@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache, lru_cache
@@ -20,9 +19,8 @@ from crib_env.core import state as orders
 from crib_env.game import Game
 from crib_env.games import Rules, make_rules
 from crib_env.notation import FORFEIT, spell_move
-from crib_env.storage.file_kinds import Kind, expecting
 from crib_env.storage.files import errors_in
-from crib_env.storage.formats import Whole, read_versioned
+from crib_env.storage.formats import Whole, as_whole, read_versioned
 
 __all__ = ["GameRecord", "read_record", "read_records"]
 
@@ -100,32 +98,6 @@ class GameRecord:
             scores=game.scores,
             finished=game.over,
         )
-
-    @classmethod
-    def from_codes(
-        cls,
-        rules: Rules,
-        codes: Iterable[int],
-        *,
-        agents: Sequence[str],
-        seed: int,
-        stream: str = "play",
-        row: int = 0,
-    ) -> "GameRecord":
-        """The record of one row's moves as `Seating.on_moves` saw them, a forfeit included.
-
-        Args:
-            rules: The game.
-            codes: Its moves, in order.
-            agents: A name for each seat.
-            seed: The batch's seed.
-            stream: The seed's purpose.
-            row: The index of the row's stream.
-        """
-        game = Game(env=rules.id, seed=seed, stream=stream, row=row, **rules.arguments)
-        for code in codes:
-            game.play_code(int(code))
-        return cls.of(game, agents)
 
     @classmethod
     def from_line(cls, line: str, source: str = "the record") -> "GameRecord":
@@ -235,12 +207,11 @@ def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[
         path: A file of game records.
         replay: False is quicker, and leaves the check of a game's moves to its `replay`.
     """
-    with expecting(Path(path), Kind.RECORDS):
-        for number, line in read_lines(Path(path)):
-            record = GameRecord.from_line(line, f"{path}, line {number}")
-            if replay:
-                record.replay()
-            yield record
+    for number, line in read_lines(Path(path)):
+        record = GameRecord.from_line(line, f"{path}, line {number}")
+        if replay:
+            record.replay()
+        yield record
 
 
 def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
@@ -251,11 +222,10 @@ def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
         number: Which game.
     """
     wanted, games = check_int("the game's number", number, 1), 0
-    with expecting(Path(path), Kind.RECORDS):
-        for games, (line_number, line) in enumerate(read_lines(Path(path)), 1):
-            if games == wanted:
-                return GameRecord.from_line(line, f"{path}, line {line_number}")
-        raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
+    for games, (line_number, line) in enumerate(read_lines(Path(path)), 1):
+        if games == wanted:
+            return GameRecord.from_line(line, f"{path}, line {line_number}")
+    raise CribError(f"{path} has no game {wanted}: it holds {games or 'none'}")
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -282,28 +252,12 @@ def _read_object(line: str) -> dict[str, Any]:
     if "\ufffd" in line:
         raise CribError("not Unicode text; give a file of game records, saved as UTF-8")
     try:
-        value = json.loads(line, parse_float=_read_float)
-    except json.JSONDecodeError as error:
-        raise CribError(_json_fault(line, error)) from None
-    except (RecursionError, ValueError):
-        raise CribError("not a game record: a number is too long or a list too deep") from None
+        value = json.loads(line, parse_float=lambda text: as_whole(float(text)))
+    except (RecursionError, ValueError) as error:
+        raise CribError(
+            f"not a game record ({error}); a file of records has one JSON object a line, as "
+            "`jq -c` writes it. Delete the line or restore the file"
+        ) from None
     if not isinstance(value, dict):
         raise CribError(f"a line must be one game, a JSON object, not {brief(value)}")
     return value
-
-
-def _read_float(text: str) -> float:
-    """Data tools write the integer 7 as 7.0. Past 2**53 they have lost its digits."""
-    number = float(text)
-    return int(number) if number.is_integer() and abs(number) < 1 << 53 else number
-
-
-def _json_fault(line: str, error: json.JSONDecodeError) -> str:
-    if line in ("{", "["):
-        return "this JSON is spread over many lines; write one game a line, as `jq -c` does"
-    where = f"at column {error.colno}"
-    if moves := re.search(r'"moves"\s*:\s*\[([^]]*)$', line[: error.pos]):
-        where = f"at move {moves[1].count(chr(34)) // 2 + 1}"
-    if line.startswith("{") and not line.endswith("}") and error.msg != "Extra data":
-        return f"the game is cut off {where}; delete the line or restore the file"
-    return f"not JSON {where} ({error.msg}); a record has one JSON object a line"

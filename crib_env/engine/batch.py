@@ -53,6 +53,7 @@ class GameBatch:
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Move the rows on to the next games of their streams. The move START begins those."""
+        self.seating.release(rows)
         take_next_keys(self.games, rows, self.lineups)
         self.rules.prepare(self.games, rows)
         if self.set_ups or set_up is not None:
@@ -66,7 +67,10 @@ class GameBatch:
     def start(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Begin the rows' next games, and play them until they end or the caller is to move."""
         self.shuffle(rows, set_up)
-        self.step(rows, np.full(len(rows), START))
+        # A Python agent is asked one view at a time anyway, so its games need not be interleaved.
+        for some in rows[:, None] if self.seating.has_python_agents else [rows]:
+            self.step(some, np.full(len(some), START))
+            self.seating.release(some[self.games["over"][some] != 0])
 
     def step(
         self, rows: Array, moves: Array, loop: Callable[[Array, Array, Array], int] | None = None

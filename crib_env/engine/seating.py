@@ -13,7 +13,7 @@ from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
 from crib_env.players.protocol import Agent, Chooser, Player
-from crib_env.players.view_player import adapt
+from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
 
 _FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
 
@@ -50,6 +50,16 @@ class Seating:
         self._agents[agent_id] = player, player.chooser(self._rules)
         self.observers.add(agent_id, *self._agents[agent_id])
         return agent_id
+
+    @property
+    def has_python_agents(self) -> bool:
+        return any(isinstance(player, PythonPlayer) for player, _ in self._agents.values())
+
+    def release(self, rows: Array) -> None:
+        """Tell the agents that are asked one view at a time that these rows' games are over."""
+        for _, chooser in self._agents.values():
+            for row in rows.tolist() if isinstance(chooser, ViewChooser) else ():
+                chooser.release(row)  # type: ignore[attr-defined]
 
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,7 @@ from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policy import PolicyAgent
 from crib_env.players.protocol import BatchPlayer
-from crib_env.storage.file_kinds import Kind, expecting
-from crib_env.storage.files import read_bytes, user_path, write_file
+from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
 
 FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
@@ -139,19 +139,21 @@ class NetworkAgent(PolicyAgent):
         Args:
             path: By custom it ends in `.safetensors`.
         """
-        write_file(user_path(path), self.to_bytes())
+        if len(content := self.to_bytes()) > MAX_BYTES:
+            raise CribError(
+                f"this agent takes {len(content):,} bytes, and an agent file holds at most "
+                f"{MAX_BYTES:,}; use a smaller network, or play it by crib_agents.from_policy"
+            )
+        write_file(user_path(path), content)
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         tensors = {name: np.ascontiguousarray(t) for name, t in self.policy.tensors().items()}
-        since_version_2: dict[str, Any] = {"sample": True} if self.sample else {}
-        if self.phase is not None:
-            since_version_2 |= {"phase": self.phase, "delegate": self.delegate}
-        if isinstance(self.delegate, NetworkAgent):
-            since_version_2["delegate"], theirs = self.delegate._contents()
+        delegate: Any = self.delegate
+        if isinstance(delegate, NetworkAgent):
+            delegate, theirs = delegate._contents()
             tensors |= {_DELEGATE + name: tensor for name, tensor in theirs.items()}
         metadata = {
-            # The lowest that holds this agent, so that older releases open all that they can.
-            "format_version": 2 if since_version_2 else self.policy.format_version,
+            "format_version": FORMAT_VERSION,
             "env": self.rules.id,
             "env_args": {k: v for k, v in self.rules.arguments.items() if k != "start_scores"},
             "observation": self.observation,
@@ -159,21 +161,36 @@ class NetworkAgent(PolicyAgent):
             "architecture": self.policy.architecture,
             "activation": self.policy.activation,
             "training": self.training,
+            "sample": self.sample,
+            "phase": self.phase,
+            "delegate": delegate,
         }
-        return metadata | since_version_2, tensors
+        return metadata, tensors
 
 
 def read_agent(path: Path, sample: bool | None = None) -> NetworkAgent:
-    """The agent in a file, or a run folder's best. Unless `sample` says, the file does."""
+    """Read an agent file, or a run folder's best agent. `sample` overrides the file's setting."""
     if path.is_dir():
-        with expecting(path, Kind.RUN):
-            if not (path / BEST_AGENT).exists():
-                raise CribError(f"{path} is not a run folder with an agent: it has no {BEST_AGENT}")
+        if not (path / BEST_AGENT).exists():
+            raise CribError(
+                f"{path} is not a run folder with an agent: it has no {BEST_AGENT}; "
+                "give a folder that `crib train` wrote, or one seed's folder inside it"
+            )
         path /= BEST_AGENT
-    with expecting(path, Kind.AGENT):
-        content = read_bytes(path, MAX_BYTES)
-        with errors_at(f"cannot use the agent file {path}"):
-            return parse_agent(content, sample)
+    if zipfile.is_zipfile(path) and not is_safetensors(path):
+        raise CribError(
+            f"{path} is a zip archive, not an agent file. If it is a Stable-Baselines3 model that "
+            f"you trust, write sb3:{path}; opening one can run code"
+        )
+    content = read_bytes(path, MAX_BYTES)
+    with errors_at(f"cannot use the agent file {path}"):
+        return parse_agent(content, sample)
+
+
+def is_safetensors(path: Path) -> bool:
+    """Return whether a file starts as safetensors does: an 8-byte length, and then JSON."""
+    with errors_in("read", path), path.open("rb") as file:
+        return file.read(10)[5:] == b'\0\0\0{"'
 
 
 def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
@@ -181,7 +198,8 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
         tensors = safetensors.numpy.load(content)
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise CribError(
-            "it is damaged, cut short or not safetensors; copy or save it again"
+            "it is damaged, cut short or not safetensors; give a file that `crib train`, "
+            "`crib export` or an agent's save() wrote"
         ) from None
     metadata = _read_metadata(_metadata_text(content))
     delegate = metadata.delegate
@@ -233,6 +251,6 @@ def _metadata_text(content: bytes) -> str:
     header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
     if (text := (header.get("__metadata__") or {}).get(_METADATA_KEY)) is None:
         raise CribError(
-            "it has no crib-env metadata; `crib train` and `crib export` make agent files"
+            "it has no crib-env metadata; crib_agents.from_weights makes an agent file of weights"
         )
     return text

@@ -60,6 +60,10 @@ class Player(ABC):
     def chooser(self, rules: Rules) -> Chooser:
         """How one batch asks for its moves."""
 
+    def spare(self) -> "Player":
+        """Return a player that plays as this one does, and whose games leave this one untouched."""
+        return self
+
     def limited(self, seconds: float | None) -> "Player":
         """With a time limit for each move. Built-in players never hang, and may have to compile."""
         return self

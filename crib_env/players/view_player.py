@@ -13,6 +13,7 @@ from crib_env.checks import CribError
 from crib_env.core.kernel import Struct
 from crib_env.events import Event, EventLog
 from crib_env.games import Rules
+from crib_env.players.memory import Loan, borrow, copy_notes
 from crib_env.players.protocol import Agent, Chooser, Player
 from crib_env.programs.time_limits import within
 from crib_env.views import Move
@@ -38,9 +39,9 @@ class Seat:
         self._shown = 0
 
     @property
-    def player(self) -> object:
-        """What `new_game` returned."""
-        return self._agent.player if isinstance(self._agent, _Timed) else self._agent
+    def agent(self) -> Any:
+        """The object that answers in this seat."""
+        return self._agent.player if isinstance(self._agent, _Seated) else self._agent
 
     @property
     def observes(self) -> bool:
@@ -76,37 +77,46 @@ class ViewPlayer(Player):
 
 @dataclass(frozen=True, eq=False)
 class PythonPlayer(ViewPlayer):
-    """A user's object with `act` or `new_game`."""
+    """A user's object with `act` or `new_game`, which may keep notes on `self` during a game."""
 
     agent: Any
     seconds: float | None = None
 
     @property
     def may_observe(self) -> bool:
-        return hasattr(self.agent, "new_game")
+        return hasattr(self.agent, "new_game") or hasattr(self.agent, "observe")
 
     def new_game(self) -> Agent:
-        if not self.may_observe:
-            return _Timed(self.agent, self.seconds, None)
-        fresh = within(self.seconds, self.agent.new_game)
-        if not callable(getattr(fresh, "act", None)):
+        agent, loan = borrow(self.agent)
+        fresh = within(self.seconds, agent.new_game) if hasattr(agent, "new_game") else None
+        # A `new_game` that resets the agent returns it, or nothing.
+        if fresh is not None and fresh is not agent:
+            is_part = any(fresh is part for part in getattr(agent, "__dict__", {}).values())
+            agent, loan = (fresh, loan) if is_part else borrow(fresh)
+        if not callable(getattr(agent, "act", None)):
             raise CribError("new_game() must return a player, with a method act(view, rng)")
-        observe = getattr(fresh, "observe", None)
+        observe = getattr(agent, "observe", None)
         timed = partial(within, self.seconds, observe) if callable(observe) else None
-        return _Timed(fresh, self.seconds, timed)
+        return _Seated(agent, self.seconds, timed, loan)
 
     def act(self, view: Any, rng: np.random.Generator) -> Any:
         return within(self.seconds, self.agent.act, view, rng)
+
+    def spare(self) -> Player:
+        return PythonPlayer(copy_notes(self.agent), self.seconds)
 
     def limited(self, seconds: float | None) -> Player:
         return PythonPlayer(self.agent, seconds)
 
 
 @dataclass(frozen=True)
-class _Timed:
+class _Seated:
+    """A user's object in one seat of one game, with a time limit on its calls."""
+
     player: Any
     seconds: float | None
     observe: Callable[[Event], None] | None
+    loan: Loan | None
 
     def act(self, view: Any, rng: np.random.Generator) -> Any:
         return within(self.seconds, self.player.act, view, rng)
@@ -126,8 +136,6 @@ class ViewChooser:
     def __init__(self, player: ViewPlayer, rules: Rules) -> None:
         self._player, self._rules = player, rules
         self._rows: dict[int, _Row] = {}
-        self._observing: dict[int, tuple[int, int]] = {}
-        """The row and seat that an observing player last took, by its identity."""
 
     def __call__(self, games: Array, rows: Array) -> Array:
         return np.array([self._ask(games[row], row) for row in rows.tolist()], np.int64)
@@ -143,10 +151,13 @@ class ViewChooser:
             known.log.take_from(game)
 
     def finish(self, game: Struct, row: int, seat: int) -> None:
-        """Show a seat how its game ended. A state has four, whatever the number of players."""
+        """Show a seat how its game ended. A state has four seats, even in a game of two."""
         if seat < self._rules.seats:
-            self._observing.pop(id(self._seat(game, row, seat).player), None)
-            del self._rows[row].seats[seat]
+            self._seat(game, row, seat)
+
+    def release(self, row: int) -> None:
+        """Forget a row's game, which frees the user's object for another."""
+        self._rows.pop(row, None)
 
     def _ask(self, game: Struct, row: int) -> int:
         seat = int(game["to_move"])
@@ -160,22 +171,9 @@ class ViewChooser:
             known = self._rows[row] = _Row(int(game["serial"]), None)
         if (seat := known.seats.get(number)) is None:
             seat = Seat(self._player, self._rules, private_rng(int(game["rng_state"][number])))
-            if seat.observes:
-                self._claim(seat.player, row, number)
             known.seats[number] = seat
         if seat.observes:
             if known.log is None:  # The game was set out part-way, so the view must tell its deal.
                 _, known.log = self._rules.replay(self._rules.view(game, number))
             seat.show(known.log.events)
         return seat
-
-    def _claim(self, player: object, row: int, number: int) -> None:
-        # Games of a tournament share their cards, so one's show would give away the other's hands.
-        last_row, last_number = self._observing.get(id(player), (row, number))
-        held = self._rows[last_row].seats.get(last_number)
-        if held is not None and held.player is player:
-            raise CribError(
-                "new_game() returned a player that is still observing another seat or game; "
-                "return a new object each time"
-            )
-        self._observing[id(player)] = row, number

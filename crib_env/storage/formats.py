@@ -13,14 +13,14 @@ from crib_env.checks import CribError, brief
 _Schema = TypeVar("_Schema")
 
 
-def _whole(value: object) -> object:
-    """People write 3e6, and data tools write 7 as 7.0. Past 2**53 a float has lost digits."""
+def as_whole(value: object) -> object:
+    """Turn a float such as 3e6 or 7.0 into an int, unless it is too large to be exact."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53:
         return int(value)
     return int(value) if isinstance(value, np.integer) else value
 
 
-Whole = Annotated[int, Strict(), BeforeValidator(_whole)]
+Whole = Annotated[int, Strict(), BeforeValidator(as_whole)]
 """An integer in a schema. Unlike plain `int`, it takes neither true nor "7"."""
 
 _adapter = cache(TypeAdapter)
@@ -62,7 +62,7 @@ def read_versioned(
         found = json.loads(content) if isinstance(content, str | bytes) else content
     except (RecursionError, ValueError):
         raise CribError("it is damaged, or is not JSON; restore it") from None
-    version = _whole(found.get(key)) if isinstance(found, Mapping) else None
+    version = as_whole(found.get(key)) if isinstance(found, Mapping) else None
     if type(version) is not int or version < 1:
         raise CribError(f'it is damaged, or is another kind of file: it has no whole "{key}"')
     if version > latest:

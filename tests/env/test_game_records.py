@@ -46,7 +46,15 @@ def play(batch, player, rows, on_moves):
 
 def from_codes(rules, codes, row):
     agents = ["a"] * rules.seats
-    return GameRecord.from_codes(rules, codes, agents=agents, seed=11, stream="tournament", row=row)
+    game = Game(env=rules.id, seed=11, stream="tournament", row=row, **rules.arguments)
+    for code in map(int, codes):
+        view = game.view()
+        exact = [move for move in game.legal_moves if rules.to_code(view, move) == code]
+        if code == FORFEIT:
+            game.forfeit()
+        else:
+            game.play(exact[0] if exact else rules.to_move(view, code))
+    return GameRecord.of(game, agents)
 
 
 def test_the_stored_sample_replays_and_is_written_again_byte_for_byte():

@@ -1,8 +1,8 @@
-"""What the scorer network is shown for each action of each game.
+"""The inputs that a recipe's scorer network gets for each action of each game.
 
-The features are only copies and sums of the observation's entries. Nothing is worked out: they go
-where one small network can serve every action: the ranks kept by this discard, or the last cards
-by their distance from this rank.
+A scorer is one small network that is run once for each legal action. Its inputs are only copies and
+sums of the observation's entries, arranged from that action's point of view: the ranks that this
+discard keeps, say, or the last cards laid by their distance from this rank.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,31 +22,36 @@ from crib_env.players.networks import CONSTANT, ActionFeatures
 
 NOTHING = -2
 Parts = dict[str, Array]
-"""The observation's named parts, holding the indices of their entries."""
+"""Maps the name of each part of the observation to the indices of its entries."""
 Inputs = Iterator[tuple[Any, ...]]
-"""The fields of one `Group` after another."""
+"""Yields the fields of one `Group` after another, as plain tuples."""
 
 
 class Group(NamedTuple):
+    """Some inputs of the network that are scaled alike."""
+
     sources: Array
-    """[entries to add, inputs]"""
+    """Indices into the observation, of shape [terms, inputs]. Each input is a column's sum."""
     gain: float
-    """With `centre`, brings the inputs to about 0 ± 1 for training."""
+    """The network sees (input - centre) * gain, which should be about 0 ± 1."""
     centre: float = 0.0
     knots: tuple[float, ...] = ()
-    """Values below which an input matters far more. Each gets a hidden unit of its own."""
+    """Thresholds under which an input matters far more. Each gets a fixed hidden unit."""
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
+    """The inputs of one network, which scores one kind of action, such as all the discards."""
+
     features: ActionFeatures
     gains: Array
     centres: Array
     knots: tuple[tuple[int, float], ...]
-    """Pairs of an input and a value."""
+    """Pairs of an input's index and a threshold from `Group.knots`."""
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
+    """Build the head for `actions`, given a function that lists one action's inputs."""
     wires = []
     for action in actions:
         scales: list[Group] = []
@@ -64,11 +69,12 @@ def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
 
 
 def one_hot(place: int, width: int) -> Array:
+    """Return sources for constant inputs: 1 at `place`, and 0 elsewhere."""
     return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 
 def window(sources: Array, first: int, width: int) -> Array:
-    """The entries from `first`, which may lie outside."""
+    """Return `width` sources from index `first`, with `NOTHING` where that is out of range."""
     places = np.arange(first, first + width)
     inside = (places >= 0) & (places < sources.shape[-1])
     return np.where(inside, sources[..., places.clip(0, sources.shape[-1] - 1)], NOTHING)
@@ -122,9 +128,10 @@ def _cribbage(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
 
 
 def pegging_inputs(at: Parts, rank: int) -> Inputs:
-    """The pegging as it would stand, with ranks also by their distance from this one."""
+    """List the inputs for laying `rank`: the new count, and other cards relative to this one."""
     plays = at["plays"]
-    seen, own = plays[:-1, :13], 13  # A play's flag for one's own seat follows its card.
+    # In each play, the flag "laid by me" comes right after the card.
+    seen, own = plays[:-1, :13], 13
     if "starter" in at:
         seen, own = np.vstack([seen, at["discarded"][:, :13], at["starter"][:13]]), CARD_WIDTH
     yield one_hot(rank, 13), 1
@@ -170,8 +177,8 @@ def _squares(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
 def _grid(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
     def place(action: int) -> Inputs:
         cell = int(CELL_OF[action])
-        yield one_hot(cell // 4 - 3, 1), 1  # In the cut's row,
-        yield one_hot(cell % 4 - 3, 1), 1  # or its column.
+        yield one_hot(cell // 4 - 3, 1), 1  # Whether the cell is in the last row, with the cut.
+        yield one_hot(cell % 4 - 3, 1), 1  # Whether it is in the cut's column.
         yield at["extent"][[0, 1], divmod(action, 7)], 1
         yield at["owed"], 2
         yield from _place(at, cell, action)
@@ -199,11 +206,12 @@ _HEADS = {
 
 
 def heads_for(rules: Rules, observation: str, with_scores: bool) -> list[Head]:
-    """`with_scores` is for training in which the scores vary as they do in a game."""
+    """Return a game's heads. Pass `with_scores` only if the scores vary during training."""
     return _HEADS[rules.id](parts_of(rules.shapes(observation)), rules, with_scores)
 
 
 def parts_of(shapes: Mapping[str, tuple[int, ...]]) -> Parts:
+    """Number an observation's entries, and return the indices of each part in its shape."""
     entries = count()
     return {
         name: np.fromiter(entries, np.int64, prod(shape)).reshape(shape)

@@ -12,11 +12,11 @@ from crib_env.arrays import Array
 from crib_env.players.networks import Mlp, Scorer
 from crib_training.action_features import Head
 
-_QUICK_FLOAT = torch.bfloat16 if "+avx512bf16" in get_host_cpu_features() else torch.float32
+_TRAINING_DTYPE = torch.bfloat16 if "+avx512bf16" in get_host_cpu_features() else torch.float32
 
 
 def layers(sizes: Sequence[int]) -> nn.Sequential:
-    """Dense layers of these sizes, the inputs' first, with ReLU between them."""
+    """Return dense layers with ReLU between them. The first size is that of the input."""
     network = nn.Sequential()
     for inputs, outputs in pairwise(sizes):
         network.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
@@ -25,7 +25,7 @@ def layers(sizes: Sequence[int]) -> nn.Sequential:
 
 
 class HeadNetwork(nn.Module):
-    """One head. Its inputs are centred and scaled inside the first layer, so export is exact."""
+    """Scores one kind of action. Input scaling is folded into its first layer, for exact export."""
 
     def __init__(self, head: Head, hidden: Sequence[int]) -> None:
         super().__init__()
@@ -36,7 +36,8 @@ class HeadNetwork(nn.Module):
         self.centres: Tensor
         self.register_buffer("gains", torch.from_numpy(head.gains))
         self.register_buffer("centres", torch.from_numpy(head.centres))
-        # A knot's unit is fixed: it falls from 1, where its input is 0, to 0 at the knot.
+        # Each threshold gets a hidden unit with fixed weights, whose output falls from 1 at an
+        # input of 0 to 0 at the threshold.
         ramps = torch.zeros(len(head.knots), head.features.width)
         for unit, (place, knot) in enumerate(head.knots):
             ramps[unit, place] = -1 / knot
@@ -51,9 +52,9 @@ class HeadNetwork(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
 
-    def quickly(self, inputs: Array) -> Tensor:
-        """`forward`, for training on the CPU."""
-        return run_quickly([self.first_layer(), *weights_of(self.rest)], torch.from_numpy(inputs))
+    def forward_bf16(self, inputs: Array) -> Tensor:
+        """Compute `forward` faster and less precisely, for training on the CPU."""
+        return forward_bf16([self.first_layer(), *weights_of(self.rest)], torch.from_numpy(inputs))
 
     def to_mlp(self) -> Mlp:
         every = self.first_layer(), *weights_of(self.rest)
@@ -64,13 +65,14 @@ def weights_of(network: nn.Sequential) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
 
 
-def run_quickly(weights: Sequence[tuple[Tensor, Tensor]], inputs: Tensor) -> Tensor:
-    """ReLU layers with one output. The hidden ones run in bfloat16 where the processor has it.
+def forward_bf16(weights: Sequence[tuple[Tensor, Tensor]], inputs: Tensor) -> Tensor:
+    """Run ReLU layers with one output, the hidden ones in bfloat16 if the processor has it.
 
-    Torch generates such code anew for each shape, so the rows are padded to a round number.
+    Torch compiles a bfloat16 kernel for each new shape, so the rows are padded to a multiple of
+    256.
     """
     rows = len(inputs)
-    values = torch.empty(rows + -rows % 256, inputs.shape[1], dtype=_QUICK_FLOAT)
+    values = torch.empty(rows + -rows % 256, inputs.shape[1], dtype=_TRAINING_DTYPE)
     values[:rows], values[rows:] = inputs, 0
     for weight, bias in weights[:-1]:
         values = nn.functional.linear(values, weight.to(values), bias.to(values)).relu_()
@@ -83,5 +85,5 @@ def to_scorer(heads: Iterable[HeadNetwork]) -> Scorer:
 
 
 def to_numpy(weight: Tensor, bias: Tensor) -> tuple[Any, Any]:
-    """A copy of a torch layer, as `Mlp` holds one."""
+    """Copy a torch layer to NumPy, with the weights transposed as `Mlp` stores them."""
     return weight.detach().cpu().numpy().T.copy(), bias.detach().cpu().numpy().copy()

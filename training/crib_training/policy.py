@@ -1,4 +1,4 @@
-"""Stored checkpoints name the policy by this path."""
+"""Keeps `crib_training.policy.ScorerPolicy` importable, as stored checkpoints name that path."""
 
 from crib_training.sb3.policy import ScorerPolicy
 

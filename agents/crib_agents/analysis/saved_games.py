@@ -13,7 +13,6 @@ from crib_agents.analysis.summary import Loss, summarise
 from crib_env.checks import Argument, CribError, check_int
 from crib_env.game_records import read_record, read_records
 from crib_env.games import Rules
-from crib_env.storage.file_kinds import Kind, expecting
 
 TOURNAMENT_GAMES = "games.jsonl"
 
@@ -97,11 +96,9 @@ def records_file(path: Path) -> Path:
     """The file itself, or that of a tournament's folder."""
     if not path.is_dir():
         return path
-    with expecting(path, Kind.TOURNAMENT):
-        if not (path / TOURNAMENT_GAMES).exists():
-            raise CribError(
-                f"{path} has no {TOURNAMENT_GAMES}; "
-                "a tournament keeps its games if it is run with ",
-                Argument("record", True),
-            )
+    if not (path / TOURNAMENT_GAMES).exists():
+        raise CribError(
+            f"{path} has no {TOURNAMENT_GAMES}; a tournament keeps its games if it is run with ",
+            Argument("record", True),
+        )
     return path / TOURNAMENT_GAMES

@@ -17,7 +17,7 @@ from crib_env.core.kernel import array_kernel
 from crib_env.core.rng import derive
 from crib_env.game import Game
 from crib_env.games import Rules
-from crib_env.players import BatchPlayer, Player
+from crib_env.players import BatchPlayer, Player, Seat, adapt
 from crib_env.views import PeggingView, View
 
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"
@@ -83,7 +83,7 @@ def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
 class _ViewAsker(Asker):
     def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
         super().__init__(agent, rules, nodes)
-        self._has_memory = hasattr(agent, "new_game")
+        self._has_memory = hasattr(agent, "new_game") or hasattr(agent, "observe")
         if self._has_memory and not self._pegging_only:
             raise CribError(
                 "it has memory, and these positions do not follow from its own discards; "
@@ -132,19 +132,16 @@ class _ViewAsker(Asker):
     def _replayed(self, view: PeggingView) -> Any:
         """A fresh player that has made its moves, and seen the events, of a deal up to a view."""
         game = Game(env=view.env, dealer=DEALER, hands=_deal_of(view), ranks=view.ranks)
-        player, shown = self.agent.new_game(), 0
+        seat = Seat(adapt(self.agent), self.rules, self._rng)
         refusal = "it has memory and draws its moves at random, so no line can be replayed to it"
-        for play in (*view.plays, None):
-            if hasattr(player, "observe"):
-                for event in game.events[shown:]:
-                    player.observe(event)
-                shown = len(game.events)
-            if play is not None:
-                seat, card = play
-                if seat == view.seat and self._act(player, game.view(), refusal) != (card,):
+        for mover, card in view.plays:
+            if mover == view.seat:
+                seat.show(game.events)
+                if self._act(seat.agent, game.view(), refusal) != (card,):
                     raise CribError(refusal)
-                game.play((card,))
-        return player
+            game.play((card,))
+        seat.show(game.events)
+        return seat.agent
 
 
 def _deal_of(view: PeggingView) -> list[list[Any]]:

@@ -27,11 +27,11 @@ from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 BATCH = 4096
 
-Chooser = Callable[[Array, Array], Array]
+AskWeights = Callable[[Array, Array], Array]
 """Given nodes and hands, returns each rank's weight there, as bytes [decision, rank]."""
 
 
-def tabulate(tree: Tree, chooser: Chooser) -> Array:
+def tabulate(tree: Tree, chooser: AskWeights) -> Array:
     """A player's strategy. It is silent wherever the player's own choices never lead."""
     strategy = np.zeros(tree.strategy_size, np.uint8)
     for role in range(2):
@@ -131,18 +131,4 @@ def rounded_weights(nodes: Array, strategy: Array, at: Array, hands: Array, step
         chances(nodes, strategy, path[0], hands[k], odds)
         for rank in range(13):
             weights[k, rank] = round(odds[rank] * steps[path[0].left[path[0].to_move]])
-    return weights
-
-
-@array_kernel
-def stored_weights(nodes: Array, strategy: Array, at: Array, hands: Array) -> Array:
-    """A rounded strategy's own weights, which are all 0 where it is silent."""
-    path, actions = np.zeros(1, POSITION), np.zeros(16, np.int64)
-    weights = np.zeros((len(at), 13), np.uint8)
-    for k in range(len(at)):
-        go_to(nodes, at[k], path[0], actions)
-        for rank in range(13):
-            if actions_of(path[0], hands[k]) >> rank & 1:
-                place = entry(nodes, at[k], path[0].left[path[0].to_move], hands[k], rank)
-                weights[k, rank] = strategy[place] if place < len(strategy) else 0
     return weights

@@ -29,7 +29,10 @@ def outcomes(
         yield (play_chunk(chunk, players) for chunk in schedule.chunks(done))
         return
     tournament = secrets.token_hex(8)
-    packed = {e.label: PackedPlayer.pack(e, tournament, schedule.limits) for e in schedule.entrants}
+    is_remote = workers == 1
+    packed = {
+        e.label: PackedPlayer.pack(e, tournament, schedule, is_remote) for e in schedule.entrants
+    }
     workers = len(list(islice(schedule.chunks(done), workers))) or 1
     built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
     clean_up = partial(release, tournament)

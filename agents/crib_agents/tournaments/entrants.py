@@ -58,18 +58,18 @@ class Entrant:
         }
 
 
-Run: TypeAlias = tuple[str, str, Spec]
+NamedSpec: TypeAlias = tuple[str, str, Spec]
 """An entrant's label, its name and its spec."""
 
 
-def list_runs(agents: Entries) -> list[Run]:
+def list_runs(agents: Entries) -> list[NamedSpec]:
     if isinstance(agents, Mapping):
         entries = dict(agents)
     else:
         items = check_list("agents", agents, "a list of specs, or a dict from label to spec")
         listed = (item.entry if isinstance(item, Labelled) else item for item in items)
         entries = dict(zip(_distinct(map(_label, items)), listed, strict=True))
-    runs: list[Run] = []
+    runs: list[NamedSpec] = []
     for name, entry in entries.items():
         if not isinstance(name, str) or not name.strip():
             raise CribError(f"an agent's label must be some text, not {brief(name)}")
@@ -83,7 +83,7 @@ def list_runs(agents: Entries) -> list[Run]:
     return [(label, name, spec) for label, (_, name, spec) in zip(labels, runs, strict=True)]
 
 
-def enter(runs: list[Run], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
+def enter(runs: list[NamedSpec], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
     return tuple(
         Entrant(label, name, _text(spec), agent := resolve(spec, rules), limits.on(agent))
         for label, name, spec in runs

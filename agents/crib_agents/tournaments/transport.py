@@ -9,10 +9,10 @@ from typing import Self
 import cloudpickle  # type: ignore[import-untyped]
 
 import crib_env
-from crib_agents.sources import source_files
+from crib_agents.identity import MOVES, Identity, find_change, identify, named_files
 from crib_agents.tournaments.entrants import Entrant, TimeLimits
 from crib_agents.tournaments.play import play_chunk
-from crib_agents.tournaments.schedule import Chunk
+from crib_agents.tournaments.schedule import Chunk, Schedule
 from crib_agents.tournaments.stats.counts import Outcome
 from crib_env.checks import CribError, brief
 from crib_env.games import Rules
@@ -32,12 +32,12 @@ class PackedPlayer:
     content: bytes
     limits: TimeLimits
     version: str
-    python_files: dict[str, str]
-    """The digests of those that a worker has its own copies of."""
+    identity: Identity
+    """What the worker's own copy of the agent must agree with."""
 
     @classmethod
-    def pack(cls, entrant: Entrant, tournament: str, limits: TimeLimits) -> Self:
-        """A network travels whole. Any other spec is loaded there: its agent may not pickle."""
+    def pack(cls, entrant: Entrant, tournament: str, schedule: Schedule, is_remote: bool) -> Self:
+        """Pack a network or an object whole. A worker loads any other spec for itself."""
         by_spec = entrant.spec is not None and entrant.player.digest is None
         try:
             content = cloudpickle.dumps((entrant.spec, None) if by_spec else (None, entrant.player))
@@ -46,8 +46,14 @@ class PackedPlayer:
                 f"cannot send {brief(entrant.label)} to a worker ({error}); "
                 "name it as module:attribute, or use one worker"
             ) from error
-        files = _python_files(entrant.spec, entrant.agent) if by_spec else {}
-        return cls(tournament, entrant.label, content, limits, crib_env.__version__, files)
+        identity: Identity = {}
+        if by_spec and is_remote and entrant.player.runs_user_code:
+            # Compiled programs and line ends differ between machines, so only play is compared.
+            known = identify(None, entrant.player, schedule.rules)
+            identity = {MOVES: known[MOVES]} if MOVES in known else {}
+        identity |= _python_files(entrant.spec, entrant.player) if by_spec else {}
+        version = crib_env.__version__
+        return cls(tournament, entrant.label, content, schedule.limits, version, identity)
 
     def unpack(self, rules: Rules) -> Player:
         if self.version != crib_env.__version__:
@@ -66,18 +72,22 @@ class PackedPlayer:
         return _loaded[key]
 
     def _load(self, spec: str, rules: Rules) -> Player:
-        theirs = _python_files(spec, agent := resolve(spec, rules))
-        for name, digest in self.python_files.items():
-            if theirs.get(name) != digest:
+        player = self.limits.on(resolve(spec, rules))
+        theirs = _python_files(spec, player)
+        for name, digest in self.identity.items():
+            if name == MOVES:
+                if find_change({MOVES: digest}, self.label, None, player, rules):
+                    raise CribError("it plays differently there")
+            elif theirs.get(name) != digest:
                 raise CribError(f"its {brief(name)} is not the tournament's")
-        return self.limits.on(agent)
+        return player
 
 
-def _python_files(spec: str | None, agent: object) -> dict[str, str]:
-    """Unlike a compiled program, these are the same on any machine, but for their line ends."""
+def _python_files(spec: str | None, player: Player) -> dict[str, str]:
+    """Digests of the Python files that a spec names, with line ends made alike."""
     return {
         name: hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-        for name, path in source_files(spec, agent).items()
+        for name, path in named_files(spec, player).items()
         if path.suffix == ".py"
     }
 

@@ -84,13 +84,17 @@ def analyse(
 
 
 def _is_saved_games(path: Path) -> bool:
+    """Tell saved games from an agent. Of files, only an agent file holds an agent."""
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
+    from crib_agents.tournaments.checkpoint import COUNTS
+    from crib_env.players.agent_file import is_safetensors
     from crib_env.players.spec_syntax import SpecKind, parse_spec
-    from crib_env.storage.file_kinds import Kind, kind_of
 
-    if parse_spec(path).kind in (SpecKind.PROGRAM, SpecKind.NAME):
+    spec = parse_spec(path)
+    if spec.kind is SpecKind.UNKNOWN:  # A missing file gets the error that its name suggests.
+        return path.suffix == ".jsonl"
+    if spec.kind is not SpecKind.PATH or spec.query is not None:
         return False
-    if (kind := kind_of(path) or kind_of(path / TOURNAMENT_GAMES)) is None:
-        # A missing or damaged file gets the message of the reader that its name suggests.
-        return path.suffix == ".jsonl" and "?" not in str(path)
-    return kind in (Kind.RECORDS, Kind.TOURNAMENT)
+    if path.is_dir():
+        return (path / TOURNAMENT_GAMES).exists() or (path / COUNTS).exists()
+    return path.suffix not in (".safetensors", ".onnx", ".zip") and not is_safetensors(path)

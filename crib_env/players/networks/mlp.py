@@ -19,15 +19,13 @@ def _gelu(x: Array) -> Array:
     return x * ndtr(x)
 
 
-_FIRST_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
     "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
     "elu": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
     "silu": lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)),
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
-}
-ACTIVATIONS = _FIRST_ACTIVATIONS | {
     "gelu": _gelu,
     "gelu_tanh": lambda x: 0.5 * x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))),
 }
@@ -61,12 +59,6 @@ class Mlp:
     """Of shape (2, inputs): the lowest and highest value, to which each input is clipped."""
     norms: Mapping[tuple[int, str], LayerNorm] = field(default_factory=dict)
     """By a layer's depth and one of `NORM_PLACES`."""
-
-    @property
-    def format_version(self) -> int:
-        """The first that can hold it."""
-        is_plain = self.bounds is None and not self.norms
-        return 1 if is_plain and self.activation in _FIRST_ACTIVATIONS else 2
 
     @cached_property
     def blocks(self) -> tuple[Blocks, ...]:

@@ -112,13 +112,6 @@ class Scorer:
     def activation(self) -> str:
         return self.heads[0][1].activation
 
-    @property
-    def format_version(self) -> int:
-        """The first that can hold it."""
-        wired = np.concatenate([features.actions for features, _ in self.heads])
-        overlap = len(np.unique(wired)) < len(wired)
-        return 2 if overlap else max(network.format_version for _, network in self.heads)
-
     @cached_property
     def _first_layers(self) -> list[Blocks]:
         """For each head, a row of weights for each of its mixes."""

@@ -94,7 +94,7 @@ def test_a_full_disk_is_one_line_and_loses_nothing(whole, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"resume": False}, "already holds"),
+        ({"resume": False}, "is in use"),
         ({"seed": 1}, "seed was 0, not 1"),
         ({"games": 14}, "games was 12, not 14"),
         ({"env_args": {"target": 61}}, r"env_args\[target\] was 31, not 61"),

@@ -6,10 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import crib_env
-from crib_agents import tournament
+from crib_agents import from_policy, load, tournament
 from crib_env import CribError
 from crib_env.games.grid import Grid
 
@@ -216,9 +217,7 @@ def bot(tmp_path, monkeypatch):
     Path("bot.sh").write_text(f"#!/bin/sh\nexec {PYTHON.removeprefix('cmd:')} my_bot.py\n")
     Path("bot.sh").chmod(0o755)
     shutil.copy("bot.sh", "java")
-    Path("build/club").mkdir(parents=True)
-    for name in ("cards.jar", "build/club/Bot.class", "build/club/Search.class"):
-        Path(name).write_text("compiled")
+    Path("cards.jar").write_text("compiled")
     yield
     for name in [name for name in sys.modules if name.startswith(("my_tools", "my_bot"))]:
         del sys.modules[name]
@@ -228,21 +227,16 @@ def bot(tmp_path, monkeypatch):
     ("spec", "file"),
     [
         ("my_bot:Bot", "my_bot.py"),
-        ("my_bot:Bot", "my_tools/first.py"),
         ("my_bot:Bot?weights=weights.bin", "weights.bin"),
-        (lambda: __import__("my_bot").Bot(), "my_bot.py"),
         (f"{PYTHON} my_bot.py", "my_bot.py"),
-        (f"{PYTHON} my_bot.py", "my_tools/first.py"),
-        (f"{PYTHON} -m my_bot", "my_bot.py"),
         (f"{PYTHON} my_bot.py --weights=weights.bin", "weights.bin"),
         ("cmd:./bot.sh", "./bot.sh"),
         ("cmd:sh -c " + shlex.quote(f"{PYTHON.removeprefix('cmd:')} my_bot.py"), "my_bot.py"),
         ("cmd:./java -cp cards.jar:build club.Bot", "cards.jar"),
-        ("cmd:./java -cp cards.jar:build club.Bot", "build/club/Search.class"),
     ],
 )
 def test_an_agent_whose_files_have_changed_is_refused_until_they_are_restored(spec, file, bot):
-    agents = {"mine": spec() if callable(spec) else spec}
+    agents = {"mine": spec}
     begin(1, agents=agents, **SHORT)
     before, content = files(Path("out")), Path(file).read_text()
     Path(file).write_text(content + "\n# better")
@@ -259,14 +253,54 @@ def test_a_programs_own_log_does_not_stop_a_resume(bot):
     assert tournament(agents, **SHORT, resume=True).complete
     shutil.rmtree("out")
     begin(1, agents=agents, **SHORT)
-    with pytest.warns(UserWarning, match=r"'log\.txt' .* is taken not to matter"):
-        assert tournament(agents, **SHORT, resume=True).complete
+    assert tournament(agents, **SHORT, resume=True).complete
+
+
+@pytest.mark.parametrize("spec", [f"{PYTHON} my_bot.py", f"{PYTHON} -m my_bot", "cmd:./bot.sh"])
+def test_an_agent_that_plays_otherwise_is_refused_whichever_file_changed(spec, bot):
+    begin(1, agents={"mine": spec}, **SHORT)
+    Path("my_tools/first.py").write_text("PLACE = -1")
+    with pytest.raises(CribError, match="the play of 'mine' has changed"):
+        tournament({"mine": spec}, **SHORT, resume=True)
+
+
+def preferring(sign):
+    return from_policy(lambda observations, masks: sign * masks.cumsum(axis=1))
+
+
+@pytest.mark.parametrize("finished", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (lambda: preferring(1), lambda: preferring(-1)),
+        (lambda: load("greedy"), lambda: load("heuristic")),
+        (lambda: load("nash"), lambda: load("nash?sample=0")),
+    ],
+)
+def test_another_object_under_the_same_label_is_refused(first, second, finished, tmp_path):
+    settings = {"games": 1100, "env_args": {"target": 31}, "out": tmp_path}
+    if finished:
+        tournament({"mine": first(), "other": "random"}, **settings)
+    else:
+        begin(512, agents={"mine": first(), "other": "random"}, **settings)
+    with pytest.raises(CribError, match="the play of 'mine' has changed"):
+        tournament({"mine": second(), "other": "random"}, **settings, resume=True)
+    assert tournament({"mine": first(), "other": "random"}, **settings, resume=True).complete
+
+
+def test_an_agent_with_its_own_random_generator_resumes(tmp_path):
+    def agents(seed):
+        rng = np.random.default_rng(seed)
+        return {"mine": from_policy(lambda _, masks: rng.random(masks.shape)), "other": "random"}
+
+    begin(512, agents=agents(1), games=1100, out=tmp_path)
+    assert tournament(agents(2), games=1100, out=tmp_path, resume=True).complete
 
 
 @pytest.mark.parametrize("resume", [False, True])
 def test_a_run_folder_is_named_and_left_alone(resume, tmp_path):
     run = shutil.copytree(Path(__file__).parents[2] / "samples/run-v1", tmp_path / "run")
     before = files(run)
-    with pytest.raises(CribError, match="is a run folder, not a tournament folder"):
+    with pytest.raises(CribError, match="something other than a tournament"):
         tournament(**SETTINGS, out=run, resume=resume)
     assert files(run) == before

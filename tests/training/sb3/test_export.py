@@ -342,7 +342,7 @@ def test_a_saved_scorer_policy_loads(tmp_path):
     policy.save(tmp_path / "policy.pth")
     observations, masks = sample(observation="features")
     ours, theirs = (
-        each.log_chances(torch.tensor(observations), masks)
+        each.log_probs(torch.tensor(observations), masks)
         for each in (policy, ScorerPolicy.load(tmp_path / "policy.pth"))
     )
     assert torch.equal(ours, theirs)

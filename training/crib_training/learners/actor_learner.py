@@ -1,4 +1,4 @@
-"""What our own learners share: one thread plays a batch while another learns from the last."""
+"""The loop of `nash` and `afterstate`: one thread plays a batch while another learns from the last."""
 
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ from torch import nn
 from crib_env.checks import Argument, CribError
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Scorer
-from crib_training.learners.protocol import GoOn
+from crib_training.learners.protocol import KeepGoing
 from crib_training.recipes.recipe import Recipe
 
 Batch = TypeVar("Batch")
@@ -22,7 +22,7 @@ Actor = TypeVar("Actor")
 
 
 class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
-    """A batch is always played by the weights of one update ago, so threads change no result."""
+    """Plays each batch with weights one update old, so the result is the same on one thread or two."""
 
     def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):
@@ -35,15 +35,15 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
 
     @abstractmethod
     def begin(self, seed: int) -> None:
-        """Make fresh games."""
+        """Create the environments, seeded with `seed`."""
 
     @abstractmethod
     def actor(self) -> Actor:
-        """A copy of the networks, in NumPy."""
+        """Return a NumPy copy of the networks, for the playing thread."""
 
     @abstractmethod
     def play(self, actor: Actor, temperature: float) -> tuple[Batch, int]:
-        """A batch, and the number of decisions in it."""
+        """Play one batch, and return it with the number of decisions made in it."""
 
     @abstractmethod
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
@@ -59,27 +59,29 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
     @property
     def temperature(self) -> float:
         first, last = self.recipe.ent_coef, self.recipe.final_ent_coef
-        if not first * last:  # No geometric path has an end at 0.
+        if not first * last:  # A geometric schedule cannot start or end at 0, so use a linear one.
             return first + (last - first) * self.progress
         return first ** (1 - self.progress) * last**self.progress
 
     @property
     def rate(self) -> float:
+        """The learning rate: a short warm-up, and then a linear decay to 0."""
         return self.recipe.learning_rate * min(0.05 + 100 * self.progress, 1 - self.progress)
 
-    def warm_start(self, go_on: GoOn) -> bool:
+    def warm_start(self, keep_going: KeepGoing) -> bool:
         return True
 
     def learn(
-        self, end: int, seed: int, snapshots: list[Path], logger: Logger, go_on: GoOn
+        self, end: int, seed: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing
     ) -> None:
-        torch.set_num_threads(max(self.recipe.threads - 1, 1))  # The trainer sets it back.
+        # The trainer restores the thread count.
+        torch.set_num_threads(max(self.recipe.threads - 1, 1))
         self.begin(seed)
         rng, logged = np.random.default_rng([seed, 1]), self.steps
-        # Idle threads of BLAS spin, and would take the core that the games need.
+        # Idle BLAS threads busy-wait, and would take the core that the playing thread needs.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
             playing = pool.submit(self.play, self.actor(), self.temperature)
-            while self.steps < end and go_on(self.steps):
+            while self.steps < end and keep_going(self.steps):
                 batch, decisions = playing.result()
                 if self.steps + decisions < end:
                     playing = pool.submit(self.play, self.actor(), self.temperature)

@@ -1,8 +1,9 @@
-"""The `afterstate` learner, for the grid: Q(λ) on the sum of a position's lines and piles.
+"""The `afterstate` learner for the grid: Q(λ), valuing the position that a move leaves.
 
-A move is worth its own points, as a mean over the starters, and what is still to come from the
-position that it leaves. That is a sum of parts: one network values all eight lines, another both
-piles, and a third the outline of the grid. Each round is an episode, since no move changes a card.
+A move's value is the points that it adds, averaged over the possible starters, plus the points
+still to come. The latter are a sum over parts of the position: one network values each of the eight
+lines, another each of the two piles, and a third the grid's outline. Each round is an episode,
+since no move changes the cards of a later round.
 """
 
 from functools import partial
@@ -23,18 +24,21 @@ from crib_training.action_features import NOTHING, Inputs, Parts, head_of, one_h
 from crib_training.learners.actor_learner import ActorLearner
 from crib_training.learners.soap import Soap
 from crib_training.networks import HeadNetwork, to_scorer
-from crib_training.recipes.recipe import Recipe
+from crib_training.recipes.recipe import AfterstateRecipe
 
 _LINES, _PILES = 8, 2
 _POINTS_PER_UNIT = 4.0
-"""Of a network's output."""
+"""A network's output of 1 stands for this many points."""
 _ACTIONS = np.arange(ACTIONS)
 _PLACES, _TO_PILES = _ACTIONS[:FIRST_PILE], _ACTIONS[FIRST_PILE:]
 _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
 
 
 def _parts_left_by_actions() -> list[Array]:
-    """For each network, [action, part]. Parts are numbered as they lie, and then with the card."""
+    """For each network, return which parts make up the position after each action: [action, part].
+
+    Each line and pile has two part numbers: one as it stands, and one with the drawn card added.
+    """
     lines, piles = np.zeros((ACTIONS, _LINES), bool), np.zeros((ACTIONS, _PILES), bool)
     lines[_PLACES, _ROWS] = lines[_PLACES, _COLUMNS] = piles[_TO_PILES, [0, 1]] = True
     return [np.hstack([~lines, lines]), np.hstack([~piles, piles]), np.eye(ACTIONS, dtype=bool)]
@@ -59,7 +63,7 @@ def _line(at: Parts, part: int) -> Inputs:
     cells = at["cells"].reshape(4, 4, CARD_WIDTH)
     cards = cells[line] if line < 4 else cells[:, line - 4]
     yield np.vstack([cards, at["card"]]) if with_card else cards, 1
-    yield one_hot(line % 4 - 3, 1), 1  # It holds the cut.
+    yield one_hot(line % 4 - 3, 1), 1  # Whether this line contains the cut card.
     yield at["owed"][2:], 2, 0.5
     yield from _time(at)
     yield from _deck(at)
@@ -89,12 +93,12 @@ def _outline(at: Parts, action: int) -> Inputs:
 
 class Batch(NamedTuple):
     inputs: list[Array]
-    """For each network, [decision, part, input]."""
+    """One array for each network, of shape [decision, part, input]."""
     targets: Array
 
 
 class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
-    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
+    def __init__(self, recipe: AfterstateRecipe, device: str = "cpu") -> None:
         if recipe.observation != "features":
             raise CribError('the afterstate learner needs observation = "features"')
         super().__init__(recipe, device)
@@ -137,8 +141,8 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         targets = np.zeros(np.shape(best), np.float32)
         for turn in reversed(range(1, len(turns))):
             if turn % TURNS:
-                surprise = targets[turn] - expected[turn]
-                targets[turn - 1] = best[turn] + self.recipe.gae_lambda * surprise
+                error = targets[turn] - expected[turn]
+                targets[turn - 1] = best[turn] + self.recipe.gae_lambda * error
         stacked = [
             np.concatenate(own).reshape(targets.size, -1, own[0].shape[1])
             for own in zip(*every_input, strict=True)
@@ -149,7 +153,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         size = len(batch.targets)
         for rows in np.array_split(rng.permutation(size), max(size // self.recipe.batch_size, 1)):
             values = sum(
-                network.quickly(inputs[rows].reshape(-1, inputs.shape[2]))
+                network.forward_bf16(inputs[rows].reshape(-1, inputs.shape[2]))
                 .view(len(rows), -1)
                 .sum(dim=1)
                 for network, inputs in zip(self.networks, batch.inputs, strict=True)
@@ -161,7 +165,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         return {"loss": loss.item()}
 
     def policy(self) -> Scorer:
-        """Scores an action by the parts that it changes: their values after, less those before."""
+        """Return a scorer that rates an action by how it changes the value of the parts it touches."""
         lines, piles, outline = self.networks
         heads = [_term(outline, _ACTIONS, _ACTIONS, 1)]
         for network, actions, parts, count in (
@@ -176,7 +180,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
 
 
 def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
-    """[row, action]. A part is valued once, however many actions leave it."""
+    """Estimate the points still to come after each action, running each part's network once."""
     total, legal = np.zeros(masks.shape, np.float32), masks.astype(np.float32)
     for scorer, parts in zip(scorers, _PARTS_LEFT, strict=True):
         total += scorer(observations, legal @ parts > 0) @ parts.T
@@ -186,7 +190,7 @@ def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
 def _term(
     network: HeadNetwork, actions: Array, parts: Array, sign: int
 ) -> tuple[ActionFeatures, Mlp]:
-    """A head that gives each action the value of its part."""
+    """Build a scorer head that adds `sign` times the value of `parts[i]` to `actions[i]`."""
     wires, (*layers, (weights, biases)) = network.features.wires, network.to_mlp().layers
     which, wire = np.nonzero(parts[:, None] == wires[:, 0])
     rewired = np.column_stack([actions[which], wires[wire, 1:]]).astype(np.int16)

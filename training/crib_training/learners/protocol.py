@@ -9,29 +9,29 @@ from torch import Tensor
 
 from crib_env.players.agent_file import NetworkAgent
 
-GoOn = Callable[[int], bool]
-"""Is told the steps taken so far, and answers False to stop at once."""
+KeepGoing = Callable[[int], bool]
+"""A callback that is given the steps taken so far, and returns False to stop training at once."""
 
 
 class Learner(Protocol):
     @property
     def steps(self) -> int:
-        """Those that it has learned from, a warm start's aside."""
+        """The number of steps trained so far, not counting a warm start's."""
 
-    def warm_start(self, go_on: GoOn) -> bool:
-        """Whatever comes before the first checkpoint. Returns whether it ran to its end."""
+    def warm_start(self, keep_going: KeepGoing) -> bool:
+        """Do any training that comes before step 0. Return False if it was stopped early."""
 
     def learn(
-        self, end: int, seed: int, snapshots: list[Path], logger: Logger, go_on: GoOn
+        self, end: int, seed: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing
     ) -> None:
-        """Go on to `end` steps, in fresh games, with all randomness from `seed`."""
+        """Train until `end` steps, in fresh games, drawing all randomness from `seed`."""
 
     def parameters(self) -> Iterable[Tensor]:
-        """All that it trains. The run stops if one is not finite, or at a `FloatingPointError`."""
+        """Return the trained weights. The trainer stops the run if any is not finite."""
 
     def agent(self) -> NetworkAgent: ...
 
     def save(self, file: BinaryIO) -> None: ...
 
     def restore(self, checkpoint: Path) -> None:
-        """Take up what `save` wrote, without unpickling any of it."""
+        """Load what `save` wrote, without unpickling any of it."""

@@ -1,10 +1,10 @@
-"""Scores to start single deals from."""
+"""Random scores for training on single deals."""
 
 import numpy as np
 
 
 def typical_scores(target: int, count: int = 4096) -> list[tuple[int, int]]:
-    """Scores such as deals begin from: any way along, with a lead that grows like a random walk."""
+    """Sample realistic scores: anywhere on the board, with larger leads later in the game."""
     rng = np.random.default_rng(0)
     along = rng.uniform(0, target, (count, 1))
     scores = (along + rng.normal(size=(count, 2)) * np.sqrt(along)).astype(int)

@@ -1,4 +1,8 @@
-"""Recipes: the settings of a run, from a TOML file by name or path."""
+"""The settings of a training run, and how they are read from TOML files.
+
+`Recipe` holds the settings that all learners share, and each learner has a subclass with its own.
+Files and the command line see one flat table of keys, which docs/training.md explains.
+"""
 
 import os
 import tomllib
@@ -19,33 +23,32 @@ DEFAULT = "quick"
 MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 _NEED_AN_OPPONENT = ("opponent", "snapshots", "one_deal", "phase", "delegate", "eval_opponent")
-_BASES = {"ppo": DEFAULT, "nash": "nash", "afterstate": "strong"}
-"""For each learner, the recipe that gives what another leaves out."""
-_ONLY_FOR = {
-    ("ppo",): (
-        *("snapshots", "network", "one_deal", "credit", "skip_forced", "phase", "delegate"),
-        *("teacher", "n_steps", "n_epochs", "gamma", "clip_range", "vf_coef", "max_grad_norm"),
-    ),
-    ("ppo", "nash"): ("critic",),
-    ("nash", "afterstate"): ("final_ent_coef",),
-    ("nash",): ("explore", "magnet"),
-}
+_BASE_RECIPES = {"ppo": DEFAULT, "nash": "nash", "afterstate": "strong"}
+"""For each learner, the shipped recipe that supplies the settings that another leaves out."""
+_STORED_ORDER = """
+    env env_args learner observation opponent snapshots steps seed network hidden critic one_deal
+    credit skip_forced phase delegate teacher teacher_steps n_envs n_steps batch_size n_epochs
+    learning_rate gamma gae_lambda clip_range ent_coef final_ent_coef explore magnet vf_coef
+    max_grad_norm evaluations eval_games eval_opponent exact_ranks keep threads
+"""
+"""Agent files store every key in this order, so changing it changes the bytes that a run writes."""
 
 
 def _one_of(*choices: str) -> AfterValidator:
     return AfterValidator(lambda value, info: check_choice(info.field_name, value, choices))
 
 
-def _text(spec: object) -> object:
+def _path_to_text(spec: object) -> object:
     return os.fspath(spec) if isinstance(spec, os.PathLike) else spec
 
 
-def _listed(specs: object) -> list[object]:
-    return list(map(_text, specs if isinstance(specs, list | tuple) else [specs]))
+def _as_list(specs: object) -> list[object]:
+    return list(map(_path_to_text, specs if isinstance(specs, list | tuple) else [specs]))
 
 
-_Spec = Annotated[str, BeforeValidator(_text)]
+_Spec = Annotated[str, BeforeValidator(_path_to_text)]
 _Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
+_Coefficient = Annotated[StrictFloat, Field(ge=0, le=10)]
 _Layers = Annotated[
     tuple[Annotated[Whole, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
 ]
@@ -53,18 +56,81 @@ _Layers = Annotated[
 
 @dataclass(frozen=True)
 class Recipe:
-    """docs/training.md explains each setting. A game's `quick` recipe overrides these defaults."""
+    """The settings that all learners share. A game's shipped recipes override these defaults."""
 
     env: str = "Cribbage-v0"
     env_args: dict[str, Any] = field(default_factory=dict)
-    learner: Annotated[str, _one_of(*_BASES)] = "ppo"
+    learner: str = "ppo"
     observation: Annotated[str, _one_of(*OBSERVATIONS)] = "features"
-    opponent: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    snapshots: Annotated[Whole, Field(ge=0, le=100)] = 0
+    opponent: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     steps: Annotated[Whole, Field(ge=1, le=10**12)] = 1_000_000
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
-    network: Annotated[str, _one_of("scorer", "mlp")] = "scorer"
     hidden: _Layers = (64, 64)
+    n_envs: Annotated[Whole, Field(ge=1, le=1 << 16)] = 1024
+    batch_size: Annotated[Whole, Field(ge=2, le=MAX_ROLLOUT)] = 1024
+    learning_rate: _Fraction = 2e-3
+    gae_lambda: _Fraction = 0.9
+    ent_coef: _Coefficient = 0.01
+    evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
+    eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
+    eval_opponent: _Spec = ""
+    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = 6
+    keep: Annotated[str, _one_of("best", "last")] = "best"
+    threads: Annotated[Whole, Field(ge=1, le=256)] = 1
+
+    # These have no annotation, so they are constants. Only `PpoRecipe` makes them settings.
+    snapshots = teacher_steps = 0
+    teacher = delegate = ""
+    n_steps = 16
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "env", rules_class(self.env).id)
+        if self.rules.seats > 1 and not self.opponent:
+            raise CribError("opponent is empty; name at least one, such as heuristic")
+        given = [name for name in _NEED_AN_OPPONENT if getattr(self, name, None)]
+        if self.rules.seats == 1 and given:
+            raise CribError(f"{self.env} is a solitaire: {given[0]} does not apply")
+
+    @property
+    def rules(self) -> Rules:
+        """The game that the agent is trained for and evaluated on."""
+        return make_rules(self.env, **self.env_args)
+
+    @property
+    def rival(self) -> str | None:
+        """The opponent in the evaluations of the learning curve, or None in a solitaire."""
+        return self.eval_opponent or next(iter(self.opponent), None)
+
+    @property
+    def players(self) -> list[str]:
+        """The specs of all the agents that the recipe names."""
+        specs = (*self.opponent, self.teacher, self.delegate, self.eval_opponent)
+        return [spec for spec in dict.fromkeys(specs) if spec not in ("", "self")]
+
+    @property
+    def rollout_size(self) -> int:
+        """The steps in one PPO rollout. Every learner's run is a whole number of these."""
+        return self.n_envs * self.n_steps
+
+    @property
+    def checkpoints(self) -> list[int]:
+        """The step counts at which the learner is evaluated and saved. The last ends the run."""
+        rollouts = -(-self.steps // self.rollout_size)
+        count = min(self.evaluations, rollouts)
+        return [self.rollout_size * (rollouts * n // count) for n in range(1, count + 1)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The flat table that files store. Other learners' keys hold their defaults."""
+        settings = _DEFAULTS | asdict(self)
+        return {name: settings[name] for name in _STORED_ORDER.split()}
+
+
+@dataclass(frozen=True)
+class PpoRecipe(Recipe):
+    """The settings of the `ppo` learner, which is MaskablePPO."""
+
+    snapshots: Annotated[Whole, Field(ge=0, le=100)] = 0
+    network: Annotated[str, _one_of("scorer", "mlp")] = "scorer"
     critic: _Layers = (64,)
     one_deal: StrictBool = False
     credit: Annotated[str, _one_of("points", "mean", "win")] = "points"
@@ -73,90 +139,65 @@ class Recipe:
     delegate: _Spec = ""
     teacher: _Spec = ""
     teacher_steps: Annotated[Whole, Field(ge=0, le=10**10)] = 0
-    n_envs: Annotated[Whole, Field(ge=1, le=1 << 16)] = 1024
-    n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = 16
-    batch_size: Annotated[Whole, Field(ge=2, le=MAX_ROLLOUT)] = 1024
+    n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = Recipe.n_steps
     n_epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
-    learning_rate: _Fraction = 2e-3
     gamma: _Fraction = 1.0
-    gae_lambda: _Fraction = 0.9
-    clip_range: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.2
-    ent_coef: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.01
-    final_ent_coef: Annotated[StrictFloat, Field(ge=0, le=10)] = 0.01
-    explore: _Fraction = 0.0
-    magnet: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.0
+    clip_range: _Coefficient = 0.2
     vf_coef: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.1
     max_grad_norm: Annotated[StrictFloat, Field(ge=0, le=10**6)] = 1.0
-    evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
-    eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
-    eval_opponent: _Spec = ""
-    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = 6
-    keep: Annotated[str, _one_of("best", "last")] = "best"
-    threads: Annotated[Whole, Field(ge=1, le=256)] = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "env", rules_class(self.env).id)
-        if self.n_envs * self.n_steps > MAX_ROLLOUT:
+        if self.rollout_size > MAX_ROLLOUT:
             raise CribError(f"n_envs times n_steps may be at most {MAX_ROLLOUT:,}")
         if bool(self.teacher) != bool(self.teacher_steps):
             raise CribError(
                 "a warm start needs both teacher and teacher_steps; to leave it out, clear both"
             )
-        if self.rules.seats > 1 and not self.opponent:
-            raise CribError("opponent is empty; name at least one, such as heuristic")
-        if self.rules.seats == 1 and (
-            given := [name for name in _NEED_AN_OPPONENT if getattr(self, name)]
-        ):
-            raise CribError(f"{self.env} is a solitaire: {given[0]} does not apply")
-        for learners, names in _ONLY_FOR.items():
-            for name in () if self.learner in learners else names:
-                if getattr(self, name) != getattr(Recipe, name):
-                    raise CribError(
-                        f"the {self.learner} learner has no use for {name}; leave it out"
-                    )
+        super().__post_init__()
 
-    @property
-    def rules(self) -> Rules:
-        """The game that the agent is for, and is evaluated on."""
-        return make_rules(self.env, **self.env_args)
 
-    @property
-    def rival(self) -> str | None:
-        """Whom the curve is measured against."""
-        return self.eval_opponent or next(iter(self.opponent), None)
+@dataclass(frozen=True)
+class AfterstateRecipe(Recipe):
+    """The settings of the `afterstate` learner, which is Q(λ) for the grid solitaire."""
 
-    @property
-    def players(self) -> list[str]:
-        """The specs of all the agents that it names."""
-        specs = (*self.opponent, self.teacher, self.delegate, self.eval_opponent)
-        return [spec for spec in dict.fromkeys(specs) if spec not in ("", "self")]
+    final_ent_coef: _Coefficient = 0.01
 
-    @property
-    def checkpoints(self) -> list[int]:
-        """The steps, in whole rollouts, after which the learner is evaluated and saved."""
-        rollout = self.n_envs * self.n_steps
-        rollouts = -(-self.steps // rollout)
-        count = min(self.evaluations, rollouts)
-        return [rollout * (rollouts * number // count) for number in range(1, count + 1)]
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+@dataclass(frozen=True)
+class NashRecipe(Recipe):
+    """The settings of the `nash` learner, which is regularised policy gradient in self-play."""
+
+    critic: _Layers = PpoRecipe.critic
+    final_ent_coef: _Coefficient = AfterstateRecipe.final_ent_coef
+    explore: _Fraction = 0.0
+    magnet: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.0
+
+
+_TYPES: dict[str, type[Recipe]] = {
+    "ppo": PpoRecipe,
+    "nash": NashRecipe,
+    "afterstate": AfterstateRecipe,
+}
+_DEFAULTS = {key.name: key.default for each in _TYPES.values() for key in fields(each)}
 
 
 def load_recipe(
     source: str | os.PathLike[str] = DEFAULT, overrides: Mapping[str, Any] | None = None
 ) -> Recipe:
-    """The game's recipe for the learner, then the one named, then `overrides`."""
+    """Read a recipe by name or path, and apply `overrides` to it.
+
+    Settings that neither gives come from the game's base recipe for the learner.
+    """
     overrides = dict(overrides or {})
     own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
     env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
     if own is None:
         name = check_choice("recipe (or file)", os.fspath(source), recipe_names(env))
         own = _read(RECIPES / env / f"{name}.toml")
-    learner = check_choice("learner", (own | overrides).get("learner", Recipe.learner), _BASES)
-    base = RECIPES / env / f"{_BASES[learner]}.toml"
+    learner = _learner_of(own | overrides)
+    base = RECIPES / env / f"{_BASE_RECIPES[learner]}.toml"
     settings = _read(base) if base.exists() else {}
-    if settings.get("learner", Recipe.learner) != learner:
+    if _learner_of(settings) != learner:
         raise CribError(f"the {learner} learner does not play {env}")
     for layer in (own, overrides):
         settings = overlay(settings, layer)
@@ -167,33 +208,38 @@ def load_recipe(
 
 
 def _deals_in_a_batch(steps: int) -> int:
-    """Large batches are the quicker, but self-play needs some hundreds of them to settle."""
+    """Choose `n_envs` for `nash`: large batches are faster, but it needs hundreds to converge."""
     return min(max(1 << steps.bit_length() >> 12, 256), 16_384)
 
 
 def recipe_of(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
-    return check_fields(Recipe, overlay(settings, changes))
+    """Validate a flat table of settings, with `changes` applied, as its learner's recipe."""
+    settings = overlay(settings, changes)
+    recipe = check_fields(_TYPES[_learner_of(settings)], settings)
+    own = {key.name for key in fields(recipe)}
+    for name, default in _DEFAULTS.items():
+        value = settings.get(name, default)
+        if name not in own and (tuple(value) if isinstance(value, list) else value) != default:
+            raise CribError(f"the {recipe.learner} learner has no use for {name}; leave it out")
+    return recipe
+
+
+def _learner_of(settings: Mapping[str, Any]) -> str:
+    return check_choice("learner", settings.get("learner", Recipe.learner), _TYPES)
 
 
 def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    names = [setting.name for setting in fields(Recipe)]
+    """Apply `changes` to a table of settings. `env_args` is merged key by key."""
     for name in changes:
-        if name not in names:
-            raise unknown("setting", name, names)
+        if name not in _DEFAULTS:
+            raise unknown("setting", name, _DEFAULTS)
     if not isinstance(env_args := changes.get("env_args", {}), Mapping):
         raise CribError(f"env_args must be a table, as {{ target = 61 }}, not {brief(env_args)}")
     return {**settings, **changes, "env_args": {**settings.get("env_args", {}), **env_args}}
 
 
-def first_difference(one: Recipe, other: Recipe) -> str | None:
-    """In the words `steps = 5, not 6`."""
-    for name, value in one.to_dict().items():
-        if value != getattr(other, name):
-            return f"{name} = {brief(value)}, not {brief(getattr(other, name))}"
-    return None
-
-
 def recipe_names(env: str) -> list[str]:
+    """The names of the recipes that are shipped for a game."""
     return sorted(path.stem for path in (RECIPES / env).glob("*.toml"))
 
 

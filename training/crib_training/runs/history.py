@@ -8,6 +8,7 @@ import numpy as np
 from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, NetworkAgent, read_agent
+from crib_env.storage.folder import first_difference
 from crib_training.curves.curve import (
     CURVE,
     PICTURE,
@@ -19,7 +20,7 @@ from crib_training.curves.curve import (
 )
 from crib_training.curves.evaluation import Evaluation
 from crib_training.learners.protocol import Learner
-from crib_training.recipes.recipe import first_difference, recipe_of
+from crib_training.recipes.recipe import recipe_of
 from crib_training.runs.run_folder import CHECKPOINT, LAST_AGENT, SETTINGS, SNAPSHOTS, RunFolder
 
 
@@ -120,9 +121,9 @@ class History:
         made_by = agent.training.get("recipe")
         if not isinstance(made_by, dict):
             raise CribError(f"{path} was not made by this run; move it away to resume")
-        if difference := first_difference(recipe_of(made_by, {}), self._recipe):
+        if difference := first_difference(recipe_of(made_by, {}).to_dict(), self._recipe.to_dict()):
             raise CribError(
-                f"{path} was trained with {difference} as {SETTINGS} has it; "
+                f"when {path} was trained, {difference} as {SETTINGS} has it; "
                 "restore whichever of the two was changed"
             )
         self._check_steps(path, agent.training.get("steps"))

@@ -15,10 +15,10 @@ import numpy as np
 from crib_agents.tournaments.stats.intervals import half_width_over_runs
 from crib_agents.workers.pool import Workers, check_workers, open_workers
 from crib_env import __version__
-from crib_env.checks import Argument, CribError, check_int, errors_at
-from crib_env.storage.files import read_text, user_path, write_file
-from crib_env.storage.formats import Whole, read_versioned
-from crib_env.storage.locks import locked
+from crib_env.checks import CribError, check_int
+from crib_env.storage.files import user_path, write_file
+from crib_env.storage.folder import ResumableFolder
+from crib_env.storage.formats import Whole
 from crib_training.curves.curve import (
     CURVE,
     MARGIN,
@@ -31,14 +31,12 @@ from crib_training.curves.curve import (
 from crib_training.curves.evaluation import Evaluation
 from crib_training.recipes.recipe import (
     DEFAULT,
-    MAX_BYTES,
     Recipe,
-    first_difference,
     load_recipe,
     recipe_of,
 )
-from crib_training.runs.run_folder import RunFolder, claim, is_unused, latest_path, new_path
-from crib_training.runs.tasks import Outcome, Stretch, train_stretch, write_files
+from crib_training.runs.run_folder import RunFolder, latest_path, new_path, run_folder
+from crib_training.runs.tasks import TaskResult, TrainingTask, run_task, write_files
 from crib_training.runs.trainer import Run, Source, Trainer, recipe_to_resume
 
 FORMAT_VERSION = 1
@@ -135,11 +133,10 @@ def train_seeds(
     workers = check_workers(workers, scheduler, executor)
     path = None if out is None else user_path(out)
     if resume:
-        saved = _read_settings(path := path or latest_path(SEEDS))
+        saved = _folder(path := path or latest_path(SEEDS)).read(_Settings)
         plan = recipe_of({}, saved.recipe)
         wanted = recipe_to_resume(plan, recipe, {"keep": plan.keep} | settings)
-        if difference := first_difference(plan, wanted):
-            raise CribError(f"{path} was started with {difference}; leave that out to resume")
+        _folder(path).refuse_changes(plan.to_dict(), wanted.to_dict())
     else:
         plan = load_recipe(recipe or DEFAULT, {"keep": "last"} | settings)
         saved = _Settings({}, 2, 10 * plan.eval_games)
@@ -148,19 +145,19 @@ def train_seeds(
     games = check_int("games", saved.games if games is None else games, 2, MAX_GAMES)
     recipes = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
     Trainer(plan, "cpu" if scheduler or executor else device)  # Refuses before a folder is made.
-    content = {"format_version": FORMAT_VERSION} | asdict(_Settings(plan.to_dict(), seeds, games))
+    content = asdict(_Settings(plan.to_dict(), seeds, games))
     if path is None:
         path = new_path(f"{Path(recipe or DEFAULT).stem}-seeds")
     if not resume:
-        claim(path, SEEDS, content)
+        _folder(path).claim(content)
 
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, TaskResult] = {}
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        stack.enter_context(locked(path, "training"))
+        stack.enter_context(_folder(path).locked())
         folders = _open_runs(path, recipes)
         for folder in folders:
             stack.enter_context(folder.locked())
-        write_file(path / SEEDS, json.dumps(content, indent=2) + "\n")
+        _folder(path).write(content)
         pool = None
         if workers > 1 or scheduler is not None or executor is not None:
             pool = stack.enter_context(open_workers(min(workers, seeds), scheduler, executor))
@@ -175,22 +172,14 @@ def train_seeds(
     return Experiment(path, plan)
 
 
-def _read_settings(path: Path) -> _Settings:
-    if not (path / SEEDS).exists():
-        raise CribError(
-            f"{path} holds no seeds to resume, for it has no {SEEDS}; restore that, "
-            "or give their folder as ",
-            Argument("out"),
-        )
-    text = read_text(path / SEEDS, MAX_BYTES)
-    with errors_at(path / SEEDS):
-        return read_versioned(text, _Settings, FORMAT_VERSION)
+def _folder(path: Path) -> ResumableFolder:
+    return ResumableFolder(path, "set of seeds", SEEDS, FORMAT_VERSION)
 
 
 def _open_runs(path: Path, recipes: list[Recipe]) -> list[RunFolder]:
     """Those that exist are checked before any is added."""
     places = {path / f"seed-{recipe.seed}": recipe for recipe in recipes}
-    folders = {place: RunFolder.open(place) for place in places if not is_unused(place)}
+    folders = {place: RunFolder.open(place) for place in places if not run_folder(place).is_unused}
     for place, folder in folders.items():
         folder.refuse_changes(places[place])
     return [folders.get(place) or RunFolder.create(place, places[place]) for place in places]
@@ -198,18 +187,18 @@ def _open_runs(path: Path, recipes: list[Recipe]) -> list[RunFolder]:
 
 def _train_all(
     folders: list[RunFolder], pool: Workers | None, device: str, games: int
-) -> Iterator[tuple[RunFolder, Outcome]]:
+) -> Iterator[tuple[RunFolder, TaskResult]]:
     """Each stretch's outcome once it is on disk, until every run has its final figure."""
-    ready: SimpleQueue[tuple[RunFolder, Callable[[], Outcome]]] = SimpleQueue()
+    ready: SimpleQueue[tuple[RunFolder, Callable[[], TaskResult]]] = SimpleQueue()
     running: dict[Path, object] = {}  # Dask drops a task whose future nobody holds.
 
     def start(folder: RunFolder) -> None:
-        task = Stretch.of(folder.path, device, games)
+        task = TrainingTask.of(folder.path, device, games)
         if pool is None:
             running[folder.path] = task
-            ready.put((folder, partial(train_stretch, task)))
+            ready.put((folder, partial(run_task, task)))
         else:
-            running[folder.path] = future = pool.submit(train_stretch, task)
+            running[folder.path] = future = pool.submit(run_task, task)
             future.add_done_callback(lambda _: ready.put((folder, future.result)))
 
     try:
@@ -232,7 +221,7 @@ def _train_all(
 
 
 def _finish(
-    path: Path, folders: list[RunFolder], outcomes: list[Outcome], games: int
+    path: Path, folders: list[RunFolder], outcomes: list[TaskResult], games: int
 ) -> Experiment:
     runs = tuple(
         Run(folder.path, folder.recipe, outcome.curve, finished=True, kept=outcome.kept)

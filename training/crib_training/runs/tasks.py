@@ -32,7 +32,7 @@ _one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TrainingTask:
     """A task: a run folder's files, and what to do with them."""
 
     path: Path
@@ -42,12 +42,12 @@ class Stretch:
     version: str = __version__
 
     @classmethod
-    def of(cls, path: Path, device: str, final_games: int) -> "Stretch":
+    def of(cls, path: Path, device: str, final_games: int) -> "TrainingTask":
         return cls(path, _read_files(path, *_NEEDED), device, final_games)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     files: dict[str, bytes]
     """Those that have changed."""
     curve: tuple[Point, ...]
@@ -63,7 +63,7 @@ class _Final:
     point: Point
 
 
-def train_stretch(task: Stretch) -> Outcome:
+def run_task(task: TrainingTask) -> TaskResult:
     if task.version != __version__:
         raise CribError(f"a worker has crib-env {__version__}; install {task.version} there")
     with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
@@ -80,7 +80,7 @@ def train_stretch(task: Stretch) -> Outcome:
         files = _read_files(path, "**/*")
     assert trainer.history is not None
     changed = {name: content for name, content in files.items() if task.files.get(name) != content}
-    return Outcome(changed, tuple(trainer.history.curve), trainer.history.kept, final)
+    return TaskResult(changed, tuple(trainer.history.curve), trainer.history.kept, final)
 
 
 def write_files(path: Path, files: dict[str, bytes]) -> None:

@@ -21,7 +21,7 @@ from crib_training.curves.evaluation import Evaluation
 from crib_training.learners.afterstate import AfterstateLearner
 from crib_training.learners.nash.learner import NashLearner
 from crib_training.learners.ppo.learner import PpoLearner
-from crib_training.learners.protocol import GoOn, Learner
+from crib_training.learners.protocol import KeepGoing, Learner
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.runs.history import History
 from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
@@ -83,13 +83,13 @@ def train(
             folder = RunFolder.create(path or new_path(Path(recipe or DEFAULT).stem), plan)
         with folder.locked(), _interrupts() as interrupted:
 
-            def go_on(steps: int) -> bool:
+            def keep_going(steps: int) -> bool:
                 if on_progress is not None:
                     on_progress(steps, total)
                 return not interrupted.is_set()
 
             total = plan.teacher_steps + plan.checkpoints[-1]
-            for point in trainer.run(folder, go_on):
+            for point in trainer.run(folder, keep_going):
                 if on_point is not None:
                     on_point(point)
     if (history := trainer.history) is None:
@@ -114,11 +114,11 @@ class Trainer:
         self.learner.agent()  # An agent file cannot hold every delegate.
         self.history: History | None = None
 
-    def run(self, folder: RunFolder, go_on: GoOn) -> Iterator[Point]:
+    def run(self, folder: RunFolder, keep_going: KeepGoing) -> Iterator[Point]:
         """Train from where the folder stands. At each point given, the folder is complete."""
         recipe, learner = self.recipe, self.learner
         if not folder.restore(learner):
-            with self._guarded(folder, go_on, 0) as watched:
+            with self._guarded(folder, keep_going, 0) as watched:
                 if not learner.warm_start(watched):
                     return
             folder.save_checkpoint(learner)
@@ -132,7 +132,7 @@ class Trainer:
                     continue
                 # A seed for each stretch lets a killed and resumed run end as an unbroken one.
                 seed = np.random.SeedSequence([recipe.seed, learner.steps]).generate_state(1)[0]
-                with self._guarded(folder, go_on, recipe.teacher_steps) as watched:
+                with self._guarded(folder, keep_going, recipe.teacher_steps) as watched:
                     learner.learn(end, int(seed), history.snapshots(number), logger, watched)
                 folder.save_checkpoint(learner)
                 if learner.steps < end:
@@ -141,8 +141,10 @@ class Trainer:
                 yield point
 
     @contextmanager
-    def _guarded(self, folder: RunFolder, go_on: GoOn, before: int) -> Iterator[GoOn]:
-        """Gives a `go_on` that also looks for NaN once a rollout, and looks again at the end.
+    def _guarded(
+        self, folder: RunFolder, keep_going: KeepGoing, before: int
+    ) -> Iterator[KeepGoing]:
+        """Gives a `keep_going` that also looks for NaN once a rollout, and looks again at the end.
 
         A loss of NaN reaches the weights in one update, and may break the learner in any way.
         """
@@ -154,7 +156,7 @@ class Trainer:
                 checked = steps
                 if not self._is_finite():
                     raise FloatingPointError
-            return go_on(before + steps)
+            return keep_going(before + steps)
 
         try:
             yield watched

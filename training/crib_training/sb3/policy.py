@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from crib_env.games import make_rules
 from crib_env.players.networks import Scorer
 from crib_training.action_features import heads_for
-from crib_training.networks import HeadNetwork, layers, run_quickly, to_scorer, weights_of
+from crib_training.networks import HeadNetwork, forward_bf16, layers, to_scorer, weights_of
 
 _ILLEGAL = -1e8
 
@@ -60,7 +60,7 @@ class ScorerPolicy(MaskableActorCriticPolicy):
             "lr_schedule": self._dummy_schedule,
         }
 
-    def log_chances(self, observations: Tensor, masks: Any, quickly: bool = False) -> Tensor:
+    def log_probs(self, observations: Tensor, masks: Any, bf16: bool = False) -> Tensor:
         shape = (len(observations), self._n_actions)
         legal = np.ones(shape, bool) if masks is None else _as_array(masks).reshape(shape) != 0
         scores = torch.full(shape, _ILLEGAL, device=observations.device)
@@ -69,34 +69,32 @@ class ScorerPolicy(MaskableActorCriticPolicy):
             rows, actions, inputs = (
                 torch.from_numpy(array).to(scores.device) for array in gathered
             )
-            scores[rows, actions] = head.quickly(gathered[2]) if quickly else head(inputs)
+            scores[rows, actions] = head.forward_bf16(gathered[2]) if bf16 else head(inputs)
         return scores.log_softmax(dim=1)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances = self.log_chances(obs, action_masks)
+        log_probs = self.log_probs(obs, action_masks)
         # Adding Gumbel noise and taking the best draws from the softmax, and beats `multinomial`.
-        noise = 0 if deterministic else (-torch.rand_like(log_chances).clamp_(1e-20).log_()).log_()
-        actions = (log_chances - noise).argmax(dim=1)
-        return actions, self.value_net(obs), log_chances.gather(1, actions[:, None])[:, 0]
+        noise = 0 if deterministic else (-torch.rand_like(log_probs).clamp_(1e-20).log_()).log_()
+        actions = (log_probs - noise).argmax(dim=1)
+        return actions, self.value_net(obs), log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        quickly = obs.is_cpu and self.training
-        log_chances = self.log_chances(obs, action_masks, quickly)
+        bf16 = obs.is_cpu and self.training
+        log_probs = self.log_probs(obs, action_masks, bf16)
         values = (
-            run_quickly(weights_of(self.value_net), obs)[:, None]
-            if quickly
-            else self.value_net(obs)
+            forward_bf16(weights_of(self.value_net), obs)[:, None] if bf16 else self.value_net(obs)
         )
-        bounded = log_chances.clamp(min=-30)
+        bounded = log_probs.clamp(min=-30)
         entropy = -(bounded.exp() * bounded).sum(dim=1)
-        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self.log_chances(obs, action_masks))
+        return self.action_dist.proba_distribution(self.log_probs(obs, action_masks))
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.value_net(obs)

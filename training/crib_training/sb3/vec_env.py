@@ -29,7 +29,7 @@ def make_vec_env(
     render_mode: str | None = None,
     **kwargs: Any,
 ) -> "CribVecEnv":
-    """Games stepped by one compiled call, as a Stable-Baselines3 `VecEnv`.
+    """Create a Stable-Baselines3 `VecEnv` that steps all its games in one compiled call.
 
     Args:
         env_id: The game's environment id.
@@ -45,7 +45,7 @@ def make_vec_env(
 
 
 class CribVecEnv(VecEnv):
-    """A finished game starts again in the same step, and reports as a `Monitor` would."""
+    """Resets a finished game in the same step, and reports its return as `Monitor` does."""
 
     def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
         if episodes.every_seat:
@@ -64,9 +64,9 @@ class CribVecEnv(VecEnv):
         self._made_at = time.time()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """One seed for the whole batch, used at the next reset. Rows get unrelated games.
+        """Set one seed for the whole batch, for the next reset. Each row gets its own games.
 
-        For None it is drawn from NumPy's global generator, as in Stable-Baselines3's own batches.
+        With None, the seed comes from NumPy's global generator, as in Stable-Baselines3's classes.
         """
         seed = super().seed()[0] if seed is None else seed
         self._seeds = [check_int("seed", seed, 0)] * self.num_envs
@@ -113,11 +113,11 @@ class CribVecEnv(VecEnv):
         return require_reset(self.episodes).masks.copy()
 
     def state(self) -> Array:
-        """For each row, where every card is: for critics, never part of an observation."""
+        """Return where every card is in each game. Give it only to a critic, never to a policy."""
         return require_reset(self.episodes).hidden_states()
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Acts from each row's next game."""
+        """Change the opponent, starting with each row's next game."""
         self.episodes.set_opponent(opponent)
 
     def env_method(
@@ -163,7 +163,7 @@ class CribVecEnv(VecEnv):
         return [self.episodes.rules.picture(view) for view in self.env_method("view")]
 
     def render(self, mode: str | None = None) -> Any:
-        """Frames are tiled into one picture, and texts joined."""
+        """Render all the games, as one tiled picture or one text."""
         if (mode or self.render_mode) == "rgb_array":
             return tile_images(self.get_images())
         views, mode = self.env_method("view"), mode or self.render_mode

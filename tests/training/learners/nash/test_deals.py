@@ -129,7 +129,7 @@ def test_returns_are_those_of_the_policy_however_much_it_explores(explore):
     played = pegging_deals("456", 1 << 15).play(high_cards, explore)
     returns = played.endings.copy()
     for turn in reversed(played.pegging):
-        back_up(turn, np.zeros_like(turn.chances), 1.0, returns)
+        back_up(turn, np.zeros_like(turn.probabilities), 1.0, returns)
     plain = pegging_deals("456", 1 << 15).play(high_cards, 0.0).endings.mean()
     assert returns.mean() == pytest.approx(plain, abs=0.08)
     assert (abs(played.endings.mean() - plain) > 0.16) == bool(explore)
@@ -142,7 +142,7 @@ def test_the_weights_take_most_of_the_others_exploring_away():
     deals = pegging_deals("A23456789TJQK", 4096)
     leads, replies = deals.play(highest, 0.5).pegging[:2]
     chances = np.ones(deals.n)
-    chances[leads.deals] = leads.chances[leads.positions, leads.actions]
+    chances[leads.deals] = leads.probabilities[leads.positions, leads.actions]
     strayed = chances[replies.examples] < 0.5
     assert strayed.mean() > 0.3
     assert np.average(strayed, weights=replies.weights) == pytest.approx(

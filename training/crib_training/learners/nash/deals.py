@@ -1,4 +1,4 @@
-"""Playing a batch of deals against oneself, on the public `opponent="self"` batch."""
+"""Plays a batch of self-play deals for the `nash` learner, on `opponent="self"` environments."""
 
 from dataclasses import dataclass, field, replace
 from math import comb
@@ -13,40 +13,41 @@ from crib_env.core.kernel import array_kernel
 from crib_env.players.networks import Scorer
 from crib_training.learners.nash import lookahead
 from crib_training.learners.nash.discards import count_shows, value_discards
-from crib_training.learners.nash.features import critics_parts
+from crib_training.learners.nash.features import critic_parts
 from crib_training.learners.nash.stakes import DEALER, MOST_NEEDED, PONE, margins, win_chances
 from crib_training.learners.nash.turns import Turn, draw, softmax
 from crib_training.learners.start_scores import typical_scores
-from crib_training.recipes.recipe import Recipe
+from crib_training.recipes.recipe import NashRecipe
 
 _NEGLIGIBLE = 0.003
-"""A less likely discard has next to no gradient, so it is neither valued nor trained on."""
+"""Discards less probable than this have almost no gradient, so they are not trained on."""
 _DEALS_FOR_WIN_CHANCES = 4096
 _MOST_TURNS = 9
-"""Two discards, and every card but the last."""
+"""The most decisions in a deal: two discards, and every card but the last."""
 _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] for own in range(5)])
-"""To give each of two hands so many cards of one rank."""
+"""The ways to deal [own, other] cards of one rank's four suits to the two hands."""
 
 
 @dataclass
 class Played:
     seen: Array
-    """Each turn's `seen` is a slice of it. Joining them later would take a tenth of the time."""
+    """The network inputs of all turns. Each `Turn.seen` is a slice of it, which avoids a copy."""
     pegging: list[Turn]
     endings: Array
-    """What each deal came to, for the pone."""
+    """The final value of each deal to the pone."""
     discards: list[Turn] = field(default_factory=list)
 
 
 class PeggingDeals:
-    """Deals of the pegging game, which are worth their margin.
+    """Plays deals of the pegging game, where a deal's value is the margin in points.
 
-    Forced moves are made here, so that all the deals keep step and only the mover ever scores.
+    Forced moves are played here and not skipped by the environment, so that all deals advance in
+    step and only the player to move can score.
     """
 
-    def __init__(self, recipe: Recipe, seed: int, **arguments: Any) -> None:
+    def __init__(self, recipe: NashRecipe, seed: int, **arguments: Any) -> None:
         self.n, self.rng = recipe.n_envs, np.random.default_rng(seed)
-        self.at = critics_parts(recipe.rules, recipe.observation)
+        self.at = critic_parts(recipe.rules, recipe.observation)
         arguments |= {"opponent": "self", "illegal_action": "raise", "copy": False}
         self.envs: Any = gym.make_vec(
             recipe.env, self.n, observation=recipe.observation, **recipe.env_args | arguments
@@ -61,18 +62,20 @@ class PeggingDeals:
         self.held = 4 * self._by_role(self.envs.state().reshape(self.n, 2, 13))
         hands = self.held @ 5.0 ** np.arange(13)
         self.private = np.unique(hands, return_inverse=True)[1].reshape(self.n, 2)
-        self.reach *= self._fair_weights()[:, None]
+        self.reach *= self._hand_weights()[:, None]
         return self._peg(policy, explore)
 
-    def _fair_weights(self) -> Array:
-        """Each pair of hands weighs what it should on average, however often luck has dealt it."""
+    def _hand_weights(self) -> Array:
+        """Weight each pair of hands by its true probability, not by how often it was sampled."""
         _, firsts, pairs, counts = np.unique(
             self.private @ [1 << 16, 1], return_index=True, return_inverse=True, return_counts=True
         )
         pones, dealers = self.held[firsts].astype(np.int64).swapaxes(0, 1)
-        chances = _WAYS[pones, dealers].prod(axis=1) / (comb(self.deck, 4) * comb(self.deck - 4, 4))
-        dealt_at_all = 1 - (1 - chances) ** self.n
-        return (self.n * chances / (dealt_at_all * counts))[pairs]
+        probabilities = _WAYS[pones, dealers].prod(axis=1) / (
+            comb(self.deck, 4) * comb(self.deck - 4, 4)
+        )
+        dealt_at_all = 1 - (1 - probabilities) ** self.n
+        return (self.n * probabilities / (dealt_at_all * counts))[pairs]
 
     def _deal(self, needs: Array) -> None:
         self.observations, self.infos = self.envs.reset()
@@ -80,7 +83,8 @@ class PeggingDeals:
         self.seen = np.zeros((_MOST_TURNS * self.n, self.at["stakes"].max() + 1), np.float32)
         self.rows_seen = 0
         self.reach = np.ones((self.n, 2))
-        # Numbers for the cards laid, and for what each role alone knows. The latter fit in 16 bits.
+        # Integer keys for the cards laid so far (public) and for each role's hand (private). A
+        # private key fits in 16 bits.
         self.public = np.zeros(self.n, np.int64)
         self.private = np.arange(self.n).repeat(2).reshape(self.n, 2)
 
@@ -113,9 +117,9 @@ class PeggingDeals:
         _, asked, views = np.unique(view_keys[firsts], return_index=True, return_inverse=True)
         examples, roles = deals[firsts], roles[firsts]
         legal, seen = self.infos["action_mask"][examples].view(bool), self._see(examples, roles)
-        chances = policy(seen if len(asked) == len(seen) else seen[asked], legal[asked])
-        softmax(chances, legal[asked])
-        chances, known = chances[views], np.zeros(legal.shape)
+        probabilities = policy(seen if len(asked) == len(seen) else seen[asked], legal[asked])
+        softmax(probabilities, legal[asked])
+        probabilities, known = probabilities[views], np.zeros(legal.shape)
         turn = Turn(
             self.rows_seen - len(seen),
             deals,
@@ -126,8 +130,8 @@ class PeggingDeals:
             roles,
             counts * self.reach[examples, roles],
             seen,
-            chances,
-            np.zeros_like(chances),
+            probabilities,
+            np.zeros_like(probabilities),
             legal,
             legal.copy(),
             known,
@@ -159,7 +163,7 @@ class PeggingDeals:
         )
 
     def _step(self, actions: Array) -> None:
-        """Take the mover's points, the show's aside, from what it needs."""
+        """Play the actions, and subtract the points pegged (not the show) from the mover's need."""
         rows, roles = np.arange(self.n), self.infos["to_move"] ^ self.pones
         self.observations, points, ended, _, self.infos = self.envs.step(actions)
         points = points - ended * (self.shows[rows, roles] - self.shows[rows, 1 - roles])
@@ -170,18 +174,18 @@ class PeggingDeals:
 
 
 class CribbageDeals(PeggingDeals):
-    """Single deals from all manner of scores, which are worth the chance of winning after them.
+    """Plays single deals from random scores. A deal's value is the probability of winning after it.
 
-    That chance is worked out from deals that the policy has just played. The batch itself plays
-    from level scores, so that it tells the pegging apart from the show even at the finish. A policy
-    reads the score only as the points needed, and those are written into its observation here.
+    That probability is computed from deals that the current policy has played. The environments
+    always start at 0-0, so that no deal is cut short and pegging can be told apart from the show.
+    The random scores are tracked here, and written into the observation's `needed` entries.
     """
 
-    def __init__(self, recipe: Recipe, seed: int, policy: Scorer) -> None:
+    def __init__(self, recipe: NashRecipe, seed: int, policy: Scorer) -> None:
         level = {"target": MOST_NEEDED, "start_scores": None, "reward": "points"}
         super().__init__(recipe, seed, episode="deal", **level)
-        course = min(recipe.rules.target, MOST_NEEDED)
-        self.typical_needs = course - np.array(typical_scores(course, 1 << 16))
+        target = min(recipe.rules.target, MOST_NEEDED)
+        self.typical_needs = target - np.array(typical_scores(target, 1 << 16))
         samples = [self._level_deals(policy) for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n)]
         self.wins = win_chances(*map(np.vstack, zip(*samples, strict=True)))
         self.stakes = self.wins.before_show
@@ -201,19 +205,21 @@ class CribbageDeals(PeggingDeals):
         return replace(self._peg(policy, explore), discards=discards)
 
     def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
-        """The points pegged and shown."""
+        """Play deals from 0-0, and return the points that each role pegged and scored in the show."""
         self._deal(np.full((self.n, 2), MOST_NEEDED))
         self._discard(policy)
         self._peg(policy, 0.0)
         return MOST_NEEDED - self.needs, self.shows.copy()
 
     def _discard(self, policy: Scorer) -> list[Turn]:
-        """The pone's turn, and the dealer's."""
+        """Play both discards, and return the pone's turn and the dealer's."""
         flags, turns = self.envs.state().reshape(self.n, 4, 52), []
         self.hands = self._by_role(flags).astype(np.int64) @ (1 << np.arange(52))
         for _ in (PONE, DEALER):
             turn = self._choose(np.arange(self.n), policy, 0.0)
-            turn.masks[:] = turn.unsettled[:] = (turn.chances >= _NEGLIGIBLE) | (turn.tried > 0)
+            turn.masks[:] = turn.unsettled[:] = (turn.probabilities >= _NEGLIGIBLE) | (
+                turn.tried > 0
+            )
             turns.append(turn._replace(baselines=np.empty_like(turn.known)))
             self._step(turn.actions)
         self.throws = np.column_stack([turn.actions for turn in turns])
@@ -231,7 +237,7 @@ class CribbageDeals(PeggingDeals):
 
 @array_kernel
 def _copy_rows(source: Array, rows: Array, target: Array) -> None:
-    """NumPy would copy them twice."""
+    """Do `target[:] = source[rows]` without NumPy's temporary copy."""
     for at, row in enumerate(rows):
         for column in range(source.shape[1]):
             target[at, column] = source[row, column]
@@ -239,7 +245,7 @@ def _copy_rows(source: Array, rows: Array, target: Array) -> None:
 
 @array_kernel
 def _last_and_count(legal: Array) -> tuple[Array, Array]:
-    """Of each row's legal actions."""
+    """Return each row's last legal action, and its number of legal actions."""
     lasts, counts = np.zeros(len(legal), np.int64), np.zeros(len(legal), np.int64)
     for row in range(len(legal)):
         for action in range(legal.shape[1]):

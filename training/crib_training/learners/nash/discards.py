@@ -1,4 +1,4 @@
-"""What the critic works out about a discard from both hands, by counting the show."""
+"""Values discards for the critic, by counting the show with both hands known."""
 
 from crib_env.arrays import Array
 from crib_env.core.cards import (
@@ -16,7 +16,7 @@ from crib_training.learners.nash.stakes import DEALER, PONE
 
 @kernel
 def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kept: Array) -> None:
-    """Write each role's show, and how many of each rank it kept. `hands` are sets of six."""
+    """Write each role's points in the show, and its kept ranks. `hands` are bit sets of six cards."""
     for deal in range(len(hands)):
         pones = thrown_by(hands[deal, PONE], actions[deal, PONE])
         dealers = thrown_by(hands[deal, DEALER], actions[deal, DEALER])
@@ -36,7 +36,7 @@ def value_discards(
     masks: Array,
     known: Array,
 ) -> None:
-    """For each of a role's discards, the mean of the pone's `chances` over all the starters."""
+    """Add to `known` the pone's win probability after each discard, averaged over the starters."""
     for deal in range(len(hands)):
         unseen = FULL_DECK_BITS ^ hands[deal, PONE] ^ hands[deal, DEALER]
         others = thrown_by(hands[deal, 1 - role], actions[deal, 1 - role])

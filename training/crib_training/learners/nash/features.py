@@ -1,4 +1,4 @@
-"""What the policy and its critic are shown for each action."""
+"""The inputs of the `nash` policy and of its critic, for each action."""
 
 from functools import partial
 
@@ -17,29 +17,30 @@ from crib_training.action_features import (
 
 PROBES = (1, 2, 4, 8)
 OUTLOOK = 6
-"""How many figures the critic gets for each rank that can be laid."""
+"""The number of lookahead values that the critic gets for each rank that can be laid."""
 HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes": (2, len(PROBES))}
-"""What follows an observation for the critic alone. `lookahead.py` fills it in."""
+"""Extra inputs that only the critic sees. They follow the observation; `lookahead.py` fills them.
+"""
 _NEAR_THE_FINISH = tuple(points / 121 for points in (2, 4, 7, 11, 16, 22, 30, 44))
 
 
-def critics_parts(rules: Rules, observation: str) -> Parts:
+def critic_parts(rules: Rules, observation: str) -> Parts:
     return parts_of(rules.shapes(observation) | HIDDEN_SHAPES)
 
 
 def heads(rules: Rules, observation: str) -> dict[str, tuple[Head, Head]]:
-    """For each phase, the policy's head and the critic's. The last 13 actions lay a rank."""
-    at, first = critics_parts(rules, observation), rules.n_actions - 13
+    """Return each phase's policy head and critic head. The last 13 actions each lay a rank."""
+    at, first = critic_parts(rules, observation), rules.n_actions - 13
     discards, lays = range(first), range(first, rules.n_actions)
     found = {}
     if "discard" in rules.phases:
         found["discard"] = (
             head_of(discards, partial(_discard, at)),
-            head_of(discards, partial(_critics_discard, at)),
+            head_of(discards, partial(_critic_discard, at)),
         )
     found["peg"] = (
         head_of(lays, lambda action: _lay(at, action - first)),
-        head_of(lays, lambda action: _critics_lay(at, action - first)),
+        head_of(lays, lambda action: _critic_lay(at, action - first)),
     )
     return found
 
@@ -55,7 +56,7 @@ def _discard(at: Parts, action: int) -> Inputs:
     yield from _scores(at)
 
 
-def _critics_discard(at: Parts, action: int) -> Inputs:
+def _critic_discard(at: Parts, action: int) -> Inputs:
     kept, gain = next(discard_inputs(at, 6, action))
     yield kept[:, :13], gain
     yield at["other_ranks"], 1
@@ -68,7 +69,7 @@ def _lay(at: Parts, rank: int) -> Inputs:
     yield from _scores(at)
 
 
-def _critics_lay(at: Parts, rank: int) -> Inputs:
+def _critic_lay(at: Parts, rank: int) -> Inputs:
     yield from pegging_inputs(at, rank)
     yield at["other_ranks"], 1
     yield window(at["other_ranks"], rank - 2, 5), 1

@@ -1,4 +1,4 @@
-"""The update: expected SARSA(λ) for the critic, and for the policy a gradient over all actions."""
+"""The `nash` update: expected SARSA(λ) for the critic, and an all-action policy gradient."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -19,16 +19,16 @@ from crib_training.learners.nash.features import heads
 from crib_training.learners.nash.turns import Turn, back_up
 from crib_training.learners.soap import Soap
 from crib_training.networks import HeadNetwork, to_scorer
-from crib_training.recipes.recipe import Recipe
+from crib_training.recipes.recipe import NashRecipe
 
-_MAGNETS_PACE = 0.03
-"""How far the magnet moves towards the policy at each update."""
-_CRITICS_PACE = 2.0
-"""Its learning rate over the policy's."""
-_WEIGHTING = 0.7
-"""A row counts as its deals to this power, since a best response steers towards rare positions."""
-_FLATTENING = 0.5
-"""An action counts as its chance to this power, so that an unlikely one can still come back."""
+_MAGNET_STEP = 0.03
+"""The magnet is a moving average of the policy's weights. It moves this far at each update."""
+_CRITIC_RATE_RATIO = 2.0
+"""The critic's learning rate, as a multiple of the policy's."""
+_ROW_WEIGHT_POWER = 0.7
+"""A row's weight is its number of deals to this power, so that rare positions get trained too."""
+_ACTION_WEIGHT_POWER = 0.5
+"""An action's weight is its probability to this power, so that an unlikely one can recover."""
 
 
 class Actor(NamedTuple):
@@ -38,42 +38,43 @@ class Actor(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """What a network is to learn from."""
+    """Training examples for one network."""
 
     rows: Array
-    """In the batch's `seen`."""
+    """Indices into `Batch.seen`."""
     masks: Array
     values: Array
-    """For the policy [row, action], up to a constant. For the critic, of the one action masked."""
+    """For the policy, action values [row, action]. For the critic, the target of the one action."""
     weights: Array
 
     def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
-        """They share up to `most` rows, and the weights of each sum to 1."""
+        """Split up to `most` random rows into `count` minibatches, each with weights that sum to 1."""
         for some in np.array_split(rng.permutation(len(self.rows))[:most], count):
             if len(some):
                 rows, masks, values, deals = (column[np.sort(some)] for column in self)
-                weights = deals.astype(np.float32) ** _WEIGHTING
+                weights = deals.astype(np.float32) ** _ROW_WEIGHT_POWER
                 yield Examples(rows, masks, values, weights / weights.sum())
 
 
 class Batch(NamedTuple):
-    """Of one phase."""
+    """The training data for one phase: the discard, or pegging."""
 
     seen: Array
-    policys: Examples
-    critics: Examples
+    for_policy: Examples
+    for_critic: Examples
 
 
-class Phase(nn.Module):
+class PhaseNetworks(nn.Module):
     """The networks for the discard, or those for pegging."""
 
-    def __init__(self, recipe: Recipe, policy: Head, critic: Head) -> None:
+    def __init__(self, recipe: NashRecipe, policy: Head, critic: Head) -> None:
         super().__init__()
         self.policy = HeadNetwork(policy, recipe.hidden)
         self.critic = HeadNetwork(critic, recipe.critic)
         self.magnet = HeadNetwork(policy, recipe.hidden)
         self.magnet.load_state_dict(self.policy.state_dict())
-        # More momentum would carry each seat past its answer to the other, and widen their cycles.
+        # Low momentum: with more, each seat overshoots its reply to the other, and play cycles.
+        # Checkpoints are keyed by these attributes' names, so do not rename them.
         self.policys_optimiser = Soap(self.policy.parameters(), momentum=0.6)
         self.critics_optimiser = Soap(self.critic.parameters())
 
@@ -82,31 +83,34 @@ class Phase(nn.Module):
     ) -> float:
         rows, moves, inputs = self.policy.features.gather(seen[examples.rows], examples.masks)
         scores, places = (
-            self.policy.quickly(inputs),
+            self.policy.forward_bf16(inputs),
             (torch.from_numpy(rows), torch.from_numpy(moves)),
         )
         table = torch.full(examples.values.shape, -1e6).index_put_(places, scores.detach())
         logs = table.log_softmax(dim=1).clamp_(min=-30)
         values = torch.from_numpy(examples.values) - regularisation * logs
-        shares, weights = (_FLATTENING * table).softmax(dim=1), torch.from_numpy(examples.weights)
+        shares, weights = (
+            (_ACTION_WEIGHT_POWER * table).softmax(dim=1),
+            torch.from_numpy(examples.weights),
+        )
         advantages = values - (shares * values).sum(dim=1, keepdim=True)
         slopes = (weights[:, None] * shares * advantages)[places]
         self.policys_optimiser.descend(-scores.dot(slopes), rate)
         with torch.no_grad():
             for slow, fast in zip(self.magnet.parameters(), self.policy.parameters(), strict=True):
-                slow.lerp_(fast, _MAGNETS_PACE)
+                slow.lerp_(fast, _MAGNET_STEP)
         return -(logs.exp() * logs).sum(dim=1).dot(weights).item()
 
     def improve_critic(self, seen: Array, examples: Examples, rate: float) -> float:
         inputs = self.critic.features.gather(seen[examples.rows], examples.masks)[2]
-        errors = self.critic.quickly(inputs) - torch.from_numpy(examples.values)
+        errors = self.critic.forward_bf16(inputs) - torch.from_numpy(examples.values)
         loss = errors.square().dot(torch.from_numpy(examples.weights))
         self.critics_optimiser.descend(loss, rate)
         return loss.item()
 
 
 class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
-    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
+    def __init__(self, recipe: NashRecipe, device: str = "cpu") -> None:
         if recipe.rules.seats != 2:
             raise CribError("the nash learner is for two players; for more, use the recipe quick")
         if recipe.opponent != ("self",):
@@ -116,7 +120,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
             )
         super().__init__(recipe, device)
         by_phase = heads(recipe.rules, recipe.observation)
-        self.phases = {name: Phase(recipe, *pair) for name, pair in by_phase.items()}
+        self.phases = {name: PhaseNetworks(recipe, *pair) for name, pair in by_phase.items()}
         for name, phase in self.phases.items():
             self.add_module(name, phase)
 
@@ -151,7 +155,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
 
     def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
-        """For the policy, and for the critic. It also moves `returns` back to before this turn."""
+        """Return examples for the policy and the critic, and back `returns` up through this turn."""
         learned = actor.critic(turn.seen, turn.unsettled)
         targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
         asked = np.flatnonzero(np.diff(turn.views, prepend=-1))
@@ -170,15 +174,15 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
     def update(self, batch: dict[str, Batch], rng: np.random.Generator) -> dict[str, float]:
         regularisation, size = self.temperature + self.recipe.magnet, self.recipe.batch_size
         figures = {}
-        for name, (seen, policys, critics) in batch.items():
-            phase, views = self.phases[name], len(policys.rows)
+        for name, (seen, for_policy, for_critic) in batch.items():
+            phase, views = self.phases[name], len(for_policy.rows)
             steps = max(round(views / size), 1)
-            for some in policys.minibatches(steps, views, rng):
+            for some in for_policy.minibatches(steps, views, rng):
                 entropy = phase.improve_policy(seen, some, regularisation, self.rate)
                 figures[f"{name}_entropy"] = entropy
-            # A small deck has many positions to a view, and the critic would take most of the time.
-            for some in critics.minibatches(steps, max(views, size), rng):
-                loss = phase.improve_critic(seen, some, _CRITICS_PACE * self.rate)
+            # Cap the critic's rows: on a small deck it has far more of them than the policy.
+            for some in for_critic.minibatches(steps, max(views, size), rng):
+                loss = phase.improve_critic(seen, some, _CRITIC_RATE_RATIO * self.rate)
                 figures[f"{name}_critic_loss"] = loss
         return figures
 

@@ -1,6 +1,6 @@
-"""What the critic works out about a card from both hands, by playing on with them face up.
+"""Values pegging moves for the critic, by a short search with both hands face up.
 
-A card's value is a part that is known in this way, plus a part that the critic learns.
+The search gives the known part of a card's value. The critic learns only the remainder.
 """
 
 import numpy as np
@@ -14,20 +14,21 @@ from crib_training.learners.nash.features import OUTLOOK, PROBES
 from crib_training.learners.nash.stakes import DEALER, PONE
 
 _FEW_CARDS, _SHORT_LINE = 5, 3
-"""With so few cards left, each line is played to the end. Before that, for so many cards."""
-# A line is valued in four ways: each role lays its cards by chance, or sees which is best.
-_BY_CHANCE, _BOTH_SEE = 0, 3
+"""With at most 5 cards left, search to the end of the deal. Otherwise search 3 cards deep."""
+# Each position gets four values, as each role either plays at random or plays its best card. In the
+# index, bit 0 is set if the pone plays its best, and bit 1 if the dealer does.
+_BOTH_RANDOM, _BOTH_BEST = 0, 3
 _ODDS = 3.0 ** np.arange(15)
-"""Of a card that is laid by chance, by its points."""
+"""In random play, a card that scores n points is 3**n times as likely as one that scores none."""
 _NODE = np.dtype(
     [
         *PLAY_FIELDS,
         ("hands", "i8", (2,)),
         ("needs", "i8", (2,)),
-        ("untried", "i8"),  # The cards that fit, less those whose lines are in `values`.
-        ("points", "i8"),  # Of the card that led here.
-        ("odds", "f8"),  # The sum over the cards tried.
-        ("values", "f8", (4,)),  # For the pone. The index has a bit for each role that sees.
+        ("untried", "i8"),  # The playable cards that are not searched yet.
+        ("points", "i8"),  # Scored by the card that led here.
+        ("odds", "f8"),  # The sum of `_ODDS` over the cards searched.
+        ("values", "f8", (4,)),  # The four values, to the pone.
     ],
     align=True,
 )
@@ -46,14 +47,15 @@ def value_cards(
     known: Array,
     unsettled: Array,
 ) -> None:
-    """For each rank that can be laid, its worth to the mover if the later cards come by chance.
+    """Write to `known` the value of each playable rank to the mover, if later play is random.
 
-    `hidden` gets `HIDDEN_SHAPES`. `unsettled` is cleared where no later choice changes the worth.
+    `hidden` gets the critic's extra inputs (`HIDDEN_SHAPES`). `unsettled` is cleared for a rank
+    whose value no later choice can change, since the critic then has nothing to learn.
     """
     line = np.zeros(_FEW_CARDS + 1, _NODE)
     for row in range(len(roles)):
         role, start, after = roles[row], line[0], line[1]
-        _set_out(start, role, needs[row], plays[row], held[row])
+        _load_position(start, role, needs[row], plays[row], held[row])
         cards = start.left[PONE] + start.left[DEALER]
         horizon = cards if cards <= _FEW_CARDS else _SHORT_LINE
         scale = (1 - 2 * role) * scales[row]
@@ -63,11 +65,11 @@ def value_cards(
             if masks[row, rank]:
                 _look_ahead(line, rank, horizon, stakes)
                 values, outlook = after.values, hidden[row, 13 + OUTLOOK * rank :]
-                known[row, rank] = scale * values[_BY_CHANCE]
-                outlook[0], outlook[1] = after.points, scale * (values[_BY_CHANCE] - now)
-                outlook[2] = gain = scale * (values[1 << role] - values[_BY_CHANCE])
-                outlook[3] = loss = scale * (values[_BY_CHANCE] - values[2 >> role])
-                outlook[4] = scale * (values[_BOTH_SEE] - values[_BY_CHANCE])
+                known[row, rank] = scale * values[_BOTH_RANDOM]
+                outlook[0], outlook[1] = after.points, scale * (values[_BOTH_RANDOM] - now)
+                outlook[2] = gain = scale * (values[1 << role] - values[_BOTH_RANDOM])
+                outlook[3] = loss = scale * (values[_BOTH_RANDOM] - values[2 >> role])
+                outlook[4] = scale * (values[_BOTH_BEST] - values[_BOTH_RANDOM])
                 outlook[5] = 2 * (after.to_move == role)
                 unsettled[row, rank] = horizon < cards or gain + loss > 1e-9
         probes = hidden[row, -2 * len(PROBES) :]
@@ -79,14 +81,14 @@ def value_cards(
 
 @kernel
 def _worth(stakes: Array, needs: Array, role: int, points: int) -> float:
-    """To the pone, if a role pegs just so many more."""
+    """Return the pone's value if `role` pegs exactly `points` more and the other pegs nothing."""
     pone, dealer = needs[PONE] - points * (role == PONE), needs[DEALER] - points * (role == DEALER)
     return stakes[max(pone, 0), max(dealer, 0)]
 
 
 @kernel
-def _set_out(node: Struct, mover: int, needs: Array, plays: Array, held: Array) -> None:
-    """`plays` are an observation's: latest first, and flagged if in the present count."""
+def _load_position(node: Struct, mover: int, needs: Array, plays: Array, held: Array) -> None:
+    """Set up the search's root from an observation's `plays`, which list the latest card first."""
     node.players = 2
     pegging.begin(node, mover)
     for age in range(len(plays) - 1, -1, -1):
@@ -102,7 +104,7 @@ def _set_out(node: Struct, mover: int, needs: Array, plays: Array, held: Array) 
 
 @kernel
 def _look_ahead(line: Array, rank: int, horizon: int, stakes: Array) -> None:
-    """Lay a rank at `line[0]`, and value `line[1]` by all the ways to lay `horizon` cards."""
+    """Lay `rank` at the root `line[0]`, and value `line[1]` by depth-first search to `horizon`."""
     depth = 0
     while True:
         line[depth + 1] = line[depth]
@@ -127,7 +129,7 @@ def _look_ahead(line: Array, rank: int, horizon: int, stakes: Array) -> None:
 
 @kernel
 def _lay(node: Struct, rank: int) -> None:
-    """And say the gos that follow."""
+    """Lay a card of this rank, and then say go for each player who cannot play."""
     mover = node.to_move
     node.hands[mover] ^= 1 << lowest_bit(of_rank(node.hands[mover], rank))
     node.points = pegging.lay(node, rank)

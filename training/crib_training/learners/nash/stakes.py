@@ -1,6 +1,6 @@
-"""What points are worth to the pone: a margin, or the chance of winning as self-play finds it.
+"""Tables of what a position is worth to the pone: a margin, or a probability of winning.
 
-Every table is by the points that the pone and the dealer still need.
+Every table is indexed by the points that the pone and the dealer still need.
 """
 
 from typing import NamedTuple
@@ -19,13 +19,13 @@ _LEAST_WORTH_OF_A_POINT = 0.01
 class WinChances(NamedTuple):
     before_deal: Array
     before_show: Array
-    """With the pegging over. The show is taken at random, as the hands would hide it."""
+    """After pegging, averaged over all shows, whatever the hands actually held."""
     before_pegging: Array
-    """With the show counted already, and the pegging taken at random."""
+    """With the show's points already subtracted, averaged over the results of pegging."""
     show_matters: Array
-    """The chance that nobody pegs out."""
+    """The probability that nobody reaches the target during pegging."""
     scales: Array
-    """Make the pegging's stakes vary as its margin does, so one temperature suits all scores."""
+    """Factors that convert win probability to points, so one entropy weight suits every score."""
 
 
 def margins() -> Array:
@@ -34,7 +34,7 @@ def margins() -> Array:
 
 
 def win_chances(pegged: Array, shows: Array) -> WinChances:
-    """If every deal went as one of these did. Both are [deal, role]."""
+    """Compute the tables, taking these sampled deals as the distribution. Both are [deal, role]."""
     after_show = np.zeros((_SIZE, _SIZE))
     after_show[0] = 1
     before_deal = _work_back(*_tally(np.hstack([pegged, shows])), after_show)
@@ -64,9 +64,9 @@ def _mean_after(table: Array, points: Array, chances: Array) -> Array:
 
 @array_kernel
 def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
-    """The chances before a deal. It also fills in the rest of `after_show`."""
+    """Compute the pone's win probability before a deal, and fill `after_show` on the way."""
     before = np.zeros((_SIZE, _SIZE))
-    # The dealer always pegs, so a deal leads only to a smaller sum of needs.
+    # The dealer always pegs at least 1, so a deal leads only to entries already computed.
     for needed in range(2, 2 * MOST_NEEDED + 1):
         for pone in range(max(1, needed - MOST_NEEDED), min(needed, _SIZE)):
             dealer = needed - pone
@@ -79,7 +79,7 @@ def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
 @kernel
 def _ending(after_show: Array, outcome: Array, pone: int, dealer: int) -> float:
     pone_pegs, dealer_pegs = outcome[PONE], outcome[DEALER]
-    if dealer_pegs >= dealer:  # If both get there, take each to peg at an even pace.
+    if dealer_pegs >= dealer:  # If both peg out, the first at an even pace wins.
         return 1.0 if pone * dealer_pegs < dealer * pone_pegs else 0.0
     pone, dealer = pone - pone_pegs - outcome[2 + PONE], dealer - dealer_pegs - outcome[2 + DEALER]
     return after_show[max(pone, 0), max(dealer, 0)]

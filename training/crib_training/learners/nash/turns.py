@@ -1,8 +1,8 @@
-"""One decision in many deals at once: drawing its actions, and backing their values up.
+"""One decision in many deals at once: sampling the actions, and backing up their values.
 
-Deals with the same hands and the same cards laid share a position, and positions that the mover
-cannot tell apart share a view. Each is worked on once. On a small deck that saves most of the
-work, and where a position has deals enough to try every action, it leaves no noise from sampling.
+Deals with the same hands and the same cards laid share a position. Positions that the mover cannot
+tell apart share a view (an information set). Each is computed once. On a small deck that saves most
+of the work, and a position with enough deals to try every action has no sampling noise.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,17 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.kernel import array_kernel, kernel
 
-_TREMBLES = 0.1
-"""The share of the exploring that a player learns to expect. The rest is weighted away."""
-_CORRECTION, _LEAST_CHANCE = 0.75, 0.05
-"""An action tried gets this share of the critic's error, over its chance: less bias, more noise."""
+_KEPT_EXPLORATION = 0.1
+"""Importance weights remove the opponent's exploration, except for this fraction of it."""
+_CORRECTION, _MIN_PROBABILITY = 0.75, 0.05
+"""A tried action's value is corrected by 0.75 of the critic's error, importance weighted.
+
+That trades the critic's bias for noise. The probability divided by is at least 0.05.
+"""
 
 
 class Turn(NamedTuple):
-    """Values are the mover's."""
+    """One decision in each of many deals. All values are from the mover's point of view."""
 
     first_row: int
     """Where `seen` starts, in the array that all the turns of these deals share."""
@@ -29,31 +32,31 @@ class Turn(NamedTuple):
     actions: Array
     # For each position:
     examples: Array
-    """One of its deals."""
+    """The index of one deal that is in this position."""
     views: Array
-    """They count up from 0."""
+    """The index of the position's view. The positions are sorted by it, from 0."""
     roles: Array
     weights: Array
-    """How many deals would have come here, if the other had not explored."""
+    """The number of deals that would have reached the position, had the opponent not explored."""
     seen: Array
     """The observation, followed by what only the critic sees."""
     # For each position and action:
-    chances: Array
+    probabilities: Array
     tried: Array
-    """The chance that some deal would take the action, or 0 if none did."""
+    """The probability that any of the position's deals took the action, or 0 if none did."""
     masks: Array
     """The actions to value and train on."""
     unsettled: Array
-    """Those of them whose value the rules do not give in full."""
+    """The masked actions whose value the lookahead does not give exactly."""
     known: Array
-    """The part of the value that the rules give."""
+    """The part of the value that the lookahead gives."""
     baselines: Array
-    """The critic learns what the action comes to, less this."""
+    """Subtracted from an action's return to give the critic's target."""
 
 
 @kernel
 def softmax(scores: Array, legal: Array) -> None:
-    """Turn the scores into chances."""
+    """Turn the scores into probabilities over the legal actions, in place."""
     for row in range(len(scores)):
         best, total = -np.inf, 0.0
         for action in range(legal.shape[1]):
@@ -68,12 +71,12 @@ def softmax(scores: Array, legal: Array) -> None:
 
 @array_kernel
 def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array) -> None:
-    """Fill in `actions` and `tried`, by the chances or, with the chance `explore`, from `masks`.
+    """Sample `turn.actions` from the policy, or with probability `explore` uniformly.
 
-    A position's deals, of which there are `counts`, take evenly spaced fractions from a random
-    offset. `reach` is [deal, role]: what the deal weighs for that role's next decision.
+    The sampling is systematic: a position's `counts` deals take evenly spaced quantiles from a
+    random offset. `reach` holds each deal's importance weight for each role, and is updated.
     """
-    chances, masks = turn.chances, turn.masks
+    probabilities, masks = turn.probabilities, turn.masks
     taken, choices = np.zeros(masks.shape, np.int32), np.zeros(len(masks))
     for at in range(len(masks)):
         for action in range(masks.shape[1]):
@@ -82,33 +85,34 @@ def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array
         left = offsets[at] / counts[at]
         offsets[at] += 1
         for action in range(masks.shape[1]):
-            drawn = _mixed(chances[at, action], choices[at], explore)
-            if masks[at, action] and drawn > 0 and left >= 0:  # Rounding may leave some over.
+            drawn = _mixed(probabilities[at, action], choices[at], explore)
+            # If rounding leaves some over, the last action gets it.
+            if masks[at, action] and drawn > 0 and left >= 0:
                 turn.actions[k] = action
                 left -= drawn
         taken[at, turn.actions[k]] += 1
     for k, at in enumerate(turn.positions):
         deal, action, role = turn.deals[k], turn.actions[k], turn.roles[at]
-        drawn = _mixed(chances[at, action], choices[at], explore)
+        drawn = _mixed(probabilities[at, action], choices[at], explore)
         turn.tried[at, action] = tried = min(counts[at] * drawn, 1)
         share = counts[at] / (tried * taken[at, action])
-        # What a player does itself says nothing of the other's hand, so its own exploring stays.
+        # A player's own exploration says nothing of the other's hand, so it needs no correction.
         reach[deal, role] *= share * drawn
         reach[deal, 1 - role] *= share * _mixed(
-            chances[at, action], choices[at], _TREMBLES * explore
+            probabilities[at, action], choices[at], _KEPT_EXPLORATION * explore
         )
 
 
 @kernel
-def _mixed(chance: float, choices: float, explore: float) -> float:
-    return (1 - explore) * chance + explore / choices
+def _mixed(probability: float, choices: float, explore: float) -> float:
+    return (1 - explore) * probability + explore / choices
 
 
 @array_kernel
 def back_up(turn: Turn, learned: Array, trace: float, returns: Array) -> tuple[Array, Array]:
-    """Move `returns`, the pone's λ-return by deal, back to before the turn.
+    """Back `returns`, each deal's λ-return to the pone, up to before this turn.
 
-    Gives the critic's targets [position, action], and the weighted sums of values [view, action].
+    Return the critic's targets [position, action], and weighted sums of values [view, action].
     """
     targets, means = np.zeros(learned.shape, np.float32), np.zeros(len(learned))
     sums = np.zeros((turn.views[-1] + 1, learned.shape[1]))
@@ -119,14 +123,14 @@ def back_up(turn: Turn, learned: Array, trace: float, returns: Array) -> tuple[A
         for action in range(learned.shape[1]):
             if not turn.masks[at, action]:
                 continue
-            chance, tried = turn.chances[at, action], turn.tried[at, action]
+            probability, tried = turn.probabilities[at, action], turn.tried[at, action]
             value = turn.known[at, action] + learned[at, action]
-            means[at] += chance * value
+            means[at] += probability * value
             if tried > 0:
                 error = targets[at, action] - learned[at, action]
-                means[at] += trace * error * chance / tried
+                means[at] += trace * error * probability / tried
                 share = _CORRECTION + (1 - _CORRECTION) * tried
-                value += share * error / max(tried, _LEAST_CHANCE)
+                value += share * error / max(tried, _MIN_PROBABILITY)
             sums[view, action] += turn.weights[at] * value
     for k, at in enumerate(turn.positions):
         returns[turn.deals[k]] = (1 - 2 * turn.roles[at]) * means[at]

@@ -8,7 +8,7 @@ from sb3_contrib import MaskablePPO
 
 from crib_env.engine import Episodes
 from crib_env.players import Agent
-from crib_training.recipes.recipe import Recipe
+from crib_training.recipes.recipe import PpoRecipe
 
 _LEARNING_RATE = 3e-3
 
@@ -17,15 +17,15 @@ def imitate(
     model: MaskablePPO,
     agent: Agent,
     episodes: Episodes,
-    recipe: Recipe,
-    go_on: Callable[[int], bool],
+    recipe: PpoRecipe,
+    keep_going: Callable[[int], bool],
 ) -> bool:
-    """`go_on` is told the steps taken, and may stop it. Returns whether it ran to the end."""
+    """Train on the teacher's moves. Return False if `keep_going` stopped it early."""
     teacher = episodes.batch.seating.register(agent)
     observations = episodes.reset(recipe.seed)
     optimiser = torch.optim.Adam(model.policy.parameters(), _LEARNING_RATE, fused=True)
     for done in range(0, recipe.teacher_steps, recipe.n_envs):
-        if not go_on(done):
+        if not keep_going(done):
             return False
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - done / recipe.teacher_steps)
         actions = episodes.batch.actions_of(teacher, episodes.batch.rows)
@@ -33,14 +33,14 @@ def imitate(
             torch.as_tensor(a, device=model.device) for a in (observations, actions, episodes.masks)
         )
         seen, taught, masks = batch
-        values, log_chances, _ = model.policy.evaluate_actions(seen, taught, masks.clone())
+        values, log_probs, _ = model.policy.evaluate_actions(seen, taught, masks.clone())
         observations, rewards, _ = episodes.step(actions)
         with torch.no_grad():
             ahead = model.policy.predict_values(torch.as_tensor(observations, device=model.device))
         returns = rewards + recipe.gamma * ahead.cpu().numpy()[:, 0] * ~episodes.ended
         errors = values[:, 0] - torch.as_tensor(returns, dtype=torch.float32, device=model.device)
         optimiser.zero_grad()
-        torch.autograd.backward(recipe.vf_coef * errors.square().mean() - log_chances.mean())
+        torch.autograd.backward(recipe.vf_coef * errors.square().mean() - log_probs.mean())
         optimiser.step()
         episodes.restart(np.flatnonzero(episodes.ended), observations)
     return True

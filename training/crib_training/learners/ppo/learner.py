@@ -16,16 +16,15 @@ from crib_env.players.specs import resolve
 from crib_training.learners.ppo.imitation import imitate
 from crib_training.learners.ppo.model import make_episodes, make_model
 from crib_training.learners.ppo.rollouts import Rollouts
-from crib_training.learners.protocol import GoOn
-from crib_training.recipes.recipe import Recipe
+from crib_training.learners.protocol import KeepGoing
+from crib_training.recipes.recipe import PpoRecipe
 from crib_training.sb3.export import to_agent
 
-_LOG_EVERY = 10
-"""Rollouts."""
+_ROLLOUTS_PER_LOG = 10
 
 
 class PpoLearner:
-    def __init__(self, recipe: Recipe, device: str) -> None:
+    def __init__(self, recipe: PpoRecipe, device: str) -> None:
         self.recipe, self.model = recipe, make_model(recipe, device)
         env: Any = self.model.get_env()
         self._episodes = env.episodes
@@ -37,13 +36,15 @@ class PpoLearner:
     def steps(self) -> int:
         return self.model.num_timesteps
 
-    def warm_start(self, go_on: GoOn) -> bool:
+    def warm_start(self, keep_going: KeepGoing) -> bool:
         if self._teacher is None:
             return True
-        return imitate(self.model, self._teacher, make_episodes(self.recipe), self.recipe, go_on)
+        return imitate(
+            self.model, self._teacher, make_episodes(self.recipe), self.recipe, keep_going
+        )
 
     def learn(
-        self, end: int, seed: int, snapshots: list[Path], logger: Logger, go_on: GoOn
+        self, end: int, seed: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing
     ) -> None:
         model, recipe = self.model, self.recipe
         if snapshots:
@@ -51,12 +52,15 @@ class PpoLearner:
         model.set_logger(logger)
         self.rollouts.start(seed)
         started_at, first = time.perf_counter(), self.steps
-        while self.steps < end and self.rollouts.collect(go_on):
+        while self.steps < end and self.rollouts.collect(keep_going):
             rate = recipe.learning_rate * (1 - self.steps / recipe.checkpoints[-1])
             model.lr_schedule = ConstantSchedule(rate)
             model.train()
             model.num_timesteps += recipe.n_envs * recipe.n_steps
-            if self.steps == end or self.steps % (_LOG_EVERY * recipe.n_envs * recipe.n_steps) == 0:
+            if (
+                self.steps == end
+                or self.steps % (_ROLLOUTS_PER_LOG * recipe.n_envs * recipe.n_steps) == 0
+            ):
                 logger.record("time/fps", (self.steps - first) / (time.perf_counter() - started_at))
                 self.rollouts.log(logger)
                 logger.dump(self.steps)

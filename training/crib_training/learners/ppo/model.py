@@ -9,13 +9,13 @@ from crib_env.checks import CribError, brief
 from crib_env.engine import Episodes
 from crib_training.learners.ppo.win_reward import WinShaping
 from crib_training.learners.start_scores import typical_scores
-from crib_training.recipes.recipe import Recipe
+from crib_training.recipes.recipe import PpoRecipe
 from crib_training.sb3.policy import ScorerPolicy
 from crib_training.sb3.vec_env import CribVecEnv
 
 
-def make_episodes(recipe: Recipe) -> Episodes:
-    """The batch that the learner plays."""
+def make_episodes(recipe: PpoRecipe) -> Episodes:
+    """Create the batch of games that the learner trains on."""
     rules, arguments = recipe.rules, dict(recipe.env_args)
     if rules.seats > 1:
         arguments["opponent"] = recipe.opponent
@@ -33,7 +33,7 @@ def make_episodes(recipe: Recipe) -> Episodes:
     )
 
 
-def make_model(recipe: Recipe, device: str) -> MaskablePPO:
+def make_model(recipe: PpoRecipe, device: str) -> MaskablePPO:
     policy: Any = "MlpPolicy"
     layout: dict[str, Any] = {"net_arch": {"pi": list(recipe.hidden), "vf": list(recipe.critic)}}
     if recipe.network == "scorer":

@@ -1,7 +1,7 @@
-"""MaskablePPO's rollouts, played straight on the native batch.
+"""A faster way to collect MaskablePPO's rollouts, straight from the native batch.
 
-Its own loop spends most of its time on an info for each row, on copies of the observations and on
-torch. Here policy and critic play as exported networks, which skip the inputs that are 0.
+MaskablePPO's own loop spends most of its time on info dicts, copies of observations, and torch.
+Here the policy and the critic run as exported networks, which skip the inputs that are 0.
 """
 
 from collections import deque
@@ -16,15 +16,15 @@ from stable_baselines3.common.logger import Logger
 
 from crib_env.arrays import Array
 from crib_env.engine import Episodes
-from crib_training.learners.protocol import GoOn
+from crib_training.learners.protocol import KeepGoing
 from crib_training.sb3.export import critic_of, network_of
 
 _LOGGED_STEPS = 100
-"""The log's means are over the episodes that ended in so many of the latest steps."""
+"""The logged means cover the episodes that ended within this many of the latest steps."""
 
 
 class Rollouts(RolloutBuffer):
-    """Takes the place of a model's buffer, and fills itself."""
+    """Replaces a model's rollout buffer, and plays the games that fill it."""
 
     def __init__(self, model: MaskablePPO, episodes: Episodes) -> None:
         spaces = model.observation_space, model.action_space
@@ -41,8 +41,8 @@ class Rollouts(RolloutBuffer):
         self._latest = self._episodes.reset(seed)
         self._lengths = np.zeros(self.n_envs, np.int64)
 
-    def collect(self, go_on: GoOn) -> bool:
-        """Play one rollout. Returns False, having dropped it, if `go_on` says so."""
+    def collect(self, keep_going: KeepGoing) -> bool:
+        """Play one rollout. If `keep_going` says stop, discard it and return False."""
         model, episodes = self._model, self._episodes
         network, critic = network_of(model.policy), critic_of(model.policy)
         for step in range(self.buffer_size):
@@ -55,16 +55,17 @@ class Rollouts(RolloutBuffer):
             self._latest, self.rewards[step], _ = episodes.step(actions)
             self._lengths += 1
             self._restart(np.flatnonzero(episodes.ended))
-            if not go_on(model.num_timesteps + (step + 1) * self.n_envs):
+            if not keep_going(model.num_timesteps + (step + 1) * self.n_envs):
                 return False
         last_values = torch.from_numpy(critic(self._latest))
         self.compute_returns_and_advantage(last_values, self._lengths == 0)
         return True
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:  # type: ignore[override]
-        """Shuffled minibatches. A last one of under half the size joins the one before.
+        """Yield shuffled minibatches. A last one of under half the size joins the one before.
 
-        Each minibatch's advantages are scaled by their own deviation, which one row does not have.
+        PPO divides each minibatch's advantages by their standard deviation, which is unreliable for
+        a few rows and undefined for one.
         """
         order = self._rng.permutation(self.buffer_size * self.n_envs)
         columns = (
@@ -97,8 +98,8 @@ class Rollouts(RolloutBuffer):
 
 
 def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Legal actions by the softmax of their scores, and the logarithms of their chances."""
-    # With a row for each action, every sum runs along the long axis, where NumPy is quick.
+    """Sample legal actions from the softmax of the scores, and return their log probabilities too."""
+    # Transpose, so that each sum runs along the long axis, where NumPy is fast.
     scores = np.where(masks, scores, -np.inf).T.copy()
     scores -= scores.max(axis=0)
     totals = np.exp(scores).cumsum(axis=0)

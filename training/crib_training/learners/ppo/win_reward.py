@@ -1,7 +1,8 @@
-"""One deal of cribbage for two, paid in the chance of winning by the expert's table.
+"""Reward shaping for `credit = "win"`: rewards are changes in the probability of winning.
 
-As with `reward="expected"`, the discard is paid its mean over the starters, less that of the best
-discard in hindsight, and pegging is paid as it happens.
+An episode is one deal, and the expert's table gives the probability after it. As with
+`reward="expected"`, a discard is paid its mean over the starters, less that of the best discard in
+hindsight. Pegging is paid as it happens.
 """
 
 from typing import Any
@@ -17,7 +18,7 @@ from crib_env.core.scoring import score_hand
 from crib_env.engine import Episodes
 
 WIN_IN_POINTS = 40.0
-"""A win's worth, chosen so that rewards are about as large as when points are paid."""
+"""The reward for a whole win, chosen so that rewards are about as large as points."""
 _PEGGING, _HEELS = SOURCES.index("pegging"), SOURCES.index("heels")
 
 
@@ -28,7 +29,8 @@ class WinShaping(Episodes):
 
     def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
         super().restart(rows, *args, **arguments)
-        self._worth[rows] = np.nan  # Set at the first step, which with phase="peg" is no discard.
+        # NaN asks `_pay` to set it at the first step, whichever phase that is in.
+        self._worth[rows] = np.nan
 
     def step(
         self, actions: Any, rows: Array | None = None, out: Array | None = None
@@ -58,7 +60,7 @@ def _pay(
 
 @kernel
 def _regret(game: Struct, odds: Array) -> float:
-    """The discard's mean outcome over the starters, less the best discard's."""
+    """Return the discard's mean outcome over the starters, less the best discard's."""
     hand, starters = game.kept[0] | game.thrown[0], FULL_DECK_BITS ^ game.crib
     for seat in range(game.players):
         starters ^= game.kept[seat]
@@ -74,7 +76,7 @@ def _regret(game: Struct, odds: Array) -> float:
 
 @kernel
 def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
-    """What the deal is worth to seat 0 if it throws these cards and the show comes now."""
+    """Value the deal for seat 0, if it had thrown these cards and the hands were counted now."""
     hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, flag(False))
     crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, flag(True))
     own = other = 0

@@ -1,0 +1,114 @@
+"""A folder of work that can be stopped and resumed: a tournament, a run, seeds or a data set."""
+
+import errno
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+
+from crib_env.checks import Argument, CribError, brief, errors_at
+from crib_env.storage.files import errors_in, read_text, write_file
+from crib_env.storage.formats import read_versioned
+
+_MAX_BYTES = 1 << 30
+_NO_LOCKS = errno.ENOLCK, errno.EOPNOTSUPP
+_Schema = TypeVar("_Schema")
+
+
+@dataclass(frozen=True)
+class ResumableFolder:
+    """A folder with a lock, and a versioned JSON file of the settings that its work began with."""
+
+    path: Path
+    job: str
+    """What the folder holds, for messages: "tournament", say."""
+    settings_file: str = "settings.json"
+    version: int = 1
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether it is missing or empty, apart from what a start that was killed leaves."""
+        if not self.path.is_dir():
+            return not self.path.exists()
+        return all(file.match(".lock") or file.match(".*.partial") for file in self.path.iterdir())
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and keep other processes out of it.
+
+        The system frees the lock however this process ends, and a forked child does not keep it.
+        A file system that has no locks, as some network drives do, is used without one.
+        """
+        with ExitStack() as stack:
+            with errors_in("write", self.path):
+                try:
+                    stack.enter_context(FileLock(self.path / ".lock", blocking=False))
+                except Timeout:
+                    raise CribError(
+                        f"a {self.job} is running in {self.path}; let it end first"
+                    ) from None
+                except OSError as error:
+                    if error.errno not in _NO_LOCKS:
+                        raise
+            yield
+
+    def claim(self, settings: Mapping[str, Any]) -> None:
+        """Write the settings into a folder that must be new or empty."""
+        if self.is_unused:  # Checked first too, so that another's folder gets no lock file.
+            with self.locked():
+                if self.is_unused:
+                    return self.write(settings)
+        raise self.in_use()
+
+    def write(self, settings: Mapping[str, Any]) -> None:
+        content = {"format_version": self.version, **settings}
+        write_file(self.path / self.settings_file, json.dumps(content, indent=2) + "\n")
+
+    def read(self, schema: type[_Schema], name: str | None = None) -> _Schema:
+        """Read and validate the settings, or the folder's JSON file of another `name`."""
+        file = self.path / (name or self.settings_file)
+        if not file.exists():
+            raise CribError(
+                f"{self.path} holds no {self.job} to resume, for it has no {file.name}; "
+                f"restore that, or give the {self.job}'s folder as ",
+                Argument("out"),
+            )
+        text = read_text(file, _MAX_BYTES)
+        with errors_at(file):
+            return read_versioned(text, schema, self.version)
+
+    def refuse_changes(self, stored: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+        """Refuse to resume with settings that differ from those that the work began with."""
+        if difference := first_difference(stored, given):
+            raise self.cannot_resume(difference, "repeat the first command")
+
+    def in_use(self) -> CribError:
+        return CribError(
+            f"{self.path} is in use; choose another ",
+            Argument("out"),
+            f", or go on with its {self.job} by ",
+            Argument("resume", True),
+        )
+
+    def cannot_resume(self, cause: str, advice: str) -> CribError:
+        return CribError(f"cannot resume {self.path}: {cause}; {advice}, or choose another folder")
+
+
+def first_difference(stored: Any, given: Any, name: str = "") -> str | None:
+    """Describe the first setting that differs, however deep, as in `seed was 0, not 1`."""
+    stored, given = json.loads(json.dumps([stored, given]))  # Tuples are stored as lists.
+    if stored == given:
+        return None
+    if isinstance(stored, list) and isinstance(given, list) and len(stored) == len(given):
+        stored, given = dict(enumerate(stored)), dict(enumerate(given))
+    if not (isinstance(stored, dict) and isinstance(given, dict)):
+        return f"{name} was {brief(stored)}, not {brief(given)}"
+    differences = (
+        first_difference(stored.get(key), given.get(key), f"{name}[{key}]" if name else key)
+        for key in stored | given
+    )
+    return next(filter(None, differences), None)
