@@ -10,7 +10,6 @@ import sysconfig
 import threading
 from collections import deque
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -54,6 +53,8 @@ def copy_notes(agent: Any) -> Any:
     def copied(value: Any) -> Any:
         if id(value) in copies:
             return copies[id(value)]
+        if "__deepcopy__" in vars(type(value)) and _is_users(type(value), package):
+            return copy.deepcopy(value)
         if type(value) is tuple and len(value) <= LARGEST_NOTE:
             return tuple(map(copied, value))
         if isinstance(value, np.ndarray | set | bytearray | list | deque | dict):
@@ -83,7 +84,6 @@ def _attribute_names(value: object) -> list[str]:
     return [*getattr(value, "__dict__", ()), *in_slots]
 
 
-@cache
 def _is_users(kind: type, package: str) -> bool:
     """Return whether a class comes from the user's own code or from the agent's package."""
     top = kind.__module__.partition(".")[0]

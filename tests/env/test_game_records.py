@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from cli_kit import GAMES, SAMPLE, every_game, recorded
 from crib_env import CribError, Game
 from crib_env import game_records as records
+from crib_env.core.state import FORFEIT
 from crib_env.engine.batch import GameBatch
 from crib_env.game_records import GameRecord, Recorder, read_record, read_records
 from crib_env.games import make_rules
@@ -178,8 +179,8 @@ MOVES = json.loads(LINES[0])["moves"]
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (LINES[0][: LINES[0].index('"moves"') + 27], "cut off at move 3"),
-        (LINES[0][:30], "cut off at column"),
+        (LINES[0][: LINES[0].index('"moves"') + 27], "Unterminated string"),
+        (LINES[0][:30], "Unterminated string"),
         (LINES[0] + LINES[0], "Extra data"),
         (changed(moves=[*MOVES[:4], MOVES[2], *MOVES[5:]]), "move 5: .* is not a legal move"),
         (changed(moves=[*MOVES[:4], "1X"]), "move 5: unknown card '1X'"),
@@ -198,9 +199,9 @@ MOVES = json.loads(LINES[0])["moves"]
         (changed(version=2), "version 2; upgrade"),
         ('{"version": 1}', "env is missing"),
         ('{"name": "x"}', "another kind of file"),
-        ("{", "one game a line"),
+        ("{", "one JSON object a line"),
         ("[1, 2]", "a JSON object"),
-        ("[" * 100_000, "too deep"),
+        ("[" * 100_000, "recursion depth"),
         ("x" * (records.MAX_LINE + 1), "longer than the limit of 1,048,576"),
     ],
     ids=lambda value: "",

@@ -106,7 +106,7 @@ def test_users_agents_reach_other_processes(tmp_path, monkeypatch):
 def test_a_worker_with_another_version_of_an_agent_is_refused(tmp_path):
     (script := tmp_path / "bot.py").write_text(EXAMPLE.read_text())
     spec = "cmd:" + shlex.join([sys.executable, str(script)])
-    with ThreadPoolExecutor(1) as thread, pytest.raises(CribError, match=r"bot\.py' is not the"):
+    with ThreadPoolExecutor(1) as thread, pytest.raises(CribError, match="plays differently there"):
         tournament(
             [spec, "random"], games=2, executor=thread, progress=lambda *_: script.write_text("")
         )

@@ -68,7 +68,7 @@ def test_games_on_either_side_of_a_damaged_one_replay(tmp_path):
     path, good = tmp_path / "games.jsonl", RECORDS[4].to_line()
     path.write_text(good + good[:-12] + "\n" + good)
     assert crib("replay", path).status == crib("replay", path, "--game", 3).status == 0
-    assert crib("replay", path, "--game", 2).refuses("line 2", "cut off at move 5")
+    assert crib("replay", path, "--game", 2).refuses("line 2", "not a game record")
     listed = crib("replay", path, "--list")
     assert listed.refuses("line 2")
     assert listed.out == f"   1  CribbageSolitaire-v0  greedy  {RECORDS[4].scores[0]}  6 moves\n"

@@ -45,7 +45,7 @@ def test_a_second_command_is_kept_out_of_a_running_folder(tmp_path):
             while not (tmp_path / "checkpoint.zip").exists():
                 assert process.poll() is None
                 time.sleep(0.05)
-            with pytest.raises(CribError, match="training is running in"):
+            with pytest.raises(CribError, match="a run is running in"):
                 train(out=tmp_path, resume=True)
             with pytest.raises(CribError, match="is in use"):
                 train(out=tmp_path)

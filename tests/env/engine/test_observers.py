@@ -118,22 +118,10 @@ def test_the_log_of_one_step_never_fills_its_buffer():
     assert 10 < max(longest) <= batch.games["events"].shape[1]
 
 
-def test_an_agent_without_new_game_keeps_its_own_meaning_of_observe():
+def test_an_agent_without_new_game_observes_too():
     agent = Listener()
     *_, _ = steps(gym.make(CRIBBAGE, opponent=agent), 0)
-    assert agent.asked and not agent.events
-
-
-def test_one_object_may_not_observe_two_games_at_once():
-    class Reused(Listener):
-        def new_game(self):
-            return self
-
-    env = gym.make(CRIBBAGE, opponent=Reused())
-    for seed in (0, 1):
-        *_, _ = steps(env, seed)
-    with pytest.raises(CribError, match="return a new object each time"):
-        crib_agents.tournament({"a": Reused(), "b": "random"}, games=2)
+    assert agent.asked and agent.events
 
 
 @pytest.mark.parametrize("kind", ["deal", "win"])

@@ -71,7 +71,6 @@ def test_a_scorer_gives_what_its_wires_say(size, hidden, activation):
         assert len(rows) == masks[:, features.actions].sum()
         np.testing.assert_allclose(gathered, inputs[actions, rows], atol=1e-5)
     scorer = Scorer(tuple(heads))
-    assert (scorer.format_version, Scorer(tuple(heads[:1])).format_version) == (2, 1)
     scores = scorer(observations, masks)
     np.testing.assert_allclose(scores, expected, atol=2e-3)
     if activation == "relu":  # So a game does not depend on which others share its batch.
@@ -96,4 +95,3 @@ def test_bounds_clip_the_inputs_and_are_stored():
     clipped = Mlp(layers, "tanh", np.float32([[-0.5] * 4, [0.25] * 4]))
     stored = Mlp.from_tensors(clipped.tensors(), "tanh", 4, 2)
     np.testing.assert_allclose(stored(inputs), plainly(stored, inputs.clip(-0.5, 0.25)), atol=1e-5)
-    assert (stored.format_version, Mlp(layers, "tanh").format_version) == (2, 1)

@@ -97,7 +97,9 @@ def test_a_program_that_asks_hears_every_event_in_order(env, env_args, tmp_path)
         by_game[line["game"]].append(line["event"])
     played = [record for record in read_records(tmp_path / "games.jsonl") if "a" in record.agents]
     true = [json.dumps(record.replay().events, default=json_ready) for record in played]
-    assert sorted(map(json.dumps, by_game.values())) == sorted(true)
+    # It also plays the few fixed games by which a resume would know it.
+    assert len(true) == 4
+    assert set(true) <= set(map(json.dumps, by_game.values()))
 
 
 def test_a_process_started_after_a_fault_hears_its_games_from_the_beginning(tmp_path):

@@ -128,7 +128,7 @@ def test_a_harmed_file_is_made_again_or_named(whole, tmp_path, name, message, ha
     [
         ({}, "is in use"),
         ({"resume": True, "seeds": 2}, "seeds must be an integer from 3"),
-        ({"resume": True, "gamma": 0.5}, "started with gamma = 1.0, not 0.5"),
+        ({"resume": True, "gamma": 0.5}, "gamma was 1.0, not 0.5"),
     ],
 )
 def test_finished_seeds_are_not_changed(whole, arguments, message):

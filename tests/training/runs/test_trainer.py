@@ -108,7 +108,7 @@ def test_runs_are_never_overwritten(tmp_path, monkeypatch):
     before = weights(first)
     with pytest.raises(CribError, match="resume=True"):
         train(out=first.path, **TINY)
-    with pytest.raises(CribError, match="started with steps = 4096, not 9999"):
+    with pytest.raises(CribError, match="steps was 4096, not 9999"):
         train(out=first.path, resume=True, steps=9999)
     assert weights(first) == before
     assert train(resume=True).path == second.path

@@ -1,4 +1,4 @@
-"""The loop of `nash` and `afterstate`: one thread plays a batch while another learns from the last."""
+"""The loop of `nash` and `afterstate`: one thread plays a batch while another learns."""
 
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
@@ -15,22 +15,24 @@ from crib_env.checks import Argument, CribError
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Scorer
 from crib_training.learners.protocol import KeepGoing
-from crib_training.recipes.recipe import Recipe
+from crib_training.recipes.recipe import AfterstateRecipe, NashRecipe
 
+Settings = TypeVar("Settings", NashRecipe, AfterstateRecipe)
 Batch = TypeVar("Batch")
 Actor = TypeVar("Actor")
 
 
-class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
-    """Plays each batch with weights one update old, so the result is the same on one thread or two."""
+class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
+    """Plays each batch with weights one update old, so one thread and two give one result."""
 
-    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
+    def __init__(self, recipe: Settings, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):
             raise CribError(
                 f"the {recipe.learner} learner runs on the CPU; leave out ", Argument("device")
             )
         super().__init__()
-        self.recipe, self.steps = recipe, 0
+        self.recipe: Settings = recipe
+        self.steps = 0
         torch.manual_seed(recipe.seed)
 
     @abstractmethod

@@ -97,7 +97,7 @@ class Batch(NamedTuple):
     targets: Array
 
 
-class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
+class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
     def __init__(self, recipe: AfterstateRecipe, device: str = "cpu") -> None:
         if recipe.observation != "features":
             raise CribError('the afterstate learner needs observation = "features"')
@@ -165,7 +165,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         return {"loss": loss.item()}
 
     def policy(self) -> Scorer:
-        """Return a scorer that rates an action by how it changes the value of the parts it touches."""
+        """Return a scorer that rates an action by the change in value of the parts it touches."""
         lines, piles, outline = self.networks
         heads = [_term(outline, _ACTIONS, _ACTIONS, 1)]
         for network, actions, parts, count in (

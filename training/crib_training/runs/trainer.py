@@ -27,7 +27,7 @@ from crib_training.runs.history import History
 from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
 
 Source = str | os.PathLike[str]
-_LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
+_LEARNERS: dict[str, Callable[[Any, str], Learner]] = {
     "ppo": PpoLearner,
     "nash": NashLearner,
     "afterstate": AfterstateLearner,

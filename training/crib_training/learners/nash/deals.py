@@ -205,7 +205,7 @@ class CribbageDeals(PeggingDeals):
         return replace(self._peg(policy, explore), discards=discards)
 
     def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
-        """Play deals from 0-0, and return the points that each role pegged and scored in the show."""
+        """Play deals from 0-0, and return each role's points from pegging and from the show."""
         self._deal(np.full((self.n, 2), MOST_NEEDED))
         self._discard(policy)
         self._peg(policy, 0.0)

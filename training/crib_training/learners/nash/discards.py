@@ -16,7 +16,7 @@ from crib_training.learners.nash.stakes import DEALER, PONE
 
 @kernel
 def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kept: Array) -> None:
-    """Write each role's points in the show, and its kept ranks. `hands` are bit sets of six cards."""
+    """Write each role's points in the show, and its kept ranks. `hands` are sets of six cards."""
     for deal in range(len(hands)):
         pones = thrown_by(hands[deal, PONE], actions[deal, PONE])
         dealers = thrown_by(hands[deal, DEALER], actions[deal, DEALER])

@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     weights: Array
 
     def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
-        """Split up to `most` random rows into `count` minibatches, each with weights that sum to 1."""
+        """Split up to `most` random rows into `count` minibatches, whose weights each sum to 1."""
         for some in np.array_split(rng.permutation(len(self.rows))[:most], count):
             if len(some):
                 rows, masks, values, deals = (column[np.sort(some)] for column in self)
@@ -109,7 +109,7 @@ class PhaseNetworks(nn.Module):
         return loss.item()
 
 
-class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
+class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
     def __init__(self, recipe: NashRecipe, device: str = "cpu") -> None:
         if recipe.rules.seats != 2:
             raise CribError("the nash learner is for two players; for more, use the recipe quick")
@@ -155,7 +155,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
 
     def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
-        """Return examples for the policy and the critic, and back `returns` up through this turn."""
+        """Return examples for the policy and the critic, and back up `returns` by one turn."""
         learned = actor.critic(turn.seen, turn.unsettled)
         targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
         asked = np.flatnonzero(np.diff(turn.views, prepend=-1))

@@ -98,7 +98,7 @@ class Rollouts(RolloutBuffer):
 
 
 def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Sample legal actions from the softmax of the scores, and return their log probabilities too."""
+    """Sample legal actions by the softmax of the scores, and return their log probabilities."""
     # Transpose, so that each sum runs along the long axis, where NumPy is fast.
     scores = np.where(masks, scores, -np.inf).T.copy()
     scores -= scores.max(axis=0)
