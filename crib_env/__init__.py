@@ -3,25 +3,20 @@
 import gymnasium
 import lazy_loader
 
+from crib_env.ids import EASY_IDS, ENV_IDS, split_id
+
 # The public names are listed in __init__.pyi. They load on use, as some need Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = "0.3.0"
 
-ENV_IDS = (
-    "Cribbage-v0",
-    "CribbageGrid-v0",
-    "CribbageSolitaire-v0",
-    "CribbageSquares-v0",
-    "CribbagePegging-v0",
-)
-
-for _id in ENV_IDS:
+for _id in (*ENV_IDS, *EASY_IDS):
+    _game, _defaults = split_id(_id)
     # Without wrappers `gym.make(id).action_masks()` works; the environment checks order itself.
     gymnasium.register(
         _id,
         entry_point="crib_env.envs.single:CribEnv",
         vector_entry_point="crib_env.envs.vector:CribVectorEnv",
-        kwargs={"env_id": _id},
+        kwargs={"env_id": _game, **_defaults},
         order_enforce=False,
         disable_env_checker=True,
     )

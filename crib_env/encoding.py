@@ -16,7 +16,7 @@ def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
 
     Args:
         view: A view of any game.
-        observation: "raw" or "features".
+        observation: "raw", "features" or "compact".
     """
     return _observe(view, observation)[0][0]
 
@@ -58,7 +58,7 @@ def observation_slices(
 
     Args:
         env: The game's environment id.
-        observation: "raw" or "features".
+        observation: "raw", "features" or "compact".
         **env_args: The game's arguments, such as `players`.
     """
     return make_rules(env, **env_args).slices(observation)

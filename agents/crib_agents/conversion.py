@@ -49,7 +49,7 @@ def from_weights(
         activation: Between layers: "tanh", "relu", "leaky_relu", "elu", "silu", "sigmoid", "gelu",
             or "gelu_tanh", which is JAX's default GELU.
         env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: "raw" or "features". By default, the one whose size the first layer takes.
+        observation: "raw", "features" or "compact". By default, the first layer's size tells.
         layer_norms: For each layer but the last, the (scale, bias) of a LayerNorm between it and
             the activation.
         eps: What those add to the variance: 1e-5 in torch, and 1e-6 in Flax.
@@ -97,7 +97,7 @@ def from_torch(
             `LayerNorm`, `Dropout`, a last `Softmax`, and one kind of activation: `Tanh`, `ReLU`,
             `LeakyReLU`, `ELU`, `SiLU`, `Sigmoid` or `GELU`.
         env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: "raw" or "features". By default, the one whose size the first layer takes.
+        observation: "raw", "features" or "compact". By default, the first layer's size tells.
         sample: Draw by the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """

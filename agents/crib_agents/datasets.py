@@ -182,7 +182,7 @@ def collect(
         env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
         games: The number of episodes.
         seed: Of their cards.
-        observation: "raw" or "features".
+        observation: "raw", "features" or "compact".
         out: A new or empty folder to write as the games are played. The arrays returned are then
             mapped from its files, so they may be larger than memory.
         **arguments: Those of `gym.make`, such as `opponent`.

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from crib_env.arrays import Array
 from crib_env.core.instructions import put_eight_flags
-from crib_env.core.kernel import kernel
+from crib_env.core.kernel import integer, kernel
 
 NO_CARD = -1
 JACK_RANK_INDEX = 10
@@ -119,3 +119,44 @@ def put_flags(out: Array, at: int, count: int, bits: int) -> None:
     for first in range(0, count - 8, 8):
         put_eight_flags(out, at + first, bits >> first)
     put_eight_flags(out, at + count - 8, bits >> count - 8)
+
+
+@kernel
+def read_one_hot(observation: Array, at: int, width: int) -> int:
+    """Return which of `width` flags is set, or -1 if none is."""
+    for place in range(width):
+        if observation[at + place] > 0.5:
+            return place
+    return -1
+
+
+@kernel
+def read_card(observation: Array, at: int) -> int:
+    """Return the card that `put_card` wrote, or NO_CARD."""
+    rank, suit = read_one_hot(observation, at, 13), read_one_hot(observation, at + 13, 4)
+    return NO_CARD if rank < 0 or suit < 0 else 4 * rank + suit
+
+
+@kernel
+def read_cards(observation: Array, at: int, count: int) -> int:
+    """Return the set of up to `count` cards that `put_cards` wrote."""
+    cards = 0
+    for place in range(count):
+        card = read_card(observation, at + place * CARD_WIDTH)
+        cards |= 0 if card == NO_CARD else 1 << card
+    return cards
+
+
+@kernel
+def read_flags(observation: Array, at: int, count: int) -> int:
+    """Return the bits that `put_flags` wrote."""
+    bits = 0
+    for place in range(count):
+        bits |= (1 if observation[at + place] > 0.5 else 0) << place
+    return bits
+
+
+@kernel
+def read_count(value: float, scale: int) -> int:
+    """Return the whole number that an observation shows divided by `scale`."""
+    return integer(value * scale + 0.5)

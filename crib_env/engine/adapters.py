@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from crib_env.checks import CribError, check_choice
@@ -25,10 +23,6 @@ def require_reset(episodes: Episodes) -> Episodes:
     if not episodes.running:
         raise NeedsReset
     return episodes
-
-
-def unit_box(size: int) -> spaces.Box:
-    return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
 def check_render_mode(mode: str | None) -> str | None:

@@ -55,7 +55,7 @@ class Episodes:
         env_id: str,
         n: int,
         observation: str = "raw",
-        illegal_action: str = "forfeit",
+        illegal_action: str | None = None,
         skip_forced: bool = False,
         num_threads: int = 1,
         **arguments: Any,
@@ -79,9 +79,7 @@ class Episodes:
         self.observation_size = self.rules.observation_sizes[observation]
         self._shape = n, self.observation_size
         self.batch = GameBatch(self.rules, n)
-        self.batch.games["skip_forced"] = self._skips_forced = check_flag(
-            "skip_forced", skip_forced
-        )
+        self.batch.games["skip_forced"] = self.skips_forced = check_flag("skip_forced", skip_forced)
         if "reward" not in own:
             reward = check_choice(
                 "reward", arguments.get("reward", "points"), ("points", "expected")
@@ -179,7 +177,7 @@ class Episodes:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._check_out(observations)
         # A state holds one deal ahead, and with both of these a deal may pass without a step.
-        if self.phase == "peg" and self._skips_forced and len(getattr(set_up, "deals", ())) > 1:
+        if self.phase == "peg" and self.skips_forced and len(getattr(set_up, "deals", ())) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # With a phase delegated or forced moves skipped, a game may hold no decision.
         for _ in range(_MAX_SKIPS):

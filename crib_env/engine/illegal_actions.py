@@ -8,27 +8,31 @@ from crib_env.arrays import Array
 from crib_env.checks import IllegalMove, check_choice
 from crib_env.core.state import FORFEIT, SUBSTITUTE
 
+_ADVICE = {
+    "substitute": "A random legal action is played instead, now and later. To avoid that, train "
+    "with crib_training.CribPolicy or MaskablePPO, or choose among the actions in "
+    'info["action_mask"]. To silence this warning, pass illegal_action="substitute".',
+    "forfeit": "The game is forfeited. Choose among the actions that the mask allows, as "
+    'MaskablePPO does, or pass illegal_action="substitute".',
+}
+
 
 class IllegalActionRule:
-    def __init__(self, illegal_action: str) -> None:
-        self.ruling = check_choice(
-            "illegal_action", illegal_action, ("forfeit", "substitute", "raise")
-        )
-        self._warned = False
+    """Applies `illegal_action`. None is "substitute" with a warning: nobody asked for it."""
+
+    def __init__(self, illegal_action: str | None) -> None:
+        choices = "substitute", "forfeit", "raise"
+        chosen = "substitute" if illegal_action is None else illegal_action
+        self.ruling = check_choice("illegal_action", chosen, choices)
+        self._must_warn = illegal_action != "substitute"
 
     def replace(self, action: int, mask: Array, where: str = "") -> int:
-        """The order to give the compiled step in place of an illegal action."""
-        if self.ruling == "substitute":
-            return SUBSTITUTE
-        legal = np.flatnonzero(mask).tolist()
-        problem = f"action {action} is not legal{where}; the legal actions are {legal}"
-        if self.ruling == "raise":
-            raise IllegalMove(problem)
-        if not self._warned:
-            self._warned = True
-            warnings.warn(
-                f"{problem}. The game is forfeited. Choose among the actions that the mask allows, "
-                'as MaskablePPO does, or pass illegal_action="substitute".',
-                stacklevel=2,
-            )
-        return FORFEIT
+        """Return the order to give the compiled step in place of an illegal action."""
+        if self._must_warn:
+            legal = np.flatnonzero(mask).tolist()
+            problem = f"action {action} is not legal{where}; the legal actions are {legal}"
+            if self.ruling == "raise":
+                raise IllegalMove(problem)
+            self._must_warn = False
+            warnings.warn(f"{problem}. {_ADVICE[self.ruling]}", stacklevel=2)
+        return SUBSTITUTE if self.ruling == "substitute" else FORFEIT

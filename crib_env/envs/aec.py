@@ -15,10 +15,10 @@ from crib_env.engine.adapters import (
     check_render_mode,
     render,
     require_reset,
-    unit_box,
 )
 from crib_env.engine.episodes import SELF
 from crib_env.engine.one_episode import OneEpisode
+from crib_env.engine.spaces import unit_box
 from crib_env.views import PeggingView, View
 
 

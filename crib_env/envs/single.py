@@ -15,9 +15,9 @@ from crib_env.engine.adapters import (
     check_render_mode,
     render,
     require_reset,
-    unit_box,
 )
 from crib_env.engine.one_episode import OneEpisode
+from crib_env.engine.spaces import observation_space
 from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
 
@@ -37,8 +37,8 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     Points as they are scored, less the other side's; or ±1 at the end with `reward="win"`.
 
     ## Arguments
-    `observation` ("raw" or "features"), `illegal_action` ("forfeit", "substitute" or "raise"),
-    `uniform_info`, `render_mode`, and each game's own, all of which docs/environments.md lists.
+    `observation` ("raw", "features" or "compact"), `illegal_action` ("substitute", "forfeit" or
+    "raise"), `uniform_info`, `render_mode`, and each game's own: see docs/environments.md.
     """
 
     metadata = METADATA
@@ -53,7 +53,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         self._uniform_info = check_flag("uniform_info", uniform_info)
         self.render_mode = check_render_mode(render_mode)
         self.episodes = OneEpisode(env_id, **arguments)
-        self.observation_space = unit_box(self.episodes.observation_size)
+        self.observation_space = observation_space(self.episodes)
         self.action_space = spaces.Discrete(self.episodes.rules.n_actions)
 
     def reset(

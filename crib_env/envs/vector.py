@@ -16,9 +16,9 @@ from crib_env.engine.adapters import (
     check_render_mode,
     render,
     require_reset,
-    unit_box,
 )
 from crib_env.engine.episodes import Episodes, read_actions
+from crib_env.engine.spaces import observation_space
 from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
 
@@ -63,7 +63,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         self.render_mode = check_render_mode(render_mode)
         self.episodes = Episodes(env_id, num_envs, **arguments)
         self.num_envs = self.episodes.n
-        self.single_observation_space = unit_box(self.episodes.observation_size)
+        self.single_observation_space = observation_space(self.episodes)
         self.single_action_space = spaces.Discrete(self.episodes.rules.n_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

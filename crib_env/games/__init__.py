@@ -10,6 +10,7 @@ from crib_env.core.cribbage.rules import SOURCES
 from crib_env.core.solitaire.common import SCORE_SCALE
 from crib_env.games.base import MAX_TARGET, OBSERVATION_VERSION, OBSERVATIONS, Rules
 from crib_env.games.states import Scoresheets, phases_of, seats_to_move, were_forfeited
+from crib_env.ids import split_id
 from crib_env.views import AnyView, SolitaireView, View
 
 __all__ = [
@@ -39,8 +40,7 @@ _DESCRIPTIONS = {
 
 
 def rules_class(env: str) -> type[Rules]:
-    plain = env.removeprefix("crib_env:") if isinstance(env, str) else env
-    module, name = _DESCRIPTIONS[check_choice("environment", plain, _DESCRIPTIONS)]
+    module, name = _DESCRIPTIONS[check_choice("environment", split_id(env)[0], _DESCRIPTIONS)]
     return getattr(import_module(f"crib_env.games.{module}"), name)
 
 

@@ -13,6 +13,7 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError, IllegalMove, brief, check_choice, check_options
 from crib_env.core.batch import Loops, loops
 from crib_env.core.kernel import Struct
+from crib_env.core.restoring import expander
 from crib_env.core.sampling import sampler
 from crib_env.core.single import Mover, mover
 from crib_env.core.state import START, Shapes, starts
@@ -20,9 +21,11 @@ from crib_env.events import Event, EventLog
 from crib_env.views import Move, impossible
 
 MAX_TARGET = 1000
-OBSERVATIONS = ("raw", "features")
+OBSERVATIONS = ("raw", "features", "compact")
 OBSERVATION_VERSION = 1
 """Stored in agent files. It changes if the meaning of any observation's entry does."""
+
+_ONLY_FOR_TRAINING = ("episode", "reward", "start_scores")
 
 Options = tuple[tuple[Move, ...], Sequence[int]]
 """Legal moves, and for each the code that the compiled step takes."""
@@ -65,6 +68,11 @@ class Rules(ABC):
     @property
     def arguments(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def rule_arguments(self) -> dict[str, Any]:
+        """The arguments that change the game itself, without those that only shape its training."""
+        return {k: v for k, v in self.arguments.items() if k not in _ONLY_FOR_TRAINING}
 
     @property
     def loops(self) -> Loops:
@@ -203,14 +211,14 @@ class Rules(ABC):
 
     # Observations
 
-    @abstractmethod
-    def _shapes(self) -> tuple[Shapes, Shapes]:
-        """The raw parts, and those that "features" adds."""
+    def _shapes(self) -> tuple[Shapes, Shapes, Shapes]:
+        """Return the raw parts, those that "features" adds to them, and the compact parts."""
+        return self.core.RAW_SHAPES, self.core.FEATURE_SHAPES, self.core.COMPACT_SHAPES
 
     def shapes(self, observation: str) -> Shapes:
-        raw, features = self._shapes()
-        is_raw = check_choice("observation", observation, OBSERVATIONS) == "raw"
-        return raw if is_raw else raw | features
+        raw, features, compact = self._shapes()
+        by_kind = {"raw": raw, "features": raw | features, "compact": compact}
+        return by_kind[check_choice("observation", observation, OBSERVATIONS)]
 
     def slices(self, observation: str) -> dict[str, slice]:
         shapes = self.shapes(observation)
@@ -234,6 +242,29 @@ class Rules(ABC):
         seats = games["to_move"][rows] if seats is None else seats
         self.loops.observe(games, rows, seats, observations, masks)
         return observations, masks
+
+    def expand(self, observations: Array) -> tuple[Array, Array] | None:
+        """Work out the "features" and "compact" forms of a batch of raw or "features" observations.
+
+        Compact observations stand for both forms. Returns None if the rows are not this game's
+        observations, as when a wrapper has changed them.
+        """
+        given, sizes = np.ascontiguousarray(observations, np.float32), self.observation_sizes
+        if given.ndim != 2 or given.shape[1] not in sizes.values():
+            return None
+        if given.shape[1] == sizes["compact"]:
+            best = given[:, : self.n_actions].max(axis=1)
+            is_sound = given.min() >= 0 and given.max() <= 1 and (best == best.round()).all()
+            return (given, given) if is_sound else None
+        features = np.zeros((len(given), sizes["features"]), np.float32)
+        compact = np.zeros((len(given), sizes["compact"]), np.float32)
+        scratch = np.frombuffer(bytearray(self._blank_state), self.core.STATE)
+        is_sound = expander(self.core)(scratch, given, sizes["raw"], features, compact)
+        return (features, compact) if is_sound else None
+
+    @cached_property
+    def _blank_state(self) -> bytes:
+        return self.new_states(1).tobytes()
 
     # Moves
 

@@ -16,7 +16,12 @@ from crib_env.core.batch import Loops, loops, pick_for_games
 from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.moves import cards_moved
-from crib_env.core.cribbage.observation import FEATURE_SHAPES, put_hidden, raw_shapes
+from crib_env.core.cribbage.observation import (
+    FEATURE_SHAPES,
+    compact_shapes,
+    put_hidden,
+    raw_shapes,
+)
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK, put_results
 from crib_env.core.kernel import Struct
@@ -171,8 +176,8 @@ class Cribbage(Rules):
         put_hidden(games, states)
         return states
 
-    def _shapes(self) -> tuple[Shapes, Shapes]:
-        return raw_shapes(self.players), FEATURE_SHAPES
+    def _shapes(self) -> tuple[Shapes, Shapes, Shapes]:
+        return raw_shapes(self.players), FEATURE_SHAPES, compact_shapes(self.players)
 
     options = staticmethod(card_options)
 

@@ -19,7 +19,6 @@ from crib_env.core.cribbage import pegging_game
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
-from crib_env.core.state import Shapes
 from crib_env.events import Event, EventLog
 from crib_env.games.base import Rules
 from crib_env.games.cribbage import Cribbage
@@ -174,9 +173,6 @@ class Pegging(Rules):
         """For each seat, how many of each rank it holds, over 4."""
         held = np.bitwise_count(games["hands"][:, :2, None] >> 4 * np.arange(13) & 15)
         return held.reshape(len(games), 26) * np.float32(0.25)
-
-    def _shapes(self) -> tuple[Shapes, Shapes]:
-        return pegging_game.RAW_SHAPES, pegging_game.FEATURE_SHAPES
 
     def read_move(self, move: Any) -> Move:
         return parse_ranks([move] if isinstance(move, Integral | Card) else move)

@@ -14,7 +14,6 @@ from crib_env.core.cards import NO_CARD
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
-from crib_env.core.state import Shapes
 from crib_env.events import Event, EventLog
 from crib_env.games.base import Rules, SetUp
 from crib_env.games.solitaire_events import read_event
@@ -114,9 +113,6 @@ class Solitaire(Rules):
 
     def move_of_key(self, key: int) -> Move:
         return self.places[key]
-
-    def _shapes(self) -> tuple[Shapes, Shapes]:
-        return self.core.RAW_SHAPES, self.core.FEATURE_SHAPES
 
 
 def card_or_none(index: int) -> Card | None:

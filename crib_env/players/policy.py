@@ -165,7 +165,7 @@ def from_policy(
     Args:
         fn: Takes a float32 array of observations and a bool array of masks, one row a game.
         env: The game's environment id.
-        observation: What `fn` is shown: "raw" or "features".
+        observation: What `fn` is shown: "raw", "features" or "compact".
         sample: Whether to draw each move, in place of taking the best legal action. Unless it is
             given, probabilities are drawn from and scores are not.
         output: What `fn` returns: "scores", which are logits, or "probabilities", which are

@@ -8,6 +8,17 @@ from crib_training.runs.seeds import Experiment, train_seeds  # noqa: E402
 from crib_training.runs.trainer import train  # noqa: E402
 from crib_training.sb3.callback import CurveCallback  # noqa: E402
 from crib_training.sb3.export import to_agent  # noqa: E402
+from crib_training.sb3.policy import CribPolicy  # noqa: E402
+from crib_training.sb3.q_policy import CribQPolicy  # noqa: E402
 from crib_training.sb3.vec_env import make_vec_env  # noqa: E402
 
-__all__ = ["CurveCallback", "Experiment", "make_vec_env", "to_agent", "train", "train_seeds"]
+__all__ = [
+    "CribPolicy",
+    "CribQPolicy",
+    "CurveCallback",
+    "Experiment",
+    "make_vec_env",
+    "to_agent",
+    "train",
+    "train_seeds",
+]

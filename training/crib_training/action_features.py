@@ -48,6 +48,8 @@ class Head:
     centres: Array
     knots: tuple[tuple[int, float], ...]
     """Pairs of an input's index and a threshold from `Group.knots`."""
+    output_gain: float = 1.0
+    """Multiplies the score, so that an optimiser with small steps can move it far."""
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:

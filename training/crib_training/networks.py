@@ -5,14 +5,11 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-from numba.core.codegen import get_host_cpu_features
 from torch import Tensor, nn
 
 from crib_env.arrays import Array
 from crib_env.players.networks import Mlp, Scorer
 from crib_training.action_features import Head
-
-_TRAINING_DTYPE = torch.bfloat16 if "+avx512bf16" in get_host_cpu_features() else torch.float32
 
 
 def layers(sizes: Sequence[int]) -> nn.Sequential:
@@ -29,7 +26,7 @@ class HeadNetwork(nn.Module):
 
     def __init__(self, head: Head, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.features = head.features
+        self.features, self.output_gain = head.features, head.output_gain
         self.first = nn.Linear(head.features.width, max(hidden[0] - len(head.knots), 1))
         self.rest = layers([self.first.out_features + len(head.knots), *hidden[1:], 1])
         self.gains: Tensor
@@ -50,14 +47,15 @@ class HeadNetwork(nn.Module):
         return torch.cat([weight, self.ramps]), torch.cat([bias, bias.new_ones(len(self.ramps))])
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
+        scores = self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
+        return scores if self.output_gain == 1 else self.output_gain * scores
 
-    def forward_bf16(self, inputs: Array) -> Tensor:
-        """Compute `forward` faster and less precisely, for training on the CPU."""
-        return forward_bf16([self.first_layer(), *weights_of(self.rest)], torch.from_numpy(inputs))
+    def of_array(self, inputs: Array) -> Tensor:
+        return self(torch.from_numpy(inputs))
 
     def to_mlp(self) -> Mlp:
-        every = self.first_layer(), *weights_of(self.rest)
+        *hidden, (weight, bias) = self.first_layer(), *weights_of(self.rest)
+        every = *hidden, (self.output_gain * weight, self.output_gain * bias)
         return Mlp(tuple(to_numpy(*layer) for layer in every), "relu")
 
 
@@ -65,19 +63,15 @@ def weights_of(network: nn.Sequential) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
 
 
-def forward_bf16(weights: Sequence[tuple[Tensor, Tensor]], inputs: Tensor) -> Tensor:
-    """Run ReLU layers with one output, the hidden ones in bfloat16 if the processor has it.
-
-    Torch compiles a bfloat16 kernel for each new shape, so the rows are padded to a multiple of
-    256.
-    """
-    rows = len(inputs)
-    values = torch.empty(rows + -rows % 256, inputs.shape[1], dtype=_TRAINING_DTYPE)
-    values[:rows], values[rows:] = inputs, 0
-    for weight, bias in weights[:-1]:
-        values = nn.functional.linear(values, weight.to(values), bias.to(values)).relu_()
-    weight, bias = weights[-1]
-    return (values.float().mv(weight[0]) + bias)[:rows]
+def score_actions(heads: Iterable[HeadNetwork], seen: Array, legal: Array, fill: float) -> Tensor:
+    """Return a score for each row and action, with `fill` for the actions that are not legal."""
+    weights = next(iter(heads)).first.weight
+    scores = weights.new_full(legal.shape, fill)
+    for head in heads:
+        rows, actions, inputs = map(torch.from_numpy, head.features.gather(seen, legal))
+        if len(rows):
+            scores[rows, actions] = head(inputs.to(weights))
+    return scores
 
 
 def to_scorer(heads: Iterable[HeadNetwork]) -> Scorer:

@@ -9,14 +9,28 @@ from crib_env.core.cards import (
     put_card,
     put_cards,
     put_set,
+    read_card,
+    read_cards,
+    read_count,
+    read_one_hot,
     throw_count,
     thrown_by,
 )
+from crib_env.core.compact import centred, compare_with_best
 from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
-from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, PEG, legal, side_of, sides, unseen_by
-from crib_env.core.kernel import Struct, integer, kernel
-from crib_env.core.pegging import peg_points
-from crib_env.core.scoring import hand_total
+from crib_env.core.cribbage.rules import (
+    DISCARD,
+    LAY_CARD,
+    LAY_RANK,
+    PEG,
+    legal,
+    side_of,
+    sides,
+    unseen_by,
+)
+from crib_env.core.kernel import Struct, flag, integer, kernel, outlined_kernel
+from crib_env.core.pegging import NOBODY, peg_points, pushed
+from crib_env.core.scoring import hand_total, score_hand
 from crib_env.core.state import Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
@@ -48,6 +62,24 @@ FEATURE_SHAPES: Shapes = {
     "mean_reply": (13,),
 }
 
+
+def compact_shapes(players: int) -> Shapes:
+    return {
+        "worth": (LAY_CARD,),
+        "phase": (2,),
+        "needed": (3,),
+        "count": (1,),
+        "best": (1,),
+        "hand_points": (1,),
+        "crib_points": (1,),
+        "dealer": (players,),
+        "left": (players,),
+    }
+
+
+_, _PHASE, _NEEDED, _COUNT, _BEST, _HAND_POINTS, _CRIB_POINTS, _DEALER, *_ = starts(
+    compact_shapes(2)
+)
 PHASE, DEALER, SCORES, NEEDED, TARGET, HAND, RANKS, *_later = starts(raw_shapes(2))
 DISCARDED, STARTER, COUNT, LEFT, GOS, PLAYS, _ = _later
 MEAN_HAND, MEAN_CRIB, POINTS, MEAN_REPLY, _ = starts(FEATURE_SHAPES)
@@ -55,7 +87,10 @@ MEAN_HAND, MEAN_CRIB, POINTS, MEAN_REPLY, _ = starts(FEATURE_SHAPES)
 
 @kernel
 def observe(game: Struct, seat: int, out: Array) -> None:
-    """Fill a zeroed observation, with features if it has room for them."""
+    """Fill a zeroed observation. Its length says whether it is compact, raw or with features."""
+    if len(out) < PLAYS:
+        _observe_compactly(game, seat, out)
+        return
     out[PHASE + game.phase] = 1
     out[DEALER + _from(game, seat, game.dealer)] = 1
     side = side_of(game, seat)
@@ -122,6 +157,87 @@ def put_rank_features(game: Struct, out: Array) -> None:
         ranks &= ranks - 1
         out[rank] = peg_points(game.pile, game.count, rank) / 16
         out[13 + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))
+
+
+@outlined_kernel
+def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
+    out[_PHASE + game.phase] = 1
+    side = side_of(game, seat)
+    for place in range(sides(game)):
+        out[_NEEDED + place] = min(game.target - game.scores[side], 121) * (1 / 121)
+        side = side + 1 if side + 1 < sides(game) else 0
+    out[_DEALER + _from(game, seat, game.dealer)] = 1
+    out[_BEST] = out[_CRIB_POINTS] = 0.5
+    if game.phase == PEG:
+        out[_COUNT] = game.count * (1 / 31)
+        out[_HAND_POINTS] = score_hand(game.kept[seat], game.starter, flag(False)) / 29
+        out[_CRIB_POINTS] = centred(crib_worth(game, seat, game.thrown[seat]) / CRIB_SCALE, 12.0)
+        for other in range(game.players):
+            out[_DEALER + game.players + _from(game, seat, other)] = game.left[other] * 0.25
+    if game.to_move != seat:
+        return
+    if game.phase == DISCARD:
+        hand, unseen = game.hands[seat], unseen_by(game, seat)
+        for action in range(throw_count(hand)):
+            thrown = thrown_by(hand, action)
+            mean_hand = hand_total(hand ^ thrown, unseen) / popcount(unseen)
+            out[action] = mean_hand + crib_worth(game, seat, thrown) / CRIB_SCALE
+    else:
+        put_rank_worths(game, out[LAY_RANK:])
+    out[_BEST] = centred(compare_with_best(out, legal(game)), 24.0)
+
+
+@kernel
+def put_rank_worths(game: Struct, out: Array) -> None:
+    """For each rank that the seat to move can lay, write its points less the mean reply."""
+    ranks, unseen = legal(game) >> LAY_RANK, unseen_by(game, game.to_move)
+    while ranks:
+        rank = lowest_bit(ranks)
+        ranks &= ranks - 1
+        reply = reply_after(game, rank, unseen) / popcount(unseen)
+        out[rank] = peg_points(game.pile, game.count, rank) - reply
+
+
+@kernel
+def restore(game: Struct, seen: Array) -> bool:
+    """Fill a state from a raw observation, as seat 0's. Return False if its cards do not add up."""
+    game.phase = PEG if seen[PHASE + PEG] > 0.5 else DISCARD
+    game.dealer = max(read_one_hot(seen, DEALER, game.players), 0)
+    game.target = max(read_count(seen[TARGET], 1000), 1)
+    for side in range(3):
+        game.scores[side] = read_count(seen[SCORES + side], game.target)
+    game.hands[0] = game.kept[0] = read_cards(seen, HAND, 6)
+    game.thrown[0], game.starter = read_cards(seen, DISCARDED, 2), read_card(seen, STARTER)
+    restore_counts(game, seen, COUNT, LEFT, GOS)
+    for age in range(4 * game.players - 1, -1, -1):
+        at = PLAYS + age * PLAY_WIDTH
+        card = read_card(seen, at)
+        if card != NO_CARD:
+            seat = max(read_one_hot(seen, at + CARD_WIDTH, game.players), 0)
+            restore_play(game, seat, card, seen[at + PLAY_WIDTH - 1] > 0.5)
+    cards, dealt = popcount(game.kept[0]), 6 if game.players == 2 else 5
+    game.to_move = 0 if game.phase == PEG or cards == dealt else NOBODY
+    return cards == 4 or (game.phase == DISCARD and cards == dealt)
+
+
+@kernel
+def restore_counts(game: Struct, seen: Array, count: int, left: int, gos: int) -> None:
+    """Restore the count, cards left and gos from these places, and clear the cards laid."""
+    game.count = max(read_one_hot(seen, count, 32), 0)
+    game.pile = game.laid = game.n_plays = 0
+    for seat in range(game.players):
+        game.left[seat] = read_count(seen[left + seat], 4)
+        game.go_at[seat] = read_count(seen[gos + seat], 31)
+
+
+@kernel
+def restore_play(game: Struct, seat: int, card: int, is_in_count: bool) -> None:
+    game.plays[game.n_plays, 0], game.plays[game.n_plays, 1] = seat, card
+    game.n_plays += 1
+    game.laid |= 1 << card
+    game.kept[seat] |= 1 << card
+    if is_in_count:
+        game.pile = pushed(game.pile, card >> 2)
 
 
 @kernel

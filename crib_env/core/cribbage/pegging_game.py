@@ -5,17 +5,31 @@ apart: nothing that a player sees or does depends on one.
 """
 
 from crib_env.arrays import Array
-from crib_env.core.cards import FULL_DECK_BITS, NO_CARD, lowest_bit, of_rank
+from crib_env.core.cards import (
+    FULL_DECK_BITS,
+    NO_CARD,
+    lowest_bit,
+    of_rank,
+    popcount,
+    read_count,
+    read_one_hot,
+)
+from crib_env.core.compact import centred, compare_with_best
 from crib_env.core.cribbage import rules
 from crib_env.core.cribbage.baselines import peg
-from crib_env.core.cribbage.observation import put_rank_features
+from crib_env.core.cribbage.observation import (
+    put_rank_features,
+    put_rank_worths,
+    restore_counts,
+    restore_play,
+)
 from crib_env.core.cribbage.rules import LAY_RANK, PEG, STATE, returns
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_card
 from crib_env.core.state import HEURISTIC, Shapes, starts
 
-__all__ = ["STATE", "baseline", "init", "legal", "observe", "returns", "step"]
+__all__ = ["STATE", "baseline", "init", "legal", "observe", "restore", "returns", "step"]
 
 PLAY_WIDTH = 13 + 2 + 1
 """A card laid: its rank, whose it is, and whether it is in the present count."""
@@ -28,6 +42,8 @@ RAW_SHAPES: Shapes = {
     "plays": (8, PLAY_WIDTH),
 }
 FEATURE_SHAPES: Shapes = {"points": (13,), "mean_reply": (13,)}
+COMPACT_SHAPES: Shapes = {"worth": (13,), "dealer": (2,), "left": (2,), "count": (1,), "best": (1,)}
+_, _DEALER, _LEFT, _COUNT, _BEST, _ = starts(COMPACT_SHAPES)
 DEALER, RANKS, COUNT, LEFT, GOS, PLAYS, FEATURES = starts(RAW_SHAPES)
 
 
@@ -67,7 +83,10 @@ def baseline(game: Struct, player: int) -> int:
 
 @kernel
 def observe(game: Struct, seat: int, out: Array) -> None:
-    """Fill a zeroed observation. It holds every card laid, in order, so recall is perfect."""
+    """Fill a zeroed observation. A raw one holds every card laid, so recall is perfect."""
+    if len(out) < FEATURES:
+        _observe_compactly(game, seat, out)
+        return
     out[DEALER + (game.dealer ^ seat)] = 1
     cards = game.hands[seat]
     while cards:
@@ -84,3 +103,36 @@ def observe(game: Struct, seat: int, out: Array) -> None:
         out[at + PLAY_WIDTH - 1] = game.pile >> 4 * age != 0
     if len(out) > FEATURES and game.to_move == seat:
         put_rank_features(game, out[FEATURES:])
+
+
+@kernel
+def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
+    out[_DEALER + (game.dealer ^ seat)] = 1
+    out[_COUNT], out[_BEST] = game.count * (1 / 31), 0.5
+    for other in range(2):
+        out[_LEFT + (other ^ seat)] = game.left[other] * 0.25
+    if game.to_move == seat:
+        put_rank_worths(game, out)
+        out[_BEST] = centred(compare_with_best(out, legal(game)), 12.0)
+
+
+@kernel
+def restore(game: Struct, seen: Array) -> bool:
+    """Fill a state from a raw observation, as seat 0's. Return False if the deck cannot give it."""
+    game.phase, game.starter, game.to_move = PEG, NO_CARD, 0
+    game.dealer, game.hands[0], game.thrown[0] = integer(seen[DEALER + 1] > 0.5), 0, 0
+    restore_counts(game, seen, COUNT, LEFT, GOS)
+    for age in range(7, -1, -1):
+        at = PLAYS + age * PLAY_WIDTH
+        rank = read_one_hot(seen, at, 13)
+        if rank >= 0:
+            free = of_rank(game.deck & ~game.laid, rank)
+            if not free:
+                return False
+            seat = integer(seen[at + 14] > 0.5)
+            restore_play(game, seat, lowest_bit(free), seen[at + PLAY_WIDTH - 1] > 0.5)
+    for rank in range(13):
+        for _ in range(read_count(seen[RANKS + rank], 4)):
+            free = of_rank(game.deck & ~game.laid & ~game.hands[0], rank)
+            game.hands[0] |= free & -free
+    return popcount(game.hands[0]) <= 4

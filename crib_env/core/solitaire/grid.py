@@ -17,8 +17,21 @@ Any four rows in a row differ modulo 4, and so do columns. So a place is stored 
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.core.cards import CARD_WIDTH, NO_CARD, lowest_bit, pips, popcount, put_card, put_set
-from crib_env.core.kernel import Struct, integer, kernel
+from crib_env.core.cards import (
+    CARD_WIDTH,
+    NO_CARD,
+    lowest_bit,
+    pips,
+    popcount,
+    put_card,
+    put_set,
+    read_card,
+    read_count,
+    read_flags,
+    read_one_hot,
+)
+from crib_env.core.compact import centred, compare_with_best
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import peg_points, pile_size, pushed, reply_total
 from crib_env.core.solitaire import common, lines
 from crib_env.core.solitaire.common import (
@@ -81,6 +94,15 @@ RAW_SHAPES: Shapes = {
     "score": (1,),
 }
 FEATURE_SHAPES: Shapes = {"gains": (ACTIONS, 3)}
+COMPACT_SHAPES: Shapes = {
+    "worth": (ACTIONS,),
+    "owed": (3,),
+    "turn": (1,),
+    "round": (1,),
+    "best": (1,),
+    "lines": (2,),
+}
+_, _OWED, _TURN, _ROUND, _BEST, _LINES, _ = starts(COMPACT_SHAPES)
 CARD, CELLS, EXTENT, OWED, COUNTS, PILES, SEEN, *_later = starts(RAW_SHAPES | FEATURE_SHAPES)
 TURN, ROUND, SCORE, GAINS, _ = _later
 
@@ -181,6 +203,9 @@ def baseline(game: Struct, player: int) -> int:
 
 @kernel
 def observe(game: Struct, seat: int, out: Array) -> None:
+    if len(out) < GAINS:
+        _observe_compactly(game, out)
+        return
     lines.put_cells(game, out, CELLS)
     for line in range(14):
         out[EXTENT + line] = game.extent >> line & 1
@@ -212,15 +237,62 @@ def _put_features(game: Struct, out: Array) -> None:
         if action < FIRST_PILE:
             lines.put_gains(game, CELL_OF[action], integer(SHORT_LINES), cards, gains)
             continue
-        pile = action - FIRST_PILE
-        points, ranks, count = pile_after(game, pile, game.card >> 2)
-        before = reply_total(game.piles[pile], game.counts[pile], cards) / popcount(cards)
-        after = (
-            reply_total(ranks, count, cards) / popcount(cards) if game.pile_sizes[pile] < 4 else 0
-        )
-        gains[0] = lines.scaled(float(points))
+        points, before, after = _pile_gains(game, action - FIRST_PILE, cards)
+        gains[0] = lines.scaled(points)
         gains[1] = lines.scaled(points - before)
         gains[2] = lines.scaled(points - before + after)
+
+
+@kernel
+def _pile_gains(game: Struct, pile: int, cards: int) -> tuple[float, float, float]:
+    """Return the card's points on a pile, and the mean points of `cards` before and after it."""
+    points, ranks, count = pile_after(game, pile, game.card >> 2)
+    before = reply_total(game.piles[pile], game.counts[pile], cards) / popcount(cards)
+    after = reply_total(ranks, count, cards) / popcount(cards) if game.pile_sizes[pile] < 4 else 0.0
+    return float(points), before, after
+
+
+@outlined_kernel
+def _observe_compactly(game: Struct, out: Array) -> None:
+    allowed = actions = 0 if game.over else legal(game)
+    while actions:
+        action = lowest_bit(actions)
+        actions &= actions - 1
+        if action < FIRST_PILE:
+            out[action] = lines.gain_when_filled(game, CELL_OF[action], integer(SHORT_LINES))
+        else:
+            points, before, after = _pile_gains(game, action - FIRST_PILE, unseen(game))
+            out[action] = points - before + after
+    out[_BEST] = centred(compare_with_best(out, allowed), 16.0)
+    out[_OWED], out[_OWED + 1], out[_OWED + 2] = game.owed[0], game.owed[1], game.owed[2] / 3
+    out[_TURN], out[_ROUND] = placed(game) / TURNS, game.round
+    if not game.over:
+        lines.put_prospects(game, integer(SHORT_LINES), out[_LINES:])
+
+
+@kernel
+def restore(game: Struct, seen: Array) -> bool:
+    """Fill a state from a raw observation. Return False if it cannot be one."""
+    lines.restore_cells(game, seen, CELLS)
+    game.card, game.seen = read_card(seen, CARD), read_flags(seen, SEEN, 52)
+    game.over, game.round = game.card == NO_CARD, read_count(seen[ROUND], 1)
+    game.turn = TURNS * game.round + read_count(seen[TURN], TURNS)
+    game.score = read_count(seen[SCORE], SCORE_SCALE)
+    game.adjacent, game.extent, game.within = 0, 0, (1 << 49) - 1
+    extent = read_flags(seen, EXTENT, 14)
+    for place in range(49):
+        is_inside = extent >> place // 7 & extent >> 7 + place % 7 & 1
+        if place == CENTRE or (is_inside and game.cells[CELL_OF[place]] != NO_CARD):
+            _occupy(game, place)
+    game.owed[2] = read_count(seen[OWED + 2], 3)
+    for pile in range(2):
+        game.owed[pile] = read_count(seen[OWED + pile], 1)
+        game.counts[pile], game.piles[pile] = read_count(seen[COUNTS + pile], 31), 0
+        game.pile_sizes[pile] = placed(game) // 5 + 1 - game.owed[pile]
+        for age in range(4):
+            stored = read_one_hot(seen, PILES + 52 * pile + 13 * age, 13) + 1
+            game.piles[pile] |= stored << 4 * age
+    return game.cells[15] == NO_CARD and (game.over or unseen(game) != 0)
 
 
 @kernel

@@ -15,6 +15,7 @@ from crib_env.core.cards import (
     of_suit,
     popcount,
     put_card,
+    read_card,
 )
 from crib_env.core.kernel import Struct, flag, integer, kernel
 from crib_env.core.scoring import (
@@ -36,6 +37,7 @@ LINE_FIELDS = [
 ]
 GAIN_SCALE = 64
 """A feature shows a gain as 0.5 + gain / GAIN_SCALE: two lines cannot gain or lose half that."""
+PROSPECT_SCALE = 128
 _AS_HAND = flag(False)
 
 
@@ -112,17 +114,47 @@ def put_cells(game: Struct, out: Array, at: int) -> None:
 
 
 @kernel
+def restore_cells(game: Struct, seen: Array, at: int) -> None:
+    """Restore the cells and lines that `put_cells` wrote."""
+    clear(game)
+    for cell in range(16):
+        game.card = read_card(seen, at + cell * CARD_WIDTH)
+        if game.card != NO_CARD:
+            place(game, cell)
+
+
+@kernel
+def gain_when_filled(game: Struct, cell: int, short_lines: int) -> float:
+    """Return what the card adds to a cell's row and column, once random cards have filled them."""
+    gain = 0.0
+    for line in (cell >> 2, 4 + (cell & 3)):
+        before, short = game.lines[line], short_lines >> line & 1 == 1
+        gain += _filled_mean(before | 1 << game.card, short) - _filled_mean(before, short)
+    return gain
+
+
+@kernel
+def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
+    """Write the lines' mean points as they stand, and once random cards have filled them."""
+    now = filled = 0.0
+    for line in range(8):
+        short = short_lines >> line & 1 == 1
+        now += starter_mean(game.lines[line], short, FULL_DECK_BITS ^ game.seen)
+        filled += _filled_mean(game.lines[line], short)
+    out[0], out[1] = min(now / PROSPECT_SCALE, 1.0), min(filled / PROSPECT_SCALE, 1.0)
+
+
+@kernel
 def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array) -> None:
     """A cell's three features: its gain now, over the starters, and once the lines are filled."""
-    by_starter = when_filled = 0.0
+    by_starter = 0.0
     for line in (cell >> 2, 4 + (cell & 3)):
         before, short = game.lines[line], short_lines >> line & 1 == 1
         after = before | 1 << game.card
         by_starter += starter_mean(after, short, unseen) - starter_mean(before, short, unseen)
-        when_filled += _filled_mean(after, short) - _filled_mean(before, short)
     out[0] = scaled(float(points_now(game, cell)))
     out[1] = scaled(by_starter)
-    out[2] = scaled(when_filled)
+    out[2] = scaled(gain_when_filled(game, cell, short_lines))
 
 
 @kernel

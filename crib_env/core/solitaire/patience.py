@@ -3,7 +3,19 @@
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.core.cards import CARD_WIDTH, NO_CARD, popcount, put_cards, put_set, thrown_by
+from crib_env.core.cards import (
+    CARD_WIDTH,
+    NO_CARD,
+    popcount,
+    put_cards,
+    put_set,
+    read_cards,
+    read_count,
+    read_flags,
+    read_one_hot,
+    thrown_by,
+)
+from crib_env.core.compact import centred, compare_with_best
 from crib_env.core.kernel import Struct, array_kernel, flag, integer, kernel
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean, hand_total, score_hand
 from crib_env.core.solitaire import common
@@ -33,6 +45,8 @@ STATE = common.solitaire_state(
 
 RAW_SHAPES: Shapes = {"hand": (6, CARD_WIDTH), "seen": (52,), "turn": (6,), "score": (1,)}
 FEATURE_SHAPES: Shapes = {"mean_hand": (15,), "mean_crib": (15,)}
+COMPACT_SHAPES: Shapes = {"worth": (15,), "turn": (1,), "best": (1,)}
+_, _TURN, _BEST, _ = starts(COMPACT_SHAPES)
 HAND, SEEN, TURN, SCORE, MEAN_HAND, MEAN_CRIB, _ = starts(RAW_SHAPES | FEATURE_SHAPES)
 _ANY_PAIR = np.ones((13, 13))
 
@@ -110,6 +124,9 @@ def _mean_of(game: Struct, action: int) -> float:
 
 @kernel
 def observe(game: Struct, seat: int, out: Array) -> None:
+    if len(out) < MEAN_HAND:
+        _observe_compactly(game, out)
+        return
     put_cards(out, HAND, game.hand)
     put_set(out, SEEN, game.seen)
     out[SCORE] = game.score / SCORE_SCALE
@@ -126,6 +143,26 @@ def _put_features(game: Struct, out: Array) -> None:
     for action in range(15):
         out[MEAN_HAND + action] = worked_out[0, action] / 29
         out[MEAN_CRIB + action] = worked_out[1, action] / 29
+
+
+@array_kernel
+def _observe_compactly(game: Struct, out: Array) -> None:
+    if game.over:
+        out[_TURN], out[_BEST] = 1, 0.5
+        return
+    worked_out = means(game)
+    for action in range(15):
+        out[action] = worked_out[0, action] + worked_out[1, action]
+    out[_TURN], out[_BEST] = game.turn / 6, centred(compare_with_best(out, legal(game)), 32.0)
+
+
+@kernel
+def restore(game: Struct, seen: Array) -> bool:
+    """Fill a state from a raw observation. Return False if it cannot be one."""
+    game.hand, game.seen = read_cards(seen, HAND, 6), read_flags(seen, SEEN, 52)
+    game.turn, game.score = read_one_hot(seen, TURN, 6), read_count(seen[SCORE], SCORE_SCALE)
+    game.over = game.turn < 0
+    return game.seen != 0 if game.over else popcount(game.hand) == 6 and popcount(unseen(game)) >= 3
 
 
 @kernel

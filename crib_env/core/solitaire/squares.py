@@ -1,7 +1,17 @@
 """Cribbage Squares: sixteen cards, each to any free cell, then the starter."""
 
 from crib_env.arrays import Array
-from crib_env.core.cards import CARD_WIDTH, JACK_RANK_INDEX, NO_CARD, put_card, put_set
+from crib_env.core.cards import (
+    CARD_WIDTH,
+    JACK_RANK_INDEX,
+    NO_CARD,
+    put_card,
+    put_set,
+    read_card,
+    read_count,
+    read_flags,
+)
+from crib_env.core.compact import centred, compare_with_best
 from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.solitaire import common, lines
 from crib_env.core.solitaire.common import (
@@ -23,6 +33,8 @@ STATE = common.solitaire_state(
 
 RAW_SHAPES: Shapes = {"card": (CARD_WIDTH,), "cells": (16, CARD_WIDTH), "seen": (52,), "turn": (1,)}
 FEATURE_SHAPES: Shapes = {"gains": (16, 3)}
+COMPACT_SHAPES: Shapes = {"worth": (16,), "turn": (1,), "best": (1,), "lines": (2,)}
+_, _TURN, _BEST, _LINES, _ = starts(COMPACT_SHAPES)
 CARD, CELLS, SEEN, TURN, GAINS, _ = starts(RAW_SHAPES | FEATURE_SHAPES)
 
 
@@ -82,6 +94,9 @@ def baseline(game: Struct, player: int) -> int:
 
 @kernel
 def observe(game: Struct, seat: int, out: Array) -> None:
+    if len(out) < GAINS:
+        _observe_compactly(game, out)
+        return
     lines.put_cells(game, out, CELLS)
     put_set(out, SEEN, game.seen)
     out[TURN] = game.turn / 16
@@ -92,3 +107,25 @@ def observe(game: Struct, seat: int, out: Array) -> None:
         for cell in range(16):
             if game.free >> cell & 1:
                 lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])
+
+
+@kernel
+def _observe_compactly(game: Struct, out: Array) -> None:
+    free = 0 if game.over else game.free
+    for cell in range(16):
+        if free >> cell & 1:
+            out[cell] = lines.gain_when_filled(game, cell, integer(0))
+    out[_TURN], out[_BEST] = game.turn / 16, centred(compare_with_best(out, free), 16.0)
+    lines.put_prospects(game, integer(0), out[_LINES:])
+
+
+@kernel
+def restore(game: Struct, seen: Array) -> bool:
+    """Fill a state from a raw observation. Return False if it cannot be one."""
+    lines.restore_cells(game, seen, CELLS)
+    game.card, game.free = read_card(seen, CARD), 0
+    game.seen, game.turn = read_flags(seen, SEEN, 52), read_count(seen[TURN], 16)
+    game.over = game.card == NO_CARD
+    for cell in range(16):
+        game.free |= integer(game.cells[cell] == NO_CARD) << cell
+    return game.seen != 0 and unseen(game) != 0

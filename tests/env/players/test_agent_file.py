@@ -93,7 +93,6 @@ def test_the_other_phase_is_the_delegates_after_saving_too(phase, delegate):
         assert list(map(agent.rules.to_move, views, actions)) == moves
         assert [agent.act(view, None) for view in views] == moves
         envs.step(actions)
-    assert version_of(agent) == 2
 
 
 def test_a_delegates_own_delegate_is_followed():

@@ -215,7 +215,6 @@ def test_an_opponent_whose_source_has_changed_is_refused(tmp_path, monkeypatch):
     refused(folder, "'first_mover.py' of 'first_mover:Agent' has changed")
 
 
-@pytest.mark.filterwarnings("ignore:.*bot.log")
 def test_a_program_may_write_its_log_but_not_change_its_script(tmp_path):
     script, log = tmp_path / "bot.py", tmp_path / "bot.log"
     example = Path(__file__).parents[3] / "examples" / "cmd_agent.py"
@@ -227,7 +226,7 @@ def test_a_program_may_write_its_log_but_not_change_its_script(tmp_path):
     folder = train_until(
         256, tmp_path / "run", opponent=opponent, eval_games=2, steps=512, evaluations=2
     )
-    train(out=folder, resume=True).finished
+    assert train(out=folder, resume=True).finished
     script.write_text(script.read_text() + "\n# Improved\n")
     refused(folder, r"bot\.py' of .* has changed")
 

@@ -11,8 +11,6 @@ from crib_env.players.specs import Spec, resolve
 from crib_training.curves.curve import EXPLOITABILITY, MARGIN, SCORE, WIN_RATE, Point
 from crib_training.recipes.recipe import Recipe
 
-_ONLY_FOR_TRAINING = ("episode", "reward", "start_scores")
-
 
 class Evaluation:
     """Gives an agent's point. It deals the same games every time.
@@ -36,7 +34,7 @@ class Evaluation:
         stream: str = "selection",
     ) -> None:
         self._env, self._seed, self._stream = rules.id, seed, stream
-        self._env_args = {k: v for k, v in rules.arguments.items() if k not in _ONLY_FOR_TRAINING}
+        self._env_args = rules.rule_arguments
         self._games = games + -games % rules.seats
         self._rivals: dict[str, Any] = {}
         if rules.seats == 1 or opponent is None:

@@ -153,7 +153,7 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
         size = len(batch.targets)
         for rows in np.array_split(rng.permutation(size), max(size // self.recipe.batch_size, 1)):
             values = sum(
-                network.forward_bf16(inputs[rows].reshape(-1, inputs.shape[2]))
+                network.of_array(inputs[rows].reshape(-1, inputs.shape[2]))
                 .view(len(rows), -1)
                 .sum(dim=1)
                 for network, inputs in zip(self.networks, batch.inputs, strict=True)

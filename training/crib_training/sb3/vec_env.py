@@ -18,7 +18,9 @@ from stable_baselines3.common.vec_env.base_vec_env import (
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int
 from crib_env.engine import Episodes
-from crib_env.engine.adapters import METADATA, check_render_mode, render, require_reset, unit_box
+from crib_env.engine.adapters import METADATA, check_render_mode, render, require_reset
+from crib_env.engine.spaces import observation_space
+from crib_env.ids import split_id
 from crib_env.players.specs import Spec
 
 
@@ -38,7 +40,8 @@ def make_vec_env(
         render_mode: None, "ansi", "human" or "rgb_array".
         **kwargs: Those of `gym.make`.
     """
-    env = CribVecEnv(Episodes(env_id, n_envs, **kwargs), render_mode)
+    game, defaults = split_id(env_id)
+    env = CribVecEnv(Episodes(game, n_envs, **defaults | kwargs), render_mode)
     if seed is not None:
         env.seed(seed)
     return env
@@ -56,9 +59,7 @@ class CribVecEnv(VecEnv):
         self.episodes = episodes
         self.render_mode = check_render_mode(render_mode)
         n_actions = episodes.rules.n_actions
-        super().__init__(
-            episodes.n, unit_box(episodes.observation_size), spaces.Discrete(n_actions)
-        )
+        super().__init__(episodes.n, observation_space(episodes), spaces.Discrete(n_actions))
         self.metadata = dict(METADATA)
         self._lengths = np.zeros(episodes.n, np.int64)
         self._made_at = time.time()

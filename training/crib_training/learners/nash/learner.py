@@ -83,7 +83,7 @@ class PhaseNetworks(nn.Module):
     ) -> float:
         rows, moves, inputs = self.policy.features.gather(seen[examples.rows], examples.masks)
         scores, places = (
-            self.policy.forward_bf16(inputs),
+            self.policy.of_array(inputs),
             (torch.from_numpy(rows), torch.from_numpy(moves)),
         )
         table = torch.full(examples.values.shape, -1e6).index_put_(places, scores.detach())
@@ -103,7 +103,7 @@ class PhaseNetworks(nn.Module):
 
     def improve_critic(self, seen: Array, examples: Examples, rate: float) -> float:
         inputs = self.critic.features.gather(seen[examples.rows], examples.masks)[2]
-        errors = self.critic.forward_bf16(inputs) - torch.from_numpy(examples.values)
+        errors = self.critic.of_array(inputs) - torch.from_numpy(examples.values)
         loss = errors.square().dot(torch.from_numpy(examples.weights))
         self.critics_optimiser.descend(loss, rate)
         return loss.item()

@@ -1,0 +1,73 @@
+"""Observation spaces that say which game they belong to.
+
+Libraries such as Stable-Baselines3 hand a policy its observation space, and save it with the model.
+So the game's id and arguments are left there as an attribute, in plain Python values.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from crib_env.checks import CribError, brief
+from crib_env.engine.episodes import Episodes
+from crib_env.games import OBSERVATION_VERSION, Rules, make_rules
+from crib_env.players import Baseline
+from crib_env.players.agent_file import NetworkAgent, parse_agent
+from crib_env.players.specs import Spec
+
+_ATTRIBUTE = "crib_env"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The environment that an observation space came from."""
+
+    env: str
+    env_args: dict[str, Any]
+    observation: str
+    skip_forced: bool = False
+    phase: str | None = None
+    delegate: str | bytes | None = None
+    """The spec or agent file of whoever played the other phase; None if it has neither."""
+    observation_version: int = OBSERVATION_VERSION
+
+    @classmethod
+    def of(cls, episodes: Episodes) -> Self:
+        rules, other = episodes.rules, episodes.delegate
+        delegate: str | bytes | None = other if isinstance(other, str) else None
+        if isinstance(other, Baseline | NetworkAgent):
+            delegate = other.name if isinstance(other, Baseline) else other.to_bytes()
+        arguments = {k: v for k, v in rules.arguments.items() if k != "start_scores"}
+        shown = episodes.observation, episodes.skips_forced, episodes.phase
+        return cls(rules.id, arguments, *shown, delegate)
+
+    @classmethod
+    def from_space(cls, space: object) -> Self | None:
+        """Return what an environment left on a space, or None for any other space."""
+        if (left := getattr(space, _ATTRIBUTE, None)) is None:
+            return None
+        if (version := left["observation_version"]) != OBSERVATION_VERSION:
+            raise CribError(
+                f"it was made for observation version {brief(version)}; upgrade crib-env"
+            )
+        return cls(**left)
+
+    @property
+    def rules(self) -> Rules:
+        return make_rules(self.env, **self.env_args)
+
+    @property
+    def delegate_spec(self) -> Spec | None:
+        return parse_agent(self.delegate) if isinstance(self.delegate, bytes) else self.delegate
+
+
+def unit_box(size: int) -> spaces.Box:
+    return spaces.Box(0.0, 1.0, (size,), np.float32)
+
+
+def observation_space(episodes: Episodes) -> spaces.Box:
+    space = unit_box(episodes.observation_size)
+    setattr(space, _ATTRIBUTE, asdict(Origin.of(episodes)))
+    return space
