@@ -60,7 +60,7 @@ def _learner(threads: int) -> Callable[[int], int]:
     def learn(rollouts: int) -> int:
         steps = rollouts * recipe.n_envs * recipe.n_steps
         with limited_threads(threads):
-            learner.learn(learner.steps + steps, 0, [], Logger(None, []), lambda _: True)
+            learner.learn(learner.steps + steps, [], Logger(None, []), lambda _: True)
         return steps
 
     learn(1)  # Loads the compiled code.

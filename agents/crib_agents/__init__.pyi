@@ -6,6 +6,7 @@ from .datasets import collect as collect
 from .measures import expected_margin as expected_margin
 from .measures import exploitability as exploitability
 from .measures import solve as solve
+from .registry import from_onnx as from_onnx
 from .registry import from_policy as from_policy
 from .registry import load as load
 from .search.rollouts import rollouts as rollouts

@@ -1,16 +1,14 @@
 """Any dense network as an agent that can be saved. Torch modules are read without importing it."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
-from crib_env import ENV_IDS
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
-from crib_env.games import OBSERVATIONS, Rules, make_rules
+from crib_env.games import OBSERVATIONS, game_of_network
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Mlp
 
@@ -121,17 +119,6 @@ def from_torch(
     if ours.shape != theirs.shape or abs(ours - theirs).max() > 1e-3 * abs(theirs).max() + 1e-7:
         raise CribError(f"the network does more than its layers say; {_ANY_NETWORK}")
     return agent
-
-
-def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> Rules:
-    """The game named, or else the one with an observation of this size: no two share a size."""
-    for candidate in ENV_IDS if env is None else ():
-        for arguments in (env_args, *({"players": n} | env_args for n in (3, 4))):
-            with suppress(CribError):
-                rules = make_rules(candidate, **arguments)
-                if inputs in rules.observation_sizes.values():
-                    return rules
-    return make_rules(ENV_IDS[0] if env is None else env, **env_args)
 
 
 def _agent(

@@ -51,8 +51,8 @@ def direct(function: Callable[..., _Result], *examples: object) -> Callable[...,
 
 
 def _compile(function: _Function, **options: object) -> _Function:
-    if numba.config.DISABLE_JIT:
-        return function
+    if numba.config.DISABLE_JIT:  # The kernels use instructions that plain Python does not have.
+        raise RuntimeError("crib-env runs only as compiled code; unset NUMBA_DISABLE_JIT")
     options |= {"nopython": True, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
     dispatcher = Kernel(function, {}, options)
     with suppress(RuntimeError):  # No folder is writable.

@@ -1,5 +1,6 @@
 """What the adapters to RL libraries share: spaces, rendering, and the guard on call order."""
 
+import warnings
 from typing import Any
 
 from gymnasium.error import ResetNeeded
@@ -32,7 +33,9 @@ def check_render_mode(mode: str | None) -> str | None:
 def render(rules: Rules, view: Any, mode: str | None) -> Any:
     """Drawn from a view, so that no frame can show a hidden card. "human" needs no display."""
     if mode is None:
-        raise CribError(f"to render, pass render_mode, one of {', '.join(RENDER_MODES)}")
+        modes = ", ".join(RENDER_MODES)
+        warnings.warn(f"nothing is rendered; pass render_mode, one of {modes}", stacklevel=3)
+        return None
     if mode == "human":
         print(rules.text(view), end="\n\n")
         return None

@@ -22,9 +22,10 @@ from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, START
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.illegal_actions import IllegalActionRule
-from crib_env.engine.threads import MAX_THREADS, call_together
+from crib_env.engine.threads import MAX_THREADS, Threads
 from crib_env.games import rules_class
 from crib_env.games.base import OBSERVATIONS, SetUp
+from crib_env.memory import check_memory
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.specs import Spec, resolve
 
@@ -76,8 +77,12 @@ class Episodes:
         self._illegal_actions = IllegalActionRule(illegal_action)
         self.n = n = check_int("the number of environments", n, 1, MAX_BATCH)
         self.num_threads = check_int("num_threads", num_threads, 1, MAX_THREADS)
+        self._threads = Threads(self.num_threads)
         self.observation_size = self.rules.observation_sizes[observation]
         self._shape = n, self.observation_size
+        # The states, and the observations of two steps, as a learner holds them.
+        size = n * (self.rules.core.STATE.itemsize + 2 * _FLOAT32.itemsize * self.observation_size)
+        check_memory(f"a batch of {n:,} games", size, "use fewer environments")
         self.batch = GameBatch(self.rules, n)
         self.batch.games["skip_forced"] = self.skips_forced = check_flag("skip_forced", skip_forced)
         if "reward" not in own:
@@ -248,6 +253,16 @@ class Episodes:
         game = self.batch.games[check_int("the row", row, 0, self.n - 1)]
         return self.rules.view(game, int(game["observer"]))
 
+    def close(self) -> None:
+        """End the players' processes and the batch's threads. Both start again if needed."""
+        self.batch.seating.close()
+        self._threads.close()
+
+    def arrays(self) -> dict[str, Array]:
+        """The arrays that hold the games in progress. To restore the games, write into these."""
+        shown = {"masks": self.masks, "ended": self.ended, "observers": self.observers}
+        return shown | {"games": self.batch.games.view(np.uint8), "returns": self.returns}
+
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached properties, which hold compiled code and views of arrays."""
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
@@ -264,7 +279,7 @@ class Episodes:
         if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
             return step(games, rows, moves, self._observations, *outputs)
         threads = min(threads, self.num_threads)
-        return call_together(threads, step, games, rows, moves, self._observations, *outputs)
+        return self._threads.call(threads, step, games, rows, moves, self._observations, *outputs)
 
     @cached_property
     def _compiled_step(self) -> tuple[Callable[..., int], tuple[Array, ...]]:

@@ -1,5 +1,6 @@
 """The agents of a batch, and the one place that asks them for moves."""
 
+import errno
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
@@ -12,10 +13,13 @@ from crib_env.core.batch import players_to_move
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
-from crib_env.players.protocol import Agent, Chooser, Player
+from crib_env.players.program import close_player
+from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player
 from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
 
 _FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
+
+_SHORTAGES = errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC
 
 
 class PlayerFault(CribError):
@@ -61,6 +65,15 @@ class Seating:
             for row in rows.tolist() if isinstance(chooser, ViewChooser) else ():
                 chooser.release(row)  # type: ignore[attr-defined]
 
+    @property
+    def has_memory(self) -> bool:
+        """Whether any agent may know more of a game than its present state holds."""
+        return not all(isinstance(player, BatchPlayer) for player, _ in self._agents.values())
+
+    def close(self) -> None:
+        for player, _ in self._agents.values():
+            close_player(player)
+
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
         self.observers.keep_only(ids)
@@ -93,6 +106,11 @@ class Seating:
 
     def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
         """Raise a player's error, or report it and give the move that forfeits."""
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES:
+            raise CribError(
+                f"this machine ran short ({error or 'of memory'}), which is no player's fault; "
+                "raise its limits, as with `ulimit -n`, or use fewer programs or workers"
+            ) from error
         reason = str(error) if isinstance(error, CribError) else f"{type(error).__name__}: {error}"
         view = self._rules.view(games[row], seat)
         fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason, seat)

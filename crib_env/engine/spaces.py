@@ -30,13 +30,13 @@ class Origin:
     skip_forced: bool = False
     phase: str | None = None
     delegate: str | bytes | None = None
-    """The spec or agent file of whoever played the other phase; None if it has neither."""
+    """The spec or the agent file of whoever played the other phase."""
     observation_version: int = OBSERVATION_VERSION
 
     @classmethod
     def of(cls, episodes: Episodes) -> Self:
         rules, other = episodes.rules, episodes.delegate
-        delegate: str | bytes | None = other if isinstance(other, str) else None
+        delegate: str | bytes | None = None if other is None else str(other)
         if isinstance(other, Baseline | NetworkAgent):
             delegate = other.name if isinstance(other, Baseline) else other.to_bytes()
         arguments = {k: v for k, v in rules.arguments.items() if k != "start_scores"}

@@ -3,24 +3,34 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 MAX_THREADS = 256
 
 
-def call_together(threads: int, function: Callable[..., int], *arguments: Any) -> int:
-    """The sum of the results. The calls must share out the work, so that one alone could do it."""
-    others = [_pool(os.getpid(), threads).submit(function, *arguments) for _ in range(threads - 1)]
-    try:
-        total = function(*arguments)
-    finally:
-        # On a busy machine a thread may not have begun, and now it has nothing to do.
-        results = [other.result() for other in others if not other.cancel()]
-    return total + sum(results)
+class Threads:
+    """A batch's helper threads, which start at the first call that needs them."""
 
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+        """By process id, since a forked process has none of its parent's threads."""
 
-@cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """A forked process has none of its parent's threads, so it gets a pool of its own."""
-    return ThreadPoolExecutor(threads - 1, "crib-env")
+    def call(self, threads: int, function: Callable[..., int], *arguments: Any) -> int:
+        """Sum the results of a function that shares its work out among any number of callers."""
+        if (pool := self._pools.get(os.getpid())) is None:
+            pool = self._pools[os.getpid()] = ThreadPoolExecutor(self._count - 1, "crib-env")
+        others = [pool.submit(function, *arguments) for _ in range(threads - 1)]
+        try:
+            total = function(*arguments)
+        finally:
+            # On a busy machine a thread may not have begun, and now it has nothing to do.
+            results = [other.result() for other in others if not other.cancel()]
+        return total + sum(results)
+
+    def close(self) -> None:
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.shutdown()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Threads, (self._count,)

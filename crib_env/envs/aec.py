@@ -105,7 +105,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         if not self.agents:
             raise NeedsReset
         mover = self.agent_selection
-        if self.terminations[mover]:
+        if self.terminations[mover] or self.truncations[mover]:  # A wrapper may truncate.
             self._was_dead_step(action)
             return
         illegal = self.episodes.step_one(action)[-1]
@@ -132,7 +132,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         return render(self.rules, self.view(), self.render_mode)
 
     def close(self) -> None:
-        pass
+        self.episodes.close()
 
     def _hand_over(self) -> None:
         episodes = self.episodes

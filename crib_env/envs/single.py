@@ -106,6 +106,9 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     def render(self) -> Any:
         return render(self.episodes.rules, self.view(), self.render_mode)
 
+    def close(self) -> None:
+        self.episodes.close()
+
     def _extras(self) -> dict[str, Any]:
         """What self-play and `uniform_info` add to every info."""
         episodes = self.episodes

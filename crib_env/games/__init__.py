@@ -1,5 +1,6 @@
 """One description of each game. Everything above works through `Rules` and never tests an id."""
 
+from contextlib import suppress
 from dataclasses import fields
 from functools import lru_cache
 from importlib import import_module
@@ -10,7 +11,7 @@ from crib_env.core.cribbage.rules import SOURCES
 from crib_env.core.solitaire.common import SCORE_SCALE
 from crib_env.games.base import MAX_TARGET, OBSERVATION_VERSION, OBSERVATIONS, Rules
 from crib_env.games.states import Scoresheets, phases_of, seats_to_move, were_forfeited
-from crib_env.ids import split_id
+from crib_env.ids import ENV_IDS, split_id
 from crib_env.views import AnyView, SolitaireView, View
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "SOURCES",
     "Rules",
     "Scoresheets",
+    "game_of_network",
     "make_rules",
     "phases_of",
     "rules_class",
@@ -59,3 +61,14 @@ def rules_of(view: AnyView) -> Rules:
 
 
 _cached_rules = lru_cache(maxsize=64)(make_rules)
+
+
+def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> Rules:
+    """Return the game named, or else the one with an observation of this size, which is unique."""
+    for candidate in ENV_IDS if env is None else ():
+        for arguments in (env_args, *({"players": n} | env_args for n in (3, 4))):
+            with suppress(CribError):
+                rules = make_rules(candidate, **arguments)
+                if inputs in rules.observation_sizes.values():
+                    return rules
+    return make_rules(env or ENV_IDS[0], **env_args)

@@ -6,7 +6,6 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +21,7 @@ from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
 from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
+from crib_env.players.phases import ByPhase
 from crib_env.players.policy import PolicyAgent
 from crib_env.players.protocol import BatchPlayer
 from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
@@ -89,26 +89,16 @@ class NetworkAgent(PolicyAgent):
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         if self.phase is None:
             return super().choose(rules, games, rows)
-        return self._by_phase(games, rows, lambda player, some: player.choose(rules, games, some))
+        return self._by_phase.choose(rules, games, rows)
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
         if self.phase is None:
             return super().chances(rules, games, rows)
-        return self._by_phase(games, rows, lambda player, some: player.chances(rules, games, some))
+        return self._by_phase.chances(rules, games, rows)
 
-    def _by_phase(
-        self, games: Array, rows: Array, ask: Callable[[BatchPlayer, Array], Array]
-    ) -> Array:
-        """The network's answers for the rows in its phase, and the delegate's for the rest."""
-        own = games["phase"][rows] == self.rules.phases.index(self.phase)
-        if own.all():
-            return ask(self._network_alone, rows)
-        theirs = ask(self._other_player, rows[~own])
-        answers = np.empty((len(rows), *theirs.shape[1:]), theirs.dtype)
-        answers[~own] = theirs
-        if own.any():
-            answers[own] = ask(self._network_alone, rows[own])
-        return answers
+    @cached_property
+    def _by_phase(self) -> ByPhase:
+        return ByPhase(self.rules, self.phase or "", self._network_alone, self._other_player)
 
     @cached_property
     def _network_alone(self) -> "NetworkAgent":

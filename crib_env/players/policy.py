@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.checks import CribError, brief, check_choice, check_flag
+from crib_env.checks import CribError, brief
 from crib_env.core.batch import draw_fractions
 from crib_env.core.kernel import array_kernel
-from crib_env.games import Rules, make_rules
-from crib_env.games.base import OBSERVATIONS
+from crib_env.games import Rules
 from crib_env.players.protocol import BatchPlayer, Player
 from crib_env.programs.time_limits import within
 
-Policy = Callable[[Array, Array], Any]
+Policy = Callable[..., Any]
 OUTPUTS = ("scores", "probabilities")
 
 _NAN, _NEGATIVE, _INFINITE, _NO_CHANCE = 1, 2, 3, 4
@@ -41,7 +40,8 @@ class PolicyAgent(BatchPlayer):
     sample: bool = False
     training: dict[str, Any] = field(default_factory=dict)
     """How it was made, as its agent file says."""
-    output: str = field(default="scores", kw_only=True)
+    output: str | None = field(default="scores", kw_only=True)
+    """None if the user did not say. The numbers are then read as scores."""
 
     def check(self, rules: Rules) -> None:
         rules.check_agent(self.rules)
@@ -51,7 +51,13 @@ class PolicyAgent(BatchPlayer):
         return replace(self, policy=timed) if seconds and self.runs_user_code else self
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        chances, free = self._chances(rules, games, rows)
+        return self.draw(*self._chances(rules, games, rows), games, rows)
+
+    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
+        return self._chances(rules, games, rows)[0]
+
+    def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
+        """Choose an action for each row. `free` lists the places in `rows` that have a choice."""
         actions = chances.argmax(axis=1)
         if self.sample and len(free):
             bounds = chances[free].cumsum(axis=1)
@@ -59,34 +65,40 @@ class PolicyAgent(BatchPlayer):
             actions[free] = (bounds > drawn[:, None]).argmax(axis=1)
         return actions
 
-    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return self._chances(rules, games, rows)[0]
-
     def _chances(self, rules: Rules, games: Array, rows: Array) -> tuple[Array, Array]:
-        """Also the places in `rows` where there is a choice."""
         _, masks = rules.observe(games, rows, None)
         # A third of the cards laid are forced, and the policy is most of a game's cost.
-        chances = np.empty(masks.shape)
-        free = _put_forced(masks, chances)
+        chances, free = forced_chances(masks)
         if len(free):
-            answer = self._ask(*rules.observe(games, rows[free], self.observation))
-            are_scores = self.output == "scores"
-            if fault := _put_chances(answer, masks, free, are_scores, self.sample, chances):
-                raise CribError(_FAULTS[fault])
+            observations, asked = rules.observe(games, rows[free], self.observation)
+            self.put_chances(
+                self.read(self.policy(observations, asked), asked), masks, free, chances
+            )
         return chances, free
 
-    def _ask(self, observations: Array, masks: Array) -> Array:
-        answer = self.policy(observations, masks)
+    def put_chances(self, answer: Array, masks: Array, free: Array, chances: Array) -> None:
+        """Turn row k of the policy's answer into `chances[free[k]]`."""
+        if self.output is None and self.sample and _are_probabilities(answer, masks[free]):
+            raise CribError(
+                "the policy's numbers look like probabilities, and would be read as logits; "
+                'say which they are, with output="probabilities" or output="scores"'
+            )
+        are_scores = self.output != "probabilities"
+        if fault := _put_chances(answer, masks, free, are_scores, self.sample, chances):
+            raise CribError(_FAULTS[fault])
+
+    def read(self, answer: Any, masks: Array) -> Array:
+        """Validate what the policy returned, as a number for each row and action."""
         if hasattr(answer, "detach"):  # A torch tensor may carry a gradient or live on a GPU.
             answer = answer.detach().cpu()
         try:
             numbers = np.array(answer, np.float64, order="C")
         except (TypeError, ValueError):
             raise CribError(
-                f"a policy must return an array of {self.output}, not {brief(answer)}"
+                f"a policy must return an array of {self.output or OUTPUTS[0]}, not {brief(answer)}"
             ) from None
         if numbers.shape != masks.shape:
-            each = "score" if self.output == "scores" else "chance"
+            each = "chance" if self.output == "probabilities" else "score"
             raise CribError(
                 f"a policy must return a {each} for each action, shape {masks.shape}, "
                 f"not {numbers.shape}"
@@ -101,9 +113,21 @@ class PolicyAgent(BatchPlayer):
         return self
 
 
+def forced_chances(masks: Array) -> tuple[Array, Array]:
+    """Return chances that are right for the rows with one legal action, and list the other rows."""
+    chances = np.empty(masks.shape)
+    return chances, _put_forced(masks, chances)
+
+
+def _are_probabilities(answer: Array, masks: Array) -> bool:
+    if not (answer >= 0).all():
+        return False
+    totals = np.array([answer.sum(axis=1), np.where(masks, answer, 0).sum(axis=1)])
+    return bool((abs(totals - 1) < 1e-3).all(axis=1).any())
+
+
 @array_kernel
 def _put_forced(masks: Array, chances: Array) -> Array:
-    """Write chances that are right for the rows with one legal action, and list the others."""
     choices = np.zeros(len(masks), np.int64)
     for row in range(len(masks)):
         for action in range(masks.shape[1]):
@@ -147,34 +171,3 @@ def _put_chances(
         for place in range(count):
             chances[row, legal[place]] /= total
     return 0
-
-
-def from_policy(
-    fn: Policy,
-    env: str = "Cribbage-v0",
-    observation: str = "raw",
-    *,
-    sample: bool | None = None,
-    output: str = "scores",
-    **env_args: Any,
-) -> PolicyAgent:
-    """An agent from `fn(observations, masks)`, which returns a number for each row and action.
-
-    It is asked in batches, and only where there is a choice.
-
-    Args:
-        fn: Takes a float32 array of observations and a bool array of masks, one row a game.
-        env: The game's environment id.
-        observation: What `fn` is shown: "raw", "features" or "compact".
-        sample: Whether to draw each move, in place of taking the best legal action. Unless it is
-            given, probabilities are drawn from and scores are not.
-        output: What `fn` returns: "scores", which are logits, or "probabilities", which are
-            scaled to sum to 1 over the legal actions.
-        **env_args: The game's arguments, such as `players`.
-    """
-    if not callable(fn):
-        raise CribError(f"from_policy takes a function of (observations, masks), not {brief(fn)}")
-    check_choice("observation", observation, OBSERVATIONS)
-    check_choice("output", output, OUTPUTS)
-    draws = output == "probabilities" if sample is None else check_flag("sample", sample)
-    return PolicyAgent(fn, make_rules(env, **env_args), observation, draws, output=output)

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from crib_env.players.names import agent_names
 from crib_env.storage.files import user_path
 
-_PROGRAM_PREFIX = "cmd:"
+_PROGRAM_PREFIX, _MODEL_PREFIX = "cmd:", "sb3:"
 _ATTRIBUTE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -17,6 +17,8 @@ class SpecKind(Enum):
 
     PROGRAM = auto()
     """`cmd:PROGRAM ARGS`."""
+    MODEL = auto()
+    """`sb3:PATH`, a saved Stable-Baselines3 model."""
     NAME = auto()
     """A baseline, or an agent that an installed package registers."""
     PATH = auto()
@@ -40,6 +42,13 @@ def parse_spec(spec: str | os.PathLike[str]) -> ParsedSpec:
     text = os.fspath(spec)
     if text.startswith(_PROGRAM_PREFIX):
         return ParsedSpec(SpecKind.PROGRAM, text.removeprefix(_PROGRAM_PREFIX))
+    if text.strip().startswith(_MODEL_PREFIX):
+        rest = text.strip().removeprefix(_MODEL_PREFIX)
+        target, mark, options = (rest, "", "") if _exists(rest) else rest.partition("?")
+        # `model.save("name")` writes name.zip.
+        zipped = f"{target}.zip"
+        path = zipped if _exists(zipped) and not user_path(target).is_file() else target
+        return ParsedSpec(SpecKind.MODEL, os.fspath(user_path(path)), options if mark else None)
     # A file's name may itself hold a question mark, or end in a space.
     target, mark, options = (text, "", "") if _exists(text) else text.strip().partition("?")
     query, names = options if mark else None, agent_names()

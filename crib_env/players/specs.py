@@ -1,18 +1,17 @@
-"""From a spec to an agent: `cmd:PROGRAM`, a name, a path or `module:attribute`, in that order."""
+"""From a spec to an agent: a name, a path, `module:attribute`, `sb3:PATH` or `cmd:PROGRAM`."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from importlib import import_module
-from operator import attrgetter
+from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from crib_env.checks import CribError, brief, check_choice, errors_at, unknown
-from crib_env.games import Rules, make_rules
+from crib_env.games import Rules, make_rules, rules_class
 from crib_env.players.agent_file import NetworkAgent, read_agent
 from crib_env.players.baselines import Baseline
+from crib_env.players.modules import import_attribute
 from crib_env.players.names import ENTRY_POINT_GROUP as ENTRY_POINT_GROUP
 from crib_env.players.names import agent_names as agent_names
 from crib_env.players.names import (
@@ -20,16 +19,23 @@ from crib_env.players.names import (
     call_factory,
     named_agent,
     read_options,
-    users_code,
 )
 from crib_env.players.names import read_value as read_value
+from crib_env.players.onnx import SUFFIX, from_onnx
 from crib_env.players.program import Program
 from crib_env.players.protocol import Agent, Player, is_agent
 from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.players.view_player import adapt
 from crib_env.storage.files import user_path
 
-Spec: TypeAlias = str | os.PathLike[str] | Agent
+
+class Model(Protocol):
+    """A Stable-Baselines3 model."""
+
+    policy: Any
+
+
+Spec: TypeAlias = str | os.PathLike[str] | Agent | Model
 DEFAULT_ENV = "Cribbage-v0"
 
 
@@ -37,7 +43,8 @@ def load(spec: Spec, env: str | None = None, **env_args: Any) -> Any:
     """The agent that a spec stands for, checked against the game that it is to play.
 
     Args:
-        spec: A name, an agent file or run folder, `module:attribute`, `cmd:PROGRAM`, or an agent.
+        spec: A name, an agent file, run folder or ONNX file, `module:attribute`, `sb3:model.zip`,
+            `cmd:PROGRAM`, a Stable-Baselines3 model, or an agent.
         env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
         **env_args: The game's arguments, as for `gym.make`.
     """
@@ -47,10 +54,11 @@ def load(spec: Spec, env: str | None = None, **env_args: Any) -> Any:
 
 def resolve(spec: Spec, rules: Rules) -> Any:
     agent: Any = _from_text(os.fspath(spec), rules) if isinstance(spec, str | os.PathLike) else spec
+    agent = _of_model(agent) if _is_model(agent) else agent
     if not is_agent(agent):
         raise CribError(
             f"{brief(spec)} is not an agent: that needs a method act(view, rng). For a network, "
-            "use crib_agents.from_torch, from_weights or from_policy, or crib_training.to_agent"
+            "use crib_agents.from_torch, from_weights, from_onnx or from_policy"
         )
     with errors_at(f"cannot seat {brief(spec)}"):
         adapt(agent).check(rules)
@@ -60,10 +68,10 @@ def resolve(spec: Spec, rules: Rules) -> Any:
 def infer_game(
     specs: Iterable[Spec], env: str | None = None, env_args: Mapping[str, Any] | None = None
 ) -> tuple[str, dict[str, Any]]:
-    """The id and arguments of a game that the files, networks and strategies in `specs` can play.
+    """Return the id and arguments of the game that the files and networks in `specs` were made for.
 
-    What is given is kept. Only arguments that an agent cannot do without are added, such as
-    `players`: one that was trained on single deals is still to play whole games.
+    What is given is kept. The agents bring their other rules, but not the devices of training: one
+    that was trained on single deals still plays whole games. Agents that disagree are refused.
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
@@ -71,11 +79,17 @@ def infer_game(
     if env is None:
         env = games[0].id if games else DEFAULT_ENV
     given = dict(env_args or {})
-    needed: dict[str, Any] = {}
-    for game in games:
-        if not _can_play(game, env, needed | given):
-            needed |= {name: game.arguments[name] for name in _needed_arguments(game, env)}
-    return env, needed | given
+    brought: dict[str, Any] = {}
+    for game in (game for game in games if game.id == rules_class(env).id):
+        for name, value in game.rule_arguments.items():
+            if name not in given and brought.setdefault(name, value) != value:
+                raise CribError(
+                    f"the agents were made for different games, with {name}={brought[name]} and "
+                    f"{name}={value}; say which to play, as with env_args={{{name!r}: {value!r}}} or "
+                    f"--env-arg {name}={value}"
+                )
+    usual = make_rules(env).arguments
+    return env, {name: value for name, value in brought.items() if value != usual[name]} | given
 
 
 def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None) -> NetworkAgent:
@@ -105,27 +119,34 @@ def read_sample(options: dict[str, Any]) -> bool | None:
 
 
 def _made_for(spec: Spec) -> Rules | None:
-    if not isinstance(spec, str | os.PathLike):
-        return getattr(spec, "rules", None) if isinstance(spec, Player) else None
-    parsed = parse_spec(spec)
-    return read_agent(user_path(parsed.target)).rules if parsed.kind is SpecKind.PATH else None
+    made: Any = spec
+    if isinstance(spec, str | os.PathLike):
+        parsed = parse_spec(spec)
+        if parsed.kind is SpecKind.PATH:
+            made = _from_file(user_path(parsed.target), read_options(parsed.query or ""))
+        elif parsed.kind is SpecKind.MODEL:
+            made = _of_model(Path(parsed.target), **read_options(parsed.query or ""))
+    elif _is_model(spec):
+        made = _of_model(spec)
+    return getattr(made, "rules", None) if isinstance(made, Player) else None
 
 
-def _can_play(made_for: Rules, env: str, env_args: Mapping[str, Any]) -> bool:
-    try:
-        make_rules(env, **env_args).check_agent(made_for)
-    except CribError:
-        return False
-    return True
+def _from_file(path: Path, options: dict[str, Any]) -> Player:
+    if path.suffix.lower() != SUFFIX:
+        return read_agent(path, read_sample(options))
+    sample = read_sample({name: options.pop(name) for name in ["sample"] if name in options})
+    return from_onnx(path, sample=sample, **options)
 
 
-def _needed_arguments(made_for: Rules, env: str) -> list[str]:
-    """Those for which the default will not do."""
-    own = made_for.arguments
-    if not _can_play(made_for, env, own):
-        return []
-    without = {name: {k: v for k, v in own.items() if k != name} for name in own}
-    return [name for name in own if not _can_play(made_for, env, without[name])]
+def _is_model(candidate: object) -> bool:
+    kinds = type(candidate).__mro__
+    return not is_agent(candidate) and any(kind.__name__ == "BaseAlgorithm" for kind in kinds)
+
+
+def _of_model(model: object, **options: Any) -> Player:
+    """Seat a Stable-Baselines3 model, or the path of one. That needs torch, so it is a plug-in."""
+    (adapter,) = set(entry_points(group="crib_env.models", name="sb3"))
+    return adapter.load()(model, **options)
 
 
 def _from_text(spec: str, rules: Rules) -> Any:
@@ -137,18 +158,14 @@ def _from_text(spec: str, rules: Rules) -> Any:
         case SpecKind.NAME:
             return named_agent(target, query, rules)
         case SpecKind.PATH:
-            return read_agent(user_path(target), read_sample(read_options(query)))
+            return _from_file(user_path(target), read_options(query))
+        case SpecKind.MODEL:
+            return _of_model(Path(target), **read_options(query))
         case SpecKind.ATTRIBUTE:
-            options, found = read_options(query), _import(*target.split(":"))
-            is_factory = parsed.query is not None or (callable(found) and not is_agent(found))
+            options, found = read_options(query), import_attribute(*target.split(":"))
+            is_factory = parsed.query is not None or (
+                callable(found) and not is_agent(found) and not _is_model(found)
+            )
             return call_factory(spec, found, **options) if is_factory else found
     others = "; or give the path of an agent file or run folder, module:attribute or cmd:PROGRAM"
     raise CribError(f"{unknown('agent', spec, agent_names())}{others}")
-
-
-def _import(module: str, attribute: str) -> Any:
-    # A console script, unlike `python`, does not put the working folder on the path.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    with users_code(f"cannot load {module}:{attribute}"):
-        return attrgetter(attribute)(import_module(module))

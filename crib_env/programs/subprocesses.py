@@ -106,13 +106,18 @@ else:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
         # Unlike a signal handler this also works after SIGKILL, and unlike prctl on all children.
-        guard = subprocess.Popen(
-            ["/bin/sh", "-c", f"read _; sleep {PARTING}; kill -s KILL -- -{popen.pid}"],
-            stdin=_pipe_that_ends_with_us()[0],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        try:
+            guard = subprocess.Popen(
+                ["/bin/sh", "-c", f"read _; sleep {PARTING}; kill -s KILL -- -{popen.pid}"],
+                stdin=_pipe_that_ends_with_us()[0],
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        except OSError:
+            with popen:
+                os.killpg(popen.pid, signal.SIGKILL)
+            raise
 
         def kill() -> None:
             with suppress(ProcessLookupError, PermissionError):

@@ -1,6 +1,8 @@
 """The torch networks that learners train, and their copies for agent files."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +12,24 @@ from torch import Tensor, nn
 from crib_env.arrays import Array
 from crib_env.players.networks import Mlp, Scorer
 from crib_training.action_features import Head
+
+_making_networks = threading.RLock()
+
+
+@contextmanager
+def private_torch(seed: int) -> Iterator[None]:
+    """Make float32 networks from a seed, and leave torch's generator and default type as they were.
+
+    Torch's layers take their first weights from the global generator, so it has to be borrowed.
+    """
+    with _making_networks, torch.random.fork_rng(devices=[]):
+        before = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float32)
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            torch.set_default_dtype(before)
 
 
 def layers(sizes: Sequence[int]) -> nn.Sequential:

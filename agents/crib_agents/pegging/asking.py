@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.pegging.hands import DEALER
-from crib_agents.pegging.positions import set_out
+from crib_agents.pegging.hands import DEALER, HANDS
+from crib_agents.pegging.positions import earlier_turns, set_out
 from crib_agents.pegging.strategies import BATCH
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
@@ -18,15 +18,22 @@ from crib_env.core.rng import derive
 from crib_env.game import Game
 from crib_env.games import Rules
 from crib_env.players import BatchPlayer, Player, Seat, adapt
+from crib_env.players.recurrent import RecurrentAgent
 from crib_env.views import PeggingView, View
 
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"
 _WAVERS = "it gave two answers at one position; give it probabilities(view), or make it repeatable"
+_HAS_MEMORY = (
+    "it has memory, and these positions do not follow from its own discards; "
+    f"only in {PeggingView.env} can each be replayed to it"
+)
 _ASK_AGAIN = 16
 """One position in so many is put to an agent twice."""
 
 
 def asker(agent: Any, rules: Rules, nodes: Array) -> "Asker":
+    if isinstance(agent, RecurrentAgent):
+        return _RecurrentAsker(agent, rules, nodes)
     kind = _BatchAsker if isinstance(agent, BatchPlayer) else _ViewAsker
     return kind(agent, rules, nodes)
 
@@ -80,15 +87,31 @@ def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
     return drawn
 
 
+class _RecurrentAsker(Asker):
+    """A policy's state follows from its own earlier turns, so those are put to it first."""
+
+    def _chances(self, games: Array, at: Array, hands: Array) -> Array:
+        if not self._pegging_only:
+            raise CribError(_HAS_MEMORY)
+        states, before = self.agent.fresh_states(len(at)), self.rules.new_states(len(at))
+        for nodes, held in earlier_turns(self.nodes, at, hands):
+            rows = np.flatnonzero(nodes >= 0)
+            # A node and a hand fix all that came before, so each pair is worked out once.
+            keys = nodes[rows] * HANDS + held[rows]
+            _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+            asked = rows[firsts]
+            set_out(self.nodes, nodes[asked], held[asked], before, True)
+            self.agent.step(self.rules, before, np.arange(len(asked)), after := states[asked])
+            states[rows] = after[copies]
+        return self.agent.step(self.rules, games, np.arange(len(games)), states)[0]
+
+
 class _ViewAsker(Asker):
     def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
         super().__init__(agent, rules, nodes)
         self._has_memory = hasattr(agent, "new_game") or hasattr(agent, "observe")
         if self._has_memory and not self._pegging_only:
-            raise CribError(
-                "it has memory, and these positions do not follow from its own discards; "
-                f"only in {PeggingView.env} can each be replayed to it"
-            )
+            raise CribError(_HAS_MEMORY)
         self._rng = np.random.default_rng(0)
         self._unused = self._rng.bit_generator.state
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from crib_agents.pegging.decisions import route
-from crib_agents.pegging.hands import DEALER
-from crib_agents.pegging.tree import GO, POSITION, start, take
+from crib_agents.pegging.hands import DEALER, with_rank
+from crib_agents.pegging.tree import GO, POSITION, follow, start, take
 from crib_env.arrays import Array
 from crib_env.core.cards import NO_CARD, of_rank, popcount
 from crib_env.core.cribbage.rules import PEG, STATE
@@ -39,6 +39,28 @@ def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: b
         for _ in range(2):
             card, key = draw_card(key, shown.laid | hand | game.thrown[seat] | 1 << game.starter)
             game.thrown[seat] |= 1 << card
+
+
+@array_kernel
+def earlier_turns(nodes: Array, at: Array, hands: Array) -> Array:
+    """Return [turn, node or hand, decision]: where the mover laid its earlier cards, or -1."""
+    path, actions = np.zeros(1, POSITION), np.zeros(16, np.int64)
+    here, turns = path[0], np.full((2, 2, len(at)), -1)
+    laid, cards = np.zeros((2, 4, 2), np.int64), np.zeros(2, np.int64)
+    for k in range(len(at)):
+        start(here)
+        cards[:] = 0
+        for back in range(route(nodes, at[k], actions) - 1, -1, -1):
+            seat = here.to_move
+            if actions[back] != GO:
+                laid[seat, cards[seat], 0], laid[seat, cards[seat], 1] = here.node, actions[back]
+                cards[seat] += 1
+            follow(nodes, here, actions[back])
+        hand = hands[k]
+        for turn in range(cards[here.to_move] - 1, -1, -1):
+            hand = with_rank(3 - turn, hand, laid[here.to_move, turn, 1])
+            turns[turn, 0, k], turns[turn, 1, k] = laid[here.to_move, turn, 0], hand
+    return turns
 
 
 @kernel

@@ -16,16 +16,18 @@ def export(
     ] = None,
     vec_normalize: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="From VecNormalize.save(), if the model needs it."),
+        typer.Option(
+            metavar="FILE", help="From VecNormalize.save(), if the model needs it; or none."
+        ),
     ] = None,
     env: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="The game; by default the one that the model's sizes fit."),
+        typer.Option(metavar="ID", help="The game, if the model does not remember it."),
     ] = None,
     env_arg: EnvArgs = None,
     players: Players = None,
 ) -> None:
-    """Turn a Stable-Baselines3 MLP model into an agent file.
+    """Turn a Stable-Baselines3 model into an agent file, which plays without torch.
 
     Opening a model or its statistics can run code, so give only files that you trust.
     """

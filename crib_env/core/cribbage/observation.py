@@ -77,7 +77,7 @@ def compact_shapes(players: int) -> Shapes:
     }
 
 
-_, _PHASE, _NEEDED, _COUNT, _BEST, _HAND_POINTS, _CRIB_POINTS, _DEALER, *_ = starts(
+_, _PHASE, _NEEDED, _COUNT, _BEST, _HAND_POINTS, _CRIB_POINTS, _DEALER, _, _ = starts(
     compact_shapes(2)
 )
 PHASE, DEALER, SCORES, NEEDED, TARGET, HAND, RANKS, *_later = starts(raw_shapes(2))

@@ -2,10 +2,11 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+import numpy as np
 from stable_baselines3.common.logger import Logger
 
 from crib_env.checks import CribError, brief
@@ -80,9 +81,13 @@ def read_curve(path: Path, measure: str) -> list[Point]:
 
 
 def draw_curve(
-    path: Path, curve: Sequence[Point], title: str, behind: Sequence[Sequence[Point]] = ()
+    path: Path,
+    curve: Sequence[Point],
+    title: str,
+    behind: Sequence[Sequence[Point]],
+    lines: Mapping[str, float],
 ) -> None:
-    """`behind` holds the curves of the runs that `curve` is the mean of."""
+    """Plot a curve over the runs `behind` it, with a labelled line at each of `lines`."""
     from matplotlib.figure import Figure
 
     steps, _, means, lows, highs, _ = zip(*map(astuple, curve), strict=True)
@@ -95,7 +100,12 @@ def draw_curve(
     if lows != highs:
         axes.fill_between(steps, lows, highs, alpha=0.25, linewidth=0, label="95% interval")
         axes.vlines(steps, lows, highs, alpha=0.25)  # One point alone has no band.
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc="center right")
+    gap, below = 0.045 * np.ptp([*lows, *highs, *lines.values()]), -np.inf
+    for name, level in sorted(lines.items(), key=lambda line: line[1]):
+        axes.axhline(level, color="dimgrey", linestyle="--", linewidth=0.8)
+        below = max(level, below + gap)  # The labels of close lines must not overlap.
+        axes.text(1.01, below, name, transform=axes.get_yaxis_transform(), va="center")
     if curve[0].measure == EXPLOITABILITY:
         axes.set_ylim(bottom=0)
     axes.set_xlabel("Training steps")

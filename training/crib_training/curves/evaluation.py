@@ -1,19 +1,36 @@
 """How an agent is measured for a curve: exactly, or on games that training never sees."""
 
+import copy
+import json
 import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import crib_agents
 from crib_env.cards import RANKS
-from crib_env.games import Rules
-from crib_env.players.agent_file import NetworkAgent
+from crib_env.games import Rules, make_rules
 from crib_env.players.specs import Spec, resolve
-from crib_training.curves.curve import EXPLOITABILITY, MARGIN, SCORE, WIN_RATE, Point
+from crib_training.curves.curve import (
+    CURVE,
+    EXPLOITABILITY,
+    MARGIN,
+    PICTURE,
+    SCORE,
+    WIN_RATE,
+    Point,
+    draw_curve,
+    write_curve,
+)
 from crib_training.recipes.recipe import Recipe
+
+BASELINES = Path(__file__).with_name("baselines.json")
+_GAMES_FOR_A_BASELINE = 1200
 
 
 class Evaluation:
-    """Gives an agent's point. It deals the same games every time.
+    """Measures an agent for one point of a curve, on the same games every time.
 
     Args:
         rules: The game, which is played whole whatever its episodes.
@@ -57,7 +74,35 @@ class Evaluation:
         """For a figure to quote: on other deals than the curve's, and exact at any size."""
         return cls(recipe.rules, recipe.rival, games, recipe.seed, len(RANKS), "tournament")
 
-    def __call__(self, agent: NetworkAgent, steps: int) -> Point:
+    @cached_property
+    def baselines(self) -> dict[str, float]:
+        """The built-in players' figures. They are shipped for the usual games, or else played."""
+        if (shipped := json.loads(BASELINES.read_text())["figures"].get(self.key)) is not None:
+            return shipped
+        brief = copy.copy(self)
+        brief._games = min(self._games, _GAMES_FOR_A_BASELINE)
+        return brief.measure_baselines()
+
+    @property
+    def key(self) -> str:
+        """Names this game and measure, as the shipped table of baselines does."""
+        return f"{self._env} {json.dumps(self._env_args)} {self.title}"
+
+    def measure_baselines(self) -> dict[str, float]:
+        rules = make_rules(self._env, **self._env_args)
+        # For these decks the expert would have to be solved first, which takes minutes.
+        is_unsolved = Recipe.exact_ranks < len(self._env_args.get("ranks", "")) < len(RANKS)
+        experts = ["expert"] if rules.seats <= 2 and not is_unsolved else []
+        return {name: self(name, 0).mean for name in (*rules.baselines, *experts)}
+
+    def write(
+        self, folder: Path, curve: Sequence[Point], seeds: Sequence[Sequence[Point]] = ()
+    ) -> None:
+        """Write a curve's CSV file and plot. `seeds` holds the curves that it is the mean of."""
+        write_curve(folder / CURVE, curve)
+        draw_curve(folder / PICTURE, curve, self.title, seeds, self.baselines)
+
+    def __call__(self, agent: Spec, steps: int) -> Point:
         if self.measure == EXPLOITABILITY:
             value = crib_agents.exploitability(agent, env=self._env, env_args=self._env_args).value
             return Point(steps, 0, value, value, value, self.measure)

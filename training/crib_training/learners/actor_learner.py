@@ -10,11 +10,13 @@ import torch
 from stable_baselines3.common.logger import Logger
 from threadpoolctl import threadpool_limits
 from torch import nn
+from torch.nn.utils import parameters_to_vector
 
+from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Scorer
-from crib_training.learners.protocol import KeepGoing
+from crib_training.learners.protocol import KeepGoing, seed_at
 from crib_training.recipes.recipe import AfterstateRecipe, NashRecipe
 
 Settings = TypeVar("Settings", NashRecipe, AfterstateRecipe)
@@ -33,19 +35,20 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
         super().__init__()
         self.recipe: Settings = recipe
         self.steps = 0
-        torch.manual_seed(recipe.seed)
-
-    @abstractmethod
-    def begin(self, seed: int) -> None:
-        """Create the environments, seeded with `seed`."""
+        self.notes: dict[str, Array] = {}
+        """What `play` carries from one batch to the next, under names that start with "notes."."""
+        self._decisions = 0
+        """The steps really taken. A batch may pass the evaluation at which `steps` then stands."""
+        self._earlier_weights: Array | None = None
+        """The weights before the latest update, with which the next batch is played."""
 
     @abstractmethod
     def actor(self) -> Actor:
         """Return a NumPy copy of the networks, for the playing thread."""
 
     @abstractmethod
-    def play(self, actor: Actor, temperature: float) -> tuple[Batch, int]:
-        """Play one batch, and return it with the number of decisions made in it."""
+    def play(self, actor: Actor, steps: int, seed: int) -> tuple[Batch, int]:
+        """Play the batch that follows `steps`, and return it with the number of its decisions."""
 
     @abstractmethod
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
@@ -56,14 +59,15 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
 
     @property
     def progress(self) -> float:
-        return self.steps / self.recipe.checkpoints[-1]
+        return self._decisions / self.recipe.checkpoints[-1]
 
-    @property
-    def temperature(self) -> float:
+    def temperature(self, steps: int | None = None) -> float:
+        """Return the entropy weight after so many steps, by default those taken so far."""
+        progress = self.progress if steps is None else steps / self.recipe.checkpoints[-1]
         first, last = self.recipe.ent_coef, self.recipe.final_ent_coef
         if not first * last:  # A geometric schedule cannot start or end at 0, so use a linear one.
-            return first + (last - first) * self.progress
-        return first ** (1 - self.progress) * last**self.progress
+            return first + (last - first) * progress
+        return first ** (1 - progress) * last**progress
 
     @property
     def rate(self) -> float:
@@ -73,37 +77,60 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
     def warm_start(self, keep_going: KeepGoing) -> bool:
         return True
 
-    def learn(
-        self, end: int, seed: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing
-    ) -> None:
+    def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
         # The trainer restores the thread count.
         torch.set_num_threads(max(self.recipe.threads - 1, 1))
-        self.begin(seed)
-        rng, logged = np.random.default_rng([seed, 1]), self.steps
+        seed, logged, playing = self.recipe.seed, self.steps, None
         # Idle BLAS threads busy-wait, and would take the core that the playing thread needs.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
-            playing = pool.submit(self.play, self.actor(), self.temperature)
-            while self.steps < end and keep_going(self.steps):
+            while (done := self._decisions) < end and keep_going(done):
+                playing = playing or pool.submit(
+                    self.play, self._earlier_actor(), done, seed_at(seed, done)
+                )
                 batch, decisions = playing.result()
-                if self.steps + decisions < end:
-                    playing = pool.submit(self.play, self.actor(), self.temperature)
+                if (after := done + decisions) < end:
+                    playing = pool.submit(self.play, self.actor(), after, seed_at(seed, after))
                 if self.recipe.threads == 1:
                     playing.result()
-                for name, figure in self.update(batch, rng).items():
+                self._earlier_weights = self._weights()
+                for name, figure in self.update(batch, np.random.default_rng([seed, done])).items():
                     logger.record_mean(f"train/{name}", figure)
-                self.steps = min(self.steps + decisions, end)
+                self._decisions, self.steps = after, min(after, end)
                 if self.steps - logged >= self.recipe.steps / 200 or self.steps == end:
                     logger.dump(logged := self.steps)
+        self.steps = min(self._decisions, end)
+
+    def _weights(self) -> Array:
+        return parameters_to_vector(self.parameters()).detach().numpy()
+
+    def _set_weights(self, weights: Array) -> None:
+        parts = torch.split(torch.from_numpy(weights), [w.numel() for w in self.parameters()])
+        with torch.no_grad():
+            for parameter, part in zip(self.parameters(), parts, strict=True):
+                parameter.copy_(part.view_as(parameter))
+
+    def _earlier_actor(self) -> Actor:
+        present = self._weights()
+        self._set_weights(present if self._earlier_weights is None else self._earlier_weights)
+        actor = self.actor()
+        self._set_weights(present)
+        return actor
 
     def agent(self) -> NetworkAgent:
         return NetworkAgent(self.policy(), self.recipe.rules, self.recipe.observation)
 
     def save(self, file: BinaryIO) -> None:
         arrays = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
-        np.savez(file, allow_pickle=False, steps=self.steps, **arrays)
+        if self._earlier_weights is not None:
+            arrays["earlier_weights"] = self._earlier_weights
+        counts = {"steps": self.steps, "decisions": self._decisions}
+        np.savez(file, allow_pickle=False, **counts, **arrays, **self.notes)
 
     def restore(self, checkpoint: Path) -> None:
-        with np.load(checkpoint) as arrays:
-            tensors = {name: torch.from_numpy(arrays[name]) for name in arrays}
-        self.steps = int(tensors.pop("steps"))
-        self.load_state_dict(tensors)
+        with np.load(checkpoint) as stored:
+            arrays = dict(stored)
+        self.steps = int(arrays.pop("steps"))
+        self._decisions = int(arrays.pop("decisions", self.steps))
+        self._earlier_weights = arrays.pop("earlier_weights", None)
+        self.notes = {name: arrays.pop(name) for name in list(arrays) if name.startswith("notes.")}
+        self.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})

@@ -109,19 +109,16 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
         )
         self.optimiser = Soap(self.parameters())
         self._own_points = at["gains"][_ACTIONS, (_ACTIONS < FIRST_PILE).astype(int)]
-
-    def begin(self, seed: int) -> None:
-        recipe, self._rng = self.recipe, np.random.default_rng(seed)
         self._envs = gym.make_vec(
             recipe.env, recipe.n_envs, observation=recipe.observation, **recipe.env_args
         )
-        self._envs.reset(seed=seed)
 
     def actor(self) -> list[Scorer]:
         return [to_scorer([network]) for network in self.networks]
 
-    def play(self, actor: list[Scorer], temperature: float) -> tuple[Batch, int]:
-        observations, infos = self._envs.reset()
+    def play(self, actor: list[Scorer], steps: int, seed: int) -> tuple[Batch, int]:
+        observations, infos = self._envs.reset(seed=seed)
+        rng, temperature = np.random.default_rng(seed), self.temperature(steps)
         turns, ended = [], np.array(False)
         while not ended.all():
             masks = infos["action_mask"].view(bool)
@@ -129,7 +126,7 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
             points = GAIN_SCALE * (observations[:, self._own_points] - 0.5)
             values = np.where(masks, points + to_come, -np.inf)
             explored = values.copy()
-            explored[masks] += self._rng.gumbel(0, temperature, masks.sum())
+            explored[masks] += rng.gumbel(0, temperature, masks.sum())
             actions = explored.argmax(axis=1)
             inputs = [
                 network.features.gather(observations, parts[actions])[2]

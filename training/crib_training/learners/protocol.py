@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+import numpy as np
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
@@ -21,10 +22,8 @@ class Learner(Protocol):
     def warm_start(self, keep_going: KeepGoing) -> bool:
         """Do any training that comes before step 0. Return False if it was stopped early."""
 
-    def learn(
-        self, end: int, seed: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing
-    ) -> None:
-        """Train until `end` steps, in fresh games, drawing all randomness from `seed`."""
+    def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
+        """Train until `end` steps. Where it stops, is saved or is restored must change nothing."""
 
     def parameters(self) -> Iterable[Tensor]:
         """Return the trained weights. The trainer stops the run if any is not finite."""
@@ -35,3 +34,8 @@ class Learner(Protocol):
 
     def restore(self, checkpoint: Path) -> None:
         """Load what `save` wrote, without unpickling any of it."""
+
+
+def seed_at(seed: int, steps: int) -> int:
+    """Return the seed of whatever a run draws after so many steps."""
+    return int(np.random.SeedSequence([seed, steps]).generate_state(1)[0])

@@ -49,7 +49,7 @@ class _State(nn.Module):
         self.register_buffer("mean", torch.zeros_like(parameter))
         self.register_buffer("squares", torch.zeros_like(parameter))
         for side, size in zip(("left", "right"), parameter.shape, strict=False):
-            self.register_buffer(f"{side}_covariance", torch.zeros(size, size))
+            self.register_buffer(f"{side}_covariance", parameter.new_zeros(size, size))
             self.register_buffer(side, torch.eye(size))
 
     def forward(self, gradient: Tensor) -> Tensor:

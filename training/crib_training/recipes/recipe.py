@@ -8,6 +8,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +24,8 @@ DEFAULT = "quick"
 MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 _NEED_AN_OPPONENT = ("opponent", "snapshots", "one_deal", "phase", "delegate", "eval_opponent")
-_BASE_RECIPES = {"ppo": DEFAULT, "nash": "nash", "afterstate": "strong"}
+_SNAPSHOTS_IN_A_RUN = 10
+_BASE_RECIPES = {"ppo": "ppo", "nash": "nash", "afterstate": "strong"}
 """For each learner, the shipped recipe that supplies the settings that another leaves out."""
 _STORED_ORDER = """
     env env_args learner observation opponent snapshots steps seed network hidden critic one_deal
@@ -113,10 +115,28 @@ class Recipe:
         return self.n_envs * self.n_steps
 
     @property
+    def bytes_needed(self) -> int:
+        """A rough lower bound on the memory for the weights, a rollout and one update."""
+        inputs, hidden = self.rules.observation_sizes[self.observation], self.hidden
+        networks = (hidden, getattr(self, "critic", ()))
+        weights = sum(a * b for sizes in networks for a, b in pairwise([inputs, *sizes]))
+        # An update holds each layer's values and gradients, for about eight legal actions a row.
+        values = 16 * min(self.batch_size, self.rollout_size) * sum(hidden)
+        return 4 * (8 * weights + self.rollout_size * inputs + values)
+
+    @property
     def checkpoints(self) -> list[int]:
         """The step counts at which the learner is evaluated and saved. The last ends the run."""
+        return self._spread(self.evaluations)
+
+    @property
+    def snapshot_steps(self) -> list[int]:
+        """The step counts at which a frozen copy of the learner joins its opponents."""
+        return self._spread(_SNAPSHOTS_IN_A_RUN) if self.snapshots else []
+
+    def _spread(self, count: int) -> list[int]:
         rollouts = -(-self.steps // self.rollout_size)
-        count = min(self.evaluations, rollouts)
+        count = min(count, rollouts)
         return [self.rollout_size * (rollouts * n // count) for n in range(1, count + 1)]
 
     def to_dict(self) -> dict[str, Any]:
@@ -194,17 +214,46 @@ def load_recipe(
     if own is None:
         name = check_choice("recipe (or file)", os.fspath(source), recipe_names(env))
         own = _read(RECIPES / env / f"{name}.toml")
+        # The grid's default has a learner of its own, but PPO's settings still ask for PPO.
+        if name == DEFAULT and not _has_use_for(_learner_of(own), overrides):
+            own = {}
     learner = _learner_of(own | overrides)
     base = RECIPES / env / f"{_BASE_RECIPES[learner]}.toml"
-    settings = _read(base) if base.exists() else {}
+    settings = _read(base if base.exists() else base.with_stem(DEFAULT))
     if _learner_of(settings) != learner:
         raise CribError(f"the {learner} learner does not play {env}")
     for layer in (own, overrides):
         settings = overlay(settings, layer)
     recipe = recipe_of(settings, {"env": env})
+    _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
         return replace(recipe, n_envs=_deals_in_a_batch(recipe.steps))
     return recipe
+
+
+def _has_use_for(learner: str, settings: Mapping[str, Any]) -> bool:
+    known = {key.name for key in fields(_TYPES[learner])}
+    needs_features = learner == "afterstate"
+    fits = not needs_features or settings.get("observation", "features") == "features"
+    return fits and settings.get("learner", learner) == learner and set(settings) <= known
+
+
+def _refuse_overridden_arguments(recipe: Recipe) -> None:
+    """Refuse an argument of the environment that the learner would replace with its own."""
+    fixes = dict.fromkeys(
+        ("episode", "reward", "start_scores"), "it sets that itself; leave it out"
+    )
+    if isinstance(recipe, PpoRecipe):
+        asks_for_games = recipe.one_deal and recipe.env_args.get("episode") == "game"
+        conflicts = {
+            "episode": asks_for_games and "set one_deal = false",
+            "reward": recipe.credit != "points" and 'set credit = "points"',
+            "start_scores": recipe.credit == "win" and 'set credit = "mean"',
+        }
+        fixes = {name: fix for name, fix in conflicts.items() if fix}
+    for name, fix in fixes.items():
+        if recipe.env_args.get(name) is not None:
+            raise CribError(f"this {recipe.learner} recipe would ignore the argument {name}: {fix}")
 
 
 def _deals_in_a_batch(steps: int) -> int:

@@ -1,4 +1,4 @@
-"""A run's evaluations so far: the curve and the agent files, kept in step with each other."""
+"""What a run has to show so far: its curve, its agent files and its snapshots."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +9,7 @@ from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, NetworkAgent, read_agent
 from crib_env.storage.folder import first_difference
-from crib_training.curves.curve import (
-    CURVE,
-    PICTURE,
-    Point,
-    best_of,
-    draw_curve,
-    read_curve,
-    write_curve,
-)
+from crib_training.curves.curve import CURVE, PICTURE, Point, best_of, read_curve
 from crib_training.curves.evaluation import Evaluation
 from crib_training.learners.protocol import Learner
 from crib_training.recipes.recipe import recipe_of
@@ -25,34 +17,35 @@ from crib_training.runs.run_folder import CHECKPOINT, LAST_AGENT, SETTINGS, SNAP
 
 
 class History:
-    """Takes up what a folder holds, for a learner that stands at the folder's checkpoint.
+    """Reads a run folder, for a learner that has been restored from the folder's checkpoint.
 
-    What is missing is made again where that can be done exactly. Anything that the checkpoint
-    cannot account for is refused, before any file is written.
+    A missing file is made again where that can be done exactly. A file that the checkpoint cannot
+    account for is refused, before anything is written.
     """
 
     def __init__(self, folder: RunFolder, evaluation: Evaluation, learner: Learner) -> None:
         self._path, self._recipe, self._evaluate = folder.path, folder.recipe, evaluation
-        self._ends = self._recipe.checkpoints
-        done = sum(end <= learner.steps for end in self._ends)
-        # The first release wrote its checkpoint last, so its files may be one evaluation ahead.
-        self._reached = self._ends[: done + 1]
+        self._snapshot_steps, ends = folder.snapshot_steps, [0, *self._recipe.checkpoints]
+        # Some stored folders have files that are one evaluation ahead of their checkpoint.
+        self._reached = ends[: sum(end <= learner.steps for end in ends) + 1]
         self._points = self._read_curve()
-        wanted = self.snapshots(done) if done < len(self._ends) else []
-        own = [self._path / BEST_AGENT, self._path / LAST_AGENT, *wanted, self._snapshot(done)]
-        self._on_disk = {path: self._read_agent(path) for path in own if path.exists()}
+        own = self._path / BEST_AGENT, self._path / LAST_AGENT
+        self._on_disk = {
+            path: self._read_agent(path, self._reached) for path in own if path.exists()
+        }
         self._agents = {agent.training["steps"]: agent for agent in self._on_disk.values()}
-        if learner.steps in self._ends:
-            self._take_up(learner)
-        self._refuse_losses(wanted)
+        if learner.steps in ends:
+            self._match_checkpoint(learner)
+        self._refuse_losses(learner)
+        self.take_snapshot(learner)
         unmeasured = sorted(self._agents.keys() - self._points.keys())
         self._points |= {steps: evaluation(self._agents[steps], steps) for steps in unmeasured}
         self.recovered = [self._points[steps] for steps in unmeasured]
-        """The points that the curve lacked."""
+        """The points that the curve lacked. In a new run, that is the one at step 0."""
         if self._agents:
             self._write_agents()
             if unmeasured or not (self._path / PICTURE).exists():
-                self._write_curve()
+                evaluation.write(self._path, self.curve)
 
     @property
     def curve(self) -> list[Point]:
@@ -61,24 +54,28 @@ class History:
     @property
     def kept(self) -> Point | None:
         """The point of the agent that the folder stands for."""
-        return self._choose([self._points[steps] for steps in sorted(self._agents)])
+        points = [self._points[steps] for steps in sorted(self._agents)]
+        return (best_of(points) if self._recipe.keep == "best" else points[-1]) if points else None
 
-    def snapshots(self, number: int) -> list[Path]:
-        """The frozen opponents for the steps that lead to this evaluation."""
-        return list(map(self._snapshot, range(max(number - self._recipe.snapshots, 0), number)))
+    def snapshots(self, steps: int) -> list[Path]:
+        """Return the frozen opponents of a learner that has taken so many steps."""
+        taken = sum(at <= steps for at in self._snapshot_steps)
+        numbers = range(max(taken - self._recipe.snapshots, 0), taken)
+        return [self._path / SNAPSHOTS / f"{number}.safetensors" for number in numbers]
+
+    def take_snapshot(self, learner: Learner) -> None:
+        """Save the learner as an opponent, if one is due at its step."""
+        if learner.steps in self._snapshot_steps:
+            (path := self.snapshots(learner.steps)[-1]).parent.mkdir(exist_ok=True)
+            if not path.exists():
+                self._agent_of(learner).save(path)
 
     def add(self, learner: Learner) -> Point:
         self._agents[learner.steps] = agent = self._agent_of(learner)
         self._points[learner.steps] = point = self._evaluate(agent, learner.steps)
         self._write_agents()
-        self._write_curve()
+        self._evaluate.write(self._path, self.curve)
         return point
-
-    def _choose(self, points: list[Point]) -> Point | None:
-        return (best_of(points) if self._recipe.keep == "best" else points[-1]) if points else None
-
-    def _snapshot(self, number: int) -> Path:
-        return self._path / SNAPSHOTS / f"{number}.safetensors"
 
     def _agent_of(self, learner: Learner) -> NetworkAgent:
         agent, recipe = learner.agent(), self._recipe
@@ -89,12 +86,6 @@ class History:
         kept, latest = self.kept, max(self._agents)
         assert kept is not None
         files = {self._path / LAST_AGENT: latest, self._path / BEST_AGENT: kept.steps}
-        if self._recipe.snapshots:
-            (self._path / SNAPSHOTS).mkdir(exist_ok=True)
-            for steps in self._agents:
-                path = self._snapshot(self._ends.index(steps))
-                if steps == latest or not path.exists():
-                    files[path] = steps
         for path, steps in files.items():
             there, agent = self._on_disk.get(path), self._agents[steps]
             if there is None or there.digest != agent.digest:
@@ -102,18 +93,14 @@ class History:
         self._on_disk = {path: self._agents[steps] for path, steps in files.items()}
         self._agents = {steps: self._agents[steps] for steps in (kept.steps, latest)}
 
-    def _write_curve(self) -> None:
-        write_curve(self._path / CURVE, self.curve)
-        draw_curve(self._path / PICTURE, self.curve, self._evaluate.title)
-
     def _read_curve(self) -> dict[int, Point]:
         path = self._path / CURVE
         curve = read_curve(path, self._evaluate.measure) if path.exists() else []
         for point in curve:
-            self._check_steps(path, point.steps)
+            _check_steps(path, point.steps, self._reached)
         return {point.steps: point for point in curve}
 
-    def _read_agent(self, path: Path) -> NetworkAgent:
+    def _read_agent(self, path: Path, allowed_steps: list[int]) -> NetworkAgent:
         try:
             agent = read_agent(path)
         except CribError as error:
@@ -126,17 +113,11 @@ class History:
                 f"when {path} was trained, {difference} as {SETTINGS} has it; "
                 "restore whichever of the two was changed"
             )
-        self._check_steps(path, agent.training.get("steps"))
+        _check_steps(path, agent.training.get("steps"), allowed_steps)
         return agent
 
-    def _check_steps(self, path: Path, steps: object) -> None:
-        if steps not in self._reached:
-            raise CribError(
-                f"{path} has an evaluation at {steps} steps, which {CHECKPOINT} does not account "
-                "for; restore this run's own, latest files"
-            )
-
-    def _take_up(self, learner: Learner) -> None:
+    def _match_checkpoint(self, learner: Learner) -> None:
+        """Take the learner as the agent of its steps, unless a file holds another network."""
         agent = self._agent_of(learner)
         saved = self._agents.setdefault(learner.steps, agent).policy.tensors()
         # A scorer's first layer is worked out on export, and machines round it differently.
@@ -149,13 +130,27 @@ class History:
                 "restore this run's own"
             )
 
-    def _refuse_losses(self, snapshots: list[Path]) -> None:
-        needed = {path: self._ends[int(path.stem)] for path in snapshots}
+    def _refuse_losses(self, learner: Learner) -> None:
+        """Refuse to go on without an agent that the run needs and cannot make again."""
+        missing = {}
         if self._recipe.keep == "best" and self._points:
-            needed[self._path / BEST_AGENT] = best_of(self.curve).steps
-        for path, steps in needed.items():
-            if not path.exists() and steps not in self._agents:
-                raise CribError(
-                    f"{path}, the agent of {steps:,} steps, is missing; to resume, restore it "
-                    f"or put a copy of {LAST_AGENT} in its place"
-                )
+            best, steps = self._path / BEST_AGENT, best_of(self.curve).steps
+            missing = {} if best.exists() or steps in self._agents else {best: steps}
+        for path in self.snapshots(learner.steps) if learner.steps < self._recipe.steps else ():
+            if path.exists():
+                self._read_agent(path, [*self._snapshot_steps, *self._reached])
+            elif (steps := self._snapshot_steps[int(path.stem)]) != learner.steps:
+                missing[path] = steps
+        for path, steps in missing.items():
+            raise CribError(
+                f"{path}, the agent of {steps:,} steps, is missing; to resume, restore it "
+                f"or put a copy of {LAST_AGENT} in its place"
+            )
+
+
+def _check_steps(path: Path, steps: object, allowed: list[int]) -> None:
+    if steps not in allowed:
+        raise CribError(
+            f"{path} has an evaluation at {steps} steps, which {CHECKPOINT} does not account for; "
+            "restore this run's own, latest files"
+        )

@@ -28,6 +28,8 @@ SNAPSHOTS, LOGS = "snapshots", "tensorboard"
 class _Settings:
     recipe: dict[str, Any]
     sources: dict[str, Identity] = field(default_factory=dict)
+    snapshot_steps: list[int] | None = None
+    """A folder without these takes a snapshot at each evaluation."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,14 @@ class RunFolder:
 
     path: Path
     recipe: Recipe
+    snapshot_steps: list[int]
 
     @classmethod
     def create(cls, path: Path, recipe: Recipe) -> Self:
         sources = {spec: identify(spec, p, recipe.rules) for spec, p in _players(recipe).items()}
         settings = {"crib_env": __version__, "recipe": recipe.to_dict(), "sources": sources}
-        run_folder(path).claim(settings)
-        return cls(path, recipe)
+        run_folder(path).claim(settings | {"snapshot_steps": recipe.snapshot_steps})
+        return cls(path, recipe, recipe.snapshot_steps)
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -55,7 +58,8 @@ class RunFolder:
             if change := find_change(known, spec, spec, player, recipe.rules):
                 advice = f"restore it, set its digest in {SETTINGS} to null if it plays the same"
                 raise run_folder(path).cannot_resume(change, advice)
-        return cls(path, recipe)
+        usual = recipe.checkpoints if recipe.snapshots else []
+        return cls(path, recipe, settings.snapshot_steps or usual)
 
     def locked(self) -> AbstractContextManager[None]:
         return run_folder(self.path).locked()

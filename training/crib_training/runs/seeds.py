@@ -22,11 +22,8 @@ from crib_env.storage.formats import Whole
 from crib_training.curves.curve import (
     CURVE,
     MARGIN,
-    PICTURE,
     WIN_RATE,
     Point,
-    draw_curve,
-    write_curve,
 )
 from crib_training.curves.evaluation import Evaluation
 from crib_training.recipes.recipe import (
@@ -80,7 +77,7 @@ class Experiment:
     def curve(self) -> list[Point]:
         """The mean of the runs' curves, with the interval over seeds."""
         curves = [{point.steps: point for point in run.curve} for run in self.runs]
-        shared = (steps for steps in self.recipe.checkpoints if all(steps in c for c in curves))
+        shared = (steps for steps in curves[0] if all(steps in c for c in curves))
         return [mean_of([curve[steps] for curve in curves]) for steps in shared]
 
     def to_dict(self) -> dict[str, Any]:
@@ -230,9 +227,7 @@ def _finish(
     recipe, finals = runs[0].recipe, tuple(each.final for each in outcomes if each.final)
     experiment = Experiment(path, recipe, runs, finals, Evaluation.final(recipe, games).title)
     write_file(path / RESULTS, json.dumps(experiment.to_dict(), indent=2) + "\n")
-    write_curve(path / CURVE, experiment.curve)
-    curves = [run.curve for run in runs]
-    draw_curve(path / PICTURE, experiment.curve, Evaluation.of(recipe).title, curves)
+    Evaluation.of(recipe).write(path, experiment.curve, [run.curve for run in runs])
     return experiment
 
 

@@ -28,7 +28,7 @@ FINAL = "final.json"
 _NEEDED = (SETTINGS, CHECKPOINT, BEST_AGENT, LAST_AGENT, CURVE, PICTURE, FINAL, f"{SNAPSHOTS}/*")
 _MAX_BYTES = 1 << 31
 _one_at_a_time = threading.Lock()
-"""A worker's threads share torch's generator, so two trainings at once would not repeat."""
+"""A worker's threads share torch's thread count, which changes how sums round."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
 
 from crib_env.checks import CribError
+from crib_env.memory import check_memory
 from crib_env.storage.files import user_path
 from crib_training.curves.curve import Point, log_point
 from crib_training.curves.evaluation import Evaluation
@@ -22,6 +22,7 @@ from crib_training.learners.afterstate import AfterstateLearner
 from crib_training.learners.nash.learner import NashLearner
 from crib_training.learners.ppo.learner import PpoLearner
 from crib_training.learners.protocol import KeepGoing, Learner
+from crib_training.networks import private_torch
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.runs.history import History
 from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
@@ -106,12 +107,16 @@ def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str
 
 
 class Trainer:
-    """Making one refuses all that can be refused, so do it before a folder is made."""
+    """Runs a learner. The constructor validates the recipe, before anything is written."""
 
     def __init__(self, recipe: Recipe, device: str) -> None:
-        self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
+        check_memory(
+            "this recipe", recipe.bytes_needed, "lower hidden, critic, n_envs or batch_size"
+        )
+        with private_torch(recipe.seed):
+            self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
         self.evaluation = Evaluation.of(recipe)
-        self.learner.agent()  # An agent file cannot hold every delegate.
+        self.learner.agent()  # Refuses now a delegate that an agent file cannot hold.
         self.history: History | None = None
 
     def run(self, folder: RunFolder, keep_going: KeepGoing) -> Iterator[Point]:
@@ -127,24 +132,24 @@ class Trainer:
             for point in history.recovered:
                 log_point(logger, point)
                 yield point
-            for number, end in enumerate(recipe.checkpoints):
+            for end in sorted({*recipe.checkpoints, *folder.snapshot_steps}):
                 if learner.steps >= end:
                     continue
-                # A seed for each stretch lets a killed and resumed run end as an unbroken one.
-                seed = np.random.SeedSequence([recipe.seed, learner.steps]).generate_state(1)[0]
                 with self._guarded(folder, keep_going, recipe.teacher_steps) as watched:
-                    learner.learn(end, int(seed), history.snapshots(number), logger, watched)
+                    learner.learn(end, history.snapshots(learner.steps), logger, watched)
                 folder.save_checkpoint(learner)
                 if learner.steps < end:
                     return
-                log_point(logger, point := history.add(learner))
-                yield point
+                history.take_snapshot(learner)
+                if end in recipe.checkpoints:
+                    log_point(logger, point := history.add(learner))
+                    yield point
 
     @contextmanager
     def _guarded(
         self, folder: RunFolder, keep_going: KeepGoing, before: int
     ) -> Iterator[KeepGoing]:
-        """Gives a `keep_going` that also looks for NaN once a rollout, and looks again at the end.
+        """Wrap `keep_going` to check the weights for NaN once a rollout, and at the end.
 
         A loss of NaN reaches the weights in one update, and may break the learner in any way.
         """

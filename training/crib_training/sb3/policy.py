@@ -156,9 +156,7 @@ class CribPolicy(ScoringPolicy):
         heads = self.reader.heads(_LOGIT_GAIN)
         super().__init__(*given, heads, sizes["pi"], [len(gains), *sizes["vf"]], arguments)
         self.value_net = Critic(self.value_net, gains, _VALUE_GAIN)
-        with torch.no_grad():  # Start close to the uniform policy, as SB3's own policies do.
-            for head in self.heads:
-                head.rest[-1].weight *= 0.01
+        start_level(self.heads)
         self.optimizer = optimizer_class(
             self.parameters(), lr_schedule(1), **optimizer_kwargs or {}
         )
@@ -181,6 +179,13 @@ class Critic(nn.Module):
 
     def forward(self, context: Tensor) -> Tensor:
         return self.output_gain * self.network((context - 0.5) * self.gains)
+
+
+def start_level(heads: Any) -> None:
+    """Shrink the last layers, so that all actions start about equal, as in SB3's own policies."""
+    with torch.no_grad():
+        for head in heads:
+            head.rest[-1].weight *= 0.01
 
 
 def check_policy_arguments(name: str, others: dict[str, Any], sizes: dict[str, Any]) -> None:

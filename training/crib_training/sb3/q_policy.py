@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from crib_env.players.networks import Scorer
 from crib_training.networks import HeadNetwork, layers, score_actions, to_scorer
 from crib_training.sb3.inputs import Reader
-from crib_training.sb3.policy import Critic, check_policy_arguments
+from crib_training.sb3.policy import Critic, check_policy_arguments, start_level
 
 _ADVANTAGE_GAIN, _VALUE_GAIN = 1.0, 8.0
 _BELOW_THE_MEAN = 0.01
@@ -28,9 +28,7 @@ class DuelingNetwork(BasePolicy):
         heads, gains = self.reader.heads(_ADVANTAGE_GAIN), self.reader.context_gains()
         self.heads: Any = nn.ModuleList(HeadNetwork(head, hidden) for head in heads)
         self.critic = Critic(layers([len(gains), *hidden, 1]), gains, _VALUE_GAIN)
-        with torch.no_grad():
-            for head in self.heads:
-                head.rest[-1].weight *= 0.01
+        start_level(self.heads)
 
     def forward(self, obs: Tensor) -> Tensor:
         seen, allowed, context = self.reader(obs)

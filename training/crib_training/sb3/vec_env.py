@@ -60,7 +60,7 @@ class CribVecEnv(VecEnv):
         self.render_mode = check_render_mode(render_mode)
         n_actions = episodes.rules.n_actions
         super().__init__(episodes.n, observation_space(episodes), spaces.Discrete(n_actions))
-        self.metadata = dict(METADATA)
+        self.metadata, self.spec = dict(METADATA), gymnasium.spec(episodes.rules.id)
         self._lengths = np.zeros(episodes.n, np.int64)
         self._made_at = time.time()
 
@@ -82,6 +82,8 @@ class CribVecEnv(VecEnv):
         self._reset_seeds()
         self._lengths[:] = 0
         self.reset_infos = [{"action_mask": mask} for mask in self.episodes.masks.astype(np.int8)]
+        if self.render_mode == "human":
+            self.render()
         return observations
 
     def step_async(self, actions: Array) -> None:
@@ -108,6 +110,8 @@ class CribVecEnv(VecEnv):
             episodes.restart(done, observations)
             for row, mask in zip(done.tolist(), episodes.masks[done].view(np.int8), strict=True):
                 self.reset_infos[row] = {"action_mask": mask}
+        if self.render_mode == "human":
+            self.render()
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
@@ -172,4 +176,4 @@ class CribVecEnv(VecEnv):
         return "\n\n".join(texts) if mode == "ansi" else None
 
     def close(self) -> None:
-        pass
+        self.episodes.close()

@@ -84,14 +84,6 @@ def layers_of(env: Any) -> list[Any]:
         layers.append(env)
 
 
-def episodes_of(env: Any) -> Episodes | None:
-    """None if it is not one of our environments."""
-    inner = layers_of(env)[-1]
-    if isinstance(inner, vec_env.SubprocVecEnv) and inner.has_attr("episodes"):
-        return inner.get_attr("episodes", 0)[0]
-    return getattr(inner, "episodes", None)
-
-
 def normaliser_of(env: Any) -> Normaliser | None:
     found = list(filter(None, map(Normaliser.of, layers_of(env))))
     if len(found) > 1:

@@ -45,17 +45,21 @@ class PeggingDeals:
     step and only the player to move can score.
     """
 
-    def __init__(self, recipe: NashRecipe, seed: int, **arguments: Any) -> None:
-        self.n, self.rng = recipe.n_envs, np.random.default_rng(seed)
+    def __init__(self, recipe: NashRecipe, **arguments: Any) -> None:
+        self.n = recipe.n_envs
         self.at = critic_parts(recipe.rules, recipe.observation)
         arguments |= {"opponent": "self", "illegal_action": "raise", "copy": False}
         self.envs: Any = gym.make_vec(
             recipe.env, self.n, observation=recipe.observation, **recipe.env_args | arguments
         )
-        self.envs.reset(seed=seed)
         self.deck = 4 * len(recipe.rules.arguments.get("ranks", RANKS))
         self.stakes, self.scales = margins(), np.ones(self.n)
         self.shows = np.zeros((self.n, 2), np.int64)
+
+    def seed(self, seed: int) -> None:
+        """Seed the next deals, and the moves made in them."""
+        self.rng = np.random.default_rng(seed)
+        self.envs.reset(seed=seed)
 
     def play(self, policy: Scorer, explore: float) -> Played:
         self._deal(np.full((self.n, 2), MOST_NEEDED))
@@ -181,13 +185,23 @@ class CribbageDeals(PeggingDeals):
     The random scores are tracked here, and written into the observation's `needed` entries.
     """
 
-    def __init__(self, recipe: NashRecipe, seed: int, policy: Scorer) -> None:
+    def __init__(self, recipe: NashRecipe) -> None:
         level = {"target": MOST_NEEDED, "start_scores": None, "reward": "points"}
-        super().__init__(recipe, seed, episode="deal", **level)
+        super().__init__(recipe, episode="deal", **level)
         target = min(recipe.rules.target, MOST_NEEDED)
         self.typical_needs = target - np.array(typical_scores(target, 1 << 16))
+        self._sample: Array | None = None
+
+    def sample_deals(self, policy: Scorer) -> Array:
+        """Play deals from 0-0, and return their points: [pegging or show, deal, role]."""
+        self.stakes, self.scales = margins(), np.ones(self.n)
         samples = [self._level_deals(policy) for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n)]
-        self.wins = win_chances(*map(np.vstack, zip(*samples, strict=True)))
+        return np.concatenate(samples, axis=1)
+
+    def use_sample(self, sample: Array) -> None:
+        """Value deals by the win probabilities that follow from the result of `sample_deals`."""
+        if sample is not self._sample:
+            self._sample, self.wins = sample, win_chances(*sample)
         self.stakes = self.wins.before_show
 
     def play(self, policy: Scorer, explore: float) -> Played:

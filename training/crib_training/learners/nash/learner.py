@@ -31,6 +31,10 @@ _ACTION_WEIGHT_POWER = 0.5
 """An action's weight is its probability to this power, so that an unlikely one can recover."""
 
 
+_WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
+"""How often in a run the win probabilities are worked out again from the policy's own deals."""
+
+
 class Actor(NamedTuple):
     policy: Scorer
     critic: Scorer
@@ -86,7 +90,7 @@ class PhaseNetworks(nn.Module):
             self.policy.of_array(inputs),
             (torch.from_numpy(rows), torch.from_numpy(moves)),
         )
-        table = torch.full(examples.values.shape, -1e6).index_put_(places, scores.detach())
+        table = scores.new_full(examples.values.shape, -1e6).index_put_(places, scores.detach())
         logs = table.log_softmax(dim=1).clamp_(min=-30)
         values = torch.from_numpy(examples.values) - regularisation * logs
         shares, weights = (
@@ -123,13 +127,7 @@ class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
         self.phases = {name: PhaseNetworks(recipe, *pair) for name, pair in by_phase.items()}
         for name, phase in self.phases.items():
             self.add_module(name, phase)
-
-    def begin(self, seed: int) -> None:
-        self._deals = (
-            CribbageDeals(self.recipe, seed, self.policy())
-            if "discard" in self.phases
-            else PeggingDeals(self.recipe, seed)
-        )
+        self._deals = (CribbageDeals if "discard" in self.phases else PeggingDeals)(recipe)
 
     def policy(self) -> Scorer:
         return to_scorer(phase.policy for phase in self.phases.values())
@@ -141,7 +139,15 @@ class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
         networks = ((each.policy, each.critic, each.magnet) for each in self.phases.values())
         return Actor(*map(to_scorer, zip(*networks, strict=True)))
 
-    def play(self, actor: Actor, temperature: float) -> tuple[dict[str, Batch], int]:
+    def play(self, actor: Actor, steps: int, seed: int) -> tuple[dict[str, Batch], int]:
+        if isinstance(self._deals, CribbageDeals):
+            period = max(self.recipe.steps // _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE)
+            if self.notes.get("notes.period", -1) != steps // period:
+                self._deals.seed(seed + 1)
+                sample = self._deals.sample_deals(actor.policy)
+                self.notes = {"notes.period": np.array(steps // period), "notes.deals": sample}
+            self._deals.use_sample(self.notes["notes.deals"])
+        self._deals.seed(seed)
         played = self._deals.play(actor.policy, self.recipe.explore)
         returns = played.endings.copy()
         valued = {"peg": [self._value(actor, turn, returns) for turn in reversed(played.pegging)]}
@@ -172,7 +178,7 @@ class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
         )
 
     def update(self, batch: dict[str, Batch], rng: np.random.Generator) -> dict[str, float]:
-        regularisation, size = self.temperature + self.recipe.magnet, self.recipe.batch_size
+        regularisation, size = self.temperature() + self.recipe.magnet, self.recipe.batch_size
         figures = {}
         for name, (seen, for_policy, for_critic) in batch.items():
             phase, views = self.phases[name], len(for_policy.rows)

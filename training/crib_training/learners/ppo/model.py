@@ -1,5 +1,7 @@
 """The environment and the model that a recipe describes."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,11 +16,11 @@ from crib_training.sb3.policy import ScorerPolicy
 from crib_training.sb3.vec_env import CribVecEnv
 
 
-def make_episodes(recipe: PpoRecipe) -> Episodes:
+def make_episodes(recipe: PpoRecipe, snapshots: Sequence[Path] = ()) -> Episodes:
     """Create the batch of games that the learner trains on."""
     rules, arguments = recipe.rules, dict(recipe.env_args)
     if rules.seats > 1:
-        arguments["opponent"] = recipe.opponent
+        arguments["opponent"] = [*recipe.opponent, *snapshots]
     arguments |= {name: value for name in ("phase", "delegate") if (value := getattr(recipe, name))}
     if recipe.one_deal:
         arguments["episode"] = "deal"
@@ -43,6 +45,7 @@ def make_model(recipe: PpoRecipe, device: str) -> MaskablePPO:
             for name in ("env", "env_args", "observation", "hidden", "critic")
         }
         layout["with_scores"] = recipe.credit == "win" or not recipe.one_deal
+    # It is given no seed, which it would set on the global generators.
     return MaskablePPO(
         policy,
         CribVecEnv(make_episodes(recipe)),
@@ -57,7 +60,6 @@ def make_model(recipe: PpoRecipe, device: str) -> MaskablePPO:
         vf_coef=recipe.vf_coef,
         max_grad_norm=recipe.max_grad_norm,
         policy_kwargs=layout,
-        seed=recipe.seed,
         device=_check_device(device),
     )
 

@@ -35,15 +35,24 @@ class Rollouts(RolloutBuffer):
         self._masks = np.zeros((model.n_steps, *episodes.masks.shape), np.bool_)
         self._endings: deque[tuple[int, dict[str, float]]] = deque(maxlen=_LOGGED_STEPS)
 
-    def start(self, seed: int) -> None:
-        """Deal fresh games."""
-        self._rng = np.random.default_rng(seed)
-        self._latest = self._episodes.reset(seed)
+    def deal(self, episodes: Episodes, seed: int, stored: dict[str, Array] | None = None) -> None:
+        """Start fresh games, or go on with the `stored` ones if they fit this batch."""
+        self._episodes, self._latest = episodes, episodes.reset(seed)
         self._lengths = np.zeros(self.n_envs, np.int64)
+        arrays = episodes.arrays() | {"lengths": self._lengths}
+        if stored and all(stored[name].shape == array.shape for name, array in arrays.items()):
+            for name, array in arrays.items():
+                array[:] = stored[name]
+            self._latest = episodes.observe()
 
-    def collect(self, keep_going: KeepGoing) -> bool:
+    def games(self) -> dict[str, Array]:
+        """Return a copy of the games in progress."""
+        arrays = self._episodes.arrays() | {"lengths": self._lengths}
+        return {name: array.copy() for name, array in arrays.items()}
+
+    def collect(self, seed: int, keep_going: KeepGoing) -> bool:
         """Play one rollout. If `keep_going` says stop, discard it and return False."""
-        model, episodes = self._model, self._episodes
+        model, episodes, self._rng = self._model, self._episodes, np.random.default_rng(seed)
         network, critic = network_of(model.policy), critic_of(model.policy)
         for step in range(self.buffer_size):
             self.observations[step], self._masks[step] = self._latest, episodes.masks

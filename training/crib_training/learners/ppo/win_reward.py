@@ -27,6 +27,9 @@ class WinShaping(Episodes):
         super().__init__(*args, **arguments)
         self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
 
+    def arrays(self) -> dict[str, Array]:
+        return super().arrays() | {"worth": self._worth}
+
     def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
         super().restart(rows, *args, **arguments)
         # NaN asks `_pay` to set it at the first step, whichever phase that is in.

@@ -1,0 +1,21 @@
+"""Refuses work that would not fit in memory, before any of it is allocated."""
+
+from crib_env.checks import CribError
+
+_WORTH_CHECKING = 1 << 26
+
+
+def check_memory(what: str, size: int, fix: str) -> None:
+    """Refuse `what` if this process cannot get the `size` bytes that it needs."""
+    if size < _WORTH_CHECKING:
+        return
+    import psutil  # Small batches start without it.
+
+    free, process = psutil.virtual_memory().available, psutil.Process()
+    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free = min(free, limit - process.memory_info().vms)
+    if size > free:
+        raise CribError(
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free; "
+            f"{fix}"
+        )

@@ -1,0 +1,89 @@
+"""`from_policy`: a user's function of observations, as an agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crib_env.arrays import Array
+from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
+from crib_env.games import OBSERVATIONS, make_rules
+from crib_env.ids import split_id
+from crib_env.players.policy import OUTPUTS, Policy, PolicyAgent
+from crib_env.players.recurrent import RecurrentAgent, as_array
+
+MAX_BATCH_SIZE = 1 << 20
+
+
+@dataclass(frozen=True)
+class FixedBatches:
+    """Calls a policy with exactly `size` rows at a time, so that it is compiled for one shape."""
+
+    policy: Policy
+    size: int
+
+    def __call__(self, *inputs: Array) -> Any:
+        count, answers = len(inputs[0]), []
+        for first in range(0, count, self.size):
+            # The padding repeats a real row: a row with no legal action could make NaN.
+            rows = np.minimum(np.arange(first, first + self.size), count - 1)
+            answer = self.policy(*(array[rows] for array in inputs))
+            has_states = len(inputs) == 3 and isinstance(answer, tuple | list)
+            answers.append([as_array(part).copy() for part in (answer if has_states else [answer])])
+            if any(part.shape[:1] != (self.size,) for part in answers[-1]):
+                shapes = " and ".join(str(part.shape) for part in answers[-1])
+                raise CribError(f"a policy that is given {self.size} rows returned shape {shapes}")
+        joined = tuple(np.concatenate(parts)[:count] for parts in zip(*answers, strict=True))
+        return joined if len(joined) > 1 else joined[0]
+
+
+def from_policy(
+    fn: Policy,
+    env: str = "Cribbage-v0",
+    observation: str | None = None,
+    *,
+    sample: bool | None = None,
+    output: str | None = None,
+    state: Any = None,
+    skip_forced: bool | None = None,
+    batch_size: int | None = None,
+    **env_args: Any,
+) -> Any:
+    """Make an agent of `fn(observations, masks)`, which returns a number for each row and action.
+
+    The function is asked in batches. Without a `state`, it is asked only where there is a choice.
+
+    Args:
+        fn: Takes a float32 array of observations and a bool array of masks, one row a game.
+        env: The game's environment id.
+        observation: What `fn` is shown: "raw", "features" or "compact". By default, the id's own.
+        sample: Whether to draw each move, in place of taking the best legal action. Unless it is
+            given, probabilities are drawn from and scores are not.
+        output: What `fn` returns: "scores" (the default), which are logits, or "probabilities",
+            which are scaled to sum to 1 over the legal actions.
+        state: For a policy with memory, an array: its state at the start of an episode. It is then
+            called as `fn(observations, masks, states)`, and returns its numbers and the new states.
+            Each seat of each game has its own state. With `episode="deal"`, so has each deal.
+        skip_forced: Whether a policy with a state is left unasked at moves with no choice. Give
+            what the environment had in training. By default, the id's own setting.
+        batch_size: Give `fn` exactly so many rows at every call, by padding and splitting.
+        **env_args: The game's arguments, such as `players`.
+    """
+    if not callable(fn):
+        raise CribError(f"from_policy takes a function of (observations, masks), not {brief(fn)}")
+    defaults = split_id(env)[1]
+    shown = defaults.get("observation", "raw") if observation is None else observation
+    check_choice("observation", shown, OBSERVATIONS)
+    if output is not None:
+        check_choice("output", output, OUTPUTS)
+    draws = output == "probabilities" if sample is None else check_flag("sample", sample)
+    if batch_size is not None:
+        fn = FixedBatches(fn, check_int("batch_size", batch_size, 1, MAX_BATCH_SIZE))
+    rules = make_rules(env, **{k: v for k, v in defaults.items() if k == "episode"} | env_args)
+    agent = PolicyAgent(fn, rules, shown, draws, output=output)
+    if state is None:
+        return agent
+    if (initial := as_array(state).copy()).dtype.kind not in "biuf":
+        raise CribError(f"state must be one array of numbers, not {brief(state)}")
+    skips = defaults.get("skip_forced", False) if skip_forced is None else skip_forced
+    return RecurrentAgent(agent, initial, check_flag("skip_forced", skips))

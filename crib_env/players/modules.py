@@ -1,0 +1,56 @@
+"""Imports the `module:attribute` of a spec, from the present working folder first."""
+
+import sys
+from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from crib_env.players.names import users_code
+
+_folder_of: dict[str, str] = {}
+"""For each top-level module that a spec imported from a working folder, that folder."""
+_added_to_path: set[str] = set()
+
+
+def import_attribute(module: str, attribute: str) -> Any:
+    here, top = str(Path.cwd()), module.partition(".")[0]
+    invalidate_caches()
+    # Python would go on using the modules of an earlier working folder under the same names.
+    for name in [name for name, folder in _folder_of.items() if folder != here]:
+        _forget(name)
+    sys.path[:] = [entry for entry in sys.path if entry not in _added_to_path]
+    _added_to_path.clear()
+    if here not in sys.path:  # A console script, unlike `python`, does not put it there.
+        _added_to_path.add(here)
+        sys.path.append(here)
+    is_local = _source_in(here, top) is not None and top not in sys.stdlib_module_names
+    if is_local and top != "__main__" and not _is_from(here, top):
+        _forget(top)
+    before = set(sys.modules)
+    sys.path[:0] = [here] * is_local
+    try:
+        with users_code(f"cannot load {module}:{attribute}"):
+            return attrgetter(attribute)(import_module(module))
+    finally:
+        if is_local:
+            sys.path.remove(here)
+        new = (name for name in set(sys.modules) - before if "." not in name)
+        _folder_of.update((name, here) for name in new if _is_from(here, name))
+
+
+def _source_in(folder: str, name: str) -> Path | None:
+    found = PathFinder.find_spec(name, [folder])
+    return Path(found.origin).resolve() if found and found.origin else None
+
+
+def _is_from(folder: str, name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return file is not None and Path(file).resolve() == _source_in(folder, name)
+
+
+def _forget(top: str) -> None:
+    _folder_of.pop(top, None)
+    for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+        del sys.modules[name]

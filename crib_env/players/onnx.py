@@ -1,0 +1,130 @@
+"""Any network as an agent, from an ONNX file. Playing one runs none of its author's code."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crib_env.arrays import Array
+from crib_env.checks import CribError, brief, check_choice, errors_at, require
+from crib_env.games import OBSERVATIONS, game_of_network
+from crib_env.players.functions import from_policy
+from crib_env.players.policy import PolicyAgent
+from crib_env.storage.files import read_bytes, user_path
+
+SUFFIX = ".onnx"
+MAX_BYTES = 1 << 30
+_DTYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"}
+_FATAL_ONLY = 4
+
+
+@dataclass(frozen=True)
+class OnnxNetwork:
+    """Holds the file's bytes, so that it can be sent to a worker that has no such file."""
+
+    content: bytes = field(repr=False)
+    weights: dict[str, bytes] = field(repr=False)
+    """The file of weights that torch's exporter writes beside the graph, by its name."""
+
+    @cached_property
+    def session(self) -> Any:
+        require("onnxruntime", extra="onnx")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        # One thread gives the same sums everywhere, and workers use the other cores.
+        options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
+        # The graph may name any file for its weights. Under a path that is no folder, none opens.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", os.devnull
+        )
+        for name, data in self.weights.items():
+            options.add_external_initializers_from_files_in_memory([name], [data], [len(data)])
+        try:
+            return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise CribError(
+                f"it is damaged, is not ONNX, or lacks its .data file ({brief(str(error))}); "
+                "export it again"
+            ) from error
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        given = zip(self.session.get_inputs(), (observations, masks), strict=False)
+        feed = {port.name: array.astype(_dtype(port), copy=False) for port, array in given}
+        return self.session.run([self.session.get_outputs()[0].name], feed)[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"content": self.content, "weights": self.weights}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OnnxAgent(PolicyAgent):
+    sha256: str = field(default="", kw_only=True)
+
+    @property
+    def digest(self) -> str:
+        return self.sha256
+
+
+def from_onnx(
+    path: str | os.PathLike[str],
+    env: str | None = None,
+    observation: str | None = None,
+    *,
+    sample: bool | None = None,
+    output: str | None = None,
+    **env_args: Any,
+) -> PolicyAgent:
+    """Make an agent of an ONNX file. This needs the extra `onnx`.
+
+    Args:
+        path: A network whose first input is a batch of observations. A second, if it has one, gets
+            the masks. Its first output has a number for each row and action.
+        env: The game's environment id. By default, the game that the input's size fits.
+        observation: "raw", "features" or "compact". By default, the input's size tells.
+        sample: Whether to draw each move, as for `from_policy`.
+        output: "scores" or "probabilities", as for `from_policy`.
+        **env_args: The game's arguments, such as `ranks`.
+    """
+    file = user_path(path)
+    beside = Path(f"{file}.data")
+    weights = {beside.name: read_bytes(beside, MAX_BYTES)} if beside.exists() else {}
+    network = OnnxNetwork(read_bytes(file, MAX_BYTES), weights)
+    with errors_at(f"cannot use the ONNX file {file}"):
+        inputs = [port.shape for port in network.session.get_inputs()]
+        scores = network.session.get_outputs()[0].shape
+        rows, width = inputs[0] if inputs and len(inputs[0]) == 2 else (None, None)
+        rules = game_of_network(width or 0, env, env_args)
+        if observation is None:
+            observation = next((k for k, n in rules.observation_sizes.items() if n == width), "raw")
+        size = rules.observation_sizes[check_choice("observation", observation, OBSERVATIONS)]
+        wanted = [size, rules.n_actions]
+        if not (
+            1 <= len(inputs) <= 2
+            and all(map(_fits, inputs, wanted))
+            and _fits(scores, rules.n_actions)
+        ):
+            raise CribError(
+                f"it takes {' and '.join(map(str, inputs))} and gives {scores}, but {rules.id} "
+                f"needs [batch, {size}] ({observation}), optionally [batch, {rules.n_actions}] for "
+                f"the masks, and [batch, {rules.n_actions}] out; name its game, or export it again"
+            )
+    fixed = rows if isinstance(rows, int) else None
+    options: dict[str, Any] = {"sample": sample, "output": output, "batch_size": fixed}
+    agent = from_policy(network, rules.id, observation, **options, **rules.arguments)
+    digest = hashlib.sha256(b"".join([network.content, *weights.values()])).hexdigest()
+    return OnnxAgent(**vars(agent), sha256=digest)
+
+
+def _fits(shape: list[Any], width: int) -> bool:
+    """Return whether a shape is [batch, width]. A dimension that is not a number may be any."""
+    return len(shape) == 2 and (shape[1] == width or not isinstance(shape[1], int))
+
+
+def _dtype(port: Any) -> np.dtype[Any]:
+    name = port.type.removeprefix("tensor(").removesuffix(")")
+    return np.dtype(_DTYPES.get(name, name))

@@ -1,0 +1,26 @@
+"""Rebuilds the baselines' lines of the usual curves: `python -m crib_training.curves.build`."""
+
+import json
+
+from crib_env import ENV_IDS
+from crib_env.games import make_rules
+from crib_env.storage.files import write_file
+from crib_training.curves.evaluation import BASELINES, Evaluation
+
+GAMES, SOLITAIRES, SEED = 30_000, 4000, 0
+
+
+def main() -> None:
+    figures = {}
+    for rules in map(make_rules, ENV_IDS):
+        is_solitaire = rules.seats == 1
+        for opponent in [None] if is_solitaire else ["heuristic", "expert"]:
+            evaluation = Evaluation(rules, opponent, SOLITAIRES if is_solitaire else GAMES, SEED)
+            measured = evaluation.measure_baselines()
+            figures[evaluation.key] = {name: round(value, 4) for name, value in measured.items()}
+    content = {"format_version": 1, "games": GAMES, "solitaires": SOLITAIRES, "seed": SEED}
+    write_file(BASELINES, json.dumps(content | {"figures": figures}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

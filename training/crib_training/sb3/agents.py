@@ -1,0 +1,99 @@
+"""A Stable-Baselines3 model as an agent that runs the model's own policy, in batches."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+from crib_env.arrays import Array
+from crib_env.checks import CribError, brief
+from crib_env.players import BatchPlayer, Player
+from crib_env.players.phases import ByPhase
+from crib_env.players.policy import PolicyAgent
+from crib_env.players.recurrent import RecurrentAgent
+from crib_env.players.specs import read_sample, resolve
+from crib_training.sb3.fidelity import Positions
+from crib_training.sb3.models import TrainedModel, live_model, saved_model
+from crib_training.sb3.wrappers import Normaliser
+
+_LIBRARIES = "stable_baselines3", "sb3_contrib"
+
+
+def as_agent(model: Any, **options: Any) -> Player:
+    """Seat a model, or the path of a saved one. It plays its best legal action unless it samples.
+
+    The options are those of an `sb3:` spec: `sample`, `vec_normalize`, and for a model that does
+    not know them, `env`, `phase`, `delegate` and the game's arguments.
+    """
+    sample = read_sample({name: options.pop(name) for name in ["sample"] if name in options})
+    if isinstance(model, Path):
+        statistics = str(options.pop("vec_normalize")) if "vec_normalize" in options else None
+        trained = saved_model(model, statistics=statistics, **options)
+    else:
+        trained = live_model(model, **options)
+    return seat(trained, bool(sample))
+
+
+def seat(trained: TrainedModel, sample: bool = False) -> Player:
+    scores, rules = ModelScores(trained.policy, trained.normaliser), trained.rules
+    agent = PolicyAgent(scores, rules, trained.observation, sample, trained.training)
+    if lstm := getattr(trained.policy, "lstm_actor", None):
+        if trained.phase is not None:
+            raise CribError("a recurrent model must play both phases; train it without phase")
+        initial = np.zeros((2, lstm.num_layers, lstm.hidden_size), np.float32)
+        return RecurrentAgent(agent, initial, trained.skip_forced)
+    if type(trained.model).predict.__module__.partition(".")[0] not in _LIBRARIES:
+        Positions.of(rules, trained.observation).check_moves(scores, trained)
+    if trained.phase is None:
+        return agent
+    other = resolve(trained.delegate or "heuristic", rules)
+    if not isinstance(other, BatchPlayer):
+        raise CribError(f"a model's delegate must play in batches, as {brief(other)} does not")
+    return ByPhase(rules, trained.phase, agent, other)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelScores:
+    """Returns a policy's logits or Q-values for a batch, by its weights at the time."""
+
+    policy: Any
+    normaliser: Normaliser | None
+
+    def __call__(self, observations: Array, masks: Array, states: Array | None = None) -> Any:
+        policy, was_training = self.policy, self.policy.training
+        seen = observations if self.normaliser is None else self.normaliser(observations)
+        policy.set_training_mode(False)  # Dropout and batch norm must rest while it plays.
+        try:
+            with torch.no_grad():
+                inputs = torch.as_tensor(seen, device=policy.device)
+                return self._score(inputs, masks) if states is None else self._step(inputs, states)
+        finally:
+            policy.set_training_mode(was_training)
+
+    def _score(self, inputs: torch.Tensor, masks: Array) -> torch.Tensor:
+        policy = self.policy
+        if isinstance(self.policy, MaskableActorCriticPolicy):
+            return policy.get_distribution(inputs, masks).distribution.logits
+        if hasattr(policy, "get_distribution"):
+            return policy.get_distribution(inputs).distribution.logits
+        if hasattr(policy, "q_net"):
+            return policy.q_net(inputs)
+        if hasattr(policy, "quantile_net"):
+            return policy.quantile_net(inputs).mean(dim=1)
+        if hasattr(policy, "action_net"):
+            return policy.action_net(policy.extract_features(inputs, policy.features_extractor))
+        raise CribError(
+            f"a {type(policy).__name__} gives no score for each action; "
+            "give a function that does to crib_agents.from_policy"
+        )
+
+    def _step(self, inputs: torch.Tensor, states: Array) -> tuple[torch.Tensor, torch.Tensor]:
+        """Run an LSTM policy. `states` is [row, hidden or cell, layer, unit]."""
+        hidden, cell = torch.as_tensor(states, device=inputs.device).permute(1, 2, 0, 3)
+        starts = inputs.new_zeros(len(inputs))
+        memory = hidden.contiguous(), cell.contiguous()
+        distribution, after = self.policy.get_distribution(inputs, memory, starts)
+        return distribution.distribution.logits, torch.stack(after).permute(2, 0, 1, 3)
