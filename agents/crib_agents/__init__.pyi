@@ -1,8 +1,8 @@
 from .analysis import analyse as analyse
 from .analysis import analyse_records as analyse_records
+from .collecting import collect as collect
 from .conversion import from_torch as from_torch
 from .conversion import from_weights as from_weights
-from .datasets import collect as collect
 from .measures import expected_margin as expected_margin
 from .measures import exploitability as exploitability
 from .measures import solve as solve

@@ -1,13 +1,12 @@
-"""Offline data: what an agent saw, did and was paid."""
+"""Offline data: what an agent saw, did and was paid. `crib_agents.collect` makes it."""
 
 import json
 import os
 import shutil
-import tempfile
+import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,25 +14,18 @@ from typing import Any, Self
 import numpy as np
 
 from crib_agents.io import read_tables, write_tables
-from crib_env import __version__
 from crib_env.arrays import Array
-from crib_env.checks import CribError, brief, check_int, errors_at, require
-from crib_env.engine import Episodes
-from crib_env.games import OBSERVATION_VERSION, rules_class
-from crib_env.players.specs import Spec, infer_game, resolve
-from crib_env.storage.files import errors_in, read_text, user_path, write_file
+from crib_env.checks import CribError, brief, errors_at, require
+from crib_env.games import rules_class
+from crib_env.players.spec_syntax import SpecKind, parse_spec
+from crib_env.storage.files import errors_in, read_text, user_path
 from crib_env.storage.formats import read_versioned
 
 FORMAT_VERSION = 1
-MAX_EPISODES = 1_000_000_000
-_MAX_IN_MEMORY = 1_000_000
 _MAX_METADATA = 1 << 24
-_BATCH = 1024
-_STEP_COLUMNS = ("observations", "masks", "actions", "rewards", "episode_ends")
-_FINAL = "final_observations"
-_METADATA = "metadata.json"
-
-_Columns = dict[str, Array]
+STEP_COLUMNS = ("observations", "masks", "actions", "rewards", "episode_ends")
+FINAL = "final_observations"
+METADATA = "metadata.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +56,7 @@ class Dataset:
         Args:
             path: The file to write.
         """
-        columns = {name: getattr(self, name) for name in (*_STEP_COLUMNS, _FINAL)}
+        columns = {name: getattr(self, name) for name in (*STEP_COLUMNS, FINAL)}
         columns["metadata"] = np.array(json.dumps(self.metadata))
         write_tables(user_path(path), {name: a for name, a in columns.items() if a is not None})
 
@@ -77,11 +69,13 @@ class Dataset:
                 whose arrays stay on disk until they are used.
         """
         path = user_path(path)
+        if (path / f"{FINAL}.npy").exists() and not (path / METADATA).exists():
+            raise CribError(f"{path} is not finished; repeat its call of collect to finish it")
         with errors_in("read", path):
             try:
                 stored = _map_folder(path) if path.is_dir() else read_tables(path)
-                columns = {name: stored[name] for name in _STEP_COLUMNS}
-                text, final = str(stored["metadata"]), stored.get(_FINAL)
+                columns = {name: stored[name] for name in STEP_COLUMNS}
+                text, final = str(stored["metadata"]), stored.get(FINAL)
                 is_whole = len({len(column) for column in columns.values()}) == 1 and (
                     final is None or len(final) == np.count_nonzero(columns["episode_ends"])
                 )
@@ -145,7 +139,8 @@ class Dataset:
         own = {"observation", *(field.name for field in fields(rules))}
         env = gym.make(rules.id, **{name: arguments[name] for name in own & set(arguments)})
         spec = gym.spec(rules.id)
-        env.unwrapped.spec = replace(spec, kwargs=spec.kwargs | arguments)
+        entry_point = f"{__name__}:{recover_environment.__name__}"
+        env.unwrapped.spec = replace(spec, entry_point=entry_point, kwargs=spec.kwargs | arguments)
         return env.unwrapped
 
     def _minari_episodes(self, final_observations: Array) -> Iterator[Any]:
@@ -165,136 +160,25 @@ class Dataset:
             )
 
 
-def collect(
-    spec: Spec,
-    env: str | None = None,
-    games: int = 1000,
-    seed: int = 0,
-    observation: str = "raw",
-    *,
-    out: str | os.PathLike[str] | None = None,
-    **arguments: Any,
-) -> Dataset:
-    """Play an agent through `games` episodes, in batches.
+def recover_environment(env_id: str, **arguments: Any) -> Any:
+    """Make a Minari data set's environment. A player that was an object has no spec to load."""
+    import gymnasium as gym
 
-    Args:
-        spec: The agent.
-        env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
-        games: The number of episodes.
-        seed: Of their cards.
-        observation: "raw", "features" or "compact".
-        out: A new or empty folder to write as the games are played. The arrays returned are then
-            mapped from its files, so they may be larger than memory.
-        **arguments: Those of `gym.make`, such as `opponent`.
-    """
-    games = check_int("games", games, 1, MAX_EPISODES)
-    if out is None and games > _MAX_IN_MEMORY:
-        raise CribError(f"more than {_MAX_IN_MEMORY:,} games need a folder: give out")
-    env, needed = infer_game([spec], env)
-    arguments = needed | arguments
-    seed = check_int("seed", seed, 0)
-    options: dict[str, Any] = arguments | {"illegal_action": "raise"}
-    episodes = Episodes(env, min(games, _BATCH), observation, **options)
-    if episodes.every_seat:
-        raise CribError('a data set follows one seat; in place of "self", name the agent again')
-    player = episodes.batch.seating.register(resolve(spec, episodes.rules))
-    episodes.batch.seed(seed, "play")
-    metadata = {
-        "format_version": FORMAT_VERSION,
-        "crib_env": __version__,
-        "agent": str(spec),
-        "env": episodes.rules.id,
-        "env_args": json.loads(json.dumps(episodes.rules.arguments | arguments, default=str)),
-        "observation": observation,
-        "observation_version": OBSERVATION_VERSION,
-        "seed": seed,
-    }
-    batches = (_play(episodes, player, games - done) for done in range(0, games, episodes.n))
-    if out is None:
-        return Dataset(**_join(batches), metadata=metadata)
-    _write_folder(user_path(out), batches, metadata)
-    return Dataset.load(out)
-
-
-def _play(episodes: Episodes, player: int, most: int) -> _Columns:
-    """The next episode of each row, one after another."""
-    rows, actions = episodes.batch.rows[:most], np.zeros(episodes.n, np.int64)
-    observations = np.empty((episodes.n, episodes.observation_size), np.float32)
-    episodes.restart(rows, observations)
-    final, lengths, steps = np.empty_like(observations[:most]), np.zeros_like(rows), []
-    while len(rows):
-        actions[rows] = episodes.batch.actions_of(player, rows)
-        before = observations[rows], episodes.masks[rows], actions[rows]
-        observations, rewards, _ = episodes.step(actions, rows)
-        ended = episodes.ended[rows]
-        steps.append((rows, (*before, rewards[rows].astype(np.float32), ended)))
-        lengths[rows] += 1
-        final[rows[ended]] = observations[rows[ended]]
-        rows = rows[~ended]
-    columns = [np.empty((lengths.sum(), *part.shape[1:]), part.dtype) for part in steps[0][1]]
-    starts = lengths.cumsum() - lengths
-    for step, (rows, parts) in enumerate(steps):
-        for column, part in zip(columns, parts, strict=True):
-            column[starts[rows] + step] = part
-    return dict(zip(_STEP_COLUMNS, columns, strict=True)) | {_FINAL: final}
-
-
-def _join(batches: Iterator[_Columns]) -> _Columns:
-    joined = next(batches)
-    for batch in batches:
-        for name, column in joined.items():
-            part = batch.pop(name)
-            # Growing in place, unlike concatenating, never holds the whole twice.
-            column.resize((len(column) + len(part), *part.shape[1:]), refcheck=False)
-            column[-len(part) :] = part
-    return joined
-
-
-def _write_folder(out: Path, batches: Iterable[_Columns], metadata: dict[str, Any]) -> None:
-    if out.suffix == ".npz":
-        raise CribError(f"out is a folder; for one file, call save({str(out)!r}) on the result")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise CribError(f"{out} already exists; choose another out")
-    with errors_in("write", out):
-        is_new = not out.exists()
-        out.parent.mkdir(parents=True, exist_ok=True)
-        # A folder that is there stays: it may be the working one, or another disk's mount point.
-        home = out.parent if is_new else out
-        with tempfile.TemporaryDirectory(".partial", f".{out.name}.", home) as scratch:
-            (partial := Path(scratch, "data")).mkdir()
-            _write_arrays(partial, batches)
-            write_file(partial / _METADATA, json.dumps(metadata))
-            if is_new:
-                partial.rename(out)
-            else:
-                for file in list(partial.iterdir()):
-                    file.rename(out / file.name)
-
-
-def _write_arrays(folder: Path, batches: Iterable[_Columns]) -> None:
-    names = *_STEP_COLUMNS, _FINAL
-    with ExitStack() as stack:
-        files = {name: stack.enter_context((folder / f"{name}.npy").open("wb")) for name in names}
-        lengths = dict.fromkeys(names, 0)
-        for batch in batches:
-            for name, file in files.items():
-                part = batch.pop(name)
-                lengths[name] += len(part)
-                # NumPy leaves room in a header for the first dimension to grow.
-                header = np.lib.format.header_data_from_array_1_0(part)
-                header["shape"] = lengths[name], *part.shape[1:]
-                file.seek(0)
-                np.lib.format.write_array_header_1_0(file, header)
-                file.seek(0, os.SEEK_END)
-                file.write(part.data)
-        for file in files.values():
-            file.flush()
-            os.fsync(file.fileno())
+    for name in ("opponent", "partner", "delegate"):
+        players = arguments.get(name)
+        specs = players if isinstance(players, list) else [players]
+        if any(isinstance(s, str) and parse_spec(s).kind is SpecKind.UNKNOWN for s in specs):
+            warnings.warn(
+                f"the {name} of this data set was {brief(arguments.pop(name))}, and the default "
+                f"one takes its place; give yours as recover_environment({name}=...)",
+                stacklevel=1,
+            )
+    return gym.make(env_id, **arguments).unwrapped
 
 
 def _map_folder(folder: Path) -> dict[str, Any]:
     arrays = {}
-    for name in (*_STEP_COLUMNS, _FINAL):
+    for name in (*STEP_COLUMNS, FINAL):
         with errors_in("read", path := folder / f"{name}.npy"):
             arrays[name] = np.lib.format.open_memmap(path, "r")
-    return arrays | {"metadata": read_text(folder / _METADATA, _MAX_METADATA)}
+    return arrays | {"metadata": read_text(folder / METADATA, _MAX_METADATA)}

@@ -1,5 +1,6 @@
 """The pegging game for OpenSpiel. Importing this module registers it as `crib_pegging`."""
 
+from collections.abc import Callable
 from functools import cache, cached_property, lru_cache, partial
 from itertools import combinations_with_replacement
 from math import comb, prod
@@ -121,6 +122,23 @@ class _State(pyspiel.State):  # type: ignore[misc]
     def returns(self) -> list[float]:
         scores = self.position.games["scores"][0].tolist() if self.is_terminal() else [0, 0]
         return [float(scores[0] - scores[1]), float(scores[1] - scores[0])]
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "_State":
+        """Draw the other's hand by its probability, given all that `player` has seen."""
+        if len(self.dealt) < 8:
+            raise CribError("there is nothing to resample until both hands are dealt")
+        games = self.position.games.copy()
+        _rules_of(self.ranks).resample(games[0], player, int(sampler() * 2**53))
+        plays = games[0]["plays"][: len(self.laid)].tolist()
+        state = self.get_game().new_initial_state()
+        for seat, held in enumerate(_rules_of(self.ranks).reveal(games[0])):
+            ranks = [card.rank - 1 for card in held] + [
+                card >> 2 for by, card in plays if by == seat
+            ]
+            state.apply_action(_hands(self.ranks).index("".join(RANKS[at] for at in sorted(ranks))))
+        for rank in self.laid:
+            state.apply_action(RANKS.index(rank))
+        return state
 
     def _action_to_string(self, player: int, action: int) -> str:
         is_deal = player == pyspiel.PlayerId.CHANCE

@@ -9,7 +9,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from crib_env.arrays import Array
-from crib_env.checks import CribError, brief, check_choice, check_flag, check_options, unknown
+from crib_env.checks import (
+    CribError,
+    brief,
+    check_choice,
+    check_flag,
+    check_int,
+    check_options,
+    unknown,
+)
 from crib_env.engine.adapters import (
     METADATA,
     NeedsReset,
@@ -39,7 +47,7 @@ class UnknownAttribute(CribError, AttributeError):
 class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
     """Many games stepped by one compiled call, as `gym.make_vec(id, num_envs=n)` gives them.
 
-    It takes the arguments of the single environment, and `autoreset_mode`. One seed serves the
+    It takes the arguments of `gym.make`, and `autoreset_mode`. One seed serves the
     whole batch, and row 0 plays the games that a single environment would. With `env_id`, `reset`
     and `step` act on some rows only, as EnvPool's do and as Tianshou asks.
     """
@@ -54,13 +62,19 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         copy: bool = True,
+        max_episode_steps: int | None = None,
+        uniform_info: bool = False,
         **arguments: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             autoreset_mode = _MODES[check_choice("autoreset_mode", autoreset_mode, _MODES)]
         self.autoreset_mode = autoreset_mode
         self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}
-        self.render_mode = check_render_mode(render_mode)
+        keeps_frames = render_mode in ("ansi_list", "rgb_array_list")
+        self.render_mode = render_mode if keeps_frames else check_render_mode(render_mode)
+        self._uniform_info = check_flag("uniform_info", uniform_info)
+        has_limit = max_episode_steps not in (None, -1)  # `gym.make` takes -1 for none.
+        self._max_steps = check_int("max_episode_steps", max_episode_steps, 1) if has_limit else 0
         self.episodes = Episodes(env_id, num_envs, **arguments)
         self.num_envs = self.episodes.n
         self.single_observation_space = observation_space(self.episodes)
@@ -69,6 +83,8 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         shape = self.num_envs, self.episodes.observation_size
         self._reused = None if check_flag("copy", copy) else np.empty(shape, np.float32)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._frames: list[list[Any]] = [[] for _ in range(self.num_envs if keeps_frames else 0)]
         self._every_row = np.ones(self.num_envs, np.bool_)
         self._own_attributes: dict[str, tuple[Any, ...]] = {}
 
@@ -103,6 +119,8 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
             observations = episodes.observe()
             episodes.rewards.fill(0)
             episodes.restart(rows, observations, set_up)
+        self._begin(self.episodes.batch.rows if rows is None else rows)
+        self._show(self.episodes.batch.rows if rows is None else rows)
         if env_id is None:
             return observations, self._infos()
         return observations[rows], {name: values[rows] for name, values in self._infos().items()}
@@ -120,14 +138,16 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
                 f"game {episodes.ended.argmax()} is over; "
                 "call reset(options={'reset_mask': terminations})"
             )
+        starting = episodes.ended.nonzero()[0] if self._max_steps or self._frames else None
         observations, rewards, illegal = episodes.step(
             actions, out=self._reused if out is None else out
         )
         terminations = episodes.ended.copy()
         infos = self._step_infos(illegal)
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminations.any():
-            infos = self._restart_now(terminations.nonzero()[0], observations, infos)
-        return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos
+        truncations = self._count_step(episodes.batch.rows, starting)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and episodes.ended.any():
+            infos = self._restart_now(episodes.ended.nonzero()[0], observations, infos)
+        return observations, rewards, terminations, truncations, infos
 
     def action_masks(self) -> Array:
         return require_reset(self.episodes).masks.copy()
@@ -185,10 +205,44 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         else:
             self._own_attributes[name] = values
 
+    def close_extras(self, **kwargs: Any) -> None:
+        self.episodes.close()
+
     def render(self) -> tuple[Any, ...]:
+        if self._frames:
+            frames, self._frames = self._frames, [[] for _ in self._frames]
+            return tuple(frames)
         return tuple(
             render(self.episodes.rules, view, self.render_mode) for view in self.call("view")
         )
+
+    def _begin(self, rows: Array) -> None:
+        """Note that these rows have started new episodes."""
+        self._steps[rows] = 0
+        for row in rows.tolist() if self._frames else ():
+            self._frames[row] = []
+
+    def _show(self, rows: Array) -> None:
+        """Print these rows or keep their frames, in the modes that do so at every step."""
+        if self.render_mode == "human" or self._frames:
+            mode = str(self.render_mode).removesuffix("_list")
+            for row in rows.tolist():
+                frame = render(self.episodes.rules, self.view(row), mode)
+                if self._frames:
+                    self._frames[row].append(frame)
+
+    def _count_step(self, rows: Array, starting: Array | None) -> Array:
+        """Return which of the rows just stepped have reached the limit, and end their episodes."""
+        truncations = np.zeros(len(rows), np.bool_)
+        if self._max_steps:
+            self._steps[rows] += 1
+        if starting is not None:
+            self._begin(starting)
+        if self._max_steps:
+            truncations = self._steps[rows] >= self._max_steps
+            self.episodes.ended[rows] |= truncations
+        self._show(rows)
+        return truncations
 
     def _read_rows(self, env_id: Any) -> Array:
         rows = np.atleast_1d(env_id)
@@ -211,13 +265,15 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         observations, rewards, illegal = episodes.step(spread, rows)
         infos = {name: values[rows] for name, values in self._step_infos(illegal).items()}
         ended = episodes.ended[rows]
-        return observations[rows], rewards[rows], ended, np.zeros_like(ended), infos
+        return observations[rows], rewards[rows], ended, self._count_step(rows, None), infos
 
     def _step_infos(self, illegal: Array) -> dict[str, Any]:
         episodes, infos = self.episodes, self._infos()
-        if np.count_nonzero(illegal):
+        if np.count_nonzero(illegal) and not self._uniform_info:
             infos |= {"illegal_action": illegal, "_illegal_action": illegal.copy()}
-        if len(done := episodes.ended.nonzero()[0]):
+        if self._uniform_info:
+            infos["illegal_action"] = illegal
+        elif len(done := episodes.ended.nonzero()[0]):
             for name, values in episodes.result_columns(done).items():
                 infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
                 infos[name][done], infos[f"_{name}"] = values, episodes.ended.copy()
@@ -228,6 +284,10 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         infos: dict[str, Any] = {"action_mask": episodes.masks.view(np.int8).copy()}
         if episodes.every_seat:
             infos |= {"to_move": episodes.observers.copy(), "rewards": episodes.rewards.copy()}
+        if self._uniform_info:
+            infos["illegal_action"] = np.zeros(self.num_envs, np.bool_)
+            for name, values in episodes.result_columns(episodes.batch.rows).items():
+                infos[name] = (values.T * episodes.ended).T
         return infos | {f"_{name}": self._every_row.copy() for name in infos}
 
     def _restart_now(
@@ -235,15 +295,19 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
     ) -> dict[str, Any]:
         """Put the finished games' last observations and infos aside, and begin their next."""
         ended = self.episodes.ended.copy()
-        last["action_mask"][:] = 0
+        last["action_mask"][~ended] = 0
         last |= {
             name: ended.copy() for name in ("_action_mask", "_to_move", "_rewards") if name in last
         }
         final_observations = np.empty(self.num_envs, object)
         final_observations[done] = np.fromiter(observations[done], object, len(done))
         self.episodes.restart(done, observations)
+        self._begin(done)
+        self._show(done)
         infos = self._infos()
-        if (illegal := last.get("illegal_action")) is not None:
+        if self._uniform_info:
+            infos["illegal_action"] = last["illegal_action"] & ~ended
+        elif (illegal := last.get("illegal_action")) is not None:
             infos |= {"illegal_action": illegal & ~ended, "_illegal_action": illegal & ~ended}
             last |= {"illegal_action": illegal & ended, "_illegal_action": illegal & ended}
         finals = {"final_obs": final_observations, "final_info": last}

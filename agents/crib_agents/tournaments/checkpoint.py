@@ -147,11 +147,20 @@ class Checkpoint:
 
 @contextmanager
 def open_checkpoint(path: Path, schedule: Schedule, resume: bool) -> Iterator[Checkpoint]:
-    folder = ResumableFolder(user_path(path), "tournament", SETTINGS, FORMAT_VERSION)
-    with folder.locked():
+    with (folder := _folder(path)).locked():
         checkpoint = Checkpoint(folder, schedule)
         checkpoint.start(resume)
         yield checkpoint
+
+
+def stored_seed(path: Path) -> int | None:
+    """Return the seed of the tournament that a folder holds, if it holds one."""
+    folder = _folder(path)
+    return folder.read(dict[str, Any]).get("seed") if (folder.path / SETTINGS).exists() else None
+
+
+def _folder(path: Path) -> ResumableFolder:
+    return ResumableFolder(user_path(path), "tournament", SETTINGS, FORMAT_VERSION)
 
 
 def _fixed(settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Running a tournament from start to finish."""
 
 import os
+import secrets
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -9,7 +10,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint
+from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint, stored_seed
 from crib_agents.tournaments.dispatch import outcomes
 from crib_agents.tournaments.entrants import Entries, TimeLimits, enter, list_runs
 from crib_agents.tournaments.play import blas
@@ -22,12 +23,14 @@ from crib_agents.workers.pool import check_workers
 from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
 from crib_env.engine import STREAMS
 from crib_env.games import Rules, make_rules
-from crib_env.players import close_player
+from crib_env.players import Program, close_player
 from crib_env.players.specs import infer_game
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
 """Multiples of both two and three."""
 MAX_GAMES, MAX_SECONDS = 10**10, 86_400
+
+_SECRET_BITS = 96
 
 Progress = Callable[[int, int], None]
 
@@ -36,7 +39,7 @@ def tournament(
     agents: Entries,
     env: str | None = None,
     games: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     env_args: Mapping[str, Any] | None = None,
     *,
     stream: str = "tournament",
@@ -60,7 +63,8 @@ def tournament(
             group: several runs of one method, which share a row and an interval.
         env: The id of the game. By default that of the agent files, and else "Cribbage-v0".
         games: For each pairing; with `sprt`, the most to play.
-        seed: Fixes the deals, and the agents' random choices.
+        seed: Fixes the deals, and the agents' random choices. By default 0; but with a `cmd:`
+            program, which could carry a table of those deals, a long secret one.
         env_args: The game's arguments, such as `{"players": 3}`.
         stream: One seed gives unrelated deals to "tournament" and to "selection", which is for
             choosing among checkpoints.
@@ -90,11 +94,15 @@ def tournament(
     )
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_flag("sprt", sprt) else None
     games = (DEFAULT_SPRT_LIMIT if test else DEFAULT_GAMES) if games is None else games
+    entrants = enter(runs, rules, limits)
+    if seed is None and any(isinstance(entrant.player, Program) for entrant in entrants):
+        seed = stored_seed(Path(out)) if resume and out is not None else None
+        seed = secrets.randbits(_SECRET_BITS) | 1 << _SECRET_BITS if seed is None else seed
     schedule = Schedule(
         rules=rules,
-        entrants=enter(runs, rules, limits),
+        entrants=entrants,
         blocks=_blocks(games, rules),
-        seed=check_int("seed", seed, 0),
+        seed=check_int("seed", 0 if seed is None else seed, 0),
         stream=check_choice("stream", stream, STREAMS),
         gauntlet=check_flag("gauntlet", gauntlet),
         sprt=test,

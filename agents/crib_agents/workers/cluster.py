@@ -1,15 +1,27 @@
 """Workers on a Dask cluster. Dask runs a lost worker's tasks again elsewhere."""
 
+import pickle
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
 
 from crib_env.checks import CribError, brief, require
 
 CONNECT_SECONDS = 10.0
+
+
+class _Call:
+    """Unpickles as the result of calling a function."""
+
+    def __init__(self, function: Callable[..., Any], *args: Any) -> None:
+        self._call = function, args
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
 
 
 @contextmanager
@@ -33,8 +45,19 @@ def cluster(
             warnings.warn(
                 f"waiting for a worker; start one with `dask worker {address}`", stacklevel=1
             )
+
+        def submit(*task: Any) -> Future[Any]:
+            # As bytes, a task needs no crib-env on the scheduler. A worker that lacks it then
+            # reports an error, where it would shut down and leave us waiting.
+            return client.submit(pickle.loads, cloudpickle.dumps(_Call(*task)), pure=False)
+
         try:
-            yield partial(client.submit, pure=False), threads
+            yield submit, threads
+        except ModuleNotFoundError as error:
+            raise CribError(
+                f"a Dask worker cannot import {error.name}; install crib-env there, with the "
+                "extras that it has here"
+            ) from error
         except KilledWorker as error:
             raise CribError(
                 "one task killed every Dask worker that tried it; "

@@ -1,6 +1,5 @@
 """crib advise"""
 
-import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -28,9 +27,18 @@ def advise(
         ),
     ],
     dealer: Annotated[
-        bool, typer.Option("--dealer/--pone", help="Your role. The dealer has the crib.")
-    ] = False,
-    scores: Annotated[str, typer.Option(metavar="YOURS-THEIRS", help="As they stand.")] = "0-0",
+        bool | None,
+        typer.Option(
+            "--dealer/--pone",
+            "--my-crib/--their-crib",
+            " /--non-dealer",
+            help="Your role (pone). The dealer has the crib.",
+            show_default=False,
+        ),
+    ] = None,
+    scores: Annotated[
+        str, typer.Option(metavar="YOURS-THEIRS", help="As they stand; * marks the dealer's.")
+    ] = "0-0",
     target: Annotated[int, typer.Option(help="The score that wins.")] = 121,
     starter: Annotated[str, typer.Option(metavar="CARD", help="In pegging.")] = "",
     thrown: Annotated[
@@ -45,16 +53,18 @@ def advise(
     """Rank your discards, or the cards to lay, in a two-player game."""
     from crib_cli.advice import notes, options
     from crib_cli.colours import styled
+    from crib_cli.forum_notation import read_plays, read_scores
     from crib_cli.positions import read_position
 
+    standing, deals = read_scores(scores, dealer)
     position = read_position(
         cards,
-        dealer=dealer,
-        scores=_read_scores(scores),
+        dealer=deals,
+        scores=standing,
         target=target,
         starter=starter,
         thrown=thrown or (),
-        played=played or (),
+        played=read_plays(played or []),
     )
     ranked, assumed = options(position), notes(position)
     if json:
@@ -64,14 +74,6 @@ def advise(
     screen.print(
         styled(screen, _as_text(position, ranked).append("".join(f"\n{note}" for note in assumed)))
     )
-
-
-def _read_scores(text: str) -> tuple[int, int]:
-    from crib_env.checks import CribError, brief
-
-    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–—,:/ ]|to)\s*(\d{1,9})\s*", text)):
-        raise CribError(f"--scores takes yours and then theirs, as in 90-85, not {brief(text)}")
-    return int(match[1]), int(match[2])
 
 
 def _as_json(position: "Position", options: "list[Option]") -> dict[str, Any]:

@@ -23,8 +23,8 @@ def tournament(
         list[str] | None,
         typer.Argument(
             metavar="SPEC",
-            help="A name, agent file, run folder, module:attribute or 'cmd:PROGRAM ARGS'. "
-            "LABEL=SPEC names it in the results.",
+            help="A name, agent file, run folder, module:attribute, sb3:model.zip or "
+            "'cmd:PROGRAM ARGS'. LABEL=SPEC names it in the results.",
         ),
     ] = None,
     env: options.InferredEnv = None,
@@ -33,7 +33,9 @@ def tournament(
     games: Annotated[
         int | None, _option("Games for each pairing (3,000); with --sprt, the most to play.", "N")
     ] = None,
-    seed: options.Seed = 0,
+    seed: Annotated[
+        int | None, _option("Fixes the deals (0; with a cmd: program, a secret one).", "N")
+    ] = None,
     group: Annotated[
         list[str] | None, _option("Runs of one method, ranked as one.", "NAME=SPEC,SPEC,...")
     ] = None,

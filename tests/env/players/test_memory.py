@@ -6,8 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from crib_agents import tournament
-from crib_agents.datasets import collect
+from crib_agents import collect, tournament
 from crib_env.players.memory import LARGEST_NOTE, copy_notes
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 from math import log
 from numbers import Real
 
+import numpy as np
+
 from crib_agents.tournaments.stats.intervals import Sample
 from crib_agents.tournaments.stats.ratings import expected_win_rate
 from crib_env.checks import CribError, brief
@@ -27,8 +29,8 @@ class Sprt:
     Args:
         elo0: The first agent's lead under H0.
         elo1: Its lead under H1.
-        alpha: The chance aimed at of accepting H1 when H0 holds.
-        beta: The chance aimed at of accepting H0 when H1 holds.
+        alpha: The largest allowed chance of accepting H1 when H0 holds.
+        beta: The largest allowed chance of accepting H0 when H1 holds.
     """
 
     elo0: float = 0.0
@@ -52,23 +54,26 @@ class Sprt:
             )
 
     def judge(self, wins: Sample, sides: int) -> SprtResult:
-        """The generalised test: blocks' win rates are taken as normal, with the variance seen.
+        """Apply the generalised test, which takes blocks' win rates as normal, of unknown variance.
 
         Args:
             wins: The first agent's win rates over the blocks so far.
             sides: The number of sides in a game.
         """
-        llr, (low, high) = log_likelihood_ratio(self, wins, sides), bounds(self)
+        llr, (low, high) = float(log_likelihood_ratio(self, wins, sides)), bounds(self)
         return SprtResult("H0" if llr <= low else "H1" if llr >= high else None, llr, (low, high))
 
 
 def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
     rate0, rate1 = (expected_win_rate(elo, sides) for elo in (test.elo0, test.elo1))
-    padded = wins.padded()
-    variance = padded.scatter / padded.blocks
-    return wins.blocks * (rate1 - rate0) * (wins.mean - (rate0 + rate1) / 2) / variance
+    # Between near twins few blocks differ, and early samples understate the variance. So some
+    # wholly won and lost blocks are added to it: more of them, the rarer errors are to be.
+    padding = -log(min(test.alpha, test.beta)) * (wins.mean**2 + (1 - wins.mean) ** 2)
+    variance = (wins.scatter + padding) / wins.blocks
+    misfit0, misfit1 = (variance + (wins.mean - rate) ** 2 for rate in (rate0, rate1))
+    return wins.blocks / 2 * np.log(misfit0 / misfit1)
 
 
 def bounds(test: Sprt) -> tuple[float, float]:
-    """Wald's. They aim at `alpha` and `beta`, and do not guarantee them."""
-    return log(test.beta / (1 - test.alpha)), log((1 - test.beta) / test.alpha)
+    """Return the bounds of Ville's inequality, which hold however often the test is looked at."""
+    return log(test.beta), -log(test.alpha)

@@ -1,0 +1,205 @@
+"""Plays an agent to make a data set, in memory or in a folder that can be resumed."""
+
+import json
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crib_agents.datasets import FINAL, FORMAT_VERSION, METADATA, STEP_COLUMNS, Dataset
+from crib_agents.identity import Identity, find_change, identify
+from crib_env import __version__
+from crib_env.arrays import Array
+from crib_env.checks import CribError, check_int
+from crib_env.engine import Episodes
+from crib_env.games import OBSERVATION_VERSION
+from crib_env.ids import split_id
+from crib_env.memory import check_memory
+from crib_env.players import Baseline, adapt
+from crib_env.players.specs import Spec, infer_game, resolve
+from crib_env.storage.files import errors_in, user_path, write_file
+from crib_env.storage.folder import ResumableFolder
+
+MAX_EPISODES = 1_000_000_000
+_BATCH = 1024
+_PLAYERS = "opponent", "partner", "delegate"
+_Columns = dict[str, Array]
+
+
+@dataclass
+class _Progress:
+    """What a folder's settings file holds."""
+
+    settings: dict[str, Any]
+    sources: dict[str, Identity]
+    lengths: dict[str, int]
+    """The rows of each array that belong to finished batches."""
+    dealt: list[int]
+    """For each row of the batch, the games that its stream has dealt."""
+
+
+def collect(
+    spec: Spec,
+    env: str | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    observation: str | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    **arguments: Any,
+) -> Dataset:
+    """Play an agent through `games` episodes, in batches.
+
+    Args:
+        spec: The agent.
+        env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
+        games: The number of episodes.
+        seed: Of their cards.
+        observation: "raw", "features" or "compact". By default, the id's own.
+        out: A new or empty folder to write as the games are played. The arrays returned are then
+            mapped from its files, so they may be larger than memory. If the call is stopped,
+            the same call goes on from the last finished batch.
+        resume: Also accept a folder that the same call has finished, and return its data.
+        **arguments: Those of `gym.make`, such as `opponent`.
+    """
+    games = check_int("games", games, 1, MAX_EPISODES)
+    game, defaults = split_id(env)
+    env, brought = infer_game([spec], game)
+    usual = defaults.pop("observation", "raw")
+    arguments, observation = defaults | brought | arguments, observation or usual
+    seed = check_int("seed", seed, 0)
+    options: dict[str, Any] = arguments | {"illegal_action": "raise"}
+    episodes = Episodes(env, min(games, _BATCH), observation, **options)
+    if episodes.every_seat:
+        raise CribError('a data set follows one seat; in place of "self", name the agent again')
+    player = episodes.batch.seating.register(resolve(spec, episodes.rules))
+    episodes.batch.seed(seed, "play")
+    metadata: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "crib_env": __version__,
+        "agent": _named(spec),
+        "env": episodes.rules.id,
+        "env_args": json.loads(json.dumps(episodes.rules.arguments | arguments, default=_named)),
+        "observation": observation,
+        "observation_version": OBSERVATION_VERSION,
+        "seed": seed,
+    }
+    with closing(episodes):
+        if out is None:
+            return Dataset(**_join(episodes, player, games), metadata=metadata)
+        folder = ResumableFolder(user_path(out), "data set", version=FORMAT_VERSION)
+        if folder.path.suffix == ".npz":
+            raise CribError(f"out is a folder; for one file, call save({str(out)!r}) on the result")
+        is_ours = (folder.path / folder.settings_file).exists()
+        if not (folder.is_unused or is_ours) or ((folder.path / METADATA).exists() and not resume):
+            raise CribError(f"{out} already exists; choose another out")
+        players = {"agent": spec}
+        for name in filter(arguments.get, _PLAYERS):
+            listed = (
+                arguments[name] if isinstance(arguments[name], list | tuple) else [arguments[name]]
+            )
+            players |= {f"{name} {number}": each for number, each in enumerate(listed, 1)}
+        rules = {k: v for k, v in metadata["env_args"].items() if k not in _PLAYERS}
+        settings = {"env": metadata["env"], "env_args": rules, "observation": observation}
+        settings |= {"seed": seed, "games": games, "players": list(players)}
+        with folder.locked():
+            _write_folder(
+                folder, episodes, player, _open_folder(folder, settings, players, episodes)
+            )
+            write_file(folder.path / METADATA, json.dumps(metadata))
+    return Dataset.load(out)
+
+
+def _play(episodes: Episodes, player: int, most: int) -> _Columns:
+    """The next episode of each row, one after another."""
+    rows, actions = episodes.batch.rows[:most], np.zeros(episodes.n, np.int64)
+    observations = np.empty((episodes.n, episodes.observation_size), np.float32)
+    episodes.restart(rows, observations)
+    final, lengths, steps = np.empty_like(observations[:most]), np.zeros_like(rows), []
+    while len(rows):
+        actions[rows] = episodes.batch.actions_of(player, rows)
+        before = observations[rows], episodes.masks[rows], actions[rows]
+        observations, rewards, _ = episodes.step(actions, rows)
+        ended = episodes.ended[rows]
+        steps.append((rows, (*before, rewards[rows].astype(np.float32), ended)))
+        lengths[rows] += 1
+        final[rows[ended]] = observations[rows[ended]]
+        rows = rows[~ended]
+    columns = [np.empty((lengths.sum(), *part.shape[1:]), part.dtype) for part in steps[0][1]]
+    starts = lengths.cumsum() - lengths
+    for step, (rows, parts) in enumerate(steps):
+        for column, part in zip(columns, parts, strict=True):
+            column[starts[rows] + step] = part
+    return dict(zip(STEP_COLUMNS, columns, strict=True)) | {FINAL: final}
+
+
+def _join(episodes: Episodes, player: int, games: int) -> _Columns:
+    joined = _play(episodes, player, games)
+    size = sum(column.nbytes for column in joined.values()) * games // episodes.n
+    check_memory(f"a data set of {games:,} games", size, "give a folder as out")
+    for done in range(episodes.n, games, episodes.n):
+        batch = _play(episodes, player, games - done)
+        for name, column in joined.items():
+            part = batch.pop(name)
+            # Growing in place, unlike concatenating, never holds the whole twice.
+            column.resize((len(column) + len(part), *part.shape[1:]), refcheck=False)
+            column[-len(part) :] = part
+    return joined
+
+
+def _write_folder(
+    folder: ResumableFolder, episodes: Episodes, player: int, progress: _Progress
+) -> None:
+    games = progress.settings["games"]
+    if progress.dealt:
+        episodes.batch.games["started"] = progress.dealt
+    for done in range(progress.lengths.get(FINAL, 0), games, episodes.n):
+        for name, part in _play(episodes, player, games - done).items():
+            rows = progress.lengths.get(name, 0)
+            with errors_in("write", path := folder.path / f"{name}.npy"):
+                _append(path, part, rows)
+            progress.lengths[name] = rows + len(part)
+        progress.dealt = episodes.batch.games["started"].tolist()
+        folder.write(vars(progress))
+
+
+def _append(path: Path, part: Array, rows: int) -> None:
+    """Write `part` after the first `rows` rows of a .npy file, in place of whatever follows."""
+    with path.open("r+b" if rows else "wb") as file:
+        # NumPy leaves room in a header for the first dimension to grow.
+        header = np.lib.format.header_data_from_array_1_0(part)
+        np.lib.format.write_array_header_1_0(
+            file, header | {"shape": (rows + len(part), *part.shape[1:])}
+        )
+        end = file.tell() + rows * part[0].nbytes
+        if file.seek(0, os.SEEK_END) < end:
+            raise CribError(f"{path} has lost rows; restore it, or choose another folder")
+        file.truncate(file.seek(end))
+        file.write(part.data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _open_folder(
+    folder: ResumableFolder, settings: dict[str, Any], players: dict[str, Any], episodes: Episodes
+) -> _Progress:
+    """Read a folder's progress, if it was made by the same call and the same agents."""
+    rules = episodes.rules
+    seated = {label: adapt(resolve(spec, rules)) for label, spec in players.items()}
+    if not folder.is_unused and (stored := folder.read(_Progress)).lengths:
+        folder.refuse_changes(stored.settings, settings)
+        for label, known in stored.sources.items():
+            if change := find_change(known, label, players[label], seated[label], rules):
+                raise folder.cannot_resume(change, "restore it")
+        return stored
+    sources = {label: identify(players[label], seated[label], rules) for label in players}
+    folder.write(vars(progress := _Progress(settings, sources, {}, [])))
+    return progress
+
+
+def _named(value: Any) -> str:
+    return value.name if isinstance(value, Baseline) else str(value)
