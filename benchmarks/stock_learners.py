@@ -1,14 +1,15 @@
 """What Stable-Baselines3's algorithms reach with default settings.
 
-`python benchmarks/stock_learners.py FILE` adds each finished run to FILE, so it can be stopped and
+`python benchmarks/stock_learners.py DIR` keeps each trained agent in DIR, so it can be stopped and
 started again, and several copies can share the work. `--speed` times CribPolicy against MlpPolicy.
 """
 
 import argparse
-import json
-import time
 import warnings
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from time import perf_counter, process_time
 from typing import Any
 
 import gymnasium as gym
@@ -21,7 +22,7 @@ from stable_baselines3 import A2C, DQN, PPO
 import crib_agents
 from crib_training import CribPolicy, CribQPolicy, to_agent
 
-STEPS, EARLY, GAMES, GAMES_SEED = 100_000, 10_000, 10_000, 2027
+STEPS, EARLY, GAMES, SEED = 100_000, 10_000, 10_000, 2027
 CRIBBAGE, EASY, GRID = "Cribbage-v0", "CribbageEasy-v0", "CribbageGrid-v0"
 ROWS: list[tuple[Any, Any, str, dict[str, Any], int]] = [
     (PPO, CribPolicy, CRIBBAGE, {}, 3),
@@ -45,83 +46,73 @@ ROWS: list[tuple[Any, Any, str, dict[str, Any], int]] = [
 """The algorithm, policy, id, arguments and number of seeds."""
 
 
-def measure(model: Any) -> dict[str, list[float]]:
-    """Return each figure with its interval: against each rival, or a solitaire's mean scores."""
-    agent = to_agent(model)
-    rules = agent.rules
-    if rules.seats == 1:
-        result = crib_agents.tournament(
-            {"mean": agent, "greedy": "greedy"}, None, GAMES, GAMES_SEED
-        )
-        return {row.agent: [row.mean, *row.interval] for row in result.standings}
-    rivals = ["greedy", "heuristic", *(["expert"] if rules.seats == 2 else [])]
-    entrants = {"mine": agent} | {name: name for name in rivals}
-    games = GAMES + -GAMES % rules.sides
-    matches = crib_agents.tournament(entrants, None, games, GAMES_SEED, gauntlet=True).matches
-    if rules.plays_for_margin:
-        return {
-            name: [m.margin, *m.margin_interval] for name, m in zip(rivals, matches, strict=True)
-        }
-    return {name: [m.win_rate, *m.interval] for name, m in zip(rivals, matches, strict=True)}
+def train(row: Any, seed: int, steps: int, path: Path) -> None:
+    algorithm, policy, env, arguments, _ = row
+    with suppress(Timeout), FileLock(f"{path}.lock", blocking=False):
+        if not path.exists():
+            model, started = (
+                algorithm(policy, gym.make(env, **arguments), seed=seed),
+                process_time(),
+            )
+            agent = to_agent(model.learn(steps))
+            replace(agent, training={"seconds": process_time() - started}).save(path)
 
 
-def run(algorithm: Any, policy: Any, env: str, arguments: Any, seed: int) -> dict[str, Any]:
-    model = algorithm(policy, gym.make(env, **arguments), seed=seed)
-    figures, started = {}, time.process_time()
-    if (algorithm, policy, env, arguments) == ROWS[0][:4]:
-        figures["early"] = measure(algorithm(policy, gym.make(env), seed=seed).learn(EARLY))
-        model, started = algorithm(policy, gym.make(env), seed=seed), time.process_time()
-    model.learn(STEPS)
-    return figures | {"seconds": time.process_time() - started, "final": measure(model)}
+def measure(paths: list[Path]) -> str:
+    """Describe some seeds' agents: against each rival, or by their scores in a solitaire."""
+    agents = [crib_agents.load(path) for path in paths]
+    rules, parts = agents[0].rules, []
+    rivals = ["greedy", "heuristic", "expert"][: {1: 1, 2: 3}.get(rules.seats, 2)]
+    for rival in rivals:
+        games = GAMES + -GAMES % rules.sides
+        results = [
+            crib_agents.tournament({"a": agent, rival: rival}, None, games, SEED, gauntlet=True)
+            for agent in agents
+        ]
+        if rules.seats == 1:
+            means = [{row.agent: row.mean for row in each.standings} for each in results]
+            figures, rival = [mean["a"] for mean in means], f"(greedy {means[0][rival]:.1f})"
+        else:
+            matches = [each.matches[0] for each in results]
+            figures = [m.margin if rules.plays_for_margin else 100 * m.win_rate for m in matches]
+        parts.append(f"{rival} {np.mean(figures):.2f} {np.round(figures, 2)}")
+    minutes = np.mean([agent.training["seconds"] for agent in agents]) / 60
+    return f"{minutes:.1f} min; {'; '.join(parts)}"
 
 
 def time_policies() -> None:
-    models = {p: PPO(p, gym.make(CRIBBAGE), seed=0).learn(2048) for p in (CribPolicy, "MlpPolicy")}
+    policies: list[Any] = [CribPolicy, "MlpPolicy"]
+    models = {policy: PPO(policy, gym.make(CRIBBAGE), seed=0).learn(2048) for policy in policies}
     seconds = dict.fromkeys(models, 0.0)
     for _ in range(5):
         for policy, model in models.items():
-            started = time.perf_counter()
+            started = perf_counter()
             model.learn(4096)
-            seconds[policy] += time.perf_counter() - started
+            seconds[policy] += perf_counter() - started
     print(f"CribPolicy takes {seconds[CribPolicy] / seconds['MlpPolicy']:.2f} times as long.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, nargs="?", default=Path("stock_learners.jsonl"))
+    parser.add_argument("folder", type=Path, nargs="?", default=Path("runs/stock"))
+    parser.add_argument("--train-only", action="store_true")
     parser.add_argument("--speed", action="store_true")
     options = parser.parse_args()
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", "action .* is not legal")
     if options.speed:
         return time_policies()
-    options.file.touch()
-    for number, (algorithm, policy, env, arguments, seeds) in enumerate(ROWS):
-        name = (
-            f"{algorithm.__name__}({getattr(policy, '__name__', policy)}) {env} {arguments or ''}"
-        )
-        for seed in range(seeds):
-            try:
-                with FileLock(f"{options.file}.{number}.{seed}.lock", blocking=False):
-                    if seed not in finished(options.file, name):
-                        result = run(algorithm, policy, env, arguments, seed)
-                        with options.file.open("a") as file:
-                            print(json.dumps({"row": name, "seed": seed} | result), file=file)
-            except Timeout:
-                continue
-        runs = list(finished(options.file, name).values())
-        for when in ("early", "final"):
-            for rival in runs[0].get(when, ()) if runs else ():
-                figures = [each[when][rival][0] for each in runs]
-                print(
-                    name, when, rival, f"{np.mean(figures):.3f}", np.round(figures, 3), flush=True
-                )
+    options.folder.mkdir(parents=True, exist_ok=True)
+    for row, steps in [(ROWS[0], EARLY), *((row, STEPS) for row in ROWS)]:
+        algorithm, policy, env, arguments, seeds = row
+        words = algorithm.__name__, getattr(policy, "__name__", policy), env, *arguments.values()
+        name = "-".join(map(str, (*words, steps)))
+        paths = [options.folder / f"{name}-{seed}.safetensors" for seed in range(seeds)]
+        for seed, path in enumerate(paths):
+            train(row, seed, steps, path)
+        if not options.train_only and all(map(Path.exists, paths)):
+            print(f"{name}: {measure(paths)}", flush=True)
     return None
-
-
-def finished(file: Path, name: str) -> dict[int, Any]:
-    lines = map(json.loads, file.read_text().splitlines())
-    return {line["seed"]: line for line in lines if line["row"] == name}
 
 
 if __name__ == "__main__":

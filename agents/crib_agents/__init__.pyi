@@ -1,13 +1,16 @@
 from .analysis import analyse as analyse
 from .analysis import analyse_records as analyse_records
+from .benchmarking.run import benchmark as benchmark
 from .collecting import collect as collect
 from .conversion import from_torch as from_torch
 from .conversion import from_weights as from_weights
+from .exploiters.run import exploit as exploit
 from .measures import expected_margin as expected_margin
 from .measures import exploitability as exploitability
 from .measures import solve as solve
 from .registry import from_onnx as from_onnx
 from .registry import from_policy as from_policy
 from .registry import load as load
+from .replays.watching import watch as watch
 from .search.rollouts import rollouts as rollouts
 from .tournaments import tournament as tournament

@@ -29,7 +29,7 @@ MIN_TOLERANCE = 1e-5
 
 @dataclass(frozen=True)
 class Exploitability:
-    """What an exact best response takes from an agent, in points a deal."""
+    """What an exact best response takes from an agent's pegging, in points a deal."""
 
     value: float
     """The mean of `as_pone` and `as_dealer`. It is 0 for an equilibrium, and otherwise more."""
@@ -68,17 +68,9 @@ def exploitability(
         env_args: The game's arguments, such as `ranks`.
         progress: Is told the work done and the total.
     """
-    subject = _Subject([agent], env, env_args)
-    game, likelihoods = subject.game, subject.likelihoods
+    subject = Subject([agent], env, env_args)
     (strategy, questions), *_ = subject.strategies([(agent, agent)], progress)
-    response = np.zeros(game.tree.contested_size, np.uint8)
-    with subject.game.threads() as run:
-        as_pone, as_dealer = (
-            game.best_response(strategy, likelihoods, role, response, run)
-            for role in (PONE, DEALER)
-        )
-    value = (as_pone + as_dealer) / 2
-    return Exploitability(value, as_pone, as_dealer, questions, subject.player(response))
+    return subject.respond(strategy, questions, subject.likelihoods)[0]
 
 
 def expected_margin(
@@ -98,7 +90,7 @@ def expected_margin(
         env_args: The game's arguments, such as `ranks`.
         progress: Is told the work done and the total.
     """
-    subject, margins = _Subject([first, second], env, env_args), []
+    subject, margins = Subject([first, second], env, env_args), []
     for strategy, _ in subject.strategies([(first, second), (second, first)], progress):
         with subject.game.threads() as run:
             margins.append(subject.game.margin(strategy, subject.likelihoods, run))
@@ -125,7 +117,7 @@ def solve(
         raise CribError(
             f"tolerance must be a number of at least {MIN_TOLERANCE:.5f}, not {brief(tolerance)}"
         )
-    subject, gaps = _Subject([], env, env_args), []
+    subject, gaps = Subject([], env, env_args), []
 
     def report(gap: float) -> None:
         gaps.append(max(gap, tolerance))
@@ -136,7 +128,7 @@ def solve(
         return subject.player(subject.game.solve(subject.likelihoods, tolerance, report, run))
 
 
-class _Subject:
+class Subject:
     """The pegging of a game, and the agents to be measured in it."""
 
     def __init__(
@@ -159,6 +151,19 @@ class _Subject:
 
             self._discarder = expert = Expert(goal="points")
             self.likelihoods = expert.tables.keep_distribution.keeps
+
+    def respond(
+        self, strategy: Array, questions: int, likelihoods: Array
+    ) -> tuple[Exploitability, Array]:
+        """Return what a best response gains when hands are kept so readily, and its moves."""
+        response = np.zeros(self.game.tree.contested_size, np.uint8)
+        with self.game.threads() as run:
+            as_pone, as_dealer = (
+                self.game.best_response(strategy, likelihoods, role, response, run)
+                for role in (PONE, DEALER)
+            )
+        value, player = (as_pone + as_dealer) / 2, self.player(response)
+        return Exploitability(value, as_pone, as_dealer, questions, player), response
 
     def player(self, strategy: Array) -> BatchPlayer:
         return StrategyPlayer(self.rules, strategy, self._discarder)

@@ -7,7 +7,7 @@ from crib_agents.io import DATA
 from crib_env.checks import CribError
 from crib_env.players import BatchPlayer, from_policy
 from crib_env.players.agent_file import NetworkAgent, read_agent
-from crib_env.players.onnx import from_onnx
+from crib_env.players.policies.onnx import from_onnx
 from crib_env.players.specs import load, read_sample
 
 __all__ = ["expert", "from_onnx", "from_policy", "load", "nash", "ppo"]

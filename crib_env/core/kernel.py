@@ -9,8 +9,8 @@ import numba
 import numpy as np
 from numba.core import event
 
-from crib_env.core.cache import KernelCache
-from crib_env.core.compiling import Kernel
+from crib_env.core.jit.cache import KernelCache
+from crib_env.core.jit.compiling import Kernel
 
 Struct = Any
 """One game: an item of a structured array."""

@@ -13,8 +13,8 @@ from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, require
 from crib_env.core.state import CALLER, START
 from crib_env.games.pegging import Pegging
-from crib_env.players.functions import from_policy
-from crib_env.players.policy import PolicyAgent
+from crib_env.players.policies.functions import from_policy
+from crib_env.players.policies.policy import PolicyAgent
 
 require("pyspiel", extra="openspiel")
 

@@ -21,7 +21,7 @@ from crib_env.events import Event, EventLog
 from crib_env.views import Move, impossible
 
 MAX_TARGET = 1000
-OBSERVATIONS = ("raw", "features", "compact")
+OBSERVATIONS = ("raw", "features", "lookahead", "compact")
 OBSERVATION_VERSION = 1
 """Stored in agent files. It changes if the meaning of any observation's entry does."""
 
@@ -45,6 +45,8 @@ class Rules(ABC):
 
     places: ClassVar[tuple[Move, ...]] = ()
     """By action, the moves of a game in which a move says where a card goes."""
+    lookahead_shapes: ClassVar[Shapes] = {}
+    """The parts that "lookahead" adds to "features", in a game of pegging."""
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
 
@@ -218,6 +220,7 @@ class Rules(ABC):
     def shapes(self, observation: str) -> Shapes:
         raw, features, compact = self._shapes()
         by_kind = {"raw": raw, "features": raw | features, "compact": compact}
+        by_kind["lookahead"] = raw | features | self.lookahead_shapes
         return by_kind[check_choice("observation", observation, OBSERVATIONS)]
 
     def slices(self, observation: str) -> dict[str, slice]:
@@ -244,7 +247,7 @@ class Rules(ABC):
         return observations, masks
 
     def expand(self, observations: Array) -> tuple[Array, Array] | None:
-        """Work out the "features" and "compact" forms of a batch of raw or "features" observations.
+        """Work out the "lookahead" and "compact" forms of a batch of any kind of observation.
 
         Compact observations stand for both forms. Returns None if the rows are not this game's
         observations, as when a wrapper has changed them.
@@ -256,7 +259,7 @@ class Rules(ABC):
             best = given[:, : self.n_actions].max(axis=1)
             is_sound = given.min() >= 0 and given.max() <= 1 and (best == best.round()).all()
             return (given, given) if is_sound else None
-        features = np.zeros((len(given), sizes["features"]), np.float32)
+        features = np.zeros((len(given), sizes["lookahead"]), np.float32)
         compact = np.zeros((len(given), sizes["compact"]), np.float32)
         scratch = np.frombuffer(bytearray(self._blank_state), self.core.STATE)
         is_sound = expander(self.core)(scratch, given, sizes["raw"], features, compact)

@@ -60,6 +60,7 @@ class Cribbage(Rules):
     baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
     set_up_options: ClassVar = ("dealer", "scores", "deals")
+    lookahead_shapes: ClassVar = LOOKAHEAD_SHAPES
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 

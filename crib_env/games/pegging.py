@@ -44,6 +44,7 @@ class Pegging(Rules):
     baselines: ClassVar = _CRIBBAGE.baselines
     phases: ClassVar = ("peg",)
     set_up_options: ClassVar = ("dealer", "hands")
+    lookahead_shapes: ClassVar = _CRIBBAGE.lookahead_shapes
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
     plays_for_margin: ClassVar = True

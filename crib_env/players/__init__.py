@@ -4,7 +4,7 @@
 """
 
 from crib_env.players.baselines import Baseline
-from crib_env.players.functions import from_policy
+from crib_env.players.policies.functions import from_policy
 from crib_env.players.program import Program, close_player
 from crib_env.players.protocol import Agent, BatchPlayer, Player
 from crib_env.players.view_player import Seat, adapt, private_rng

@@ -21,8 +21,8 @@ from crib_env.games import Rules, make_rules
 from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
 from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
-from crib_env.players.phases import ByPhase
-from crib_env.players.policy import PolicyAgent
+from crib_env.players.policies.phases import ByPhase
+from crib_env.players.policies.policy import PolicyAgent
 from crib_env.players.protocol import BatchPlayer
 from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
 

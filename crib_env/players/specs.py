@@ -21,7 +21,7 @@ from crib_env.players.names import (
     read_options,
 )
 from crib_env.players.names import read_value as read_value
-from crib_env.players.onnx import SUFFIX, from_onnx
+from crib_env.players.policies.onnx import SUFFIX, from_onnx
 from crib_env.players.program import Program
 from crib_env.players.protocol import Agent, Player, is_agent
 from crib_env.players.spec_syntax import SpecKind, parse_spec
@@ -68,7 +68,7 @@ def resolve(spec: Spec, rules: Rules) -> Any:
 def infer_game(
     specs: Iterable[Spec], env: str | None = None, env_args: Mapping[str, Any] | None = None
 ) -> tuple[str, dict[str, Any]]:
-    """Return the id and arguments of the game that the files and networks in `specs` were made for.
+    """Return the id and arguments of the game that the networks in `specs` were made for.
 
     What is given is kept. The agents bring their other rules, but not the devices of training: one
     that was trained on single deals still plays whole games. Agents that disagree are refused.

@@ -50,6 +50,8 @@ class Head:
     """Pairs of an input's index and a threshold from `Group.knots`."""
     output_gain: float = 1.0
     """Multiplies the score, so that an optimiser with small steps can move it far."""
+    direct_gain: float = 0.0
+    """If not 0, each input also reaches the second layer unchanged, times this."""
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:

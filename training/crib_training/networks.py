@@ -13,6 +13,8 @@ from crib_env.arrays import Array
 from crib_env.players.networks import Mlp, Scorer
 from crib_training.action_features import Head
 
+_LOWEST_INPUT = 8
+"""No scaled input is lower than minus this."""
 _making_networks = threading.RLock()
 
 
@@ -48,7 +50,8 @@ class HeadNetwork(nn.Module):
         super().__init__()
         self.features, self.output_gain = head.features, head.output_gain
         self.first = nn.Linear(head.features.width, max(hidden[0] - len(head.knots), 1))
-        self.rest = layers([self.first.out_features + len(head.knots), *hidden[1:], 1])
+        direct = head.features.width if head.direct_gain else 0
+        self.rest = layers([self.first.out_features + len(head.knots) + direct, *hidden[1:], 1])
         self.gains: Tensor
         self.centres: Tensor
         self.register_buffer("gains", torch.from_numpy(head.gains))
@@ -58,13 +61,18 @@ class HeadNetwork(nn.Module):
         ramps = torch.zeros(len(head.knots), head.features.width)
         for unit, (place, knot) in enumerate(head.knots):
             ramps[unit, place] = -1 / knot
-        self.ramps: Tensor
-        self.register_buffer("ramps", ramps, persistent=False)
+        # A direct unit's bias keeps it above 0, where ReLU changes nothing.
+        passed = head.direct_gain * self.gains.diag()[:direct]
+        biases = torch.ones(len(ramps)), head.direct_gain * _LOWEST_INPUT - passed @ self.centres
+        self.fixed_weight: Tensor
+        self.fixed_bias: Tensor
+        self.register_buffer("fixed_weight", torch.cat([ramps, passed]), persistent=False)
+        self.register_buffer("fixed_bias", torch.cat(biases), persistent=False)
 
     def first_layer(self) -> tuple[Tensor, Tensor]:
         weight = self.first.weight * self.gains
         bias = self.first.bias - weight @ self.centres
-        return torch.cat([weight, self.ramps]), torch.cat([bias, bias.new_ones(len(self.ramps))])
+        return torch.cat([weight, self.fixed_weight]), torch.cat([bias, self.fixed_bias])
 
     def forward(self, inputs: Tensor) -> Tensor:
         scores = self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]

@@ -1,4 +1,4 @@
-"""A learner that knows no masks. Run: python train_dqn.py [STEPS]"""
+"""Stock DQN with CribQPolicy, then a tournament. Run: python train_dqn.py [STEPS]"""
 
 import sys
 from dataclasses import dataclass
@@ -8,26 +8,23 @@ from stable_baselines3 import DQN
 
 import crib_agents
 import crib_training
+from crib_agents.tournaments import Result
 
 
 @dataclass
 class Settings:
-    steps: int = 200_000
+    steps: int = 100_000
     seed: int = 0
     games: int = 2000
 
 
-def main(settings: Settings) -> None:
-    # Most of DQN's actions are illegal, and by default the first would forfeit the game.
-    env = gym.make(
-        "crib_env:Cribbage-v0", observation="features", episode="deal", illegal_action="substitute"
-    )
-    model = DQN("MlpPolicy", env, buffer_size=100_000, gamma=1.0, seed=settings.seed)
-    model.learn(settings.steps)
-
-    agent = crib_training.to_agent(model, env)  # As an agent it takes its best legal action.
-    print(crib_agents.tournament({"mine": agent, "random": "random"}, games=settings.games))
+def main(settings: Settings) -> Result:
+    # DQN explores among all actions, and the environment replaces the illegal ones.
+    env = gym.make("crib_env:CribbageEasy-v0", illegal_action="substitute")
+    model = DQN(crib_training.CribQPolicy, env, seed=settings.seed).learn(settings.steps)
+    players = {"mine": model, "greedy": "greedy", "heuristic": "heuristic", "expert": "expert"}
+    return crib_agents.tournament(players, games=settings.games, gauntlet=True)
 
 
 if __name__ == "__main__":
-    main(Settings(int(sys.argv[1])) if sys.argv[1:] else Settings())
+    print(main(Settings(int(sys.argv[1])) if sys.argv[1:] else Settings()))

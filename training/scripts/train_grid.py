@@ -1,45 +1,32 @@
-"""MaskablePPO on the grid solitaire's native batch. Run: python train_grid.py [STEPS]"""
+"""A plain MLP in the grid solitaire, with its curve. Run: python train_grid.py [STEPS]"""
 
 import sys
 from dataclasses import dataclass
 
+import gymnasium as gym
 from sb3_contrib import MaskablePPO
 
 import crib_agents
 import crib_training
-
-GRID = "CribbageGrid-v0"
+from crib_agents.tournaments import Result
 
 
 @dataclass
 class Settings:
-    steps: int = 3_000_000
+    steps: int = 100_000
     seed: int = 0
-    n_envs: int = 256
-    games: int = 1000
+    games: int = 2000
 
 
-def main(settings: Settings) -> None:
-    env = crib_training.make_vec_env(GRID, settings.n_envs, settings.seed, observation="features")
-    # Large batches and few epochs: once the environment is this fast, updates are the cost.
-    model = MaskablePPO(
-        "MlpPolicy",
-        env,
-        lambda left: 2e-3 * left,
-        n_steps=32,
-        batch_size=2048,
-        n_epochs=2,
-        gamma=1.0,
-        seed=settings.seed,
-    )
-    curve = crib_training.CurveCallback(every=500_000, games=settings.games)
-    model.learn(settings.steps, callback=curve)
-    for point in curve.curve:
+def main(settings: Settings) -> Result:
+    model = MaskablePPO("MlpPolicy", gym.make("crib_env:CribbageGridEasy-v0"), seed=settings.seed)
+    callback = crib_training.CurveCallback(every=20_000, games=settings.games)
+    model.learn(settings.steps, callback)
+    for point in callback.curve:
         print(f"{point.steps:>10,} steps: {point.mean:.1f}")
-
-    players = {"mine": crib_training.to_agent(model, env), "greedy": "greedy", "random": "random"}
-    print(crib_agents.tournament(players, env=GRID, games=settings.games))
+    players = {"mine": model, "greedy": "greedy", "random": "random"}
+    return crib_agents.tournament(players, games=settings.games)
 
 
 if __name__ == "__main__":
-    main(Settings(int(sys.argv[1])) if sys.argv[1:] else Settings())
+    print(main(Settings(int(sys.argv[1])) if sys.argv[1:] else Settings()))

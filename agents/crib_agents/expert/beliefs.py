@@ -50,14 +50,14 @@ def believe(
     game: Struct,
     history: Array,
     evidence: Evidence,
-    room: Array,
+    scratch: Array,
     beliefs: Array,
 ) -> int:
     """After `locate`, list the hands in `beliefs`, and return their number."""
     other = 1 - history[PLAYS].to_move
     cards, go_at = history[PLAYS].left[other], game.go_at[1 - game.to_move]
     ruled_out = ranks_that_fit(min(go_at, 31)) if go_at > 0 else 0
-    ways, odds = room[0], room[1]
+    ways, odds = scratch[0], scratch[1]
     ways[0] = 1.0
     for shape in range(1, SHAPE_STARTS[cards + 1]):
         available = popcount(evidence.unseen >> 4 * int(_HIGHEST[shape]) & 15)
@@ -73,7 +73,7 @@ def believe(
             continue
         need = evidence.need - then.pegged[other]
         if most_points(then, (1 << ranks_that_fit(then.count)) - 1)[1] < need:
-            need = ANY_NEED  # Which spares asking for each hand.
+            need = ANY_NEED  # No card can peg out here, so skip the check of each hand.
         for k in range(count):
             earlier = beliefs[k].earlier = with_rank(then.left[other] - 1, beliefs[k].earlier, rank)
             options = actions_of(then, earlier)

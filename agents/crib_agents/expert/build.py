@@ -8,6 +8,7 @@ solver keeps its regrets from one round to the next.
 import argparse
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,12 @@ from rich.progress import track
 from crib_agents.expert.calibration import UNCALIBRATED, Outcomes, fit, play_from
 from crib_agents.expert.choices import calibrated
 from crib_agents.expert.discards import Estimates, crib_means
-from crib_agents.expert.keep_counts import count_discards, count_pegs
+from crib_agents.expert.keep_counts import (
+    count_discards,
+    keep_distribution_of,
+    likelihoods_of,
+    play_out,
+)
 from crib_agents.expert.race import WAYS_TO_KEEP, Races, plain_estimates
 from crib_agents.expert.tables import (
     CHANCES_FILE,
@@ -38,9 +44,9 @@ from crib_agents.expert.tables import (
     save_races,
 )
 from crib_agents.expert.win_table import build_win_table
-from crib_agents.pegging.decisions import rounded_weights, tabulate
 from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.solver import PeggingGame
+from crib_agents.pegging.strategies import Decisions
 from crib_agents.pegging.tree import grow_tree
 from crib_env.arrays import Array
 from crib_env.core.rng import derive
@@ -48,7 +54,6 @@ from crib_env.engine import stream_key
 
 _STEPS = np.array([0, 0, 8, 32, 64])
 """By cards held: how finely chances are stored. Most of the file is third cards."""
-_WAYS_TO_THROW = 16 - 10 * np.eye(13)
 _CHUNK = 10_000
 _PLAYOUTS = 4000
 """Of the pegging, for each hand in each role."""
@@ -102,8 +107,9 @@ def build_play(
             strategy = solve(game, keeps, plan.iterations, regrets)
             _console.print(f"Exploitability: {game.exploitability(strategy, keeps):.4f} a deal.")
         if plan.iterations and plan.step:
-            pegged = play_out(nodes, strategy, keeps, derive(key, len(rounds) + number))
-            pegs += plan.step * (pegged - pegs)
+            own_key = derive(key, len(rounds) + number)
+            pegged = [play_out(nodes, strategy, keeps, role, own_key, _PLAYOUTS) for role in (0, 1)]
+            pegs += plan.step * (np.array(pegged) - pegs)
         keep_distribution = keep_distribution_of(keeps, throws, pegs)
     return keep_distribution, strategy[: game.tree.contested_size]
 
@@ -176,13 +182,13 @@ def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: A
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
     """An equilibrium for these hands, rounded, and silent where it never leads."""
-    average = np.zeros_like(regrets)
-    for iteration in _track(range(1, iterations + 1), "Solving pegging"):
-        # Early regrets fade and early strategies count for little, as in discounted CFR.
-        regrets *= np.float32(1 - 1 / (1 + (iteration + 1) ** 1.5))
-        game.improve(regrets, average, keeps, iteration**3)
-    nodes = game.tree.nodes
-    return tabulate(game.tree, lambda at, hands: rounded_weights(nodes, average, at, hands, _STEPS))
+    averages = game.iterate(regrets, keeps)
+    for _ in _track(range(iterations), "Solving pegging"):
+        average = next(averages)
+    strategy = np.zeros(len(regrets), np.uint8)
+    decisions = Decisions(game, len(regrets), with_ties=True)
+    list(decisions.fill(strategy, partial(decisions.rounded, average, _STEPS)))
+    return strategy
 
 
 def count_keeps(
@@ -193,19 +199,7 @@ def count_keeps(
     cribs, peg_margins = crib_means(keep_distribution.throws), keep_distribution.peg_margins
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):
         count_discards(cribs, peg_margins, derive(key, chunk), _CHUNK, keeps, throws, shows)
-    # Other players keep hands that we never would, so none is thought impossible.
-    likelihoods = keeps / WAYS_TO_KEEP
-    likelihoods += 0.01 * deals / WAYS_TO_KEEP.sum()
-    return likelihoods, throws / (deals * _WAYS_TO_THROW), shows / shows.sum()
-
-
-def play_out(nodes: Array, strategy: Array, keeps: Array, key: int) -> Array:
-    """[role, hand, own points, other's points]: the chances in pegging."""
-    pegs = np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
-    for role, hand in _track(list(np.ndindex(2, HANDS)), "Playing out hands"):
-        hand_key = derive(derive(key, role), hand)
-        pegs[role, hand] = count_pegs(nodes, strategy, keeps, role, hand, hand_key, _PLAYOUTS)
-    return pegs
+    return *likelihoods_of(keeps, throws), shows / shows.sum()
 
 
 def shares(keeps: Array) -> Array:
@@ -217,12 +211,6 @@ def shares(keeps: Array) -> Array:
 def moved(keeps: Array, earlier: Array) -> float:
     """The share of the hands kept that differs between two counts."""
     return float(np.abs(shares(keeps) - shares(earlier)).sum(axis=1).mean() / 2)
-
-
-def keep_distribution_of(keeps: Array, throws: Array, pegs: Array) -> KeepDistribution:
-    each = np.stack([pegs.sum(axis=3), pegs.sum(axis=2)], axis=2)
-    means = each @ np.arange(MOST_PEGGED + 1)
-    return KeepDistribution(keeps, throws, each, means[:, :, 0] - means[:, :, 1])
 
 
 def _track(items: Sequence[Any], title: str) -> Iterable[Any]:

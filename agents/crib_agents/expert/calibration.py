@@ -1,7 +1,7 @@
 """The expert against itself from given scores: the chances that it tells, and who then wins.
 
 Its estimates take the other player to peg for points, who near the end pegs to win. So they are
-too hopeful there, and a `Calibration` fitted to its own games takes that out. It keeps the order
+too optimistic there, and a `Calibration` fitted to its own games takes that out. It keeps the order
 of the moves, and so changes no play.
 """
 
@@ -110,7 +110,7 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
     """
     grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
     seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)
-    broad, fine = (_likeness(grid, grid[seen], reach) for reach in (0.7, 0.22))
+    broad, fine = (_rbf_kernel(grid, grid[seen], reach) for reach in (0.7, 0.22))
     if discards:  # Those in races are valued by other means.
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
     priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad
@@ -126,8 +126,8 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
     return lines.reshape(2, REACH + 1, REACH + 1), chances
 
 
-def _likeness(some: Array, others: Array, reach: float) -> Array:
-    """Of pairs of needs. A point matters most to small needs, and nothing is alike past REACH."""
+def _rbf_kernel(some: Array, others: Array, reach: float) -> Array:
+    """Return how similar two scores are, by the log of the points that each player needs."""
     gaps = np.log(np.maximum(some, 1))[:, None] - np.log(np.maximum(others, 1))
     rows, columns = (
         np.minimum((REACH - n.min(axis=1)) / (REACH - RACE), 1) for n in (some, others)

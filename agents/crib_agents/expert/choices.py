@@ -30,7 +30,12 @@ SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
 SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
 """By cards held: how much of the game must also hang on the pegging."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
-"""By cards held: the beliefs that such a search can afford."""
+"""By cards held: how many of the other player's possible hands such a search samples."""
+CLOSE_RACE = 12
+"""With both players this near the end, every choice is searched, over far more hands."""
+RACE_HANDS = np.array([0, 0, 91, 96, 144])
+"""By cards held: the hands sampled in a close race. With few, the search overfits its sample."""
+
 _CONTENDERS = 4.0
 """Far from the end, a discard that gives up more points than this is never the best."""
 _SWING = 4
@@ -43,8 +48,8 @@ _IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid
 
 def value_discards(tables: Tables, games: Array, rows: Array, within: float = np.inf) -> Array:
     """[row, kind of value, discard]"""
-    values, room = np.empty((len(rows), 5, 15)), np.empty((2, TOTALS))
-    if not discards.value_discards(discard_tables(tables), games, rows, within, room, values):
+    values, scratch = np.empty((len(rows), 5, 15)), np.empty((2, TOTALS))
+    if not discards.value_discards(discard_tables(tables), games, rows, within, scratch, values):
         raise CribError("a player discards from six cards")
     return values
 
@@ -150,6 +155,9 @@ def _plan(
         need, other_need = needs_of(game) if to_win else (ANY_NEED, ANY_NEED)
         hand, cards = hand_of(game.hands[game.to_move]), here.left[here.to_move]
         source = plain_chances(nodes, strategy, here, hand, options, need, odds[k])
+        if source != PEGS_OUT and max(need, other_need) <= CLOSE_RACE:
+            near_end[k], most_hands[k] = True, RACE_HANDS[cards]
+            continue
         if source != PEGS_OUT and min(need, other_need) <= SEARCH_WITHIN[cards]:
             stake = _stake(before_show[here.to_move], game, need, other_need)
             near_end[k] = stake >= SEARCH_STAKE[cards]

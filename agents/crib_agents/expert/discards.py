@@ -36,7 +36,7 @@ HEELS = 1 / 13
 SHOWS = 30
 """A hand scores less than this."""
 TOTALS = 48
-"""Room for the points of a hand and its pegging, in whole vectors."""
+"""More than a hand and its pegging can total, rounded up to suit vector instructions."""
 _PEGS = MOST_PEGGED + 1
 _TYPICAL_PEGS = 3
 _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] for k in range(6)])
@@ -70,7 +70,7 @@ class DiscardTables(NamedTuple):
     mean_crib: float
 
 
-@lru_cache(2)
+@lru_cache(4)
 def discard_tables(tables: Tables) -> DiscardTables:
     _, throws, pegs, peg_margins = tables.keep_distribution
     estimates, mean_crib = Estimates.of(pegs, tables.wins), float(tables.wins.mean_crib)
@@ -123,7 +123,7 @@ def value_in_points(cribs: Array, peg_margins: Array, hand: int, role: int, valu
 
 @kernel
 def value_discards(
-    tables: DiscardTables, games: Array, rows: Array, within: float, room: Array, values: Array
+    tables: DiscardTables, games: Array, rows: Array, within: float, scratch: Array, values: Array
 ) -> bool:
     """Fill `values[k]` for each row. Returns whether every mover holds six cards.
 
@@ -145,9 +145,9 @@ def value_discards(
             if worth[POINTS, action] >= least:
                 kept = hand ^ thrown_by(hand, action)
                 ranks, crib = hand_of(kept), abs(worth[CRIB, action]) - tables.mean_crib
-                shows = _count_shows(kept, ranks, FULL_DECK_BITS ^ hand, room[0])
+                shows = _count_shows(kept, ranks, FULL_DECK_BITS ^ hand, scratch[0])
                 chance = corrections[ranks] + estimate(
-                    tables.estimates, role, ranks, crib, need, other_need, shows, room
+                    tables.estimates, role, ranks, crib, need, other_need, shows, scratch
                 )
                 worth[WIN, action] = min(max(chance, 0.0), 1.0)
     return True
@@ -162,15 +162,15 @@ def estimate(
     need: int,
     other_need: int,
     shows: int,
-    room: Array,
+    scratch: Array,
 ) -> float:
     """A hand's chance of winning, if both players cannot peg out.
 
-    `shows` has a bit for each score that it may make, whose chance is in `room[0]`. The tables
+    `shows` has a bit for each score that it may make, whose chance is in `scratch[0]`. The tables
     assume an ordinary crib, so this one's difference from that comes in by the slope.
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
-    table, given = tables.before_show[role], room[1]
+    table, given = tables.before_show[role], scratch[1]
     first, row = MOST_NEEDED - need, MOST_PEGGED + other_need
     totals = 32 if shows >> 17 == 0 else TOTALS
     for total in range(totals):
@@ -194,7 +194,7 @@ def estimate(
         after = given[show:]
         for pegged in range(min(need, _PEGS)):
             chance += own_pegs[pegged] * after[pegged]
-        won += room[0, show] * chance
+        won += scratch[0, show] * chance
     return won
 
 

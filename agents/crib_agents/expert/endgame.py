@@ -61,7 +61,7 @@ class SearchTables(NamedTuple):
     before_crib: Array
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
     history: Array
     path: Array
     frames: Array
@@ -81,7 +81,7 @@ class _Goal(NamedTuple):
     """Its rank, or NO_RANK."""
 
 
-@lru_cache(2)
+@lru_cache(4)
 def search_tables(tables: Tables) -> SearchTables:
     keeps = tables.races.keeps.copy()
     keeps[0, 0] = tables.keep_distribution.keeps
@@ -100,9 +100,9 @@ def value_cards(
     """
     positions = np.empty((2, _DEPTH), POSITION)
     frames, beliefs = np.empty(_DEPTH, _FRAME), np.empty(_MOST_BELIEFS, BELIEF)
-    room = _Room(positions[0], positions[1], frames, beliefs, np.empty((2, SHAPES)))
+    scratch = _Scratch(positions[0], positions[1], frames, beliefs, np.empty((2, SHAPES)))
     values = np.full((len(rows), 13), -np.inf)
-    sound = _value_cards(search_tables(tables), games, rows, to_win, most_hands, room, values)
+    sound = _value_cards(search_tables(tables), games, rows, to_win, most_hands, scratch, values)
     return values if sound else None
 
 
@@ -113,20 +113,20 @@ def _value_cards(
     rows: Array,
     to_win: Array,
     most_hands: Array,
-    room: _Room,
+    scratch: _Scratch,
     values: Array,
 ) -> bool:
-    nodes, strategy, history, path, frames = tables.nodes, tables.strategy, *room[:3]
+    nodes, strategy, history, path, frames = tables.nodes, tables.strategy, *scratch[:3]
     for k in range(len(rows)):
         game = games[rows[k]]
         if not locate(nodes, game, history):
             return False
         goal, evidence = _read(tables, game, history[PLAYS], to_win[k])
-        count = believe(nodes, strategy, game, history, evidence, room.spare, room.beliefs)
+        count = believe(nodes, strategy, game, history, evidence, scratch.spare, scratch.beliefs)
         if not count:
             return False
         path[0], frames[0].hand = history[PLAYS], hand_of(game.hands[game.to_move])
-        frames[0].free = thin(room.beliefs, count, most_hands[k])
+        frames[0].free = thin(scratch.beliefs, count, most_hands[k])
         frames[0].beliefs = frames[0].free - 1
         if not goal.to_win:
             path[0].pegged[PONE] = path[0].pegged[DEALER] = 0
@@ -139,11 +139,11 @@ def _value_cards(
                     here.node = OFF_TREE
                 if depth > 0 and (_is_over(here, goal) or max(here.left[0], here.left[1]) < 2):
                     frame.pending = 0
-                    frame.value = _play_out(tables.before_crib, path, depth, frame, room, goal)
+                    frame.value = _play_out(tables.before_crib, path, depth, frame, scratch, goal)
                 elif here.to_move == goal.role:
                     frame.pending, frame.value = actions_of(here, frame.hand), -np.inf
                 else:
-                    _sort_replies(nodes, strategy, here, frame, room, goal)
+                    _sort_replies(nodes, strategy, here, frame, scratch, goal)
             arriving = frame.pending != 0
             if arriving:
                 action = frame.action = lowest_bit(frame.pending)
@@ -199,20 +199,20 @@ def _is_over(here: Struct, goal: _Goal) -> bool:
 
 @kernel
 def _sort_replies(
-    nodes: Array, strategy: Array, here: Struct, frame: Struct, room: _Room, goal: _Goal
+    nodes: Array, strategy: Array, here: Struct, frame: Struct, scratch: _Scratch, goal: _Goal
 ) -> None:
     """List the beliefs that remain after each action of the other player."""
     cards, need = here.left[here.to_move], goal.other_need - here.pegged[here.to_move]
-    odds, at, pending, free = room.spare[1], frame.beliefs, 0, frame.free
+    odds, at, pending, free = scratch.spare[1], frame.beliefs, 0, frame.free
     while at != END:
-        belief = room.beliefs[at]
+        belief = scratch.beliefs[at]
         options = actions_of(here, belief.hand)
         plain_chances(nodes, strategy, here, belief.hand, options, need, odds)
         while options:
             action = lowest_bit(options)
             options &= options - 1
             if odds[action]:
-                new = room.beliefs[free]
+                new = scratch.beliefs[free]
                 new.weight, new.earlier = belief.weight * odds[action], belief.earlier
                 new.hand = belief.hand if action == GO else without_rank(cards, belief.hand, action)
                 new.next = frame.after[action] if pending >> action & 1 else END
@@ -223,12 +223,12 @@ def _sort_replies(
 
 @kernel
 def _play_out(
-    before_crib: Array, path: Array, depth: int, frame: Struct, room: _Room, goal: _Goal
+    before_crib: Array, path: Array, depth: int, frame: Struct, scratch: _Scratch, goal: _Goal
 ) -> float:
     """The value of a position in which nobody has a choice left, summed over the beliefs."""
     value, at, end = 0.0, frame.beliefs, path[depth + 1]
     while at != END and value > frame.floor:
-        belief = room.beliefs[at]
+        belief = scratch.beliefs[at]
         path[depth + 1] = path[depth]
         while not _is_over(end, goal):
             hand = frame.hand if end.to_move == goal.role else belief.hand

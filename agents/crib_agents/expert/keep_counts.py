@@ -3,15 +3,58 @@
 import numpy as np
 
 from crib_agents.expert.discards import POINTS, value_in_points
-from crib_agents.expert.race import play
-from crib_agents.expert.tables import MOST_PEGGED
+from crib_agents.expert.race import WAYS_TO_KEEP, play
+from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution
 from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold
+from crib_agents.pegging.threads import Map
 from crib_agents.pegging.tree import GO, POSITION
 from crib_env.arrays import Array
 from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, nth, of_rank, thrown_by
-from crib_env.core.kernel import array_kernel, flag, integer
+from crib_env.core.kernel import array_kernel, flag, integer, kernel
 from crib_env.core.rng import derive, draw_card
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS, score_hand
+
+_WAYS_TO_THROW = 16 - 10 * np.eye(13)
+
+
+def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
+    """Turn counts of the hands kept and the pairs thrown into how readily given cards are."""
+    deals = keeps[PONE].sum()
+    # Other players keep hands that were never counted, so none is thought impossible.
+    likelihoods = keeps / WAYS_TO_KEEP + 0.01 * deals / WAYS_TO_KEEP.sum()
+    return likelihoods, throws / (deals * _WAYS_TO_THROW)
+
+
+def play_out(
+    nodes: Array, strategy: Array, keeps: Array, role: int, key: int, deals: int, run: Map = map
+) -> Array:
+    """Return [hand, own points, other's points]: the probabilities in a role's pegging."""
+
+    def pegs(hand: int) -> Array:
+        return count_pegs(
+            nodes, strategy, keeps, role, hand, derive(derive(key, role), hand), deals
+        )
+
+    return np.array(list(run(pegs, range(HANDS))))
+
+
+def keep_distribution_of(keeps: Array, throws: Array, pegs: Array) -> KeepDistribution:
+    each = np.stack([pegs.sum(axis=3), pegs.sum(axis=2)], axis=2)
+    means = each @ np.arange(MOST_PEGGED + 1)
+    return KeepDistribution(keeps, throws, each, means[:, :, 0] - means[:, :, 1])
+
+
+@kernel
+def count_actions(hands: Array, actions: Array, keeps: Array, throws: Array) -> None:
+    """Add one role's discards, given as actions, to `keeps[hand]` and `throws[low, high]`."""
+    for k in range(len(hands)):
+        _count_discard(hands[k], thrown_by(hands[k], actions[k]), keeps, throws)
+
+
+@kernel
+def _count_discard(hand: int, thrown: int, keeps: Array, throws: Array) -> None:
+    keeps[hand_of(hand ^ thrown)] += 1
+    throws[lowest_bit(thrown) >> 2, nth(thrown, integer(1)) >> 2] += 1
 
 
 @array_kernel
@@ -38,8 +81,7 @@ def count_discards(
             value_in_points(cribs, peg_margins, hand, role, values)
             thrown = thrown_by(hand, int(np.argmax(values[POINTS])))
             crib |= thrown
-            keeps[role, hand_of(hand ^ thrown)] += 1
-            throws[role, lowest_bit(thrown) >> 2, nth(thrown, integer(1)) >> 2] += 1
+            _count_discard(hand, thrown, keeps[role], throws[role])
             points[role] = score_hand(hand ^ thrown, starter, flag(False))
         shows[points[PONE], points[DEALER], score_hand(crib, starter, flag(True))] += 1
 

@@ -1,6 +1,7 @@
 """`expert` for two-player cribbage."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,9 @@ class Advice:
 @dataclass(frozen=True)
 class Expert(BatchPlayer):
     """Plays to win, or with `goal="points"` for the margin whatever the score."""
+
+    version: ClassVar[int] = 2
+    """Results name this. The play of a version never changes."""
 
     goal: str = "win"
 

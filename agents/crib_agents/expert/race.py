@@ -38,9 +38,9 @@ class Races:
         self._ways = np.ones((HANDS, HANDS), np.float32)
         for copies in COPIES.T:
             self._ways *= comb(4, copies[:, None]) * comb(4 - copies[:, None], copies)
-        courses = _play_all(nodes, strategy, self._ways, key)
-        self._courses, numbers = np.unique(courses, return_inverse=True)
-        self._numbers = numbers.reshape(courses.shape).astype(np.uint32)
+        records = _play_all(nodes, strategy, self._ways, key)
+        self._records, numbers = np.unique(records, return_inverse=True)
+        self._numbers = numbers.reshape(records.shape).astype(np.uint32)
         ranks = dealt_ranks()
         self._deals = comb(4, (ranks[:, :, None] == np.arange(13)).sum(axis=1)).prod(axis=1)
         self._kept = np.zeros((len(ranks), 15), np.int64)
@@ -50,15 +50,15 @@ class Races:
     def pegs(self) -> Array:
         """[pone's points, dealer's points]: their chances in an ordinary deal."""
         weights = (self._keeps[PONE][:, None] * self._ways * self._keeps[DEALER])[:, :, None]
-        by_course = np.bincount(self._numbers.ravel(), weights.repeat(_PLAYOUTS, 2).ravel())
+        by_record = np.bincount(self._numbers.ravel(), weights.repeat(_PLAYOUTS, 2).ravel())
         pegs = np.zeros((MOST_PEGGED + 1, MOST_PEGGED + 1))
-        points = np.minimum([self._courses & 31, self._courses >> 5 & 31], MOST_PEGGED)
-        np.add.at(pegs, tuple(points), by_course)
+        points = np.minimum([self._records & 31, self._records >> 5 & 31], MOST_PEGGED)
+        np.add.at(pegs, tuple(points), by_record)
         return pegs / pegs.sum()
 
     def solve(self, pone: int, dealer: int, before_crib: Array) -> tuple[Array, Array, float]:
         """From these needs: [role, hand] keeps and chances of winning, and the pone's chance."""
-        pones = _pones_chances(self._courses, self._numbers, pone, dealer, before_crib)
+        pones = _pones_chances(self._records, self._numbers, pone, dealer, before_crib)
         pones *= self._ways
         ordinary = self._keeps / (self._keeps @ WAYS_TO_KEEP)[:, None]
         keeps = ordinary.astype(np.float32)
@@ -87,38 +87,38 @@ class Races:
 @array_kernel
 def plain_estimates(estimates: Estimates) -> Array:
     """As a `RaceTable`: the ordinary estimate for hands with no flush, nobs or special crib."""
-    chances, room = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
+    chances, scratch = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
     for hand in range(HANDS):
-        room[0], shows = 0.0, 0
+        scratch[0], shows = 0.0, 0
         for starter in range(13):
-            room[0, _SHOWS[hand, starter]] += (4 - COPIES[hand, starter]) / 48
+            scratch[0, _SHOWS[hand, starter]] += (4 - COPIES[hand, starter]) / 48
             shows |= 1 << _SHOWS[hand, starter]
         for pone in range(1, RACE + 1):
             for dealer in range(1, RACE + 1):
                 for role in range(2):
                     need, other_need = (pone, dealer) if role == PONE else (dealer, pone)
                     chances[pone, dealer, role, hand] = estimate(
-                        estimates, role, hand, 0.0, need, other_need, shows, room
+                        estimates, role, hand, 0.0, need, other_need, shows, scratch
                     )
     return chances
 
 
 @array_kernel
 def _play_all(nodes: Array, strategy: Array, ways: Array, key: int) -> Array:
-    """[pone's hand, dealer's hand, playout]: the course of the pegging."""
-    courses = np.zeros((HANDS, HANDS, _PLAYOUTS), np.int64)
+    """[pone's hand, dealer's hand, playout]: the record of the pegging."""
+    records = np.zeros((HANDS, HANDS, _PLAYOUTS), np.int64)
     path, hands, odds = np.zeros(1, POSITION), np.zeros(2, np.int64), np.zeros(GO + 1)
     for pones in range(HANDS):
         for dealers in range(HANDS):
             for playout in range(_PLAYOUTS if ways[pones, dealers] else 0):
                 hands[PONE], hands[DEALER], key = pones, dealers, derive(key, integer(1))
-                courses[pones, dealers, playout] = play(nodes, strategy, path[0], hands, odds, key)
-    return courses
+                records[pones, dealers, playout] = play(nodes, strategy, path[0], hands, odds, key)
+    return records
 
 
 @kernel
 def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> int:
-    """Peg two hands by the solved strategy, and return the course of it.
+    """Peg two hands by the solved strategy, and return the record of it.
 
     Its lowest ten bits are the pone's points and the dealer's. The rest name, from the lowest up to
     a closing 1, the role that came within reach of each point: by scoring it, or by holding a card
@@ -145,28 +145,28 @@ def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array,
 
 
 @kernel
-def needs_after(course: int, pone: int, dealer: int) -> tuple[int, int]:
+def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
     """What the two need once the pegging ends. Whoever loses it is left out of reach."""
-    order, pones, dealers = course >> 10, 0, 0
+    order, pones, dealers = record >> 10, 0, 0
     while order > 1 and pones < pone and dealers < dealer:
         pones, dealers, order = pones + 1 - (order & 1), dealers + (order & 1), order >> 1
     if dealers >= dealer:
         return MOST_NEEDED, 0
     if pones >= pone:
         return 0, MOST_NEEDED
-    return pone - (course & 31), dealer - (course >> 5 & 31)
+    return pone - (record & 31), dealer - (record >> 5 & 31)
 
 
 @array_kernel
 def _pones_chances(
-    courses: Array, numbers: Array, pone: int, dealer: int, before_crib: Array
+    records: Array, numbers: Array, pone: int, dealer: int, before_crib: Array
 ) -> Array:
     """[pone's hand, dealer's hand]: the pone's chance, over the starters."""
-    needs = np.empty((2, len(courses), 2), np.int8)
+    needs = np.empty((2, len(records), 2), np.int8)
     for heels in range(2):
-        for k in range(len(courses)):
+        for k in range(len(records)):
             needs[heels, k, 0], needs[heels, k, 1] = needs_after(
-                courses[k], pone, dealer - 2 * heels
+                records[k], pone, dealer - 2 * heels
             )
     chances = np.empty((HANDS, HANDS), np.float32)
     for pones in range(HANDS):

@@ -18,7 +18,7 @@ from crib_env.core.rng import derive
 from crib_env.game import Game
 from crib_env.games import Rules
 from crib_env.players import BatchPlayer, Player, Seat, adapt
-from crib_env.players.recurrent import RecurrentAgent
+from crib_env.players.policies.recurrent import RecurrentAgent
 from crib_env.views import PeggingView, View
 
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from crib_agents.pegging.decisions import route
 from crib_agents.pegging.hands import DEALER, with_rank
-from crib_agents.pegging.tree import GO, POSITION, follow, start, take
+from crib_agents.pegging.tree import GO, POSITION, follow, route, start, take
 from crib_env.arrays import Array
 from crib_env.core.cards import NO_CARD, of_rank, popcount
 from crib_env.core.cribbage.rules import PEG, STATE

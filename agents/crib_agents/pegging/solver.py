@@ -1,6 +1,6 @@
 """Best responses, exact margins and CFR, for the difference in points pegged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
@@ -80,20 +80,19 @@ class PeggingGame:
         gains = (self.best_response(strategy, likelihoods, role, run=run) for role in (0, 1))
         return sum(gains) / 2
 
-    def improve(
-        self,
-        regrets: Array,
-        average: Array,
-        likelihoods: Array,
-        weight: float,
-        tremble: float = TREMBLE,
-        run: Map = map,
-    ) -> None:
-        """One iteration of CFR+. The present strategy joins the average with this weight."""
-        for role in (PONE, DEALER):
-            walk = self._walk_of(role, LEARN, regrets)
-            walk = walk._replace(average=average, weight=float(weight), tremble=float(tremble))
-            self._values(walk, self._priors(likelihoods), run)
+    def iterate(
+        self, regrets: Array, likelihoods: Array, tremble: float = TREMBLE, run: Map = map
+    ) -> Iterator[Array]:
+        """Run discounted CFR+ from some regrets. Each iteration yields the average strategy."""
+        average, priors = np.zeros_like(regrets), self._priors(likelihoods)
+        for iteration in count(1):
+            # Early regrets fade, and early strategies count for little.
+            regrets *= np.float32(1 - 1 / (1 + iteration**1.5))
+            for role in (PONE, DEALER):
+                walk = self._walk_of(role, LEARN, regrets)
+                walk = walk._replace(average=average, weight=float(iteration**3), tremble=tremble)
+                self._values(walk, priors, run)
+            yield average
 
     def solve(
         self, likelihoods: Array, tolerance: float, report: Callable[[float], None], run: Map = map
@@ -102,12 +101,9 @@ class PeggingGame:
 
         `report` is told each exploitability on the way.
         """
-        regrets, average = np.zeros((2, self.tree.contested_size), np.float32)
-        tremble, next_check = min(tolerance / 50, TREMBLE), 1.0
-        for iteration in count(1):
-            # Early regrets fade and early strategies count for little.
-            regrets *= np.float32(1 - 1 / (1 + iteration**1.5))
-            self.improve(regrets, average, likelihoods, iteration**3, tremble, run)
+        regrets = np.zeros(self.tree.contested_size, np.float32)
+        tremble, next_check = float(min(tolerance / 50, TREMBLE)), 1.0
+        for iteration, average in enumerate(self.iterate(regrets, likelihoods, tremble, run), 1):
             if iteration >= next_check:
                 report(gap := self.exploitability(average, likelihoods, run))
                 if gap <= tolerance:

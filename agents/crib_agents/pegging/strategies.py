@@ -31,9 +31,13 @@ class Decisions:
         game: Whose tree they are in.
         size: The strategy's length.
         roles: Whose they are.
+        with_ties: Whether to include last choices that cannot change the margin.
     """
 
-    def __init__(self, game: PeggingGame, size: int, roles: Sequence[int] = (0, 1)) -> None:
+    def __init__(
+        self, game: PeggingGame, size: int, roles: Sequence[int] = (0, 1), with_ties: bool = False
+    ) -> None:
+        self._with_ties = with_ties
         self._nodes, self._public = game.tree.nodes, game.public
         self._states = _states_of(self._nodes, self._public.states)
         states = self._public.states
@@ -58,7 +62,9 @@ class Decisions:
         stopped = threading.Event()
 
         def task(nodes: Array) -> tuple[int, int]:
-            at, hands = _list(self._nodes, self._public, self._states, strategy, nodes)
+            at, hands = _list(
+                self._nodes, self._public, self._states, strategy, nodes, self._with_ties
+            )
             for first in range(0, len(at), BATCH):
                 if stopped.is_set():  # Other threads are not interrupted, and a player may be slow.
                     break
@@ -76,7 +82,7 @@ class Decisions:
         """How many there are in all: the information sets at which there is a choice."""
         everywhere = np.empty(0, np.float32)
         return sum(
-            len(_list(self._nodes, self._public, self._states, everywhere, nodes)[0])
+            len(_list(self._nodes, self._public, self._states, everywhere, nodes, True)[0])
             for cards in self._by_cards
             for nodes in self._tasks(cards)
         )
@@ -84,6 +90,14 @@ class Decisions:
     def places(self, at: Array, hands: Array) -> Array:
         """[decision, rank]: where a strategy holds its weight, or -1 if it cannot be laid."""
         return _places(self._nodes, self._public.states, self._states, at, hands)
+
+    def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
+        """Return a strategy's probabilities as bytes that total about `steps[cards held]`."""
+        places = self.places(at, hands)
+        weights = np.where(places < 0, 0, strategy[places])
+        weights += (places >= 0) * ~weights.any(axis=1, keepdims=True)
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        return np.round(shares * steps[self.held[at], None]).astype(np.uint8)
 
     def _tasks(self, cards: int) -> list[Array]:
         # Most hands of two cards are left out, so a task takes more of their nodes.
@@ -101,7 +115,12 @@ def _states_of(nodes: Array, states: Array) -> Array:
 
 @array_kernel
 def _list(
-    nodes: Array, public: PublicStates, states: Array, strategy: Array, among: Array
+    nodes: Array,
+    public: PublicStates,
+    states: Array,
+    strategy: Array,
+    among: Array,
+    with_ties: bool,
 ) -> Array:
     """The nodes and hands of the decisions at some nodes, whose movers hold equally many cards.
 
@@ -127,7 +146,7 @@ def _list(
                 continue
             is_last = cards == 2 and state.left[1 - role] < 2
             if (
-                len(strategy)
+                not with_ties
                 and is_last
                 and not _order_matters(public, state, options, others_lowest)
             ):

@@ -199,3 +199,13 @@ def _list_actions(node: Struct, here: Struct, ranks: int, laid: Array) -> None:
     goes_on = here.left[here.to_move] > 2 or here.left[1 - here.to_move] > 1
     node.actions = actions
     node.children = actions if goes_on else actions & 1 << GO
+
+
+@kernel
+def route(nodes: Array, node: int, actions: Array) -> int:
+    """Write the actions that lead to a node, the last first, and return their number."""
+    length = 0
+    while node:
+        actions[length], node = nodes[node].arrival, nodes[node].parent
+        length += 1
+    return length

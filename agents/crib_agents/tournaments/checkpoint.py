@@ -32,7 +32,14 @@ SETTINGS, COUNTS, GAMES = "settings.json", "counts.json", "games.jsonl"
 RESULTS, REPORT = "results.json", "report.html"
 _SHEETS = "standings.csv", "matches.csv", "differences.csv"
 _OUR_FILES = SETTINGS, COUNTS, GAMES, RESULTS, REPORT, *_SHEETS
-_MAY_CHANGE = ("on_error", "move_timeout", "startup_timeout", "version", "sources")
+_MAY_CHANGE = (
+    "on_error",
+    "move_timeout",
+    "startup_timeout",
+    "version",
+    "agent_versions",
+    "sources",
+)
 """Settings that may differ on a resume. The first three let a user get past an agent's fault."""
 _SECONDS_BETWEEN_SAVES = 1.0
 

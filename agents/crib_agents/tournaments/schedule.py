@@ -122,6 +122,9 @@ class Schedule:
             yield Chunk(self.rules, labels, blocks, self.seed, self.stream, self.record, forfeit)
 
     def settings(self) -> dict[str, Any]:
+        numbered = (e for e in self.entrants if hasattr(e.player, "version"))
+        versions = {entrant.label: entrant.agent.version for entrant in numbered}
+        optional = {"startup_timeout": self.limits.start_up, "agent_versions": versions}
         return {
             "version": crib_env.__version__,
             "env": self.rules.id,
@@ -135,4 +138,4 @@ class Schedule:
             "record": self.record,
             "on_error": self.on_error,
             "move_timeout": self.limits.move,
-        } | ({"startup_timeout": self.limits.start_up} if self.limits.start_up else {})
+        } | {name: value for name, value in optional.items() if value}

@@ -11,7 +11,7 @@ from crib_cli.options import EnvArgs, Json, Players, read_env_args, read_pairs
 from crib_cli.terminal import notice, print_json, printable, progress_bar
 
 if TYPE_CHECKING:
-    from crib_training.curves.curve import Point
+    from crib_agents.curves.curve import Point
     from crib_training.runs.seeds import Experiment
     from crib_training.runs.trainer import Run
 
@@ -129,13 +129,12 @@ def _exit_if_stopped(result: "Run | Experiment") -> None:
 
 
 def _print_run(run: "Run") -> None:
-    from crib_training.curves.evaluation import Evaluation
 
     plan, folder = run.recipe, _quoted(run.path)
     is_chosen, is_sampled = plan.keep == "best", run.curve[-1].games > 0
     print(
         f"{'Best' if is_chosen else 'Final'} agent: {folder}, "
-        f"whose {printable(Evaluation.of(plan).title)} is {run.kept}"
+        f"whose {printable(plan.evaluation().title)} is {run.kept}"
         f"{' on the games that chose it' if is_chosen and is_sampled else ''}."
     )
     env_args = (f"--env-arg={key}={value}" for key, value in plan.env_args.items())

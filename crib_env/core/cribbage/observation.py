@@ -18,6 +18,7 @@ from crib_env.core.cards import (
 )
 from crib_env.core.compact import centred, compare_with_best
 from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
+from crib_env.core.cribbage.lookahead import look_ahead
 from crib_env.core.cribbage.rules import (
     DISCARD,
     LAY_CARD,
@@ -61,6 +62,8 @@ FEATURE_SHAPES: Shapes = {
     "points": (13,),
     "mean_reply": (13,),
 }
+LOOKAHEAD_SHAPES: Shapes = {"best_reply": (13,), "own_answer": (13,)}
+LOOKAHEAD_SCALE = 16
 
 
 def compact_shapes(players: int) -> Shapes:
@@ -87,7 +90,7 @@ MEAN_HAND, MEAN_CRIB, POINTS, MEAN_REPLY, _ = starts(FEATURE_SHAPES)
 
 @kernel
 def observe(game: Struct, seat: int, out: Array) -> None:
-    """Fill a zeroed observation. Its length says whether it is compact, raw or with features."""
+    """Fill a zeroed observation. Its length says which kind it is."""
     if len(out) < PLAYS:
         _observe_compactly(game, seat, out)
         return
@@ -150,13 +153,16 @@ def _put_features(game: Struct, out: Array) -> None:
 
 @kernel
 def put_rank_features(game: Struct, out: Array) -> None:
-    """For each rank that the seat to move can lay: its points, and then the mean reply."""
+    """Write each playable rank's points and mean reply, and if there is room its lookahead."""
     ranks, unseen = legal(game) >> LAY_RANK, unseen_by(game, game.to_move)
     while ranks:
         rank = lowest_bit(ranks)
         ranks &= ranks - 1
         out[rank] = peg_points(game.pile, game.count, rank) / 16
         out[13 + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))
+        if len(out) > 26:
+            reply, answer = look_ahead(game, rank, unseen)
+            out[26 + rank], out[39 + rank] = reply / LOOKAHEAD_SCALE, answer / LOOKAHEAD_SCALE
 
 
 @outlined_kernel

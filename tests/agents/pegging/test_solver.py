@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from crib_agents.expert.build import solve
-from crib_agents.pegging.decisions import route, tabulate
 from crib_agents.pegging.hands import COPIES, DEALER, PONE, RANK_BITS, hand_of
 from crib_agents.pegging.solver import PeggingGame
-from crib_agents.pegging.tree import GO, POSITION, chances, follow, start
+from crib_agents.pegging.strategies import Decisions
+from crib_agents.pegging.tree import GO, POSITION, chances, follow, route, start
 from crib_env import score_play
 from crib_env.cards import RANKS
 
@@ -132,7 +132,8 @@ def test_the_best_response_to_an_arbitrary_strategy_is_the_brute_force_one(game,
                     weights[k, rank] = 1 + zlib.crc32(f"{node} {hand} {rank}".encode()) % 7
         return weights
 
-    strategy = tabulate(game.tree, whim)
+    strategy = np.zeros(game.tree.strategy_size, np.uint8)
+    list(Decisions(game, len(strategy), with_ties=True).fill(strategy, whim))
     expected = brute_force(game, strategy, keeps, role)
     assert game.best_response(strategy, keeps, role) == pytest.approx(expected, abs=1e-4)
 

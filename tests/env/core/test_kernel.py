@@ -6,7 +6,7 @@ import runpy
 
 import pytest
 
-from crib_env.core.cache import ENTRIES_KEPT
+from crib_env.core.jit.cache import ENTRIES_KEPT
 from crib_env.core.kernel import kernel
 from env_kit import run_python
 

@@ -1,5 +1,7 @@
 """The compact observation, and working features out from a raw one."""
 
+from itertools import combinations
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -26,7 +28,7 @@ every_game = pytest.mark.parametrize(("env", "arguments"), GAMES, ids=str)
 def played(env, arguments, steps=120):
     """The same positions in each kind of observation, with their masks."""
     found = {}
-    for kind in ("raw", "features", "compact"):
+    for kind in ("raw", "features", "lookahead", "compact"):
         batch = gym.make_vec(env, 16, observation=kind, **arguments)
         rng, (seen, info), rows = np.random.default_rng(0), batch.reset(seed=1), []
         for _ in range(steps):
@@ -43,12 +45,12 @@ def test_a_raw_observation_gives_the_features_and_the_legal_actions(env, argumen
     live = seen["masks"].any(axis=1)
     for kind in ("raw", "features"):
         features, compact = rules.expand(seen[kind])
-        np.testing.assert_allclose(features[live], seen["features"][live], atol=1e-6)
+        np.testing.assert_allclose(features[live], seen["lookahead"][live], atol=1e-6)
         np.testing.assert_allclose(compact[live], seen["compact"][live], atol=1e-6)
     worth = crib_env.decode(seen["compact"], env, **arguments)["worth"]
     assert np.array_equal(worth > 0, seen["masks"])
     assert (worth[live].max(axis=1) == 1).all()
-    assert 0 <= seen["compact"].min() <= seen["compact"].max() <= 1
+    assert all(0 <= seen[kind].min() <= seen[kind].max() <= 1 for kind in ("lookahead", "compact"))
 
 
 @pytest.mark.rules
@@ -90,3 +92,19 @@ def test_an_easy_id_is_its_game_with_other_defaults(easy, game, more):
         histories.append(history)
     assert histories[0] == histories[1]
     assert crib_agents.tournament(["greedy", "random"], easy, 20).settings["env"] == game
+
+
+def test_the_lookahead_is_that_of_every_hand_that_the_other_may_hold():
+    ranks, hand = "A59K", ["5", "9", "9", "K"]
+    game = crib_env.Game(env="CribbagePegging-v0", ranks=ranks, dealer=1, hands=[hand, "A A 5 K"])
+    seen = crib_env.encode(game.view(), "lookahead")
+    parts = crib_env.decode(seen, "CribbagePegging-v0")
+    unseen = list(4 * ranks)
+    for card in hand:
+        unseen.remove(card)
+    # A led 5 gives two points to any 5 or king, and a 9 to any 9.
+    for lead, scoring in (("5", "5K"), ("9", "9")):
+        replies = [2 * bool(set(held) & set(scoring)) for held in combinations(unseen, 4)]
+        assert 16 * parts["best_reply"][int(lead) - 1] == pytest.approx(np.mean(replies), abs=1e-5)
+    # A 9 in reply is answered by the third 9, for six.
+    assert 16 * parts["own_answer"][8] > 6 * np.mean(replies) / 2

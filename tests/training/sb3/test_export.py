@@ -17,9 +17,9 @@ from stable_baselines3.common.vec_env import (
 
 import crib_agents
 from cli_kit import crib
+from crib_agents.curves.curve import read_curve
 from crib_env import CribError
 from crib_training import CurveCallback, make_vec_env, to_agent
-from crib_training.curves.curve import read_curve
 from crib_training.learners.ppo.model import make_model
 from crib_training.policy import ScorerPolicy
 from crib_training.recipes.recipe import load_recipe

@@ -14,6 +14,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictFloat
 
+from crib_agents.curves.evaluation import EXACT_RANKS, Evaluation
+from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.games import OBSERVATIONS, Rules, make_rules, rules_class
 from crib_env.storage.files import read_text
@@ -76,7 +78,7 @@ class Recipe:
     evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
     eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
     eval_opponent: _Spec = ""
-    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = 6
+    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = EXACT_RANKS
     keep: Annotated[str, _one_of("best", "last")] = "best"
     threads: Annotated[Whole, Field(ge=1, le=256)] = 1
 
@@ -102,6 +104,14 @@ class Recipe:
     def rival(self) -> str | None:
         """The opponent in the evaluations of the learning curve, or None in a solitaire."""
         return self.eval_opponent or next(iter(self.opponent), None)
+
+    def evaluation(self) -> Evaluation:
+        """Return the measure of the run's curve."""
+        return Evaluation(self.rules, self.rival, self.eval_games, self.seed, self.exact_ranks)
+
+    def final_evaluation(self, games: int) -> Evaluation:
+        """Return the measure to quote: on other deals than the curve's, and exact at any size."""
+        return Evaluation(self.rules, self.rival, games, self.seed, len(RANKS), "tournament")
 
     @property
     def players(self) -> list[str]:

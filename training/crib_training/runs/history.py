@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from crib_agents.curves.curve import CURVE, PICTURE, Point, best_of, read_curve
+from crib_agents.curves.evaluation import Evaluation
 from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, NetworkAgent, read_agent
 from crib_env.storage.folder import first_difference
-from crib_training.curves.curve import CURVE, PICTURE, Point, best_of, read_curve
-from crib_training.curves.evaluation import Evaluation
 from crib_training.learners.protocol import Learner
 from crib_training.recipes.recipe import recipe_of
 from crib_training.runs.run_folder import CHECKPOINT, LAST_AGENT, SETTINGS, SNAPSHOTS, RunFolder

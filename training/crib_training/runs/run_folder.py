@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from crib_agents.curves.curve import CURVE, PICTURE
 from crib_agents.identity import Identity, find_change, identify
 from crib_env import __version__
 from crib_env.checks import CribError, brief, errors_at
@@ -14,7 +15,6 @@ from crib_env.players.agent_file import BEST_AGENT
 from crib_env.players.specs import resolve
 from crib_env.storage.files import atomic_write
 from crib_env.storage.folder import ResumableFolder
-from crib_training.curves.curve import CURVE, PICTURE
 from crib_training.learners.protocol import Learner
 from crib_training.recipes.recipe import Recipe, recipe_of
 

@@ -1,31 +1,27 @@
 """`crib train --seeds`: one recipe over several seeds, and the mean of their final policies."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
-import numpy as np
-
-from crib_agents.tournaments.stats.intervals import half_width_over_runs
-from crib_agents.workers.pool import Workers, check_workers, open_workers
+from crib_agents.curves.curve import (
+    CURVE,
+    Point,
+    mean_curve,
+    mean_of,
+)
+from crib_agents.workers.jobs import run_jobs
+from crib_agents.workers.pool import check_workers
 from crib_env import __version__
-from crib_env.checks import CribError, check_int
+from crib_env.checks import check_int
 from crib_env.storage.files import user_path, write_file
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import Whole
-from crib_training.curves.curve import (
-    CURVE,
-    MARGIN,
-    WIN_RATE,
-    Point,
-)
-from crib_training.curves.evaluation import Evaluation
 from crib_training.recipes.recipe import (
     DEFAULT,
     Recipe,
@@ -76,9 +72,7 @@ class Experiment:
     @property
     def curve(self) -> list[Point]:
         """The mean of the runs' curves, with the interval over seeds."""
-        curves = [{point.steps: point for point in run.curve} for run in self.runs]
-        shared = (steps for steps in curves[0] if all(steps in c for c in curves))
-        return [mean_of([curve[steps] for curve in curves]) for steps in shared]
+        return mean_curve([run.curve for run in self.runs])
 
     def to_dict(self) -> dict[str, Any]:
         """As `results.json` holds it."""
@@ -155,12 +149,17 @@ def train_seeds(
         for folder in folders:
             stack.enter_context(folder.locked())
         _folder(path).write(content)
-        pool = None
-        if workers > 1 or scheduler is not None or executor is not None:
-            pool = stack.enter_context(open_workers(min(workers, seeds), scheduler, executor))
         report = on_progress or (lambda done, total: None)
         report(0, total := seeds * plan.checkpoints[-1])
-        for folder, outcome in _train_all(folders, pool, device, games):
+
+        def next_task(number: int) -> Callable[[], TaskResult] | None:
+            if (last := outcomes.get(plan.seed + number)) and last.final:
+                return None
+            return partial(run_task, TrainingTask.of(folders[number].path, device, games))
+
+        results = run_jobs(range(seeds), next_task, workers, scheduler, executor)
+        for number, outcome in stack.enter_context(closing(results)):
+            write_files((folder := folders[number]).path, outcome.files)
             outcomes[folder.recipe.seed] = replace(outcome, files={})
             report(sum(each.curve[-1].steps for each in outcomes.values()), total)
             if on_point is not None and CURVE in outcome.files:
@@ -182,41 +181,6 @@ def _open_runs(path: Path, recipes: list[Recipe]) -> list[RunFolder]:
     return [folders.get(place) or RunFolder.create(place, places[place]) for place in places]
 
 
-def _train_all(
-    folders: list[RunFolder], pool: Workers | None, device: str, games: int
-) -> Iterator[tuple[RunFolder, TaskResult]]:
-    """Each stretch's outcome once it is on disk, until every run has its final figure."""
-    ready: SimpleQueue[tuple[RunFolder, Callable[[], TaskResult]]] = SimpleQueue()
-    running: dict[Path, object] = {}  # Dask drops a task whose future nobody holds.
-
-    def start(folder: RunFolder) -> None:
-        task = TrainingTask.of(folder.path, device, games)
-        if pool is None:
-            running[folder.path] = task
-            ready.put((folder, partial(run_task, task)))
-        else:
-            running[folder.path] = future = pool.submit(run_task, task)
-            future.add_done_callback(lambda _: ready.put((folder, future.result)))
-
-    try:
-        for folder in folders:
-            start(folder)
-        while running:
-            folder, result = ready.get()
-            outcome = result()
-            write_files(folder.path, outcome.files)
-            if outcome.final is None:
-                start(folder)
-            else:
-                del running[folder.path]
-            yield folder, outcome
-    except BrokenExecutor as error:
-        raise CribError(
-            "a worker died in training: an agent crashed it, memory ran out, or your script lacks "
-            '`if __name__ == "__main__":` around its work'
-        ) from error
-
-
 def _finish(
     path: Path, folders: list[RunFolder], outcomes: list[TaskResult], games: int
 ) -> Experiment:
@@ -225,16 +189,7 @@ def _finish(
         for folder, outcome in zip(folders, outcomes, strict=True)
     )
     recipe, finals = runs[0].recipe, tuple(each.final for each in outcomes if each.final)
-    experiment = Experiment(path, recipe, runs, finals, Evaluation.final(recipe, games).title)
+    experiment = Experiment(path, recipe, runs, finals, recipe.final_evaluation(games).title)
     write_file(path / RESULTS, json.dumps(experiment.to_dict(), indent=2) + "\n")
-    Evaluation.of(recipe).write(path, experiment.curve, [run.curve for run in runs])
+    recipe.evaluation().write(path, experiment.curve, [run.curve for run in runs])
     return experiment
-
-
-def mean_of(points: Sequence[Point]) -> Point:
-    """Each run plays its own deals, so the spread of the runs includes that of the games."""
-    means, first = np.array([point.mean for point in points]), points[0]
-    mean, half = float(means.mean()), half_width_over_runs(means)
-    low = mean - half if first.measure == MARGIN else max(mean - half, 0.0)
-    high = min(mean + half, 1.0) if first.measure == WIN_RATE else mean + half
-    return replace(first, games=sum(point.games for point in points), mean=mean, low=low, high=high)

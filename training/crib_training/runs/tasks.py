@@ -7,13 +7,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from crib_agents.curves.curve import CURVE, PICTURE, Point
 from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, read_agent
 from crib_env.storage.files import read_bytes, read_text, write_file
 from crib_env.storage.formats import read_versioned
-from crib_training.curves.curve import CURVE, PICTURE, Point
-from crib_training.curves.evaluation import Evaluation
 from crib_training.runs.run_folder import (
     CHECKPOINT,
     FORMAT_VERSION,
@@ -102,7 +101,7 @@ def _measure_final(folder: RunFolder, games: int) -> Point:
         known = read_versioned(read_text(folder.path / FINAL, 1 << 16), _Final, FORMAT_VERSION)
         if (known.sha256, known.games) == (agent.digest, games):
             return known.point
-    point = Evaluation.final(recipe, games)(agent, recipe.checkpoints[-1])
+    point = recipe.final_evaluation(games)(agent, recipe.checkpoints[-1])
     content = {"format_version": FORMAT_VERSION} | asdict(_Final(agent.digest, games, point))
     write_file(folder.path / FINAL, json.dumps(content, indent=2) + "\n")
     return point

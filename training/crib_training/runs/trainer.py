@@ -13,11 +13,10 @@ import torch
 from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
 
+from crib_agents.curves.curve import Point, log_point
 from crib_env.checks import CribError
 from crib_env.memory import check_memory
 from crib_env.storage.files import user_path
-from crib_training.curves.curve import Point, log_point
-from crib_training.curves.evaluation import Evaluation
 from crib_training.learners.afterstate import AfterstateLearner
 from crib_training.learners.nash.learner import NashLearner
 from crib_training.learners.ppo.learner import PpoLearner
@@ -115,7 +114,7 @@ class Trainer:
         )
         with private_torch(recipe.seed):
             self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
-        self.evaluation = Evaluation.of(recipe)
+        self.evaluation = recipe.evaluation()
         self.learner.agent()  # Refuses now a delegate that an agent file cannot hold.
         self.history: History | None = None
 

@@ -11,9 +11,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
 from crib_env.players import BatchPlayer, Player
-from crib_env.players.phases import ByPhase
-from crib_env.players.policy import PolicyAgent
-from crib_env.players.recurrent import RecurrentAgent
+from crib_env.players.policies.phases import ByPhase
+from crib_env.players.policies.policy import PolicyAgent
+from crib_env.players.policies.recurrent import RecurrentAgent
 from crib_env.players.specs import read_sample, resolve
 from crib_training.sb3.fidelity import Positions
 from crib_training.sb3.models import TrainedModel, live_model, saved_model

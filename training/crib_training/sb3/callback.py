@@ -6,12 +6,12 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from crib_agents.curves.curve import CURVE, PICTURE, Point, best_of, log_point
+from crib_agents.curves.evaluation import Evaluation
 from crib_env.checks import CribError, check_int
 from crib_env.players.agent_file import BEST_AGENT
 from crib_env.players.specs import Spec
 from crib_env.storage.files import user_path, write_file
-from crib_training.curves.curve import CURVE, PICTURE, Point, best_of, log_point
-from crib_training.curves.evaluation import Evaluation
 from crib_training.sb3.agents import seat
 from crib_training.sb3.export import NotConvertible, convert
 from crib_training.sb3.models import live_model

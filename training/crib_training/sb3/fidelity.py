@@ -10,8 +10,8 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.engine import Episodes
 from crib_env.games import Rules
-from crib_env.players.policy import Policy
-from crib_env.players.recurrent import as_array
+from crib_env.players.policies.policy import Policy
+from crib_env.players.policies.recurrent import as_array
 from crib_training.sb3.models import TrainedModel
 from crib_training.sb3.wrappers import random_actions
 
@@ -38,7 +38,7 @@ class Positions:
         return cls(*map(np.concatenate, zip(*found, strict=True)))
 
     def check_moves(self, network: Policy, trained: TrainedModel) -> None:
-        # A raw observation is the start of the one with features.
+        # Each of "raw", "features" and "lookahead" is the start of the next.
         seen = self.observations[:, : trained.rules.observation_sizes[trained.observation]]
         seen = seen if trained.normaliser is None else trained.normaliser(seen)
         predict, masks = trained.model.predict, self.masks

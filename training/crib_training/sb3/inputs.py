@@ -34,13 +34,13 @@ class Reader:
     policy_name: str
     rules: Rules
     observation: str
-    """The kind that the actions' inputs are taken from: "features" or "compact"."""
+    """The kind that the actions' inputs are taken from: "lookahead" or "compact"."""
 
     @classmethod
     def of(cls, policy_name: str, space: Any) -> Self:
         if (origin := Origin.from_space(space)) is None:
             raise CribError(_CHANGED.format(policy_name), "; it plays only crib-env's games")
-        kind = "compact" if origin.observation == "compact" else "features"
+        kind = "compact" if origin.observation == "compact" else "lookahead"
         return cls(policy_name, origin.rules, kind)
 
     def __call__(self, observations: Any) -> tuple[Array, Array, Array]:
@@ -55,14 +55,14 @@ class Reader:
         gains = [[_CONTEXT_GAINS.get(name, 2)] * size for name, (size,) in parts]
         return np.concatenate(gains, dtype=np.float32)
 
-    def heads(self, output_gain: float) -> list[Head]:
+    def heads(self, output_gain: float, direct_gain: float = 0.0) -> list[Head]:
         """Return one head for each kind of action: discards and cards, or places and piles."""
         rules, at = self.rules, parts_of(self.rules.shapes(self.observation))
         split = {"Cribbage-v0": LAY_RANK, "CribbageGrid-v0": FIRST_PILE}.get(rules.id, 0)
         kinds = filter(None, [range(split), range(split, rules.n_actions)])
         inputs = _compact if self.observation == "compact" else _features
         heads = [head_of(kind, lambda action: inputs(at, action, rules)) for kind in kinds]
-        return [replace(head, output_gain=output_gain) for head in heads]
+        return [replace(head, output_gain=output_gain, direct_gain=direct_gain) for head in heads]
 
 
 def _compact(at: Parts, action: int, rules: Rules) -> Inputs:
@@ -85,8 +85,9 @@ def _features(at: Parts, action: int, rules: Rules) -> Inputs:
         rank = action - (rules.n_actions - 13)
         pips = np.full((min(rank + 1, 10), 1), CONSTANT)
         yield at["points"][rank], 16
-        yield at["mean_reply"][rank], 12, 0.1
-        yield pips, 0.3, 6
+        yield at["best_reply"][rank], 24, 0.05
+        yield at["own_answer"][rank], 16, 0.03
+        yield pips, 0.15, 6
         # The count is shown one-hot, so flag k is added k times to make it a number.
         yield np.vstack([pips, at["count"].repeat(np.arange(32))[:, None]]), 0.1, 16
         yield at["ranks"][rank], 4, 0.25

@@ -120,7 +120,7 @@ def _describe(
         phase, delegate = origin.phase, delegate or origin.delegate_spec
     if phase is None and delegate is not None:
         raise CribError("delegate plays the other phase, so it needs a phase")
-    kinds = {(size,): kind for kind, size in rules.observation_sizes.items()}
+    kinds = {(size,): kind for kind, size in reversed(rules.observation_sizes.items())}
     shape = policy.observation_space.shape
     if shape not in kinds or policy.action_space != spaces.Discrete(rules.n_actions):
         raise CribError(

@@ -22,7 +22,9 @@ from crib_training.sb3.inputs import Reader
 ILLEGAL = -1e8
 """The logit of an illegal action."""
 
-_LOGIT_GAIN, _VALUE_GAIN = 3.0, 4.0
+_LOGIT_GAIN, _DIRECT_GAIN, _VALUE_GAIN = 0.5, 8.0, 4.0
+"""Luck makes the gradients noisy. So the few weights of the score's linear part learn quickly, and
+the many of its hidden layer slowly."""
 
 
 class ScoringPolicy(MaskableActorCriticPolicy):
@@ -117,8 +119,9 @@ class CribPolicy(ScoringPolicy):
 
     It reads the legal actions from the observation, so it never chooses an illegal one. One small
     network scores every discard, from the mean hand that it keeps and the mean crib that it throws.
-    Another scores every card, from its points, the mean reply, and the count. In the solitaires a
-    place is scored from what it adds to its lines. The weights start at random.
+    Another scores every card, from its points, the opponent's likely reply, one's own answer to
+    that, and the count. In the solitaires a place is scored from what it adds to its lines. The
+    weights start at random.
 
     Args:
         observation_space: That of one of our environments, unchanged by wrappers.
@@ -153,7 +156,7 @@ class CribPolicy(ScoringPolicy):
             "optimizer_kwargs": optimizer_kwargs,
         }
         given = observation_space, action_space, lr_schedule
-        heads = self.reader.heads(_LOGIT_GAIN)
+        heads = self.reader.heads(_LOGIT_GAIN, _DIRECT_GAIN)
         super().__init__(*given, heads, sizes["pi"], [len(gains), *sizes["vf"]], arguments)
         self.value_net = Critic(self.value_net, gains, _VALUE_GAIN)
         start_level(self.heads)

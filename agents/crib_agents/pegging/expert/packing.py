@@ -15,11 +15,8 @@ def pack(game: PeggingGame, strategy: Array) -> Array:
     decisions, parts = Decisions(game, game.tree.contested_size), []
 
     def rounded(at: Array, hands: Array) -> Array:
-        places = decisions.places(at, hands)
-        weights = np.where(places < 0, 0, strategy[places])
-        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-37)
-        weights = np.round(shares * STEPS[decisions.held[at], None]).astype(np.uint8)
-        parts.append(weights[places >= 0])
+        weights = decisions.rounded(strategy, STEPS, at, hands)
+        parts.append(weights[decisions.places(at, hands) >= 0])
         return weights
 
     list(decisions.fill(np.zeros(len(strategy), np.uint8), rounded))

@@ -8,7 +8,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, read_key
 from crib_env.games import Rules, rules_of
-from crib_env.players.policy import PolicyAgent, forced_chances
+from crib_env.players.policies.policy import PolicyAgent, forced_chances
 from crib_env.players.protocol import Agent, Chooser, Player
 from crib_env.views import AnyView, Move
 

@@ -6,13 +6,9 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import crib_agents
-from crib_env.cards import RANKS
-from crib_env.games import Rules, make_rules
-from crib_env.players.specs import Spec, resolve
-from crib_training.curves.curve import (
+from crib_agents.curves.curve import (
     CURVE,
     EXPLOITABILITY,
     MARGIN,
@@ -23,8 +19,14 @@ from crib_training.curves.curve import (
     draw_curve,
     write_curve,
 )
-from crib_training.recipes.recipe import Recipe
+from crib_agents.measures import exploitability
+from crib_agents.tournaments import tournament
+from crib_env.cards import RANKS
+from crib_env.games import Rules, make_rules
+from crib_env.players.specs import Spec, resolve
 
+EXACT_RANKS = 6
+"""By default, a pegging game of up to so many ranks is measured exactly."""
 BASELINES = Path(__file__).with_name("baselines.json")
 _GAMES_FOR_A_BASELINE = 1200
 
@@ -47,7 +49,7 @@ class Evaluation:
         opponent: Spec | None,
         games: int,
         seed: int,
-        exact_ranks: int = Recipe.exact_ranks,
+        exact_ranks: int = EXACT_RANKS,
         stream: str = "selection",
     ) -> None:
         self._env, self._seed, self._stream = rules.id, seed, stream
@@ -64,15 +66,6 @@ class Evaluation:
             self.title = "mean margin" if rules.plays_for_margin else "win rate"
             if isinstance(opponent, str | os.PathLike):
                 self.title += f" against {os.fspath(opponent)}"
-
-    @classmethod
-    def of(cls, recipe: Recipe) -> Self:
-        return cls(recipe.rules, recipe.rival, recipe.eval_games, recipe.seed, recipe.exact_ranks)
-
-    @classmethod
-    def final(cls, recipe: Recipe, games: int) -> Self:
-        """For a figure to quote: on other deals than the curve's, and exact at any size."""
-        return cls(recipe.rules, recipe.rival, games, recipe.seed, len(RANKS), "tournament")
 
     @cached_property
     def baselines(self) -> dict[str, float]:
@@ -91,7 +84,7 @@ class Evaluation:
     def measure_baselines(self) -> dict[str, float]:
         rules = make_rules(self._env, **self._env_args)
         # For these decks the expert would have to be solved first, which takes minutes.
-        is_unsolved = Recipe.exact_ranks < len(self._env_args.get("ranks", "")) < len(RANKS)
+        is_unsolved = EXACT_RANKS < len(self._env_args.get("ranks", "")) < len(RANKS)
         experts = ["expert"] if rules.seats <= 2 and not is_unsolved else []
         return {name: self(name, 0).mean for name in (*rules.baselines, *experts)}
 
@@ -104,9 +97,9 @@ class Evaluation:
 
     def __call__(self, agent: Spec, steps: int) -> Point:
         if self.measure == EXPLOITABILITY:
-            value = crib_agents.exploitability(agent, env=self._env, env_args=self._env_args).value
+            value = exploitability(agent, env=self._env, env_args=self._env_args).value
             return Point(steps, 0, value, value, value, self.measure)
-        result = crib_agents.tournament(
+        result = tournament(
             {"learner": agent} | self._rivals,
             self._env,
             self._games,

@@ -12,8 +12,8 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, errors_at, require
 from crib_env.games import OBSERVATIONS, game_of_network
-from crib_env.players.functions import from_policy
-from crib_env.players.policy import PolicyAgent
+from crib_env.players.policies.functions import from_policy
+from crib_env.players.policies.policy import PolicyAgent
 from crib_env.storage.files import read_bytes, user_path
 
 SUFFIX = ".onnx"

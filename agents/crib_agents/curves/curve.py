@@ -3,12 +3,13 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from stable_baselines3.common.logger import Logger
 
+from crib_agents.tournaments.stats.intervals import half_width_over_runs
 from crib_env.checks import CribError, brief
 from crib_env.storage.files import atomic_write, read_text, write_file
 
@@ -115,9 +116,27 @@ def draw_curve(
         figure.savefig(file, format="png", dpi=120)
 
 
-def log_point(logger: Logger, point: Point) -> None:
+def log_point(logger: Any, point: Point) -> None:
+    """Write a point to a Stable-Baselines3 logger."""
     logger.record(f"eval/{point.measure}", point.mean)
     if point.games:
         for name in ("mean", "low", "high"):
             logger.record(f"eval/{name}", getattr(point, name))
     logger.dump(point.steps)
+
+
+def mean_of(points: Sequence[Point]) -> Point:
+    """Return the mean of several runs' points, with Student's interval over the runs."""
+    # Each run plays its own deals, so the spread of the runs includes that of the games.
+    means, first = np.array([point.mean for point in points]), points[0]
+    mean, half = float(means.mean()), half_width_over_runs(means)
+    low = mean - half if first.measure == MARGIN else max(mean - half, 0.0)
+    high = min(mean + half, 1.0) if first.measure == WIN_RATE else mean + half
+    return replace(first, games=sum(point.games for point in points), mean=mean, low=low, high=high)
+
+
+def mean_curve(curves: Sequence[Sequence[Point]]) -> list[Point]:
+    """Return the mean of several runs' curves, at the steps that they all have."""
+    by_steps = [{point.steps: point for point in curve} for curve in curves]
+    shared = (steps for steps in by_steps[0] if all(steps in curve for curve in by_steps))
+    return [mean_of([curve[steps] for curve in by_steps]) for steps in shared]

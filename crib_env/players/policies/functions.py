@@ -9,8 +9,8 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
 from crib_env.games import OBSERVATIONS, make_rules
 from crib_env.ids import split_id
-from crib_env.players.policy import OUTPUTS, Policy, PolicyAgent
-from crib_env.players.recurrent import RecurrentAgent, as_array
+from crib_env.players.policies.policy import OUTPUTS, Policy, PolicyAgent
+from crib_env.players.policies.recurrent import RecurrentAgent, as_array
 
 MAX_BATCH_SIZE = 1 << 20
 

@@ -1,11 +1,11 @@
-"""Rebuilds the baselines' lines of the usual curves: `python -m crib_training.curves.build`."""
+"""Rebuilds the baselines' lines of the usual curves: `python -m crib_agents.curves.build`."""
 
 import json
 
+from crib_agents.curves.evaluation import BASELINES, Evaluation
 from crib_env import ENV_IDS
 from crib_env.games import make_rules
 from crib_env.storage.files import write_file
-from crib_training.curves.evaluation import BASELINES, Evaluation
 
 GAMES, SOLITAIRES, SEED = 30_000, 4000, 0
 

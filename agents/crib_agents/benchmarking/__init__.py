@@ -1,0 +1,1 @@
+"""The benchmark protocol, for anyone's learner: fixed tasks, a fixed budget and five seeds."""

@@ -1,0 +1,62 @@
+"""Looks two cards past a card: the next player's best reply, and one's own answer to that.
+
+The next player is taken to hold a random hand of unseen cards, and to lay the one that scores most.
+"""
+
+from crib_env.core.cards import lowest_bit, of_rank, pips, popcount
+from crib_env.core.kernel import Struct, kernel, outlined_kernel
+from crib_env.core.pegging import cards_that_fit, left_of, peg_points, pushed
+
+
+@outlined_kernel
+def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
+    """Return the mean points of the reply to `rank`, and of the mover's answer, gos included."""
+    hand, following = game.hands[game.to_move], left_of(game, game.to_move)
+    held, go_at = game.left[following], game.go_at[following]
+    hand ^= 1 << lowest_bit(of_rank(hand, rank))
+    pile, count = pushed(game.pile, rank), game.count + pips(rank)
+    if count == 31:
+        return 0.0, 0.0
+    if go_at:  # A go shows that the hand holds no card that fitted then.
+        unseen ^= cards_that_fit(unseen, go_at)
+    replies, others = cards_that_fit(unseen, count), popcount(unseen)
+    threat = answer = 0.0
+    none_so_far = 1.0
+    while replies:
+        best, points = _best_cards(replies, pile, count)
+        replies ^= best
+        # The reply is among `best` if the hand holds one of them, and none of the better cards.
+        others -= popcount(best)
+        none_now = _chance_of_only(others, popcount(unseen), held)
+        each, none_so_far = (none_so_far - none_now) / popcount(best), none_now
+        while best:
+            reply = lowest_bit(best) >> 2
+            chance, after = each * popcount(of_rank(best, reply)), count + pips(reply)
+            best ^= of_rank(best, reply)
+            own = cards_that_fit(hand, after)
+            threat += chance * (points + (after < 31 and not own))
+            answer += chance * _best_cards(own, pushed(pile, reply), after)[1]
+    own_points = _best_cards(cards_that_fit(hand, count), pile, count)[1]
+    return threat, answer + none_so_far * max(own_points, 1)
+
+
+@kernel
+def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
+    """Return those of some playable cards that score the most, and their points."""
+    best = most = 0
+    while cards:
+        alike = of_rank(cards, lowest_bit(cards) >> 2)
+        points = peg_points(pile, count, lowest_bit(cards) >> 2)
+        cards ^= alike
+        if points >= most:
+            best, most = alike | best * (points == most), points
+    return best, most
+
+
+@kernel
+def _chance_of_only(some: int, total: int, drawn: int) -> float:
+    """Return the probability that cards drawn from `total` all come from `some` of them."""
+    chance = 1.0
+    for taken in range(drawn):
+        chance *= max(some - taken, 0) / max(total - taken, 1)
+    return chance

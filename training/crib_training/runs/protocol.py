@@ -1,0 +1,31 @@
+"""The recipes as learners for `crib_agents.benchmark`, which makes our own rows too."""
+
+from typing import Any
+
+from stable_baselines3.common.logger import Logger
+
+from crib_agents.benchmarking.task import Task
+from crib_env.players.agent_file import NetworkAgent
+from crib_training.recipes.recipe import load_recipe
+from crib_training.runs.trainer import Trainer, limited_threads
+
+_REPORTS = 4
+
+
+def learn(task: Task, seed: int, recipe: str = "quick") -> NetworkAgent:
+    """Train a recipe on raw observations. Its learner counts its own steps."""
+    settings: dict[str, Any] = {"env": task.env, "env_args": task.env_args, "observation": "raw"}
+    settings |= {"seed": seed, "steps": task.budget, "evaluations": _REPORTS, "threads": 1}
+    plan = load_recipe(recipe, settings)
+    if plan.learner == "nash":
+        task.declare("state()", "lookahead through the rules")
+    elif getattr(plan, "credit", "") == "mean":
+        task.declare('reward="expected"')
+    with limited_threads(1):
+        learner = Trainer(plan, "cpu").learner
+        for end in plan.checkpoints:
+            if task.steps:
+                task.report(learner.agent())
+            learner.learn(end, [], Logger(None, []), lambda steps: True)
+            task.spend(end - task.steps)
+    return learner.agent()

@@ -1,0 +1,114 @@
+"""Magnetic mirror descent in self-play (Sokota et al., 2023), in one file, to copy and change.
+
+    crib benchmark mmd:learn --task A569K       # in this folder
+
+Each update maximises, over the decisions just played,
+
+    E[Q(s, a)] - temperature * KL(policy, magnet) - KL(policy, last policy) / step_size
+
+with a uniform magnet, which makes the first divergence an entropy bonus. With a table for a policy
+the maximum is `closed_form`. With a network, a few epochs of gradient steps approach it.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import crib_agents
+
+N_ENVS, HIDDEN, MINIBATCHES, GAE_LAMBDA, REPORTS = 1024, 128, 8, 0.9, 4
+
+
+def closed_form(last_logs: Tensor, values: Tensor, temperature: float, step_size: float) -> Tensor:
+    """Return the log probabilities that maximise `objective`."""
+    return ((last_logs + step_size * values) / (1 + temperature * step_size)).log_softmax(dim=-1)
+
+
+def objective(
+    gain: Tensor, logs: Tensor, last_logs: Tensor, temperature: float, step_size: float
+) -> Tensor:
+    """`gain` estimates E[Q] under the policy whose log probabilities are `logs`."""
+    logs, last_logs = logs.clamp(min=-30), last_logs.clamp(min=-30)
+    penalties = logs.exp() * (temperature * logs + (logs - last_logs) / step_size)
+    return (gain - penalties.sum(dim=-1)).mean()
+
+
+def mlp(inputs: int, outputs: int) -> nn.Sequential:
+    sizes = (inputs, HIDDEN), (HIDDEN, HIDDEN), (HIDDEN, outputs)
+    first, second, last = layers = [nn.Linear(*size) for size in sizes]
+    for layer in layers:
+        nn.init.orthogonal_(layer.weight, 0.01 if layer is last else 2**0.5)
+        nn.init.zeros_(layer.bias)
+    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU(), last)
+
+
+def log_policy(policy: nn.Module, observations: Tensor, masks: Tensor) -> Tensor:
+    return policy(observations).masked_fill(~masks, -1e4).log_softmax(dim=1)
+
+
+@torch.no_grad()
+def roll_out(task: Any, envs: Any, policy: nn.Module, critic: nn.Module) -> list[Tensor]:
+    """Play one episode in every row, or return nothing if the budget ends first."""
+    observations, infos = envs.reset()
+    rows, turns = np.arange(N_ENVS), []
+    while len(rows):
+        if task.steps + len(rows) > task.budget:
+            return []
+        seen, masks = torch.from_numpy(observations), torch.from_numpy(infos["action_mask"]).bool()
+        logs, seats = log_policy(policy, seen, masks), infos["to_move"]
+        chosen = torch.multinomial(logs.exp(), 1)
+        observations, _, ended, _, infos = envs.step(chosen[:, 0].numpy(), env_id=rows)
+        decisions = seen, masks, chosen, logs
+        turns.append((rows, seats, infos["rewards"], critic(seen)[:, 0].numpy(), decisions))
+        rows, observations = rows[~ended], observations[~ended]
+        infos = {name: infos[name][~ended] for name in ("action_mask", "to_move")}
+    # A seat's λ-return takes in all that it earns up to its own next decision.
+    to_come, rollout = np.zeros((N_ENVS, 2), np.float32), []
+    for rows, seats, rewards, values, decisions in reversed(turns):
+        to_come[rows] += rewards
+        returns = to_come[rows, seats]
+        to_come[rows, seats] = values + GAE_LAMBDA * (returns - values)
+        rollout.append((*decisions, torch.from_numpy(returns), torch.from_numpy(returns - values)))
+    return [torch.cat(column) for column in zip(*rollout, strict=True)]
+
+
+def learn(
+    task: Any,
+    seed: int,
+    first_temperature: float = 0.5,
+    last_temperature: float = 0.1,
+    step_size: float = 2.0,
+    learning_rate: float = 3e-3,
+    epochs: int = 2,
+) -> Any:
+    torch.manual_seed(seed)
+    shaping = {"episode": "deal", "reward": "expected"} if task.env == "Cribbage-v0" else {}
+    envs = task.make_vec(N_ENVS, opponent="self", skip_forced=True, **shaping)
+    inputs, actions = envs.single_observation_space.shape[0], int(envs.single_action_space.n)
+    policy, critic = mlp(inputs, actions), mlp(inputs, 1)
+    parameters = [*policy.parameters(), *critic.parameters()]
+    optimiser = torch.optim.Adam(parameters, eps=1e-5, fused=True)
+
+    def agent() -> Any:
+        return crib_agents.from_torch(policy, task.env, sample=True, **task.env_args)
+
+    while rollout := roll_out(task, envs, policy, critic):
+        done = task.steps / task.budget
+        optimiser.param_groups[0]["lr"] = learning_rate * (1 - done)
+        temperature = first_temperature ** (1 - done) * last_temperature**done
+        for _ in range(epochs):
+            for rows in torch.randperm(len(rollout[0])).chunk(MINIBATCHES):
+                seen, masks, chosen, last_logs, returns, advantages = (c[rows] for c in rollout)
+                logs = log_policy(policy, seen, masks)
+                gain = (logs - last_logs).gather(1, chosen)[:, 0].exp() * advantages
+                value_loss = (critic(seen)[:, 0] - returns).square().mean()
+                loss = 0.25 * value_loss - objective(gain, logs, last_logs, temperature, step_size)
+                optimiser.zero_grad()
+                torch.autograd.backward(loss)
+                nn.utils.clip_grad_norm_(parameters, 1.0)
+                optimiser.step()
+        if done * REPORTS >= len(task.curve) + 1:
+            task.report(agent())
+    return agent()
