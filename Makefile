@@ -3,10 +3,10 @@ BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 SET_UP := pyproject.toml tools/set_up.py
 
-.PHONY: demo docs floors interop test test-slow wheel
+.PHONY: demo docs floors interop lint-js test test-slow wheel
 
 # Train an agent, and rank it against the expert and the baselines.
-demo: .venv/.train
+demo: .venv/.train,web
 	$(BIN)/crib train --out $(RUN)
 	$(BIN)/crib tournament $(RUN) expert heuristic greedy random --games 10000
 
@@ -18,6 +18,9 @@ test: .venv/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/pytest -n 2 --dist loadfile -m "rules and not slow"
+
+lint-js:
+	eslint cli/crib_cli/web/static agents/crib_agents/replays
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import Cards
+from crib_env.cards import SUITLESS, Card, Cards
 from crib_env.checks import IllegalMove, check_choice, check_int, read_key
 from crib_env.core import state as orders
 from crib_env.core.kernel import Struct
@@ -153,6 +153,13 @@ class Game:
         return int(self._state["dealer"]) if self.players > 1 else None
 
     @property
+    def cut(self) -> tuple[Card, ...]:
+        """By seat, the ranks cut for the first deal of a seeded game of cribbage; else nothing."""
+        if "discard" not in self.rules.phases or not self.dealt_by_seed:
+            return ()
+        return tuple(SUITLESS[4 * rank] for rank in self._state["cut"][: self.players].tolist())
+
+    @property
     def scores(self) -> tuple[int, ...]:
         """One entry a side. A side is a seat, or with four players `seat % 2`."""
         return self.rules.scores(self._state)
@@ -250,6 +257,9 @@ class Game:
         ended = "over" if self.winner is None else f"won by {self.winner}"
         status = ended if self.over else f"seat {self.to_move} to move"
         return f"<Game {'-'.join(map(str, self.scores))} of {self.target}, {status}>"
+
+    def _repr_html_(self) -> str:
+        return self.view()._repr_html_()
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_log": self._log.copy(), "_made": self._made.copy()}

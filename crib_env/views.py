@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, make_dataclass
 from enum import StrEnum
+from importlib import import_module
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from crib_env.cards import Card, parse_cards, parse_ranks
@@ -100,6 +101,9 @@ class View:
         """The arguments of the game that this view is from."""
         return {"players": self.players, "target": self.target}
 
+    def _repr_html_(self) -> str:
+        return _as_html(self)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PeggingView(View):
@@ -153,6 +157,9 @@ class SolitaireView:
     def env_args(self) -> dict[str, Any]:
         """The arguments of the game that this view is from."""
         return {"target": self.target}
+
+    def _repr_html_(self) -> str:
+        return _as_html(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -279,6 +286,11 @@ class GridView(SolitaireView):
 
 
 AnyView: TypeAlias = View | SolitaireView
+
+
+def _as_html(view: AnyView) -> str:
+    # Imported by name, since the drawing code imports this module.
+    return import_module("crib_env.rendering.html.table").for_notebook(view)
 
 
 def impossible(view: AnyView, cause: str) -> CribError:

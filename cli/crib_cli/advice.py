@@ -1,14 +1,20 @@
 """The expert's advice on a position that a person describes, in the cards as they gave them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 from crib_agents import load
+from crib_agents.replays.choices import probabilities_of
 from crib_cli.positions import Position
 from crib_cli.suits import Hand, before_the_cut
-from crib_env.cards import DECK, JACK, Card
+from crib_env.cards import DECK, JACK, Card, spell
+from crib_env.checks import brief
+from crib_env.games import rules_of
+from crib_env.players import close_player
+from crib_env.players.names import users_code
 from crib_env.scoring import score_hand
 from crib_env.views import Phase, View
 
@@ -32,6 +38,19 @@ def options(position: Position) -> list[Option]:
         return sorted(found, key=lambda one: (-round(one.advice.win, 6), -one.advice.points))
     by_move = {position.as_given[advice.move[0]]: advice for advice in expert.advise(view)}
     return [Option((card,), (), advice) for card, advice in by_move.items()]
+
+
+def agents_choices(position: Position, spec: str) -> dict[str, float]:
+    """Return how likely an agent is to make each move, in the cards as given, likeliest first."""
+    view, chances = position.view, Counter[str]()
+    agent = load(spec, View.env, **view.env_args)
+    try:
+        with users_code(f"{brief(spec)} failed to move"):
+            for move, chance in probabilities_of(agent, rules_of(view), view).items():
+                chances[spell(position.as_given[card] for card in move)] += chance  # type: ignore[assignment]
+    finally:
+        close_player(agent)
+    return dict(chances.most_common())
 
 
 def notes(position: Position) -> list[str]:

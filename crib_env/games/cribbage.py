@@ -18,6 +18,7 @@ from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import (
     FEATURE_SHAPES,
+    LOOKAHEAD_SHAPES,
     compact_shapes,
     put_hidden,
     raw_shapes,

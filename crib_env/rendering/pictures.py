@@ -23,9 +23,9 @@ _WOOD, _PALE_WOOD, _DARK_WOOD = "#c8965a", "#e3bd86", "#5b3a1a"
 
 
 def cribbage_picture(
-    view: View, names: Names | None = None, back_pegs: Sequence[int] = ()
+    view: View, names: Names | None = None, back_pegs: Sequence[int] = (), crib: Sequence[Card] = ()
 ) -> Frame:
-    """`back_pegs` are the sides' scores before their last points, which a view does not keep."""
+    """Draw a view, with what it does not keep: the back pegs, and at the show the crib's cards."""
     canvas, names = Canvas((800, 576)), names or Names.for_player(view)
     _board(canvas, view, back_pegs)
     room = 776 // (view.players - 1)
@@ -44,7 +44,7 @@ def cribbage_picture(
         canvas.cards(216, 285, view.pile, _LARGE, 368)
     canvas.text(688, 288, f"Crib ({names.seats[view.dealer]})", 15, FAINT, "mm")
     canvas.slot(660, 308, _MEDIUM)
-    canvas.cards(612, 308, in_crib(view), _MEDIUM, 152)
+    canvas.cards(612, 308, crib or in_crib(view), _MEDIUM, 152)
 
     _own_seat(canvas, 400, 418, view, names)
     return canvas.frame()

@@ -1,5 +1,6 @@
 """The people round a cribbage table: what to call them, and what can be seen of their hands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crib_env.cards import Card
@@ -10,6 +11,7 @@ _SEATS_FROM_YOU = {
     3: ("You", "Left", "Right"),
     4: ("You", "Left", "Partner", "Right"),
 }
+_LONGEST_NAME = 24
 _SIDES_FROM_YOU = {2: ("You", "Them"), 3: _SEATS_FROM_YOU[3], 4: ("Us", "Them")}
 
 
@@ -17,7 +19,7 @@ _SIDES_FROM_YOU = {2: ("You", "Them"), 3: _SEATS_FROM_YOU[3], 4: ("Us", "Them")}
 class Names:
     seats: tuple[str, ...]
     sides: tuple[str, ...]
-    """At most six characters each, which is the room beside a board in 80 columns."""
+    """In a terminal, at most six characters each: the room beside a board in 80 columns."""
 
     @classmethod
     def for_player(cls, view: View) -> "Names":
@@ -31,6 +33,21 @@ class Names:
     def for_onlooker(cls, view: View) -> "Names":
         seats = tuple(f"Seat {seat}" for seat in range(view.players))
         return cls(seats, ("Side 0", "Side 1") if view.players == 4 else seats)
+
+    @classmethod
+    def of_players(cls, labels: Sequence[str]) -> "Names":
+        """Name the seats after their players, with the seat's number if two have one name."""
+        short = [_shortened(label if label.isprintable() else repr(label)) for label in labels]
+        seats = tuple(
+            f"{name} ({at})" if short.count(name) > 1 else name for at, name in enumerate(short)
+        )
+        partners = tuple(" & ".join(seats[side::2]) for side in (0, 1))
+        return cls(seats, partners if len(seats) == 4 else seats)
+
+
+def _shortened(label: str) -> str:
+    """Keep the end of a long label, where two paths differ."""
+    return label if len(label) <= _LONGEST_NAME else f"...{label[3 - _LONGEST_NAME :]}"
 
 
 def others(view: View) -> list[int]:

@@ -24,6 +24,7 @@ from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
 from crib_env.checks import CribError, brief, errors_at
+from crib_env.game_records import read_record
 from crib_env.storage.files import user_path, write_file
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import check_fields
@@ -41,6 +42,7 @@ _MAY_CHANGE = (
     "sources",
 )
 """Settings that may differ on a resume. The first three let a user get past an agent's fault."""
+_REPLAYS = 3
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
@@ -73,9 +75,25 @@ class Checkpoint:
         write_file(self.path / RESULTS, _dump(result.to_dict()))
         for name, text in as_csv(result).items():
             write_file(self.path / name, text)
-        write_file(self.path / REPORT, as_html(result))
+        write_file(self.path / REPORT, as_html(result, self._write_replays(result)))
         if self._games and result.complete:
             self._games.warn_of_surplus()
+
+    def _write_replays(self, result: Result) -> dict[str, str]:
+        """Write the first game of a few line-ups as pages, and return a link's text for each."""
+        if not (self._games and result.complete):
+            return {}
+        from crib_agents.replays.page import replay_page
+
+        links, sides = {}, self._schedule.sides
+        games_a_chunk = sides * len(next(self._schedule.rounds()))
+        for number in range(
+            1, 1 + games_a_chunk * len(self._schedule.lineups[:_REPLAYS]), games_a_chunk
+        ):
+            record = read_record(self._games.path, number)
+            write_file(self.path / (name := f"replay-{number}.html"), replay_page(record))
+            links[name] = " v ".join(record.agents)
+        return links
 
     def start(self, resume: bool) -> None:
         taken = [name for name in _OUR_FILES if (self.path / name).exists()]

@@ -68,7 +68,7 @@ def list_runs(agents: Entries) -> list[NamedSpec]:
     else:
         items = check_list("agents", agents, "a list of specs, or a dict from label to spec")
         listed = (item.entry if isinstance(item, Labelled) else item for item in items)
-        entries = dict(zip(_distinct(map(_label, items)), listed, strict=True))
+        entries = dict(zip(_distinct(map(label_of, items)), listed, strict=True))
     runs: list[NamedSpec] = []
     for name, entry in entries.items():
         if not isinstance(name, str) or not name.strip():
@@ -106,7 +106,7 @@ def _text(spec: Spec) -> str | None:
     return os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
 
 
-def _label(spec: Spec | Labelled) -> str:
+def label_of(spec: Spec | Labelled) -> str:
     if isinstance(spec, Labelled):
         return spec.label
     text = spec.name if isinstance(spec, Baseline) else _text(spec)

@@ -60,6 +60,8 @@ class Standing:
     interval: Interval
     points: dict[str, float]
     """By source: points a deal in each role, or in a solitaire points a game."""
+    conceded: dict[str, float] = field(default_factory=dict)
+    """Likewise, the points a deal that its opponents scored against it, in their roles."""
     forfeits: int
     runs: dict[str, float]
     """For a group, the mean of each run."""

@@ -1,10 +1,12 @@
 """What `tournament` returns."""
 
+import html
 import json
 from dataclasses import asdict
 from typing import Any
 
 from crib_agents.tournaments.figures import FORMAT_VERSION, Figures
+from crib_agents.tournaments.output.report import as_html
 from crib_agents.tournaments.output.text import as_text
 
 
@@ -34,6 +36,11 @@ class Result(Figures):
             if match["ties"] is None:
                 del match["ties"]
         return json.loads(json.dumps(content))  # Tuples become lists.
+
+    def _repr_html_(self) -> str:
+        page = html.escape(as_html(self))
+        style = "width:100%;height:640px;border:0"
+        return f'<iframe title="Tournament" sandbox srcdoc="{page}" style="{style}"></iframe>'
 
     def __repr__(self) -> str:
         return as_text(self)

@@ -168,6 +168,7 @@ def _standing(means: _Means, name: str, rating: float, rating_interval: Interval
         mean=wins.mean,
         interval=rate_interval(wins),
         points=_points_a_deal(means, name, SOURCES),
+        conceded=_points_a_deal(means, name, SOURCES, conceded=True),
         forfeits=int(totals["forfeits"][its_own].sum()),
         runs=means.runs(name, "wins", weights, offset),
         rating=rating,
@@ -193,6 +194,7 @@ def _margin_standings(means: _Means) -> list[Standing]:
                 mean=margin.mean,
                 interval=means.margin_interval(margin),
                 points=_points_a_deal(means, name, ("pegging",)),
+                conceded=_points_a_deal(means, name, ("pegging",), conceded=True),
                 forfeits=int(means.counts.totals["forfeits"][means.names == name].sum()),
                 runs=means.runs(name, "margin", weights),
                 rating=rating.mean,
@@ -202,10 +204,11 @@ def _margin_standings(means: _Means) -> list[Standing]:
     return standings
 
 
-def _points_a_deal(means: _Means, name: str, sources: Sequence[str]) -> dict[str, float]:
-    deals, points = (
-        means.counts.totals[key][means.names == name].sum(axis=0) for key in ("deals", "points")
-    )
+def _points_a_deal(
+    means: _Means, name: str, sources: Sequence[str], conceded: bool = False
+) -> dict[str, float]:
+    scorers = (means.names[:, ::-1] if conceded else means.names) == name
+    deals, points = (means.counts.totals[key][scorers].sum(axis=0) for key in ("deals", "points"))
     return {
         f"{role}_{source}": float(points[has_crib, SOURCES.index(source)] / max(deals[has_crib], 1))
         for role, has_crib in (("dealer", 1), ("pone", 0))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crib_cli.options import Json
-from crib_cli.terminal import console, print_json
+from crib_cli.terminal import console, print_json, printable
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -48,10 +48,13 @@ def advise(
         list[str] | None,
         typer.Option(metavar="CARDS", help="In pegging: all laid in this deal, in order."),
     ] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Also show what this agent would do.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Rank your discards, or the cards to lay, in a two-player game."""
-    from crib_cli.advice import notes, options
+    from crib_cli.advice import agents_choices, notes, options
     from crib_cli.colours import styled
     from crib_cli.forum_notation import read_plays, read_scores
     from crib_cli.positions import read_position
@@ -67,9 +70,14 @@ def advise(
         played=read_plays(played or []),
     )
     ranked, assumed = options(position), notes(position)
+    choices = {} if agent is None else agents_choices(position, agent)
     if json:
-        print_json(_as_json(position, ranked) | {"notes": assumed})
+        theirs = {"agent": {"spec": agent, "probabilities": choices}} if agent else {}
+        print_json(_as_json(position, ranked) | {"notes": assumed} | theirs)
         return
+    if agent is not None:
+        likely = (f"{move} ({chance:.0%})" for move, chance in choices.items() if chance >= 0.005)
+        assumed.append(f"\n{printable(agent)} would play {', '.join(likely)}.")
     screen = console()
     screen.print(
         styled(screen, _as_text(position, ranked).append("".join(f"\n{note}" for note in assumed)))

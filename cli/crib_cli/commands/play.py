@@ -12,10 +12,10 @@ from crib_cli.terminal import notice, printable
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from crib_agents.replays.scenes import Scene
     from crib_cli.interactive.coach import Coach
     from crib_cli.interactive.game_loop import InteractiveGame
     from crib_cli.interactive.saving import SavedGame
-    from crib_cli.interactive.scenes import Scene
     from crib_cli.interactive.screen import Screen
 
 _HELP = (
@@ -79,7 +79,8 @@ def _play_out(screen: "Screen", current: "InteractiveGame", saved: "SavedGame") 
     from crib_cli.interactive.coach import Coach
 
     coach = Coach(current.game.rules)
-    others = " and ".join(dict.fromkeys(map(printable, current.agents[1:])))
+    agents = (agent for seat, agent in enumerate(current.agents) if seat != current.seat)
+    others = " and ".join(dict.fromkeys(map(printable, agents)))
     greeting = [f"Playing {f'with {others}' if others else 'alone'}. For help, type h."]
     while True:
         scenes = current.advance()
@@ -93,7 +94,7 @@ def _play_out(screen: "Screen", current: "InteractiveGame", saved: "SavedGame") 
         saved.write(current.record)
     current.show_the_end()
     screen.pause("Enter for the review")
-    screen.tell(["", *coach.review(current.record)])
+    screen.tell(["", *coach.review(current.record, current.seat)])
 
 
 def _show(screen: "Screen", scenes: "list[Scene]") -> None:

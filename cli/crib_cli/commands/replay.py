@@ -1,5 +1,6 @@
 """crib replay"""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 from crib_cli.terminal import notice, printable
 
 if TYPE_CHECKING:
-    from crib_cli.interactive.scenes import Scene
+    from crib_agents.replays.scenes import Scene
     from crib_cli.interactive.screen import Screen
     from crib_env.game_records import GameRecord
 
@@ -25,6 +26,10 @@ def replay(
     gif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an animation to a new file.")
     ] = None,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a page that replays it, to a new file."),
+    ] = None,
     values: Annotated[
         bool, typer.Option("--values", help="Show what each choice was worth, and its cost.")
     ] = False,
@@ -32,9 +37,9 @@ def replay(
         bool, typer.Option("--list", help="Check every game, and print a line for each.")
     ] = False,
 ) -> None:
-    """Step through a recorded game, or make a GIF of it."""
+    """Step through a recorded game, or make a web page or a GIF of it."""
     from crib_agents.analysis.saved_games import records_file
-    from crib_cli.interactive.scenes import scenes_of
+    from crib_agents.replays.scenes import scenes_of
     from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
     from crib_env.game_records import read_record, read_records
@@ -48,7 +53,11 @@ def replay(
             raise CribError(f"{file} holds no game")
         return
     record = read_record(file, game)
-    scenes = list(scenes_of(record, seat))
+    if html is not None:
+        _write_page(record, seat, values, html)
+        if gif is None:
+            return
+    scenes = list(scenes_of(record, seat, by_name=gif is not None))
     if values:
         from crib_cli.interactive.coach import with_values
 
@@ -61,6 +70,19 @@ def replay(
         return
     with suppress(Quit):
         (_step_through if screen.interactive else _print_all)(screen, _summary(record), scenes)
+
+
+def _write_page(record: "GameRecord", seat: int, values: bool, path: Path) -> None:
+    from crib_agents.analysis.decisions import Judge
+    from crib_agents.replays.page import replay_page
+    from crib_env import CribError
+    from crib_env.storage.files import write_file
+
+    if os.path.lexists(path):
+        raise CribError(f"{path} exists; remove it or choose another name")
+    decisions = list(Judge(record.replay().rules).decisions(record)) if values else []
+    write_file(path, replay_page(record, seat, decisions))
+    notice(f"Wrote {path}")
 
 
 def _summary(record: "GameRecord") -> str:

@@ -31,8 +31,8 @@ def score(
     """Count a hand, as in: crib score 5H 5D 5S JC --starter 5C"""
     from rich.text import Text
 
+    from crib_agents.replays.counting_aloud import say_hand, say_play
     from crib_cli.colours import styled
-    from crib_cli.interactive.counting_aloud import say_hand, say_play
     from crib_cli.interactive.paging import wrap
     from crib_env import CribError, score_play
     from crib_env.cards import parse_cards, spell

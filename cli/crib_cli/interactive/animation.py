@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from crib_agents.replays.scenes import Scene
 from crib_cli.interactive.paging import pages
-from crib_cli.interactive.scenes import Scene
 from crib_env.checks import CribError
 from crib_env.rendering.canvas import LIGHT
 from crib_env.rendering.sprites import INK, font

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from crib_agents.analysis.decisions import Judge
 from crib_agents.analysis.summary import costliest
-from crib_cli.interactive.scenes import Scene
+from crib_agents.replays.scenes import Scene
 from crib_cli.verdicts import SHOWN, beside_move, by_unit, describe, judge_name, listing
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules

@@ -1,14 +1,14 @@
 """A game between one person and some agents."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 
+from crib_agents.replays.scenes import Narrator, Scene
 from crib_cli.interactive.prompts import understand
-from crib_cli.interactive.scenes import Narrator, Scene
 from crib_env import Game
 from crib_env.checks import CribError, IllegalMove, brief
 from crib_env.game_records import GameRecord
@@ -18,14 +18,18 @@ from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.players.specs import resolve
 
 HUMAN = "human"
-"""The name of the person's seat, which is seat 0, in a record."""
+"""The name of the person's seat in a record."""
 
 
 class InteractiveGame:
     def __init__(self, game: Game, agents: Sequence[str]) -> None:
         self.game, self.agents = game, tuple(agents)
+        self.seat = self.agents.index(HUMAN)
+        """The person's. It is 0, except in a rematch with the seats swapped."""
         self._seats: dict[int, Seat] = {}
-        for seat, spec in enumerate(self.agents[1:], 1):
+        for seat, spec in enumerate(self.agents):
+            if seat == self.seat:
+                continue
             player = adapt(resolve(spec, game.rules))
             # A user's agent could read the seed, and so the cards, out of a plain generator.
             rng = (
@@ -35,8 +39,10 @@ class InteractiveGame:
             )
             with self._blaming(seat):
                 self._seats[seat] = Seat(player, game.rules, rng)
-        self._narrator = Narrator(game, seat=0)
-        self._news = self._narrator.catch_up()
+        self._narrator = Narrator(game, self.seat)
+        self.scenes = self._narrator.catch_up()
+        """The whole game so far, as the person saw it."""
+        self._told = 0
 
     @classmethod
     def begin(
@@ -45,19 +51,26 @@ class InteractiveGame:
         """The opponent is by default the strongest that plays this game."""
         default = opponent or ("expert" if rules.seats == 2 else "montecarlo")
         agents = _seat([HUMAN, *[default] * (rules.seats - 1)], opponent, partner)
-        seed = secrets.randbelow(10**9) if seed is None else seed
+        seed = secrets.randbits(96) if seed is None else seed
         return cls(Game(env=rules.id, seed=seed, **rules.arguments), agents)
 
     @classmethod
-    def resume(cls, record: GameRecord, opponent: str | None, partner: str | None) -> Self:
-        """Agents that are not named anew are those of the record."""
+    def resume(
+        cls,
+        record: GameRecord,
+        opponent: str | None,
+        partner: str | None,
+        trusted: Collection[str] = (),
+    ) -> Self:
+        """Go on with a saved game. Agents that are not named anew are those of the record."""
         start, rules = next(record.steps()), record.replay().rules
-        if record.agents[0] != HUMAN:
+        if HUMAN not in record.agents:
             raise CribError(f"{record.source}: agents played this game; watch it with crib replay")
         agents = _seat(list(record.agents), opponent, partner)
-        for seat, spec in enumerate(agents[1:], 1):
-            is_partner = rules.seats == 4 and seat == 2
-            runs_no_code = parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
+        for seat, spec in enumerate(agents):
+            is_partner = rules.seats == 4 and (seat - agents.index(HUMAN)) % 2 == 0
+            is_file_or_name = parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
+            runs_no_code = is_file_or_name or spec in (HUMAN, *trusted)
             # `module:attribute` and `cmd:` run code, which a file must not be able to ask for.
             if (partner if is_partner else opponent) is None and not runs_no_code:
                 raise CribError(
@@ -69,30 +82,38 @@ class InteractiveGame:
             resumed._repeat(move)
         return resumed
 
+    def rematch(self) -> Self:
+        """Return a game with the same cards, in which everybody has moved one seat on."""
+        rules, first = self.game.rules, self.record
+        game = Game(
+            env=rules.id, seed=first.seed, stream=first.stream, row=first.row, **rules.arguments
+        )
+        return type(self)(game, [self.agents[-1], *self.agents[:-1]])
+
     @property
     def record(self) -> GameRecord:
         return GameRecord.of(self.game, self.agents)
 
     def play(self, text: str) -> None:
         """Make the person's move. A text that is no legal move changes nothing."""
-        self.game.play(understand(self.game.view(0), text))
-        self._news += self._narrator.catch_up()
+        self.game.play(understand(self.game.view(self.seat), text))
+        self.scenes += self._narrator.catch_up()
 
     def advance(self) -> list[Scene]:
-        """Let the agents move until it is the person's turn. Returns the scenes not yet given."""
-        while seat := self.game.to_move:
+        """Let the agents move until it is the person's turn. Return the scenes not yet given."""
+        while (seat := self.game.to_move) in self._seats:
             self.game.play(self._ask(seat))
-            self._news += self._narrator.catch_up()
-        news, self._news = self._news, []
+            self.scenes += self._narrator.catch_up()
+        news, self._told = self.scenes[self._told :], len(self.scenes)
         return news
 
     def _repeat(self, move: str) -> None:
-        if seat := self.game.to_move:
+        if (seat := self.game.to_move) in self._seats:
             self._ask(seat)  # Brings its memory and its random numbers to where they were.
         else:
-            self._news = []  # The person saw all that came before their own move.
+            self._told = len(self.scenes)  # The person saw all that came before their own move.
         self.game.repeat(move)
-        self._news += self._narrator.catch_up()
+        self.scenes += self._narrator.catch_up()
 
     def _ask(self, seat: int) -> Any:
         with self._blaming(seat):
@@ -120,10 +141,10 @@ def _seat(agents: list[str], opponent: str | None, partner: str | None) -> list[
     if opponent is not None:
         if len(agents) == 1:
             raise CribError("a solitaire has no opponent; leave out --opponent")
-        for seat in (1, 3) if len(agents) == 4 else range(1, len(agents)):
-            agents[seat] = opponent
+        for step in (1, 3) if len(agents) == 4 else range(1, len(agents)):
+            agents[(agents.index(HUMAN) + step) % len(agents)] = opponent
     if partner is not None:
         if len(agents) != 4:
             raise CribError("only four players have partners; add --players 4")
-        agents[2] = partner
+        agents[(agents.index(HUMAN) + 2) % 4] = partner
     return agents

@@ -58,6 +58,7 @@ STATE = state_type(
         ("deals_played", "i4", (3, 2)),  # By side and having the crib.
         ("correction", "f8", (4,)),  # By seat: what `expected` adds to the return,
         ("show_margin", "f8", (4,)),  # and the show to come, which it has paid already.
+        ("cut", "i1", (4,)),  # By seat, the rank index that it cut for the first deal.
         ("preset", "i8"),  # The next deal is the one below, not a shuffled one.
         ("preset_hands", "i8", (4,)),
         ("preset_starter", "i8"),
@@ -178,6 +179,7 @@ def cut_for_deal(game: Struct) -> int:
         for seat in range(game.players):
             card, key = draw_card(key, taken)
             taken |= 1 << card
+            game.cut[seat] = card >> 2
             if card >> 2 <= low:
                 cutter = seat if card >> 2 < low else NOBODY
                 low = card >> 2

@@ -18,6 +18,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from crib_env.checks import CribError, brief
 from crib_env.engine.spaces import Origin
 from crib_env.games import Rules, make_rules, rules_class
+from crib_env.players.agent_file import NetworkAgent, read_agent
 from crib_env.players.specs import Spec
 from crib_env.storage.files import read_bytes, user_path
 from crib_training.networks import private_torch
@@ -78,7 +79,8 @@ def saved_model(
     This unpickles both files, which can run code.
     """
     policy, data = _load(path)
-    trained = _describe(policy, Origin.from_space(data["observation_space"]), env, given)
+    origin = Origin.from_space(data["observation_space"]) or _origin_in_run_folder(path)
+    trained = _describe(policy, origin, env, given)
     has_file = statistics is not None and str(statistics).lower() != NO_STATISTICS
     normaliser = _read_statistics(user_path(statistics or ""), policy) if has_file else None
     fix = (
@@ -95,6 +97,18 @@ def saved_model(
 def _origin_of(env: Any) -> Origin | None:
     """Ask the innermost environment, since a wrapper may have made a new space."""
     return Origin.from_space(getattr(layers_of(env)[-1], "observation_space", None))
+
+
+def _origin_in_run_folder(path: Path) -> Origin | None:
+    """A run's checkpoint may lack the mark on its space, but its last agent is beside it."""
+    if path.name != "checkpoint.zip" or not (last := path.with_name("last.safetensors")).exists():
+        return None
+    agent = read_agent(last)
+    other = (
+        agent.delegate.to_bytes() if isinstance(agent.delegate, NetworkAgent) else agent.delegate
+    )
+    rules = agent.rules
+    return Origin(rules.id, rules.arguments, agent.observation, False, agent.phase, other)
 
 
 def _describe(

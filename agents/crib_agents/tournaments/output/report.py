@@ -54,7 +54,8 @@ class IntervalPlot:
         return Axis.around(*ends, *([] if self.even is None else [self.even]))
 
 
-def as_html(result: Figures) -> str:
+def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
+    """Return the page. `replays` maps each replay's file name to its link's text."""
     even = 1 / 3 if result.settings["env_args"].get("players") == 3 else 1 / 2
     rows = result.standings
     rated = [(row.rating or 0, row.rating_interval or (0, 0)) for row in rows]
@@ -76,6 +77,7 @@ def as_html(result: Figures) -> str:
     return _template().render(
         result=result,
         text=text,
+        replays=replays,
         format_version=FORMAT_VERSION,
         words=dict(zip(("standing", "comparison", "cross"), words, strict=True)),
         standings_plot=standings,

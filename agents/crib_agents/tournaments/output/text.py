@@ -112,13 +112,15 @@ def runs(result: Figures) -> Section:
     return Section("Runs: their spread is part of the intervals above", rows)
 
 
-def points(result: Figures) -> Section:
+def points(result: Figures, conceded: bool = False) -> Section:
     rows = [
         {"agent": visible(row.agent)}
-        | {source.replace("_", " "): f"{mean:.2f}" for source, mean in row.points.items()}
+        | {source.replace("_", " "): f"{mean:.2f}" for source, mean in figures.items()}
         for row in result.standings
+        if (figures := row.conceded if conceded else row.points)
     ]
-    return Section("Points a deal" if result.matches else "Points a game", rows)
+    title = "Points conceded a deal" if conceded else "Points a deal"
+    return Section(title if result.matches else "Points a game", rows)
 
 
 def notes(result: Figures) -> list[str]:
@@ -141,6 +143,8 @@ def notes(result: Figures) -> list[str]:
             f"Log-likelihood ratio and bounds: {ratio}."
         )
         lines.append("Trust that decision over the intervals, which ignore the early stop.")
+    for label, version in result.settings.get("agent_versions", {}).items():
+        lines.append(f"{visible(label)} is version {version} of the expert.")
     if result.first_fault:
         forfeits = sum(row.forfeits for row in result.standings)
         lines.append(f"Games forfeited: {forfeits:,}. The first: {visible(result.first_fault)}")
@@ -148,7 +152,13 @@ def notes(result: Figures) -> list[str]:
 
 
 def as_text(result: Figures) -> str:
-    sections = (standings(result), comparisons(result), goals(result), runs(result), points(result))
+    sections: tuple[Section, ...] = (
+        standings(result),
+        comparisons(result),
+        goals(result),
+        runs(result),
+    )
+    sections += points(result), points(result, conceded=True)
     parts = [heading(result), *(_draw(section) for section in sections if section.rows)]
     return "\n\n".join([*parts, "\n".join(notes(result))]).rstrip()
 

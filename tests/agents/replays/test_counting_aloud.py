@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from crib_cli.interactive.counting_aloud import say_hand, say_number, say_play
+from crib_agents.replays.counting_aloud import say_hand, say_number, say_play
 from crib_env import score_hand, score_play
 from crib_env.cards import DECK, parse_cards
 

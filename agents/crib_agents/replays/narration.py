@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from crib_cli.interactive.counting_aloud import say_hand, say_play
+from crib_agents.replays.counting_aloud import say_hand, say_play
 from crib_env.events import Event
 from crib_env.rendering.marks import phrase
 from crib_env.rendering.seats import Names

@@ -1,21 +1,24 @@
 """A game as one seat sees it: a row of positions, each with the words that lead up to it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rich.text import Text
 
-from crib_cli.interactive.narration import describe_event, describe_margin, describe_solitaire_move
+from crib_agents.replays.narration import describe_event, describe_margin, describe_solitaire_move
 from crib_env import Game
 from crib_env.arrays import Array
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
 from crib_env.games import rules_of
 from crib_env.notation import FORFEIT
+from crib_env.rendering.html.table import Extras
 from crib_env.rendering.seats import Names
 from crib_env.rendering.text import marked_cribbage, marked_pegging, marked_text
-from crib_env.views import PeggingView, View
+from crib_env.views import PeggingView, Phase, View
+
+_COUNTED = "hand", "crib", "row", "column"
 
 
 @dataclass(frozen=True)
@@ -26,47 +29,36 @@ class Scene:
     """How many have been made."""
     closing: bool = False
     """A deal is over, and the next scene clears its cards away."""
+    extras: Extras = field(default_factory=Extras)
+    """The names, the back pegs and the hands counted, which the view does not hold."""
 
     def text(self) -> Text:
+        if isinstance(self.view, PeggingView):
+            return marked_pegging(self.view, self.extras.names)
+        if isinstance(self.view, View):
+            return marked_cribbage(self.view, self.extras.names, self.extras.back_pegs)
         return marked_text(self.view)
 
     def picture(self) -> Array:
+        from crib_env.rendering.pictures import cribbage_picture, pegging_picture
+
+        extras = self.extras
+        if isinstance(self.view, PeggingView):
+            return pegging_picture(self.view, extras.names)
+        if isinstance(self.view, View):
+            crib = next((event.cards for event in extras.counted if event.kind == "crib"), ())
+            return cribbage_picture(self.view, extras.names, extras.back_pegs, crib)
         return rules_of(self.view).picture(self.view)
 
 
-@dataclass(frozen=True, kw_only=True)
-class CribbageScene(Scene):
-    names: Names
-    back_pegs: tuple[int, ...]
-
-    def text(self) -> Text:
-        return marked_cribbage(self.view, self.names, self.back_pegs)
-
-    def picture(self) -> Array:
-        from crib_env.rendering.pictures import cribbage_picture
-
-        return cribbage_picture(self.view, self.names, self.back_pegs)
-
-
-@dataclass(frozen=True, kw_only=True)
-class PeggingScene(Scene):
-    names: Names
-
-    def text(self) -> Text:
-        return marked_pegging(self.view, self.names)
-
-    def picture(self) -> Array:
-        from crib_env.rendering.pictures import pegging_picture
-
-        return pegging_picture(self.view, self.names)
-
-
 class Narrator:
-    """Follows one game from its start. `onlooker` numbers the seats instead of saying "You"."""
+    """Follows one game from its start. By default it calls its own seat "You"."""
 
-    def __init__(self, game: Game, seat: int, onlooker: bool = False) -> None:
+    def __init__(
+        self, game: Game, seat: int, name: Callable[[View], Names] = Names.for_player
+    ) -> None:
         self._game, self._seat = game, seat
-        self._name = Names.for_onlooker if onlooker else Names.for_player
+        self._name = name
         self._view = game.view(seat)
         self._mover, self._told = game.to_move, 0
         self._back_pegs, self._front_pegs = list(game.scores), game.scores
@@ -80,7 +72,10 @@ class Narrator:
         if game.players == 1:
             lines = list(describe_solitaire_move(events, game.rules.id))
             lines += [Text("Forfeited: the game counts 0.")] if forfeited else []
-            return [Scene(self._view, tuple(lines), len(game.moves))]
+            counted = [event for event in events if event.kind in (*_COUNTED, "starter")]
+            return [
+                Scene(self._view, tuple(lines), len(game.moves), extras=Extras(counted=counted))
+            ]
         if forfeited:
             line = Text(f"{self._name(before).seats[mover]} forfeited the game.")
             return [replace(self._scene(self._view, ()), lines=(line,))]
@@ -98,18 +93,21 @@ class Narrator:
                 self._back_pegs[side], self._front_pegs = self._front_pegs[side], event.scores
         names = self._name(view)
         lines = tuple(describe_event(event, view, names) for event in events)
-        moves, back_pegs = len(self._game.moves), tuple(self._back_pegs)
-        if isinstance(view, PeggingView):
-            result = (describe_margin(view, names),) if self._game.over else ()
-            return PeggingScene(view, lines + result, moves, names=names)
-        return CribbageScene(view, lines, moves, names=names, back_pegs=back_pegs)
+        if isinstance(view, PeggingView) and self._game.over:
+            lines += (describe_margin(view, names),)
+        counted = [event for event in events if event.kind in _COUNTED]
+        is_first = view.phase == Phase.DISCARD and not any(view.scores)
+        extras = Extras(names, tuple(self._back_pegs), counted, self._game.cut if is_first else ())
+        return Scene(view, lines, len(self._game.moves), extras=extras)
 
 
-def scenes_of(record: GameRecord, seat: int = 0) -> Iterator[Scene]:
-    """A recorded game, as an onlooker behind `seat` sees it."""
-    narrator = None
+def scenes_of(record: GameRecord, seat: int = 0, by_name: bool = False) -> Iterator[Scene]:
+    """Yield a recorded game as an onlooker behind `seat` sees it. Seats have numbers or names."""
+    narrator, names = None, Names.of_players(record.agents)
     for game in record.steps():
-        narrator = narrator or Narrator(game, seat, onlooker=True)
+        narrator = narrator or Narrator(
+            game, seat, (lambda _: names) if by_name else Names.for_onlooker
+        )
         yield from narrator.catch_up()
 
 

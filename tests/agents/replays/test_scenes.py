@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from cli_kit import GAMES, playing, recorded
-from crib_cli.interactive.counting_aloud import say_number
-from crib_cli.interactive.scenes import Narrator, scenes_of
+from crib_agents.replays.counting_aloud import say_number
+from crib_agents.replays.scenes import Narrator, scenes_of
 from crib_env import Game
 from crib_env.cards import DECK, parse_cards, spell
 

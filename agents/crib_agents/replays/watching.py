@@ -1,0 +1,114 @@
+"""`watch`: plays one game between agents, and gives a replay of it."""
+
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from markupsafe import Markup
+
+from crib_agents.analysis.decisions import Judge
+from crib_agents.replays.choices import probabilities_of
+from crib_agents.replays.page import replay_page
+from crib_agents.tournaments.entrants import label_of
+from crib_env.checks import CribError, brief, check_flag, errors_at
+from crib_env.game import Game
+from crib_env.game_records import GameRecord
+from crib_env.games import Rules, make_rules
+from crib_env.players import Seat, adapt, close_player, private_rng
+from crib_env.players.names import users_code
+from crib_env.players.specs import Spec, infer_game, resolve
+from crib_env.storage.files import user_path, write_file
+from crib_env.views import Move
+
+
+@dataclass(frozen=True, repr=False)
+class Replay:
+    """One game, to step through. It shows itself in a notebook."""
+
+    record: GameRecord
+    """The game, which `crib replay` and `crib analyse` also take."""
+    probabilities: Mapping[int, Mapping[Move, float]]
+    """By the number of a move, from 1: how likely its agent was to make each, if it can say."""
+    values: bool = True
+    """Whether the page sets each choice beside the expert's values."""
+
+    @cached_property
+    def html(self) -> str:
+        """The page, which needs no network."""
+        judge = Judge(next(self.record.steps()).rules)
+        decisions = list(judge.decisions(self.record)) if self.values else []
+        return replay_page(self.record, 0, decisions, self.probabilities)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page, or the game record.
+
+        Args:
+            path: A name that ends in `.jsonl` gets the record, and any other the page.
+        """
+        file = user_path(path)
+        write_file(file, self.record.to_line() if file.suffix == ".jsonl" else self.html)
+
+    def _repr_html_(self) -> str:
+        frame = Markup(
+            '<iframe title="Replay" sandbox="allow-scripts" srcdoc="{}" '
+            'style="width:100%;height:780px;border:0"></iframe>'
+        )
+        return str(frame.format(self.html))
+
+    def __repr__(self) -> str:
+        scores = "-".join(map(str, self.record.scores))
+        return f"<Replay of {brief(' v '.join(self.record.agents))}, {scores}; call save(path)>"
+
+
+def watch(
+    agent: Spec,
+    opponent: Spec | None = None,
+    env: str | None = None,
+    seed: int | None = None,
+    *,
+    values: bool = True,
+    **env_args: Any,
+) -> Replay:
+    """Play one game, and return a replay that shows in a notebook and has `save(path)`.
+
+    Args:
+        agent: An agent, a model or a spec. With four players it plays both partners.
+        opponent: Plays the other seats; by default "heuristic". A solitaire has none.
+        env: The game's environment id. By default the agents' own, and else "Cribbage-v0".
+        seed: Fixes the cards and the agents' random choices. By default it is random.
+        values: Whether to show the expert's value of each move, which takes a few seconds.
+        **env_args: The game's arguments, such as `players`.
+    """
+    env, env_args = infer_game([agent] if opponent is None else [agent, opponent], env, env_args)
+    rules = make_rules(env, **env_args)
+    if rules.seats == 1 and opponent is not None:
+        raise CribError(f"{rules.id} is a solitaire; leave out opponent")
+    other = "heuristic" if opponent is None else opponent
+    specs = [other if seat % rules.sides else agent for seat in range(rules.seats)]
+    return play_game(specs, rules, secrets.randbits(96) if seed is None else seed, values)
+
+
+def play_game(specs: Sequence[Spec], rules: Rules, seed: int, values: bool) -> Replay:
+    """Play one game with an agent for each seat."""
+    game, labels = Game(env=rules.id, seed=seed, **rules.arguments), list(map(label_of, specs))
+    agents, told = [resolve(spec, rules) for spec in specs], {}
+    try:
+        seats = [
+            Seat(adapt(agent), rules, private_rng(seed, at)) for at, agent in enumerate(agents)
+        ]
+        while (at := game.to_move) is not None:
+            view = game.view()
+            with errors_at(f"{brief(labels[at])} failed to move"), users_code("it raised"):
+                seats[at].show(game.events)
+                if len(view.legal_moves) > 1 and hasattr(seats[at].agent, "probabilities"):
+                    told[len(game.moves) + 1] = probabilities_of(seats[at].agent, rules, view)
+                game.play(seats[at].ask(view))
+        for seat in seats:
+            seat.show(game.events)
+    finally:
+        for agent in agents:
+            close_player(agent)
+    return Replay(GameRecord.of(game, labels), told, check_flag("values", values))

@@ -1,0 +1,49 @@
+"""Keeps everybody but the user's own browser out of the server."""
+
+import secrets
+from typing import Any
+
+from flask import Flask, Response, abort, redirect, request
+
+_HOSTS = "127.0.0.1", "localhost"
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; img-src data:; "
+    "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+)
+
+
+def guard(app: Flask, token: str) -> None:
+    """Refuse a request without the token, for another host, or from another site's page."""
+
+    def cookie() -> str:
+        return f"crib-token-{request.environ['SERVER_PORT']}"  # Ports share their cookies.
+
+    def is_token(text: str) -> bool:
+        return secrets.compare_digest(text.encode(), token.encode())
+
+    @app.before_request
+    def check() -> Any:
+        hosts = [f"{host}:{request.environ['SERVER_PORT']}" for host in _HOSTS]
+        # A page whose own name was pointed at this machine sends that name as the host.
+        if request.headers.get("Host") not in hosts:
+            abort(403, "This server answers only to its own address.")
+        # A page on another port of this machine gets our cookie sent, but not as the same origin.
+        is_foreign = request.headers.get("Origin") not in (None, *(f"http://{h}" for h in hosts))
+        has_token = is_token(request.args.get("token", ""))
+        if is_foreign or (request.headers.get("Sec-Fetch-Site") == "same-site" and not has_token):
+            abort(403, "This server answers only to its own pages.")
+        if not (has_token or is_token(request.cookies.get(cookie(), ""))):
+            abort(403, "Open the address that `crib web` printed. It changes at each start.")
+        if has_token and request.path == "/" and "Sec-Fetch-Mode" in request.headers:
+            return redirect("/")  # Takes the token out of a browser's address bar.
+        return None
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        if is_token(request.args.get("token", "")) and response.status_code != 403:
+            response.set_cookie(cookie(), token, httponly=True, samesite="Lax")
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
+        response.headers["Cache-Control"] = "no-store"
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        return response
