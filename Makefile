@@ -19,8 +19,9 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/pytest -n 2 --dist loadfile -m "rules and not slow"
 
+# Debian keeps ESLint's modules where only its own build of Node looks.
 lint-js:
-	eslint cli/crib_cli/web/static agents/crib_agents/replays
+	NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix cli/crib_cli/web/static agents/crib_agents/replays
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow

@@ -30,13 +30,13 @@ class Origin:
     skip_forced: bool = False
     phase: str | None = None
     delegate: str | bytes | None = None
-    """The spec or the agent file of whoever played the other phase."""
+    """The spec or the agent file of whoever played the other phase, if it has one."""
     observation_version: int = OBSERVATION_VERSION
 
     @classmethod
     def of(cls, episodes: Episodes) -> Self:
         rules, other = episodes.rules, episodes.delegate
-        delegate: str | bytes | None = None if other is None else str(other)
+        delegate: str | bytes | None = other if isinstance(other, str) else None
         if isinstance(other, Baseline | NetworkAgent):
             delegate = other.name if isinstance(other, Baseline) else other.to_bytes()
         arguments = {k: v for k, v in rules.arguments.items() if k != "start_scores"}

@@ -141,7 +141,7 @@ def test_an_empty_folder_or_one_under_the_home_folder_takes_a_data_set(tmp_path,
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     here = crib_agents.collect("greedy", games=2, out=".")
-    assert len(list(tmp_path.iterdir())) == 7
+    assert len(list(tmp_path.glob("*.npy"))) == 6
     crib_agents.collect("greedy", games=2, out="~/data").save("~/data.npz")
     for path in (tmp_path / "home" / "data", "~/data.npz"):
         assert np.array_equal(Dataset.load(path).observations, here.observations)
@@ -160,3 +160,29 @@ def test_any_argument_of_gym_make_is_taken_but_the_seed_must_be_a_number():
     )
     with pytest.raises(CribError, match="seed must be an integer"):
         crib_agents.collect("greedy", games=1, seed=None)
+
+
+def test_a_stopped_collection_goes_on_from_its_last_batch(tmp_path):
+    calls, settings = [0, 10**9], {"games": 2500, "episode": "deal", "out": tmp_path / "data"}
+
+    def scores(seen, masks):
+        calls[0] += len(seen)
+        if calls[0] > calls[1]:
+            raise KeyboardInterrupt
+        return masks.cumsum(axis=1)
+
+    agent = crib_agents.from_policy(scores)
+    whole = crib_agents.collect(agent, **settings | {"out": tmp_path / "whole"})
+    calls[:] = 0, (needed := calls[0]) - 500
+    with pytest.raises(KeyboardInterrupt):
+        crib_agents.collect(agent, **settings)
+    with pytest.raises(CribError, match="is not finished"):
+        Dataset.load(settings["out"])
+    with pytest.raises(CribError, match="the play of 'agent' has changed"):
+        crib_agents.collect("greedy", **settings)
+    calls[:] = 0, needed
+    resumed = crib_agents.collect(agent, **settings)
+    assert calls[0] < needed - 5000
+    for name in ("observations", "actions", "rewards", "final_observations"):
+        assert np.array_equal(getattr(resumed, name), getattr(whole, name))
+    assert len(crib_agents.collect(agent, **settings, resume=True)) == len(whole)

@@ -110,11 +110,11 @@ def test_the_very_card_is_recorded_and_not_only_its_rank():
 @every_game
 def test_a_forfeit_ends_a_record(env, env_args):
     class Tires:
-        moves = 0
+        moves = 0  # Shared by all its seats.
 
         def act(self, view, rng):
-            self.moves += 1
-            return view.legal_moves[0] if self.moves < 4 else "nonsense"
+            Tires.moves += 1
+            return view.legal_moves[0] if Tires.moves < 4 else "nonsense"
 
     rules = make_rules(env, **env_args)
     _, (codes,) = watch(rules, Tires(), [0])

@@ -167,12 +167,12 @@ def _function_of(learn: Any) -> Learn:
 
 def _describe(learn: Any) -> dict[str, Any]:
     """Return what tells one learner from another, so that a resume never mixes their seeds."""
-    options = {}
+    options: dict[Any, Any] = {}
     while isinstance(learn, partial):
         options, learn = dict(enumerate(learn.args)) | learn.keywords | options, learn.func
     function = learn if inspect.isfunction(learn) else type(learn)
     if inspect.isfunction(function):
-        options |= inspect.getclosurevars(function).nonlocals
+        options |= dict(inspect.getclosurevars(function).nonlocals)
     plain = {str(k): v for k, v in options.items() if isinstance(v, str | int | float | None)}
     source = ""
     with suppress(OSError, TypeError):

@@ -1,6 +1,6 @@
 """Runs several long jobs, such as the seeds of an experiment, here or on workers."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import ExitStack
 from queue import SimpleQueue
@@ -19,7 +19,7 @@ def run_jobs(
     workers: int,
     scheduler: str | None,
     executor: Executor | None,
-) -> Iterator[tuple[_Job, _Result]]:
+) -> Generator[tuple[_Job, _Result], None, None]:
     """Yield each task's result as it arrives, until no job has a `next_task`.
 
     A job's next task is asked for only after the caller has handled its last result.

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import resource
 import shlex
 import sys
 import threading
@@ -131,7 +132,7 @@ def test_a_forfeited_solitaire_scores_nothing(tmp_path):
 )
 def test_a_program_plays_like_the_same_agent_in_python(env):
     twins = Acts(lambda view: view.legal_moves[0]), answering(FIRST_MOVE)
-    ours, theirs = (tournament({"a": twin, "b": "greedy"}, env, 4).standings for twin in twins)
+    ours, theirs = (tournament({"a": twin, "b": "greedy"}, env, 4, 0).standings for twin in twins)
     assert ours == theirs
 
 
@@ -146,7 +147,7 @@ def test_a_program_is_started_again_after_it_dies():
 
 
 def test_a_program_sees_the_view_and_a_number_for_each_game_and_ends_with_the_tournament(tmp_path):
-    tournament([answering(noting(log := tmp_path / "log"), FIRST_MOVE), "random"], games=4)
+    tournament([answering(noting(log := tmp_path / "log"), FIRST_MOVE), "random"], games=4, seed=0)
     requests = [request for lines in heard(log).values() for request in lines]
     assert len({request["game"] for request in requests}) == 4
     assert all(0 <= request[key] < 2**31 for request in requests for key in ("game", "seed"))
@@ -188,3 +189,24 @@ def test_no_shell_reads_the_command(tmp_path):
 def test_a_command_that_cannot_run_is_refused_before_any_game(spec, message):
     with pytest.raises(CribError, match=message):
         crib_agents.load(spec)
+
+
+def test_a_program_gets_a_secret_seed_which_a_resume_keeps(tmp_path):
+    agents = {"program": answering(FIRST_MOVE), "other": "random"}
+    first, second = (tournament(agents, games=2, out=tmp_path / name) for name in "ab")
+    assert min(first.seed, second.seed) > 2**64 and first.seed != second.seed
+    assert f"seed {first.seed}" in str(first)
+    assert tournament(agents, games=2, out=tmp_path / "a", resume=True) == first
+    assert tournament(["greedy", "random"], games=2).seed == 0
+
+
+def test_our_own_shortage_of_files_blames_nobody():
+    programs = {name: answering(FIRST_MOVE) for name in "abc"}
+    tournament(programs, games=2)  # Loads all that needs a file.
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (os.open(os.devnull, os.O_RDONLY) + 4, limits[1]))
+    try:
+        with pytest.raises(CribError, match="no player's fault"):
+            tournament(programs, games=2, on_error="forfeit")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -1,6 +1,7 @@
 """One seed gives one result, wherever the chunks are played."""
 
 import hashlib
+import json
 import multiprocessing
 import os
 import shlex
@@ -8,6 +9,8 @@ import socket
 import subprocess
 import sys
 import threading
+import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
@@ -97,6 +100,7 @@ def test_users_agents_reach_other_processes(tmp_path, monkeypatch):
     settings = {
         "agents": ["travelling_gambler:Gambler", PROGRAM, policy],
         "games": 6,
+        "seed": 0,
         "record": True,
     }
     assert tournament(**settings, workers=2, out="two") == tournament(**settings, out="one")
@@ -168,7 +172,7 @@ def test_a_dask_cluster_survives_a_killed_worker_and_reports_faults(built_in, da
     )
     assert workers[0].wait() == -9
 
-    small = {"agents": [PROGRAM, "random"], "games": 4}
+    small = {"agents": [PROGRAM, "random"], "games": 4, "seed": 0}
     assert tournament(**small, scheduler=address) == tournament(**small)
     broken = crib_agents.from_policy(lambda seen, masks: 1 / 0)
     with pytest.raises(CribError, match="'broken' failed: ZeroDivisionError") as caught:
@@ -192,3 +196,31 @@ def test_an_unreachable_scheduler_is_one_line(monkeypatch):
         ours.bind(("127.0.0.1", 0))  # Held but not listening, so that nobody else answers.
         with pytest.raises(CribError, match="cannot reach a Dask scheduler"):
             tournament(["greedy", "random"], scheduler=f"127.0.0.1:{ours.getsockname()[1]}")
+
+
+def test_a_worker_without_crib_env_is_reported_and_a_scheduler_needs_none(tmp_path):
+    pytest.importorskip("distributed")
+    (tmp_path / "crib_agents.py").write_text("raise ModuleNotFoundError(name='crib_agents')")
+    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    options = ["--scheduler-file", file, "--host", "127.0.0.1", "--no-dashboard"]
+    bare = {"env": os.environ | {"PYTHONPATH": str(tmp_path)}, "stderr": subprocess.DEVNULL}
+    scheduler = subprocess.Popen(
+        [*dask, "scheduler", *options, "--port", "0"], cwd=tmp_path, **bare
+    )
+    workers = [subprocess.Popen([*dask, "worker", *options, "--no-nanny"], cwd=tmp_path, **bare)]
+    try:
+        while not (file.exists() and file.read_text().endswith("}")):
+            time.sleep(0.1)
+        address = json.loads(file.read_text())["address"]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "waiting for a worker")
+            with pytest.raises(CribError, match="cannot import crib_agents; install crib-env"):
+                tournament(["greedy", "random"], games=2, scheduler=address)
+            workers[0].terminate()
+            workers[0].wait()
+            workers.append(subprocess.Popen([*dask, "worker", *options, "--no-nanny"]))
+            assert tournament(["greedy", "random"], games=2, scheduler=address).complete
+    finally:
+        for process in (scheduler, *workers):
+            process.kill()
+            process.wait()

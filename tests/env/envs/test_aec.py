@@ -126,3 +126,11 @@ def test_a_copy_made_in_mid_pegging_finishes_alike():
     assert (
         play_out(copy.deepcopy(env)) == play_out(pickle.loads(pickle.dumps(env))) == play_out(env)
     )
+
+
+def test_a_truncation_by_a_wrapper_ends_the_game():
+    env = started()
+    env.truncations = dict.fromkeys(env.agents, True)
+    for _ in env.agent_iter(5):
+        env.step(None)
+    assert not env.agents

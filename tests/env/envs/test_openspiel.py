@@ -116,3 +116,22 @@ def test_an_agent_plays_and_can_be_sent_to_a_worker():
 def test_mistakes_are_named(call, cause):
     with pytest.raises(CribError, match=cause):
         call()
+
+
+def test_ismcts_can_resample_what_a_player_has_not_seen():
+    from open_spiel.python.algorithms import ismcts, mcts
+
+    game, rng = pyspiel.load_game("crib_pegging", {"ranks": "A59K"}), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 2.0, 8, random_state=rng)
+    state, others = game.new_initial_state(), set()
+    while not state.is_terminal():
+        if state.is_chance_node():
+            state.apply_action(rng.choice(state.legal_actions()))
+            continue
+        player = state.current_player()
+        for _ in range(10):
+            drawn = state.resample_from_infostate(player, rng.random)
+            assert drawn.information_state_string(player) == state.information_state_string(player)
+            others.add(drawn.dealt)
+        state.apply_action(bot.step(state))
+    assert len(others) > 5

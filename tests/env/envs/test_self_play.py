@@ -115,7 +115,9 @@ def test_the_batch_answers_as_gymnasiums_own_batch_does(env, arguments, mode):
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_a_forfeit_costs_the_movers_side_the_target_whatever_was_paid_before(players):
-    env = gym.make(CRIBBAGE, players=players, opponent="self", reward="expected")
+    env = gym.make(
+        CRIBBAGE, players=players, opponent="self", reward="expected", illegal_action="forfeit"
+    )
     (_, info), paid = env.reset(seed=0), 0
     for _ in range(players + 1):
         info = env.step(info["action_mask"].argmax())[-1]

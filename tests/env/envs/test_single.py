@@ -35,10 +35,10 @@ def test_gymnasiums_and_sb3s_checkers_pass_with_no_warning_of_theirs(env_id, arg
 
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", "action .* The game is forfeited")
-        for observation in ("raw", "features"):
+        warnings.filterwarnings("ignore", "action .* is not legal")
+        for observation in ("raw", "features", "compact"):
             env = gym.make(env_id, observation=observation, **arguments)
-            check_env(env, skip_render_check=observation == "features")
+            check_env(env, skip_render_check=observation != "raw")
             sb3_check_env(env)
 
 
@@ -143,7 +143,7 @@ def test_a_game_that_ends_before_the_learners_first_decision_is_skipped():
     ],
 )
 def test_a_forfeit_pays_the_worst_return_warns_once_and_leaves_no_trace(env_id, arguments, worst):
-    env, fresh = gym.make(env_id, **arguments), gym.make(env_id, **arguments)
+    env, fresh = (gym.make(env_id, illegal_action="forfeit", **arguments) for _ in range(2))
     with pytest.warns(UserWarning, match='illegal_action="substitute"') as caught:
         for seed in (0, 1):
             length = len([*steps(fresh, seed)]) - 2
@@ -275,3 +275,14 @@ def test_human_mode_prints_at_every_step_what_ansi_mode_returns(capsys):
     texts = [ansi.render() for _ in steps(ansi, seed=0)]
     *_, _ = steps(gym.make(SQUARES, render_mode="human"), seed=0)
     assert capsys.readouterr().out == "".join(f"{text}\n\n" for text in texts)
+
+
+def test_by_default_an_illegal_action_is_replaced_with_one_warning():
+    env, steps_taken, ended = gym.make("Cribbage-v0"), 0, False
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    with pytest.warns(UserWarning, match="CribPolicy or MaskablePPO") as caught:
+        while not ended:
+            _, _, ended, _, info = env.step(env.action_space.sample())
+            steps_taken += 1
+    assert (len(caught), max(info["scores"])) == (1, 121) and steps_taken > 20

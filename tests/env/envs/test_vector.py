@@ -1,15 +1,21 @@
 import copy
+import os
 import pickle
+import resource
+import threading
 
 import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
+import crib_agents
 from crib_env import CribError, IllegalMove
 from env_kit import CRIBBAGE, GRID, PATIENCE, SQUARES, legal_actions
+from program_kit import FIRST_MOVE, answering, heard, noting
 
 
 def run(envs, n, seed=0):
@@ -87,7 +93,7 @@ def test_without_autoreset_only_the_chosen_rows_start_again_and_the_others_keep_
 
 @pytest.mark.parametrize("mode", ["next_step", "same_step"])
 def test_one_rows_forfeit_ends_that_row_alone(mode):
-    envs = started(autoreset_mode=mode)
+    envs = started(autoreset_mode=mode, illegal_action="forfeit")
     with pytest.warns(UserWarning, match="action 20 is not legal in game 2"):
         _, rewards, ended, _, info = envs.step([0, 0, 20, 0])
     last = info.get("final_info", info)
@@ -215,3 +221,57 @@ def test_opponents_come_in_any_ordered_collection():
         assert data_equivalence(run(envs, 3), expected)
     with pytest.raises(CribError, match="give a list"):
         started(opponent={"random", "greedy"})
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize(
+    "arguments",
+    [{"max_episode_steps": 7}, {"uniform_info": True, "target": 9}, {"render_mode": "ansi_list"}],
+    ids=str,
+)
+def test_the_batch_takes_gym_makes_own_arguments_as_gymnasiums_batch_does(arguments, mode):
+    ours = gym.make_vec("Cribbage-v0", 1, autoreset_mode=mode, **arguments)
+    theirs = gym.make_vec("Cribbage-v0", 1, "sync", {"autoreset_mode": mode}, **arguments)
+    results = [envs.reset(seed=3) for envs in (ours, theirs)]
+    for _ in range(20):
+        actions = results[0][-1]["action_mask"].argmax(axis=1)
+        results = [envs.step(actions) for envs in (ours, theirs)]
+        assert all(map(np.array_equal, results[0][:4], results[1][:4]))
+        assert results[0][4].keys() == results[1][4].keys()
+    if "render_mode" in arguments:
+        assert ours.render() == theirs.render()
+
+
+def test_a_batch_prints_in_human_mode_and_only_warns_with_no_mode(capsys):
+    gym.make_vec("Cribbage-v0", 2, render_mode="human").reset(seed=0)
+    assert capsys.readouterr().out.count("Cribbage to 121") == 2
+    (env := gym.make("Cribbage-v0")).reset(seed=0)
+    with pytest.warns(UserWarning, match="pass render_mode"):
+        assert env.render() is None
+
+
+def test_close_ends_the_batchs_threads_and_its_opponents_process(tmp_path):
+    before = threading.active_count()
+    envs = gym.make_vec("Cribbage-v0", 1024, num_threads=3)
+    envs.reset(seed=0)
+    assert threading.active_count() > before
+    envs.close()
+    assert threading.active_count() == before
+    env = gym.make("Cribbage-v0", opponent=answering(noting(log := tmp_path / "log"), FIRST_MOVE))
+    env.reset(seed=0, options={"dealer": 0})
+    env.close()
+    (pid,) = heard(log)
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
+def test_what_would_not_fit_in_memory_is_refused_with_its_size():
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**31, limits[1]))
+    try:
+        with pytest.raises(CribError, match=r"1,048,576 games needs about \d.\d GB"):
+            gym.make_vec("Cribbage-v0", 1 << 20)
+        with pytest.raises(CribError, match=r"needs about \d+.\d GB.*give a folder as out"):
+            crib_agents.collect("greedy", games=10**6)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)

@@ -232,3 +232,11 @@ def test_one_changed_bit_of_a_weight_is_noticed(tmp_path):
     (tmp_path / "agent.safetensors").write_bytes(content)
     with pytest.raises(CribError, match="checksum"):
         load(tmp_path / "agent.safetensors")
+
+
+def test_an_agent_too_large_to_load_is_not_saved(tmp_path, monkeypatch):
+    agent = read_agent(MLP)
+    monkeypatch.setattr("crib_env.players.agent_file.MAX_BYTES", 1000)
+    with pytest.raises(CribError, match="an agent file holds at most 1,000"):
+        agent.save(tmp_path / "agent.safetensors")
+    assert not list(tmp_path.iterdir())

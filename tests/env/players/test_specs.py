@@ -142,3 +142,27 @@ def test_code_that_exits_as_it_is_loaded_does_not_end_its_host(spec, tmp_path, m
 def test_a_games_arguments_must_be_a_dict():
     with pytest.raises(CribError, match="env_args must be a dict"):
         infer_game(["greedy"], PEGGING, "456")
+
+
+def test_a_module_spec_is_the_present_folders(tmp_path, monkeypatch):
+    bot = (
+        "from helper import PLACE\nclass Bot:\n    place = PLACE\n    def act(self, view, rng): ..."
+    )
+    for place in (0, 1, 0):
+        (folder := tmp_path / str(place)).mkdir(exist_ok=True)
+        (folder / "entry.py").write_text(bot)
+        (folder / "helper.py").write_text(f"PLACE = {place}")
+        monkeypatch.chdir(folder)
+        assert load("entry:Bot").place == place
+
+
+def test_an_agent_brings_all_its_rules_and_two_that_disagree_are_refused():
+    def made_for(**arguments):
+        return from_policy(lambda seen, masks: masks, **arguments)
+
+    short = made_for(target=61, episode="deal")
+    assert infer_game([short, "greedy"]) == ("Cribbage-v0", {"target": 61})
+    assert infer_game([made_for(env="CribbageGrid-v0", rounds=1)])[1] == {"rounds": 1}
+    with pytest.raises(CribError, match="with target=61 and target=121; say which"):
+        infer_game([short, made_for()])
+    assert infer_game([short, made_for()], None, {"target": 31})[1] == {"target": 31}

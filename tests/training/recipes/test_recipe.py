@@ -63,5 +63,28 @@ def test_a_bad_recipe_is_refused_by_name(tmp_path, text, message):
 def test_an_unknown_name_lists_the_games_own_recipes():
     with pytest.raises(CribError, match="did you mean 'strong'"):
         load_recipe("strung")
-    with pytest.raises(CribError, match=r"the choices are quick, strong$"):
+    with pytest.raises(CribError, match=r"the choices are ppo, quick, strong$"):
         load_recipe("selfplay", {"env": "CribbageGrid-v0"})
+
+
+@pytest.mark.parametrize(
+    ("recipe", "argument"),
+    [
+        ("nash", {"start_scores": [[115, 115]]}),
+        ("nash", {"reward": "win"}),
+        ("quick", {"reward": "win"}),
+        ("quick", {"episode": "game"}),
+        ("strong", {"start_scores": [[115, 115]]}),
+    ],
+    ids=str,
+)
+def test_an_argument_that_the_learner_would_drop_is_refused(recipe, argument):
+    with pytest.raises(CribError, match=f"would ignore the argument {next(iter(argument))}"):
+        load_recipe(recipe, {"env_args": argument})
+
+
+def test_the_grids_default_learner_gives_way_to_ppos_settings():
+    grid = {"env": "CribbageGrid-v0"}
+    assert load_recipe("quick", grid | {"steps": 10**5}).learner == "afterstate"
+    for setting in ({"gamma": 0.9}, {"observation": "raw"}, {"learner": "ppo"}):
+        assert load_recipe("quick", grid | setting).learner == "ppo"

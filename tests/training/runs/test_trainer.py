@@ -56,7 +56,7 @@ def test_every_game_and_recipe_gives_an_agent_for_that_game(tmp_path, settings):
     run = train(out=tmp_path, **TINY | {"evaluations": 1} | settings)
     agent = crib_agents.load(run, run.recipe.env, **run.recipe.env_args)
     assert run.finished
-    assert agent.training["steps"] == run.curve[0].steps == 4096
+    assert agent.training["steps"] == run.kept.steps
 
 
 def test_a_teacher_alone_teaches_its_play(tmp_path):
@@ -166,7 +166,7 @@ def test_a_curve_that_is_only_watched_does_not_choose_the_agent(tmp_path):
     settings = TINY | {"learning_rate": 0.5, "eval_opponent": "random", "evaluations": 2}
     for seed in range(20):
         run = train(out=tmp_path / str(seed), keep="last", seed=seed, **settings)
-        if run.curve[0].mean > run.curve[1].mean:
+        if run.curve[1].mean > max(run.curve[0].mean, run.curve[2].mean):
             break
     assert crib_agents.load(run).training["steps"] == run.kept.steps == 4096
     chosen = train(out=tmp_path / "chosen", seed=seed, **settings)

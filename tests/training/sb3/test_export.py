@@ -61,8 +61,9 @@ def test_learners_without_masks_train_get_a_curve_and_export(tmp_path, algorithm
     model = algorithm("MlpPolicy", env, seed=0, **({"n_steps": 128} if algorithm is PPO else {}))
     callback = CurveCallback(every=200, games=50, opponent="random", out=tmp_path)
     model.learn(512, callback)
-    assert [point.steps for point in callback.curve] == [200, 400, model.num_timesteps]
-    assert all(point.low < point.mean < point.high for point in callback.curve)
+    assert [point.steps for point in callback.curve] == [0, 200, 400, model.num_timesteps]
+    assert all(point.low <= point.mean < point.high for point in callback.curve)
+    assert list(callback.baselines) == ["random", "greedy", "heuristic", "expert"]
     assert {path.name for path in tmp_path.iterdir()} == {
         "best.safetensors",
         "curve.csv",
@@ -87,7 +88,7 @@ def test_learners_without_masks_train_get_a_curve_and_export(tmp_path, algorithm
 )
 def test_the_scorer_gives_the_same_chances_in_numpy(tmp_path, env, env_args, observation):
     settings = {"env": env, "env_args": env_args, "observation": observation, "n_envs": 2}
-    model = make_model(load_recipe("quick", settings), "cpu")
+    model = make_model(load_recipe("quick", settings | {"learner": "ppo"}), "cpu")
     model.save(tmp_path / "model.zip")
     read_model(tmp_path / "model.zip", env, **env_args).save(tmp_path / "agent.safetensors")
     network = crib_agents.load(tmp_path / "agent.safetensors", env, **env_args).policy
@@ -293,18 +294,17 @@ def test_a_model_of_one_phase_hands_the_other_to_its_delegate(tmp_path, phase, a
     model, path = trained(env, algorithm), tmp_path / "model.zip"
     model.learn(64, CurveCallback(games=10, out=tmp_path))
     model.save(path)
-    assert f"--env-arg phase={phase}" in crib("export", path).err
-    with pytest.raises(CribError, match=f"phase='{phase}'"):
-        to_agent(algorithm.load(path))
-    done = crib("export", path, "--env-arg", f"phase={phase}", "--env-arg", "delegate=greedy")
-    agents = to_agent(model), crib_agents.load(tmp_path), crib_agents.load(done.out.strip())
+    wrong = {"peg": "discard", "discard": "peg"}[phase]
+    assert crib("export", path, "--env-arg", f"phase={wrong}").refuses(f"with phase='{phase}'")
+    exported = crib_agents.load(crib("export", path).out.strip())
+    agents = to_agent(model), to_agent(algorithm.load(path)), crib_agents.load(tmp_path), exported
     assert {(agent.phase, agent.delegate) for agent in agents} == {(phase, "greedy")}
 
 
 def test_a_curve_can_replace_a_delegate_that_no_file_can_hold(tmp_path):
     delegate = crib_agents.from_policy(lambda observations, masks: masks)
     model = trained(make_vec_env(n_envs=2, seed=0, phase="peg", delegate=delegate))
-    with pytest.raises(CribError, match="cannot hold the delegate"):
+    with pytest.raises(CribError, match="name its delegate"):
         model.learn(64, CurveCallback(games=10))
     model.learn(64, CurveCallback(games=10, out=tmp_path, delegate="greedy"))
     assert crib_agents.load(tmp_path).delegate == "greedy"
@@ -322,8 +322,8 @@ def test_a_second_learn_adds_to_the_curve(tmp_path, reset):
     model.learn(256, callback)
     first = list(callback.curve)
     model.learn(256, callback, reset_num_timesteps=reset)
-    assert callback.curve[:2] == first
-    assert [point.steps for point in callback.curve] == [128, 256, 384, 512]
+    assert callback.curve[:3] == first
+    assert [point.steps for point in callback.curve] == [0, 128, 256, 384, 512]
     assert read_curve(tmp_path / "curve.csv", "win_rate") == callback.curve
     kept = crib_agents.tournament([tmp_path, "random"], games=20, stream="selection")
     assert kept.matches[0].win_rate == max(point.mean for point in callback.curve)
@@ -342,7 +342,7 @@ def test_a_saved_scorer_policy_loads(tmp_path):
     policy.save(tmp_path / "policy.pth")
     observations, masks = sample(observation="features")
     ours, theirs = (
-        each.log_probs(torch.tensor(observations), masks)
+        each.get_distribution(torch.tensor(observations), masks).distribution.logits
         for each in (policy, ScorerPolicy.load(tmp_path / "policy.pth"))
     )
     assert torch.equal(ours, theirs)
@@ -400,3 +400,31 @@ def test_the_delegate_is_the_one_that_played_though_its_file_has_gone(tmp_path):
     model = MaskablePPO("MlpPolicy", make_vec_env(phase="peg", delegate=path))
     path.unlink()
     assert to_agent(model).delegate.digest == discarder.digest
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_normalising_is_not_missed_after_the_model_gets_another_environment(tmp_path, algorithm):
+    def plain():
+        return make_vec_env(n_envs=1, seed=0, illegal_action="substitute")
+
+    env, path = VecNormalize(plain()), tmp_path / "model.zip"
+    options = {"n_steps": 64} if algorithm is PPO else {"buffer_size": 200}
+    model = algorithm("MlpPolicy", env, seed=0, **options).learn(64)
+    env.save(statistics := tmp_path / "stats.pkl")
+    model.set_env(plain())
+    model.save(path)
+    assert crib("export", path).refuses("may have been trained under VecNormalize")
+    with pytest.raises(CribError, match="may have been trained under VecNormalize"):
+        crib_agents.load(f"sb3:{path}")
+    assert crib_agents.load(f"sb3:{path}?vec_normalize={statistics}").policy.normaliser
+    assert crib_agents.load(f"sb3:{path}?vec_normalize=none").policy.normaliser is None
+
+
+def test_a_saved_model_brings_its_rules_and_one_that_does_not_know_them_is_asked(tmp_path):
+    model = MaskablePPO("MlpPolicy", make_vec_env("CribbagePegging-v0", ranks="456"))
+    model.save(path := tmp_path / "model.zip")
+    assert read_model(path).rules.ranks == crib_agents.load(f"sb3:{path}").rules.ranks == "456"
+    del model.observation_space.crib_env
+    model.save(path)
+    assert crib("export", path).refuses("does not say what it was trained on")
+    assert read_model(path, "CribbagePegging-v0", ranks="456").rules.ranks == "456"

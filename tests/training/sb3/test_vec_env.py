@@ -104,7 +104,8 @@ def test_neighbouring_seeds_share_no_game():
 
 
 def test_a_forfeit_is_reported_in_its_row_and_the_row_starts_again():
-    envs = started()
+    envs = make_vec_env(CRIBBAGE, 3, 0, illegal_action="forfeit")
+    envs.reset()
     with pytest.warns(UserWarning, match="forfeited"):
         _, rewards, dones, infos = envs.step(np.array([0, 27, 0]))
     assert dones.tolist() == ["illegal_action" in info for info in infos] == [False, True, False]

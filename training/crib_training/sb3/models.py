@@ -132,6 +132,8 @@ def _describe(
                 f"the model was trained with phase={origin.phase!r}, not {brief(phase)}"
             )
         phase, delegate = origin.phase, delegate or origin.delegate_spec
+        if delegate is None:
+            raise CribError("the model's other phase was played by an object; name its delegate")
     if phase is None and delegate is not None:
         raise CribError("delegate plays the other phase, so it needs a phase")
     kinds = {(size,): kind for kind, size in reversed(rules.observation_sizes.items())}

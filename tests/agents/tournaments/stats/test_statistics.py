@@ -147,17 +147,15 @@ def test_sprt_keeps_its_error_rates(test, look_every):
     for elo, mistake, rate in ((test.elo0, "H1", test.alpha), (test.elo1, "H0", test.beta)):
         seen = np.mean([accepted(elo) == mistake for _ in range(trials)])
         print(f"{test}, a look every {look_every}: false {mistake} {seen:.1%}")
-        assert rate / 4 < seen < rate + 2 * np.sqrt(rate * (1 - rate) / trials)
+        assert seen < rate + np.sqrt(rate * (1 - rate) / trials)
 
 
-def test_sprt_errs_more_than_asked_only_for_near_twins_with_frequent_looks():
-    """The docs' worst case, and the same agents with the looks of batched players."""
+@pytest.mark.parametrize("asked", [0.01, 0.05])
+def test_sprt_errs_no_more_than_asked_even_for_near_twins_with_frequent_looks(asked):
     error_rate = runpy.run_path(str(Path(__file__).parents[4] / "benchmarks/sprt.py"))["error_rate"]
-    often, seldom = (
-        max(error_rate(Sprt(), elo, sides, 0.03, look) for elo in (0, 10) for sides in (2, 3))
-        for look in (16, 256)
-    )
-    assert seldom < 0.05 < often < 0.075
+    test = Sprt(alpha=asked, beta=asked)
+    worst = max(error_rate(test, elo, sides, 0.03, 16) for elo in (0, 10) for sides in (2, 3))
+    assert asked / 10 < worst <= asked
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,10 @@ def uniform(observations, masks):
 
 @pytest.fixture(scope="module")
 def deals():
-    return CribbageDeals(load_recipe("nash", {"n_envs": 2048}), 0, uniform)
+    deals = CribbageDeals(load_recipe("nash", {"n_envs": 2048}))
+    deals.seed(0)
+    deals.use_sample(deals.sample_deals(uniform))
+    return deals
 
 
 def test_the_chances_of_winning_are_those_of_the_deals_played_out():
@@ -84,7 +87,9 @@ def test_the_chance_before_a_deal_is_the_mean_of_what_the_deal_comes_to(deals):
 
 def pegging_deals(ranks, count, **settings):
     settings |= {"env": PEGGING, "env_args": {"ranks": ranks}, "n_envs": count}
-    return PeggingDeals(load_recipe("nash", settings), 0)
+    deals = PeggingDeals(load_recipe("nash", settings))
+    deals.seed(0)
+    return deals
 
 
 @pytest.mark.parametrize("observation", ["raw", "features"])

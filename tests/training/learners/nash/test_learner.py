@@ -100,15 +100,13 @@ def test_the_batch_grows_with_the_run_unless_it_is_set(steps, deals):
 def test_the_entropys_weight_moves_from_one_end_to_the_other(first, last, halfway):
     ends = {"ent_coef": first, "final_ent_coef": last}
     learner = NashLearner(load_recipe("nash", TINY | SMALL | ends))
-    learner.steps = TINY["steps"] // 2
-    assert learner.temperature == pytest.approx(halfway)
+    assert learner.temperature(TINY["steps"] // 2) == pytest.approx(halfway)
 
 
 def test_nan_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):
     def spoil(point):
-        monkeypatch.setattr(
-            "crib_training.learners.nash.deals.margins", lambda: np.full((122, 122), np.nan)
-        )
+        if point.steps:
+            monkeypatch.setattr(NashLearner, "temperature", lambda self: np.nan)
 
     with pytest.raises(CribError, match=r"became NaN.*checkpoint, of step 2,048"):
         train("nash", tmp_path, on_point=spoil, **TINY | SMALL)

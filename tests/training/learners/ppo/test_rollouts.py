@@ -5,15 +5,15 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from scipy import stats
 
 from crib_training.learners.ppo.learner import PpoLearner
-from crib_training.learners.ppo.model import make_model
+from crib_training.learners.ppo.model import make_episodes, make_model
 from crib_training.recipes.recipe import load_recipe
 from env_kit import SQUARES
 
 
 def collected(**settings):
     learner = PpoLearner(load_recipe("quick", {"n_envs": 16, "n_steps": 20} | settings), "cpu")
-    learner.rollouts.start(5)
-    assert learner.rollouts.collect(lambda steps: True)
+    learner.rollouts.deal(make_episodes(learner.recipe), 5)
+    assert learner.rollouts.collect(5, lambda steps: True)
     return learner
 
 
@@ -49,8 +49,8 @@ def test_actions_are_drawn_by_the_policys_chances():
     with torch.no_grad():
         learner.model.policy.action_net.weight.zero_()
         learner.model.policy.action_net.bias.copy_(torch.arange(28) / 5)
-    learner.rollouts.start(0)
-    learner.rollouts.collect(lambda steps: True)
+    learner.rollouts.deal(make_episodes(learner.recipe), 0)
+    learner.rollouts.collect(0, lambda steps: True)
     discards = np.bincount(learner.rollouts.actions[0, :, 0].astype(int))
     odds = np.exp(np.arange(15) / 5)
     assert stats.chisquare(discards, 4000 * odds / odds.sum()).pvalue > 0.01
