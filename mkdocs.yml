@@ -39,8 +39,11 @@ nav:
       - environments.md
       - rules.md
       - game.md
+      - stable-baselines3.md
       - training.md
       - self-play.md
+      - protocol.md
+      - exploiters.md
       - research.md
       - other-libraries.md
       - offline-data.md
@@ -49,6 +52,7 @@ nav:
       - agents.md
       - experts.md
       - analysis.md
+      - browser.md
       - playing.md
       - formats.md
       - benchmarks.md

@@ -13,8 +13,9 @@ import numpy as np
 from peer import open_spiel_games_per_second
 
 from crib_agents import tournament
-from crib_agents.expert.build import count_keeps, keep_distribution_of, play_out
+from crib_agents.expert.build import count_keeps
 from crib_agents.expert.discards import POINTS, crib_means, value_in_points
+from crib_agents.expert.keep_counts import keep_distribution_of, play_out
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
 from crib_agents.pegging.solver import PeggingGame
@@ -111,7 +112,8 @@ def settling() -> None:
     keeps, throws, _ = count_keeps(keep_distribution, SEED, 2_000_000)
     found = PeggingGame.of_ranks().exploitability(strategy, keeps)
     print(f"Exploitability for these hands: {found:.4f} points a deal.")
-    later = keep_distribution_of(keeps, throws, play_out(nodes, strategy, keeps, SEED))
+    pegs = np.array([play_out(nodes, strategy, keeps, role, SEED, 4000) for role in (0, 1)])
+    later = keep_distribution_of(keeps, throws, pegs)
     rng, (now, then), gains = np.random.default_rng(SEED), np.zeros((2, 5, 15)), []
     cribs_now, cribs_then = crib_means(keep_distribution.throws), crib_means(later.throws)
     for deal in range(40_000):

@@ -92,3 +92,7 @@ def greedy_solitaire_move(view):
     if view.env == "CribbageSolitaire-v0":
         return max(view.legal_moves, key=lambda move: mean_hand(view, move))
     return max(reversed(view.legal_moves), key=lambda move: gain_now(view, move))
+
+
+def learn_nothing(task, seed):
+    return "greedy"

@@ -19,9 +19,11 @@ HOOKS = runpy.run_path(str(ROOT / "docs" / "hooks.py"))
 
 # Every shell example is a `crib` command that runs, or matches one of these.
 NOT_RUN = {
-    r"make (demo|docs|floors|interop|test|test-slow|wheel)$": "builds an environment",
+    r"make (demo|docs|floors|interop|lint-js|test|test-slow|wheel)$": "builds an environment",
     r"python3 tools/set_up\.py|source \.venv/|pip install ": "installs the package",
     r"dask |crib tournament .*--scheduler ADDRESS": "needs a cluster",
+    r"crib web": "serves until it is stopped; tests/cli/web starts it",
+    r"python -m rl_zoo3": "make interop runs it",
     r"python benchmarks/": "takes minutes, on an idle machine",
 }
 # Options that make a long example short. The last value of an option is the one that counts.
@@ -31,9 +33,12 @@ CUTS = {
     r"crib train --recipe strong": "--set teacher_steps=256",
     r"crib tournament": "--games 12",
     r"crib analyse": "--deals 4 --no-exploitability",
+    r"crib exploit (?!runs/small)": "--games 12 --no-exact",
+    r"crib benchmark": "--task 456 --seeds 2 --budget 8000",
 }
+PYTHON_CUTS = {"learn(100_000": "learn(2048", "games=2000, out": "games=20, out"}
 # What a page takes the reader to have already.
-RUNS = ["runs/quick-1", "runs/first", "runs/a", "runs/b", "runs/c"]
+RUNS = ["runs/quick-1", "runs/first", "runs/tutorial", "runs/a", "runs/b", "runs/c"]
 GIVEN = {"playing.md": ["crib tournament greedy random --games 12 --record --out ."]}
 
 
@@ -69,6 +74,8 @@ def test_the_python_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for example in blocks(page, "python"):
+        for long, short in PYTHON_CUTS.items():
+            example = example.replace(long, short)
         exec(compile(example, str(page), "exec"), names)
 
 
@@ -78,7 +85,8 @@ def test_the_shell_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     for line in GIVEN.get(page.name, []):
         assert crib(*line.split()[1:]).status == 0
-    shutil.copytree(ROOT / "examples", "examples")
+    for folder in ("examples", "training/scripts"):
+        shutil.copytree(ROOT / folder, folder)
     for words, shown in runnable(page):
         line = " ".join(words)
         assert words[0] == "crib", f"{line}: only crib commands run; give NOT_RUN a rule for it"

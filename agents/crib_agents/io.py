@@ -10,9 +10,10 @@ from crib_env.storage.files import atomic_write
 DATA = Path(__file__).parent / "data"
 
 
-def read_tables(path: Path) -> dict[str, NDArray[np.generic]]:
+def read_tables(path: Path, *names: str) -> dict[str, NDArray[np.generic]]:
+    """Unpack the named tables, or all of them."""
     with np.load(path, allow_pickle=False) as archive:
-        return dict(archive)
+        return {name: archive[name] for name in names or archive}
 
 
 def write_tables(path: Path, tables: dict[str, NDArray[np.generic]]) -> None:

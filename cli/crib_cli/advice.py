@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any
 
 from crib_agents import load
-from crib_agents.replays.choices import probabilities_of
 from crib_cli.positions import Position
 from crib_cli.suits import Hand, before_the_cut
 from crib_env.cards import DECK, JACK, Card, spell
@@ -42,6 +41,8 @@ def options(position: Position) -> list[Option]:
 
 def agents_choices(position: Position, spec: str) -> dict[str, float]:
     """Return how likely an agent is to make each move, in the cards as given, likeliest first."""
+    from crib_agents.replays.choices import probabilities_of  # Only now, as it loads templates.
+
     view, chances = position.view, Counter[str]()
     agent = load(spec, View.env, **view.env_args)
     try:
@@ -99,4 +100,9 @@ def _splits(given: list[Card]) -> dict[Hand, Hand]:
 
 
 def _counts(kept: Hand, thrown: Hand) -> list[int]:
-    return [score_hand(kept, starter).total for starter in DECK if starter not in kept + thrown]
+    """Return what the hand can count. Starters that differ only in an idle suit count once."""
+    is_flush = len({card.suit for card in kept}) == 1
+    suits = {card.suit for card in kept if is_flush or card.rank == JACK}
+    unseen = (card for card in DECK if card not in kept + thrown)
+    starters = {(card.rank, card.suit in suits and card.suit): card for card in unseen}
+    return [score_hand(kept, starter).total for starter in starters.values()]

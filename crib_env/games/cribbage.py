@@ -17,8 +17,8 @@ from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import (
+    CRIBBAGE_LOOKAHEAD_SHAPES,
     FEATURE_SHAPES,
-    LOOKAHEAD_SHAPES,
     compact_shapes,
     put_hidden,
     raw_shapes,
@@ -61,7 +61,7 @@ class Cribbage(Rules):
     baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
     set_up_options: ClassVar = ("dealer", "scores", "deals")
-    lookahead_shapes: ClassVar = LOOKAHEAD_SHAPES
+    lookahead_shapes: ClassVar = CRIBBAGE_LOOKAHEAD_SHAPES
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 

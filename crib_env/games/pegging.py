@@ -16,6 +16,7 @@ from crib_env.cards import DECK, RANKS, SUITLESS, Card, from_bits, parse_ranks, 
 from crib_env.checks import CribError, check_int, check_list
 from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import pegging_game
+from crib_env.core.cribbage.observation import LOOKAHEAD_SHAPES
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
@@ -44,7 +45,7 @@ class Pegging(Rules):
     baselines: ClassVar = _CRIBBAGE.baselines
     phases: ClassVar = ("peg",)
     set_up_options: ClassVar = ("dealer", "hands")
-    lookahead_shapes: ClassVar = _CRIBBAGE.lookahead_shapes
+    lookahead_shapes: ClassVar = LOOKAHEAD_SHAPES
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
     plays_for_margin: ClassVar = True

@@ -85,8 +85,8 @@ def infer_game(
             if name not in given and brought.setdefault(name, value) != value:
                 raise CribError(
                     f"the agents were made for different games, with {name}={brought[name]} and "
-                    f"{name}={value}; say which to play, as with env_args={{{name!r}: {value!r}}} or "
-                    f"--env-arg {name}={value}"
+                    f"{name}={value}; say which to play, as with env_args={{{name!r}: {value!r}}} "
+                    f"or --env-arg {name}={value}"
                 )
     usual = make_rules(env).arguments
     return env, {name: value for name, value in brought.items() if value != usual[name]} | given

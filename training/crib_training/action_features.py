@@ -124,6 +124,9 @@ def _cribbage(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
         if "points" in at:
             yield at["points"][rank], 8
             yield at["mean_reply"][rank], 8
+        if "best_reply" in at:
+            yield at["best_reply"][rank], 24, 0.05
+            yield at["own_answer"][rank], 24, 0.03
 
     return [
         head_of(range(15 if held == 6 else 5), discard),

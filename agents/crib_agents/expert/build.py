@@ -37,8 +37,9 @@ from crib_agents.expert.tables import (
     RaceTable,
     Tables,
     WinTable,
-    read_play,
+    read_keeps,
     read_races,
+    read_strategy,
     save_chances,
     save_play,
     save_races,
@@ -173,7 +174,7 @@ def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: A
     wins, race_table = build_races(races, keep_distribution, shows)
     save_races(folder / RACES_FILE.name, race_table)
     race_table = read_races(folder / RACES_FILE.name)
-    tables = Tables(keep_distribution, nodes, strategy, wins, race_table, UNCALIBRATED)
+    tables = Tables(keep_distribution, wins, race_table, UNCALIBRATED, (nodes, strategy))
     raced = play_races(tables)
     tables = replace(tables, wins=build_win_table(races.pegs(), shows, race_results(raced)))
     calibration = fit(Outcomes.join([raced, play_the_rest(tables)]))
@@ -232,4 +233,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if not arguments.chances_only:
         save_play(arguments.file, *build_play(PeggingGame.of_ranks()))
-    build_chances(arguments.file.parent, *read_play(arguments.file))
+    build_chances(arguments.file.parent, read_keeps(arguments.file), read_strategy(arguments.file))

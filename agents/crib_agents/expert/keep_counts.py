@@ -6,8 +6,8 @@ from crib_agents.expert.discards import POINTS, value_in_points
 from crib_agents.expert.race import WAYS_TO_KEEP, play
 from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution
 from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold
-from crib_agents.pegging.threads import Map
 from crib_agents.pegging.tree import GO, POSITION
+from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
 from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, nth, of_rank, thrown_by
 from crib_env.core.kernel import array_kernel, flag, integer, kernel

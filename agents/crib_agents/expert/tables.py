@@ -70,21 +70,33 @@ class Calibration(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tables:
     keep_distribution: KeepDistribution
-    nodes: Array
-    strategy: Array
     wins: WinTable
     races: RaceTable
     calibration: Calibration
+    pegging: tuple[Array, Array] | None = None
+    """The tree's nodes and a strategy on them. None stands for the shipped ones, which are large,
+    and so are loaded only when a card is to be laid."""
+
+    @property
+    def nodes(self) -> Array:
+        return (self.pegging or _shipped_pegging())[0]
+
+    @property
+    def strategy(self) -> Array:
+        return (self.pegging or _shipped_pegging())[1]
 
 
 def save_play(path: Path, keep_distribution: KeepDistribution, strategy: Array) -> None:
     write_tables(path, keep_distribution._asdict() | {"strategy": strategy})
 
 
-def read_play(path: Path) -> tuple[KeepDistribution, Array]:
-    stored: dict[str, Any] = read_tables(path)
-    keep_distribution = KeepDistribution(*(stored[name] for name in KeepDistribution._fields))
-    return keep_distribution, stored["strategy"]
+def read_keeps(path: Path) -> KeepDistribution:
+    stored: dict[str, Any] = read_tables(path, *KeepDistribution._fields)
+    return KeepDistribution(**stored)
+
+
+def read_strategy(path: Path) -> Array:
+    return read_tables(path, "strategy")["strategy"]
 
 
 def save_races(path: Path, races: RaceTable) -> None:
@@ -112,6 +124,10 @@ def read_chances(path: Path) -> tuple[WinTable, Calibration]:
 
 @cache
 def load_tables() -> Tables:
-    keep_distribution, strategy = read_play(PLAY_FILE)
-    races, (wins, calibration) = read_races(RACES_FILE), read_chances(CHANCES_FILE)
-    return Tables(keep_distribution, grow_tree().nodes, strategy, wins, races, calibration)
+    wins, calibration = read_chances(CHANCES_FILE)
+    return Tables(read_keeps(PLAY_FILE), wins, read_races(RACES_FILE), calibration)
+
+
+@cache
+def _shipped_pegging() -> tuple[Array, Array]:
+    return grow_tree().nodes, read_strategy(PLAY_FILE)

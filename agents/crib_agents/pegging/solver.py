@@ -12,9 +12,9 @@ from scipy.special import perm
 
 from crib_agents.pegging.hands import COPIES, DEALER, ORDERS, PONE, RANK_BITS
 from crib_agents.pegging.states import PublicStates, list_states
-from crib_agents.pegging.threads import Map, threaded_map
 from crib_agents.pegging.tree import ALL_RANKS, Tree, grow_tree
 from crib_agents.pegging.walk import FOLLOW, LEARN, RESPOND, Stack, Walk, choose, walk_lead
+from crib_agents.workers.threads import Map, threaded_map
 from crib_env.arrays import Array
 
 TREMBLE = 0.002

@@ -8,8 +8,8 @@ import numpy as np
 from crib_agents.pegging.hands import SIZES, playable, with_rank, without_rank
 from crib_agents.pegging.solver import PeggingGame
 from crib_agents.pegging.states import PublicStates, gain_of
-from crib_agents.pegging.threads import Map
 from crib_agents.pegging.tree import GO, entry
+from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel

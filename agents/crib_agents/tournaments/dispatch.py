@@ -2,11 +2,12 @@
 
 import secrets
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
+from time import perf_counter
 
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Chunk, Schedule
@@ -14,19 +15,30 @@ from crib_agents.tournaments.stats.counts import Outcome
 from crib_agents.tournaments.transport import PackedPlayer, play_packed, release
 from crib_agents.workers.pool import Workers, open_workers
 from crib_env.checks import CribError, brief
+from crib_env.players import BatchPlayer, Player
 
 _AHEAD, _LEAST_AHEAD = 8, 64
 """Chunks handed out at a time, for each worker and in all. A bound keeps memory flat."""
+_ALONE_SECONDS = 0.05
+_MOST_THREADS = 4
+"""About a fifth of a chunk's time is Python, which only one thread can run at a time."""
 
 
 @contextmanager
 def outcomes(
-    schedule: Schedule, done: int, workers: int, scheduler: str | None, executor: Executor | None
+    schedule: Schedule,
+    done: int,
+    threads: int,
+    workers: int,
+    scheduler: str | None,
+    executor: Executor | None,
 ) -> Iterator[Iterator[Outcome]]:
     """The outcomes of the chunks after the first `done` blocks, in the schedule's order."""
     if workers == 1 and scheduler is None and executor is None:
         players = {entrant.label: entrant.player for entrant in schedule.entrants}
-        yield (play_chunk(chunk, players) for chunk in schedule.chunks(done))
+        is_safe = all(isinstance(p, BatchPlayer) and p.suits_threads for p in players.values())
+        with closing(_here(schedule.chunks(done), players, threads if is_safe else 1)) as played:
+            yield played
         return
     tournament = secrets.token_hex(8)
     is_remote = workers == 1
@@ -38,6 +50,30 @@ def outcomes(
     clean_up = partial(release, tournament)
     with open_workers(workers, scheduler, executor, fork=built_in, clean_up=clean_up) as pool:
         yield _in_order(pool, schedule.chunks(done), packed)
+
+
+def _here(
+    chunks: Iterator[Chunk], players: dict[str, Player], threads: int
+) -> Generator[Outcome, None, None]:
+    """Play on this thread, and once that has taken a while, on several."""
+    met, started = set(), perf_counter()
+    for chunk in chunks:
+        yield play_chunk(chunk, players)
+        met.update(chunk.labels)  # A player's first games load its tables, which is done once.
+        if threads > 1 and len(met) == len(players) and perf_counter() - started > _ALONE_SECONDS:
+            break
+    else:
+        return
+    pending: deque[Future[Outcome]] = deque()
+    pool = ThreadPoolExecutor(threads := min(threads, _MOST_THREADS), "crib-tournament")
+    try:
+        for chunk in chunks:
+            pending.append(pool.submit(play_chunk, chunk, players))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _in_order(

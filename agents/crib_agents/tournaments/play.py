@@ -3,24 +3,18 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from crib_agents.tournaments.schedule import Chunk
 from crib_agents.tournaments.stats.counts import Outcome, count
+from crib_agents.workers.threads import blas
 from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError, brief
 from crib_env.engine import GameBatch, PlayerFault
 from crib_env.game_records import Recorder
 from crib_env.players import Player, Program
 from crib_env.players.program import json_ready
-
-
-@cache
-def blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:

@@ -13,13 +13,13 @@ from typing import Any
 from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint, stored_seed
 from crib_agents.tournaments.dispatch import outcomes
 from crib_agents.tournaments.entrants import Entries, TimeLimits, enter, list_runs
-from crib_agents.tournaments.play import blas
 from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts, Outcome
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_agents.tournaments.summary import judge, summarise
 from crib_agents.workers.pool import check_workers
+from crib_agents.workers.threads import blas, usable_threads
 from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
 from crib_env.engine import STREAMS
 from crib_env.games import Rules, make_rules
@@ -50,7 +50,7 @@ def tournament(
     out: str | os.PathLike[str] | None = None,
     record: bool = False,
     resume: bool = False,
-    workers: int = 1,
+    workers: int | None = None,
     scheduler: str | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -75,7 +75,9 @@ def tournament(
         out: A folder for the settings, results and report.
         record: Keep every game in `out`.
         resume: Go on with the tournament that `out` holds.
-        workers: The number of local processes. The result is the same wherever it is played.
+        workers: The number of local processes; 1 plays on the calling thread alone. By default,
+            built-in players and agent files share a long tournament among threads. The result is
+            the same wherever it is played.
         scheduler: The address of a Dask scheduler, to play on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to play on that instead.
         progress: Is told the games played and the total.
@@ -87,7 +89,8 @@ def tournament(
     if (record or resume) and out is None:
         given = Argument("record" if record else "resume", True)
         raise CribError(given, " needs a folder: add ", Argument("out"))
-    workers = check_workers(workers, scheduler, executor)
+    threads = usable_threads() if workers is None else 1
+    workers = check_workers(1 if workers is None else workers, scheduler, executor)
     limits = TimeLimits(
         _check_seconds("move_timeout", move_timeout),
         _check_seconds("startup_timeout", startup_timeout),
@@ -118,7 +121,7 @@ def tournament(
         if out is not None:
             checkpoint = stack.enter_context(open_checkpoint(Path(out), schedule, resume))
         counts = checkpoint.counts if checkpoint else Counts()
-        playing = outcomes(schedule, counts.blocks, workers, scheduler, executor)
+        playing = outcomes(schedule, counts.blocks, threads, workers, scheduler, executor)
         played = stack.enter_context(playing)
         if (rounded := schedule.blocks * schedule.sides) != games:
             message = f"playing {rounded:,} games, not {games:,}, so that every seat gets each deal"

@@ -64,7 +64,9 @@ def tournament(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the tournament in --out.")
     ] = False,
-    workers: Annotated[int, _option("Play in this many local processes (1).", "N")] = 1,
+    workers: Annotated[
+        int | None, _option("Play in this many local processes (threads).", "N")
+    ] = None,
     scheduler: Annotated[str | None, _option("Play on a Dask cluster.", "ADDRESS")] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -63,6 +63,7 @@ FEATURE_SHAPES: Shapes = {
     "mean_reply": (13,),
 }
 LOOKAHEAD_SHAPES: Shapes = {"best_reply": (13,), "own_answer": (13,)}
+CRIBBAGE_LOOKAHEAD_SHAPES = LOOKAHEAD_SHAPES | {"needed_after_hand": (1,)}
 LOOKAHEAD_SCALE = 16
 
 
@@ -86,6 +87,7 @@ _, _PHASE, _NEEDED, _COUNT, _BEST, _HAND_POINTS, _CRIB_POINTS, _DEALER, _, _ = s
 PHASE, DEALER, SCORES, NEEDED, TARGET, HAND, RANKS, *_later = starts(raw_shapes(2))
 DISCARDED, STARTER, COUNT, LEFT, GOS, PLAYS, _ = _later
 MEAN_HAND, MEAN_CRIB, POINTS, MEAN_REPLY, _ = starts(FEATURE_SHAPES)
+_NEEDED_AFTER_HAND = starts(FEATURE_SHAPES | CRIBBAGE_LOOKAHEAD_SHAPES)[-2]
 
 
 @kernel
@@ -149,6 +151,10 @@ def _put_features(game: Struct, out: Array) -> None:
             out[MEAN_CRIB + action] = 0.5 + crib_worth(game, seat, thrown) / (24 * CRIB_SCALE)
         return
     put_rank_features(game, out[POINTS:])
+    if len(out) > _NEEDED_AFTER_HAND:
+        hand = score_hand(game.kept[seat], game.starter, flag(False))
+        needed = min(game.target - game.scores[side_of(game, seat)], 121)
+        out[_NEEDED_AFTER_HAND] = max(needed - hand, 0) * (1 / 121)
 
 
 @kernel

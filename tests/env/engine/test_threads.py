@@ -9,7 +9,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 from crib_env import CribError
-from crib_env.engine.threads import call_together
+from crib_env.engine.threads import Threads
 from env_kit import CRIBBAGE, GRID, legal_actions
 
 ROWS = 1000  # Enough for three threads, and no multiple of the rows that one takes.
@@ -47,7 +47,7 @@ def test_games_are_the_same_on_any_number_of_threads(env, arguments):
 
 def test_every_thread_makes_the_call():
     everyone = threading.Barrier(3, timeout=30)
-    assert call_together(3, lambda: 1 + everyone.wait()) == 1 + 2 + 3
+    assert Threads(3).call(3, lambda: 1 + everyone.wait()) == 1 + 2 + 3
 
 
 def last_observations(envs):
@@ -56,7 +56,7 @@ def last_observations(envs):
 
 def play_in_child(envs, results):
     everyone = threading.Barrier(2, timeout=30)
-    results.put((call_together(2, everyone.wait), last_observations(envs)))
+    results.put((Threads(2).call(2, everyone.wait), last_observations(envs)))
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")

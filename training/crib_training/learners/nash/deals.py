@@ -14,7 +14,14 @@ from crib_env.players.networks import Scorer
 from crib_training.learners.nash import lookahead
 from crib_training.learners.nash.discards import count_shows, value_discards
 from crib_training.learners.nash.features import critic_parts
-from crib_training.learners.nash.stakes import DEALER, MOST_NEEDED, PONE, margins, win_chances
+from crib_training.learners.nash.stakes import (
+    DEALER,
+    MOST_NEEDED,
+    PONE,
+    final_worths,
+    margins,
+    win_chances,
+)
 from crib_training.learners.nash.turns import Turn, draw, softmax
 from crib_training.learners.start_scores import typical_scores
 from crib_training.recipes.recipe import NashRecipe
@@ -22,6 +29,8 @@ from crib_training.recipes.recipe import NashRecipe
 _NEGLIGIBLE = 0.003
 """Discards less probable than this have almost no gradient, so they are not trained on."""
 _DEALS_FOR_WIN_CHANCES = 4096
+_RACE, _EXTRA_RACES = 16, 0.12
+"""Deals that begin with both players within 16 points are rare but decisive, so we add 12% more."""
 _MOST_TURNS = 9
 """The most decisions in a deal: two discards, and every card but the last."""
 _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] for own in range(5)])
@@ -109,7 +118,8 @@ class PeggingDeals:
             self.held[rows, roles, ranks] -= 1
             self.public = 26 * self.public + 13 * roles + ranks
             self._step(actions)
-        return Played(self.seen, turns, self.scales * self.stakes[tuple(self.needs.clip(0).T)])
+        endings = self.scales * final_worths(self.stakes, self.needs, self.shows)
+        return Played(self.seen, turns, endings)
 
     def _choose(self, deals: Array, policy: Scorer, explore: float) -> Turn:
         roles = self.infos["to_move"][deals] ^ self.pones[deals]
@@ -158,6 +168,7 @@ class PeggingDeals:
             self.scales[deals],
             turn.roles,
             self.needs[deals],
+            self.shows[deals],
             plays.reshape(-1, *at["plays"].shape),
             self.held[deals],
             turn.masks[:, -13:],
@@ -189,7 +200,10 @@ class CribbageDeals(PeggingDeals):
         level = {"target": MOST_NEEDED, "start_scores": None, "reward": "points"}
         super().__init__(recipe, episode="deal", **level)
         target = min(recipe.rules.target, MOST_NEEDED)
-        self.typical_needs = target - np.array(typical_scores(target, 1 << 16))
+        typical = target - np.array(typical_scores(target, 1 << 16))
+        races = 1 + np.indices((min(target, _RACE),) * 2).reshape(2, -1).T
+        extra_races = np.resize(races, (int(_EXTRA_RACES * len(typical)), 2))
+        self.typical_needs = np.vstack([typical, extra_races])
         self._sample: Array | None = None
 
     def sample_deals(self, policy: Scorer) -> Array:
@@ -202,20 +216,24 @@ class CribbageDeals(PeggingDeals):
         """Value deals by the win probabilities that follow from the result of `sample_deals`."""
         if sample is not self._sample:
             self._sample, self.wins = sample, win_chances(*sample)
-        self.stakes = self.wins.before_show
+        self.stakes = self.wins.after_show
 
     def play(self, policy: Scorer, explore: float) -> Played:
         needs, wins = self.rng.choice(self.typical_needs, self.n), self.wins
         self._deal(needs.copy())
         discards, place = self._discard(policy), tuple(needs.T)
-        self.scales = wins.scales[place]
+        self.scales, show_matters = wins.scales[place], wins.show_matters[place]
+        # `known` has the show averaged over the starters. The critic learns what pegging adds, so
+        # its targets have the real show taken out. By now `self.needs` has lost any heels.
+        real_show = wins.before_pegging[tuple((self.needs - self.shows).clip(0).T)]
+        baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):
             turn.seen[:, self.at["other_ranks"]] = self.held[:, 1 - role]
             cards = self.hands, self.throws
             value_discards(wins.before_pegging, needs, *cards, role, turn.masks, turn.known)
             scales = (1 - 2 * role) * self.scales
-            turn.known[:] *= (scales * wins.show_matters[place])[:, None]
-            turn.baselines[:] = (scales * wins.before_deal[place])[:, None]
+            turn.known[:] *= (scales * show_matters)[:, None]
+            turn.baselines[:] = (scales * baselines)[:, None]
         return replace(self._peg(policy, explore), discards=discards)
 
     def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
@@ -245,7 +263,11 @@ class CribbageDeals(PeggingDeals):
     def _see(self, deals: Array, roles: Array) -> Array:
         seen = super()._see(deals, roles)
         own_first = self.needs[deals[:, None], roles[:, None] ^ [PONE, DEALER]]
-        seen[:, self.at["needed"][:2]] = own_first / MOST_NEEDED
+        needed, needs = self.at["needed"][:2], own_first / MOST_NEEDED
+        if (after_hand := self.at.get("needed_after_hand")) is not None:
+            shifted = seen[:, after_hand] + needs[:, :1] - seen[:, needed[:1]]
+            seen[:, after_hand] = shifted.clip(0) * (seen[:, after_hand] > 0)
+        seen[:, needed] = needs
         return seen
 
 

@@ -22,6 +22,7 @@ HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes
 """Extra inputs that only the critic sees. They follow the observation; `lookahead.py` fills them.
 """
 _NEAR_THE_FINISH = tuple(points / 121 for points in (2, 4, 7, 11, 16, 22, 30, 44))
+_PEGS_STILL_NEEDED = tuple(points / 121 for points in (1, 2, 3, 4, 6, 9, 14, 22))
 
 
 def critic_parts(rules: Rules, observation: str) -> Parts:
@@ -67,6 +68,11 @@ def _critic_discard(at: Parts, action: int) -> Inputs:
 def _lay(at: Parts, rank: int) -> Inputs:
     yield from pegging_inputs(at, rank)
     yield from _scores(at)
+    if "best_reply" in at:
+        yield at["best_reply"][rank], 16, 0.05
+        yield at["own_answer"][rank], 16, 0.03
+    if "needed_after_hand" in at:
+        yield at["needed_after_hand"], 3, 0.4, _PEGS_STILL_NEEDED
 
 
 def _critic_lay(at: Parts, rank: int) -> Inputs:

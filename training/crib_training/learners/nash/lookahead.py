@@ -11,7 +11,7 @@ from crib_env.core.cards import lowest_bit, of_rank, pips, popcount
 from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, pushed
 from crib_training.learners.nash.features import OUTLOOK, PROBES
-from crib_training.learners.nash.stakes import DEALER, PONE
+from crib_training.learners.nash.stakes import DEALER, PONE, worth_with_shows
 
 _FEW_CARDS, _SHORT_LINE = 5, 3
 """With at most 5 cards left, search to the end of the deal. Otherwise search 3 cards deep."""
@@ -25,6 +25,7 @@ _NODE = np.dtype(
         *PLAY_FIELDS,
         ("hands", "i8", (2,)),
         ("needs", "i8", (2,)),
+        ("shows", "i8", (2,)),  # What each role will count after the pegging.
         ("untried", "i8"),  # The playable cards that are not searched yet.
         ("points", "i8"),  # Scored by the card that led here.
         ("odds", "f8"),  # The sum of `_ODDS` over the cards searched.
@@ -40,6 +41,7 @@ def value_cards(
     scales: Array,
     roles: Array,
     needs: Array,
+    shows: Array,
     plays: Array,
     held: Array,
     masks: Array,
@@ -56,10 +58,11 @@ def value_cards(
     for row in range(len(roles)):
         role, start, after = roles[row], line[0], line[1]
         _load_position(start, role, needs[row], plays[row], held[row])
+        start.shows[PONE], start.shows[DEALER] = shows[row, PONE], shows[row, DEALER]
         cards = start.left[PONE] + start.left[DEALER]
         horizon = cards if cards <= _FEW_CARDS else _SHORT_LINE
         scale = (1 - 2 * role) * scales[row]
-        now = _worth(stakes, needs[row], role, 0)
+        now = _worth(stakes, start, role, 0)
         for rank in range(13):
             hidden[row, rank] = held[row, 1 - role, rank]
             if masks[row, rank]:
@@ -74,16 +77,17 @@ def value_cards(
                 unsettled[row, rank] = horizon < cards or gain + loss > 1e-9
         probes = hidden[row, -2 * len(PROBES) :]
         for k, points in enumerate(PROBES):
-            probes[k] = scale * (_worth(stakes, needs[row], role, points) - now) / points
-            loss = now - _worth(stakes, needs[row], 1 - role, points)
+            probes[k] = scale * (_worth(stakes, start, role, points) - now) / points
+            loss = now - _worth(stakes, start, 1 - role, points)
             probes[len(PROBES) + k] = scale * loss / points
 
 
 @kernel
-def _worth(stakes: Array, needs: Array, role: int, points: int) -> float:
+def _worth(stakes: Array, node: Struct, role: int, points: int) -> float:
     """Return the pone's value if `role` pegs exactly `points` more and the other pegs nothing."""
-    pone, dealer = needs[PONE] - points * (role == PONE), needs[DEALER] - points * (role == DEALER)
-    return stakes[max(pone, 0), max(dealer, 0)]
+    pone = node.needs[PONE] - points * (role == PONE)
+    dealer = node.needs[DEALER] - points * (role == DEALER)
+    return worth_with_shows(stakes, pone, dealer, node.shows)
 
 
 @kernel
@@ -116,7 +120,7 @@ def _look_ahead(line: Array, rank: int, horizon: int, stakes: Array) -> None:
             node.untried = cards_that_fit(node.hands[node.to_move], node.count)
         else:
             for way in range(4):
-                node.values[way] = _worth(stakes, node.needs, PONE, 0)
+                node.values[way] = _worth(stakes, node, PONE, 0)
         while not line[depth].untried:
             if depth == 1:
                 return

@@ -18,14 +18,30 @@ _LEAST_WORTH_OF_A_POINT = 0.01
 
 class WinChances(NamedTuple):
     before_deal: Array
-    before_show: Array
-    """After pegging, averaged over all shows, whatever the hands actually held."""
+    after_show: Array
     before_pegging: Array
     """With the show's points already subtracted, averaged over the results of pegging."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
     """Factors that convert win probability to points, so one entropy weight suits every score."""
+
+
+@kernel
+def worth_with_shows(stakes: Array, pone: int, dealer: int, shows: Array) -> float:
+    """Look up the value of pegging that ends with these needs, once the `shows` are counted."""
+    if dealer > 0:  # A dealer who pegs out has won before the pone can count.
+        pone, dealer = pone - shows[PONE], dealer - shows[DEALER]
+    return stakes[max(pone, 0), max(dealer, 0)]
+
+
+@array_kernel
+def final_worths(stakes: Array, needs: Array, shows: Array) -> Array:
+    """Return `worth_with_shows` for each deal."""
+    worths = np.empty(len(needs))
+    for deal in range(len(needs)):
+        worths[deal] = worth_with_shows(stakes, needs[deal, PONE], needs[deal, DEALER], shows[deal])
+    return worths
 
 
 def margins() -> Array:
@@ -45,7 +61,7 @@ def win_chances(pegged: Array, shows: Array) -> WinChances:
     worth_of_a_point = np.sqrt(variances.clip(0) / np.diff(pegged).var())
     return WinChances(
         before_deal,
-        before_show,
+        after_show,
         _mean_after(after_show, *pegging),
         _mean_after(in_play, *pegging),
         1 / worth_of_a_point.clip(_LEAST_WORTH_OF_A_POINT),

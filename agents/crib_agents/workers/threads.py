@@ -4,12 +4,23 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like the built-in `map`."""
+
+
+@cache
+def blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def usable_threads() -> int:
+    """Return the number of threads that NumPy may use now."""
+    return min((pool["num_threads"] for pool in blas().info()), default=os.cpu_count() or 1)
 
 
 @contextmanager
@@ -19,13 +30,11 @@ def threaded_map() -> Iterator[Map]:
     So OMP_NUM_THREADS and `threadpoolctl.threadpool_limits` limit it. An error or Ctrl-C waits only
     for the items that have begun.
     """
-    blas = ThreadpoolController().select(user_api="blas")
-    threads = min((pool["num_threads"] for pool in blas.info()), default=os.cpu_count())
-    if threads == 1:
+    if (threads := usable_threads()) == 1:
         yield map
         return
     pool = ThreadPoolExecutor(threads)
-    with blas.limit(limits=1):
+    with blas().limit(limits=1):
         try:
             yield pool.map
         finally:
