@@ -1,7 +1,8 @@
 """The speed of every path that people use, as one Markdown table.
 
-Run `python benchmarks/speed.py [batches] [games] [players] [training] [starts]` on a quiet machine
-with two cores. Ratios are to OpenSpiel's cribbage played at random from Python in the same run,
+Run `python benchmarks/speed.py [SECTION ...]` on a quiet machine with two cores. The sections are
+batches, games, players, training, starts and waits.
+Ratios are to OpenSpiel's cribbage played at random from Python in the same run,
 unless a row names another peer. Rows on one thread are by CPU time, and the rest by the clock.
 """
 
@@ -12,6 +13,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
+from statistics import median
+from typing import Any
 
 from environments import Trial, compare, filling, print_row, print_table, single, timed, vector
 from game import games_per_second
@@ -19,9 +22,9 @@ from peer import open_spiel_games_per_second
 
 from crib_agents import tournament
 
-Row = tuple[str, str, str, str, str]
-HEADING = "Path", "Measured", "Ratio", "At least", "Aim"
-THREADED_SIZES = (4096, 8192, 16_384)
+Row = tuple[str, str, str]
+HEADING = "Path", "Measured", "Ratio"
+THREADED_SIZES = (2048, 8192)
 START = """
 import time, gymnasium as gym
 env = gym.make("crib_env:Cribbage-v0")
@@ -33,49 +36,51 @@ print(time.time())
 """
 
 
-def beside_open_spiel(path: str, trial: Trial, least: float, aim: float) -> Row:
+def beside_open_spiel(path: str, trial: Trial) -> Row:
     rate, ratio = compare(trial, partial(open_spiel_games_per_second, 500))
-    return path, f"{rate:,.0f} games/s", f"{ratio:.3g}×", f"{least}×", f"{aim}×"
+    return path, f"{rate:,.0f} games/s", f"{ratio:.3g}×"
 
 
 def batches() -> Iterator[Row]:
     path = "`gym.make_vec`, 1,024 games against `heuristic`, one thread"
-    yield beside_open_spiel(path, vector(in_games=True), 30, 40)
+    yield beside_open_spiel(path, vector(in_games=True))
+    for name, value in (("observation", "compact"), ("opponent", "self")):
+        arguments: dict[str, Any] = {name: value}
+        yield beside_open_spiel(
+            f'the same with `{name}="{value}"`', vector(in_games=True, **arguments)
+        )
     steps = vector()
     rate, ratio = compare(filling(), steps)
-    yield "its limit: only filling the arrays", f"{rate:,.0f} steps/s", f"{ratio:.1f}× that", "", ""
-    rate, ratio = compare(vector(opponent="self"), steps)
-    yield '`opponent="self"`', f"{rate:,.0f} steps/s", f"{ratio:.1f}× that", "1×", ""
+    yield "its limit: only filling the arrays", f"{rate:,.0f} steps/s", f"{ratio:.1f}× that"
     on_threads = partial(vector, clock=time.perf_counter)
-    ratio, rate, n = max(
-        (*compare(on_threads(n=n, num_threads=2), on_threads(n=n))[::-1], n) for n in THREADED_SIZES
-    )
-    path = f"against `heuristic` on two threads, {n:,} games"
-    yield path, f"{rate:,.0f} steps/s", f"{ratio:.2f}× one thread", "1.6×", "1.9×"
+    for n in THREADED_SIZES:
+        rate, ratio = compare(on_threads(n=n, num_threads=2), on_threads(n=n))
+        path = f"against `heuristic` on two threads, {n:,} games"
+        yield path, f"{rate:,.0f} steps/s", f"{ratio:.2f}× one thread"
 
 
 def games() -> Iterator[Row]:
-    yield beside_open_spiel("`gym.make` against `heuristic`", single(), 2.5, 4)
+    yield beside_open_spiel("`gym.make` against `heuristic`", single())
     games_per_second(with_views=True, games=1)  # Loads the compiled code.
     by_moves, by_views = (partial(games_per_second, views, 300) for views in (False, True))
-    yield beside_open_spiel("`Game`, by `legal_moves` and `play`", by_moves, 0.7, 1.5)
-    yield beside_open_spiel("`Game`, with a `view()` for each move", by_views, 0.25, 0.5)
+    yield beside_open_spiel("`Game`, by `legal_moves` and `play`", by_moves)
+    yield beside_open_spiel("`Game`, with a `view()` for each move", by_views)
 
 
 def players() -> Iterator[Row]:
     def play(agent: str, games: int, record: bool) -> None:
         with tempfile.TemporaryDirectory() as folder:
             out = folder if record else None
-            tournament([agent, "heuristic"], games=games, out=out, record=record)
+            tournament([agent, "heuristic"], games=games, out=out, record=record, workers=1)
 
-    for path, agent, record, least, aim in (
-        ("a tournament with `--record`", "greedy", True, 1.5, 5),
-        ("`ppo` against `heuristic`", "ppo", False, 5, 8),
-        ("`expert` against `heuristic`", "expert", False, 3, 5),
+    for path, agent, record in (
+        ("a tournament with `--record`", "greedy", True),
+        ("`ppo` against `heuristic`", "ppo", False),
+        ("`expert` against `heuristic`", "expert", False),
     ):
         play(agent, 100, record)  # Loads the compiled code.
         trial = timed(partial(play, agent, 10_000, record), 10_000)
-        yield beside_open_spiel(path, trial, least, aim)
+        yield beside_open_spiel(path, trial)
 
 
 def training() -> Iterator[Row]:
@@ -84,12 +89,10 @@ def training() -> Iterator[Row]:
     stock, *ours = rates().values()
     for threads, rate in zip(("one thread", "two threads"), ours, strict=True):
         ratio = f"{rate / stock:.0f}× stock MaskablePPO"
-        yield f"`quick` training on {threads}", f"{rate:,.0f} steps/s", ratio, "70×", "100×"
+        yield f"`quick` training on {threads}", f"{rate:,.0f} steps/s", ratio
 
 
 def starts() -> Iterator[Row]:
-    """The bounds are a half and a quarter of the first release's 13 s and 19 s."""
-
     def seconds(cache: str) -> tuple[float, float]:
         variables, begun = os.environ | {"NUMBA_CACHE_DIR": cache}, time.time()
         done = subprocess.run(
@@ -100,13 +103,40 @@ def starts() -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as cache:
         (first, expert), (warm, _) = seconds(cache), seconds(cache)
-    yield "first step with an empty cache", f"{first:.1f} s", "", "6.5 s", "3.3 s"
-    yield "first `expert` move after that", f"{expert:.1f} s more", "", "9.5 s", "4.8 s"
-    yield "first step once the cache is full", f"{warm:.1f} s", "", "", ""
+    yield "first step with an empty cache", f"{first:.1f} s", ""
+    yield "first `expert` move after that", f"{expert:.1f} s more", ""
+    yield "first step once the cache is full", f"{warm:.1f} s", ""
+
+
+def waits() -> Iterator[Row]:
+    """Whole commands by the clock, once the cache is full."""
+
+    def seconds(*arguments: str) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            begun = time.perf_counter()
+            subprocess.run(
+                [sys.executable, *arguments], cwd=folder, capture_output=True, check=True
+            )
+            return time.perf_counter() - begun
+
+    def against(ours: list[str], peer: list[str], rounds: int) -> tuple[str, float]:
+        pairs = [(seconds(*ours), seconds(*peer)) for _ in range(rounds)]
+        return f"{median(a for a, _ in pairs):.1f} s", median(a / b for a, b in pairs)
+
+    crib = ["-m", "crib_cli"]
+    cart_pole = "import gymnasium as gym; env = gym.make('CartPole-v1'); env.reset(); env.step(0)"
+    took, ratio = against([*crib, "advise", "5H 5D 6C 7S JC KD"], ["-c", cart_pole], 7)
+    yield "`crib advise` for a discard", took, f"{ratio:.1f}× a step of CartPole in a new process"
+    for agent, count in (("heuristic", 1_000_000), ("ppo", 200_000)):
+        match = [*crib, "tournament", agent, "greedy", f"--games={count}"]
+        took, ratio = against(match, [*match, "--workers=1"], 1)
+        path = f"`crib tournament {agent} greedy`, {count:,} games"
+        yield path, took, f"{1 / ratio:.2f}× as fast as `--workers 1`"
+    yield "`crib train`", f"{seconds(*crib, 'train'):.0f} s", ""
 
 
 if __name__ == "__main__":
-    sections = {part.__name__: part for part in (batches, games, players, training, starts)}
+    sections = {part.__name__: part for part in (batches, games, players, training, starts, waits)}
     print_table(HEADING)
     for title in sys.argv[1:] or sections:
         for row in sections[title]():

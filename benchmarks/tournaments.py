@@ -35,19 +35,16 @@ def plain_network() -> NetworkAgent:
     return NetworkAgent(Mlp(layers, "tanh"), rules, "features")
 
 
-def compare(title: str, agents: list[Spec], games: int, wanted: int) -> None:
+def compare(title: str, agents: list[Spec], games: int) -> None:
     """The best of interleaved repeats, in CPU time."""
     tournament(agents, games=100)  # Loads the compiled code.
     ours = theirs = 0.0
     for _ in range(REPEATS):
         theirs = max(theirs, open_spiel_games_per_second())
         start = time.process_time()
-        tournament(agents, games=games)
+        tournament(agents, games=games, workers=1)
         ours = max(ours, games / (time.process_time() - start))
-    print(
-        f"{title}: {ours:,.0f} games/s, {ours / theirs:.1f}× OpenSpiel's {theirs:,.0f} "
-        f"(wanted {wanted}×)"
-    )
+    print(f"{title}: {ours:,.0f} games/s, {ours / theirs:.1f}× OpenSpiel's {theirs:,.0f}")
 
 
 def wall_seconds(workers: int, games: int = 500_000) -> float:
@@ -71,11 +68,11 @@ def main(trained: str = "ppo") -> None:
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         small, large = fresh.submit(peak_megabytes).result()
     print(f"peak memory: {small:.0f} MB at 100,000 games, {large:.0f} MB at 1,000,000")
-    compare("heuristic against greedy", [*BASELINES], 100_000, wanted=30)
+    compare("heuristic against greedy", [*BASELINES], 100_000)
     one, two = (min(wall_seconds(workers) for _ in range(2)) for workers in (1, 2))
-    print(f"two workers, start-up included: {one / two:.2f}× one (wanted 1.7×)")
-    compare("a 2×128 network against heuristic", [plain_network(), "heuristic"], 20_000, wanted=3)
-    compare(f"{trained} against heuristic", [trained, "heuristic"], 10_000, wanted=3)
+    print(f"two workers, start-up included: {one / two:.2f}× one")
+    compare("a 2×128 network against heuristic", [plain_network(), "heuristic"], 20_000)
+    compare(f"{trained} against heuristic", [trained, "heuristic"], 10_000)
 
 
 if __name__ == "__main__":

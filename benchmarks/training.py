@@ -120,7 +120,7 @@ def shares() -> None:
 def parts() -> None:
     for name, settings in PARTS.items():
         with tempfile.TemporaryDirectory() as folder:
-            run = train(out=folder, steps=1_000_000, evaluations=1, eval_games=2, **settings)
+            run = train(out=folder, steps=500_000, evaluations=1, eval_games=2, **settings)
             match = tournament([run, "heuristic"], games=40_000, seed=1).matches[0]
         print(f"{name}: {match.win_rate:.1%} ({match.interval[0]:.1%} to {match.interval[1]:.1%})")
 

@@ -107,12 +107,14 @@ def test_nothing_is_overwritten_or_left_half_written(tmp_path):
 
     with pytest.raises(CribError, match="failed"):
         crib_agents.collect(Failing(), games=2, out=tmp_path / "data")
-    assert not list(tmp_path.iterdir())
+    assert (
+        len(crib_agents.collect("greedy", games=2, out=tmp_path / "data").final_observations) == 2
+    )
     (tmp_path / "notes.txt").touch()
     for arguments, cause in [
         ({"out": tmp_path}, "already exists"),
         ({"out": tmp_path / "data.npz"}, "out is a folder"),
-        ({"games": 1_000_001}, "need a folder"),
+        ({"games": 100_000_000}, "give a folder as out"),
         ({"opponent": "self"}, "follows one seat"),
     ]:
         with pytest.raises(CribError, match=cause):

@@ -63,7 +63,7 @@ ARGUMENTS = {
     "advise": "5♥ 5♦ 6♣ 7♠ J♣ K♦ --dealer",
     "replay": f"'{SAMPLE}'",
     "agents": "",
-    "benchmark": "plain_players:learn_nothing --task 456 --seeds 1 --out 花",
+    "benchmark": "plain_players:learn_nothing --task 456 --seeds 2 --out 花",
     "web": "--help",  # It serves until it is stopped.
 }
 

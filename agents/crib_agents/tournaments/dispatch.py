@@ -56,7 +56,7 @@ def _here(
     chunks: Iterator[Chunk], players: dict[str, Player], threads: int
 ) -> Generator[Outcome, None, None]:
     """Play on this thread, and once that has taken a while, on several."""
-    met, started = set(), perf_counter()
+    met, started = set[str](), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)
         met.update(chunk.labels)  # A player's first games load its tables, which is done once.

@@ -36,8 +36,7 @@ class Table:
     """The person's, once the game is over and they have been valued."""
 
     def advance(self) -> None:
-        """Let the agents move. The game is saved before and after, whatever they do."""
-        self.saved.write(self.play.record)
+        """Let the agents move, and save the game even if one of them fails."""
         try:
             self.play.advance()
         finally:

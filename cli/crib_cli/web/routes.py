@@ -117,6 +117,7 @@ class Pages:
             if is_watched and (objection := coaching.objection(table.judge, view, move)):
                 return self.game(name, objection=objection, held_back=spell_move(move))
             play.play(text)
+            table.saved.write(play.record)
         return self._after_agents(name, seen)
 
     def game(self, name: str, problem: str = "", objection: str = "", held_back: str = "") -> str:

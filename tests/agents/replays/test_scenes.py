@@ -63,7 +63,7 @@ def test_each_show_has_a_scene_with_its_own_cards_and_both_pegs():
         assert (len(scene.view.plays), scene.view.scores) == (8, crib.scores)
         assert f"Seat {crib.seat} showed the crib" in scene.lines[-1].plain
         if crib.points:
-            assert scene.back_pegs[crib.seat] == crib.scores[crib.seat] - crib.points
+            assert scene.extras.back_pegs[crib.seat] == crib.scores[crib.seat] - crib.points
 
 
 def test_the_end_is_told():
@@ -123,7 +123,7 @@ def test_a_whole_deal_word_for_word():
     assert [scene.moves for scene in scenes] == [*range(11), 10]
     assert [scene.closing for scene in scenes] == [False] * 10 + [True, False]
     end = scenes[-2]
-    assert (end.view.scores, end.back_pegs, end.view.count) == ((15, 11), (3, 9), 25)
+    assert (end.view.scores, end.extras.back_pegs, end.view.count) == ((15, 11), (3, 9), 25)
     assert (end.view.hand, end.view.pile) == ((), parse_cards("9H 6C QS"))
 
 

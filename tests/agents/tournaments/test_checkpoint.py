@@ -157,12 +157,17 @@ def test_the_stored_sample_resumes_to_its_stored_results(tmp_path, monkeypatch):
         def rounded(text):
             return round(float(text), 4)
 
-        sheets = [
-            (folder / name).read_text().splitlines() for name in ("standings.csv", "matches.csv")
-        ]
         results = json.loads((folder / "results.json").read_text(), parse_float=rounded)
-        return results, [
-            [rounded(c) if "." in c else c for c in row] for s in sheets for row in csv.reader(s)
-        ]
+        for row in results["standings"]:
+            row.pop("conceded", None)  # The sample is older than this key.
+        cells = {
+            (name, number, column): rounded(cell) if "." in cell else cell
+            for name in ("standings.csv", "matches.csv")
+            for number, row in enumerate(csv.DictReader((folder / name).read_text().splitlines()))
+            for column, cell in row.items()
+        }
+        return results, cells
 
-    assert read(tmp_path) == read(SAMPLE)
+    (results, cells), (stored_results, stored_cells) = read(tmp_path), read(SAMPLE)
+    assert results == stored_results
+    assert stored_cells.items() <= cells.items()

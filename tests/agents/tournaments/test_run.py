@@ -246,7 +246,7 @@ def test_the_same_agent_twice_gets_two_labels():
         ({"agents": ["greedy"] * 3, "sprt": True}, "exactly two agents"),
         ({"games": 0}, "games must be an integer"),
         ({"games": 1e3}, "games must be an integer"),
-        ({"seed": None}, "seed must be an integer"),
+        ({"seed": 0.5}, "seed must be an integer"),
         ({"env_args": {"episode": "deal"}}, "whole games"),
         ({"env_args": {"players": 5}}, "players must be"),
         ({"env_args": "target=61"}, "must be a dict"),

@@ -47,7 +47,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_review(monkeypatch):
     """The review has tests of its own, and in a solitaire takes seconds."""
-    monkeypatch.setattr(Coach, "review", lambda self, record: [])
+    monkeypatch.setattr(Coach, "review", lambda self, record, seat: [])
 
 
 def first_legal():

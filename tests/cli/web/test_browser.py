@@ -71,18 +71,23 @@ def settle(page):
 
 
 def click_a_move(page):
+    """`force` only spares the wait for animations. A covered control still gets no click."""
     throw = page.locator(".throw")
     if throw.count():
         for place in range(int(throw.get_attribute("data-cards"))):
-            page.locator(".own input").nth(place).check()
-        throw.click()
+            page.locator(".own input").nth(place).click(force=True)
+        throw.click(force=True)
     else:
-        page.locator(".crib-table [name=move]:enabled, [data-focus]").first.click()
+        page.locator(".crib-table [name=move]:enabled, [data-focus]").first.click(force=True)
     settle(page)
 
 
-def is_over(page):
-    return page.get_by_text("The game is over").count()
+def turns(page):
+    for _ in range(100):
+        if page.get_by_text("The game is over").count():
+            return
+        yield
+    pytest.fail("the game does not end")
 
 
 def assert_scores_are_the_records(page, folder):
@@ -105,7 +110,7 @@ def test_each_game_is_played_to_its_end_by_clicks(game, screen, page, server):
     page.set_viewport_size(SCREENS[screen])
     deal(page, server[0], game)
     assert_usable(page)
-    while not is_over(page):
+    for _ in turns(page):
         click_a_move(page)
     assert_usable(page)
     assert_scores_are_the_records(page, server[1])
@@ -114,7 +119,7 @@ def test_each_game_is_played_to_its_end_by_clicks(game, screen, page, server):
 def test_a_game_is_played_by_the_keyboard_alone_and_then_again_from_the_other_seat(page, server):
     deal(page, server[0])
     first_hand = page.locator(".own").aria_snapshot()
-    while not is_over(page):
+    for _ in turns(page):
         for key in (
             ("Space", "Tab", "Space", "Enter") if page.locator(".throw").count() else ["Enter"]
         ):

@@ -205,7 +205,7 @@ def test_a_step_before_the_reset_or_after_the_end_is_refused():
         (CRIBBAGE, {"opponent": None}, "not an agent"),
         (CRIBBAGE, {"players": 1}, "players must be an integer from 2 to 4, not 1"),
         (CRIBBAGE, {"observation": "pixels"}, "the choices are raw, features"),
-        (CRIBBAGE, {"illegal_action": "skip"}, "the choices are forfeit, substitute, raise"),
+        (CRIBBAGE, {"illegal_action": "skip"}, "the choices are substitute, forfeit, raise"),
         (CRIBBAGE, {"episode": "hand"}, "the choices are game, deal"),
         (CRIBBAGE, {"reward": 1}, "the choices are points, win"),
         (CRIBBAGE, {"reward": "win", "episode": "deal"}, 'needs episode="game"'),

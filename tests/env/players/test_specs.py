@@ -123,10 +123,10 @@ def test_the_game_is_inferred_from_files_and_what_is_given_is_kept():
     assert infer_game(["expert", "my_pickers:last"]) == (CRIBBAGE, {})
 
 
-def test_only_arguments_that_an_agent_cannot_do_without_are_inferred():
+def test_an_agent_brings_its_rules_but_not_its_training_devices():
     three = from_policy(max, players=3, episode="deal", target=61)
-    assert infer_game([three]) == (CRIBBAGE, {"players": 3})
-    assert infer_game([three], None, {"players": 4}) == (CRIBBAGE, {"players": 4})
+    assert infer_game([three]) == (CRIBBAGE, {"players": 3, "target": 61})
+    assert infer_game([three], None, {"players": 4}) == (CRIBBAGE, {"players": 4, "target": 61})
     few, many = (from_policy(max, PEGGING, ranks=ranks) for ranks in ("A5K", "A569K"))
     assert infer_game([few, many]) == infer_game([many, few]) == (PEGGING, {"ranks": "A5K"})
 

@@ -121,7 +121,11 @@ HARMS = {
 def test_harm_to_any_file_loses_nothing_more(whole, folder, name, harm):
     HARMS[harm](folder / name)
     if name in CARRIES_ON[harm]:
-        assert ends_as(whole, folder).curve == whole.curve
+        curve = ends_as(whole, folder).curve
+        if name == "curve.csv" and harm != "resave":  # Only the agents kept can be measured again.
+            assert curve == tuple(point for point in whole.curve if point.steps in (256, 768, 1024))
+        else:
+            assert curve == whole.curve
     else:
         refused(folder, name)
 

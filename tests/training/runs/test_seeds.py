@@ -36,7 +36,7 @@ def test_each_seed_is_the_run_that_it_would_be_alone(whole, tmp_path):
     assert [run.path.name for run in whole.runs] == ["seed-7", "seed-8", "seed-9"]
     assert alone.curve == whole.runs[1].curve
     assert (tmp_path / "last.safetensors").read_bytes() == agents(whole)[1]
-    assert len(list((whole.runs[1].path / "tensorboard").iterdir())) == 2
+    assert len(list((whole.runs[1].path / "tensorboard").iterdir())) == 3
 
 
 def test_the_figures_are_the_final_policies_on_fresh_games(whole):
@@ -52,13 +52,13 @@ def test_the_figures_are_the_final_policies_on_fresh_games(whole):
     assert (whole.mean.mean, whole.mean.low, whole.mean.high) == expected
     results = json.loads((whole.path / "results.json").read_text())
     assert (results["mean"], results["low"], results["high"]) == expected
-    assert [point["steps"] for point in results["curve"]] == [512, 1024]
+    assert [point["steps"] for point in results["curve"]] == [0, 512, 1024]
     assert (whole.path / "curve.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_stopped_resumed_and_extended_seeds_end_the_same(whole, tmp_path):
     def interrupt(seed, point):
-        if seed == 8:
+        if (seed, point.steps) == (8, 512):
             raise KeyboardInterrupt
 
     assert not train_seeds(out=tmp_path, seeds=2, on_point=interrupt, **SETTINGS).finished
@@ -66,7 +66,7 @@ def test_stopped_resumed_and_extended_seeds_end_the_same(whole, tmp_path):
     resumed = train_seeds(
         out=tmp_path, resume=True, seeds=3, on_point=lambda s, point: told.append((s, point.steps))
     )
-    assert sorted(told) == [(7, 1024), (8, 1024), (9, 512), (9, 1024)]
+    assert sorted(told) == [(7, 1024), (8, 1024), (9, 0), (9, 512), (9, 1024)]
     assert_same(resumed, whole)
 
 

@@ -10,7 +10,7 @@
   function focusNextMove() {
     const next = document.querySelector(".crib-table [name=move]:enabled, [data-focus]");
     if (next) {
-      next.focus({ preventScroll: !next.matches("[data-focus]") });
+      next.focus({ preventScroll: next.matches("[data-no-scroll]") });
     }
   }
 

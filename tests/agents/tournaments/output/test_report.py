@@ -1,7 +1,6 @@
 """The report in a real browser, and users' text in every kind of output."""
 
 import csv
-import os
 import re
 import shutil
 import subprocess
@@ -48,11 +47,12 @@ class Page(HTMLParser):
 
 def browse(folder):
     """The page as Chromium built it, and its pixels."""
-    names = ("chromium", "chromium-browser", "google-chrome")
+    names = ("google-chrome", "chromium", "chromium-browser")
     chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
         pytest.skip("Chromium is not on PATH")
-    flags = FLAGS.split() + (["--no-sandbox"] if os.geteuid() == 0 else [])
+    # The sandbox starts neither as root nor under Ubuntu's AppArmor, and the page is our own.
+    flags = [*FLAGS.split(), "--no-sandbox"]
     places = [f"--user-data-dir={folder / 'profile'}", f"--screenshot={folder / 'page.png'}"]
     command = [chromium, *flags, *places, (folder / "report.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
