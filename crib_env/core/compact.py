@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit
 from crib_env.core.kernel import kernel
@@ -19,7 +21,7 @@ def compare_with_best(out: Array, legal: int) -> float:
         actions &= actions - 1
     while legal:
         action = lowest_bit(legal)
-        out[action] = math.exp(out[action] - best)
+        out[action] = math.exp(np.float32(out[action] - best))
         legal &= legal - 1
     return best
 

@@ -15,6 +15,7 @@ from crib_env.core.cards import (
     of_suit,
     pips,
     popcount,
+    thrown_by,
 )
 from crib_env.core.kernel import array_kernel, integer, kernel
 
@@ -137,10 +138,38 @@ def _rank_total(shape: int, unseen: int) -> int:
 @kernel
 def hand_total(cards: int, unseen: int) -> int:
     """The sum of `score_hand` over every starter in `unseen`."""
-    total = _rank_total(shape_of(cards), unseen) + nobs_total(cards, unseen)
+    return total_of_shape(cards, shape_of(cards), unseen)
+
+
+@kernel
+def total_of_shape(cards: int, shape: int, unseen: int) -> int:
+    """Return `hand_total` for cards whose shape is already known."""
+    total = _rank_total(shape, unseen) + nobs_total(cards, unseen)
     if popcount(cards) == 4 and is_suited(cards):
         total += 4 * popcount(unseen) + popcount(of_suit(unseen, lowest_bit(cards) & 3))
     return total
+
+
+@kernel
+def first_throw(hand: int) -> tuple[int, int]:
+    """Return the cards that discard 0 throws, and the shape of those that it keeps."""
+    thrown = thrown_by(hand, integer(0))
+    return thrown, shape_of(hand ^ thrown)
+
+
+@kernel
+def next_throw(hand: int, thrown: int, shape: int) -> tuple[int, int]:
+    """Return the same for the following discard. Most differ from the last by one card."""
+    high = thrown & (thrown - 1) or thrown
+    low, later = thrown ^ high, hand & -(high << 1)
+    if later:
+        place = popcount((hand ^ low) & (high - 1))
+        shape += _PLACE_VALUES[place, lowest_bit(high) >> 2]
+        return low | later & -later, shape - _PLACE_VALUES[place, lowest_bit(later) >> 2]
+    above = hand & -(low << 1)
+    rest = above & (above - 1)
+    thrown = above ^ (rest & (rest - 1))
+    return thrown, shape_of(hand ^ thrown)
 
 
 @kernel

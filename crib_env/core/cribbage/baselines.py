@@ -13,7 +13,6 @@ from crib_env.core.cards import (
     pips,
     popcount,
     throw_count,
-    thrown_by,
 )
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
 from crib_env.core.kernel import Struct, kernel
@@ -21,10 +20,12 @@ from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_tota
 from crib_env.core.scoring import (
     CRIB_POINTS,
     GROWN,
+    NO_RANK,
     SHAPE_RANKS,
     SHAPE_STARTS,
-    hand_total,
-    shape_of,
+    first_throw,
+    next_throw,
+    total_of_shape,
 )
 from crib_env.core.state import HEURISTIC
 
@@ -33,7 +34,7 @@ CRIB_SCALE = comb(50, 3)
 
 
 def _crib_totals() -> Array:
-    """By the shape thrown. A single card gets the mean over every second card."""
+    """By the two ranks thrown. One card, with NO_RANK, gets the mean over every second card."""
     totals = np.zeros(SHAPE_STARTS[3], np.int64)
     pairs, triples = (SHAPE_RANKS[slice(*SHAPE_STARTS[n : n + 2])] for n in (2, 3))
     ways = np.ones(CRIB_POINTS.shape, np.int64)  # Of drawing each triple once a pair is thrown.
@@ -43,11 +44,12 @@ def _crib_totals() -> Array:
     totals[SHAPE_STARTS[2] :] = (ways * CRIB_POINTS).sum(axis=1)
     for rank in range(13):
         totals[GROWN[0, rank]] = totals[GROWN[GROWN[0, rank]]] @ (4 - (np.arange(13) == rank)) // 51
-    return totals
+    by_ranks = np.column_stack([totals[GROWN[GROWN[0]]], totals[GROWN[0]]])
+    nobs = (np.arange(14) == JACK_RANK_INDEX) * (24 * CRIB_SCALE // 100)
+    return by_ranks + nobs[:13, None] + nobs
 
 
 _CRIB_TOTALS = _crib_totals()
-_JACK_TOTAL = 24 * CRIB_SCALE // 100
 
 
 @kernel
@@ -61,9 +63,8 @@ def baseline(game: Struct, player: int) -> int:
 @kernel
 def crib_worth(game: Struct, seat: int, thrown: int) -> int:
     """The mean crib times CRIB_SCALE, negative when the crib is another side's."""
-    total = _CRIB_TOTALS[shape_of(thrown)] + _JACK_TOTAL * popcount(
-        of_rank(thrown, JACK_RANK_INDEX)
-    )
+    second = thrown & (thrown - 1) | 1 << 4 * NO_RANK
+    total = _CRIB_TOTALS[lowest_bit(thrown) >> 2, lowest_bit(second) >> 2]
     return total if side_of(game, seat) == side_of(game, game.dealer) else -total
 
 
@@ -77,15 +78,16 @@ def reply_after(game: Struct, rank: int, unseen: int) -> int:
 def _discard(game: Struct, minds_crib: bool) -> int:
     hand = game.hands[game.to_move]
     unseen = FULL_DECK_BITS ^ hand
-    best, best_value = 0, -(1 << 62)
+    best = -(1 << 62)
+    thrown, shape = first_throw(hand)
     for action in range(throw_count(hand)):
-        thrown = thrown_by(hand, action)
-        value = hand_total(hand ^ thrown, unseen) * CRIB_SCALE
+        value = total_of_shape(hand ^ thrown, shape, unseen) * CRIB_SCALE
         if minds_crib:
             value += crib_worth(game, game.to_move, thrown) * popcount(unseen)
-        if value > best_value:
-            best, best_value = action, value
-    return best
+        # A processor cannot guess which discard is best, so the comparison takes no branch.
+        best = max(best, 16 * value + 15 - action)
+        thrown, shape = next_throw(hand, thrown, shape)
+    return 15 - (best & 15)
 
 
 @kernel

@@ -14,7 +14,6 @@ from crib_env.core.cards import (
     read_count,
     read_one_hot,
     throw_count,
-    thrown_by,
 )
 from crib_env.core.compact import centred, compare_with_best
 from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
@@ -31,7 +30,7 @@ from crib_env.core.cribbage.rules import (
 )
 from crib_env.core.kernel import Struct, flag, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, peg_points, pushed
-from crib_env.core.scoring import hand_total, score_hand
+from crib_env.core.scoring import first_throw, next_throw, score_hand, total_of_shape
 from crib_env.core.state import Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
@@ -145,10 +144,12 @@ def _put_features(game: Struct, out: Array) -> None:
     unseen = unseen_by(game, seat)
     if game.phase == DISCARD:
         hand = game.hands[seat]
+        thrown, shape = first_throw(hand)
         for action in range(throw_count(hand)):
-            thrown = thrown_by(hand, action)
-            out[MEAN_HAND + action] = hand_total(hand ^ thrown, unseen) / (24 * popcount(unseen))
+            total = total_of_shape(hand ^ thrown, shape, unseen)
+            out[MEAN_HAND + action] = total / (24 * popcount(unseen))
             out[MEAN_CRIB + action] = 0.5 + crib_worth(game, seat, thrown) / (24 * CRIB_SCALE)
+            thrown, shape = next_throw(hand, thrown, shape)
         return
     put_rank_features(game, out[POINTS:])
     if len(out) > _NEEDED_AFTER_HAND:
@@ -190,10 +191,11 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
         return
     if game.phase == DISCARD:
         hand, unseen = game.hands[seat], unseen_by(game, seat)
+        thrown, shape = first_throw(hand)
         for action in range(throw_count(hand)):
-            thrown = thrown_by(hand, action)
-            mean_hand = hand_total(hand ^ thrown, unseen) / popcount(unseen)
+            mean_hand = total_of_shape(hand ^ thrown, shape, unseen) / popcount(unseen)
             out[action] = mean_hand + crib_worth(game, seat, thrown) / CRIB_SCALE
+            thrown, shape = next_throw(hand, thrown, shape)
     else:
         put_rank_worths(game, out[LAY_RANK:])
     out[_BEST] = centred(compare_with_best(out, legal(game)), 24.0)

@@ -18,10 +18,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import crib_agents
 from crib_agents import tournament
+from crib_agents.tournaments import dispatch
 from crib_agents.workers import cluster, processes
 from crib_agents.workers.pool import open_workers
 from crib_env import CribError
@@ -224,3 +225,22 @@ def test_a_worker_without_crib_env_is_reported_and_a_scheduler_needs_none(tmp_pa
         for process in (scheduler, *workers):
             process.kill()
             process.wait()
+
+
+@pytest.mark.parametrize(("workers", "own", "threaded"), [(None, 0, 1), (1, 0, 0), (None, 1, 0)])
+def test_only_our_own_players_share_threads_by_default(workers, own, threaded, monkeypatch):
+    mine = crib_agents.from_policy(lambda seen, masks: masks) if own else "greedy"
+    players, names = {"a": mine, "b": "ppo", "c": "expert"}, set()
+    alone = tournament(players, games=2048, env_args={"target": 31}, workers=1)
+    monkeypatch.setattr(dispatch, "_ALONE_SECONDS", 0)
+
+    def note(done, total):
+        names.update(thread.name for thread in threading.enumerate())
+
+    with threadpool_limits(2, "blas"):
+        result = tournament(
+            players, games=2048, env_args={"target": 31}, workers=workers, progress=note
+        )
+    assert result == alone
+    assert any("crib-tournament" in name for name in names) == threaded
+    assert not any("crib-tournament" in thread.name for thread in threading.enumerate())

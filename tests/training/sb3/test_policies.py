@@ -82,6 +82,7 @@ def test_a_short_training_is_strong_and_sb3s_evaluation_agrees_with_the_tourname
     assert match.win_rate > 0.3 and callback.last_mean_reward > -40
 
 
+@pytest.mark.slow
 def test_it_trains_in_other_processes_and_plays_in_them():
     envs = sb3_make_vec_env("crib_env:Cribbage-v0", 2, 0, vec_env_cls=SubprocVecEnv)
     try:

@@ -11,12 +11,13 @@ import pytest
 from crib_agents import tournament
 from crib_agents.tournaments import Sprt
 from crib_agents.tournaments.entrants import TimeLimits, enter, list_runs
-from crib_agents.tournaments.play import blas, play_chunk
+from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
 from crib_agents.tournaments.stats.intervals import Sample, rate_interval
 from crib_agents.tournaments.stats.ratings import expected_win_rate, fit_ratings
 from crib_agents.tournaments.summary import summarise
+from crib_agents.workers.threads import blas
 from crib_env import CribError
 from crib_env.games import make_rules
 

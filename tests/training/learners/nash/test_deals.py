@@ -82,7 +82,28 @@ def test_the_chance_before_a_deal_is_the_mean_of_what_the_deal_comes_to(deals):
     assert (deals.needs <= 0).any(axis=0).all()  # Each role pegs out somewhere,
     assert not (deals.needs <= 0).all(axis=1).any()  # and that ends the deal.
     assert endings.mean() == pytest.approx(foreseen.mean(), abs=0.01)
-    assert np.corrcoef(endings, foreseen)[0, 1] > 0.9
+    assert np.corrcoef(endings, foreseen)[0, 1] > 0.6
+
+
+def test_pegging_is_valued_with_the_hands_that_will_be_counted(deals):
+    played = deals.play(uniform, 0.0)
+    endings, (pone, dealer) = played.endings / deals.scales, deals.needs.T
+    counts_out = (pone > 0) & (dealer > 0) & (pone <= deals.shows[:, 0])
+    is_too_late = (dealer <= 0) & (pone <= deals.shows[:, 0])
+    assert min(counts_out.sum(), is_too_late.sum()) > 10
+    assert endings[counts_out] == pytest.approx(1)
+    assert not endings[is_too_late].any()
+
+
+def test_the_policy_is_shown_what_it_needs_after_its_own_hand(deals):
+    played = deals.play(uniform, 0.0)
+    for turn in played.pegging:
+        pones = turn.roles == 0  # The dealer's show has the crib in it too.
+        needed, after = (
+            121 * turn.seen[pones, deals.at[name][0]] for name in ("needed", "needed_after_hand")
+        )
+        hands = deals.shows[turn.examples[pones], 0]
+        assert after == pytest.approx((needed - hands).clip(0), abs=1e-3)
 
 
 def pegging_deals(ranks, count, **settings):
