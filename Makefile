@@ -3,6 +3,10 @@ BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 SET_UP := pyproject.toml tools/set_up.py
 
+# The tests start many processes, and each would otherwise compile all of torch's Python again.
+export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/bytecode
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo docs floors interop lint-js test test-slow wheel
 
 # Train an agent, and rank it against the expert and the baselines.

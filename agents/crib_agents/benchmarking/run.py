@@ -10,6 +10,7 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from functools import partial
+from tokenize import TokenError
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -175,7 +176,7 @@ def _describe(learn: Any) -> dict[str, Any]:
         options |= dict(inspect.getclosurevars(function).nonlocals)
     plain = {str(k): v for k, v in options.items() if isinstance(v, str | int | float | None)}
     source = ""
-    with suppress(OSError, TypeError):
+    with suppress(OSError, TypeError, SyntaxError, TokenError):  # It has no file, or a stale one.
         source = inspect.getsource(function)
     digest = hashlib.sha256(source.encode()).hexdigest()
     return {"name": function.__name__, "options": plain, "source_sha256": digest}

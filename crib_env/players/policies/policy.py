@@ -90,7 +90,7 @@ class PolicyAgent(BatchPlayer):
     def read(self, answer: Any, masks: Array) -> Array:
         """Validate what the policy returned, as a number for each row and action."""
         if hasattr(answer, "detach"):  # A torch tensor may carry a gradient or live on a GPU.
-            answer = answer.detach().cpu()
+            answer = answer.detach().cpu().double().numpy()
         try:
             numbers = np.array(answer, np.float64, order="C")
         except (TypeError, ValueError):

@@ -8,16 +8,13 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 import crib_agents
+from cli_kit import crib
 from crib_env import CribError
 from crib_training import train
 
 CRIB = [sys.executable, "-m", "crib_cli"]
 SETTINGS = {"n_envs": 64, "evaluations": 4, "eval_games": 20}
 OPTIONS = ["--steps", "40,960", "--seed", "3", *(f"--set={k}={v}" for k, v in SETTINGS.items())]
-
-
-def crib(*arguments):
-    return subprocess.run([*CRIB, *map(str, arguments)], capture_output=True, text=True)
 
 
 def test_a_killed_run_resumes_to_the_same_agent(tmp_path):
@@ -30,9 +27,9 @@ def test_a_killed_run_resumes_to_the_same_agent(tmp_path):
             time.sleep(0.01)
         process.kill()
     done = crib("train", *OPTIONS, "--out", killed, "--resume")
-    assert done.returncode == 0, done.stderr
-    assert f"crib tournament '{killed}' expert heuristic greedy random" in done.stdout
-    assert "40,960 steps" in done.stderr
+    assert done.status == 0, done.err
+    assert f"crib tournament '{killed}' expert heuristic greedy random" in done.out
+    assert "40,960 steps" in done.err
     whole = train(out=tmp_path / "whole", steps=40_960, seed=3, **SETTINGS).path
     for name in ("last.safetensors", "best.safetensors", "curve.csv"):
         assert (killed / name).read_bytes() == (whole / name).read_bytes()
@@ -55,24 +52,22 @@ def test_a_second_command_is_kept_out_of_a_running_folder(tmp_path):
 
 @pytest.mark.parametrize("setting", ["stepz=5", "resume=1"])
 def test_an_unknown_setting_is_one_line(setting):
-    done = crib("train", "--set", setting)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert "unknown setting" in done.stderr
+    assert crib("train", "--set", setting).refuses("unknown setting")
 
 
 def test_export_makes_an_agent_file_and_keeps_an_earlier_one(tmp_path):
     MaskablePPO("MlpPolicy", gym.make("Cribbage-v0", players=3)).save(tmp_path / "model")
     done = crib("export", tmp_path / "model", "--players", 3)
-    assert crib_agents.load(done.stdout.strip(), players=3).observation == "raw"
+    assert crib_agents.load(done.out.strip(), players=3).observation == "raw"
     again = crib("export", tmp_path / "model.zip", "--players", 3)
-    assert again.returncode == 2
-    assert "already exists" in again.stderr
+    assert again.status == 2
+    assert "already exists" in again.err
 
 
 def test_analyse_prints_a_table_or_json():
     arguments = ("analyse", "greedy", "--deals", 10, "--no-exploitability")
-    report = json.loads(crib(*arguments, "--json").stdout)
-    table = crib(*arguments).stdout
+    report = json.loads(crib(*arguments, "--json").out)
+    table = crib(*arguments).out
     assert len(report["losses"]) == 4
     assert all(f"{loss['mean']:.3f}" in table for loss in report["losses"])
     assert report["worst"][0]["hand"] in table

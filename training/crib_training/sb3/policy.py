@@ -131,6 +131,7 @@ class CribPolicy(ScoringPolicy):
         optimizer_class: By default Adam.
         optimizer_kwargs: The optimiser's arguments.
         use_sde: The algorithm passes this. Only continuous actions can use it.
+        **others: Any other argument is refused by name.
     """
 
     def __init__(

@@ -56,6 +56,7 @@ class CribQPolicy(DQNPolicy):
         net_arch: The sizes of the hidden layers.
         optimizer_class: By default Adam.
         optimizer_kwargs: The optimiser's arguments.
+        **others: Any other argument is refused by name.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class CribQPolicy(DQNPolicy):
         super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **optimiser)
 
     def make_q_net(self) -> Any:
+        """Make the online or the target network. DQN calls this."""
         network = DuelingNetwork(self.observation_space, self.action_space, self.net_arch)
         return network.to(self.device)
 
@@ -83,7 +85,9 @@ class CribQPolicy(DQNPolicy):
 
     @property
     def reader(self) -> Any:
+        """What turns observations into the networks' inputs."""
         return self.q_net.reader
 
     def to_scorer(self) -> Scorer:
+        """Copy the networks that score actions, for an agent file."""
         return to_scorer(self.q_net.heads)  # type: ignore[arg-type]
