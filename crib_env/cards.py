@@ -14,7 +14,7 @@ RANKS = "A23456789TJQK"
 SUITS = "CDHS"
 SUIT_SYMBOLS = "♣♦♥♠"
 JACK = 11
-"""As `Card.rank` numbers it."""
+"""A jack's number in `Card.rank`, which counts from 1."""
 MAX_TEXT = 10_000
 
 # Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.

@@ -93,7 +93,7 @@ def check_flag(name: str, value: object) -> bool:
 
 
 def read_key(rng: object) -> int:
-    """A key for the compiled generator, drawn from NumPy's."""
+    """Draw a key for the compiled random generator from a NumPy generator."""
     if not isinstance(rng, np.random.Generator):
         raise CribError(f"rng must come from numpy.random.default_rng(), not {brief(rng)}")
     return int(rng.integers(1 << 63))
@@ -124,7 +124,7 @@ def check_list(name: str, value: Any, what: str, any_order: bool = False) -> lis
         value = list(value)
     if isinstance(value, Mapping) and set(value) == set(range(len(value))):
         value = [value[place] for place in range(len(value))]
-    # Of any other mapping a list would hold the keys, and a set has no order to rely on.
+    # Any other mapping would be read as its keys, and a set has no reliable order.
     unordered = isinstance(value, Mapping | Set) and not isinstance(value, MappingView | Sequence)
     if unordered or not is_collection(value):
         advice = "; give a list" if unordered else ""
@@ -136,7 +136,10 @@ def check_list(name: str, value: Any, what: str, any_order: bool = False) -> lis
 
 
 def in_order(name: str, cards: Any) -> Any:
-    """Cards whose order matters, for a parser: text as it is, and a collection as a list."""
+    """Check cards whose order matters.
+
+    Text is returned as it is, and an ordered collection as a list.
+    """
     return check_list(name, cards, "cards in order") if is_collection(cards) else cards
 
 

@@ -91,7 +91,8 @@ def decode(
 
 def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
     rules = rules_of(view)
-    games = rules.state_of(view, with_moves=False)  # They are no part of an observation.
+    # The game's other arguments do not affect an observation.
+    games = rules.state_of(view, with_moves=False)
     return rules.observe(games, np.array([0]), observation, np.array([seat_of(view)]))
 
 

@@ -62,7 +62,7 @@ class EventLog:
 
     @property
     def events(self) -> tuple[Event, ...]:
-        # Itemised only when asked for, since a search that plays out clones never asks.
+        # Events are decoded only when asked for, which searches never do.
         new = self.entries[8 * self._width * len(self._told) :]
         events = list(self._told)
         for entry in struct.iter_unpack(f"{self._width}q", new):

@@ -111,7 +111,7 @@ class Game:
 
     @property
     def _batch(self) -> GameBatch:
-        """This very game, as a batch of one."""
+        """This game as a batch of one, sharing its memory."""
         batch = GameBatch(self.rules, 1)
         batch.games = self._games
         return batch
@@ -195,7 +195,7 @@ class Game:
                 break
             place += 1
         else:
-            # Of a view, these two read only the `legal_moves`.
+            # These two functions read only `legal_moves` from a view, which a Game also has.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
             place = self._legal.index(self.rules.legal_move(self, move))
@@ -239,7 +239,7 @@ class Game:
         """
         seat, key, twin = self._check_seat(seat), read_key(rng), self.clone()
         twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
-        # Pegging shows every hand, so only a counted crib leaves nothing hidden.
+        # Pegging reveals every hand, so after the crib is counted no card is hidden.
         if self.winner is None or all(event.kind != "crib" for event in self.events[-2:]):
             self.rules.resample(twin._state, seat, key)
             twin._step(LOOK)

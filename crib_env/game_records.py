@@ -29,9 +29,9 @@ VERSION = 1
 LINE_START = b'{"version":%d,' % VERSION
 """How each line that we write begins."""
 MAX_LINE = 1 << 20
-"""Characters. A game to 121 takes about a thousand."""
+"""The longest line allowed, in characters. A game to 121 takes about a thousand."""
 MAX_FILE = 1 << 34
-"""Bytes."""
+"""The largest file allowed, in bytes."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ class GameRecord:
     env_args: dict[str, Any]
     """Its arguments."""
     agents: tuple[str, ...]
-    """By seat."""
+    """The players' names, by seat."""
     seed: int
-    """Of the batch that dealt it."""
+    """The seed of the batch that dealt the game."""
     stream: str
     """The purpose for which that seed was used."""
     row: int
@@ -168,7 +168,7 @@ class Recorder:
         self._rows, self._keys = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
 
     def add_moves(self, rows: Array, codes: Array) -> None:
-        """For `Seating.on_moves`."""
+        """Record some moves. Assign this method to `Seating.on_moves`."""
         keys, made = np.full(len(rows), orders.FORFEIT), codes != orders.FORFEIT
         keys[made] = self._rules.move_keys(self._games, rows[made], codes[made])
         self._rows.append(rows.copy())
@@ -177,7 +177,7 @@ class Recorder:
     def records(
         self, agents: Iterable[Sequence[str]], seed: int, stream: str, rows: Iterable[int]
     ) -> Iterator[GameRecord]:
-        """Once the games are over. `agents` and `rows` have an entry for each."""
+        """Yield a record of each finished game. `agents` and `rows` have an entry for each."""
         rules, played_in = self._rules, np.concatenate(self._rows)
         keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
         spelt = np.array([*map(_speller(rules), keys.tolist())], object)

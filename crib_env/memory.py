@@ -9,7 +9,7 @@ def check_memory(what: str, size: int, fix: str) -> None:
     """Refuse `what` if this process cannot get the `size` bytes that it needs."""
     if size < _WORTH_CHECKING:
         return
-    import psutil  # Small batches start without it.
+    import psutil  # Imported only here, so that small batches start faster.
 
     free, process = psutil.virtual_memory().available, psutil.Process()
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:

@@ -21,7 +21,8 @@ def spell_move(move: Move) -> str:
 def read_move(rules: Rules, view: Any, text: str) -> Move:
     """The legal move that a text means. Places may be as short as "34" and "p0"."""
     place = _PLACE.fullmatch(unicodedata.normalize("NFKC", text).strip(" \t()[]"))
-    if place and rules.places:  # Elsewhere "10" is a ten.
+    # Only in a game of places are two digits a row and column. In the others, "10" is a ten.
+    if place and rules.places:
         pile, row, last = place.groups()
         return rules.legal_move(view, ("pile" if pile else int(row), int(last)))
     return rules.legal_move(view, text)

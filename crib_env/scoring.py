@@ -1,4 +1,4 @@
-"""Itemised scores for people: the plain twin of the compiled totals, held to them by tests."""
+"""Itemised scores, for people to read. Tests check them against the compiled totals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -100,7 +100,7 @@ def score_play(cards: Cards) -> Score:
 
 
 def _tails(pile: tuple[Card, ...]) -> Iterator[tuple[Card, ...]]:
-    """The last two or more cards, the most first."""
+    """Yield each run of two or more cards at the end of a pile, the longest first."""
     return (pile[start:] for start in range(len(pile) - 1))
 
 

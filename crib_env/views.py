@@ -135,7 +135,7 @@ class SolitaireView:
     env: ClassVar[str]
 
     score: int
-    """So far."""
+    """The score so far."""
     target: int
     """The score that counts as a success."""
     deck: tuple[Card | None, ...]
@@ -298,10 +298,10 @@ def impossible(view: AnyView, cause: str) -> CribError:
 
 
 def as_given(view_class: type[_V]) -> Callable[..., _V]:
-    """A constructor for the library's own views, whose fields need no normalising.
+    """Return a fast constructor for views that the library makes, whose fields need no checking.
 
-    It also takes them by position, and is five times as quick as a frozen dataclass's: it fills
-    in a subclass that is not frozen, and then changes the object's class.
+    A frozen dataclass is slow to fill in. This fills a subclass that is not frozen and then changes
+    the object's class, which is five times as quick.
     """
 
     def freeze(view: object) -> None:

@@ -22,7 +22,7 @@ TORCH_ACTIVATIONS = {
     "GELU": "gelu",
 }
 _IDLE = {"Identity", "Flatten", "Dropout"}
-"""In play these pass on a batch of rows as it is."""
+"""The torch modules that change nothing when a network is only evaluated."""
 _SOFTMAXES = {"Softmax", "LogSoftmax"}
 _ANY_NETWORK = "crib_agents.from_policy takes any network, though it cannot be saved"
 
@@ -57,7 +57,8 @@ def from_weights(
     pairs = _pairs("layers", layers)
     if not pairs or any(weights.ndim != 2 or biases.ndim != 1 for weights, biases in pairs):
         raise CribError("each of layers must be a matrix of weights and then a vector of biases")
-    # No game has as many actions as inputs, so at most one of the two readings can fit.
+    # The weights may be stored either way round. No game has as many actions as inputs, so only one
+    # way fits.
     if not all(weights.shape[1] == len(biases) for weights, biases in pairs):
         if not all(len(weights) == len(biases) for weights, biases in pairs):
             shapes = ", ".join(f"{weights.shape} + {biases.shape}" for weights, biases in pairs)
@@ -146,7 +147,7 @@ def _agent(
 
 
 def _read_modules(modules: list[Any]) -> tuple[dict[str, Array], str]:
-    """An agent file's tensors, and its activation."""
+    """Convert torch modules to an agent file's tensors, and return those with the activation."""
     tensors: dict[str, Array] = {}
     activations, depth = [], 0
     for module in modules:
@@ -155,7 +156,8 @@ def _read_modules(modules: list[Any]) -> tuple[dict[str, Array], str]:
         if "Linear" in classes and f"{depth}.output_norm.eps" not in tensors:
             weights = _numbers(module.weight).T
             biases = np.zeros(weights.shape[1]) if module.bias is None else _numbers(module.bias)
-            if not awaits_layer:  # Two layers with nothing between them are one.
+            # Two linear layers with no activation between them are merged into one.
+            if not awaits_layer:
                 biases = tensors[f"{depth}.bias"] @ weights + biases
                 weights = tensors[f"{depth}.weight"] @ weights
             tensors |= {f"{depth}.weight": weights, f"{depth}.bias": biases}

@@ -33,11 +33,11 @@ class Dataset:
     """One row a step. Episodes are whole and follow one another."""
 
     observations: Array
-    """Before the action."""
+    """The observation before each action."""
     masks: Array
     """The actions that were legal."""
     actions: Array
-    """The one taken."""
+    """The action taken at each step."""
     rewards: Array
     """What the step paid."""
     episode_ends: Array
@@ -51,7 +51,7 @@ class Dataset:
         return len(self.actions)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a compressed .npz, which `numpy.load` also opens without pickle.
+        """Write the data set as a compressed .npz file, which `numpy.load` opens without pickle.
 
         Args:
             path: The file to write.
@@ -126,12 +126,16 @@ class Dataset:
         episodes = self._minari_episodes(self.final_observations)
         try:
             return minari.create_dataset_from_buffers(dataset_id, episodes, env, **about | details)
-        except BaseException:  # Half a data set would pass for a whole one.
+        # A partly written Minari data set would look like a whole one, so it is removed.
+        except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
     def _environment(self) -> Any:
-        """Its spec names the other players, but they are not loaded: a spec can run code."""
+        """Make the environment that Minari describes.
+
+        Its other players are named but never loaded, since a spec can run code.
+        """
         import gymnasium as gym
 
         rules = rules_class(self.metadata["env"])

@@ -27,7 +27,8 @@ from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.storage.files import errors_in
 
 Identity = dict[str, str | None]
-"""Digests of an agent's files by name, and of its play under `MOVES`. None is not checked."""
+"""Digests of an agent's files by name, and of its play under `MOVES`. A digest of None is skipped.
+"""
 
 MOVES, WEIGHTS = "moves", "weights"
 _BATCHED_ROUNDS, _OTHER_ROUNDS = 8, 5

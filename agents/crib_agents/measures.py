@@ -81,7 +81,7 @@ def expected_margin(
     *,
     progress: Progress | None = None,
 ) -> float:
-    """One agent's points pegged less another's, a deal, as the mean of both roles. It is exact.
+    """Return one agent's exact mean pegging margin over another, in points a deal, over both roles.
 
     Args:
         first: The agent or spec whose margin it is.
@@ -121,7 +121,8 @@ def solve(
 
     def report(gap: float) -> None:
         gaps.append(max(gap, tolerance))
-        if progress is not None:  # The work grows as the root of how far the gap has to fall.
+        # The iterations needed grow as the square root of the fall in exploitability.
+        if progress is not None:
             progress(round(100 * (tolerance / min(gaps)) ** 0.5), 100)
 
     with subject.game.threads() as run:
@@ -147,7 +148,8 @@ class Subject:
         self.likelihoods: Array = np.ones((2, HANDS))
         self._discarder: BatchPlayer | None = None
         if "discard" in rules.phases:
-            from crib_agents.expert.player import Expert  # Its tables serve only this game.
+            # Imported only here, since the pegging game does not need the expert's tables.
+            from crib_agents.expert.player import Expert
 
             self._discarder = expert = Expert(goal="points")
             self.likelihoods = expert.tables.keep_distribution.keeps
@@ -171,7 +173,7 @@ class Subject:
     def strategies(
         self, seatings: Sequence[tuple[Spec, Spec]], progress: Progress | None
     ) -> Iterator[tuple[Array, int]]:
-        """For each pone and dealer in turn, their strategy and the positions asked for it."""
+        """Yield a strategy for each (pone, dealer) pair, and the number of positions asked."""
         size = self.game.tree.decisive_size
         by_role = [Decisions(self.game, size, [role]) for role in (PONE, DEALER)]
         done, total = 0, len(seatings) * sum(map(len, by_role))
@@ -191,7 +193,10 @@ class Subject:
     def _fill(
         self, strategy: Array, decisions: Decisions, spec: Spec
     ) -> Generator[tuple[int, int], None, None]:
-        """`Decisions.fill` with an agent's answers. An error between steps is not the agent's."""
+        """Fill a strategy with an agent's answers.
+
+        Only errors raised while it answers are blamed on it.
+        """
         with _faults_of(spec, agent := self._agents[id(spec)]):
             ask = asker(agent, self.rules, self.game.tree.nodes)
             with self.game.threads(ask.is_thread_safe) as run:

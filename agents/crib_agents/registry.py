@@ -32,7 +32,10 @@ def ppo(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
 
 
 def nash(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
-    """The self-play learner's agent. It is meant to mix, so it samples unless told not to."""
+    """Load the self-play agent.
+
+    It has a mixed strategy, so it samples its moves unless told not to.
+    """
     return _shipped("nash", env, "crib train --recipe nash", {"sample": 1} | options)
 
 

@@ -23,7 +23,7 @@ class Option:
     move: Hand
     kept: Hand
     advice: Any
-    """The expert's, for the same move with suits."""
+    """The expert's `Advice` for this move, once its cards have been given suits."""
     least: int | None = None
     """For a discard, the lowest count of the hand kept, over every starter."""
     greatest: int | None = None
@@ -74,7 +74,10 @@ def notes(position: Position) -> list[str]:
 
 
 def _discards(position: Position, expert: Any) -> Iterator[Option]:
-    """No one choice of suits keeps a flush out of every discard, so each has its own."""
+    """Yield each discard with the expert's advice.
+
+    No single choice of suits keeps a flush out of every discard, so each gets suits of its own.
+    """
     given = [position.as_given[card] for card in position.view.hand]
     advice: dict[Hand, dict[Hand, Any]] = {}
     for thrown, kept in _splits(given).items():

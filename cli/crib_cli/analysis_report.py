@@ -26,7 +26,8 @@ def show_agent(spec: str, analysis: Analysis) -> None:
     _losses(out, analysis.losses, analysis.deals, episode, analysis.judge)
     for decision in _costliest(out, analysis.worst):
         _say(out, phrase(f"{episode.capitalize()} {decision.game}, ", describe(decision)))
-        if isinstance(decision.view, GridView | SquaresView):  # No record will show the places.
+        # These games are not recorded, so row and column numbers would mean nothing to the reader.
+        if isinstance(decision.view, GridView | SquaresView):
             out.print(styled(out, marked_text(decision.view)), end="\n\n")
     if analysis.unmeasured:
         out.print()
@@ -96,7 +97,7 @@ def _losses(out: Console, losses: Sequence[Loss], episodes: int, episode: str, j
 
 
 def _costliest(out: Console, worst: Iterable[Decision]) -> Iterator[Decision]:
-    """Those to list, with their headings printed on the way."""
+    """Yield the decisions to list, printing a heading before each group."""
     for unit, decisions in by_unit(worst):
         out.print(f"\nThe costliest choices, in {unit}:")
         yield from decisions

@@ -56,7 +56,8 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
         )
     if len(starter) != 1 or len(thrown) != 2:
         raise CribError("advice on pegging needs --starter CARD and the two cards --thrown")
-    # Only a card with its suit is surely the one in the hand, or surely another.
+    # A card given by rank alone might be the one in the hand or another, so only suited cards are
+    # sure.
     rest = [card for card in played if not (card.suit and card in hand)]
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
@@ -65,7 +66,7 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
     if len(hand) + len(distinct) > 8 or len(played) > 8:
         raise CribError(f"{spell(hand)} and those --played are more than the eight cards kept")
 
-    # The rules are left to say who laid what.
+    # Whose each card was is not given, so we try each possibility against the rules.
     found, faults = {}, {}
     for held, laid, own in _ownerships(hand, played):
         try:
@@ -86,7 +87,10 @@ def _may_be(card: Card, other: Card) -> bool:
 
 
 def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[int, ...]]]:
-    """Each guess at the cards still held, those played, and the places there of one's own."""
+    """Yield each way to decide which played cards were one's own.
+
+    Each is the cards still held, the cards played, and the indices among those of one's own.
+    """
     surely = tuple(at for at, card in enumerate(played) if card.suit and card in hand)
     unlaid = tuple(card for card in hand if not (card.suit and card in played))
     others = [at for at in range(len(played)) if at not in surely]
@@ -134,7 +138,7 @@ def _deal(kept: Hand, thrown: Hand, theirs: Hand, starter: Hand, dealer: bool) -
 
 
 def _lay(game: Game, laid: Sequence[Card], played: Hand) -> View:
-    """`played` is `laid` as the person gave it."""
+    """Play the cards `laid` in the game. `played` has the same cards as the person wrote them."""
     if len(played) == 8:
         raise CribError("all eight cards are played, so there is nothing left to choose")
     for number, (card, given) in enumerate(zip(laid, played, strict=True), 1):

@@ -22,14 +22,14 @@ def suitings(cards: Sequence[Card], taken: Collection[Card] = ()) -> Iterator[Ha
 def with_suits(
     cards: Sequence[Card], cost: Callable[[Hand], int], taken: Collection[Card] = ()
 ) -> Hand:
-    """The first of the `suitings` that costs 0, or else the cheapest."""
+    """Return the first choice of suits that costs 0, or else the cheapest."""
     return next((suited for suited in suitings(cards, taken) if not cost(suited)), None) or min(
         suitings(cards, taken), key=cost
     )
 
 
 def is_flush(cards: Sequence[Card]) -> bool:
-    """Of a hand, or of those of its cards that are known."""
+    """Return whether the known cards of a hand all have one suit."""
     return len(cards) > 1 and len({card.suit for card in cards}) == 1
 
 
@@ -40,7 +40,7 @@ def has_nobs(cards: Sequence[Card], starter: Sequence[Card]) -> bool:
 def scoring_least(
     hands: Sequence[Sequence[Card]], starter: Sequence[Card] = ()
 ) -> tuple[list[Hand], Hand]:
-    """The hands and the starter with no flush and no nobs, but those that they cannot escape."""
+    """Give suits to the hands and starter, avoiding any flush or nobs that can be avoided."""
 
     def cost(hand: Hand, turned: Hand) -> int:
         return (
@@ -59,9 +59,9 @@ def scoring_least(
 
 
 def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand]:
-    """A discard with no flush in the hand, and none to come in the crib.
+    """Give suits to a discard, so that neither the hand nor the crib can make a flush.
 
-    Where it can be arranged, `with_jack` of the other five cards have the suit of each jack.
+    If possible, exactly `with_jack` of the other five cards share each jack's suit.
     """
 
     def cost(cards: Hand) -> int:

@@ -70,7 +70,8 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
     def move(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        bar.start()  # Only now, so that a mistake found before any work stays one line.
+        # The bar starts only now, so that an error found before any work is printed alone.
+        bar.start()
 
     try:
         yield move

@@ -10,11 +10,11 @@ from crib_env.rendering.marks import phrase
 from crib_env.views import Move, View
 
 SHOWN = 3
-"""Moves in a hint, and choices in a review."""
+"""The number of moves that a hint lists, and of choices that a review lists."""
 
 
 def name(move: Move) -> Text:
-    """A place takes a comma, to stand apart from the numbers round it."""
+    """Spell a move. A place gets a comma, so that it stands apart from the numbers round it."""
     return phrase(f"{move[0]},{move[1]}" if isinstance(move[0], int) else move)
 
 
@@ -35,12 +35,12 @@ def unit(decision: Decision) -> str:
 
 
 def is_costly(decision: Decision) -> bool:
-    """Whether the cost is more than rounds to nothing."""
+    """Return whether a decision's cost is large enough not to be printed as zero."""
     return cost(decision) != amount(0, decision.win_loss is not None)
 
 
 def by_unit(decisions: Iterable[Decision]) -> Iterator[tuple[str, Iterable[Decision]]]:
-    """The costly ones among them, under the unit of their costs."""
+    """Group the costly decisions by the unit of their cost: points, or chance of winning."""
     return groupby(filter(is_costly, decisions), unit)
 
 
@@ -67,7 +67,10 @@ def describe(decision: Decision) -> Text:
 
 
 def beside_move(decision: Decision, show_cards: bool) -> Text:
-    """For a replay. Without `show_cards` it names no move, as that would show a hidden hand."""
+    """Describe a choice for a replay.
+
+    Without `show_cards` it names no move, which would show a hand.
+    """
     verdict = f"That cost {cost(decision)}" if is_costly(decision) else "That lost nothing"
     if not show_cards:
         return Text(f"{verdict}.")

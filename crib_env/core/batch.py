@@ -19,7 +19,7 @@ from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUB
 CHUNK = 64
 """The rows that a thread takes at a time."""
 _HOT_BYTES = 1024
-"""Any game's state has its log, which a step seldom touches, after about so many."""
+"""The bytes at the start of a state that most steps use. The event log comes after them."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Loops:
 
 @cache
 def loops(rules: ModuleType) -> Loops:
-    """The loops for one game. Closing over a module, unlike a function, keeps the disk cache."""
+    """Compile the loops for one game. They close over its module, which Numba can cache on disk."""
 
     def compiled(function: Any) -> Any:
         function.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_{function.__name__}"
@@ -60,7 +60,8 @@ def loops(rules: ModuleType) -> Loops:
                 if popcount(legal) != 1:
                     return False
                 move = lowest_bit(legal)
-            elif player >= FIRST_AGENT or game.logging:  # The log has room for one move.
+            # The event log holds one move, so Python must empty it after each.
+            elif player >= FIRST_AGENT or game.logging:
                 return True
             else:
                 move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
@@ -146,7 +147,7 @@ def loops(rules: ModuleType) -> Loops:
 
 @kernel
 def seed_rows(games: Array, rows: Array, key: int, indices: Array) -> None:
-    """Give each row the stream with its index."""
+    """Seed each row with the random stream that its entry in `indices` numbers."""
     for k in range(len(rows)):
         games[rows[k]].stream = derive(key, indices[k])
         games[rows[k]].started = 0
@@ -174,7 +175,7 @@ def take_next_keys(games: Array, rows: Array, lineups: Array) -> None:
 
 @kernel
 def check_moves(rows: Array, moves: Array, masks: Array, ended: Array) -> tuple[int, int]:
-    """Put START for the rows that have ended. Counts those, and the moves that are not legal."""
+    """Replace the moves of ended rows by START. Count those, and the illegal moves."""
     starts = illegal = 0
     for k in range(len(rows)):
         if ended[rows[k]]:
@@ -216,7 +217,8 @@ def players_to_move(games: Array, rows: Array) -> Array:
 @kernel
 def _random_action(game: Struct, legal: int) -> int:
     place = below(next_random(game), popcount(legal))
-    return place if legal & (legal + 1) == 0 else nth(legal, place)  # Discards have no gaps.
+    # Legal discards are the lowest bits with no gaps, so they need no search.
+    return place if legal & (legal + 1) == 0 else nth(legal, place)
 
 
 @kernel

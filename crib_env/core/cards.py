@@ -15,7 +15,7 @@ NO_CARD = -1
 JACK_RANK_INDEX = 10
 FULL_DECK_BITS = (1 << 52) - 1
 CLUBS = FULL_DECK_BITS // 15
-"""Shift left by a suit for that suit's thirteen cards."""
+"""The set of all clubs. Shifted left by a suit's number, it is the set of that suit."""
 THROWS = np.array([1 << first | 1 << second for first, second in combinations(range(6), 2)])
 """For each discard, the places in the sorted hand that it takes."""
 CARD_WIDTH = 17
@@ -41,7 +41,7 @@ def lowest_bit(context: Any, cards: Any) -> Any:
 @kernel
 def nth(cards: int, place: int) -> int:
     """The card at `place` in sorted order."""
-    # A processor cannot guess how long a loop runs, so the four places of a hand take no branch.
+    # Mispredicted loops are slow, so the first four places are found without a branch.
     for passed in range(3):
         cards &= cards - (passed < place)
     for _ in range(3, place):
@@ -94,7 +94,7 @@ def throw_count(hand: int) -> int:
 
 @kernel
 def put_card(out: Array, at: int, card: int) -> None:
-    # An unsigned index saves the test for one that counts from the end.
+    # With an unsigned index, Numba skips its check for negative indices.
     out[np.uint64(at + (card >> 2))] = out[np.uint64(at + 13 + (card & 3))] = 1
 
 
@@ -115,7 +115,7 @@ def put_set(out: Array, at: int, cards: int) -> None:
 
 @kernel
 def put_flags(out: Array, at: int, count: int, bits: int) -> None:
-    """A flag for each of the lowest `count` bits, which are eight or more."""
+    """Write the lowest `count` bits as entries of 0 or 1. `count` must be at least 8."""
     for first in range(0, count - 8, 8):
         put_eight_flags(out, at + first, bits >> first)
     put_eight_flags(out, at + count - 8, bits >> count - 8)

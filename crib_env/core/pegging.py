@@ -90,7 +90,10 @@ def reply_total(pile: int, count: int, unseen: int) -> int:
 
 @kernel
 def _may_pair_or_run(pile: int) -> int:
-    """A bit for each rank that could: the latest, and those among or next to close last cards."""
+    """Return a bit for each rank that might make a pair or a run on this pile.
+
+    It may include extras.
+    """
     found = ranks = 1 << (pile & 15)
     for length in range(3, 8):
         pile >>= 4

@@ -48,7 +48,7 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 @kernel
 def next_random(game: Struct) -> int:
     """A fresh key from the private stream of the seat to move."""
-    # The record holds the key one draw ahead, so that no move waits for the hashing.
+    # The state holds the next key already hashed, so the move does not wait for the hash.
     seat = game.to_move
     key = game.rng_state[seat]
     game.rng_state[seat] = derive(key, 0)

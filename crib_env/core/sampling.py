@@ -12,7 +12,7 @@ from crib_env.core.rng import derive
 def sampler(
     resample: Callable[[Struct, int, int], None],
 ) -> Callable[[Array, int, int, int], None]:
-    """The loop over a game's own way to draw its hidden cards."""
+    """Compile a loop that redraws the hidden cards of many games, by one game's own `resample`."""
 
     def resample_all(games: Array, seat: int, key: int, first: int) -> None:
         """Make each game the key's next draw, from the number `first`, with its players' luck."""

@@ -51,7 +51,8 @@ def shape_of(cards: int) -> int:
 
 def _count_ranks(held: Array) -> Array:
     """Fifteens, pairs and runs in many hands, given as the number held of each rank (rows)."""
-    ways = np.zeros((16, held.shape[1]), np.int8)  # Of making each total up to fifteen.
+    # The number of ways to make each total up to fifteen.
+    ways = np.zeros((16, held.shape[1]), np.int8)
     ways[0] = 1
     points, run_length, run_ways = np.zeros_like(ways[:3])
     run_ways += 1
@@ -67,7 +68,7 @@ def _count_ranks(held: Array) -> Array:
 
 
 def _with_each_rank(shapes: Array, ranks: int) -> Array:
-    """How many of each rank (rows) are in each shape with each of the first ranks added."""
+    """Add each of the first `ranks` ranks to each shape, and count each rank (rows)."""
     every_rank = np.arange(13)[:, None, None]
     held = (shapes == every_rank).sum(axis=2, dtype=np.int8, keepdims=True)
     return (held + (np.arange(ranks) == every_rank)).reshape(13, -1)
@@ -85,13 +86,13 @@ def _find_shapes(held: Array) -> Array:
 RANK_POINTS = _count_ranks(_with_each_rank(SHAPE_RANKS, 14)).reshape(SHAPES, 14)
 """Fifteens, pairs and runs by shape and the starter's rank, or NO_RANK."""
 GROWN = _find_shapes(_with_each_rank(SHAPE_RANKS[: SHAPE_STARTS[4]], 13)).reshape(-1, 13)
-"""The shape that one more rank makes of a shape of up to three."""
+"""By [shape of up to three cards, rank]: the shape that adding the rank makes."""
 
 # Word w of a shape has its points with ranks w + 12, w + 8, w + 4 and w, in sixteen bits each.
 _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(SHAPES, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
 )
-# A crib's five ranks: the pair thrown, by any three more.
+# Crib points by the pair of ranks thrown and the three other ranks.
 _PAIRS, _TRIPLES = slice(*SHAPE_STARTS[2:4]), slice(*SHAPE_STARTS[3:5])
 _third, _fourth, _fifth = SHAPE_RANKS[_TRIPLES, :3].T
 CRIB_POINTS = RANK_POINTS[GROWN[GROWN[_PAIRS][:, _third], _fourth], _fifth].copy(order="C")
@@ -104,7 +105,7 @@ def is_suited(cards: int) -> bool:
 
 @kernel
 def score_hand(cards: int, starter: int, crib: bool) -> int:
-    """Up to four cards with a starter, or with NO_CARD."""
+    """Return the points of up to four cards with a starter, which may be NO_CARD."""
     points = integer(RANK_POINTS[shape_of(cards), NO_RANK if starter == NO_CARD else starter >> 2])
     if popcount(cards) == 4 and is_suited(cards):
         if starter != NO_CARD and starter & 3 == lowest_bit(cards) & 3:
@@ -127,8 +128,9 @@ def nobs_total(cards: int, unseen: int) -> int:
 def _rank_total(shape: int, unseen: int) -> int:
     """The sum of a shape's RANK_POINTS over every starter in `unseen`."""
     pairs = unseen - (unseen >> 1 & 5 * CLUBS)
-    counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)  # Of each rank, in its four bits.
-    # As in long multiplication, the top sixteen bits gather each of four ranks' count times points.
+    # The number of unseen cards of each rank, in four bits each.
+    counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)
+    # One multiplication makes a dot product of four 16-bit lanes, in its top sixteen bits.
     total = 0
     for word in range(4):
         total += _PACKED_POINTS[np.uint64(shape), word] * (counts >> 4 * word & 0x000F000F000F000F)

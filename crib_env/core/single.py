@@ -1,4 +1,4 @@
-"""One game, moved and read from Python, where a call costs more than the move that it makes."""
+"""Steps and reads one game in as few calls as possible, since a call costs more than a move."""
 
 import struct
 from collections.abc import Callable
@@ -16,12 +16,12 @@ from crib_env.core.state import START
 
 Mover = Callable[[Array, int], tuple[int, int, int]]
 LOOK = -9
-"""In place of a move: change nothing."""
+"""A move code that changes nothing, and only reads the position."""
 
 
 @cache
 def mover(rules: ModuleType, choices: Callable[[Struct], int]) -> Mover:
-    """The step of a batch of one, which answers in one call all that the next move needs."""
+    """Compile a step for one game, which also returns all that Python needs for the next move."""
     event_bytes = rules.STATE["events"].itemsize // rules.STATE["events"].shape[0]
 
     def move(games: Array, code: int) -> tuple[int, int, int]:
@@ -42,9 +42,9 @@ def mover(rules: ModuleType, choices: Callable[[Struct], int]) -> Mover:
 def field_reader(
     state: np.dtype[np.void], *wanted: tuple[str, int | slice]
 ) -> Callable[[Struct], tuple[Any, ...]]:
-    """Reads many fields of a game, as Python numbers, in the time that NumPy takes over two.
+    """Return a function that reads many fields of a game at once, far faster than NumPy does.
 
-    Each is wanted by its name and an index or slice of its flattened items; 0 for a scalar.
+    Each field is given as its name and an index or slice of its flattened items, or 0 for a scalar.
     """
     assert state.fields is not None
     layout, end, n_items, items = "@", 0, 0, {}

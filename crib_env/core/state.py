@@ -10,7 +10,7 @@ import numpy as np
 # step stops: CALLER is an environment's learner, and ids from FIRST_AGENT are the seating's.
 CALLER, RANDOM, GREEDY, HEURISTIC, FIRST_AGENT = -1, 0, 1, 2, 3
 
-# Orders that may stand in place of a move.
+# Special codes that can be given in place of a move.
 START, FORFEIT, SUBSTITUTE = -1, -2, -3
 
 Shapes = dict[str, tuple[int, ...]]
@@ -25,7 +25,7 @@ def state_type(fields: list[Any]) -> np.dtype[np.void]:
         ("serial", "i8"),  # Games started at all, so that no agent mistakes one for another.
         ("key", "i8"),  # The key of the present game.
         ("rng_state", "i8", (4,)),  # Each seat's private random stream.
-        ("seated", "i8", (4, 2)),  # Who answers, by seat and phase.
+        ("seated", "i8", (4, 2)),  # The player id for each seat and phase.
         ("observer", "i8"),  # The seat that the caller plays now, or played last.
         ("skip_forced", "i8"),  # Moves with no choice are made for the caller.
         ("expected", "i8"),  # `returns` have the starter's luck averaged out.

@@ -31,7 +31,7 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def render(rules: Rules, view: Any, mode: str | None) -> Any:
-    """Drawn from a view, so that no frame can show a hidden card. "human" needs no display."""
+    """Render a view, so that no frame can show a hidden card. The mode "human" only prints text."""
     if mode is None:
         modes = ", ".join(RENDER_MODES)
         warnings.warn(f"nothing is rendered; pass render_mode, one of {modes}", stacklevel=3)

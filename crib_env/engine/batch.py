@@ -27,10 +27,10 @@ class GameBatch:
         self.rows = np.arange(n)
         self.seating = Seating(rules)
         self.lineups = np.empty((0, 4, 2), np.int64)
-        """If there are any, each new game draws its `seated` from them."""
+        """The possible seatings. If there are any, each new game draws one."""
         self._step = rules.loops.step
         self.set_ups: dict[int, SetUp] = {}
-        """By row, those that `step` still has to follow."""
+        """For each row, the fixed start, such as given deals, that `step` still has to apply."""
 
     def seed(
         self,
@@ -101,7 +101,7 @@ class GameBatch:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        # An unpickled dtype is equal to ours but not the same, and Numba would look it up slowly.
+        # An unpickled dtype is a new object, which Numba looks up slowly, so ours is put back.
         self.games = self.games.copy().view(self.rules.core.STATE)
         self.rows = np.arange(len(self.games))
         self._step = self.rules.loops.step

@@ -1,4 +1,4 @@
-"""A batch of episodes for one learner: all of an environment but the library it answers to."""
+"""A batch of episodes for one learner. Each RL library's environment is a thin adapter over it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import fields
@@ -33,14 +33,15 @@ MAX_BATCH = 1 << 20
 _COMMON = ("observation", "illegal_action", "reward", "skip_forced", "num_threads")
 _SEATING = ("opponent", "partner", "phase", "delegate")
 SELF = "self"
-"""As the opponent: the caller plays every seat."""
+"""The value of `opponent` with which the caller plays every seat."""
 _MAX_SKIPS = 1000
-_ROWS_A_THREAD = 256  # With fewer, waking a thread takes longer than it saves.
-_FLOAT32 = np.dtype(np.float32)  # Quicker to allocate by than the scalar type.
+_ROWS_A_THREAD = 256  # With fewer rows, waking a thread takes longer than it saves.
+# NumPy allocates faster from a dtype than from the type np.float32.
+_FLOAT32 = np.dtype(np.float32)
 
 
 class UnexpectedArgument(CribError, TypeError):
-    """Libraries such as TorchRL offer arguments, and know a refusal by Python's own words."""
+    """An unknown argument. TorchRL probes for arguments, and expects Python's own wording."""
 
 
 class Episodes:
@@ -95,9 +96,9 @@ class Episodes:
         self.observers = np.zeros(n, np.int64)
         """By row, the seat whose observation it shows."""
         self.returns = np.zeros((n, self.rules.seats if every_seat else 1))
-        """By row and the learner's seat, all that has been paid in this game."""
+        """The rewards so far in the present game, by row and by the learner's seat."""
         self.rewards = np.zeros_like(self.returns)
-        """Likewise, what `step` last paid."""
+        """The rewards of the last step, by row and by the learner's seat."""
         self.running = False
         self._movers_rewards = np.zeros(n)
         self._rows_taken = np.zeros(1, np.int64)
@@ -135,7 +136,7 @@ class Episodes:
             other = 1 - self.rules.phases.index(check_choice("phase", phase, self.rules.phases))
             spec = "heuristic" if delegate is None else delegate
             agent = resolve(spec, self.rules)
-            # An export needs the network that played, whatever has become of its file.
+            # Keep the loaded network for `crib export`, in case its file changes later.
             self.phase, self.delegate = phase, agent if isinstance(agent, NetworkAgent) else spec
             self._lineup[0, other] = self.batch.seating.register(agent)
         elif delegate is not None:
@@ -181,7 +182,8 @@ class Episodes:
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._check_out(observations)
-        # A state holds one deal ahead, and with both of these a deal may pass without a step.
+        # A state stores only the next fixed deal, and with these options a deal can pass within one
+        # step.
         if self.phase == "peg" and self.skips_forced and len(getattr(set_up, "deals", ())) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # With a phase delegated or forced moves skipped, a game may hold no decision.
@@ -264,11 +266,12 @@ class Episodes:
         return shown | {"games": self.batch.games.view(np.uint8), "returns": self.returns}
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the cached properties, which hold compiled code and views of arrays."""
+        """Leave out the cached properties, whose compiled code and views cannot be pickled."""
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def _play(self, rows: Array, moves: Array, observations: Array) -> None:
-        self.running = False  # Stays so if an opponent fails, which leaves a game half stepped.
+        # If an opponent raises, a game is left half stepped, and this stays False.
+        self.running = False
         self._observations = observations
         self.batch.step(rows, moves, self._step_rows)
         self.running, self._observations = True, None
@@ -298,7 +301,10 @@ class Episodes:
         return out
 
     def _replace_illegal(self, rows: Array, actions: Array, moves: Array) -> Array:
-        """Put orders in place of the illegal moves, or raise. Returns their rows."""
+        """Replace each illegal move by SUBSTITUTE or FORFEIT, or raise.
+
+        Return the rows that had one.
+        """
         live = np.flatnonzero(~self.ended[rows])
         for extreme in (actions[live].min(), actions[live].max()):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)

@@ -18,7 +18,7 @@ _ADVICE = {
 
 
 class IllegalActionRule:
-    """Applies `illegal_action`. None is "substitute" with a warning: nobody asked for it."""
+    """Applies `illegal_action`. The default, None, substitutes a legal action and warns once."""
 
     def __init__(self, illegal_action: str | None) -> None:
         choices = "substitute", "forfeit", "raise"

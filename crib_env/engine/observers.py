@@ -9,14 +9,16 @@ from crib_env.players.view_player import ViewChooser, ViewPlayer
 
 
 class Observers:
-    """Once a player that may observe has joined, the batch's games log their events.
+    """Delivers events to the players that observe. Logging starts when the first such player joins.
 
-    A state has room for those of one move, so its compiled step then stops for a baseline too.
+    A state's log holds only one move. So from then on the compiled step stops after every move,
+    even a baseline's.
     """
 
     def __init__(self) -> None:
         self.present = False
-        """It stays so, since games under way go on logging."""
+        """Whether any observer has joined. It is never reset, since games under way go on logging.
+        """
         self._choosers: dict[int, ViewChooser] = {}
 
     def add(self, agent_id: int, player: Player, chooser: Chooser) -> None:
@@ -43,7 +45,7 @@ class Observers:
         for row in rows[games["over"][rows] != 0].tolist():
             game = games[row]
             for seat, ids in enumerate(game["seated"].tolist()):
-                # One that has forfeited may be in no state to be shown anything.
+                # A player that has forfeited may be broken, so it is shown no more events.
                 for agent_id in () if game["forfeited"] >> seat & 1 else dict.fromkeys(ids):
                     if agent_id in self._choosers:
                         try:

@@ -33,7 +33,9 @@ class OneEpisode(Episodes):
 
     @cached_property
     def _bound(self) -> tuple[Any, ...]:
-        """The loop with all its arguments, and views of those. Memoryviews index quickest."""
+        """Return the compiled loop, its arguments, and memoryviews of them, which index faster than
+        NumPy.
+        """
         loop, outputs = self._compiled_step
         inputs = self.batch.games, self.batch.rows, self._move, self._observation
         scalars = self._move, self._rows_taken, self.masks[0], self._movers_rewards, self.ended

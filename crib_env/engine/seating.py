@@ -94,7 +94,8 @@ class Seating:
         """An agent's move codes for the seats to move in some rows, without making the moves."""
         player, choose = self._agents[agent_id]
         if player.batched and len(rows) > 1:
-            with suppress(*_FAULTS):  # Asking row by row then finds the game at fault.
+            # The batch call failed, so ask row by row to find which game caused it.
+            with suppress(*_FAULTS):
                 return choose(games, rows)
         moves = np.empty(len(rows), np.int64)
         for k in range(len(rows)):

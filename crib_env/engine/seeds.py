@@ -6,7 +6,7 @@ from crib_env.checks import check_int
 from crib_env.core.rng import derive
 
 STREAMS = ("play", "selection", "tournament", "tables", "analysis")
-"""One seed gives unrelated games to each purpose. The order is part of every seed's meaning."""
+"""The purposes that get unrelated deals from one seed. Reordering them would change every game."""
 
 
 def read_seed(seed: int | None) -> int:

@@ -14,7 +14,9 @@ class Threads:
     def __init__(self, count: int) -> None:
         self._count = count
         self._pools: dict[int, ThreadPoolExecutor] = {}
-        """By process id, since a forked process has none of its parent's threads."""
+        """A thread pool for each process id, since a forked process has none of its parent's
+        threads.
+        """
 
     def call(self, threads: int, function: Callable[..., int], *arguments: Any) -> int:
         """Sum the results of a function that shares its work out among any number of callers."""
@@ -24,7 +26,7 @@ class Threads:
         try:
             total = function(*arguments)
         finally:
-            # On a busy machine a thread may not have begun, and now it has nothing to do.
+            # A helper that has not started yet is cancelled, since all the work is already done.
             results = [other.result() for other in others if not other.cancel()]
         return total + sum(results)
 

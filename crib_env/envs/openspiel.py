@@ -89,7 +89,10 @@ class PeggingGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class _State(pyspiel.State):  # type: ignore[misc]
-    """OpenSpiel copies a state at each step, so this holds only the history, as text."""
+    """An OpenSpiel state.
+
+    It holds only the history as text, since OpenSpiel copies it at each step.
+    """
 
     def __init__(self, game: PeggingGame) -> None:
         super().__init__(game)
@@ -157,7 +160,8 @@ class _Position(NamedTuple):
     """What both players have seen."""
 
 
-@lru_cache(1 << 15)  # Solvers go over the same tree again and again, and three ranks fit whole.
+# Solvers revisit the same states. This cache is large enough for all of a three-rank game.
+@lru_cache(1 << 15)
 def _position(ranks: str, dealt: str, laid: str) -> _Position:
     rules = _rules_of(ranks)
     if laid:
@@ -226,8 +230,10 @@ def _chances(policy: Any, ranks: str, observations: Array, masks: Array) -> Arra
 
 
 def _state_of(game: PeggingGame, observation: Array) -> _State:
-    """A state that gives the mover this observation. Its other cards are the highest left, which
-    any go allows."""
+    """Return a state in which the mover has this observation.
+
+    The opponent is given the highest cards left, since those are consistent with any go.
+    """
     state = game.new_initial_state()
     parts = _rules_of(state.ranks).slices("raw")
     role, plays = int(observation[parts["dealer"]][0]), observation[parts["plays"]].reshape(8, -1)
@@ -257,7 +263,7 @@ def _game_of(ranks: str) -> PeggingGame:
 
 @cache
 def _hands(ranks: str) -> tuple[str, ...]:
-    """Chance's actions are places in this."""
+    """List all possible hands. A chance action is an index into this list."""
     return tuple(map("".join, combinations_with_replacement(ranks, 4)))
 
 

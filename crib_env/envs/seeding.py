@@ -9,10 +9,10 @@ from crib_env.checks import CribError, brief, check_int
 
 
 class Seeding:
-    """A seed's games are the same in every release, so they cannot come from NumPy's generator.
+    """Connects Gymnasium's `np_random` to the cards, which come from our own generator.
 
-    They go on for as long as `np_random` is the generator that the seed made. Under any other,
-    each reset draws its seed from `np_random`.
+    While `np_random` is the generator that `reset(seed=...)` made, that seed's games go on in
+    order. If the user sets another generator, each reset draws a new seed from it.
     """
 
     _np_random: np.random.Generator | None

@@ -62,7 +62,8 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         set_up = None
         if options is not None:
             options = check_options(options)
-            options.pop("minari_autoseed", None)  # Minari's recorder hands its own option on.
+            # Minari's recorder passes an option of its own to reset.
+            options.pop("minari_autoseed", None)
             set_up = self.episodes.rules.read_options(options)
         observation = self.episodes.reset(self._seed_for_reset(seed), set_up)[0]
         if self.render_mode == "human":
@@ -100,7 +101,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         return require_reset(self.episodes).hidden_states()[0]
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Acts from the next game."""
+        """Change the opponent, starting with the next game."""
         self.episodes.set_opponent(opponent)
 
     def render(self) -> Any:

@@ -53,7 +53,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
     """
 
     metadata = METADATA
-    is_async = False  # Tianshou asks.
+    is_async = False  # Tianshou reads this attribute.
 
     def __init__(
         self,
@@ -160,7 +160,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         return require_reset(self.episodes).view(row)
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Acts from each row's next game."""
+        """Change the opponent, starting with each row's next game."""
         self.episodes.set_opponent(opponent)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:

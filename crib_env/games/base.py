@@ -50,7 +50,7 @@ class Rules(ABC):
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
 
-    if TYPE_CHECKING:  # A field of each game that has a choice of it.
+    if TYPE_CHECKING:  # A game in which this can vary has it as a dataclass field.
         target: int
 
     @property
@@ -73,7 +73,7 @@ class Rules(ABC):
 
     @property
     def rule_arguments(self) -> dict[str, Any]:
-        """The arguments that change the game itself, without those that only shape its training."""
+        """The arguments that change the game itself, and not those that only shape training."""
         return {k: v for k, v in self.arguments.items() if k not in _ONLY_FOR_TRAINING}
 
     @property
@@ -135,7 +135,7 @@ class Rules(ABC):
 
     @abstractmethod
     def reveal(self, game: Struct) -> Any:
-        """What `Game.state` gives."""
+        """Return all the cards of a game, hidden ones included, for `Game.state`."""
 
     @abstractmethod
     def hidden_states(self, games: Array) -> Array:
@@ -150,11 +150,13 @@ class Rules(ABC):
     # From a view back to a state
 
     def replay(self, view: Any, with_moves: bool = True) -> tuple[Array, EventLog]:
-        """A batch of one that gives the view, with some cards in the hidden places, and its log.
+        """Rebuild a game that gives this view, with arbitrary hidden cards.
 
-        Compiled code checks nothing, and anyone can make a view. So this plays up to it, one legal
-        move at a time, and refuses it unless every field comes out the same: every field but
-        `legal_moves`, without `with_moves`.
+        Return it and its event log.
+
+        Compiled code checks nothing, and a user can build any view. So the game is replayed one
+        legal move at a time, and the view is refused unless every field matches. `legal_moves` is
+        compared only if `with_moves` is set.
         """
         set_up, codes = self._history(view)
         games, log, move = self.new_states(1), self.new_log(), self.mover
@@ -183,7 +185,7 @@ class Rules(ABC):
         return games
 
     _out_of_order: ClassVar[str]
-    """Why a view is refused whose moves cannot all be made."""
+    """The error message for a view whose moves cannot all be made."""
 
     @abstractmethod
     def _history(self, view: Any) -> tuple["SetUp", Sequence[int]]:
@@ -205,7 +207,10 @@ class Rules(ABC):
         """A kernel that draws afresh all that `seat` cannot see, uniformly among what agrees."""
 
     def draw(self, games: Array, seat: int, key: int, first: int = 0) -> None:
-        """Resample each game for a seat. They become the key's draws from the number `first`."""
+        """Redraw the cards that a seat cannot see.
+
+        Game k gets draw number `first` + k from the key.
+        """
         sampler(self.resample)(games, seat, key, first)
 
     def end_with_deal(self, games: Array) -> None:  # noqa: B027
@@ -314,7 +319,9 @@ class Rules(ABC):
         return codes
 
     def move_keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        """For legal moves about to be made, numbers that `move_of_key` reads without the games."""
+        """Encode moves that are about to be made, so that `move_of_key` can decode them without the
+        game.
+        """
         return codes
 
     @abstractmethod
@@ -340,17 +347,20 @@ class Rules(ABC):
 
 
 def seat_of(view: Any) -> int:
-    """Whose view it is. A solitaire's names no seat."""
+    """Return the seat that a view belongs to. A solitaire's view has no such field, and gives 0."""
     return getattr(view, "seat", 0)
 
 
 class SetUp(ABC):
-    """A checked start for one game. It holds nothing of a game, so one can serve many."""
+    """A validated start for a game, such as fixed scores.
+
+    It is immutable, so many games can share it.
+    """
 
     @abstractmethod
     def apply(self, game: Struct) -> None:
         """Write the start into a state that is about to begin a game."""
 
     def follow(self, game: Struct) -> bool:
-        """Called after every step. Returns whether there is more to do in this game."""
+        """Apply any part of the set-up that is due after a step. Return whether more remain."""
         return False

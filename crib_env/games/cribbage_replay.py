@@ -16,7 +16,7 @@ _GO_COUNTS = (0, *range(22, 31))
 
 
 def check_sizes(view: View, sides: int, thrown: int) -> None:
-    """What must hold before the view can be dealt. Playing the deal out checks the rest."""
+    """Check the numbers of cards in a view, before it is replayed. The replay checks the rest."""
     seats, layers = range(view.players), [by for by, _ in view.plays]
     if not all(seat in seats for seat in (view.seat, view.dealer, view.to_move or 0, *layers)):
         raise impossible(view, f"the seats are 0 to {view.players - 1}")
@@ -61,7 +61,10 @@ def history(view: View) -> tuple[CribbageSetUp, list[int]]:
 
 
 def _has_discarded(view: View, seat: int) -> bool:
-    """Given that those before it have. A game may end, by a forfeit, at any of them."""
+    """Return whether a seat has discarded, given that all the seats before it have.
+
+    A forfeit can end a game at any of the discards.
+    """
     if view.phase == Phase.PEG:
         return True
     return seat != view.dealer and seat != view.to_move
@@ -70,10 +73,10 @@ def _has_discarded(view: View, seat: int) -> bool:
 def hands_that_agree(
     view: View, hand: Iterable[Card], laid: Sequence[Card], unseen: int
 ) -> tuple[list[int], list[int]]:
-    """By seat, the cards laid and some that it may still hold; and the unseen cards left over.
+    """Invent hands that are consistent with a view. Return them by seat, and the unseen cards left.
 
-    The highest cards go to those who said go soonest, and the lowest that its own go allows to
-    the seat that is about to lay. If these hands do not give the view, none do.
+    Players who said go at the lowest counts get the highest cards. The seat about to lay gets the
+    lowest cards that its own go allows. If these hands do not give the view, no hands do.
     """
     hands, spare = [0] * view.players, [card for card in range(52) if unseen >> card & 1]
     hands[view.seat] = to_bits(hand)

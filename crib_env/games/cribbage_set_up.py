@@ -30,7 +30,7 @@ class CribbageSetUp(SetUp):
         self._queue(game, 0)
 
     def follow(self, game: Struct) -> bool:
-        # The record has room for one deal ahead. That is enough: the caller moves in every deal.
+        # A state stores only the next deal. That is enough, since the caller moves in every deal.
         return self._queue(game, len(self.deals) if game["over"] else int(game["deal"]) + 1)
 
     def _queue(self, game: Struct, number: int) -> bool:

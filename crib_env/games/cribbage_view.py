@@ -1,7 +1,7 @@
-"""A seat's view of cribbage, and its legal moves, which searches read at every move.
+"""A seat's view of cribbage and its legal moves, built quickly, as searches read them every move.
 
-Python is slow to take a set of cards apart, so kernels hand it a *list* of up to six cards: an
-integer with a byte for each, holding the code that lays it.
+Python is slow to unpack a bit set. So kernels hand it a *list* of up to six cards: an integer with
+one byte for each card, holding the move code that lays it.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from crib_env.views import Phase, View, as_given
 
 _PHASES = {DISCARD: Phase.DISCARD, PEG: Phase.PEG}
 _CARDS = (DECK[0],) * LAY_CARD + DECK
-"""By code. A list's blank bytes, which come first, are looked up too and then cut off."""
+"""The card for each move code. A list's leading blank bytes are looked up too, and then dropped."""
 _LAYS = tuple((card,) for card in _CARDS)
 _new_view = as_given(View)
 
@@ -58,7 +58,7 @@ def card_options(choices: int) -> Options:
     return (_LAYS[a], _LAYS[b], _LAYS[c], _LAYS[d])[blanks:], codes[blanks:]
 
 
-@lru_cache(maxsize=1)  # So that a game and its view share the very moves.
+@lru_cache(maxsize=1)  # Cached, so that a game and its view share the same move objects.
 def _discards(hand: int) -> Options:
     cards = _cards(hand)
     discards = tuple(combinations(cards, len(cards) - 4))
@@ -70,7 +70,8 @@ def _cards(listed: int) -> tuple[Card, ...]:
     return (_CARDS[a], _CARDS[b], _CARDS[c], _CARDS[d], _CARDS[e], _CARDS[f])[codes.count(0) :]
 
 
-_thrown = lru_cache(maxsize=4)(_cards)  # They stay the same through a deal.
+# Cached, since the discards stay the same throughout a deal.
+_thrown = lru_cache(maxsize=4)(_cards)
 
 
 def read_view(game: Struct, seat: int, players: int, sides: int) -> View:

@@ -34,7 +34,8 @@ class Grid(Solitaire):
 
     @property
     def goals(self) -> tuple[int, ...]:
-        # Every player passes the customary 61. The others part random, greedy and expert play.
+        # Nearly everybody passes the customary 61. The higher goals tell random, greedy and expert
+        # apart.
         return tuple(sorted({self.target, 45 * self.rounds + 1, 121, 75 * self.rounds + 1}))
 
     def view(self, game: Struct, seat: int = 0) -> GridView:

@@ -29,12 +29,12 @@ from crib_env.views import Move, PeggingView, View, as_given, impossible
 
 _STAKE = 61
 _CRIBBAGE = Cribbage(target=_STAKE, episode="deal")
-"""Reads and writes the states, which are cribbage's."""
+"""The pegging game uses cribbage's states, so cribbage's rules read and write them."""
 _VIEW_FIELDS = [field.name for field in fields(View)]
 _MOVES = tuple((rank,) for rank in SUITLESS[::4])
 _new_view = as_given(PeggingView)
 _SPAN = re.compile(r"(?<![\w–-])\w+[–-]\w+(?![\w–-])")
-"""As "2-9", which could be two ranks or eight. In "2-5-9" the hyphens only part them."""
+"""Matches text such as "2-9", which could mean two ranks or a range. "2-5-9" is clearly a list."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Pegging(Rules):
 
     @property  # type: ignore[misc]
     def target(self) -> int:
-        """Nobody can peg so many. It is what a forfeit loses."""
+        """The points that a forfeit loses. Nobody can peg so many."""
         return _STAKE
 
     @property
@@ -157,7 +157,7 @@ class Pegging(Rules):
         return int(second > first) if decided else None
 
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
-        # Counting needs cards that differ, so the ranks laid before borrow the other suits.
+        # Scoring needs distinct cards, so earlier cards of the same rank are given other suits.
         laid = [event for event in earlier if event.kind == "lay"]
         kind, seat, points, bits, *rest = entry
         cards = self._with_suits([*(event.cards[0] for event in laid), *from_bits(bits)]) or []

@@ -40,7 +40,10 @@ def read_event(entry: list[int], earlier: list[Event], moves: Sequence[Move]) ->
 def _pegged(
     on_pile: list[Event], card: Card, in_count: int, points: int
 ) -> tuple[tuple[Part, ...], int]:
-    """A pile's go comes with the card that would not fit, and its last card's point with that."""
+    """Return the reasons for a card's points on a pile.
+
+    If the card did not fit, they include the go of the count that it ended.
+    """
     pile = [*(event.cards[0] for event in on_pile), card][-in_count:]
     score = score_play(pile)
     gos = points - score.total
@@ -52,7 +55,7 @@ def _pegged(
 def _line(cards: tuple[Card, ...], starter: Card, points: int) -> tuple[Part, ...]:
     if len(cards) == 4:
         return score_hand(cards, starter).parts
-    # Counted as a hand without a starter, the cut's own line lacks only its nobs.
+    # The line that holds the cut is counted as a hand with no starter, so nobs is added here.
     score = score_hand((*cards, starter))
     jack = tuple(card for card in cards if str(card) == f"J{starter.suit}")
     return score.parts + (Part("nobs", jack, 1),) * (points - score.total)

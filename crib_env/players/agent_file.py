@@ -32,8 +32,8 @@ BEST_AGENT = "best.safetensors"
 """The file that a run folder stands for."""
 _METADATA_KEY = "crib_env"
 _DELEGATE = "delegate."
-"""Begins the names of a delegate's tensors."""
-# An option may itself be a spec, so none may hold the ":" of a module or a program.
+"""The prefix of the names of a delegate's tensors."""
+# An option may itself be a spec, so it must not hold a ":", which could name code to run.
 _PLAIN_SPEC = re.compile(r"(\w+)(?:\?(\w+=\w+(?:&\w+=\w+)*))?")
 
 
@@ -64,7 +64,7 @@ class NetworkAgent(PolicyAgent):
     delegate: "str | NetworkAgent | None" = field(default=None, kw_only=True)
     """Plays the other phase: a built-in player's name, or a network that the file holds too."""
     sha256: str | None = field(default=None, kw_only=True)
-    """Of the file that it was read from."""
+    """The SHA-256 of the file that it was read from."""
 
     def __post_init__(self) -> None:
         if self.phase is not None or self.delegate is not None:
@@ -72,7 +72,8 @@ class NetworkAgent(PolicyAgent):
                 raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
             check_choice("phase", self.phase, self.rules.phases)
             if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
-                # Of a delegate with a delegate of its own, only one part is ever asked.
+                # If the delegate has a delegate of its own, keep only the one that plays the phase
+                # needed.
                 asked = other.delegate if other.phase == self.phase else other._network_alone
                 object.__setattr__(self, "delegate", asked)
             self._other_player.check(self.rules)
@@ -208,7 +209,8 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
 
 def _read_metadata(content: str | dict[str, Any]) -> _Metadata:
     from crib_env.storage.formats import (
-        read_versioned,  # Pydantic would slow every environment's start.
+        # Imported only here, since Pydantic would slow the start of every environment.
+        read_versioned,
     )
 
     return read_versioned(content, _Metadata, FORMAT_VERSION)

@@ -22,7 +22,8 @@ def import_attribute(module: str, attribute: str) -> Any:
         _forget(name)
     sys.path[:] = [entry for entry in sys.path if entry not in _added_to_path]
     _added_to_path.clear()
-    if here not in sys.path:  # A console script, unlike `python`, does not put it there.
+    # Unlike `python`, a console script does not put the working folder on sys.path.
+    if here not in sys.path:
         _added_to_path.add(here)
         sys.path.append(here)
     is_local = _source_in(here, top) is not None and top not in sys.stdlib_module_names

@@ -65,7 +65,7 @@ def call_factory(spec: str, factory: Callable[..., Any], /, *args: Any, **option
 
 @contextmanager
 def users_code(failure: str) -> Iterator[None]:
-    """Makes its error one line. A script that calls sys.exit must not end its host in silence."""
+    """Turn any error in a user's code into a one-line `CribError`. That includes `sys.exit`."""
     try:
         yield
     except CribError:

@@ -24,9 +24,10 @@ _START_UP = 30.0
 """By default, the seconds that a process has for its first move beyond the timeout."""
 _ASK_FOR_EVENTS = {"events": True}
 _NUMBERS = 1 << 31
-"""A request's numbers fit the `int` of Java or C."""
+"""The numbers in a request stay below this, so that they fit an `int` in Java or C."""
 _PAIRINGS_KEPT = 4
-"""Their processes stay for the next round. Those of any further pairing make way for the next."""
+"""The number of pairings whose processes stay alive between rounds. Later pairings share one slot.
+"""
 
 
 class Program(ViewPlayer):
@@ -59,7 +60,10 @@ class Program(ViewPlayer):
 
     @property
     def may_observe(self) -> bool:
-        """Until a process has moved without asking for events."""
+        """Whether events must be kept for it.
+
+        That is so until a process moves without asking for them.
+        """
         return self._may_want_events
 
     def new_game(self) -> "_Seat":
@@ -99,7 +103,10 @@ class Program(ViewPlayer):
                 program.close(patience)
 
     def _new_number(self, rng: np.random.Generator) -> int:
-        """For one seat of one game. A count would tell which block of a tournament it is."""
+        """Return a random id for one seat of one game.
+
+        A counter would reveal which deals are repeated.
+        """
         number = int(rng.integers(1, _NUMBERS))
         while number in self._games:
             number = (number + len(self._games)) % (_NUMBERS - 1) + 1
@@ -109,7 +116,8 @@ class Program(ViewPlayer):
     def _move(self, seat: "_Seat", view: AnyView, request: bytes) -> Move:
         place = getattr(view, "seat", 0)
         process = self._processes.get(place)
-        if process is None or process.owner != os.getpid():  # A fork needs its own.
+        # A forked process must start programs of its own.
+        if process is None or process.owner != os.getpid():
             process = self._processes[place] = _Process(self.command)
         try:
             seat.send_events(process)
@@ -122,7 +130,8 @@ class Program(ViewPlayer):
             return rules_of(view).legal_move(view, answer)
         except BaseException:
             self._processes.pop(place, None)
-            process.close(patience=0)  # Its answers may be out of step with our questions now.
+            # After a fault, a late answer could be taken for the next one, so the process is ended.
+            process.close(patience=0)
             raise
 
     def _answer(self, process: "_Process", request: bytes) -> Any:
@@ -159,7 +168,7 @@ def split_command(text: str, windows: bool) -> list[str]:
 
 
 def json_ready(value: Any) -> Any:
-    """A card, a view or a part of one, a step nearer to JSON."""
+    """Convert a card, a view or a part of one to plainer values, for `json.dumps`."""
     if isinstance(value, Card) or not is_dataclass(value):
         return str(value)
     return {field.name: getattr(value, field.name) for field in fields(value)}
@@ -191,7 +200,7 @@ class _Seat:
 
 
 class _ObservingSeat(_Seat):
-    """Keeps its game's events, since a process that starts after a fault has heard none."""
+    """A seat that keeps its game's events, to send them again to a restarted process."""
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)

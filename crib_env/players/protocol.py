@@ -41,7 +41,7 @@ class Player(ABC):
 
     @property
     def compiled_id(self) -> int | None:
-        """The number under which it can answer inside the compiled step."""
+        """A baseline's id, by which it plays inside the compiled step. Others have None."""
         return None
 
     @property
@@ -58,14 +58,14 @@ class Player(ABC):
 
     @abstractmethod
     def chooser(self, rules: Rules) -> Chooser:
-        """How one batch asks for its moves."""
+        """Return the function through which one batch asks this player for moves."""
 
     def spare(self) -> "Player":
         """Return a player that plays as this one does, and whose games leave this one untouched."""
         return self
 
     def limited(self, seconds: float | None) -> "Player":
-        """With a time limit for each move. Built-in players never hang, and may have to compile."""
+        """Return this player with a time limit for each move. Built-in players ignore the limit."""
         return self
 
 

@@ -93,7 +93,7 @@ def infer_game(
 
 
 def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None) -> NetworkAgent:
-    """An agent whose network plays only `phase`, with these as an environment takes them."""
+    """Return an agent whose network plays only `phase`, and whose delegate plays the other."""
     if phase is None:
         return agent
     spec = "heuristic" if delegate is None else delegate
@@ -110,7 +110,7 @@ def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None)
 
 
 def read_sample(options: dict[str, Any]) -> bool | None:
-    """The one option that a network takes. None leaves the choice to its file."""
+    """Read a spec's `sample` option. None means that the agent's file decides."""
     for name in options:
         check_choice("option", name, ["sample"])
     if options.get("sample", 0) not in (0, 1):

@@ -25,7 +25,7 @@ def adapt(agent: Agent | Player) -> Player:
 
 
 def private_rng(*keys: int) -> np.random.Generator:
-    """A player's generator, from which there is no way back to the keys that deal the cards."""
+    """Return a generator for a player, seeded by a one-way hash, so that it reveals no cards."""
     digest = hashlib.sha256(" ".join(map(str, keys)).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))
 
@@ -62,7 +62,7 @@ class Seat:
 
 
 class ViewPlayer(Player):
-    """Has an `Agent` of its own for each seat of each game, which may define `observe`."""
+    """A player that is asked one view at a time. It makes an `Agent` for each seat of each game."""
 
     batched = False
     runs_user_code = True
@@ -141,17 +141,17 @@ class ViewChooser:
         return np.array([self._ask(games[row], row) for row in rows.tolist()], np.int64)
 
     def begin(self, game: Struct, row: int) -> None:
-        """A game is about to start."""
+        """Prepare a row for a game that is about to start."""
         self._rows[row] = _Row(int(game["serial"]), self._rules.new_log())
 
     def follow(self, game: Struct, row: int) -> None:
-        """A move has been made."""
+        """Collect the events of the move that was just made in a row."""
         known = self._rows.get(row)
         if known and known.log and known.serial == game["serial"]:
             known.log.take_from(game)
 
     def finish(self, game: Struct, row: int, seat: int) -> None:
-        """Show a seat how its game ended. A state has four seats, even in a game of two."""
+        """Show a seat how its game ended. A seat that this game does not use is ignored."""
         if seat < self._rules.seats:
             self._seat(game, row, seat)
 
@@ -173,7 +173,8 @@ class ViewChooser:
             seat = Seat(self._player, self._rules, private_rng(int(game["rng_state"][number])))
             known.seats[number] = seat
         if seat.observes:
-            if known.log is None:  # The game was set out part-way, so the view must tell its deal.
+            # The game did not start from a deal, so its earlier events are rebuilt from the view.
+            if known.log is None:
                 _, known.log = self._rules.replay(self._rules.view(game, number))
             seat.show(known.log.events)
         return seat

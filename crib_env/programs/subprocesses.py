@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import TypeAlias
 
 from crib_env.checks import CribError
-from crib_env.programs.pipes import Pipes, open_pipes
+from crib_env.programs.pipes import Pipes
 from crib_env.programs.time_limits import short_waits
 
 PARTING = 0.5
@@ -24,7 +24,7 @@ class LineProcess:
         self.owner = os.getpid()
         self._popen, kill = _start(command)
         assert self._popen.stdin and self._popen.stdout
-        self._pipes = open_pipes(self._popen.stdin, self._popen.stdout)
+        self._pipes = Pipes(self._popen.stdin, self._popen.stdout)
         self._end = partial(_end, self._popen, self._pipes, kill, self.owner)
         self._finalizer = weakref.finalize(self, self._end, PARTING)
 
@@ -61,13 +61,13 @@ def _end(
     if owner != os.getpid():
         return
     try:
-        pipes.end_input(patience)
+        pipes.end_input()
         with suppress(subprocess.TimeoutExpired):
             popen.wait(patience)
     finally:
         kill()
         popen.wait()
-        pipes.close()
+        pipes.wait_closed(PARTING)
 
 
 # `_start` gives a process and what kills it with its children. It is in a group of its own, so it

@@ -14,13 +14,15 @@ _LONGEST_WAIT, _FEWEST_WAITS = 0.1, 10
 
 
 def short_waits(seconds: float) -> Iterator[float]:
-    """Waits that add up to a time limit. However long we are suspended, that uses up only one."""
+    """Split a time limit into short waits, so that time spent suspended is not counted."""
     waits = max(ceil(seconds / _LONGEST_WAIT), _FEWEST_WAITS)
     return repeat(seconds / waits, waits)
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Calls the function in a thread of its own: an alarm signal cannot reach a Dask task."""
+    """Call a function with a time limit, in a thread, since an alarm signal cannot reach a Dask
+    task.
+    """
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()

@@ -19,7 +19,9 @@ class Board:
 
     @property
     def scale(self) -> int:
-        """Points a hole: 1, unless the game is too long for two streets."""
+        """The points that one hole stands for: 1, unless the game is too long for two rows of
+        holes.
+        """
         return max(1, ceil((self.target - 1) / _MOST_HOLES))
 
     @property
@@ -37,7 +39,7 @@ class Board:
         return next(iter(skunk_lines(self.target)), None) if self.scale == 1 else None
 
     def is_numbered(self, hole: int) -> bool:
-        """The skunk line's hole, and every tenth that leaves room for it."""
+        """Return whether a hole has a label: the skunk line, and each tenth hole clear of it."""
         if self.skunk_line and abs(hole - self.skunk_line) < 10:
             return hole == self.skunk_line
         return hole % 10 == 0

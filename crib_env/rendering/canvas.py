@@ -38,24 +38,24 @@ class Canvas:
         self._paste(rounded(size, radius, fill, outline), x, y)
 
     def dot(self, x: float, y: float, radius: int, fill: str, outline: str | None = None) -> None:
-        """(x, y) is the middle."""
+        """Draw a dot with its centre at (x, y)."""
         self.box(x - radius, y - radius, (2 * radius, 2 * radius), fill, outline, radius)
 
     def card(self, x: float, y: float, card: Card | None, size: Size) -> None:
-        """None is face down."""
+        """Draw a card, or for None a card face down."""
         self._paste(card_sprite(card, size), x - SHADOW, y - SHADOW)
 
     def slot(self, x: float, y: float, size: Size, outline: str = "#ffffff38") -> None:
-        """Where a card will go."""
+        """Draw the outline of a place where a card will go."""
         self.box(x, y, size, "#ffffff10", outline, size[0] // 10)
 
     def cards(
-        self, x: float, y: float, cards: Sequence[Card | None], size: Size, room: int
+        self, x: float, y: float, cards: Sequence[Card | None], size: Size, width: int
     ) -> None:
-        """A row in the middle of `room` pixels from x, overlapping if it must."""
+        """A row in the middle of `width` pixels from x, overlapping if it must."""
         gaps = max(len(cards) - 1, 0)
-        step = min(size[0] + 6, (room - size[0]) // max(gaps, 1))
-        left = x + (room - size[0] - step * gaps) / 2
+        step = min(size[0] + 6, (width - size[0]) // max(gaps, 1))
+        left = x + (width - size[0] - step * gaps) / 2
         for at, card in enumerate(cards):
             self.card(left + at * step, y, card, size)
 

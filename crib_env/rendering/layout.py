@@ -11,10 +11,10 @@ CUT = (3, 3)
 
 @dataclass(frozen=True)
 class Layout:
-    """Never more than five rows or columns: a side of four has no open place beyond it."""
+    """The part of a grid to draw. It has at most five rows and five columns."""
 
     cards: Mapping[Place, Card | None]
-    """None is face down."""
+    """The cards by place. None is a card face down."""
     open: frozenset[Place]
     """Where the present card may go."""
     line_points: tuple[int, ...]

@@ -13,7 +13,7 @@ from crib_env.cards import Card
 
 
 def phrase(*pieces: Any, width: int = 0) -> Text:
-    """The pieces in a row, padded to `width`. A tuple is cards or a move, with spaces between."""
+    """Join pieces into marked text, padded to `width`. A tuple is spelled as cards or as a move."""
     text = Text()
     for piece in pieces:
         if isinstance(piece, tuple):
@@ -26,7 +26,7 @@ def phrase(*pieces: Any, width: int = 0) -> Text:
 
 
 def faces(cards: Iterable[Card | None]) -> Text:
-    """Cards on the table. None is face down."""
+    """Draw cards as they lie on the table. None is a card face down."""
     return Text(" ").join(
         Text(f"[{card!s:>2}]", f"{_colour(card)} card") if card else Text("[##]", "card back")
         for card in cards

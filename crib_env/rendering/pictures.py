@@ -133,7 +133,10 @@ def _board(canvas: Canvas, view: View, back_pegs: Sequence[int]) -> None:
     lane_height = 36 // sides
 
     def middle(hole: int, side: int) -> tuple[float, float]:
-        """The start and the game hole continue the first street and the last."""
+        """Return the centre of a hole.
+
+        The start and the game hole lie just beyond the ends of the rows.
+        """
         street, along = divmod(min(max(hole, 1), max(board.holes, 1)) - 1, STREET)
         beyond = -2 if hole == 0 else 2 if hole > board.holes else 0
         top = (36 if len(board.streets) == 2 else 64) + 58 * street
@@ -159,7 +162,7 @@ def _board(canvas: Canvas, view: View, back_pegs: Sequence[int]) -> None:
 
 
 def _own_seat(canvas: Canvas, x: int, y: int, view: View, names: Names) -> None:
-    """(x, y) is the middle of the hand's top edge."""
+    """Draw the viewer's own hand, with the middle of its top edge at (x, y)."""
     canvas.cards(x - 250, y, view.hand, _LARGE, 500)
     if laid := laid_by(view, view.seat):
         canvas.cards(30, y + 22, laid, _SMALL, 50 * len(laid))
@@ -198,7 +201,7 @@ def _labelled_card(canvas: Canvas, x: float, y: float, label: str, card: Card | 
 
 
 def _layout(canvas: Canvas, x: float, y: float, layout: Layout, size: Size) -> None:
-    """(x, y) is the middle."""
+    """Draw a grid of cards with its centre at (x, y)."""
     across, down = size[0] + 6, size[1] + 6
     left, top = x - across * len(layout.columns) / 2, y - down * len(layout.rows) / 2
     for place in (*layout.open, *layout.cards):

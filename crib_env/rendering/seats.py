@@ -19,7 +19,7 @@ _SIDES_FROM_YOU = {2: ("You", "Them"), 3: _SEATS_FROM_YOU[3], 4: ("Us", "Them")}
 class Names:
     seats: tuple[str, ...]
     sides: tuple[str, ...]
-    """In a terminal, at most six characters each: the room beside a board in 80 columns."""
+    """The sides' names. Six characters fit beside a board in a terminal of 80 columns."""
 
     @classmethod
     def for_player(cls, view: View) -> "Names":

@@ -131,7 +131,7 @@ def _board(view: View, names: Names, back_pegs: Sequence[int]) -> list[str | Tex
 
 
 def _ruler(board: Board, street: range) -> str:
-    """Each number ends above its hole."""
+    """Draw the numbers above a row of holes. Each number's last digit is above its hole."""
     ruler = " " * _NAME_WIDTH
     for hole in street:
         ruler += " "

@@ -1,1 +1,1 @@
-"""For all stored files: reading, atomic writing, versions, locks and telling kinds apart."""
+"""What all stored files share: reading, atomic writing, versions, and the resumable folder."""

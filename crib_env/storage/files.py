@@ -15,7 +15,7 @@ _REPLACE_SECONDS = 5.0
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """With `~` as the home folder. Unlike `Path.expanduser`, it takes ~name for a plain name."""
+    """Expand `~` to the home folder. Unlike `Path.expanduser`, this leaves `~name` as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -47,7 +47,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 def _replace(new: Path, path: Path) -> None:
-    """Windows refuses while another program has the file open, as a virus scanner briefly does."""
+    """Replace a file, with retries. Windows refuses while a virus scanner has it open."""
     deadline = time.monotonic() + _REPLACE_SECONDS
     while True:
         try:

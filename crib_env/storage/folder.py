@@ -58,7 +58,9 @@ class ResumableFolder:
 
     def claim(self, settings: Mapping[str, Any]) -> None:
         """Write the settings into a folder that must be new or empty."""
-        if self.is_unused:  # Checked first too, so that another's folder gets no lock file.
+        # This is checked before locking too, so that no lock file is left in somebody else's
+        # folder.
+        if self.is_unused:
             with self.locked():
                 if self.is_unused:
                     return self.write(settings)

@@ -32,7 +32,7 @@ _WANTED = {
     "string_type": "text",
     "tuple_type": "a list",
 }
-"""By Pydantic's kind of error, where its own words would speak of Python's types."""
+"""Our words for some of Pydantic's errors, whose own messages speak of Python's types."""
 
 
 def check_fields(schema: type[_Schema], content: object) -> _Schema:

@@ -1,4 +1,4 @@
-"""A move set against the others that were open, by the strongest player of its game."""
+"""Compares a move with the other legal moves, using the values of the game's strongest player."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -23,7 +23,8 @@ class Value:
     points: float
     """The mean margin in what is left of the deal. In a solitaire, the expected score."""
     win: float | None = None
-    """The chance of winning a whole game. Among three or four, only near the finish."""
+    """The chance of winning the game. With three or four players it is None until near the finish.
+    """
 
     @property
     def worth(self) -> float:
@@ -33,18 +34,18 @@ class Value:
 
 @dataclass(frozen=True)
 class Decision:
-    """A move that was made where there was more than one."""
+    """A move that was made in a position with more than one legal move."""
 
     view: Any
     """What the player knew."""
     played: Move
     """The move made."""
     values: dict[Move, Value]
-    """Of every legal move, the best first."""
+    """The value of every legal move, the best first."""
     game: int = 1
     """The game of the file, or the deal played, from 1."""
     move: int | None = None
-    """In a record, its number among all the moves of the game, from 1."""
+    """The move's number among all the moves of a recorded game, from 1."""
 
     @property
     def best(self) -> Move:
@@ -53,7 +54,7 @@ class Decision:
 
     @property
     def loss(self) -> float:
-        """The points by which it falls short of the move that has the most."""
+        """How many points the move played is worth less than the move with the most points."""
         most = max(value.points for value in self.values.values())
         return most - self.values[self.played].points
 
@@ -79,7 +80,10 @@ class Decision:
 
     @property
     def role(self) -> str | None:
-        """Dealer or pone. Among more, non-dealer or dealer's partner. A solitaire has none."""
+        """The mover's role: dealer or pone, or with more players non-dealer or dealer's partner.
+
+        In a solitaire it is None.
+        """
         view = self.view
         if not isinstance(view, View):
             return None
@@ -91,7 +95,7 @@ class Decision:
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """Before the move, the player's own side first."""
+        """The scores before the move, the player's own side first."""
         if not isinstance(self.view, View):
             return (self.view.score,)
         side = self.seat % len(self.view.scores)
@@ -103,7 +107,7 @@ class Decision:
         return self.view.hand if isinstance(self.view, View | PatienceView) else (self.view.card,)
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON takes it."""
+        """Return the decision as plain values, ready for JSON."""
         view, pegging = self.view, {}
         if isinstance(view, View):
             laid = spell(card for _, card in view.plays)
@@ -126,7 +130,7 @@ class Decision:
 
 
 def has_choice(rules: Rules, view: AnyView) -> bool:
-    """Laying one or the other of a pair is no choice."""
+    """Return whether the legal moves really differ. Laying either card of a pair is one move."""
     return len({rules.to_action(view, move) for move in view.legal_moves}) > 1
 
 
@@ -143,20 +147,29 @@ class Judge:
         return resolve(self.name, self.rules)
 
     def values(self, view: AnyView) -> dict[Move, Value]:
-        """The best first. In a game that is as good as decided, points settle the order."""
+        """Return each legal move's value, the best first.
+
+        Points break ties in the chance of winning.
+        """
         points = self.agent.values(view, "points")
         wins = self.agent.values(view, "win") if self._to_win(view) else {}
         values = [(move, Value(points[move], wins.get(move))) for move in points]
         return dict(sorted(values, key=lambda item: (-round(item[1].worth, 6), -item[1].points)))
 
     def _to_win(self, view: AnyView) -> bool:
-        """Far from the finish, sampled chances of winning are too noisy to rank moves by."""
+        """Return whether to rank moves by wins.
+
+        Far from the finish, sampled win rates are too noisy.
+        """
         return self._whole_game and (self.name == "expert" or self.agent.units(view) == "win")
 
     def decisions(
         self, record: GameRecord, seats: Collection[int] | None = None, game: int = 1
     ) -> Iterator[Decision]:
-        """Those of a record, in order: of some seats, or of all. `game` numbers the record."""
+        """Yield a record's decisions in order, for some seats or all.
+
+        `game` is the record's number.
+        """
         for step in record.steps():
             made = len(step.moves)
             if made == len(record.moves) or step.over or record.moves[made] == FORFEIT:

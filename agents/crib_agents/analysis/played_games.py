@@ -1,4 +1,4 @@
-"""The decisions of an agent in games played for the purpose, valued."""
+"""Has an agent play some deals, and values each of its decisions."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
@@ -37,18 +37,18 @@ class PeggingMargins:
 
 @dataclass(frozen=True)
 class Analysis:
-    """An agent's decisions in games played for the purpose."""
+    """The result of `analyse`: what an agent lost by its decisions in some fresh deals."""
 
     deals: int
-    """How many were played. A solitaire's deal is its whole game."""
+    """The number of deals played. In a solitaire, the number of whole games."""
     seed: int
-    """Of those deals."""
+    """The seed of those deals."""
     losses: tuple[Loss, ...]
-    """By phase and role."""
+    """The mean loss for each phase and role."""
     worst: tuple[Decision, ...]
-    """The costliest first."""
+    """The costliest decisions, the worst first."""
     exploitability: PeggingMargins | None
-    """With two players, if it was asked for and could be measured."""
+    """The pegging's exploitability. It is None unless there are two players and it was measured."""
     env: str
     """The game's environment id."""
     env_args: dict[str, Any]
@@ -59,7 +59,7 @@ class Analysis:
     """Why the exploitability could not be measured, if it could not."""
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON takes it."""
+        """Return the analysis as plain values, ready for JSON."""
         return vars(self) | {
             "losses": list(map(asdict, self.losses)),
             "worst": [decision.to_dict() for decision in self.worst],
@@ -105,11 +105,12 @@ def analyse(
     analysis = Analysis(deals, seed, losses, costliest, None, rules.id, rules.arguments, judge.name)
     if not exploit or rules.seats != 2:
         return analysis
-    from crib_agents.measures import exploitability  # Hints and replays need no solver.
+    # Imported only here, so that hints and replays do not load the solver.
+    from crib_agents.measures import exploitability
 
     try:
         found = exploitability(spec, rules.id, rules.arguments, progress=progress)
-    except CribError as error:  # The losses still hold.
+    except CribError as error:  # The losses can still be reported without the exploitability.
         return replace(analysis, unmeasured=str(error))
     margins = PeggingMargins(found.value, -found.as_dealer, -found.as_pone, found.questions)
     return replace(analysis, exploitability=margins)
@@ -118,7 +119,9 @@ def analyse(
 def _play(
     agent: Agent, judge: Judge, deals: int, seed: int, progress: Progress
 ) -> Iterator[Decision]:
-    """The agent has seat 0, and the others play as the judge's values assume."""
+    """Play the deals with the agent in seat 0, against the opponents that the judge's values
+    assume.
+    """
     rules, batch = judge.rules, GameBatch(judge.rules, min(_BATCH, deals))
     choices: list[tuple[int, AnyView, int]] = []
 

@@ -30,16 +30,16 @@ class PlayerAnalysis:
     judge: str
     """The agent that gave the values."""
     games: int
-    """Those in which it played."""
+    """The number of games in which it played."""
     losses: tuple[Loss, ...]
-    """By phase and role."""
+    """The mean loss for each phase and role."""
     worst: tuple[Decision, ...]
-    """The costliest first."""
+    """The costliest decisions, the worst first."""
     decisions: tuple[Decision, ...]
-    """Every one, in order."""
+    """All of its decisions, in order."""
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON takes it."""
+        """Return the analysis as plain values, ready for JSON."""
         return vars(self) | {
             "losses": list(map(asdict, self.losses)),
             "worst": [decision.to_dict() for decision in self.worst],
@@ -93,7 +93,7 @@ def analyse_records(
 
 
 def records_file(path: Path) -> Path:
-    """The file itself, or that of a tournament's folder."""
+    """Return the path of the game records: `path` itself, or the file in a tournament's folder."""
     if not path.is_dir():
         return path
     if not (path / TOURNAMENT_GAMES).exists():

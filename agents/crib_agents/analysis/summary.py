@@ -21,15 +21,15 @@ class Loss:
     role: str | None
     """As `Decision.role`."""
     decisions: int
-    """How many there were."""
+    """The number of decisions."""
     mean: float
     """Points lost per decision."""
     interval: tuple[float, float] | None
-    """95%, of the mean. None if the decisions are all from one game."""
+    """The 95% interval of the mean. It is None if the decisions are all from one game."""
     total: float
     """Points lost in all."""
     win_total: float | None
-    """Chances of winning lost in all, at the decisions that were valued so."""
+    """The sum of the chances of winning lost, over the decisions that have such a value."""
 
 
 def summarise(
@@ -54,7 +54,9 @@ def summarise(
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Up to `most` that cost points, then as many that cost chances of winning."""
+    """Return up to `most` decisions that lost points, and then as many that lost chances of
+    winning.
+    """
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]
     in_chances = [decision for decision in costly if decision.win_loss is not None]
@@ -62,7 +64,7 @@ def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
 
 
 def _loss(phase: str, role: str | None, games: list[list[float]], to_win: bool) -> Loss:
-    """The decisions of a game hang together, so the interval takes each game as one draw."""
+    """Summarise one phase and role. A game's decisions are correlated, so a game is one sample."""
     counts, points, wins = np.array(games).T
     mean, interval = float(points.sum() / counts.sum()), None
     if len(games) > 1:

@@ -33,7 +33,7 @@ class BenchmarkResult:
     """A learner's figures in one task. It prints as its row in Markdown."""
 
     name: str
-    """The learner's."""
+    """The learner's name."""
     settings: dict[str, Any]
     """The protocol's version, the task, its budget, and how the agents were measured."""
     seeds: tuple[SeedResult, ...]
@@ -135,7 +135,8 @@ def draw_curves(axes: Any, task: str, references: dict[str, Any], own: Any = Non
             [point[key] for point in results["curve"]] for key in ("steps", "mean", "low", "high")
         )
         style = {"color": "black", "linewidth": 2.2} if results is own else {"linewidth": 1.1}
-        label = " " + visible(name).replace("$", r"\$")  # A leading underscore would hide it.
+        # Matplotlib hides a label that starts with an underscore.
+        label = " " + visible(name).replace("$", r"\$")
         (line,) = axes.plot(steps, means, "o-", markersize=3, label=label, **style)
         axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.15, linewidth=0)
     is_rate = named[0][1]["curve"][0]["measure"] == WIN_RATE

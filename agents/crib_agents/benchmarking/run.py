@@ -110,7 +110,7 @@ def benchmark(
         for seed, result in stack.enter_context(closing(results)):
             if isinstance(result, CribError):
                 failed[seed] = result
-                if is_local:  # On workers, the seeds in hand are worth finishing.
+                if is_local:  # On workers, other seeds are already running, so we let them finish.
                     break
                 continue
             done[seed] = result
@@ -176,7 +176,8 @@ def _describe(learn: Any) -> dict[str, Any]:
         options |= dict(inspect.getclosurevars(function).nonlocals)
     plain = {str(k): v for k, v in options.items() if isinstance(v, str | int | float | None)}
     source = ""
-    with suppress(OSError, TypeError, SyntaxError, TokenError):  # It has no file, or a stale one.
+    # The function has no source file, or the file has changed.
+    with suppress(OSError, TypeError, SyntaxError, TokenError):
         source = inspect.getsource(function)
     digest = hashlib.sha256(source.encode()).hexdigest()
     return {"name": function.__name__, "options": plain, "source_sha256": digest}
@@ -186,7 +187,8 @@ def _run_seed(learn: Any, task: Task, games: int) -> SeedResult | CribError:
     """Run one seed. An error is returned, so that it does not stop the seeds on other workers."""
     try:
         function = _function_of(learn)
-        with threadpool_limits(1):  # More threads would round sums otherwise than a worker's one.
+        # The number of threads changes how sums round, so every run uses one.
+        with threadpool_limits(1):
             agent = function(task, task.seed)
         final = task.finish(agent, games)
     except (Exception, SystemExit) as error:

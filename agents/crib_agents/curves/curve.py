@@ -37,7 +37,7 @@ class Point:
 
 
 def best_of(curve: Sequence[Point]) -> Point:
-    """Of equal points, the latest."""
+    """Return the best point of a curve. Of equal points, the latest is returned."""
     pick = min if curve[0].measure == EXPLOITABILITY else max
     return pick(reversed(curve), key=lambda point: point.mean)
 
@@ -52,7 +52,7 @@ def write_curve(path: Path, curve: Sequence[Point]) -> None:
 
 
 def read_curve(path: Path, measure: str) -> list[Point]:
-    """As it was written, or as a spreadsheet saved it again."""
+    """Read a curve's CSV file, as we wrote it or as a spreadsheet saved it again."""
     text = read_text(path, _MAX_BYTES).strip()
     if mark := next((mark for mark in ";\t" if mark in text.partition("\n")[0]), None):
         text = text.replace(",", ".").replace(mark, ",")

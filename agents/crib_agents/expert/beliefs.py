@@ -1,4 +1,4 @@
-"""The hands that the other player may hold, by how readily each is kept and played as seen."""
+"""The opponent's possible hands, weighted by how likely each is to be kept and played so."""
 
 from typing import NamedTuple
 
@@ -21,12 +21,15 @@ from crib_env.core.pegging import ranks_that_fit
 from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, SHAPES
 
 BELIEF = np.dtype([("weight", "f8"), ("hand", "i8"), ("earlier", "i8"), ("next", "i8")])
-"""A hand, the four cards that it began as, and the next belief in its list."""
+"""One possible hand of the opponent's: its cards now, its first four, and the next in a linked
+list.
+"""
 END = -1
 _OVERSIGHT = 0.001
-"""How often a player who can peg out does not."""
+"""The probability that a player who could peg out overlooks it."""
 
-# A shape grows from a smaller one by its highest rank, of which that one has some copies already.
+# For each shape: the shape without its highest rank, that rank, and the copies of it in the smaller
+# shape.
 _SMALLER, _HIGHEST = np.zeros((2, SHAPES), np.uint16)
 for _rank in range(13):
     _SMALLER[GROWN[:, _rank]], _HIGHEST[GROWN[:, _rank]] = np.arange(len(GROWN)), _rank
@@ -35,12 +38,12 @@ _COPIES = (SHAPE_RANKS[_SMALLER] == _HIGHEST[:, None]).sum(axis=1, dtype=np.int8
 
 class Evidence(NamedTuple):
     priors: Array
-    """[hand of four]: the weight of drawing its ranks in one given order."""
+    """For each hand of four, the prior weight of drawing its ranks in one given order."""
     unseen: int
     need: int
-    """The other player's when the pegging began."""
+    """The points that the opponent needed when the pegging began."""
     doubt: float
-    """The share of their choices that is put down to play unlike ours."""
+    """The probability that the opponent's choice does not follow our strategy."""
 
 
 @kernel
@@ -53,7 +56,10 @@ def believe(
     scratch: Array,
     beliefs: Array,
 ) -> int:
-    """After `locate`, list the hands in `beliefs`, and return their number."""
+    """List the opponent's possible hands in `beliefs`, and return their number.
+
+    Call `locate` first.
+    """
     other = 1 - history[PLAYS].to_move
     cards, go_at = history[PLAYS].left[other], game.go_at[1 - game.to_move]
     ruled_out = ranks_that_fit(min(go_at, 31)) if go_at > 0 else 0
@@ -88,9 +94,10 @@ def believe(
 
 @kernel
 def thin(beliefs: Array, count: int, most: int) -> int:
-    """Link a list, from its last entry, whose weights sum to 1, and return its length.
+    """Normalise the weights of some beliefs, link them into a list, and return its length.
 
-    Past `most` hands, it keeps those at evenly spaced quantiles.
+    The list starts at the last entry. If there are more than `most` hands, only those at evenly
+    spaced quantiles of weight are kept.
     """
     total = 0.0
     for k in range(count):

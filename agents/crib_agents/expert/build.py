@@ -54,14 +54,21 @@ from crib_env.core.rng import derive
 from crib_env.engine import stream_key
 
 _STEPS = np.array([0, 0, 8, 32, 64])
-"""By cards held: how finely chances are stored. Most of the file is third cards."""
+"""The number of levels to which probabilities are rounded, by cards held.
+
+Decisions about the third card take most of the file, so they get the fewest.
+"""
 _CHUNK = 10_000
 _PLAYOUTS = 4000
-"""Of the pegging, for each hand in each role."""
+"""The number of simulated peggings for each hand in each role."""
 _SHOW_DEALS = 1_000_000
 _CHANCES_KEY = 100
 _GAMES = (2000, 50, 400, 2000)
-"""From a score: how many games are asked for their chances at each stage. Early cards are slow."""
+"""For each starting score, the number of games in which the expert's chance is recorded at each
+stage.
+
+Early cards take long to value, so they get fewer.
+"""
 _NEEDS_PLAYED = (2, 5, 8, 11, 14, 17, 19, 22, 26, 31, 37, 44)
 _console = Console(stderr=True)
 
@@ -71,7 +78,7 @@ class Round:
     deals: int
     """Deals whose discards are counted."""
     iterations: int
-    """Of CFR+."""
+    """The number of CFR+ iterations."""
     step: float
     """How far the values of discards then move towards what the round found."""
 
@@ -93,7 +100,7 @@ ROUNDS = (
 def build_play(
     game: PeggingGame, rounds: Sequence[Round] = ROUNDS
 ) -> tuple[KeepDistribution, Array]:
-    """The discards and the pegging strategy that suit each other."""
+    """Find discards and a pegging strategy that are each the best against the other."""
     key, nodes = stream_key(0, "tables"), game.tree.nodes
     throws, pegs = np.ones((2, 13, 13)), np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
     keep_distribution = keep_distribution_of(np.ones((2, HANDS)), throws, pegs)
@@ -120,7 +127,7 @@ def build_races(
 ) -> tuple[WinTable, RaceTable]:
     keeps, chances = np.zeros((2, RACE + 1, RACE + 1, 2, HANDS))
     pegs, pones = races.pegs(), np.zeros((RACE + 1, RACE + 1))
-    # A deal leads only to smaller totals of need.
+    # A deal always lowers the sum of the two needs, so those positions are already solved.
     for total in _track(range(2, 2 * RACE + 1), "Solving races"):
         before_crib = build_win_table(pegs, shows, pones).before_crib
         for pone in range(max(total - RACE, 1), min(total, RACE + 1)):
@@ -132,7 +139,7 @@ def build_races(
 
 
 def play_races(tables: Tables) -> Outcomes:
-    """Games from every race, and most from the closest, which are least like their neighbours."""
+    """Play games from every race's scores, and most from the closest, which vary most."""
     parts = []
     for needs in _track(list(product(range(1, RACE + 1), repeat=2)), "Playing races"):
         share = 4 if max(needs) <= 5 else 2 if max(needs) <= 10 else 0.6
@@ -141,7 +148,7 @@ def play_races(tables: Tables) -> Outcomes:
 
 
 def play_the_rest(tables: Tables) -> Outcomes:
-    """Games from scores before the races, but for those that are as good as decided."""
+    """Play games from the scores before the races, leaving out those that are nearly decided."""
     starts = [
         needs
         for needs in product(_NEEDS_PLAYED, repeat=2)
@@ -155,7 +162,7 @@ def _play_from(tables: Tables, needs: tuple[int, int], share: float) -> Outcomes
 
 
 def race_results(outcomes: Outcomes) -> Array:
-    """[pone's need, dealer's need]: the mean of the pone's chance as told to each player."""
+    """Return the pone's chance by [pone's need, dealer's need], as both players estimate it."""
     shifts, stretches = fit(outcomes)
     pones, games = np.zeros((2, RACE + 1, RACE + 1))
     for role in (PONE, DEALER):
@@ -182,7 +189,9 @@ def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: A
 
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
-    """An equilibrium for these hands, rounded, and silent where it never leads."""
+    """Return an equilibrium for these hands, rounded, with zeros in positions that it never
+    reaches.
+    """
     averages = game.iterate(regrets, keeps)
     for _ in _track(range(iterations), "Solving pegging"):
         average = next(averages)
@@ -195,7 +204,7 @@ def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> A
 def count_keeps(
     keep_distribution: KeepDistribution, key: int, deals: int
 ) -> tuple[Array, Array, Array]:
-    """How readily each hand is kept and each pair thrown, and the chances of the show's points."""
+    """Simulate discards. Return the likelihoods of keeps and throws, and the shows' odds."""
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
     cribs, peg_margins = crib_means(keep_distribution.throws), keep_distribution.peg_margins
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):

@@ -1,8 +1,8 @@
-"""The expert against itself from given scores: the chances that it tells, and who then wins.
+"""Calibrates the expert's chances of winning against the results of its games with itself.
 
-Its estimates take the other player to peg for points, who near the end pegs to win. So they are
-too optimistic there, and a `Calibration` fitted to its own games takes that out. It keeps the order
-of the moves, and so changes no play.
+The raw estimates assume that the opponent pegs for points. Near the end the opponent pegs to win,
+so they are too optimistic there. A fitted `Calibration` removes that bias. It keeps the order of
+the moves, so it changes no play.
 """
 
 from collections.abc import Sequence
@@ -22,22 +22,22 @@ from crib_env.views import View
 
 STAGES = ("discard", "first card", "second card", "third card")
 REACH = 48
-"""With this many to go for both players, estimates need no correction."""
+"""When both players need at least this many points, the estimates need no correction."""
 UNCALIBRATED = Calibration(*np.zeros((2, len(STAGES), 2, REACH + 1, REACH + 1)))
 _BATCH = 2000
 _ROUNDS = 8
-"""Of Newton's method."""
+"""The number of iterations of Newton's method."""
 
 
 class Outcomes(NamedTuple):
-    """Games are on the last axis."""
+    """The estimates and results of many games. The last axis of each array is the game."""
 
     told: Array
     """[stage, role]: the best move's chance in the first deal, or NaN where none was asked."""
     needs: Array
-    """[stage, role, pone's or dealer's]: at that time."""
+    """The points needed when each estimate was made, by [stage, role, pone or dealer]."""
     won: Array
-    """[role]"""
+    """Whether each role won the game, by [role]."""
 
     @classmethod
     def join(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
@@ -62,7 +62,7 @@ def play_from(
 
 
 class _AskedExpert(Expert):
-    """Notes its chance at each move of the first deal, in which seats are roles."""
+    """An expert that records its chance of winning at each move of the first deal."""
 
     def __init__(self, tables: Tables, asked: Array, games: int) -> None:
         self._tables, self._asked = tables, asked
@@ -85,10 +85,10 @@ class _AskedExpert(Expert):
 
 
 def fit(outcomes: Outcomes) -> Calibration:
-    """From games in which the chances told were uncalibrated.
+    """Fit a calibration to games whose recorded chances were uncalibrated.
 
-    Later stages are fitted first. Each one's chances then stand for the result of the game at the
-    stage before, since they have the same mean and less luck in them.
+    Later stages are fitted first. Their fitted chances then serve as the targets for the stage
+    before, in place of who won. They have the same mean, and less variance.
     """
     calibration = Calibration(*np.zeros_like(UNCALIBRATED))
     results = outcomes.won.astype(float)
@@ -104,14 +104,15 @@ def fit(outcomes: Outcomes) -> Calibration:
 
 
 def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tuple[Array, Array]:
-    """Logistic regression whose two coefficients are Gaussian processes over the needs.
+    """Fit a logistic regression whose two coefficients are Gaussian processes over the needs.
 
-    Returns them for all needs, and the chances fitted.
+    Return the coefficients for all needs, and the fitted chances.
     """
     grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
     seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)
     broad, fine = (_rbf_kernel(grid, grid[seen], reach) for reach in (0.7, 0.22))
-    if discards:  # Those in races are valued by other means.
+    # Races are valued by another method, so they share no correlation with other scores.
+    if discards:
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
     priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad
     inputs, lines = (np.ones_like(odds), choices.confidence(odds)), np.zeros((2, len(grid)))

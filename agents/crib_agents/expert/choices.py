@@ -28,7 +28,7 @@ from crib_env.core.scoring import score_hand
 SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
 """By cards held: how near the end somebody must be for a search to replace the solved strategy."""
 SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
-"""By cards held: how much of the game must also hang on the pegging."""
+"""By cards held: the least `_stake` at which that search is worth its time."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
 """By cards held: how many of the other player's possible hands such a search samples."""
 CLOSE_RACE = 12
@@ -39,15 +39,15 @@ RACE_HANDS = np.array([0, 0, 91, 96, 144])
 _CONTENDERS = 4.0
 """Far from the end, a discard that gives up more points than this is never the best."""
 _SWING = 4
-"""The points of pegging by which the stake is measured."""
+"""The number of pegging points that `_stake` supposes either player to gain."""
 _TIE_BREAK = 1e-6
-"""A point's worth as a chance of winning, where the game is as good as decided."""
+"""The weight of a point beside the chance of winning. It matters only once the game is decided."""
 _SURE = 1 - 1e-15
 _IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 
 
 def value_discards(tables: Tables, games: Array, rows: Array, within: float = np.inf) -> Array:
-    """[row, kind of value, discard]"""
+    """Return the values of all discards, by [row, kind of value, discard]."""
     values, scratch = np.empty((len(rows), 5, 15)), np.empty((2, TOTALS))
     if not discards.value_discards(discard_tables(tables), games, rows, within, scratch, values):
         raise CribError("a player discards from six cards")
@@ -55,7 +55,7 @@ def value_discards(tables: Tables, games: Array, rows: Array, within: float = np
 
 
 def value_cards(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
-    """[row, rank], with no belief left out."""
+    """Return each card's value by [row, rank], searching all of the opponent's hands."""
     return _search(tables, games, rows, np.full(len(rows), to_win), np.full(len(rows), HANDS))
 
 
@@ -80,7 +80,7 @@ def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
 
 
 def confidence(odds: Array) -> Array:
-    """The part of some log odds that is stretched. Estimates err most where they are surest."""
+    """Return the part of some log odds that calibration rescales. Confident estimates err most."""
     return odds - odds.clip(-1, 1) / 2
 
 
@@ -98,7 +98,7 @@ def best_discards(tables: Tables, games: Array, rows: Array, to_win: bool) -> Ar
 
 
 def card_chances(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
-    """[row, rank]: the chance that it is laid."""
+    """Return the probability that the expert lays each rank, by [row, rank]."""
     odds, history = np.zeros((len(rows), GO + 1)), np.empty(PLAYS + 1, POSITION)
     near_end, most_hands = np.zeros(len(rows), bool), np.zeros(len(rows), np.int64)
     plan = tables.nodes, tables.strategy, tables.wins.before_show
@@ -106,7 +106,8 @@ def card_chances(tables: Tables, games: Array, rows: Array, to_win: bool) -> Arr
         raise CribError(_IMPOSSIBLE)
     if len(at := np.flatnonzero(most_hands)):
         values = _search(tables, games, rows[at], near_end[at], most_hands[at])
-        # Cards that the search finds as good as any keep their chances. The best gets the rest.
+        # Cards that tie for best in the search keep their probabilities. The others' go to the
+        # best.
         kept = odds[at, :GO] * (values + endgame.TIE >= values.max(axis=1, keepdims=True))
         kept[np.arange(len(at)), values.argmax(axis=1)] += (odds[at, :GO] - kept).sum(axis=1)
         odds[at, :GO] = kept

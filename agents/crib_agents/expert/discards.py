@@ -43,13 +43,18 @@ _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] for k in
 
 
 class Estimates(NamedTuple):
-    """The chance of winning of a hand whose show and pegging are independent."""
+    """Tables that estimate a hand's chance of winning, treating its show and pegging as
+    independent.
+    """
 
     pegs: Array
-    """As `KeepDistribution.pegs`, with the dealer's heels."""
+    """The same as `KeepDistribution.pegs`, with the dealer's points for heels added."""
     before_show: Array
-    """[role, other's need + MOST_PEGGED, MOST_NEEDED - own need]: `WinTable.before_show`, turned
-    and padded so that more points of one's own are the next entries of a row."""
+    """`WinTable.before_show`, indexed by [role, other's need + MOST_PEGGED, MOST_NEEDED - own
+    need].
+
+    In this order, scoring more points moves along a row, which suits vector instructions.
+    """
 
     @classmethod
     def of(cls, pegs: Array, wins: WinTable) -> "Estimates":
@@ -79,7 +84,7 @@ def discard_tables(tables: Tables) -> DiscardTables:
 
 
 def dealt_ranks() -> Array:
-    """[six, place]: every six ranks, in the order of their numbers. Some have five of a kind."""
+    """Return every multiset of six ranks, in index order. Impossible ones are included."""
     return np.array(list(combinations_with_replacement(range(12, -1, -1), 6)))[::-1, ::-1]
 
 
@@ -106,7 +111,7 @@ def _fill_crib_means(hands: Array, throws: Array, means: Array) -> None:
 
 @kernel
 def value_in_points(cribs: Array, peg_margins: Array, hand: int, role: int, values: Array) -> None:
-    """Fill all the rows but WIN."""
+    """Write each discard's hand, crib, pegging and total points into `values`."""
     unseen, six, cards = FULL_DECK_BITS ^ hand, 0, hand
     for place in range(6):
         six += _PLACE_VALUES[place, lowest_bit(cards) >> 2]
@@ -164,10 +169,10 @@ def estimate(
     shows: int,
     scratch: Array,
 ) -> float:
-    """A hand's chance of winning, if both players cannot peg out.
+    """Estimate a hand's chance of winning, for scores from which at most one player can peg out.
 
-    `shows` has a bit for each score that it may make, whose chance is in `scratch[0]`. The tables
-    assume an ordinary crib, so this one's difference from that comes in by the slope.
+    `shows` has a bit for each count that the hand may make, and `scratch[0]` their probabilities.
+    The tables assume an average crib. `extra_crib` corrects for this one, to first order.
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
     table, given = tables.before_show[role], scratch[1]

@@ -1,8 +1,8 @@
-"""The value of each card that can be laid: a best response to the expert's own play.
+"""Values each card that can be laid, as a best response to the expert's own play.
 
-The search follows all the hands that the other player may hold down the public tree. One's own
-later choices are made for all such hands together, never for each alone. Values are counted down
-from the best that can happen, so a partial sum bounds the whole and most lines are cut short.
+The search follows all the opponent's possible hands down the public tree. Our own later choices are
+made for all those hands together, so they never use hidden cards. Values are counted down from the
+best possible result, so a partial sum is an upper bound, and most lines are pruned.
 """
 
 from functools import lru_cache
@@ -33,21 +33,25 @@ from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, SHAPES, sc
 TIE = 1e-9
 """Values this close are equal."""
 _NEAR_END = 20
-"""With this or less to go for somebody, the other player may be searching too."""
+"""If either player needs this many points or fewer, the opponent may be searching as well."""
 _DOUBT, _DOUBT_NEAR_END = 0.002, 0.1
 _BEST_MARGIN = 64.0
 _DEPTH = 2 * PLAYS + 2
 _MOST_BELIEFS = 1 << 14
-"""1,820 hands, 13 × (455 + 91 + 13 + 1) after the other's cards, and 455 after each go."""
+"""The most beliefs that a search holds at once.
+
+That is 1,820 hands at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 after
+each go.
+"""
 _FRAME = np.dtype(
     [
-        ("hand", "i8"),  # One's own.
-        ("beliefs", "i8"),  # The start of their list.
+        ("hand", "i8"),  # The searcher's own hand.
+        ("beliefs", "i8"),  # Where the list of the opponent's possible hands starts.
         ("free", "i8"),  # The first belief not in use.
         ("pending", "i8"),  # A bit for each action still to try.
         ("action", "i8"),
         ("value", "f8"),
-        ("floor", "f8"),  # A value of no more than this changes no choice above.
+        ("floor", "f8"),  # The pruning bound: a value this low changes no earlier choice.
         ("after", "i8", (GO + 1,)),  # By the other player's action: the beliefs that take it.
     ]
 )
@@ -70,7 +74,7 @@ class _Scratch(NamedTuple):
 
 
 class _Goal(NamedTuple):
-    """What the searcher plays for. Needs are those of when the pegging began."""
+    """What the search maximises. The needs are those at the start of the pegging."""
 
     role: int
     to_win: bool
@@ -78,7 +82,7 @@ class _Goal(NamedTuple):
     other_need: int
     show: int
     starter: int
-    """Its rank, or NO_RANK."""
+    """The starter's rank, or NO_RANK."""
 
 
 @lru_cache(4)
@@ -92,11 +96,11 @@ def search_tables(tables: Tables) -> SearchTables:
 def value_cards(
     tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array
 ) -> Array | None:
-    """[row, rank]: the chance of winning, or else the margin in the rest of the pegging.
+    """Return, by [row, rank], the chance of winning or else the margin in the rest of the pegging.
 
-    A rank that cannot be laid has -inf. With `most_hands` under HANDS the search is a quick one:
-    it believes in no more hands than that, and is exact only about the best ranks.
-    Returns None if a position cannot have come about.
+    A rank that cannot be laid has -inf. If `most_hands` is under HANDS, the search samples that
+    many of the opponent's hands, and only the best ranks' values are exact. The result is None if a
+    position is impossible.
     """
     positions = np.empty((2, _DEPTH), POSITION)
     frames, beliefs = np.empty(_DEPTH, _FRAME), np.empty(_MOST_BELIEFS, BELIEF)
@@ -134,7 +138,8 @@ def _value_cards(
         while arriving or depth > 0 or frames[0].pending:
             here, frame = path[depth], frames[depth]
             if arriving:
-                # Most of the strategy is third cards, and reading it would double a quick search.
+                # A sampled search skips the strategy for third cards, since reading it would double
+                # its time.
                 if quick and here.left[1 - goal.role] <= 2:
                     here.node = OFF_TREE
                 if depth > 0 and (_is_over(here, goal) or max(here.left[0], here.left[1]) < 2):
@@ -174,7 +179,10 @@ def _value_cards(
 
 @kernel
 def _read(tables: SearchTables, game: Struct, here: Struct, to_win: bool) -> tuple[_Goal, Evidence]:
-    """The margin is that of the solved game, which knows no starter, discards or score."""
+    """Read a game's position for the search.
+
+    A search for points ignores starter, discards and score.
+    """
     role, seat = here.to_move, game.to_move
     if not to_win:
         unseen = game.deck & ~(game.hands[seat] | game.laid)

@@ -1,4 +1,4 @@
-"""Counting what good play does, by simulation: the inputs of the solver and of the odds."""
+"""Simulates good play to count which hands are kept, and how many points each then pegs."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _WAYS_TO_THROW = 16 - 10 * np.eye(13)
 
 
 def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
-    """Turn counts of the hands kept and the pairs thrown into how readily given cards are."""
+    """Turn counts of hands kept and pairs thrown into likelihoods, per way of being dealt them."""
     deals = keeps[PONE].sum()
     # Other players keep hands that were never counted, so none is thought impossible.
     likelihoods = keeps / WAYS_TO_KEEP + 0.01 * deals / WAYS_TO_KEEP.sum()
@@ -90,7 +90,7 @@ def count_discards(
 def count_pegs(
     nodes: Array, strategy: Array, keeps: Array, role: int, hand: int, key: int, deals: int
 ) -> Array:
-    """[own, other's points]: the chances for one hand, against evenly spaced hands of the other."""
+    """Return one hand's probabilities of pegging [own, other's points], by simulation."""
     available = FULL_DECK_BITS
     for rank in SHAPE_RANKS[SHAPE_STARTS[4] + hand]:
         available ^= 1 << lowest_bit(of_rank(available, integer(rank)))

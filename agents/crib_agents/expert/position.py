@@ -1,4 +1,4 @@
-"""Where a game stands, in the terms of the tables, and the card that is laid there unsearched."""
+"""Finds a game's position in the expert's tables, and the card to lay there without a search."""
 
 from crib_agents.expert.tables import MOST_NEEDED, RACE
 from crib_agents.pegging.hands import DEALER, PONE
@@ -9,11 +9,11 @@ from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import peg_points, ranks_that_fit
 
 PLAYS = 8
-"""The cards of a deal's pegging."""
+"""The number of cards laid in one deal."""
 ANY_NEED = 1000
 """A need that is never met, for play that ignores the score."""
 SOLVED, PEGS_OUT, UNSOLVED = range(3)
-"""Where `plain_chances` has its answer from."""
+"""The sources from which `plain_chances` can take its answer."""
 _MOST_FOR_A_CARD = 14
 _FAR = 40
 """With more than this to go, a player is out of reach of the end in this deal."""
@@ -33,7 +33,7 @@ def needs_of(game: Struct) -> tuple[int, int]:
 
 @kernel
 def race_of(role: int, need: int, other_need: int) -> tuple[int, int]:
-    """Where a `RaceTable` has the deal that begins with these needs."""
+    """Return the index in a `RaceTable` of a deal that begins with these needs."""
     if need > RACE or other_need > RACE:
         return 0, 0
     return (need, other_need) if role == PONE else (other_need, need)
@@ -92,7 +92,7 @@ def plain_chances(
 
 @kernel
 def most_points(here: Struct, ranks: int) -> tuple[int, int]:
-    """The highest of some ranks that scores the most now, and its points."""
+    """Return the rank that scores most now, the highest if several do, and its points."""
     best = most = 0
     while ranks:
         points = peg_points(here.pile, here.count, lowest_bit(ranks))
@@ -104,7 +104,7 @@ def most_points(here: Struct, ranks: int) -> tuple[int, int]:
 
 @kernel
 def kept_by_mover(game: Struct) -> int:
-    """The four cards for the show, even of a view that does not say what was thrown."""
+    """Return the mover's four cards for the show: those still held and those already laid."""
     kept = game.hands[game.to_move]
     for play in range(game.n_plays):
         if game.plays[play, 0] == game.to_move:

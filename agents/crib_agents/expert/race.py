@@ -1,7 +1,8 @@
-"""What each hand is worth in a race, where who gets there first depends on the order of points.
+"""Values each hand in a race, where the order in which points are scored decides the winner.
 
-Every hand is pegged against every other, and the order of the points is noted. That settles the
-race from all scores at once. For each score, both players then keep hands that answer the other's.
+Every hand is pegged against every other, and the order of the points is recorded. One such record
+gives the winner from every starting score. For each score, fictitious play then finds which hands
+each player should keep.
 """
 
 from itertools import combinations
@@ -23,11 +24,11 @@ from crib_env.core.scoring import RANK_POINTS, SHAPE_STARTS
 
 WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _PLAYOUTS = 4
-"""Of each pair of hands. The starters take turns with them."""
+"""The number of peggings of each pair of hands. The starters are shared out among them."""
 _ROUNDS = 10
 """Of fictitious play between the two players' discards."""
 _SHOWS = np.ascontiguousarray(RANK_POINTS[SHAPE_STARTS[4] :, :13])
-"""[hand, starter]"""
+"""The points that each hand shows, by [hand, starter]."""
 
 
 class Races:
@@ -57,7 +58,10 @@ class Races:
         return pegs / pegs.sum()
 
     def solve(self, pone: int, dealer: int, before_crib: Array) -> tuple[Array, Array, float]:
-        """From these needs: [role, hand] keeps and chances of winning, and the pone's chance."""
+        """Solve one race.
+
+        Return keep likelihoods and win chances by [role, hand], and the pone's chance.
+        """
         pones = _pones_chances(self._records, self._numbers, pone, dealer, before_crib)
         pones *= self._ways
         ordinary = self._keeps / (self._keeps @ WAYS_TO_KEEP)[:, None]
@@ -79,14 +83,16 @@ class Races:
         return keeps / keeps.max(), chances, float(shares @ chances[PONE] / shares.sum())
 
     def _answer(self, worth: Array) -> Array:
-        """How readily each hand is kept by a player who keeps the best."""
+        """Return the likelihood that each hand is kept, if the best four are always kept."""
         best = self._kept[np.arange(len(self._kept)), worth[self._kept].argmax(axis=1)]
         return np.bincount(best, self._deals, HANDS) / self._deals.sum() / WAYS_TO_KEEP
 
 
 @array_kernel
 def plain_estimates(estimates: Estimates) -> Array:
-    """As a `RaceTable`: the ordinary estimate for hands with no flush, nobs or special crib."""
+    """Return the usual estimate in a `RaceTable`'s shape, with no flush or nobs and an average
+    crib.
+    """
     chances, scratch = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
     for hand in range(HANDS):
         scratch[0], shows = 0.0, 0
@@ -118,11 +124,11 @@ def _play_all(nodes: Array, strategy: Array, ways: Array, key: int) -> Array:
 
 @kernel
 def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> int:
-    """Peg two hands by the solved strategy, and return the record of it.
+    """Peg two hands by the solved strategy, and return a record of it packed in an integer.
 
-    Its lowest ten bits are the pone's points and the dealer's. The rest name, from the lowest up to
-    a closing 1, the role that came within reach of each point: by scoring it, or by holding a card
-    that would have, since a player who needs no more lays that card.
+    The lowest ten bits are the pone's points and the dealer's. Each higher bit, up to a final 1,
+    says which role could have taken the next point. A role counts if it scored the point or only
+    held a card that would have, since a player who needs that point to win would lay the card.
     """
     start(here)
     order = pones = dealers = 0
@@ -146,7 +152,10 @@ def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array,
 
 @kernel
 def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
-    """What the two need once the pegging ends. Whoever loses it is left out of reach."""
+    """Return both needs after the pegging.
+
+    If one player pegs out, the other's need is made too large.
+    """
     order, pones, dealers = record >> 10, 0, 0
     while order > 1 and pones < pone and dealers < dealer:
         pones, dealers, order = pones + 1 - (order & 1), dealers + (order & 1), order >> 1

@@ -29,9 +29,9 @@ class KeepDistribution(NamedTuple):
     """How good players discard and what then follows, by role."""
 
     keeps: Array
-    """[role, hand]: how readily four given cards of those ranks are kept."""
+    """By [role, hand]: the likelihood that four given cards of those ranks are kept, if dealt."""
     throws: Array
-    """[role, low rank, high rank]: likewise for the two thrown."""
+    """By [role, low rank, high rank]: the likelihood that two given cards are thrown, if dealt."""
     pegs: Array
     """[role, hand, own or other's, points]: the chance of pegging that many."""
     peg_margins: Array
@@ -44,7 +44,7 @@ class WinTable(NamedTuple):
     before_deal: Array
     """[pone's need, dealer's need]: the pone's chance."""
     before_crib: Array
-    """Likewise, once both hands are counted."""
+    """By [pone's need, dealer's need]: the pone's chance once both hands are counted."""
     before_show: Array
     """[role, own need after counting one's hand, other's need]: own chance once pegging ends."""
     mean_crib: float
@@ -54,14 +54,16 @@ class RaceTable(NamedTuple):
     """By [pone's need, dealer's need, role, hand]. The needs (0, 0) stand for all other deals."""
 
     keeps: Array
-    """How readily the hand is kept, from 0 to 1."""
+    """The likelihood that the hand is kept, from 0 to 1."""
     corrections: Array
     """Its chance of winning the race, less the estimate that serves outside races."""
 
 
 class Calibration(NamedTuple):
-    """By [moves made in the deal, role, pone's need, dealer's need]. The log odds of an estimate
-    become those of the games won by a shift and a stretch, as `choices.calibrated` says."""
+    """Coefficients that correct the log odds of an estimate, as `choices.calibrated` applies them.
+
+    Both are indexed by [moves made in the deal, role, pone's need, dealer's need].
+    """
 
     shifts: Array
     stretches: Array
@@ -100,7 +102,7 @@ def read_strategy(path: Path) -> Array:
 
 
 def save_races(path: Path, races: RaceTable) -> None:
-    """Rounded, to keep the file small. The square root spares the hands that are seldom kept."""
+    """Save the table rounded. Square roots keep the precision of rarely kept hands."""
     keeps = np.ceil(_KEEP_STEPS * np.sqrt(races.keeps)).astype(np.uint8)
     corrections = np.round(_CORRECTION_STEPS * races.corrections).astype(np.int16)
     write_tables(path, {"keeps": keeps, "corrections": corrections})

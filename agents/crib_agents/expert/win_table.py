@@ -9,10 +9,11 @@ from crib_env.core.kernel import array_kernel, kernel
 
 
 def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
-    """From the chances of points, `pegs[pone, dealer]` and `shows[pone, dealer, crib]`.
+    """Compute the table from the distributions `pegs[pone, dealer]` and `shows[pone, dealer,
+    crib]`.
 
-    Totals cannot say who pegs out first. So `races[pone's need, dealer's need]` gives the pone's
-    chance wherever both players may peg out.
+    Totals do not say who pegs out first. So wherever both players may peg out, the pone's chance is
+    taken from `races[pone's need, dealer's need]`.
     """
     dealer_totals = np.zeros((SHOWS, 2 * SHOWS - 1))
     for hand in range(SHOWS):

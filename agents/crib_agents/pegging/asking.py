@@ -1,4 +1,4 @@
-"""An agent's chances at decisions of the solved game. One that cannot give them is refused."""
+"""Asks an agent for its probabilities at the pegging tree's decisions, or refuses if it cannot."""
 
 import math
 import threading
@@ -28,7 +28,7 @@ _HAS_MEMORY = (
     f"only in {PeggingView.env} can each be replayed to it"
 )
 _ASK_AGAIN = 16
-"""One position in so many is put to an agent twice."""
+"""One position in this many is asked twice, to catch an agent that is secretly random."""
 
 
 def asker(agent: Any, rules: Rules, nodes: Array) -> "Asker":
@@ -67,7 +67,7 @@ class _BatchAsker(Asker):
         chances = self.agent.chances(self.rules, games, rows)
         if _has_drawn(games, at, hands):
             raise CribError(_DRAWS)
-        # A network left in training mode, with dropout, draws unseen.
+        # A network left in training mode with dropout is random without using our generator.
         if self.agent.runs_user_code and not self._is_repeatable:
             self._is_repeatable = True
             if not np.allclose(chances, self.agent.chances(self.rules, games, rows), atol=1e-4):
@@ -80,7 +80,7 @@ class _BatchAsker(Asker):
 
 @array_kernel
 def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
-    """Whether a stream has moved on from where `set_out` put it."""
+    """Return whether an agent used its generator, whose state `set_out` had fixed."""
     drawn = False
     for k in range(len(games)):
         drawn |= games[k].rng_state[games[k].to_move] != derive(at[k], hands[k])
@@ -153,7 +153,9 @@ class _ViewAsker(Asker):
         return chances / chances.sum()
 
     def _replayed(self, view: PeggingView) -> Any:
-        """A fresh player that has made its moves, and seen the events, of a deal up to a view."""
+        """Return a fresh player that has replayed a deal up to this view, making its moves on the
+        way.
+        """
         game = Game(env=view.env, dealer=DEALER, hands=_deal_of(view), ranks=view.ranks)
         seat = Seat(adapt(self.agent), self.rules, self._rng)
         refusal = "it has memory and draws its moves at random, so no line can be replayed to it"
@@ -168,6 +170,6 @@ class _ViewAsker(Asker):
 
 
 def _deal_of(view: PeggingView) -> list[list[Any]]:
-    """Hands that lead to a view. The player is never shown which the other's hidden cards are."""
+    """Invent two hands that lead to a view. The player is never shown the invented hidden cards."""
     held = Game.from_view(view, np.random.default_rng(0)).state()
     return [[*held[seat], *(card for by, card in view.plays if by == seat)] for seat in range(2)]

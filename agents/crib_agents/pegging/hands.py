@@ -27,9 +27,9 @@ RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
 """[k, hand]: a bit for each rank held."""
 _COPIES = (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
 COPIES = _COPIES[SHAPE_STARTS[4] :]
-"""[hand of four, rank]"""
+"""The number of cards of each rank in a hand, by [hand of four, rank]."""
 ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
-"""[hand of four]: the orders of its cards that leave its ranks as they are."""
+"""For each hand of four, the number of ways to permute its cards of equal rank."""
 
 
 def held(cards: int) -> Array:
@@ -55,7 +55,7 @@ def without_rank(cards: int, hand: int, rank: int) -> int:
 
 @kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
-    """A bit for each rank of a hand among the `fitting` lowest."""
+    """Return a bit for each rank that a hand holds, among the lowest `fitting` ranks."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1
 
 

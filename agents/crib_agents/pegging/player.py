@@ -20,7 +20,7 @@ from crib_env.games import Rules
 from crib_env.players import BatchPlayer
 
 _LONGEST_LINE = 8 + 2 * 9
-"""Eight cards, and two gos before each turn."""
+"""The most actions in a deal: eight cards, with up to two gos before each."""
 _IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 
 
@@ -64,7 +64,7 @@ class StrategyPlayer(BatchPlayer):
 
 
 def line_of(rules: Rules, games: Array) -> tuple[int, ...]:
-    """The ranks laid and gos said in the first of some games."""
+    """Return the ranks laid and gos said so far in `games[0]`."""
     states, line = game_of(ranks_in(rules)).public.states, np.empty(_LONGEST_LINE, np.int64)
     if (length := _put_line(states, games[0], line)) < 0:
         raise CribError(_IMPOSSIBLE)

@@ -82,7 +82,7 @@ def _replay(nodes: Array, node: int, here: Struct, shown: Struct, actions: Array
 
 @kernel
 def _copy_public(here: Struct, shown: Struct, game: Struct) -> None:
-    """Field by field, as a whole state is many times their size."""
+    """Copy the public fields one at a time, which is far quicker than copying a whole state."""
     game.over, game.phase, game.dealer, game.starter = 0, PEG, DEALER, NO_CARD
     game.pile, game.count, game.to_move = here.pile, here.count, here.to_move
     game.last, game.gone, game.n_plays, game.laid = here.last, here.gone, shown.n_plays, shown.laid

@@ -24,22 +24,23 @@ _NO_RESPONSE, _NO_AVERAGE = np.empty(0, np.uint8), np.empty(0, np.float32)
 
 @dataclass(frozen=True, eq=False)
 class PeggingGame:
-    """Pegging with a deck of some ranks.
+    """The pegging game for a deck of some ranks, with its best responses and its solver.
 
-    `likelihoods[role, hand]` is how readily four given cards of those ranks are held. A strategy
-    is laid out as `tree.py` says and read as `Walk.weights` says. `run` maps over the first cards.
+    `likelihoods[role, hand]` weights how often four given cards of those ranks are held. `tree.py`
+    gives a strategy's layout, and `Walk.weights` how it is read. `run` is a `map`, which may use
+    threads, over the possible first cards.
     """
 
     tree: Tree
     public: PublicStates
     hands: Array
-    """Those of four cards that the deck can deal."""
+    """The four-card hands that this deck can deal."""
     deals: Array
     """[pone's place in `hands`, dealer's]: the ordered ways to draw those eight ranks."""
 
     @classmethod
     def of_ranks(cls, ranks: int = ALL_RANKS) -> Self:
-        """For a deck with these ranks, one bit each."""
+        """Make the game for a deck, given a bit for each of its ranks."""
         hands = np.flatnonzero(RANK_BITS[4] & ~ranks == 0)
         draws, deals = perm(4, np.arange(9)), np.ones((len(hands), len(hands)), np.float32)
         for copies in COPIES[hands].T:
@@ -47,7 +48,10 @@ class PeggingGame:
         return cls(grow_tree(ranks), list_states(ranks), hands, deals)
 
     def threads(self, safe: bool = True) -> AbstractContextManager[Map]:
-        """Gives a `run`, on several threads where that is safe and there is enough work."""
+        """Yield a `map` to pass as `run`.
+
+        It uses threads if that is safe and the game is large enough.
+        """
         return threaded_map() if safe and self.public.ranks.bit_count() > 5 else nullcontext(map)
 
     def best_response(
@@ -58,7 +62,9 @@ class PeggingGame:
         response: Array = _NO_RESPONSE,
         run: Map = map,
     ) -> float:
-        """The mean margin a deal of the best player in `role`, whose moves `response` is given."""
+        """Return a best response's mean margin a deal in `role`, and write its moves into
+        `response`.
+        """
         return self._mean(self._walk_of(role, RESPOND, strategy, response), likelihoods, run)
 
     def margin(self, strategy: Array, likelihoods: Array, run: Map = map) -> float:
@@ -68,8 +74,11 @@ class PeggingGame:
     def values_after(
         self, strategy: Array, node: int, state: int, reach: Array, copies: Array, rank: int
     ) -> Array:
-        """For each hand that a mover can keep by laying a rank: its best margin from there on,
-        times the ways to deal it and the other's hands, whose reach is given."""
+        """Return the mover's best margin after laying a rank, for each hand that it could then
+        hold.
+
+        Each is weighted by the number of deals, and by the opponent's given reach probabilities.
+        """
         role, stack = int(self.public.states[state]["to_move"]), Stack.new(reach)
         stack.frames[0]["node"], stack.frames[0]["state"], stack.copies[:] = node, state, copies
         walk_lead(self._walk_of(role, RESPOND, strategy), stack, rank)
@@ -108,7 +117,8 @@ class PeggingGame:
                 report(gap := self.exploitability(average, likelihoods, run))
                 if gap <= tolerance:
                     break
-                # The gap seldom falls faster than the square of the iterations grows.
+                # Exploitability seldom falls faster than 1 / iterations², so checking sooner is
+                # wasted.
                 next_check = iteration * min(max((gap / tolerance) ** 0.5, 1.05), 1.5)
         return average
 
@@ -132,7 +142,7 @@ class PeggingGame:
         return float(total / (pones @ self.deals @ dealers))
 
     def _values(self, walk: Walk, priors: Array, run: Map) -> Array:
-        """The walker's value of each hand, times the ways in which it is dealt."""
+        """Walk the tree, and return each hand's value to the walker, times its number of deals."""
 
         def walked(lead: int) -> Stack:
             stack = Stack.new(priors[1 - walk.walker])

@@ -25,7 +25,8 @@ STATE = np.dtype(
         ("to_move", "i1"),
         ("fitting", "i1"),  # How many ranks, from the ace up, can be laid.
         ("left", "i1", (2,)),
-        ("ending", "i4"),  # Its place in `last_cards`, or where its hands start in `alone`.
+        # For an ending: its index in `last_cards`, or where its hands start in `alone`.
+        ("ending", "i4"),
     ],
     align=True,
 )
@@ -44,7 +45,7 @@ class PublicStates(NamedTuple):
 
 
 def list_states(ranks: int) -> PublicStates:
-    """For a deck with these ranks, one bit each."""
+    """List the public states for a deck, given a bit for each of its ranks."""
     states = np.zeros(_MAX_STATES, STATE)
     states = states[: _explore(states, ranks, np.zeros(_MAX_STATES, POSITION))].copy()
     left = states["left"]
@@ -92,7 +93,7 @@ def best_alone(public: PublicStates, state: int, hand: int) -> tuple[int, int]:
 
 @array_kernel
 def _explore(states: Array, ranks: int, positions: Array) -> int:
-    """Breadth first. `positions` holds one position for each state found."""
+    """Find all public states by breadth-first search. `positions` gets one example of each."""
     start(positions[0])
     numbers = {_key(positions[0]): 0}
     number = 0
@@ -118,7 +119,7 @@ def _explore(states: Array, ranks: int, positions: Array) -> int:
 
 @kernel
 def _live_pile(pile: int, to_come: int) -> int:
-    """The top of a pile, down to the last card that so many more can bring into a pair or run."""
+    """Drop the oldest cards of a pile, which the cards left can never pair or run with."""
     live = 1
     while pile and pile >> 4 * live & 15 == pile & 15:
         live += 1

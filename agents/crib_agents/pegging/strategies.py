@@ -1,4 +1,4 @@
-"""Filling in a strategy by asking a player at each of its decisions, a node and a hand there."""
+"""Fills in a strategy by asking a player at each decision: a node, and a hand held there."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,14 +18,14 @@ from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 BATCH = 2048
 """Decisions asked at once: few enough that their states and observations stay in the cache."""
 _TASK = 16 * BATCH
-"""Hands, summed over nodes, that one thread takes at a time."""
+"""The size of one thread's task, as the number of hands summed over its nodes."""
 
 Ask = Callable[[Array, Array], Array]
 """Given nodes and hands, returns each rank's weight there: [decision, rank]."""
 
 
 class Decisions:
-    """The decisions of some roles that a strategy of some size has room for.
+    """The decisions of some roles, as far as a strategy array of a given size covers them.
 
     Args:
         game: Whose tree they are in.
@@ -45,11 +45,11 @@ class Decisions:
         held = np.where(np.isin(states["to_move"], roles), held, 0)[self._states]
         held[self._nodes["weights"] >= size] = 0
         self.held = held
-        """By node: the cards that its mover holds, or 0 if it is not among these."""
+        """For each node, the number of cards that its mover holds, or 0 if the node is left out."""
         self._by_cards = {cards: np.flatnonzero(held == cards) for cards in (4, 3, 2)}
 
     def __len__(self) -> int:
-        """The number of their nodes."""
+        """Return the number of nodes that have these decisions."""
         return sum(map(len, self._by_cards.values()))
 
     def fill(self, strategy: Array, ask: Ask, run: Map = map) -> Iterator[tuple[int, int]]:
@@ -66,7 +66,9 @@ class Decisions:
                 self._nodes, self._public, self._states, strategy, nodes, self._with_ties
             )
             for first in range(0, len(at), BATCH):
-                if stopped.is_set():  # Other threads are not interrupted, and a player may be slow.
+                # Ctrl-C cannot interrupt other threads and a player may be slow, so their tasks are
+                # kept small.
+                if stopped.is_set():
                     break
                 batch = at[first : first + BATCH], hands[first : first + BATCH]
                 _record(self._nodes, strategy, cards, *batch, ask(*batch))
@@ -79,7 +81,7 @@ class Decisions:
             stopped.set()
 
     def count(self) -> int:
-        """How many there are in all: the information sets at which there is a choice."""
+        """Return the number of information sets at which there is a choice."""
         everywhere = np.empty(0, np.float32)
         return sum(
             len(_list(self._nodes, self._public, self._states, everywhere, nodes, True)[0])
@@ -122,10 +124,11 @@ def _list(
     among: Array,
     with_ties: bool,
 ) -> Array:
-    """The nodes and hands of the decisions at some nodes, whose movers hold equally many cards.
+    """List the (node, hand) decisions at some nodes, whose movers all hold the same number of
+    cards.
 
-    With an empty strategy, none that can arise is left out. They are the rows of one array, since
-    Numba turns a Ctrl-C into a SystemError if it is returning a tuple of arrays.
+    If the strategy is empty, every possible decision is listed. The result is one array with two
+    rows, because Numba turns Ctrl-C into a SystemError while it returns a tuple of arrays.
     """
     first = public.states[states[among[0]]]
     cards, found = integer(first.left[first.to_move]), 0
@@ -160,8 +163,10 @@ def _list(
 def _look_back(
     nodes: Array, public: PublicStates, states: Array, node: int, copies: Array, earlier: Array
 ) -> None:
-    """Write the cards not yet laid, and for the mover's own, from the latest back, the node at
-    which it was laid, its rank, and how many ranks fitted."""
+    """Trace the line to a node. Write the cards not yet laid, and the mover's own earlier plays.
+
+    For each such play, the latest first, it writes the node, the rank, and how many ranks fitted.
+    """
     role, own = public.states[states[node]].to_move, 0
     for rank in range(13):
         copies[rank] = 4 * (public.ranks >> rank & 1)
@@ -176,7 +181,10 @@ def _look_back(
 
 @kernel
 def _can_hold(cards: int, hand: int, copies: Array, others_lowest: int, spare: int) -> bool:
-    """`spare` is how many of the cards that the other may hold it can do without."""
+    """Return whether the mover can hold this hand and still leave enough cards for the opponent.
+
+    `spare` is how many of the opponent's possible cards the mover may take.
+    """
     previous, held = -1, 0
     for place in range(cards):
         rank = integer(SHAPE_RANKS[SHAPE_STARTS[cards] + hand, place])
@@ -189,7 +197,10 @@ def _can_hold(cards: int, hand: int, copies: Array, others_lowest: int, spare: i
 
 @kernel
 def _is_reached(nodes: Array, strategy: Array, earlier: Array, cards: int, hand: int) -> bool:
-    """A decision that is not reached has no weights, so the latest real choice tells."""
+    """Return whether the player's own earlier choices can lead here.
+
+    Unreached decisions have no weights, so only the latest choice has to be checked.
+    """
     for own in range(4 - cards):
         node, rank, fitting = earlier[own, 0], earlier[own, 1], earlier[own, 2]
         hand = with_rank(cards + own, hand, rank)
@@ -200,7 +211,10 @@ def _is_reached(nodes: Array, strategy: Array, earlier: Array, cards: int, hand:
 
 @kernel
 def _order_matters(public: PublicStates, state: Struct, options: int, others_lowest: int) -> bool:
-    """For the two ranks in `options`, when the other has one card or none."""
+    """Return whether the order of the two ranks in `options` changes the score.
+
+    The opponent has one card or none.
+    """
     role, low = integer(state.to_move), lowest_bit(options)
     high = lowest_bit(options & options - 1)
     lead = gain_of(state, low, role) - gain_of(state, high, role)

@@ -46,14 +46,21 @@ class Tree(NamedTuple):
     nodes: Array
     strategy_size: int
     contested_size: int
-    """Past this, a strategy is for a player whose opponent has no cards left. That is two thirds
-    of it, and needs no table: the best order is found by trying them all."""
+    """Return the size of the part of a strategy in which both players still hold cards.
+
+    The other two thirds need no table. The opponent has no cards there, so the best order is found
+    by trying them all.
+    """
     decisive_size: int
-    """Past this, that player has two cards and starts a count, so the order changes nothing."""
+    """Return the size of the part of a strategy that can affect the score.
+
+    Past it, the only player with cards holds two and starts a new count, so their order changes
+    nothing.
+    """
 
 
 def grow_tree(ranks: int = ALL_RANKS) -> Tree:
-    """The tree for a deck with these ranks, one bit each."""
+    """Build the tree for a deck, given a bit for each of its ranks."""
     nodes = np.zeros(_MAX_NODES, NODE)
     ends = np.zeros(3, np.int64)
     count = _grow(nodes, ranks, np.zeros(16, POSITION), ends)
@@ -87,7 +94,7 @@ def child(nodes: Array, node: int, action: int) -> int:
 
 @kernel
 def follow(nodes: Array, position: Struct, action: int) -> None:
-    """`take`, keeping track of the node."""
+    """Do what `take` does, and also move the position to the matching node of the tree."""
     position.node = child(nodes, position.node, action)
     take(position, action)
 
@@ -100,8 +107,11 @@ def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
 
 @kernel
 def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Array) -> bool:
-    """Write the chance of each playable rank. Returns False where the strategy is silent, as at
-    positions that it never reaches; the rank with the most points now then gets it all."""
+    """Write the probability of each playable rank, and return whether the strategy covers the
+    position.
+
+    Where it has no weights, the rank that scores most now gets probability 1.
+    """
     cards = position.left[position.to_move]
     options = playable(cards, hand, ranks_that_fit(position.count))
     if options & (options - 1) == 0:
@@ -137,7 +147,7 @@ def actions_of(position: Struct, hand: int) -> int:
 
 @kernel
 def pick(actions: int, odds: Array, fraction: float) -> int:
-    """The action, among some bits, on which a number in [0, 1) falls."""
+    """Sample an action from the set bits by its probability, given a uniform number in [0, 1)."""
     chosen = lowest_bit(actions)
     while actions and fraction >= 0:
         if odds[lowest_bit(actions)] > 0:
@@ -149,7 +159,10 @@ def pick(actions: int, odds: Array, fraction: float) -> int:
 
 @array_kernel
 def _grow(nodes: Array, ranks: int, path: Array, ends: Array) -> int:
-    """Depth first, with each node's children in a row. Writes each part's end; counts the nodes."""
+    """Build the nodes depth first, with siblings adjacent. Return their number.
+
+    It also writes where each part of a strategy ends.
+    """
     pending, laid = np.zeros(16, np.int64), np.zeros((16, 14), np.int8)
     start(path[0])
     sizes = np.zeros(3, np.int64)

@@ -1,8 +1,8 @@
-"""One walk of the public tree, which serves best responses, exact margins and CFR.
+"""One traversal of the public tree, which serves best responses, exact margins and CFR.
 
-It carries the other player's reach, a number for each hand, down the tree, and brings the walker's
-value for each hand back up. The cards that one hand takes from the other come in as chance along
-the way: a rank laid counts for the copies of it not yet laid.
+The *walker* is the player whose values are computed. The opponent's reach probability for each hand
+is passed down the tree, and the walker's value for each hand is passed back up. Card removal is
+handled on the way: each rank laid is weighted by the copies of it not yet laid.
 """
 
 from typing import NamedTuple, Self
@@ -25,8 +25,8 @@ _FRAME = np.dtype(
     [
         ("node", "i8"),
         ("state", "i8"),
-        ("margin", "i8"),  # The walker's, so far.
-        ("reach", "i8"),  # The depth whose row of `Stack.reach` holds here.
+        ("margin", "i8"),  # The walker's margin so far.
+        ("reach", "i8"),  # The depth whose row of `Stack.reach` applies at this node.
         ("pending", "i8"),  # A bit for each action still to try.
         ("taken", "i8"),
     ]
@@ -42,15 +42,18 @@ _RANKS_AND_COPIES = np.array(
 
 
 class Walk(NamedTuple):
-    """What is walked, and how. An array that a mode does not use is empty."""
+    """The inputs and outputs of one traversal. An array that the mode does not use is empty."""
 
     nodes: Array
     public: PublicStates
     walker: int
     mode: int
     weights: Array
-    """Both players' strategy, or in LEARN their regrets. With no weights a hand plays uniformly.
-    Past its end, a player whose opponent has no cards plays the best order."""
+    """Both players' strategy, or in LEARN mode their regrets.
+
+    A hand with no weights plays uniformly. Past the array's end, the opponent has no cards, and the
+    player lays its cards in the best order.
+    """
     response: Array
     """RESPOND marks the walker's best actions here, laid out like a strategy."""
     average: Array
@@ -75,7 +78,7 @@ class Stack(NamedTuple):
 
     @classmethod
     def new(cls, reach: Array) -> Self:
-        """Ready for the root, where the other player has this reach."""
+        """Return a stack for the root, where the opponent has these reach probabilities."""
         reaches, values = np.empty((2, _DEPTH, HANDS))
         odds, action_values = np.empty((2, _DEPTH, 13 * SIZES[3]))
         reaches[0, : len(reach)], action_values[0] = reach, 0
@@ -124,7 +127,7 @@ def _fill(row: Array, length: int, value: float) -> None:
 
 @kernel
 def _arrive(walk: Walk, stack: Stack, depth: int) -> None:
-    """Clear the node's values, and turn its weights into chances."""
+    """On entering a node, clear its values and normalise its weights into probabilities."""
     here = stack.frames[depth]
     state, node = _state(walk, here), walk.nodes[here.node]
     cards, is_walker = integer(state.left[state.to_move]), state.to_move == walk.walker
@@ -243,7 +246,7 @@ def _value_alone(walk: Walk, stack: Stack, depth: int) -> None:
 
 @kernel
 def _collect(walk: Walk, stack: Stack, depth: int) -> None:
-    """Take in the values that the frame's action brought back."""
+    """Add the values from the subtree just walked to its parent node."""
     here, values, below = stack.frames[depth], stack.values[depth], stack.values[depth + 1]
     state = _state(walk, here)
     cards, copies = integer(state.left[walk.walker]), stack.copies[here.taken]
@@ -263,7 +266,7 @@ def _collect(walk: Walk, stack: Stack, depth: int) -> None:
 
 @kernel
 def choose(walk: Walk, stack: Stack, depth: int) -> None:
-    """At the walker's node, once every action has its values: make the node's own of them."""
+    """At one of the walker's nodes, combine its actions' values into the node's own values."""
     here, values, best = stack.frames[depth], stack.values[depth], stack.spare[0]
     node, cards = walk.nodes[here.node], integer(_state(walk, here).left[walk.walker])
     width, ranks = SIZES[cards - 1], node.actions & ALL_RANKS

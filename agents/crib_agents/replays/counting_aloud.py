@@ -11,11 +11,11 @@ _SMALL = (
     "nineteen",
 )
 _OF_A_KIND = {2: "a pair", 6: "a pair royal", 12: "a double pair royal"}
-"""By points."""
+"""The names of pairs, three and four of a kind, by their points."""
 
 
 def say_number(number: int) -> str:
-    """From 0 to 39, which is more than any count or hand."""
+    """Spell a number from 0 to 39, which covers every count and hand."""
     if number < len(_SMALL):
         return _SMALL[number]
     tens = "twenty" if number < 30 else "thirty"
@@ -47,7 +47,7 @@ def _say(calls: list[str], parts: Sequence[Part]) -> str:
 
 
 def _combinations(parts: Sequence[Part]) -> Iterator[tuple[str, int]]:
-    """Pairs of one rank are called together, and so are runs."""
+    """Yield the phrases of a count. Pairs of one rank share a phrase, and so do runs."""
     by_rank: Counter[int] = Counter()
     for part in parts:
         if part.kind == "pair":

@@ -82,7 +82,7 @@ def describe_solitaire_move(events: Sequence[Event], env: str) -> Iterator[Text]
 
 
 def _call(lay: Event) -> str:
-    """A pile's go comes with the card that would not fit."""
+    """Return what is said for a card on a pile. A go is reported with the card that did not fit."""
     kinds = {part.kind for part in lay.parts}
     go, last = "one for the go; " * ("go" in kinds), "; one for last card" * ("last card" in kinds)
     return go + say_play(lay.count, lay.parts) + last

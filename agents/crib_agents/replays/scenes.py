@@ -26,7 +26,7 @@ class Scene:
     view: Any
     lines: tuple[Text, ...]
     moves: int
-    """How many have been made."""
+    """The number of moves made so far."""
     closing: bool = False
     """A deal is over, and the next scene clears its cards away."""
     extras: Extras = field(default_factory=Extras)
@@ -64,7 +64,7 @@ class Narrator:
         self._back_pegs, self._front_pegs = list(game.scores), game.scores
 
     def catch_up(self) -> list[Scene]:
-        """What is new. Call it at the start and after every move."""
+        """Return the scenes since the last call. Call it at the start and after every move."""
         game, before, mover = self._game, self._view, self._mover or 0
         self._view, self._mover = game.view(self._seat), game.to_move
         events, self._told = game.events[self._told :], len(game.events)

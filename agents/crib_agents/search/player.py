@@ -15,9 +15,11 @@ from crib_env.players.specs import agent_names, resolve
 from crib_env.views import AnyView, Move, PeggingView, View
 
 _DRAWS, _SOLITAIRE_DRAWS = 500, 100
-"""By default. A solitaire's rollout is the longer: it runs to the end of the game."""
+"""The default numbers of draws. A solitaire gets fewer, since its rollouts run to the game's end.
+"""
 _NEAR_THE_END = 25
-"""Until a side is so many points from the target, wins tell moves apart less well than points."""
+"""It plays for the win within this many points of the target. Earlier, sampled wins are too noisy.
+"""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class MonteCarlo(BatchPlayer):
         if self.n is not None:
             check_int("n", self.n, 1, MAX_DRAWS)
         if self.policy is not None:
-            # A name runs no stranger's code, so a saved game may hold this player's spec.
+            # Only names are allowed. They run no outside code, so a saved game can safely hold this
+            # spec.
             check_choice("policy", self.policy, [n for n in agent_names() if n != "montecarlo"])
         check_int("seed", self.seed, 0)
 
@@ -84,7 +87,8 @@ class MonteCarlo(BatchPlayer):
     def _means(self, view: AnyView, units: str) -> Means:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
-            view = _with_seats_swapped(view)  # The exact measures ask each role in one seat only.
+            # The seat number is left out, since the exact measures ask each role in only one seat.
+            view = _with_seats_swapped(view)
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
         key = int.from_bytes(digest[:8], signed=True)

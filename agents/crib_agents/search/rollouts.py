@@ -14,7 +14,7 @@ from crib_env.views import AnyView, Move, View
 
 MAX_DRAWS = 1_000_000
 _ROWS = 512
-"""Games played at once. So few stay in the processor's cache, whatever the number of draws."""
+"""The number of games played at once. It is small enough for them to stay in the CPU cache."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def rollouts(
     try:
         means = play_out(view, key, n, player, to_the_end=until == "game")
     finally:
-        if agent is not policy:  # A program that was started here.
+        if agent is not policy:  # End any `cmd:` program that was started here.
             close_player(player)
     return means.wins if until == "game" else means.points
 
@@ -99,5 +99,5 @@ def play_out(view: AnyView, key: int, n: int, player: Player, to_the_end: bool) 
 
 
 def _as_bytes(games: Array) -> Array:
-    """A row for each game. NumPy copies these many times as fast as it does records."""
+    """View each game as a row of bytes, which NumPy copies many times faster than a record."""
     return games.view(np.uint8).reshape(len(games), -1)

@@ -26,7 +26,7 @@ _RATES = 0.03, 0.0005
 
 def learn(expert: type[LearnedExpert], games: int) -> Weights:
     """By TD(0), at a rate that falls geometrically."""
-    weights, records = Weights.hopeful(), make_rules(expert.env).new_states(2)
+    weights, records = Weights.optimistic(), make_rules(expert.env).new_states(2)
     key, console = stream_key(0, "tables"), Console(stderr=True)
     rates = track(np.geomspace(*_RATES, games // _CHUNK), expert.env, console=console)
     play = partial(planner(expert.game).learn, weights, records)

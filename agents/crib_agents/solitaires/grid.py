@@ -78,7 +78,7 @@ def _stage(turn: int) -> int:
 
 @kernel
 def _turn(game: Struct, turn: int) -> int:
-    """Counted so that the only round of a short game is valued as a last round."""
+    """Return the turn's index in the tables. A game's only round counts as a last round."""
     return turn + (TURNS if game.round + 1 == game.rounds else 0)
 
 

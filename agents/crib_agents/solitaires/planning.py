@@ -24,7 +24,7 @@ class Planner:
 
 @cache
 def planner(values: ModuleType) -> Planner:
-    """The loops for one game's module of values, made as `crib_env.core.batch` makes its own."""
+    """Compile the learning and planning loops for one solitaire, as `crib_env.core.batch` does."""
 
     def learn(
         weights: Weights, games: Array, key: int, count: int, rate: float, explore: float
@@ -62,10 +62,10 @@ def planner(values: ModuleType) -> Planner:
     def rate(
         weights: Weights, games: Array, rows: Array, margin: float, most: int, out: Array
     ) -> None:
-        """Write each legal action's points to come.
+        """Write each legal action's expected points to come.
 
-        Up to `most` actions within `margin` of the best are looked at more deeply: over every card
-        that may come next. If that is not all of them, the others are left at minus infinity.
+        Up to `most` actions within `margin` of the best are searched one card deeper, over every
+        card that may come next. If that leaves any action out, it gets minus infinity.
         """
         gains, worth, later, spare = np.zeros(8), np.zeros(64), np.zeros(64), games[:1].copy()
         for k in range(len(rows)):
@@ -116,7 +116,10 @@ def _any(actions: int, key: int) -> int:
 
 @kernel
 def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
-    """Actions of exactly equal worth are alike by symmetry, so with a margin one stands for all."""
+    """Choose the actions to search deeper.
+
+    Of exactly equal ones, which are symmetric, one is enough.
+    """
     chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
     while actions and popcount(chosen) < most:
         action = _best(actions, worth)

@@ -23,25 +23,29 @@ _SLOPE_RATE = 0.02
 
 class Weights(NamedTuple):
     lines: Array
-    """[stage, short, suited, shape]: what a line will gain over its mean as it stands."""
+    """By [stage, short, suited, shape]: the points that a line will gain beyond its present mean.
+    """
     line_slopes: Array
-    """[stage, short, cards, by ranks or by suit]: how much more for a deck that favours it."""
+    """By [stage, short, cards, rank or suit]: the extra gain when the unseen cards suit the line.
+    """
     turns: Array
-    """[turn, what the packet owes]"""
+    """The value of the turn itself, by [turn, cards that the packet still owes]."""
     outlines: Array
-    """By the cells that are filled, which decide where the grid can grow."""
+    """The value of the grid's outline, by which cells are filled. That decides where it can grow.
+    """
     piles: Array
-    """[cards, count, latest rank, the one before]"""
+    """The value of a pile, by [cards, count, latest rank, the rank before]."""
     waits: Array
-    """[turn in the round, owed a card, count]: a pile that can still wait for a good card."""
+    """The value of being able to wait for a good card, by [turn in the round, owed a card, count].
+    """
     pile_slopes: Array
-    """[turn in the round, owed a card]: for the mean points of the next card."""
+    """The weight of the next card's mean points on a pile, by [turn in the round, owed a card]."""
 
     @classmethod
-    def hopeful(cls) -> Self:
-        """A start that promises too much for every card to come, so that play tries everything.
+    def optimistic(cls) -> Self:
+        """Return optimistic initial weights, so that greedy play explores.
 
-        From zero, the first lines tried soak up all the value, and learning stalls 30 points short.
+        From zero, the first lines tried get all the credit, and learning stalls 30 points short.
         """
         shapes = (
             (STAGES, 2, 2, SHAPES),
@@ -53,8 +57,8 @@ class Weights(NamedTuple):
             (26, 2),
         )
         weights = cls(*(np.zeros(shape, np.float32) for shape in shapes))
-        room = (SHAPE_RANKS == NO_RANK).sum(axis=1)
-        weights.lines[:, 0], weights.lines[:, 1] = 3 * room, 3 * (room - 1)
+        cards_to_come = (SHAPE_RANKS == NO_RANK).sum(axis=1)
+        weights.lines[:, 0], weights.lines[:, 1] = 3 * cards_to_come, 3 * (cards_to_come - 1)
         weights.piles.T[:] = 3 * (5 - np.arange(5))
         weights.turns[:26] = 70  # The second round is still to come.
         return weights
@@ -64,8 +68,11 @@ class Weights(NamedTuple):
 def line_value(
     weights: Weights, stage: int, cards: int, short: bool, unseen: int, change: float
 ) -> float:
-    """Card counting comes in twice: the starter's mean is exact, and the cards to come are likely
-    to help in proportion to how much better than usual that mean is."""
+    """Return a line's value, and move its weights by `change`.
+
+    The unseen cards count twice. The mean over the starters is exact. And the further that mean is
+    above the usual, the more the cards still to be placed are expected to help.
+    """
     mean, held = starter_mean(cards, short, unseen), popcount(cards)
     if held + short == 4:
         return mean
@@ -131,7 +138,7 @@ def line_gains(
     unseen: int,
     gains: Array,
 ) -> float:
-    """Write what a card adds to each line with room, and return the lines' value without it."""
+    """Write what a card adds to each unfilled line, and return the lines' value without it."""
     total = 0.0
     for line in range(8):
         short = short_lines >> line & 1 == 1

@@ -55,7 +55,10 @@ class Checkpoint:
         self._settings_digest = _digest(_fixed(self._settings))
         self._games = GamesFile(self.path / GAMES) if schedule.record else None
         self._progress = Counts(), 0
-        """The counts and the bytes of their records, as one value that Ctrl-C cannot split."""
+        """The counts, and the size in bytes of their game records.
+
+        They are one value, so that Ctrl-C cannot leave one updated without the other.
+        """
         self._next_save = 0.0
 
     @property

@@ -59,7 +59,8 @@ def _here(
     met, started = set[str](), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)
-        met.update(chunk.labels)  # A player's first games load its tables, which is done once.
+        # Wait until each player has played once, so that two threads do not both load its tables.
+        met.update(chunk.labels)
         if threads > 1 and len(met) == len(players) and perf_counter() - started > _ALONE_SECONDS:
             break
     else:

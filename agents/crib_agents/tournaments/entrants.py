@@ -27,7 +27,7 @@ Entries: TypeAlias = Mapping[str, Entry] | Iterable[Spec | Labelled]
 
 @dataclass(frozen=True)
 class TimeLimits:
-    """In seconds. None leaves an agent its default."""
+    """The limits in seconds on a move and on a start. None leaves an agent its default."""
 
     move: float | None = None
     start_up: float | None = None
@@ -41,7 +41,7 @@ class TimeLimits:
 class Entrant:
     label: str
     name: str
-    """Its row in the standings: its own label, or its group's."""
+    """The name of its row in the standings: its own label, or its group's."""
     spec: str | None
     """None for an agent given as an object."""
     agent: Any

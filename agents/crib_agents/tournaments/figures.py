@@ -8,12 +8,12 @@ from crib_agents.tournaments.stats.sprt import SprtResult
 from crib_env.games import rules_class
 
 FORMAT_VERSION = 1
-"""Of the JSON, and of every file in a tournament's folder but the game records."""
+"""The version of the JSON, and of every file in a tournament's folder but the game records."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Match:
-    """The figures are the first agent's, and pairs of counts are in the order of `agents`."""
+    """One pairing's result. Figures are the first agent's; pairs follow `agents`."""
 
     agents: tuple[str, str]
     games: int
@@ -23,7 +23,7 @@ class Match:
     margin: float
     margin_interval: Interval
     better: str | None
-    """By wins, or by the margin where that is played for. None if they cannot be told apart."""
+    """The label of the better agent, or None if the games cannot tell them apart."""
     skunks: tuple[int, int]
     """Games won by a skunk, double skunks included."""
     double_skunks: tuple[int, int]
@@ -79,7 +79,7 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Figures:
-    """The fields of a `Result`, apart from it so that `output`, which prints one, can read them."""
+    """The fields of a `Result`. They are a class of their own so that `output` can import them."""
 
     settings: dict[str, Any]
     complete: bool

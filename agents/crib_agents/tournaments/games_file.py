@@ -66,7 +66,9 @@ class GamesFile:
         return (whole, end) == (games, size) and is_ours
 
     def _rewrite(self, games: int, size: int) -> None:
-        """Undo what another tool did in saving it: to the encoding, line ends or spaces."""
+        """Rewrite a file that another tool has saved, restoring our encoding, line ends and
+        spacing.
+        """
         found = found_size = 0
         with atomic_write(self.path) as file:
             for _, line in read_lines(self.path) if self.path.exists() else ():
@@ -94,7 +96,10 @@ class GamesFile:
 
 
 def _read(line: str) -> tuple[bytes, bytes]:
-    """The line as we would write it, if it is a record; and the same but for any keys added."""
+    """Return a line in our own form (empty if it is no record), and the form in which to keep it.
+
+    The two differ if the user has added keys to it.
+    """
     ours = ""
     with suppress(CribError):
         ours = GameRecord.from_line(line).to_line()

@@ -32,7 +32,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     ids = np.array([_register(batch, players[label], chunk) for label in chunk.labels])
     batch.seat(ids[agents, seatings])
     batch.seed(chunk.seed, chunk.stream, blocks)
-    # The last bits of a network's sums may vary with the threads. `tournament` lifts the limit.
+    # The number of threads can change how a network's sums round. `tournament` restores it.
     blas().limit(limits=1)
     batch.start(batch.rows)
     outcome = replace(count(rules, batch.games), first_fault=faults.first)

@@ -27,7 +27,7 @@ from crib_env.players import Program, close_player
 from crib_env.players.specs import infer_game
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
-"""Multiples of both two and three."""
+"""The default numbers of games. Both divide evenly among two or three seatings."""
 MAX_GAMES, MAX_SECONDS = 10**10, 86_400
 
 _SECRET_BITS = 96

@@ -13,10 +13,11 @@ from crib_env.checks import Argument, CribError
 from crib_env.games import Rules
 
 MAX_LINEUPS = 2016
-"""A round robin of 64. The counts hold a number for every two line-ups."""
+"""The limit is a round robin of 64 agents, since the counts grow as the square of the line-ups."""
 _ROUNDS = 16
-"""Aimed at, so that a short tournament still has chunks for several workers."""
-# Blocks in a chunk. Batches repay large chunks; an agent asked move by move is slow anyway.
+"""The number of rounds to aim for, so that even a short tournament has chunks for several workers.
+"""
+# The fewest and most blocks in a chunk. Large chunks help only agents that answer in batches.
 _BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
 
 
@@ -24,7 +25,7 @@ _BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
 class Chunk:
     rules: Rules
     labels: tuple[str, ...]
-    """Of the line-up's agents."""
+    """The labels of the line-up's agents."""
     blocks: range
     seed: int
     stream: str
@@ -38,7 +39,7 @@ class Schedule:
     rules: Rules
     entrants: tuple[Entrant, ...]
     blocks: int
-    """For each line-up."""
+    """The number of blocks that each line-up plays."""
     seed: int
     stream: str
     gauntlet: bool
@@ -69,12 +70,15 @@ class Schedule:
 
     @property
     def sides(self) -> int:
-        """Also the games in a block, as the first agent plays each side once."""
+        """The number of sides.
+
+        It is also the games in a block, as the first agent plays each side once.
+        """
         return self.rules.sides
 
     @property
     def games_a_block(self) -> int:
-        """Over all the line-ups."""
+        """The number of games that one block makes, summed over all the line-ups."""
         return self.sides * len(self.lineups)
 
     @property

@@ -1,7 +1,7 @@
-"""From counts to a result.
+"""Turns counts into a result.
 
-Every figure is a weighted sum of the line-ups' means, so one method gives its spread over blocks
-and over a group's runs.
+Every figure is a weighted sum of the line-ups' means. So one method gives the variance of any
+figure, over blocks and over a group's runs.
 """
 
 from collections.abc import Sequence
@@ -74,7 +74,7 @@ class _Means:
         return theirs / theirs.sum()
 
     def sample(self, measure: str, weights: Array, offset: float = 0.0) -> Sample:
-        """Of `offset` plus the weighted sum of the line-ups' means a game."""
+        """Return the sample, by block, of `offset` plus a weighted sum of line-ups' means."""
         blocks, used = self.counts.blocks, np.flatnonzero(weights)
         a_game = weights[used] / self.schedule.sides
         total = a_game @ self.counts.totals[measure][used]
@@ -85,7 +85,9 @@ class _Means:
         return Sample(blocks, mean, max(float(squares - total**2 / blocks), 0), hypot(*spreads))
 
     def by_run(self, group: str, measure: str, weights: Array) -> Array:
-        """The group's part of a figure, were each of its runs to stand for all."""
+        """Return what a figure would be if each of a group's runs in turn stood for the whole
+        group.
+        """
         means = self.counts.totals[measure] / (self.counts.blocks * self.schedule.sides)
         return len(self.groups[group]) * self.groups[group] @ (weights * means)
 

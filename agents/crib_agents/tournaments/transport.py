@@ -20,7 +20,7 @@ from crib_env.players import Player, close_player
 from crib_env.players.specs import resolve
 
 _loaded: dict[tuple[str, str, int], Player] = {}
-"""By tournament, label and thread, so that a worker loads a model or starts a program once."""
+"""The players already loaded, by tournament, label and thread, so that each is loaded only once."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class _Call:
 def cluster(
     address: str, clean_up: Callable[..., None]
 ) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
-    """Gives a function that submits a task, and the number of the cluster's threads."""
+    """Yield a function that submits a task, and the number of the cluster's threads."""
     require("distributed", extra="cluster")
     from distributed import Client, KilledWorker
 

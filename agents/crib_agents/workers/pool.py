@@ -60,7 +60,10 @@ def open_workers(
         return future
 
     def withdraw() -> None:
-        """Workers that outlive us would work on for nobody."""
+        """Cancel the waiting tasks.
+
+        Workers that outlive this call would otherwise go on running them.
+        """
         for future in list(futures):
             future.cancel()
 

@@ -17,7 +17,10 @@ from typing import Any
 _MOST_ON_WINDOWS = 61
 """`ProcessPoolExecutor` refuses more there."""
 _between_tasks = threading.Lock()
-"""A worker that dies while it sends a result leaves the pool waiting for the rest for ever."""
+"""A worker may be ended only while it does not hold this lock.
+
+If it died while sending a result, the pool would wait for the rest of that result for ever.
+"""
 
 
 @contextmanager

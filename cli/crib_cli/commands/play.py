@@ -98,7 +98,7 @@ def _play_out(screen: "Screen", current: "InteractiveGame", saved: "SavedGame") 
 
 
 def _show(screen: "Screen", scenes: "list[Scene]") -> None:
-    """The last position with all that led to it, stopping on the way at the end of a deal."""
+    """Show the new scenes, pausing at the end of each deal, and then the present position."""
     lines: list[Text] = []
     for scene in scenes:
         lines += scene.lines

@@ -87,7 +87,7 @@ def _hand_and_starter(given: "Hand", starter: str | None) -> "tuple[Hand, Hand]"
 
 
 def _count(hand: "Hand", starter: "Hand", crib: bool) -> "tuple[Score, list[str]]":
-    """The least that the cards can score, and what the suits left out could add."""
+    """Return the cards' lowest possible score, and notes on what missing suits could add."""
     from crib_cli.suits import has_nobs, is_flush, scoring_least, suitings
     from crib_env import Score, score_hand
 

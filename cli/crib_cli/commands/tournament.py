@@ -112,7 +112,7 @@ def tournament(
 
 
 def _read_entries(specs: list[str], groups: list[str]) -> list[Any]:
-    """Groups come first, so that one can run a gauntlet."""
+    """Read the entrants. Groups come first, so that a group can run a gauntlet."""
     from crib_agents.tournaments.entrants import Labelled
     from crib_env.checks import CribError, brief
     from crib_env.players.spec_syntax import SpecKind, parse_spec

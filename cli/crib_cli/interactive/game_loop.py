@@ -109,7 +109,8 @@ class InteractiveGame:
 
     def _repeat(self, move: str) -> None:
         if (seat := self.game.to_move) in self._seats:
-            self._ask(seat)  # Brings its memory and its random numbers to where they were.
+            # Asking the agent again restores its memory and the state of its generator.
+            self._ask(seat)
         else:
             self._told = len(self.scenes)  # The person saw all that came before their own move.
         self.game.repeat(move)
@@ -120,7 +121,7 @@ class InteractiveGame:
             return self._seats[seat].ask(self.game.view(seat), self.game.events)
 
     def show_the_end(self) -> None:
-        """To the agents that observe."""
+        """Show the last events of the game to the agents that observe."""
         for number, seat in self._seats.items():
             with self._blaming(number):
                 seat.show(self.game.events)

@@ -16,7 +16,7 @@ from crib_env.views import Move, PeggingView, Phase, View
 def question(view: Any) -> Text:
     first = view.legal_moves[0]
     if not isinstance(first[0], Card):
-        # A place and a pile, where both are open.
+        # Where both kinds of move are legal, give an example of each.
         examples = {type(move[0]): spell_move(move) for move in reversed(view.legal_moves)}
         return phrase("Place ", view.card, f", as in {' or '.join(sorted(examples.values()))}")
     if isinstance(view, PeggingView):

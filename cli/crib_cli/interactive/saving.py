@@ -1,4 +1,4 @@
-"""The file of a game in progress. It never takes the place of anything but its own last state."""
+"""Saves a game in progress. A save replaces only the same game's last save, never another file."""
 
 import os
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def read_saved_game(path: Path) -> GameRecord:
 
 
 class SavedGame:
-    """`held` is the game that `path` holds already, when one is resumed."""
+    """The file of one game. For a resumed game, `held` is the record already in `path`."""
 
     def __init__(self, path: Path | None = None, held: GameRecord | None = None) -> None:
         if path is not None and held is None and os.path.lexists(path):
@@ -29,7 +29,7 @@ class SavedGame:
         self.path, self._held = path or DEFAULT_PATH, held
 
     def write(self, record: GameRecord) -> None:
-        """If something else has the name by now, `path` moves on to the next free one."""
+        """Save the game. If another file has taken the name meanwhile, use the next free name."""
         if not self._is_ours():
             self.path = next(filter(_claim, _numbered(self.path)))
         elif record == self._held:
@@ -50,7 +50,7 @@ def _numbered(path: Path) -> Iterator[Path]:
 
 
 def _claim(path: Path) -> bool:
-    """Creating the file settles a race between two games for one name."""
+    """Create an empty file under a free name, so that two games cannot choose the same one."""
     try:
         path.touch(exist_ok=False)
     except FileExistsError:

@@ -26,28 +26,29 @@ class Screen:
         self.interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
         self._top, self._lines = Text(), list[Text]()
         if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(errors="replace")  # A stray byte is one more typo.
+            # Bytes that cannot be decoded are treated as a typing mistake.
+            sys.stdin.reconfigure(errors="replace")
 
     def show(self, position: Text, lines: Sequence[Text]) -> None:
         """A position and the words under it, a page at a time if they do not fit."""
         self._top = position
-        room = self._room() if self.interactive else sys.maxsize
-        for number, page in enumerate(pages(lines, self._width(), room)):
+        rows = self._rows_for_text() if self.interactive else sys.maxsize
+        for number, page in enumerate(pages(lines, self._width(), rows)):
             if number:
                 self.pause("Enter for more")
             self._lines = page
             self._draw()
 
     def add(self, lines: Sequence[str | Text]) -> None:
-        """Words under those shown, until the next ones."""
+        """Show more lines under the present ones, until the next call of `show`."""
         note = self._wrap(lines)
         if self.interactive:
-            self._draw(max(0, len(self._lines) + len(note) - self._room()))
+            self._draw(max(0, len(self._lines) + len(note) - self._rows_for_text()))
         for line in note:
             self._print(line)
 
     def tell(self, lines: Sequence[str | Text]) -> None:
-        """Words that stay, even if the screen must scroll."""
+        """Print lines that must all be seen, even if the screen has to scroll."""
         for line in self._wrap(lines):
             self._print(line)
 
@@ -63,25 +64,29 @@ class Screen:
             raise CribError(f"a line of input may have at most {_MAX_ANSWER:,} characters")
         answer = line.replace("\ufeff", "").strip()
         if not (self.interactive and line):
-            self._print(printable(answer))  # Nothing else ends the prompt's line.
+            # Piped input is not echoed, so we have to end the prompt's line.
+            self._print(printable(answer))
         if not line or answer.lower() in _QUIT:
             raise Quit
         return answer
 
     def pause(self, prompt: str) -> None:
-        """Only in a terminal, so that piped input is moves alone."""
+        """Wait for Enter, but only in a terminal, so that piped input needs nothing but moves."""
         if self.interactive:
             self.ask(prompt)
 
-    def _room(self) -> int:
-        """The rows left by the position, a blank line, the prompt and the row that Enter takes."""
+    def _rows_for_text(self) -> int:
+        """Return the screen rows left for text, after the position, a blank line and the prompt."""
         return max(4, self._console.height - self._top.plain.count("\n") - 4)
 
     def _width(self) -> int:
         return min(_WIDTH, self._console.width)
 
     def _wrap(self, lines: Sequence[str | Text]) -> list[Text]:
-        """A bare string may hold a user's text."""
+        """Wrap a line to the screen.
+
+        A plain string may be a user's text, so control codes are escaped.
+        """
         texts = (Text(printable(line)) if isinstance(line, str) else line for line in lines)
         return [row for text in texts for row in wrap(text, self._width())]
 

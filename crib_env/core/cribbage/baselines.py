@@ -30,14 +30,15 @@ from crib_env.core.scoring import (
 from crib_env.core.state import HEURISTIC
 
 CRIB_SCALE = comb(50, 3)
-"""Crib values are sums over every three other cards, so that they compare exactly."""
+"""Crib values are stored as sums over all three-card completions, so that they are integers."""
 
 
 def _crib_totals() -> Array:
-    """By the two ranks thrown. One card, with NO_RANK, gets the mean over every second card."""
+    """Return crib values by the two ranks thrown. For a single card, the second rank is NO_RANK."""
     totals = np.zeros(SHAPE_STARTS[3], np.int64)
     pairs, triples = (SHAPE_RANKS[slice(*SHAPE_STARTS[n : n + 2])] for n in (2, 3))
-    ways = np.ones(CRIB_POINTS.shape, np.int64)  # Of drawing each triple once a pair is thrown.
+    # The number of ways to draw each three ranks, once a pair is thrown.
+    ways = np.ones(CRIB_POINTS.shape, np.int64)
     choose = np.array([[comb(left, drawn) for drawn in range(4)] for left in range(5)])
     for rank in range(13):
         ways *= choose[4 - (pairs == rank).sum(axis=1)][:, (triples == rank).sum(axis=1)]
@@ -56,7 +57,8 @@ _CRIB_TOTALS = _crib_totals()
 def baseline(game: Struct, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
-    # With three players, guarding against the next costs more than it saves: the third gains too.
+    # With three players, blocking the next one helps the third as much as us, so replies are
+    # ignored.
     return LAY_RANK + peg(game, player == HEURISTIC and game.players != 3)
 
 

@@ -50,7 +50,8 @@ def _pay_mean_show(game: Struct) -> None:
     for seat in range(game.players):
         game.show_margin[seat] = _margin(game, seat, 1 << game.starter)
         margin = _margin(game, seat, starters)
-        if game.one_deal:  # Less that of the best discard, all else in the show cancels.
+        # The best discard's margin is subtracted, so the terms that no discard changes cancel.
+        if game.one_deal:
             margin = best = _own_margin(game, seat, game.thrown[seat], starters)
             hand = game.kept[seat] | game.thrown[seat]
             for action in range(throw_count(hand)):
@@ -61,7 +62,7 @@ def _pay_mean_show(game: Struct) -> None:
 
 @kernel
 def _margin(game: Struct, seat: int, starters: int) -> float:
-    """Of the show, summed over some starters."""
+    """Return a seat's margin in the show, summed over some starters."""
     margin = _share(game, seat, game.dealer) * crib_total(game.crib, starters)
     for other in range(game.players):
         margin += _share(game, seat, other) * hand_total(game.kept[other], starters)

@@ -35,10 +35,10 @@ STATE = state_type(
     [
         *PLAY_FIELDS,
         ("one_deal", "i8"),  # Stop after the first show.
-        ("pays_win", "i8"),  # `returns` is the result rather than the margin.
+        ("pays_win", "i8"),  # `returns` is 1 or -1 for the result, not the margin.
         ("deck", "i8"),  # The set of cards that are in the game.
-        ("next_dealer", "i8"),  # For the next game only. NOBODY leaves it to the cut.
-        ("next_scores", "i8", (3,)),  # Likewise.
+        ("next_dealer", "i8"),  # The next game's first dealer. NOBODY means cut for it.
+        ("next_scores", "i8", (3,)),  # The next game's starting scores.
         ("first_dealer", "i8"),
         ("start_scores", "i8", (3,)),
         ("scores", "i8", (3,)),  # By side.
@@ -55,7 +55,7 @@ STATE = state_type(
         ("n_plays", "i8"),
         ("plays", "i1", (16, 2)),  # Seat and card.
         ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
-        ("deals_played", "i4", (3, 2)),  # By side and having the crib.
+        ("deals_played", "i4", (3, 2)),  # Deals by side, and by whether it had the crib.
         ("correction", "f8", (4,)),  # By seat: what `expected` adds to the return,
         ("show_margin", "f8", (4,)),  # and the show to come, which it has paid already.
         ("cut", "i1", (4,)),  # By seat, the rank index that it cut for the first deal.
@@ -137,7 +137,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def succeeded(game: Struct, seat: int) -> bool:
-    """Whether a seat's side won. Of a single deal, whether it gained on the others."""
+    """Return whether a seat's side won, or in an episode of one deal, gained on the others."""
     if game.forfeited or game.one_deal:
         return returns(game, seat) > 0
     return game.winner == side_of(game, seat)
@@ -211,7 +211,7 @@ def _deal(game: Struct) -> None:
 
 @kernel
 def begin_deal(game: Struct) -> None:
-    """Once the cards are dealt."""
+    """Reset the state for a new deal, once its cards have been dealt."""
     for seat in range(game.players):
         game.kept[seat] = game.thrown[seat] = game.go_at[seat] = 0
     game.preset = game.laid = game.n_plays = 0
@@ -281,7 +281,7 @@ def _show(game: Struct) -> None:
 
 @kernel
 def _award(game: Struct, kind: int, seat: int, points: int, cards: int) -> None:
-    """Only this changes a score."""
+    """Add points to a seat's side. No other code changes a score."""
     side = side_of(game, seat)
     game.tally[side, integer(side == side_of(game, game.dealer)), _SOURCE_OF[kind]] += points
     game.scores[side] = min(game.scores[side] + points, game.target)

@@ -24,10 +24,10 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 _LIBRARIES = ("llvmlite", "math", "numba", "numpy")
-"""Their versions stand for their contents."""
+"""These libraries are not hashed. Their version numbers go into the digest instead."""
 _CHECKSUM = hashlib.sha256().digest_size
 _PLAIN = int, float, complex, str, bytes, slice, np.generic, np.dtype, Enum, NoneType
-"""The `repr` of any of these says all about it."""
+"""Values of these types are hashed by their `repr`, which describes them fully."""
 ENTRIES_KEPT = 32
 """For each function: enough for every game, with and without bounds checks, in three Pythons."""
 
@@ -45,7 +45,9 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         )
 
     def load_overload(self, signature: Any, target: Any) -> Any:
-        rtsys.initialize(target)  # All that loaded code needs; Numba's cache sets up the compiler.
+        # Loaded code needs only this. Numba's own cache also starts the whole compiler, which is
+        # slow.
+        rtsys.initialize(target)
         try:
             content = self._path(signature, target.codegen()).read_bytes()
         except OSError:
@@ -65,7 +67,8 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             entries = sorted(path.parent.glob(f"{self._stem}.*"), key=os.path.getmtime)
             for old in entries[: 1 - ENTRIES_KEPT]:
                 old.unlink()
-        with suppress(OSError):  # A full disk costs only the next start's time.
+        # If the disk is full, the code is simply compiled again at the next start.
+        with suppress(OSError):
             partial.write_bytes(hashlib.sha256(code).digest() + code)
             partial.replace(path)
 
@@ -78,7 +81,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
 
 def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
-    """All that compiled code takes from `value`. Of a module, it can reach only `names`."""
+    """Yield all in `value` that compiled code depends on. Of a module, only `names` count."""
     parts: Any = ()
     if isinstance(value, tuple):
         yield len(value), getattr(value, "_fields", None)

@@ -33,7 +33,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     @property
     def _numba_type_(self) -> Any:
-        """What compiled code takes this function for."""
+        """The Numba type that this function has when another kernel calls it."""
         return types.Dispatcher(self._callee)
 
     @cached_property
@@ -60,7 +60,8 @@ class _CalleeCompiler(Compiler):  # type: ignore[misc]
         state.typingctx = _remembering(state.typingctx)
         state.library = _CalleeLibrary(state.targetctx.codegen(), function.__qualname__)
         compiled = super().compile_extra(function)
-        # Numba finds a callee's code by its entry point: a built-in of its own, never called.
+        # Numba looks a callee up by its entry point, so each gets a distinct dummy that is never
+        # called.
         entry_point = object().__dir__
         state.targetctx.insert_user_function(entry_point, compiled.fndesc, [compiled.library])
         return compiled._replace(entry_point=entry_point)

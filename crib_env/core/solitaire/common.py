@@ -11,7 +11,7 @@ from crib_env.core.rng import FIRST_DEAL, below, derive
 from crib_env.core.state import state_type
 
 SCORE_SCALE = 1000
-"""An observation shows the score over this, which no game reaches."""
+"""An observation shows the score divided by this number, which no game reaches."""
 
 # Kinds of event. The detail is the action of PLACED and the number of a ROW or COLUMN. For LAID
 # it is the pile, plus twice the number of cards in its present count.
@@ -60,7 +60,7 @@ def unseen(game: Struct) -> int:
 
 @kernel
 def shuffle_unseen(game: Struct, key: int) -> None:
-    """Put the unseen cards in a new order, which owes nothing to the old. Blanks get cards too."""
+    """Shuffle the unseen cards, independently of their old order. Blank places are filled too."""
     cards = unseen(game)
     for place in range(52):
         if game.deck[place] == NO_CARD or not game.seen >> game.deck[place] & 1:
@@ -76,7 +76,7 @@ def note_move(game: Struct, action: int) -> None:
 
 @kernel
 def award(game: Struct, kind: int, points: int, cards: int, detail: int) -> None:
-    """Only this changes the score. It logs the event, which may have no points."""
+    """Add points and log the event, even for 0 points. No other code changes the score."""
     game.score += points
     if game.logging:
         at = game.n_events

@@ -143,7 +143,7 @@ def step(game: Struct, action: int) -> None:
 
 @kernel
 def put(game: Struct, action: int) -> None:
-    """The part of a step that turns no card."""
+    """Place the present card, without turning up the next one."""
     if action >= FIRST_PILE:
         _peg(game, action - FIRST_PILE)
     else:

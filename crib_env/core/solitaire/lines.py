@@ -75,7 +75,7 @@ def place(game: Struct, cell: int) -> None:
 
 @kernel
 def line_points(cards: int, starter: int) -> int:
-    """A finished line. One of three cards is short: with the starter, four of a suit are 4."""
+    """Return a finished line's points. With the starter inside the line, four of a suit score 4."""
     flush = 4 if popcount(cards) == 3 and is_suited(cards | 1 << starter) else 0
     return score_hand(cards, starter, _AS_HAND) + flush
 

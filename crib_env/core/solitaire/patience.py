@@ -39,7 +39,8 @@ STATE = common.solitaire_state(
         # Kept, crib, starter, hand points and crib points. The seventh is the last four cards.
         ("shows", "i8", (7, 5)),
         ("n_shows", "i8"),
-        ("correction", "f8"),  # With `expected`: the shows' means less their points.
+        # With `expected`: the mean points of the shows, less their real points.
+        ("correction", "f8"),
     ]
 )
 

@@ -53,7 +53,7 @@ def legal(game: Struct) -> int:
 
 @kernel
 def put(game: Struct, cell: int) -> None:
-    """The part of a step that turns no card."""
+    """Place the present card, without turning up the next one."""
     lines.place(game, cell)
     game.free ^= 1 << cell
     award(game, PLACED, NONE, 1 << game.card, cell)

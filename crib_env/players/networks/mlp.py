@@ -30,7 +30,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu_tanh": lambda x: 0.5 * x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))),
 }
 NORM_PLACES = ("input_norm", "output_norm")
-"""Just before a layer, and so after the activation; or just after it."""
+"""Where a LayerNorm may sit: just before a layer (after the activation), or just after a layer."""
 ROWS_AT_A_TIME = 512
 """Few enough that every layer's values stay in the processor's cache."""
 
@@ -58,7 +58,7 @@ class Mlp:
     bounds: Array | None = None
     """Of shape (2, inputs): the lowest and highest value, to which each input is clipped."""
     norms: Mapping[tuple[int, str], LayerNorm] = field(default_factory=dict)
-    """By a layer's depth and one of `NORM_PLACES`."""
+    """The LayerNorms, by a layer's depth and one of `NORM_PLACES`."""
 
     @cached_property
     def blocks(self) -> tuple[Blocks, ...]:

@@ -17,7 +17,7 @@ from crib_env.players.networks.sparse import Blocks, active_inputs, to_blocks
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store
 
 CONSTANT = -1
-"""As a wire's source: the number 1."""
+"""The source of a wire that adds the constant 1, and not an entry of the observation."""
 
 
 class _Wiring(NamedTuple):
@@ -28,9 +28,15 @@ class _Wiring(NamedTuple):
     """
 
     mixes: Array
-    """[mix, input]: how many times an entry of the observation is added. Mix 0 adds nothing."""
+    """By [mix, input]: the times that an observation's entry is added to each input.
+
+    Mix 0 is all zeros.
+    """
     mix_of: Array
-    """[action, source]. The last action is what they share, and the last source the constant."""
+    """The mix for each [action, source].
+
+    The last row holds what all actions share, and the last column is for the constant.
+    """
     reads: Array
     """[action, word]: a bit for each entry of the observation whose mix adds something."""
 
@@ -233,7 +239,7 @@ def _add_mixes(
     start: Array,
     totals: Array,
 ) -> None:
-    """`totals` becomes `start`, plus each entry times the weights of its mix."""
+    """Set `totals` to `start`, plus each observation entry times its mix's row of weights."""
     for block in range(len(weights)):
         first = block * weights.shape[1]
         constant = load(weights, (first + mix_of[-1]) * LANES)

@@ -32,9 +32,9 @@ def to_blocks(weights: Array, biases: Array) -> Blocks:
 def aligned_empty(*shape: int) -> Array:
     """A float32 array that starts on a cache line. A load across two lines costs twice as much."""
     size = np.prod(shape)
-    room = np.empty(size + _CACHE_LINE // 4, np.float32)
-    start = -room.ctypes.data % _CACHE_LINE // 4
-    return room[start : start + size].reshape(shape)
+    padded = np.empty(size + _CACHE_LINE // 4, np.float32)
+    start = -padded.ctypes.data % _CACHE_LINE // 4
+    return padded[start : start + size].reshape(shape)
 
 
 @array_kernel
@@ -43,7 +43,8 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
     rows, width = inputs.shape
     units, floor = len(biases), -np.inf if rectify else 0.0
     outputs = np.empty((rows, units), np.float32)
-    # All rows pass through one square of weights before the next, which so stays in the cache.
+    # All rows use one block of weights before the next block is read, so that it stays in the
+    # cache.
     for block in range(len(weights)):
         for first in range(0, width, LANES):
             square = (block * weights.shape[1] + first) * LANES

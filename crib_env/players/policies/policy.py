@@ -67,7 +67,7 @@ class PolicyAgent(BatchPlayer):
 
     def _chances(self, rules: Rules, games: Array, rows: Array) -> tuple[Array, Array]:
         _, masks = rules.observe(games, rows, None)
-        # A third of the cards laid are forced, and the policy is most of a game's cost.
+        # A third of the cards laid are forced. The policy is most of the cost, so those skip it.
         chances, free = forced_chances(masks)
         if len(free):
             observations, asked = rules.observe(games, rows[free], self.observation)
@@ -162,7 +162,7 @@ def _put_chances(
             action = legal[place]
             if not sample:
                 odds = 1.0 if action == best else 0.0
-            elif answer[k, action] == top:  # Infinite scores too.
+            elif answer[k, action] == top:  # Infinite scores are handled here too.
                 odds = 1.0
             else:
                 odds = np.exp(answer[k, action] - top) if are_scores else answer[k, action] / top

@@ -1,4 +1,4 @@
-"""A child process, through the pipes of POSIX and through those of Windows."""
+"""A child process that answers line by line."""
 
 import errno
 import io
@@ -6,14 +6,12 @@ import io
 import pytest
 
 from crib_env import CribError
-from crib_env.programs import subprocesses
-from crib_env.programs.pipes import PolledPipes, ThreadedPipes
+from crib_env.programs.pipes import Pipes
 from crib_env.programs.subprocesses import LineProcess
 
 
-@pytest.fixture(params=[PolledPipes, ThreadedPipes])
-def shell(request, monkeypatch):
-    monkeypatch.setattr(subprocesses, "open_pipes", request.param)
+@pytest.fixture
+def shell():
     started = []
 
     def shell(script):
@@ -57,7 +55,7 @@ def test_the_error_that_windows_gives_for_a_closed_pipe_is_no_error():
         def write(self, line):
             raise OSError(errno.EINVAL, "Invalid argument")
 
-    pipes = ThreadedPipes(Closed(), io.BytesIO())
+    pipes = Pipes(Closed(), io.BytesIO())
     pipes.send(b"?", is_question=True)
     assert pipes.receive(60) == b""
-    pipes.end_input(0)
+    pipes.end_input()

@@ -22,9 +22,9 @@ from crib_env.checks import CribError
 
 SHIPPED = DATA / "pegging-expert.npz"
 VERSION = 1
-"""Of the stored list. It changes if the order of the decisions does."""
+"""The version of the stored file. Raise it if the order of the decisions changes."""
 TOLERANCE = 0.0006
-"""Before any rounding."""
+"""The exploitability to solve to, before the strategy is rounded for storage."""
 QUICK_RANKS = 5
 """A deck of no more ranks is solved in a second or two, so it is not stored."""
 

@@ -8,7 +8,10 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError
 
 STEPS = np.array([0, 0, 16, 128, 255])
-"""By cards held: the weight of a sure move. Most of the list is third cards."""
+"""The integer weight that stands for probability 1, by cards held.
+
+Decisions about the third card take most of the list, so they get the fewest levels.
+"""
 
 
 def pack(game: PeggingGame, strategy: Array) -> Array:

@@ -23,7 +23,8 @@ class PeggingExpert(BatchPlayer):
             raise CribError(
                 f"this expert plays {PeggingView.env}; load 'expert' with env={rules.id!r}"
             )
-        if ranks_in(rules) != ALL_RANKS:  # Now, and not once in each thread or worker.
+        # Solve the deck now, so that each thread or worker does not solve it again.
+        if ranks_in(rules) != ALL_RANKS:
             equilibrium(ranks_in(rules))
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:

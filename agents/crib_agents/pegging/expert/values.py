@@ -1,4 +1,4 @@
-"""What each card is worth against an equilibrium, if the best is made of every later choice."""
+"""Values each card against an equilibrium, assuming the best play at every later choice."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from crib_agents.pegging.tree import GO, child
 from crib_env.arrays import Array
 
 _DOUBT = 1e-6
-"""The chance given to a card that the equilibrium never lays, so that any line has beliefs."""
+"""The probability given to cards that the equilibrium never lays, so that no line is impossible."""
 
 
 def card_value(ranks: int, line: tuple[int, ...], role: int, hand: int, rank: int) -> float:
@@ -28,8 +28,11 @@ def card_value(ranks: int, line: tuple[int, ...], role: int, hand: int, rank: in
 def _after(
     ranks: int, line: tuple[int, ...], role: int, rank: int
 ) -> tuple[Array, Array, Array, list[int]]:
-    """Once the rank is laid: the value of each hand times its ways, the other's reach of each, the
-    copies of each rank not laid, and the cards left. None of it depends on a hidden card."""
+    """Describe the position after a rank is laid, from public information alone.
+
+    Return each hand's value times its number of deals, the opponent's reach probability of each
+    hand, the copies of each rank not laid, and the cards left.
+    """
     game, strategy = game_of(ranks), equilibrium(ranks)
     nodes, states = game.tree.nodes, game.public.states
     reach, copies = np.zeros(HANDS), np.append(4.0 * (ranks >> np.arange(13) & 1), 0)
@@ -48,7 +51,7 @@ def _after(
 
 
 def _narrowed(reach: Array, block: Array, cards: int, fitting: int, action: int) -> Array:
-    """The other player's reach after it has taken an action, by its node's block of weights."""
+    """Update the opponent's reach probabilities for an action that it took at a node."""
     if action == GO:
         return reach * (RANK_BITS[cards, : len(reach)] & (1 << fitting) - 1 == 0)
     hands = WITH_RANK[cards, action, : SIZES[cards - 1]]

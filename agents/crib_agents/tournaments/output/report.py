@@ -26,8 +26,8 @@ class Axis:
 
     @classmethod
     def around(cls, *values: float) -> "Axis":
-        room = 0.08 * (max(values) - min(values)) or 1.0
-        return cls(min(values) - room, max(values) + room)
+        margin = 0.08 * (max(values) - min(values)) or 1.0
+        return cls(min(values) - margin, max(values) + margin)
 
     def __call__(self, value: float) -> str:
         return f"{100 * (value - self.low) / (self.high - self.low):.2f}%"

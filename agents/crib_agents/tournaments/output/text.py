@@ -11,9 +11,9 @@ from crib_agents.tournaments.figures import Figures, Match, Standing
 from crib_agents.tournaments.stats.intervals import Interval
 
 _WORDS = ("agent", "against", "verdict", "group", "run")
-"""The columns that are not numbers."""
+"""The columns that hold text and not numbers."""
 _A_DEAL = "+z.3f"
-"""The form of a margin in one deal."""
+"""The number format of a margin in one deal."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Section:
 
 
 def visible(text: str) -> str:
-    """Users' text, quoted if it holds a character that could drive a terminal or hide."""
+    """Return a user's text, quoted if it holds an invisible or control character."""
     return text if text.isprintable() else repr(text)
 
 
@@ -91,7 +91,7 @@ def comparisons(result: Figures) -> Section:
 
 
 def _match(match: Match) -> dict[str, str]:
-    """The figure that decides comes first."""
+    """Return one match's cells, with the figure that decides the match first."""
     win_rate = _rate(match.win_rate, match.interval)
     if match.ties is not None:
         margin = _spread(match.margin, match.margin_interval, _A_DEAL)

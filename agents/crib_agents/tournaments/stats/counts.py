@@ -1,4 +1,4 @@
-"""Finished games as whole numbers that add, so that a total is exact in any order."""
+"""Sums over finished games. They are integers, so a total is exact whatever the order of adding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,19 +12,20 @@ from crib_env.skunks import skunk_lines
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one chunk came to."""
+    """The results of one chunk of games."""
 
     by_block: dict[str, Array]
     """The measures that get an interval, with an entry for each block."""
     totals: dict[str, Array]
-    """The others. In a match the first axis is the agent: the first, then the second."""
+    """The measures that need only a sum. In a match, the first axis is the first or second agent.
+    """
     first_fault: str | None = None
     records: bytes = b""
 
 
 @dataclass(frozen=True)
 class Counts:
-    """What whole rounds came to. The first axis of every array is the line-up."""
+    """The results of all finished rounds. The first axis of every array is the line-up."""
 
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
@@ -69,7 +70,7 @@ class Counts:
 
 
 def count(rules: Rules, games: Array) -> Outcome:
-    """Game k of each block is the one in which the first agent plays side k."""
+    """Sum up a chunk's finished games. In game k of each block, the first agent played side k."""
     if rules.seats == 1:
         return _count_solitaire(rules, games)
     return _count_match(rules, games)
@@ -109,7 +110,7 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     def by_block(values: Array) -> Array:
         return (values * is_first).sum(axis=0).reshape(-1, sides).sum(axis=1)
 
-    # The margin over the mean of the other sides, times their number to keep it whole.
+    # The margin over the other sides' mean, multiplied by their number so that it is an integer.
     lead = sides * scores - scores.sum(axis=0)
     stake = np.where(won, 1, -1) * rules.target * (sides - 1)
     measures = {"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))}

@@ -16,16 +16,16 @@ Z = float(ndtri(_QUANTILE))
 
 @dataclass(frozen=True)
 class Sample:
-    """One number for each block, summed up."""
+    """The summary of a sample that has one number for each block."""
 
     blocks: int
     mean: float
     scatter: float
     """The sum of squared deviations from the mean."""
     over_runs: float = 0.0
-    """The half-width that the spread of a group's runs gives by itself."""
+    """The interval's half-width that comes from the differences between a group's runs alone."""
     matches: float = 1.0
-    """How many matches a rate is the mean of. Each is padded apart, so the padding averages out."""
+    """The number of matches that a rate averages. Each match gets its own padding."""
 
     def padded(self) -> "Sample":
         """A sample of rates with two blocks more, one wholly lost and one wholly won.
@@ -47,7 +47,7 @@ def rate_interval(sample: Sample) -> Interval:
 
 
 def mean_interval(sample: Sample, possible: Interval) -> Interval:
-    """Student's interval. One block says nothing of the spread, and gives all that is possible."""
+    """Return Student's 95% interval. With only one block, return the whole possible range."""
     if sample.blocks < 2:
         return possible
     half = hypot(_student(sample.blocks, sample.scatter), sample.over_runs)

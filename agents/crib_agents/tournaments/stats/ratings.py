@@ -17,7 +17,7 @@ ELO = 400 / log(10)
 
 
 def expected_win_rate(lead: float, sides: int) -> float:
-    """Of an agent rated `lead` points above the one that plays the other sides."""
+    """Return the win rate of an agent that is rated `lead` points above its opponent."""
     return float(expit(lead / ELO - log(sides - 1)))
 
 
