@@ -83,7 +83,7 @@ def run_task(task: TrainingTask) -> TaskResult:
 
 
 def write_files(path: Path, files: dict[str, bytes]) -> None:
-    """In the trainer's own order, so that a kill between two files is as harmless."""
+    """Write the checkpoint first and the curve last, so that a kill leaves a resumable run."""
     for name in sorted(files, key=lambda name: (name != CHECKPOINT, name == CURVE)):
         (path / name).parent.mkdir(exist_ok=True)
         write_file(path / name, files[name])

@@ -22,9 +22,12 @@ from crib_training.sb3.inputs import Reader
 ILLEGAL = -1e8
 """The logit of an illegal action."""
 
-_LOGIT_GAIN, _DIRECT_GAIN, _VALUE_GAIN = 0.5, 8.0, 4.0
-"""Luck makes the gradients noisy. So the few weights of the score's linear part learn quickly, and
-the many of its hidden layer slowly."""
+_LOGIT_GAIN, _DIRECT_GAIN = 0.5, 8.0
+"""An action's logit is a hidden layer's output plus a linear function of the inputs. Gradients are
+noisy, so the logit is scaled down, which slows the hidden layer's many weights. The linear part is
+scaled up, so that its few weights learn quickly."""
+_VALUE_GAIN = 4.0
+"""Scales the critic's output, so that it reaches returns of many points at PPO's default rate."""
 
 
 class ScoringPolicy(MaskableActorCriticPolicy):
