@@ -76,7 +76,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -145,7 +145,8 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
             self.render()
 
 
-for _id in (View.env, PeggingView.env):
+# Older releases of PettingZoo have no registry.
+for _id in (View.env, PeggingView.env) if hasattr(pettingzoo, "register") else ():
     pettingzoo.register(
         "aec", _id, entry_point="crib_env.envs.aec:CribbageAEC", kwargs={"env": _id}
     )

@@ -38,6 +38,7 @@ def test_pettingzoos_own_tests_pass(players):
     render_test(partial(aec_env, players=players))
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_it_is_in_pettingzoos_registry():
     import crib_env.envs.aec  # noqa: F401
 

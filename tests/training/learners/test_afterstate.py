@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -37,3 +40,10 @@ def test_the_agent_file_ranks_moves_as_the_learner_does(tmp_path, arguments):
 def test_it_needs_features(tmp_path):
     with pytest.raises(CribError, match='needs observation = "features"'):
         train("strong", tmp_path / "run", env=GRID, observation="raw")
+
+
+def test_a_stored_run_opens_and_goes_on(tmp_path):
+    sample = Path(__file__).parents[2] / "samples" / "run-afterstate-v1"
+    resumed = train(out=shutil.copytree(sample, tmp_path / "run"), resume=True)
+    assert [point.steps for point in resumed.curve] == [2048, 4096]
+    assert all(point.mean > 100 for point in resumed.curve)
