@@ -4,7 +4,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 SET_UP := pyproject.toml tools/set_up.py
 
 # The tests start many processes, and each would otherwise compile all of torch's Python again.
-export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/bytecode
+export PYTHONPYCACHEPREFIX := $(CURDIR)/.bytecode
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo docs floors interop lint-js test test-slow wheel
