@@ -128,7 +128,9 @@ def test_an_agent_brings_its_rules_but_not_its_training_devices():
     assert infer_game([three]) == (CRIBBAGE, {"players": 3, "target": 61})
     assert infer_game([three], None, {"players": 4}) == (CRIBBAGE, {"players": 4, "target": 61})
     few, many = (from_policy(max, PEGGING, ranks=ranks) for ranks in ("A5K", "A569K"))
-    assert infer_game([few, many]) == infer_game([many, few]) == (PEGGING, {"ranks": "A5K"})
+    with pytest.raises(CribError, match="ranks=A5K and ranks=A569K; say which"):
+        infer_game([few, many])
+    assert infer_game([many, few], None, {"ranks": "A5K"}) == (PEGGING, {"ranks": "A5K"})
 
 
 @pytest.mark.parametrize("spec", ["exits_at_once:Agent", "sys:exit"])

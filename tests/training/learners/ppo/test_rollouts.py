@@ -24,6 +24,7 @@ def test_a_rollout_holds_what_maskable_ppos_own_would(settings):
     """A stock model with the same weights is made to take the same actions in the same games."""
     learner = collected(**settings)
     ours, stock = learner.rollouts, make_model(learner.recipe, "cpu")
+    stock.policy.load_state_dict(learner.model.policy.state_dict())
     actions = iter(torch.from_numpy(ours.actions[..., 0]).long())
 
     def replay(observations, action_masks):
