@@ -7,7 +7,6 @@ are played again. A resume checks every file before it writes any.
 import hashlib
 import json
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.identity import MOVES, Identity, find_change, identify
+from crib_agents.identity import Identity, find_change, identify
 from crib_agents.tournaments.figures import FORMAT_VERSION
 from crib_agents.tournaments.games_file import GamesFile
 from crib_agents.tournaments.output.report import as_html
@@ -125,17 +124,20 @@ class Checkpoint:
             self._load_counts()
         with errors_at(self.path / SETTINGS):
             sources = check_fields(dict[str, Identity], stored.get("sources", {}))
-        schedule, is_upgrade = self._schedule, stored.get("version") != self._settings["version"]
+            versions = check_fields(dict[str, int], stored.get("agent_versions", {}))
+        for label, version in self._settings.get("agent_versions", {}).items():
+            # A folder that names no version was played by the first.
+            if (played := versions.get(label, 1)) != version:
+                change = f"its games are of version {played} of {brief(label)}, not {version}"
+                raise self._folder.cannot_resume(
+                    change, "resume it with the crib-env that began it"
+                )
+        schedule = self._schedule
         for entrant in schedule.entrants:
             label, player, known = entrant.label, entrant.player, sources.get(entrant.label, {})
             if change := find_change(known, label, entrant.spec, player, schedule.rules):
                 advice = f"restore it, set its digest in {SETTINGS} to null if it plays the same"
                 raise self._folder.cannot_resume(change, advice)
-            is_known = MOVES in known or player.compiled_id is not None or player.digest
-            is_ours = not player.runs_user_code
-            if is_upgrade and is_ours and not is_known and self.counts.blocks < schedule.blocks:
-                message = f"another crib-env began this, and its {brief(label)} may differ"
-                warnings.warn(message, stacklevel=1)
         if self._games:
             self._games.resume(self.counts.blocks * schedule.games_a_block, self._progress[1])
         return sources

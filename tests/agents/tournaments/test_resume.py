@@ -304,3 +304,16 @@ def test_a_run_folder_is_named_and_left_alone(resume, tmp_path):
     with pytest.raises(CribError, match="something other than a tournament"):
         tournament(**SETTINGS, out=run, resume=resume)
     assert files(run) == before
+
+
+def test_the_games_of_an_earlier_expert_are_not_credited_to_this_one(tmp_path):
+    settings = {"agents": ["expert", "greedy"], "games": 2, "out": tmp_path}
+    tournament(**settings)
+    tournament(**settings, resume=True)
+    stored = json.loads((tmp_path / "settings.json").read_text())
+    del stored["agent_versions"], stored["sources"]  # As release 0.3.0 wrote it.
+    (tmp_path / "settings.json").write_text(json.dumps(stored))
+    before = files(tmp_path)
+    with pytest.raises(CribError, match="its games are of version 1 of 'expert', not 2"):
+        tournament(**settings, resume=True)
+    assert files(tmp_path) == before
