@@ -68,4 +68,5 @@ def report(title: str, ours: Any, theirs: Any) -> None:
 for temperature in (1.0, 0.5):
     ours = mmd.learn(Task("456", SEED), SEED, temperature, temperature)
     report(f"MMD at temperature {temperature}", ours, tabular_mmd(temperature))
-report("NFSP", nfsp.learn(Task("456", SEED, NFSP_STEPS), SEED), open_spiel_nfsp())
+ours = nfsp.learn(Task("456", SEED, NFSP_STEPS), SEED, anticipation=0.25, learning_rate=1e-3)
+report("NFSP", ours, open_spiel_nfsp())

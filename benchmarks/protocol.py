@@ -29,6 +29,8 @@ LEARNERS = {
     "NFSP": "nfsp:learn",
     "nash": "crib_training.runs.protocol:learn?recipe=nash",
 }
+CURVE_POINTS = {"pegging": 2}
+"""Fewer than the usual four, as an exact measure of the full deck takes as long as the training."""
 SEARCHES = {
     "selfplay_ppo:learn": {"last_entropy": (0.05, 0.15), "epochs": (1, 3)},
     "mmd:learn": {"last_temperature": (0.05, 0.15), "step_size": (0.5, 5)},
@@ -50,9 +52,8 @@ def main(tasks: list[str], workers: int) -> None:
     references = json.loads(REFERENCES.read_text())["tasks"]
     for task, (name, learner) in product(tasks, LEARNERS.items()):
         out = RUNS / task / name.replace(" ", "-")
-        result = crib_agents.benchmark(
-            learner, task, out=out, name=name, resume=True, workers=workers
-        )
+        spec = f"{learner}{'&' if '?' in learner else '?'}curve_points={CURVE_POINTS.get(task, 4)}"
+        result = crib_agents.benchmark(spec, task, out=out, name=name, resume=True, workers=workers)
         print(result.to_markdown().splitlines()[-1], flush=True)
         kept = {key: result.to_dict()[key] for key in ("finals", "given", "curve")}
         rounded = json.loads(json.dumps(kept), parse_float=lambda text: round(float(text), 4))

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 import crib_agents
 
-N_ENVS, HIDDEN, MINIBATCHES, GAE_LAMBDA, REPORTS = 1024, 128, 8, 0.9, 4
+N_ENVS, HIDDEN, MINIBATCHES, GAE_LAMBDA = 1024, 128, 8, 0.9
 
 
 def closed_form(last_logs: Tensor, values: Tensor, temperature: float, step_size: float) -> Tensor:
@@ -78,10 +78,11 @@ def learn(
     task: Any,
     seed: int,
     first_temperature: float = 0.5,
-    last_temperature: float = 0.1,
-    step_size: float = 2.0,
+    last_temperature: float = 0.15,
+    step_size: float = 0.5,
     learning_rate: float = 3e-3,
     epochs: int = 2,
+    curve_points: int = 4,
 ) -> Any:
     torch.manual_seed(seed)
     shaping = {"episode": "deal", "reward": "expected"} if task.env == "Cribbage-v0" else {}
@@ -109,6 +110,6 @@ def learn(
                 torch.autograd.backward(loss)
                 nn.utils.clip_grad_norm_(parameters, 1.0)
                 optimiser.step()
-        if done * REPORTS >= len(task.curve) + 1:
+        if done * curve_points >= len(task.curve) + 1:
             task.report(agent())
     return agent()

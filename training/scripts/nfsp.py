@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 import crib_agents
 
-N_ENVS, HIDDEN, BATCH, MEMORY, REPORTS = 256, 128, 256, 200_000, 4
+N_ENVS, HIDDEN, BATCH, MEMORY = 256, 128, 256, 200_000
 
 
 class Memory:
@@ -60,10 +60,11 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
 def learn(
     task: Any,
     seed: int,
-    anticipation: float = 0.25,
-    learning_rate: float = 1e-3,
+    anticipation: float = 0.4,
+    learning_rate: float = 3e-3,
     first_epsilon: float = 0.1,
     target_every: int = 50,
+    curve_points: int = 4,
 ) -> Any:
     torch.manual_seed(seed)
     rng, rows = np.random.default_rng(seed), np.arange(N_ENVS)
@@ -125,6 +126,6 @@ def learn(
             )
             if (updates := updates + 1) % target_every == 0:
                 target.load_state_dict(q_network.state_dict())
-        if done * REPORTS >= len(task.curve) + 1:
+        if done * curve_points >= len(task.curve) + 1:
             task.report(agent())
     return agent()

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 import crib_agents
 from crib_agents.benchmarking.task import BUDGET, TASKS, Task
 
-N_ENVS, HIDDEN, MINIBATCHES, GAE_LAMBDA, REPORTS = 1024, 128, 8, 0.9, 4
+N_ENVS, HIDDEN, MINIBATCHES, GAE_LAMBDA = 1024, 128, 8, 0.9
 
 
 def mlp(inputs: int, outputs: int) -> nn.Sequential:
@@ -64,10 +64,11 @@ def learn(
     task: Any,
     seed: int,
     first_entropy: float = 0.5,
-    last_entropy: float = 0.05,
+    last_entropy: float = 0.15,
     clip: float = 0.2,
     learning_rate: float = 3e-3,
-    epochs: int = 1,
+    epochs: int = 3,
+    curve_points: int = 4,
 ) -> Any:
     torch.manual_seed(seed)
     shaping = {"episode": "deal", "reward": "expected"} if task.env == "Cribbage-v0" else {}
@@ -98,7 +99,7 @@ def learn(
                 torch.autograd.backward(loss)
                 nn.utils.clip_grad_norm_(parameters, 1.0)
                 optimiser.step()
-        if done * REPORTS >= len(task.curve) + 1:
+        if done * curve_points >= len(task.curve) + 1:
             task.report(agent())
     return agent()
 

@@ -9,13 +9,11 @@ from crib_env.players.agent_file import NetworkAgent
 from crib_training.recipes.recipe import load_recipe
 from crib_training.runs.trainer import Trainer, limited_threads
 
-_REPORTS = 4
 
-
-def learn(task: Task, seed: int, recipe: str = "quick") -> NetworkAgent:
+def learn(task: Task, seed: int, recipe: str = "quick", curve_points: int = 4) -> NetworkAgent:
     """Train a recipe on raw observations. Its learner counts its own steps."""
     settings: dict[str, Any] = {"env": task.env, "env_args": task.env_args, "observation": "raw"}
-    settings |= {"seed": seed, "steps": task.budget, "evaluations": _REPORTS, "threads": 1}
+    settings |= {"seed": seed, "steps": task.budget, "evaluations": curve_points, "threads": 1}
     plan = load_recipe(recipe, settings)
     if plan.learner == "nash":
         task.declare("state()", "lookahead through the rules")
