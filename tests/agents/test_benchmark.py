@@ -7,6 +7,8 @@ import pytest
 import crib_agents
 from cli_kit import crib
 from crib_agents import benchmark
+from crib_agents.benchmarking.results import BenchmarkResult, SeedResult
+from crib_agents.curves.curve import Point
 from crib_env import CribError
 
 SMALL = {"task": "456", "seeds": 3, "budget": 2000}
@@ -109,3 +111,12 @@ def test_a_failing_seed_is_named_and_the_finished_ones_are_kept(learn, message):
     with pytest.raises(CribError, match=f"seed 2 failed: .*{message}.*kept in b"):
         benchmark(learn, **SMALL, out="b")
     assert {"seed-0.json", "seed-1.json"} < set(os.listdir("b"))  # noqa: PTH208
+
+
+def test_the_mean_curve_keeps_a_first_point_that_seeds_report_at_different_steps():
+    def seed(number, first_steps):
+        first, final = (Point(at, 0, 1.0, 1.0, 1.0, "exploitability") for at in (first_steps, 200))
+        return SeedResult(number, final, (first,), ())
+
+    result = BenchmarkResult("mine", {}, (seed(0, 100), seed(1, 103)))
+    assert [point.steps for point in result.curve] == [103, 200]
