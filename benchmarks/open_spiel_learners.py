@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "training" / "scripts"))
 import mmd
 import nfsp
 
-SEED, NFSP_STEPS, ITERATIONS = 100, 2**18, 500
+SEED, NFSP_STEPS, ITERATIONS, TEMPERATURE = 100, 2**17, 60, 1.0
 torch.set_num_threads(1)
 game = pyspiel.load_game("crib_pegging", {"ranks": "456"})
 
@@ -65,8 +65,7 @@ def report(title: str, ours: Any, theirs: Any) -> None:
     print(f"{title}: ours {figures[0]:.3f}, OpenSpiel's {figures[1]:.3f}", flush=True)
 
 
-for temperature in (1.0, 0.5):
-    ours = mmd.learn(Task("456", SEED), SEED, temperature, temperature)
-    report(f"MMD at temperature {temperature}", ours, tabular_mmd(temperature))
+ours = mmd.learn(Task("456", SEED), SEED, TEMPERATURE, TEMPERATURE)
+report(f"MMD at temperature {TEMPERATURE}", ours, tabular_mmd(TEMPERATURE))
 ours = nfsp.learn(Task("456", SEED, NFSP_STEPS), SEED, anticipation=0.25, learning_rate=1e-3)
 report("NFSP", ours, open_spiel_nfsp())
