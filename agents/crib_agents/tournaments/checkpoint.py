@@ -128,10 +128,8 @@ class Checkpoint:
         for label, version in self._settings.get("agent_versions", {}).items():
             # A folder that names no version was played by the first.
             if (played := versions.get(label, 1)) != version:
-                change = f"its games are of version {played} of {brief(label)}, not {version}"
-                raise self._folder.cannot_resume(
-                    change, "resume it with the crib-env that began it"
-                )
+                cause = f"its games are of version {played} of {brief(label)}, not {version}"
+                raise self._folder.cannot_resume(cause, "resume it with the crib-env that began it")
         schedule = self._schedule
         for entrant in schedule.entrants:
             label, player, known = entrant.label, entrant.player, sources.get(entrant.label, {})
