@@ -231,7 +231,9 @@ def restore(game: Struct, seen: Array) -> bool:
             restore_play(game, seat, card, seen[at + PLAY_WIDTH - 1] > 0.5)
     cards, dealt = popcount(game.kept[0]), 6 if game.players == 2 else 5
     game.to_move = 0 if game.phase == PEG or cards == dealt else NOBODY
-    return cards == 4 or (game.phase == DISCARD and cards == dealt)
+    if game.phase == PEG:
+        return cards == 4 and popcount(game.thrown[0]) == dealt - 4
+    return cards in (4, dealt) and game.n_plays == 0
 
 
 @kernel

@@ -63,7 +63,8 @@ def test_changed_observations_are_told_from_real_ones(env, arguments):
         for changed in (0.9 * seen[kind], seen[kind] - 0.1, seen[kind] * np.nan):
             assert rules.expand(changed) is None
     for row in seen["raw"]:  # No entries, however wrong, may crash the kernels.
-        rules.expand(np.where(rng.random(len(row)) < 0.02, 1 - row, row)[None])
+        for share in np.geomspace(0.002, 0.2, 20):
+            rules.expand(np.where(rng.random(len(row)) < share, 1 - row, row)[None])
 
 
 def test_the_worth_of_a_discard_is_the_heuristics():
