@@ -1,8 +1,9 @@
-"""Our MMD and NFSP scripts beside OpenSpiel's, by exact exploitability on the deck 456.
+"""Our NFSP script beside OpenSpiel's, by exact exploitability on the deck 456.
 
-Run `python benchmarks/open_spiel_learners.py`. OpenSpiel's magnetic mirror descent is tabular and
-samples nothing, so it shows what ours should approach at a fixed temperature. Its NFSP gets the
-same steps and network as ours.
+Run `python benchmarks/open_spiel_learners.py`. Both get the same steps and network.
+
+OpenSpiel's magnetic mirror descent is no peer for ours. It works on sequences, and does not weight
+a decision's entropy by the chance of its cards, so one temperature means two different things.
 """
 
 import sys
@@ -13,7 +14,6 @@ import numpy as np
 import pyspiel
 import torch
 from open_spiel.python import rl_agent_policy, rl_environment
-from open_spiel.python.algorithms.mmd_dilated import MMDDilatedEnt
 from open_spiel.python.pytorch import nfsp as their_nfsp
 
 import crib_agents
@@ -21,19 +21,11 @@ from crib_agents.benchmarking.task import Task
 from crib_env.envs.openspiel import to_agent
 
 sys.path.append(str(Path(__file__).parents[1] / "training" / "scripts"))
-import mmd
 import nfsp
 
-SEED, NFSP_STEPS, ITERATIONS, TEMPERATURE = 100, 2**17, 60, 1.0
+SEED, NFSP_STEPS = 100, 2**17
 torch.set_num_threads(1)
 game = pyspiel.load_game("crib_pegging", {"ranks": "456"})
-
-
-def tabular_mmd(temperature: float) -> Any:
-    solver = MMDDilatedEnt(game, temperature, stepsize=0.3)
-    for _ in range(ITERATIONS):
-        solver.update_sequences()
-    return to_agent(solver.get_policies(), game)
 
 
 def open_spiel_nfsp() -> Any:
@@ -65,7 +57,5 @@ def report(title: str, ours: Any, theirs: Any) -> None:
     print(f"{title}: ours {figures[0]:.3f}, OpenSpiel's {figures[1]:.3f}", flush=True)
 
 
-ours = mmd.learn(Task("456", SEED), SEED, TEMPERATURE, TEMPERATURE)
-report(f"MMD at temperature {TEMPERATURE}", ours, tabular_mmd(TEMPERATURE))
 ours = nfsp.learn(Task("456", SEED, NFSP_STEPS), SEED, anticipation=0.25, learning_rate=1e-3)
 report("NFSP", ours, open_spiel_nfsp())
