@@ -2,8 +2,8 @@
 
 Run `python benchmarks/open_spiel_learners.py`. Both get the same steps and network.
 
-OpenSpiel's magnetic mirror descent is no peer for ours. It works on sequences, and does not weight
-a decision's entropy by the chance of its cards, so one temperature means two different things.
+Magnetic mirror descent is not compared. OpenSpiel's is tabular and in sequence form, and at equal
+temperatures it ends far from ours. The likely cause is that the two weight entropy differently.
 """
 
 import sys

@@ -70,6 +70,7 @@ class BenchmarkResult:
         curves = [[*(p for p in s.curve if p.steps < s.final.steps), s.final] for s in self.seeds]
         steps = [[point.steps for point in curve] for curve in curves]
         first, last = max(own[0] for own in steps), min(own[-1] for own in steps)
+        # A point from before every seed had reported moves up to `first`, so that it is not lost.
         grid = sorted({max(at, first) for at in steps[0][:-1] if max(at, first) < last})
 
         def at_steps(curve: list[Point], at: int) -> Point:

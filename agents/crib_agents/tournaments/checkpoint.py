@@ -126,7 +126,7 @@ class Checkpoint:
             sources = check_fields(dict[str, Identity], stored.get("sources", {}))
             versions = check_fields(dict[str, int], stored.get("agent_versions", {}))
         for label, version in self._settings.get("agent_versions", {}).items():
-            # A folder that names no version was played by the first.
+            # Folders from before `agent_versions` was stored were played by version 1.
             if (played := versions.get(label, 1)) != version:
                 cause = f"its games are of version {played} of {brief(label)}, not {version}"
                 raise self._folder.cannot_resume(cause, "resume it with the crib-env that began it")

@@ -292,7 +292,9 @@ def restore(game: Struct, seen: Array) -> bool:
         for age in range(4):
             stored = read_one_hot(seen, PILES + 52 * pile + 13 * age, 13) + 1
             game.piles[pile] |= stored << 4 * age
-    for place in range(49):  # A card added to a full line would be looked up beyond the tables.
+    # An open place must have an empty cell. Otherwise its line could get a fifth card, and
+    # scoring that would read past the end of a table.
+    for place in range(49):
         if (game.adjacent & game.within) >> place & 1 and game.cells[CELL_OF[place]] != NO_CARD:
             return False
     return game.cells[15] == NO_CARD and (game.over or unseen(game) != 0)
