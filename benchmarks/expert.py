@@ -14,7 +14,7 @@ from peer import open_spiel_games_per_second
 
 from crib_agents import tournament
 from crib_agents.expert.build import count_keeps
-from crib_agents.expert.discards import POINTS, crib_means, value_in_points
+from crib_agents.expert.discards import POINTS, CribMeans, value_in_points
 from crib_agents.expert.keep_counts import keep_distribution_of, play_out
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import Tables, load_tables
@@ -115,7 +115,7 @@ def settling() -> None:
     pegs = np.array([play_out(nodes, strategy, keeps, role, SEED, 4000) for role in (0, 1)])
     later = keep_distribution_of(keeps, throws, pegs)
     rng, (now, then), gains = np.random.default_rng(SEED), np.zeros((2, 5, 15)), []
-    cribs_now, cribs_then = crib_means(keep_distribution.throws), crib_means(later.throws)
+    cribs_now, cribs_then = CribMeans.of(keep_distribution.throws), CribMeans.of(later.throws)
     for deal in range(40_000):
         hand = int((1 << rng.permutation(52)[:6]).sum())
         value_in_points(cribs_now, keep_distribution.peg_margins, hand, deal % 2, now)

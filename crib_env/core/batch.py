@@ -16,9 +16,9 @@ from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import FIRST_SEAT, LINEUP, below, derive, fraction, next_random
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUBSTITUTE
 
-CHUNK = 64
+CHUNK = 32
 """The rows that a thread takes at a time."""
-_HOT_BYTES = 1024
+_HOT_BYTES = 896
 """The bytes at the start of a state that most steps use. The event log comes after them."""
 
 
@@ -76,6 +76,7 @@ def loops(rules: ModuleType) -> Loops:
 
     @compiled
     def step_episodes(
+        leave: int,
         games: Array,
         rows: Array,
         moves: Array,
@@ -91,13 +92,12 @@ def loops(rules: ModuleType) -> Loops:
         """As `step`, and write out each row that ends or comes back to the caller.
 
         Any number of threads may make the same call: they share the rows by counting them off in
-        `taken[0]`. A row that had `ended` has begun a game, and is paid with its first move.
+        `taken[0]`, and each stops when only `leave` rows remain. A row that had `ended` has begun a
+        game, and is paid with its first move.
         """
         waiting = 0
-        while True:
+        while taken[0] + leave < len(rows):
             first = fetch_add(taken, CHUNK)
-            if first >= len(rows):
-                return waiting
             for k in range(first, min(first + CHUNK, len(rows))):
                 row = np.uint64(rows[k])
                 game = games[row]
@@ -120,6 +120,7 @@ def loops(rules: ModuleType) -> Loops:
                 _clear(observations[row])
                 rules.observe(game, game.observer, observations[row])
                 put_flags(masks[row], 0, masks.shape[1], 0 if game.over else rules.legal(game))
+        return waiting
 
     @compiled
     def observe(games: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:

@@ -16,8 +16,10 @@ JACK_RANK_INDEX = 10
 FULL_DECK_BITS = (1 << 52) - 1
 CLUBS = FULL_DECK_BITS // 15
 """The set of all clubs. Shifted left by a suit's number, it is the set of that suit."""
-THROWS = np.array([1 << first | 1 << second for first, second in combinations(range(6), 2)])
-"""For each discard, the places in the sorted hand that it takes."""
+ABSENT = 52
+"""Stands for a card that a hand lacks. Its rank, 13, adds nothing in any table."""
+_THROWS = 8 * np.array([*combinations(range(6), 2), *((place, 5) for place in range(5))], np.int8)
+"""Where in `in_order` the cards thrown are: for 15 discards from six cards, then 5 from five."""
 CARD_WIDTH = 17
 """An observation shows a card as a one-hot rank and a one-hot suit."""
 
@@ -79,12 +81,25 @@ def ranks_of(cards: int) -> int:
 @kernel
 def thrown_by(hand: int, action: int) -> int:
     """The cards that a discard takes: a pair out of six, or one card out of five."""
-    places = 1 << action if popcount(hand) == 5 else THROWS[action]
-    thrown = 0
+    first, second = thrown_cards(in_order(hand), action)
+    return (1 << first | 1 << second) & hand
+
+
+@kernel
+def in_order(hand: int) -> int:
+    """Return a hand's cards in sorted order, a byte each. After five cards comes ABSENT."""
+    cards = 0
     for place in range(6):
-        thrown |= (hand & -hand) * (places >> place & 1)
+        cards |= lowest_bit(hand | 1 << ABSENT) << 8 * place
         hand &= hand - 1
-    return thrown
+    return cards
+
+
+@kernel
+def thrown_cards(cards: int, action: int) -> tuple[int, int]:
+    """Return the two cards that a discard takes from `in_order(hand)`. One may be ABSENT."""
+    places = _THROWS[np.uint64(action + 15 * (cards >> 40 == ABSENT))]
+    return cards >> places[0] & 63, cards >> places[1] & 63
 
 
 @kernel

@@ -5,13 +5,17 @@ rank + 1 so that 0 ends it. The turn functions take any record with the PLAY_FIE
 can walk the public game without anybody's hand.
 """
 
+from typing import Any
+
 import numpy as np
 
-from crib_env.core.cards import lowest_bit, of_rank, pips, popcount
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.cards import CLUBS, FULL_DECK_BITS, pips, popcount
+from crib_env.core.kernel import Struct, kernel, outlined_kernel
 
 NOBODY = -1
-_CARDS_OF_PIPS = np.array([0, *(15 << 4 * rank for rank in range(9)), 0xFFFF << 36, *[0] * 32])
+_COUNTS_AFTER = np.arange(32)[:, None] + [pips.py_func(rank) for rank in range(13)]  # type: ignore[attr-defined]
+_FIFTEEN_OR_31 = 2 * np.isin(_COUNTS_AFTER, (15, 31)) @ 16 ** np.arange(13)
+"""By count: 2 for each rank that would make 15 or 31, packed as in `points_by_rank`."""
 PLAY_FIELDS = [
     ("players", "i8"),
     ("to_move", "i8"),
@@ -47,62 +51,60 @@ def cards_that_fit(cards: int, count: int) -> int:
     return cards & ((1 << 4 * ranks_that_fit(count)) - 1)
 
 
+@outlined_kernel
+def _pairs_and_runs(pile: Any) -> Any:
+    """Return each rank's points for a pair or a run, packed as in `points_by_rank`.
+
+    It has no branches, so NumPy can also run it on an array of piles.
+    """
+    # Until the last line, each rank is four bits further left, because a pile stores rank + 1.
+    latest = pile & 15
+    alike = 1 + (pile & 0xFF == latest * 0x11) + (pile & 0xFFF == latest * 0x111)
+    points, ranks, is_distinct = alike * (alike + 1) << 4 * latest, 1 << 4 * latest, latest > 0
+    for length in range(3, 8):
+        pile = pile >> 4
+        rank = 1 << 4 * (pile & 15)
+        is_distinct, ranks = is_distinct & (rank > 1) & (ranks & rank == 0), ranks | rank
+        # A run that holds these ranks starts at the lowest of them, or just below it.
+        from_lowest = (CLUBS >> 4 * (13 - length)) * (ranks & -ranks)
+        for run in (from_lowest, from_lowest >> 4):
+            missing = (run ^ ranks) * (is_distinct & (ranks & ~run == 0))
+            points = points & ~(15 * missing) | length * missing
+    return points >> 4 & FULL_DECK_BITS
+
+
+_SHORT_PILES = np.arange(1 << 12)
+_SHORT_PILE_POINTS = _pairs_and_runs.py_func(_SHORT_PILES)  # type: ignore[attr-defined]
+"""`_pairs_and_runs` of every pile of up to three cards."""
+_gaps = np.diff(np.sort(_SHORT_PILES[:, None] >> [0, 4, 8] & 15))
+_MAY_END_A_RUN = (_gaps.min(axis=1) > 0) & (_gaps.sum(axis=1) < 7)
+"""Whether three cards can lie in one run. If they cannot, no earlier card affects the points."""
+
+
+@kernel
+def points_by_rank(pile: int, count: int) -> int:
+    """Return what each rank would score on a pile, in four bits each, as in a set of cards."""
+    latest = np.uint64(pile & 0xFFF)
+    # The product makes one branch of two conditions, and that branch is seldom taken.
+    is_long = _MAY_END_A_RUN[latest] * (pile >> 12)
+    points = _pairs_and_runs(pile) if is_long else _SHORT_PILE_POINTS[latest]
+    return points + _FIFTEEN_OR_31[np.uint64(count)]
+
+
 @kernel
 def peg_points(pile: int, count: int, rank: int) -> int:
     """What a rank that fits scores on a pile, go aside."""
-    count += pips(rank)
-    return (2 if count == 15 or count == 31 else 0) + _pairs_and_run(pile, rank)
-
-
-@kernel
-def _pairs_and_run(pile: int, rank: int) -> int:
-    alike = 1
-    while pile & 15 == rank + 1:
-        alike += 1
-        pile >>= 4
-    if alike > 1:
-        return alike * (alike - 1)
-    ranks = 2 << rank
-    run = 0
-    length = 1
-    while pile and not ranks >> (pile & 15) & 1:
-        ranks |= 1 << (pile & 15)
-        pile >>= 4
-        length += 1
-        if length >= 3 and ranks >> lowest_bit(ranks) == (1 << length) - 1:
-            run = length
-    return run
+    return points_by_rank(pile, count) >> 4 * rank & 15
 
 
 @kernel
 def reply_total(pile: int, count: int, unseen: int) -> int:
     """The sum of `peg_points` over the unseen cards that fit."""
-    unseen = cards_that_fit(unseen, count)
-    needed = 15 - count if count < 15 else 31 - count
-    total = 2 * popcount(unseen & _CARDS_OF_PIPS[needed])
-    ranks = _may_pair_or_run(pile)
-    while ranks:
-        rank = lowest_bit(ranks)
-        total += popcount(of_rank(unseen, rank)) * _pairs_and_run(pile, rank)
-        ranks &= ranks - 1
+    unseen, points = cards_that_fit(unseen, count), points_by_rank(pile, count)
+    total = 0
+    for bit in range(4):
+        total += popcount(unseen & 15 * (points >> bit & CLUBS)) << bit
     return total
-
-
-@kernel
-def _may_pair_or_run(pile: int) -> int:
-    """Return a bit for each rank that might make a pair or a run on this pile.
-
-    It may include extras.
-    """
-    found = ranks = 1 << (pile & 15)
-    for length in range(3, 8):
-        pile >>= 4
-        if not pile:
-            break
-        ranks |= 1 << (pile & 15)
-        run = ((1 << length) - 1) << lowest_bit(ranks)
-        found |= (run | run >> 1) & ~ranks if ranks <= run else 0
-    return found >> 1 & 0x1FFF
 
 
 @kernel

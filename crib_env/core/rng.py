@@ -6,6 +6,7 @@ seed -> purpose -> row of the batch -> game -> cut, each deal, each seat's luck.
 
 import numpy as np
 
+from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, integer, kernel
 
 # What a game's key is split into. Deal n uses FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
@@ -38,11 +39,18 @@ def fraction(key: int) -> float:
 @kernel
 def draw_card(key: int, taken: int) -> tuple[int, int]:
     """A uniform card outside the set `taken`, and the key for the next draw."""
-    while True:
+    cards, key = draw_cards(key, taken, 1)
+    return lowest_bit(cards), key
+
+
+@kernel
+def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
+    """A uniform set of `count` cards outside the set `taken`, and the key for the next draw."""
+    cards = 0
+    while popcount(cards) < count:
         key = derive(key, 0)
-        card = below(key, 52)
-        if not taken >> card & 1:
-            return card, key
+        cards |= 1 << below(key, 52) & ~taken
+    return cards, key
 
 
 @kernel

@@ -7,7 +7,9 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.core.cards import (
+    ABSENT,
     CLUBS,
+    FULL_DECK_BITS,
     JACK_RANK_INDEX,
     NO_CARD,
     lowest_bit,
@@ -15,7 +17,6 @@ from crib_env.core.cards import (
     of_suit,
     pips,
     popcount,
-    thrown_by,
 )
 from crib_env.core.kernel import array_kernel, integer, kernel
 
@@ -44,7 +45,7 @@ def shape_of(cards: int) -> int:
     """The number of the shape of up to four cards."""
     shape = SHAPE_STARTS[popcount(cards)]
     for place in range(4):  # Always four, which takes no branch. A card that is absent adds 0.
-        shape += _PLACE_VALUES[place, lowest_bit(cards | 1 << 52) >> 2]
+        shape += _PLACE_VALUES[place, lowest_bit(cards | 1 << ABSENT) >> 2]
         cards &= cards - 1
     return shape
 
@@ -91,6 +92,11 @@ GROWN = _find_shapes(_with_each_rank(SHAPE_RANKS[: SHAPE_STARTS[4]], 13)).reshap
 # Word w of a shape has its points with ranks w + 12, w + 8, w + 4 and w, in sixteen bits each.
 _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(SHAPES, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
+)
+# For each shape: its points with each rank, 0 for NO_RANK, and their sum over all the other cards.
+_POINTS_AND_TOTAL = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).astype(np.int16)
+_POINTS_AND_TOTAL[:, 14] = np.vecdot(
+    _POINTS_AND_TOTAL[:, :13], 4 - (SHAPE_RANKS[:, None] == np.arange(13)[:, None]).sum(axis=2)
 )
 # Crib points by the pair of ranks thrown and the three other ranks.
 _PAIRS, _TRIPLES = slice(*SHAPE_STARTS[2:4]), slice(*SHAPE_STARTS[3:5])
@@ -140,38 +146,25 @@ def _rank_total(shape: int, unseen: int) -> int:
 @kernel
 def hand_total(cards: int, unseen: int) -> int:
     """The sum of `score_hand` over every starter in `unseen`."""
-    return total_of_shape(cards, shape_of(cards), unseen)
+    return _rank_total(shape_of(cards), unseen) + _suit_total(cards, unseen)
 
 
 @kernel
-def total_of_shape(cards: int, shape: int, unseen: int) -> int:
-    """Return `hand_total` for cards whose shape is already known."""
-    total = _rank_total(shape, unseen) + nobs_total(cards, unseen)
+def kept_total(hand: int, first: int, second: int) -> int:
+    """Return `hand_total` of what a discard keeps, quickly, when only the hand has been seen."""
+    kept = hand & ~(1 << first | 1 << second)
+    points = _POINTS_AND_TOTAL[np.uint64(shape_of(kept))]
+    total = points[14] - points[np.uint64(first >> 2)] - points[np.uint64(second >> 2)]
+    return total + _suit_total(kept, FULL_DECK_BITS ^ hand)
+
+
+@kernel
+def _suit_total(cards: int, unseen: int) -> int:
+    """The points for nobs and a flush, summed over every starter in `unseen`."""
+    total = nobs_total(cards, unseen)
     if popcount(cards) == 4 and is_suited(cards):
         total += 4 * popcount(unseen) + popcount(of_suit(unseen, lowest_bit(cards) & 3))
     return total
-
-
-@kernel
-def first_throw(hand: int) -> tuple[int, int]:
-    """Return the cards that discard 0 throws, and the shape of those that it keeps."""
-    thrown = thrown_by(hand, integer(0))
-    return thrown, shape_of(hand ^ thrown)
-
-
-@kernel
-def next_throw(hand: int, thrown: int, shape: int) -> tuple[int, int]:
-    """Return the same for the following discard. Most differ from the last by one card."""
-    high = thrown & (thrown - 1) or thrown
-    low, later = thrown ^ high, hand & -(high << 1)
-    if later:
-        place = popcount((hand ^ low) & (high - 1))
-        shape += _PLACE_VALUES[place, lowest_bit(high) >> 2]
-        return low | later & -later, shape - _PLACE_VALUES[place, lowest_bit(later) >> 2]
-    above = hand & -(low << 1)
-    rest = above & (above - 1)
-    thrown = above ^ (rest & (rest - 1))
-    return thrown, shape_of(hand ^ thrown)
 
 
 @kernel

@@ -280,7 +280,7 @@ class Episodes:
         step, outputs = self._compiled_step
         self._rows_taken[0] = 0
         if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
-            return step(games, rows, moves, self._observations, *outputs)
+            return step(0, games, rows, moves, self._observations, *outputs)
         threads = min(threads, self.num_threads)
         return self._threads.call(threads, step, games, rows, moves, self._observations, *outputs)
 
@@ -290,7 +290,7 @@ class Episodes:
         shown = self.masks, self.ended, self.observers, self.returns, self.rewards
         outputs = self._rows_taken, *shown, self._movers_rewards
         inputs = self.batch.games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
-        return direct(self.rules.loops.step_episodes, *inputs, *outputs), outputs
+        return direct(self.rules.loops.step_episodes, 0, *inputs, *outputs), outputs
 
     def _check_out(self, out: Array) -> Array:
         fits = isinstance(out, np.ndarray) and out.shape == self._shape and out.dtype == _FLOAT32

@@ -19,7 +19,7 @@ from rich.progress import track
 
 from crib_agents.expert.calibration import UNCALIBRATED, Outcomes, fit, play_from
 from crib_agents.expert.choices import calibrated
-from crib_agents.expert.discards import Estimates, crib_means
+from crib_agents.expert.discards import CribMeans, Estimates
 from crib_agents.expert.keep_counts import (
     count_discards,
     keep_distribution_of,
@@ -206,7 +206,7 @@ def count_keeps(
 ) -> tuple[Array, Array, Array]:
     """Simulate discards. Return the likelihoods of keeps and throws, and the shows' odds."""
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
-    cribs, peg_margins = crib_means(keep_distribution.throws), keep_distribution.peg_margins
+    cribs, peg_margins = CribMeans.of(keep_distribution.throws), keep_distribution.peg_margins
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):
         count_discards(cribs, peg_margins, derive(key, chunk), _CHUNK, keeps, throws, shows)
     return *likelihoods_of(keeps, throws), shows / shows.sum()

@@ -1,7 +1,6 @@
 """What each of the fifteen discards is worth, in points and as a chance of winning."""
 
 from functools import lru_cache
-from itertools import combinations_with_replacement
 from math import comb
 from typing import NamedTuple
 
@@ -67,8 +66,20 @@ class Estimates(NamedTuple):
         return cls(with_heels, np.pad(padded, ((0, 0), (_PEGS, 0), (0, 0))).copy())
 
 
+class CribMeans(NamedTuple):
+    """The crib's mean fifteens, pairs and runs, given the other player's likely throws."""
+
+    throws: Array
+    known: Array
+    """By [role, six ranks dealt, discard]. An entry is 0 until a hand first needs it."""
+
+    @classmethod
+    def of(cls, throws: Array) -> "CribMeans":
+        return cls(throws, np.zeros((2, comb(13 + 5, 6), 15)))
+
+
 class DiscardTables(NamedTuple):
-    cribs: Array
+    cribs: CribMeans
     peg_margins: Array
     estimates: Estimates
     corrections: Array
@@ -79,38 +90,21 @@ class DiscardTables(NamedTuple):
 def discard_tables(tables: Tables) -> DiscardTables:
     _, throws, pegs, peg_margins = tables.keep_distribution
     estimates, mean_crib = Estimates.of(pegs, tables.wins), float(tables.wins.mean_crib)
-    cribs = crib_means(throws)
+    cribs = CribMeans.of(throws)
     return DiscardTables(cribs, peg_margins, estimates, tables.races.corrections, mean_crib)
 
 
-def dealt_ranks() -> Array:
-    """Return every multiset of six ranks, in index order. Impossible ones are included."""
-    return np.array(list(combinations_with_replacement(range(12, -1, -1), 6)))[::-1, ::-1]
-
-
-def crib_means(throws: Array) -> Array:
-    """[role, six, discard]: the crib's mean fifteens, pairs and runs, given the other's throws."""
-    ranks = dealt_ranks()
-    suits = np.tril(ranks[:, :, None] == ranks[:, None], -1).sum(axis=2)
-    hands = np.where(suits.max(axis=1) < 4, (1 << 4 * ranks + suits).sum(axis=1), 0)
-    means = np.zeros((2, len(hands), 15))
-    _fill_crib_means(hands, throws, means)
-    return means
-
-
 @array_kernel
-def _fill_crib_means(hands: Array, throws: Array, means: Array) -> None:
-    for role in range(2):
-        for six in range(len(hands)):
-            if hands[six]:
-                completions = crib_odds(FULL_DECK_BITS ^ hands[six], throws[1 - role])
-                for action in range(15):
-                    thrown = thrown_by(hands[six], action)
-                    means[role, six, action] = crib_rank_mean(thrown, completions)
+def _fill_crib_means(hand: int, throws: Array, means: Array) -> None:
+    completions = crib_odds(FULL_DECK_BITS ^ hand, throws)
+    for action in range(15):
+        means[action] = crib_rank_mean(thrown_by(hand, action), completions)
 
 
 @kernel
-def value_in_points(cribs: Array, peg_margins: Array, hand: int, role: int, values: Array) -> None:
+def value_in_points(
+    cribs: CribMeans, peg_margins: Array, hand: int, role: int, values: Array
+) -> None:
     """Write each discard's hand, crib, pegging and total points into `values`."""
     unseen, six, cards = FULL_DECK_BITS ^ hand, 0, hand
     for place in range(6):
@@ -119,7 +113,9 @@ def value_in_points(cribs: Array, peg_margins: Array, hand: int, role: int, valu
     for action in range(15):
         thrown = thrown_by(hand, action)
         show = hand_total(hand ^ thrown, unseen) / popcount(unseen)
-        crib = cribs[role, six, action] + crib_suit_mean(thrown, unseen)
+        if not cribs.known[role, six, action]:
+            _fill_crib_means(hand, cribs.throws[1 - role], cribs.known[role, six])
+        crib = cribs.known[role, six, action] + crib_suit_mean(thrown, unseen)
         crib = crib if role == DEALER else -crib
         pegging = peg_margins[role, hand_of(hand ^ thrown)]
         values[HAND, action], values[CRIB, action], values[PEGGING, action] = show, crib, pegging

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crib_agents.expert.discards import POINTS, value_in_points
+from crib_agents.expert.discards import POINTS, CribMeans, value_in_points
 from crib_agents.expert.race import WAYS_TO_KEEP, play
 from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution
 from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold
@@ -11,7 +11,7 @@ from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
 from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, nth, of_rank, thrown_by
 from crib_env.core.kernel import array_kernel, flag, integer, kernel
-from crib_env.core.rng import derive, draw_card
+from crib_env.core.rng import derive, draw_card, draw_cards
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS, score_hand
 
 _WAYS_TO_THROW = 16 - 10 * np.eye(13)
@@ -59,7 +59,7 @@ def _count_discard(hand: int, thrown: int, keeps: Array, throws: Array) -> None:
 
 @array_kernel
 def count_discards(
-    cribs: Array,
+    cribs: CribMeans,
     peg_margins: Array,
     key: int,
     deals: int,
@@ -73,10 +73,7 @@ def count_discards(
         starter, key = draw_card(key, integer(0))
         taken, crib = 1 << starter, 0
         for role in range(2):
-            hand = 0
-            for _ in range(6):
-                card, key = draw_card(key, taken | hand)
-                hand |= 1 << card
+            hand, key = draw_cards(key, taken, 6)
             taken |= hand
             value_in_points(cribs, peg_margins, hand, role, values)
             thrown = thrown_by(hand, int(np.argmax(values[POINTS])))

@@ -5,12 +5,12 @@ gives the winner from every starting score. For each score, fictitious play then
 each player should keep.
 """
 
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 from scipy.special import comb
 
-from crib_agents.expert.discards import TOTALS, Estimates, dealt_ranks, estimate
+from crib_agents.expert.discards import TOTALS, Estimates, estimate
 from crib_agents.expert.position import ANY_NEED, most_points, plain_chances
 from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, RACE
 from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, WITH_RANK, without_rank
@@ -42,7 +42,7 @@ class Races:
         records = _play_all(nodes, strategy, self._ways, key)
         self._records, numbers = np.unique(records, return_inverse=True)
         self._numbers = numbers.reshape(records.shape).astype(np.uint32)
-        ranks = dealt_ranks()
+        ranks = np.array(list(combinations_with_replacement(range(12, -1, -1), 6)))[::-1, ::-1]
         self._deals = comb(4, (ranks[:, :, None] == np.arange(13)).sum(axis=1)).prod(axis=1)
         self._kept = np.zeros((len(ranks), 15), np.int64)
         for cards, places in enumerate(zip(*combinations(range(6), 4), strict=True), 1):

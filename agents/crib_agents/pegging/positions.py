@@ -8,7 +8,7 @@ from crib_env.arrays import Array
 from crib_env.core.cards import NO_CARD, of_rank, popcount
 from crib_env.core.cribbage.rules import PEG, STATE
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel
-from crib_env.core.rng import derive, draw_card
+from crib_env.core.rng import derive, draw_card, draw_cards
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 
@@ -35,9 +35,7 @@ def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: b
             game.scores[0], game.scores[1] = here.pegged[0], here.pegged[1]
             continue
         game.starter, key = draw_card(derive(key, 1), shown.laid | hand)
-        for _ in range(2):
-            card, key = draw_card(key, shown.laid | hand | game.thrown[seat] | 1 << game.starter)
-            game.thrown[seat] |= 1 << card
+        game.thrown[seat], _ = draw_cards(key, shown.laid | hand | 1 << game.starter, 2)
 
 
 @array_kernel

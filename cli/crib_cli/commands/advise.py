@@ -1,5 +1,6 @@
 """crib advise"""
 
+import gc
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -70,6 +71,7 @@ def advise(
         played=read_plays(played or []),
     )
     ranked, assumed = options(position), notes(position)
+    gc.freeze()  # Otherwise Python, as it exits, spends 0.2 s looking for cycles in Numba.
     choices = {} if agent is None else agents_choices(position, agent)
     if json:
         theirs = {"agent": {"spec": agent, "probabilities": choices}} if agent else {}

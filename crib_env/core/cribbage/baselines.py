@@ -6,13 +6,14 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.core.cards import (
-    FULL_DECK_BITS,
     JACK_RANK_INDEX,
+    in_order,
     lowest_bit,
     of_rank,
     pips,
     popcount,
     throw_count,
+    thrown_cards,
 )
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
 from crib_env.core.kernel import Struct, kernel
@@ -20,12 +21,9 @@ from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_tota
 from crib_env.core.scoring import (
     CRIB_POINTS,
     GROWN,
-    NO_RANK,
     SHAPE_RANKS,
     SHAPE_STARTS,
-    first_throw,
-    next_throw,
-    total_of_shape,
+    kept_total,
 )
 from crib_env.core.state import HEURISTIC
 
@@ -63,11 +61,15 @@ def baseline(game: Struct, player: int) -> int:
 
 
 @kernel
-def crib_worth(game: Struct, seat: int, thrown: int) -> int:
-    """The mean crib times CRIB_SCALE, negative when the crib is another side's."""
-    second = thrown & (thrown - 1) | 1 << 4 * NO_RANK
-    total = _CRIB_TOTALS[lowest_bit(thrown) >> 2, lowest_bit(second) >> 2]
-    return total if side_of(game, seat) == side_of(game, game.dealer) else -total
+def mean_crib(first: int, second: int) -> int:
+    """The mean crib with two cards thrown, times CRIB_SCALE. The second may be ABSENT."""
+    return _CRIB_TOTALS[np.uint64(first >> 2), np.uint64(second >> 2)]
+
+
+@kernel
+def crib_sign(game: Struct, seat: int) -> int:
+    """1 if the crib counts for the seat's side, and otherwise -1."""
+    return 1 if side_of(game, seat) == side_of(game, game.dealer) else -1
 
 
 @kernel
@@ -79,16 +81,14 @@ def reply_after(game: Struct, rank: int, unseen: int) -> int:
 @kernel
 def _discard(game: Struct, minds_crib: bool) -> int:
     hand = game.hands[game.to_move]
-    unseen = FULL_DECK_BITS ^ hand
-    best = -(1 << 62)
-    thrown, shape = first_throw(hand)
+    cards, best = in_order(hand), -(1 << 62)
+    crib_weight = minds_crib * crib_sign(game, game.to_move) * (52 - popcount(hand))
     for action in range(throw_count(hand)):
-        value = total_of_shape(hand ^ thrown, shape, unseen) * CRIB_SCALE
-        if minds_crib:
-            value += crib_worth(game, game.to_move, thrown) * popcount(unseen)
+        first, second = thrown_cards(cards, action)
+        value = kept_total(hand, first, second) * CRIB_SCALE
+        value += mean_crib(first, second) * crib_weight
         # A processor cannot guess which discard is best, so the comparison takes no branch.
         best = max(best, 16 * value + 15 - action)
-        thrown, shape = next_throw(hand, thrown, shape)
     return 15 - (best & 15)
 
 

@@ -3,9 +3,9 @@
 The next player is taken to hold a random hand of unseen cards, and to lay the one that scores most.
 """
 
-from crib_env.core.cards import lowest_bit, of_rank, pips, popcount
+from crib_env.core.cards import CLUBS, lowest_bit, of_rank, pips, popcount
 from crib_env.core.kernel import Struct, kernel, outlined_kernel
-from crib_env.core.pegging import cards_that_fit, left_of, peg_points, pushed
+from crib_env.core.pegging import cards_that_fit, left_of, points_by_rank, pushed
 
 
 @outlined_kernel
@@ -43,14 +43,12 @@ def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
 @kernel
 def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
     """Return those of some playable cards that score the most, and their points."""
-    best = most = 0
-    while cards:
-        alike = of_rank(cards, lowest_bit(cards) >> 2)
-        points = peg_points(pile, count, lowest_bit(cards) >> 2)
-        cards ^= alike
-        if points >= most:
-            best, most = alike | best * (points == most), points
-    return best, most
+    points, most = points_by_rank(pile, count), 0
+    # From the highest bit of the points down, keep only the cards that have it, if any does.
+    for bit in (3, 2, 1, 0):
+        better = cards & 15 * (points >> bit & CLUBS)
+        cards, most = better if better else cards, 2 * most + (better != 0)
+    return cards, most
 
 
 @kernel

@@ -2,8 +2,10 @@
 
 from crib_env.arrays import Array
 from crib_env.core.cards import (
+    ABSENT,
     CARD_WIDTH,
     NO_CARD,
+    in_order,
     lowest_bit,
     popcount,
     put_card,
@@ -14,9 +16,10 @@ from crib_env.core.cards import (
     read_count,
     read_one_hot,
     throw_count,
+    thrown_cards,
 )
 from crib_env.core.compact import centred, compare_with_best
-from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_worth, reply_after
+from crib_env.core.cribbage.baselines import CRIB_SCALE, crib_sign, mean_crib, reply_after
 from crib_env.core.cribbage.lookahead import look_ahead
 from crib_env.core.cribbage.rules import (
     DISCARD,
@@ -30,7 +33,7 @@ from crib_env.core.cribbage.rules import (
 )
 from crib_env.core.kernel import Struct, flag, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, peg_points, pushed
-from crib_env.core.scoring import first_throw, next_throw, score_hand, total_of_shape
+from crib_env.core.scoring import kept_total, score_hand
 from crib_env.core.state import Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
@@ -141,15 +144,13 @@ def _observe_pegging(game: Struct, seat: int, out: Array) -> None:
 @kernel
 def _put_features(game: Struct, out: Array) -> None:
     seat = game.to_move
-    unseen = unseen_by(game, seat)
     if game.phase == DISCARD:
         hand = game.hands[seat]
-        thrown, shape = first_throw(hand)
+        cards, sign = in_order(hand), crib_sign(game, seat)
         for action in range(throw_count(hand)):
-            total = total_of_shape(hand ^ thrown, shape, unseen)
-            out[MEAN_HAND + action] = total / (24 * popcount(unseen))
-            out[MEAN_CRIB + action] = 0.5 + crib_worth(game, seat, thrown) / (24 * CRIB_SCALE)
-            thrown, shape = next_throw(hand, thrown, shape)
+            first, second = thrown_cards(cards, action)
+            out[MEAN_HAND + action] = kept_total(hand, first, second) / (24 * (52 - popcount(hand)))
+            out[MEAN_CRIB + action] = 0.5 + sign * mean_crib(first, second) / (24 * CRIB_SCALE)
         return
     put_rank_features(game, out[POINTS:])
     if len(out) > _NEEDED_AFTER_HAND:
@@ -181,21 +182,24 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
         side = side + 1 if side + 1 < sides(game) else 0
     out[_DEALER + _from(game, seat, game.dealer)] = 1
     out[_BEST] = out[_CRIB_POINTS] = 0.5
+    sign = crib_sign(game, seat)
     if game.phase == PEG:
         out[_COUNT] = game.count * (1 / 31)
         out[_HAND_POINTS] = score_hand(game.kept[seat], game.starter, flag(False)) / 29
-        out[_CRIB_POINTS] = centred(crib_worth(game, seat, game.thrown[seat]) / CRIB_SCALE, 12.0)
+        thrown = game.thrown[seat]
+        crib = mean_crib(lowest_bit(thrown), lowest_bit(thrown & thrown - 1 | 1 << ABSENT))
+        out[_CRIB_POINTS] = centred(sign * crib / CRIB_SCALE, 12.0)
         for other in range(game.players):
             out[_DEALER + game.players + _from(game, seat, other)] = game.left[other] * 0.25
     if game.to_move != seat:
         return
     if game.phase == DISCARD:
-        hand, unseen = game.hands[seat], unseen_by(game, seat)
-        thrown, shape = first_throw(hand)
+        hand = game.hands[seat]
+        cards = in_order(hand)
         for action in range(throw_count(hand)):
-            mean_hand = total_of_shape(hand ^ thrown, shape, unseen) / popcount(unseen)
-            out[action] = mean_hand + crib_worth(game, seat, thrown) / CRIB_SCALE
-            thrown, shape = next_throw(hand, thrown, shape)
+            first, second = thrown_cards(cards, action)
+            mean_hand = kept_total(hand, first, second) / (52 - popcount(hand))
+            out[action] = mean_hand + sign * mean_crib(first, second) / CRIB_SCALE
     else:
         put_rank_worths(game, out[LAY_RANK:])
     out[_BEST] = centred(compare_with_best(out, legal(game)), 24.0)

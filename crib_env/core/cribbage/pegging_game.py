@@ -26,7 +26,7 @@ from crib_env.core.cribbage.observation import (
 from crib_env.core.cribbage.rules import LAY_RANK, PEG, STATE, returns
 from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import NOBODY
-from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_card
+from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_cards
 from crib_env.core.state import HEURISTIC, Shapes, starts
 
 __all__ = ["STATE", "baseline", "init", "legal", "observe", "restore", "returns", "step"]
@@ -55,10 +55,7 @@ def init(game: Struct) -> None:
     game.next_dealer = NOBODY
     key, taken = derive(game.key, FIRST_DEAL), FULL_DECK_BITS ^ game.deck
     for seat in range(2):
-        hand = game.preset_hands[seat] if game.preset else 0
-        for _ in range(0 if game.preset else 4):
-            card, key = draw_card(key, taken | hand)
-            hand |= 1 << card
+        hand, key = (game.preset_hands[seat], key) if game.preset else draw_cards(key, taken, 4)
         game.hands[seat] = hand
         taken |= hand
     game.phase, game.starter = PEG, NO_CARD

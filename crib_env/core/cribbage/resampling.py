@@ -4,7 +4,7 @@ from crib_env.core.cards import FULL_DECK_BITS, popcount
 from crib_env.core.cribbage.rules import DISCARD, PEG, unseen_by
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import cards_that_fit
-from crib_env.core.rng import derive, draw_card
+from crib_env.core.rng import derive, draw_card, draw_cards
 
 
 @kernel
@@ -22,7 +22,7 @@ def resample(game: Struct, observer: int, key: int) -> None:
     game.crib = game.thrown[observer]
     for seat in range(game.players):
         if seat != observer:
-            game.thrown[seat], key = _draw(popcount(game.thrown[seat]), taken, key)
+            game.thrown[seat], key = draw_cards(key, taken, popcount(game.thrown[seat]))
             taken |= game.thrown[seat]
             game.crib |= game.thrown[seat]
             game.kept[seat] = game.kept[seat] & game.laid | game.hands[seat] * (
@@ -44,15 +44,7 @@ def _redeal_hands(game: Struct, observer: int, taken: int, key: int) -> tuple[in
         for seat in range(game.players):
             if seat != observer and (game.go_at[seat] or 32) == count:
                 ruled_out = cards_that_fit(FULL_DECK_BITS, count) if game.go_at[seat] else 0
-                game.hands[seat], key = _draw(popcount(game.hands[seat]), taken | ruled_out, key)
+                held = popcount(game.hands[seat])
+                game.hands[seat], key = draw_cards(key, taken | ruled_out, held)
                 taken |= game.hands[seat]
     return taken, key
-
-
-@kernel
-def _draw(n: int, taken: int, key: int) -> tuple[int, int]:
-    cards = 0
-    for _ in range(n):
-        card, key = draw_card(key, taken | cards)
-        cards |= 1 << card
-    return cards, key

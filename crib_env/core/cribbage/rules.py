@@ -15,7 +15,7 @@ from crib_env.core.cards import (
 )
 from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
-from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card
+from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card, draw_cards
 from crib_env.core.scoring import score_hand
 from crib_env.core.state import state_type
 
@@ -128,11 +128,15 @@ def returns(game: Struct, seat: int) -> float:
         return stake / (sides(game) - 1)
     if game.pays_win:
         return 0.0 if game.winner == NOBODY else 1.0 if game.winner == side else -1.0
-    own = game.scores[side] - game.start_scores[side]
-    everyone = 0
-    for other in range(sides(game)):
-        everyone += game.scores[other] - game.start_scores[other]
-    return own - (everyone - own) / (sides(game) - 1)
+    own = _gained(game, side)
+    if sides(game) == 2:
+        return own - _gained(game, 1 - side)
+    return own - (_gained(game, (side + 1) % 3) + _gained(game, (side + 2) % 3)) / 2
+
+
+@kernel
+def _gained(game: Struct, side: int) -> int:
+    return game.scores[side] - game.start_scores[side]
 
 
 @kernel
@@ -192,10 +196,10 @@ def _deal(game: Struct) -> None:
     key = derive(game.key, FIRST_DEAL + game.deal)
     taken = 0
     for seat in range(game.players):
-        hand = game.preset_hands[seat] if game.preset else 0
-        for _ in range(0 if game.preset else 6 if game.players == 2 else 5):
-            card, key = draw_card(key, taken | hand)
-            hand |= 1 << card
+        if game.preset:
+            hand = game.preset_hands[seat]
+        else:
+            hand, key = draw_cards(key, taken, 6 if game.players == 2 else 5)
         taken |= hand
         game.hands[seat] = hand
     game.starter, key = (game.preset_starter, key) if game.preset else draw_card(key, taken)

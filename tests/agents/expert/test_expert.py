@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crib_agents
-from crib_agents.expert.discards import crib_means
+from crib_agents.expert.discards import CribMeans
 from crib_agents.expert.keep_counts import count_discards, count_pegs
 from crib_agents.expert.win_table import build_win_table
 from crib_env import Card, CribError, Game, IllegalMove, score_hand, to_action
@@ -142,7 +142,7 @@ def test_the_first_dealer_is_the_favourite(expert):
 def test_a_count_of_discards_agrees_with_the_shipped_distribution(expert):
     keep_distribution, deals = expert.tables.keep_distribution, 50_000
     keeps, throws, shows = np.zeros((2, 1820)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
-    cribs = crib_means(keep_distribution.throws)
+    cribs = CribMeans.of(keep_distribution.throws)
     count_discards(cribs, keep_distribution.peg_margins, 1, deals, keeps, throws, shows)
     shipped = keep_distribution.throws * (16 - 10 * np.eye(13))
     assert np.abs(throws / deals - shipped / shipped[0].sum()).max() < 0.005

@@ -32,8 +32,21 @@ def test_the_itemised_and_compiled_points_agree_with_the_referee():
 
 
 @numba.njit
+def points_by_looking_back(pile, total, rank):
+    ranks = [rank + 1] + [pile >> 4 * age & 15 for age in range(8) if pile >> 4 * age]
+    points = 2 if total + pips(rank) in (15, 31) else 0
+    for length in range(len(ranks), 1, -1):
+        latest = ranks[:length]
+        if min(latest) == max(latest):
+            return points + length * (length - 1)
+        if length >= 3 and max(latest) - min(latest) == length - 1 and len(set(latest)) == length:
+            return points + length
+    return points
+
+
+@numba.njit
 def compare_replies(unseen):
-    """The number of piles tried, and of those where the shortcut is wrong.
+    """The number of piles tried, and of those where the tables are wrong.
 
     A run has at most seven cards, so piles of up to seven hold every case.
     """
@@ -43,17 +56,23 @@ def compare_replies(unseen):
         pile, total, length = stack.pop()
         expected = 0
         for reply in range(13):
-            if total + pips(reply) <= 31:
-                expected += popcount(of_rank(unseen, reply)) * peg_points(pile, total, reply)
+            if total + pips(reply) <= 31 and pile & 0xFFFF != (reply + 1) * 0x1111:
+                points = points_by_looking_back(pile, total, reply)
+                wrong += peg_points(pile, total, reply) != points
+                expected += popcount(of_rank(unseen, reply)) * points
                 if length < 7:
                     stack.append((pushed(pile, reply), total + pips(reply), length + 1))
         tried += 1
-        wrong += reply_total(pile, total, unseen) != expected
+        fifth = (
+            of_rank(unseen, (pile & 15) - 1)
+            if pile and pile & 0xFFFF == (pile & 15) * 0x1111
+            else 0
+        )
+        wrong += reply_total(pile, total, unseen ^ fifth) != expected
     return tried, wrong
 
 
-@pytest.mark.parametrize("unseen", [FULL_DECK_BITS, FULL_DECK_BITS & 0x137F137F137F1])
-def test_the_shortcut_for_replies_misses_no_rank_on_any_pile(unseen):
-    tried, wrong = compare_replies(unseen)
+def test_every_rank_scores_rightly_on_every_pile():
+    tried, wrong = compare_replies(FULL_DECK_BITS & 0x137F137F137F1)
     assert tried > 1_000_000
     assert wrong == 0

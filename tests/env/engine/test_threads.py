@@ -47,7 +47,7 @@ def test_games_are_the_same_on_any_number_of_threads(env, arguments):
 
 def test_every_thread_makes_the_call():
     everyone = threading.Barrier(3, timeout=30)
-    assert Threads(3).call(3, lambda: 1 + everyone.wait()) == 1 + 2 + 3
+    assert Threads(3).call(3, lambda leave: 1 + everyone.wait()) == 1 + 2 + 3
 
 
 def last_observations(envs):
@@ -56,7 +56,7 @@ def last_observations(envs):
 
 def play_in_child(envs, results):
     everyone = threading.Barrier(2, timeout=30)
-    results.put((Threads(2).call(2, everyone.wait), last_observations(envs)))
+    results.put((Threads(2).call(2, lambda leave: everyone.wait()), last_observations(envs)))
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
