@@ -82,6 +82,10 @@ class NetworkAgent(PolicyAgent):
     def digest(self) -> str:
         return self.sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
 
+    @property
+    def is_slow(self) -> bool:
+        return self.phase is not None and self._other_player.is_slow
+
     def check(self, rules: Rules) -> None:
         super().check(rules)
         if self.phase is not None:

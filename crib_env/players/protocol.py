@@ -75,9 +75,14 @@ class BatchPlayer(Player):
     batched = True
 
     @property
+    def is_slow(self) -> bool:
+        """Whether it takes milliseconds for each position, and so seconds for a batch."""
+        return False
+
+    @property
     def suits_threads(self) -> bool:
         """Whether other threads may ask it. Ctrl-C has to wait for their answers."""
-        return not self.runs_user_code
+        return not (self.runs_user_code or self.is_slow)
 
     def new_game(self) -> Agent:
         return self

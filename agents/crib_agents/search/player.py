@@ -42,8 +42,8 @@ class MonteCarlo(BatchPlayer):
         check_int("seed", self.seed, 0)
 
     @property
-    def suits_threads(self) -> bool:
-        return False  # It takes seconds over a batch.
+    def is_slow(self) -> bool:
+        return True
 
     def check(self, rules: Rules) -> None:
         self._policy(rules)

@@ -23,6 +23,10 @@ class ByPhase(BatchPlayer):
     def runs_user_code(self) -> bool:  # type: ignore[override]
         return self.own.runs_user_code or self.other.runs_user_code
 
+    @property
+    def is_slow(self) -> bool:
+        return self.own.is_slow or self.other.is_slow
+
     def check(self, rules: Rules) -> None:
         self.own.check(rules)
         self.other.check(rules)
