@@ -109,7 +109,7 @@ def _script(env_id: str, n: int, **arguments: Any) -> tuple[list[Any], int]:
 def filling(n: int = BATCH, clock: Clock = time.process_time) -> Trial:
     """The limit, in steps a second: making new observations and masks, and only zeroing them."""
     rules, steps = make_rules(CRIBBAGE), len(_script(CRIBBAGE, n)[0])
-    widths = 4 * rules.observation_sizes["raw"], rules.n_actions  # In bytes.
+    widths = 4 * rules.observations.sizes["raw"], rules.n_actions  # In bytes.
 
     def fill() -> None:
         for _ in range(steps):

@@ -40,7 +40,7 @@ def game(ranks: str) -> dict[str, Any]:
 def network() -> NetworkAgent:
     """A 2×128 MLP with random weights, none of whose probabilities is zero."""
     rules, rng = make_rules(PEGGING), np.random.default_rng(SEED)
-    widths = (rules.observation_sizes["raw"], 128, 128, rules.n_actions)
+    widths = (rules.observations.sizes["raw"], 128, 128, rules.n_actions)
     layers = tuple(
         (rng.normal(0, inputs**-0.5, (inputs, outputs)).astype("f4"), np.zeros(outputs, "f4"))
         for inputs, outputs in pairwise(widths)

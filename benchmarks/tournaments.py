@@ -27,7 +27,7 @@ REPEATS = 3
 def plain_network() -> NetworkAgent:
     """Two layers of 128 on the features. Its weights are random, which costs the same to run."""
     rules, rng = make_rules("Cribbage-v0"), np.random.default_rng(0)
-    sizes = rules.observation_sizes["features"], 128, 128, rules.n_actions
+    sizes = rules.observations.sizes["features"], 128, 128, rules.n_actions
     layers = tuple(
         (rng.standard_normal(shape, np.float32) / 10, np.zeros(shape[1], np.float32))
         for shape in pairwise(sizes)

@@ -1,7 +1,17 @@
-"""The type of a NumPy array, for annotations."""
+"""NumPy arrays: their type for annotations, and making one of another framework's array."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def as_array(values: Any, dtype: Any = None) -> Array:
+    """Return a C-ordered copy of any array. A torch tensor may carry a gradient or be on a GPU."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        # NumPy has no type for torch's bfloat16, so a tensor is converted first.
+        values = (values if dtype is None else values.double()).numpy()
+    return np.array(values, dtype, order="C")

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crib_env.checks import CribError, check_int
 from crib_env.games import Rules, make_rules, rules_of
-from crib_env.games.base import seat_of
-from crib_env.views import AnyView, Move
+from crib_env.views import AnyView, Move, seat_of
 
 
 def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
@@ -16,7 +15,7 @@ def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
 
     Args:
         view: A view of any game.
-        observation: "raw", "features" or "compact".
+        observation: "raw", "features", "lookahead" or "compact".
     """
     return _observe(view, observation)[0][0]
 
@@ -37,7 +36,7 @@ def to_action(view: AnyView, move: Any) -> int:
         view: A view of any game.
         move: One of its `legal_moves`.
     """
-    return _checked(view).to_action(view, move)
+    return _checked(view).moves.to_action(view, move)
 
 
 def to_move(view: AnyView, action: int) -> Move:
@@ -48,7 +47,7 @@ def to_move(view: AnyView, action: int) -> Move:
         action: One that its mask allows.
     """
     rules = _checked(view)
-    return rules.to_move(view, check_int("an action", action, 0, rules.n_actions - 1))
+    return rules.moves.of_action(view, check_int("an action", action, 0, rules.n_actions - 1))
 
 
 def observation_slices(
@@ -58,10 +57,10 @@ def observation_slices(
 
     Args:
         env: The game's environment id.
-        observation: "raw", "features" or "compact".
+        observation: "raw", "features", "lookahead" or "compact".
         **env_args: The game's arguments, such as `players`.
     """
-    return make_rules(env, **env_args).slices(observation)
+    return make_rules(env, **env_args).observations.slices(observation)
 
 
 def decode(
@@ -75,14 +74,14 @@ def decode(
         **env_args: The game's arguments, such as `players`.
     """
     rules, array = make_rules(env, **env_args), np.atleast_1d(observations)
-    for kind, size in rules.observation_sizes.items():
+    for kind, size in rules.observations.sizes.items():
         if array.shape[-1] == size:
-            shapes = rules.shapes(kind)
+            shapes = rules.observations.shapes(kind)
             return {
                 name: array[..., part].reshape(*array.shape[:-1], *shapes[name])
-                for name, part in rules.slices(kind).items()
+                for name, part in rules.observations.slices(kind).items()
             }
-    sizes = " or ".join(f"{size} ({kind})" for kind, size in rules.observation_sizes.items())
+    sizes = " or ".join(f"{size} ({kind})" for kind, size in rules.observations.sizes.items())
     raise CribError(
         f"an observation of {rules.id} has {sizes} entries, not {array.shape[-1]}; "
         "pass the env and players that made it"
@@ -92,11 +91,11 @@ def decode(
 def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
     rules = rules_of(view)
     # The game's other arguments do not affect an observation.
-    games = rules.state_of(view, with_moves=False)
-    return rules.observe(games, np.array([0]), observation, np.array([seat_of(view)]))
+    games = rules.replayer.state_of(view, with_moves=False)
+    return rules.observations.of(games, np.array([0]), observation, np.array([seat_of(view)]))
 
 
 def _checked(view: AnyView) -> Rules:
     rules = rules_of(view)
-    rules.replay(view)
+    rules.replayer.replay(view)
     return rules

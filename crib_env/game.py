@@ -16,9 +16,9 @@ from crib_env.engine.batch import GameBatch
 from crib_env.engine.seeds import STREAMS, read_seed
 from crib_env.events import Event, EventLog
 from crib_env.games import make_rules, rules_of
-from crib_env.games.base import SetUp, seat_of
+from crib_env.games.set_up import SetUp
 from crib_env.notation import FORFEIT, read_move, spell_move
-from crib_env.views import AnyView, Move
+from crib_env.views import AnyView, Move, seat_of
 
 
 class Game:
@@ -88,8 +88,8 @@ class Game:
         game, rules = cls.__new__(cls), rules_of(view)
         game.rules, game.seed, game.stream, game.row = rules, 0, "play", 0
         game.dealt_by_seed = False
-        game._begin(*rules.replay(view))
-        rules.resample(game._state, seat_of(view), read_key(rng))
+        game._begin(*rules.replayer.replay(view))
+        rules.replayer.resample(game._state, seat_of(view), read_key(rng))
         game._step(LOOK)
         return game
 
@@ -107,7 +107,7 @@ class Game:
         self._games = np.frombuffer(self._bytes, dtype)
         self._state: Struct = self._games[0]
         self._written = memoryview(self._bytes)[dtype.fields["events"][1] :]
-        self._move, self._options = self.rules.mover, self.rules.options
+        self._move, self._options = self.rules.mover, self.rules.moves.options
 
     @property
     def _batch(self) -> GameBatch:
@@ -198,7 +198,7 @@ class Game:
             # These two functions read only `legal_moves` from a view, which a Game also has.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
-            place = self._legal.index(self.rules.legal_move(self, move))
+            place = self._legal.index(self.rules.moves.legal(self, move))
         self._made.append(self._legal[place])
         self._step(self._codes[place])
 
@@ -241,7 +241,7 @@ class Game:
         twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
         # Pegging reveals every hand, so after the crib is counted no card is hidden.
         if self.winner is None or all(event.kind != "crib" for event in self.events[-2:]):
-            self.rules.resample(twin._state, seat, key)
+            self.rules.replayer.resample(twin._state, seat, key)
             twin._step(LOOK)
         return twin
 

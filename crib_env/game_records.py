@@ -170,7 +170,7 @@ class Recorder:
     def add_moves(self, rows: Array, codes: Array) -> None:
         """Record some moves. Assign this method to `Seating.on_moves`."""
         keys, made = np.full(len(rows), orders.FORFEIT), codes != orders.FORFEIT
-        keys[made] = self._rules.move_keys(self._games, rows[made], codes[made])
+        keys[made] = self._rules.moves.keys(self._games, rows[made], codes[made])
         self._rows.append(rows.copy())
         self._keys.append(keys)
 
@@ -201,7 +201,7 @@ class Recorder:
 def _speller(rules: Rules) -> Callable[[int], str]:
     """From a move's key to its text."""
     return cache(
-        lambda key: FORFEIT if key == orders.FORFEIT else spell_move(rules.move_of_key(key))
+        lambda key: FORFEIT if key == orders.FORFEIT else spell_move(rules.moves.of_key(key))
     )
 
 

@@ -24,5 +24,5 @@ def read_move(rules: Rules, view: Any, text: str) -> Move:
     # Only in a game of places are two digits a row and column. In the others, "10" is a ten.
     if place and rules.places:
         pile, row, last = place.groups()
-        return rules.legal_move(view, ("pile" if pile else int(row), int(last)))
-    return rules.legal_move(view, text)
+        return rules.moves.legal(view, ("pile" if pile else int(row), int(last)))
+    return rules.moves.legal(view, text)

@@ -293,6 +293,11 @@ def _as_html(view: AnyView) -> str:
     return import_module("crib_env.rendering.html.table").for_notebook(view)
 
 
+def seat_of(view: AnyView) -> int:
+    """Return the seat that a view belongs to. A solitaire's view has no such field, and gives 0."""
+    return getattr(view, "seat", 0)
+
+
 def impossible(view: AnyView, cause: str) -> CribError:
     return CribError(f"no game of {view.env} gives this view: {cause}")
 

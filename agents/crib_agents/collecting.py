@@ -59,7 +59,7 @@ def collect(
         env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
         games: The number of episodes.
         seed: Of their cards.
-        observation: "raw", "features" or "compact". By default, the id's own.
+        observation: "raw", "features", "lookahead" or "compact". By default, the id's own.
         out: A new or empty folder to write as the games are played. The arrays returned are then
             mapped from its files, so they may be larger than memory. If the call is stopped,
             the same call goes on from the last finished batch.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
 from crib_env.games import OBSERVATIONS, game_of_network
 from crib_env.players.agent_file import NetworkAgent
@@ -47,7 +47,7 @@ def from_weights(
         activation: Between layers: "tanh", "relu", "leaky_relu", "elu", "silu", "sigmoid", "gelu",
             or "gelu_tanh", which is JAX's default GELU.
         env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: "raw", "features" or "compact". By default, the first layer's size tells.
+        observation: Its kind, as for `gym.make`. By default, the first layer's size tells.
         layer_norms: For each layer but the last, the (scale, bias) of a LayerNorm between it and
             the activation.
         eps: What those add to the variance: 1e-5 in torch, and 1e-6 in Flax.
@@ -96,7 +96,7 @@ def from_torch(
             `LayerNorm`, `Dropout`, a last `Softmax`, and one kind of activation: `Tanh`, `ReLU`,
             `LeakyReLU`, `ELU`, `SiLU`, `Sigmoid` or `GELU`.
         env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: "raw", "features" or "compact". By default, the first layer's size tells.
+        observation: Its kind, as for `gym.make`. By default, the first layer's size tells.
         sample: Draw by the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """
@@ -110,7 +110,7 @@ def from_torch(
     softmax = _classes(modules.pop()) if modules and _classes(modules[-1]) & _SOFTMAXES else set()
     agent = _agent(*_read_modules(modules), env, env_args, observation, sample)
     rules = agent.rules
-    size, rng = rules.observation_sizes[agent.observation], np.random.default_rng(0)
+    size, rng = rules.observations.sizes[agent.observation], np.random.default_rng(0)
     inputs = rng.random((64, size), np.float32) * (rng.random((64, size)) < 0.1)
     theirs = _numbers(network(next(network.parameters()).new_tensor(inputs)))
     ours = agent.policy(inputs, np.ones((64, rules.n_actions), np.bool_))
@@ -131,7 +131,7 @@ def _agent(
     sample: bool,
 ) -> NetworkAgent:
     rules = game_of_network(inputs := len(tensors["0.weight"]), env, env_args)
-    sizes = rules.observation_sizes
+    sizes = rules.observations.sizes
     kinds = (
         sizes if observation is None else [check_choice("observation", observation, OBSERVATIONS)]
     )
@@ -219,9 +219,7 @@ def _pairs(name: str, items: Any) -> list[tuple[Array, Array]]:
 
 
 def _numbers(array: Any) -> Array:
-    if hasattr(array, "detach"):  # A torch tensor may carry a gradient or live on a GPU.
-        array = array.detach().cpu().double().numpy()
     try:
-        return np.array(array, np.float64)
+        return as_array(array, np.float64)
     except (TypeError, ValueError):
         raise CribError(f"expected an array of numbers, not {brief(array)}") from None

@@ -3,7 +3,7 @@
 import re
 
 from crib_env import score_play
-from crib_env.cards import DECK, Card, parse_cards
+from crib_env.cards import Card, parse_cards
 from crib_env.checks import CribError, brief
 
 _DEALS = r"(\*|\(?d(?:ealer)?\)?)?"
@@ -50,17 +50,11 @@ def read_plays(texts: list[str]) -> list[Card]:
             if int(word) > 10:
                 raise CribError(f"the count in --played is not {word} there; check the cards")
         for card in parse_cards(word, suitless=True):
-            pile = [*pile, card] if _count(pile) + min(card.rank, 10) <= 31 else [card]
+            pile = [*pile, card] if _count(pile) + card.value <= 31 else [card]
             cards.append(card)
-        expected = [_count(pile), score_play(_suited(pile)).total]
+        expected = [_count(pile), score_play(pile).total]
     return cards
 
 
 def _count(pile: list[Card]) -> int:
-    return sum(min(card.rank, 10) for card in pile)
-
-
-def _suited(pile: list[Card]) -> list[Card]:
-    """Give the cards distinct suits, which `score_play` needs and pegging ignores."""
-    ranks = [card.rank - 1 for card in pile]
-    return [DECK[4 * rank + ranks[:at].count(rank) % 4] for at, rank in enumerate(ranks)]
+    return sum(card.value for card in pile)

@@ -17,7 +17,7 @@ FULL_DECK_BITS = (1 << 52) - 1
 CLUBS = FULL_DECK_BITS // 15
 """The set of all clubs. Shifted left by a suit's number, it is the set of that suit."""
 ABSENT = 52
-"""Stands for a card that a hand lacks. Its rank, 13, adds nothing in any table."""
+"""Stands for a card that a hand lacks. Its rank is 13, which the tables of points also hold."""
 _THROWS = 8 * np.array([*combinations(range(6), 2), *((place, 5) for place in range(5))], np.int8)
 """Where in `in_order` the cards thrown are: for 15 discards from six cards, then 5 from five."""
 CARD_WIDTH = 17

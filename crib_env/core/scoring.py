@@ -93,11 +93,9 @@ GROWN = _find_shapes(_with_each_rank(SHAPE_RANKS[: SHAPE_STARTS[4]], 13)).reshap
 _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(SHAPES, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
 )
-# For each shape: its points with each rank, 0 for NO_RANK, and their sum over all the other cards.
-_POINTS_AND_TOTAL = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).astype(np.int16)
-_POINTS_AND_TOTAL[:, 14] = np.vecdot(
-    _POINTS_AND_TOTAL[:, :13], 4 - (SHAPE_RANKS[:, None] == np.arange(13)[:, None]).sum(axis=2)
-)
+# Each shape's points, summed over the cards of the deck that it does not hold.
+_OTHER_CARDS = 4 - (SHAPE_RANKS[:, None] == np.arange(13)[:, None]).sum(axis=2)
+_DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], _OTHER_CARDS).astype(np.int16)
 # Crib points by the pair of ranks thrown and the three other ranks.
 _PAIRS, _TRIPLES = slice(*SHAPE_STARTS[2:4]), slice(*SHAPE_STARTS[3:5])
 _third, _fourth, _fifth = SHAPE_RANKS[_TRIPLES, :3].T
@@ -151,10 +149,11 @@ def hand_total(cards: int, unseen: int) -> int:
 
 @kernel
 def kept_total(hand: int, first: int, second: int) -> int:
-    """Return `hand_total` of what a discard keeps, quickly, when only the hand has been seen."""
+    """Return `hand_total` of the cards that a discard keeps, when only the hand has been seen."""
     kept = hand & ~(1 << first | 1 << second)
-    points = _POINTS_AND_TOTAL[np.uint64(shape_of(kept))]
-    total = points[14] - points[np.uint64(first >> 2)] - points[np.uint64(second >> 2)]
+    shape = np.uint64(shape_of(kept))
+    total = _DECK_TOTALS[shape] - RANK_POINTS[shape, np.uint64(first >> 2)]
+    total -= RANK_POINTS[shape, np.uint64(second >> 2)] * (second != ABSENT)
     return total + _suit_total(kept, FULL_DECK_BITS ^ hand)
 
 

@@ -7,7 +7,6 @@ from gymnasium.error import ResetNeeded
 
 from crib_env.checks import CribError, check_choice
 from crib_env.engine.episodes import Episodes
-from crib_env.games import Rules
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
@@ -30,13 +29,20 @@ def check_render_mode(mode: str | None) -> str | None:
     return None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
 
 
-def render(rules: Rules, view: Any, mode: str | None) -> Any:
+def render(view: Any, mode: str | None) -> Any:
     """Render a view, so that no frame can show a hidden card. The mode "human" only prints text."""
     if mode is None:
         modes = ", ".join(RENDER_MODES)
         warnings.warn(f"nothing is rendered; pass render_mode, one of {modes}", stacklevel=3)
         return None
+    # These are imported only here, since Pillow and Rich would slow every environment's start.
+    if mode == "rgb_array":
+        from crib_env.rendering.pictures import picture
+
+        return picture(view)
+    from crib_env.rendering.text import plain_text
+
     if mode == "human":
-        print(rules.text(view), end="\n\n")
+        print(plain_text(view), end="\n\n")
         return None
-    return rules.text(view) if mode == "ansi" else rules.picture(view)
+    return plain_text(view)

@@ -11,7 +11,7 @@ from crib_env.core.state import CALLER, START
 from crib_env.engine.seating import Seating
 from crib_env.engine.seeds import stream_key
 from crib_env.games import Rules
-from crib_env.games.base import SetUp
+from crib_env.games.set_up import SetUp
 
 
 class GameBatch:
@@ -94,7 +94,7 @@ class GameBatch:
 
     def actions_of(self, agent_id: int, rows: Array) -> Array:
         """The actions that a registered agent would take in some rows, seated there or not."""
-        return self.rules.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
+        return self.rules.moves.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_step"}

@@ -24,7 +24,8 @@ from crib_env.engine.batch import GameBatch
 from crib_env.engine.illegal_actions import IllegalActionRule
 from crib_env.engine.threads import MAX_THREADS, Threads
 from crib_env.games import rules_class
-from crib_env.games.base import OBSERVATIONS, SetUp
+from crib_env.games.observations import OBSERVATIONS
+from crib_env.games.set_up import SetUp
 from crib_env.memory import check_memory
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.specs import Spec, resolve
@@ -79,7 +80,7 @@ class Episodes:
         self.n = n = check_int("the number of environments", n, 1, MAX_BATCH)
         self.num_threads = check_int("num_threads", num_threads, 1, MAX_THREADS)
         self._threads = Threads(self.num_threads)
-        self.observation_size = self.rules.observation_sizes[observation]
+        self.observation_size = self.rules.observations.sizes[observation]
         self._shape = n, self.observation_size
         # The states, and the observations of two steps, as a learner holds them.
         size = n * (self.rules.core.STATE.itemsize + 2 * _FLOAT32.itemsize * self.observation_size)
@@ -227,7 +228,7 @@ class Episodes:
     def observe(self) -> Array:
         """Every row's present observation."""
         games, rows = self.batch.games, self.batch.rows
-        return self.rules.observe(games, rows, self.observation, self.observers)[0]
+        return self.rules.observations.of(games, rows, self.observation, self.observers)[0]
 
     def result_columns(self, rows: Array) -> dict[str, Array]:
         """The last step's info for some finished rows, each from the seat that it shows."""

@@ -65,7 +65,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         }
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=unit_box(rules.observation_sizes[observation]),
+                observation=unit_box(rules.observations.sizes[observation]),
                 action_mask=spaces.Box(0, 1, (rules.n_actions,), np.int8),
             )
             for agent in self.possible_agents
@@ -96,7 +96,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
             require_reset(self.episodes).batch,
             self._seats[check_choice("agent", agent, self._seats)],
         )
-        observations, masks = self.rules.observe(
+        observations, masks = self.rules.observations.of(
             batch.games, batch.rows, self.episodes.observation, seat
         )
         return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
@@ -129,7 +129,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         """The table as the selected agent sees it."""
-        return render(self.rules, self.view(), self.render_mode)
+        return render(self.view(), self.render_mode)
 
     def close(self) -> None:
         self.episodes.close()

@@ -12,7 +12,7 @@ from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, require
 from crib_env.core.state import CALLER, START
-from crib_env.games.pegging import Pegging
+from crib_env.games.cribbage.pegging import Pegging
 from crib_env.players.policies.functions import from_policy
 from crib_env.players.policies.policy import PolicyAgent
 
@@ -131,7 +131,7 @@ class _State(pyspiel.State):  # type: ignore[misc]
         if len(self.dealt) < 8:
             raise CribError("there is nothing to resample until both hands are dealt")
         games = self.position.games.copy()
-        _rules_of(self.ranks).resample(games[0], player, int(sampler() * 2**53))
+        _rules_of(self.ranks).replayer.resample(games[0], player, int(sampler() * 2**53))
         plays = games[0]["plays"][: len(self.laid)].tolist()
         state = self.get_game().new_initial_state()
         for seat, held in enumerate(_rules_of(self.ranks).reveal(games[0])):
@@ -177,25 +177,27 @@ def _position(ranks: str, dealt: str, laid: str) -> _Position:
     public = f"laid [{plays}], count {game['count']}, gos {game['go_at'][:2].tolist()}"
     if game["over"]:
         return _Position(games, int(pyspiel.PlayerId.TERMINAL), (), public)
-    legal = np.flatnonzero(rules.observe(games, _ROW, None)[1]).tolist()
+    legal = np.flatnonzero(rules.observations.of(games, _ROW, None)[1]).tolist()
     return _Position(games, int(game["to_move"]), tuple(legal), public)
 
 
 class _Observer:
     def __init__(self, rules: Pegging) -> None:
         self._rules = rules
-        self.tensor = np.zeros(rules.observation_sizes["raw"], np.float32)
-        shapes = rules.shapes("raw")
+        self.tensor = np.zeros(rules.observations.sizes["raw"], np.float32)
+        shapes = rules.observations.shapes("raw")
         self.dict = {
             name: self.tensor[part].reshape(shapes[name])
-            for name, part in rules.slices("raw").items()
+            for name, part in rules.observations.slices("raw").items()
         }
 
     def set_from(self, state: _State, player: int) -> None:
         self.tensor[:] = 0
         if len(state.dealt) == 8:
             seats = np.array([player], np.int64)
-            self.tensor[:] = self._rules.observe(state.position.games, _ROW, "raw", seats)[0]
+            self.tensor[:] = self._rules.observations.of(state.position.games, _ROW, "raw", seats)[
+                0
+            ]
 
     def string_from(self, state: _State, player: int) -> str:
         own = f"{_ROLES[player]} dealt [{state.dealt[4 * player : 4 * player + 4]}]"
@@ -235,7 +237,7 @@ def _state_of(game: PeggingGame, observation: Array) -> _State:
     The opponent is given the highest cards left, since those are consistent with any go.
     """
     state = game.new_initial_state()
-    parts = _rules_of(state.ranks).slices("raw")
+    parts = _rules_of(state.ranks).observations.slices("raw")
     role, plays = int(observation[parts["dealer"]][0]), observation[parts["plays"]].reshape(8, -1)
     own = 4 * observation[parts["ranks"]] + plays[:, 13] @ plays[:, :13]
     theirs = plays[:, 14] @ plays[:, :13]

@@ -37,8 +37,9 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     Points as they are scored, less the other side's; or ±1 at the end with `reward="win"`.
 
     ## Arguments
-    `observation` ("raw", "features" or "compact"), `illegal_action` ("substitute", "forfeit" or
-    "raise"), `uniform_info`, `render_mode`, and each game's own: see docs/environments.md.
+    `observation` ("raw", "features", "lookahead" or "compact"), `illegal_action` ("substitute",
+    "forfeit" or "raise"), `uniform_info`, `render_mode`, and each game's own: see
+    docs/environments.md.
     """
 
     metadata = METADATA
@@ -105,7 +106,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         self.episodes.set_opponent(opponent)
 
     def render(self) -> Any:
-        return render(self.episodes.rules, self.view(), self.render_mode)
+        return render(self.view(), self.render_mode)
 
     def close(self) -> None:
         self.episodes.close()

@@ -212,9 +212,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         if self._frames:
             frames, self._frames = self._frames, [[] for _ in self._frames]
             return tuple(frames)
-        return tuple(
-            render(self.episodes.rules, view, self.render_mode) for view in self.call("view")
-        )
+        return tuple(render(view, self.render_mode) for view in self.call("view"))
 
     def _begin(self, rows: Array) -> None:
         """Note that these rows have started new episodes."""
@@ -227,7 +225,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         if self.render_mode == "human" or self._frames:
             mode = str(self.render_mode).removesuffix("_list")
             for row in rows.tolist():
-                frame = render(self.episodes.rules, self.view(row), mode)
+                frame = render(self.view(row), mode)
                 if self._frames:
                     self._frames[row].append(frame)
 

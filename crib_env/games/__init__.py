@@ -9,7 +9,8 @@ from typing import Any
 from crib_env.checks import CribError, brief, check_choice
 from crib_env.core.cribbage.rules import SOURCES
 from crib_env.core.solitaire.common import SCORE_SCALE
-from crib_env.games.base import MAX_TARGET, OBSERVATION_VERSION, OBSERVATIONS, Rules
+from crib_env.games.base import MAX_TARGET, Rules
+from crib_env.games.observations import OBSERVATION_VERSION, OBSERVATIONS
 from crib_env.games.states import Scoresheets, phases_of, seats_to_move, were_forfeited
 from crib_env.ids import ENV_IDS, split_id
 from crib_env.views import AnyView, SolitaireView, View
@@ -33,11 +34,11 @@ __all__ = [
 
 # Imported on use, so that a start loads the compiled code of one game only.
 _DESCRIPTIONS = {
-    "Cribbage-v0": ("cribbage", "Cribbage"),
-    "CribbageGrid-v0": ("grid", "Grid"),
-    "CribbageSolitaire-v0": ("patience", "Patience"),
-    "CribbageSquares-v0": ("squares", "Squares"),
-    "CribbagePegging-v0": ("pegging", "Pegging"),
+    "Cribbage-v0": ("cribbage.rules", "Cribbage"),
+    "CribbageGrid-v0": ("solitaire.grid", "Grid"),
+    "CribbageSolitaire-v0": ("solitaire.patience", "Patience"),
+    "CribbageSquares-v0": ("solitaire.squares", "Squares"),
+    "CribbagePegging-v0": ("cribbage.pegging", "Pegging"),
 }
 
 
@@ -69,6 +70,6 @@ def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> R
         for arguments in (env_args, *({"players": n} | env_args for n in (3, 4))):
             with suppress(CribError):
                 rules = make_rules(candidate, **arguments)
-                if inputs in rules.observation_sizes.values():
+                if inputs in rules.observations.sizes.values():
                     return rules
     return make_rules(env or ENV_IDS[0], **env_args)

@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
 from crib_env.games import Rules, make_rules
-from crib_env.games.base import OBSERVATION_VERSION, OBSERVATIONS
+from crib_env.games.observations import OBSERVATION_VERSION, OBSERVATIONS
 from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policies.phases import ByPhase
@@ -232,7 +232,7 @@ def _network_agent(
     observation = check_choice("observation", metadata.observation, OBSERVATIONS)
     architecture = check_choice("architecture", metadata.architecture, ARCHITECTURES)
     network = ARCHITECTURES[architecture].from_tensors(
-        tensors, metadata.activation, rules.observation_sizes[observation], rules.n_actions
+        tensors, metadata.activation, rules.observations.sizes[observation], rules.n_actions
     )
     sample = check_flag("sample", metadata.sample) if sample is None else sample
     return NetworkAgent(network, rules, observation, sample, metadata.training)

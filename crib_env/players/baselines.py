@@ -34,5 +34,5 @@ class Baseline(BatchPlayer):
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
         if self.compiled_id != RANDOM:
             return super().chances(rules, games, rows)
-        _, masks = rules.observe(games, rows, None)
+        _, masks = rules.observations.of(games, rows, None)
         return masks / masks.sum(axis=1, keepdims=True)

@@ -127,7 +127,7 @@ class Program(ViewPlayer):
                 seat.send_events(process)
                 answer = self._answer(process, request)
             process.has_moved, self._may_want_events = True, process.wants_events
-            return rules_of(view).legal_move(view, answer)
+            return rules_of(view).moves.legal(view, answer)
         except BaseException:
             self._processes.pop(place, None)
             # After a fault, a late answer could be taken for the next one, so the process is ended.

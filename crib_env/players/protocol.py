@@ -108,7 +108,10 @@ class BatchPlayer(Player):
         """
         rules, games = self._position(view)
         chances = self.chances(rules, games, np.array([0]))[0]
-        made = {rules.to_move(view, int(at)): float(chances[at]) for at in np.flatnonzero(chances)}
+        made = {
+            rules.moves.of_action(view, int(at)): float(chances[at])
+            for at in np.flatnonzero(chances)
+        }
         return {move: made.get(move, 0.0) for move in view.legal_moves}
 
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
@@ -116,10 +119,10 @@ class BatchPlayer(Player):
         rules, games = self._position(view)
         if rng is not None:
             games["rng_state"] = read_key(rng)
-        return rules.to_move(view, int(self.choose(rules, games, np.array([0]))[0]))
+        return rules.moves.of_action(view, int(self.choose(rules, games, np.array([0]))[0]))
 
     def _position(self, view: AnyView) -> tuple[Rules, Array]:
         rules = rules_of(view)
         self.check(rules)
-        rules.check_turn(view)
-        return rules, rules.state_of(view)
+        rules.moves.check_turn(view)
+        return rules, rules.replayer.state_of(view)

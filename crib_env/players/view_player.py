@@ -58,7 +58,7 @@ class Seat:
     def ask(self, view: Any, events: Sequence[Event] = ()) -> Move:
         """Show the player any new events, ask it to move, and refuse a move that is not legal."""
         self.show(events)
-        return self._rules.legal_move(view, self._agent.act(view, self._rng))
+        return self._rules.moves.legal(view, self._agent.act(view, self._rng))
 
 
 class ViewPlayer(Player):
@@ -162,7 +162,7 @@ class ViewChooser:
     def _ask(self, game: Struct, row: int) -> int:
         seat = int(game["to_move"])
         view = self._rules.view(game, seat)
-        return self._rules.to_code(view, self._seat(game, row, seat).ask(view))
+        return self._rules.moves.to_code(view, self._seat(game, row, seat).ask(view))
 
     def _seat(self, game: Struct, row: int, number: int) -> Seat:
         """The player in a seat, which has been shown all that has happened."""
@@ -175,6 +175,6 @@ class ViewChooser:
         if seat.observes:
             # The game did not start from a deal, so its earlier events are rebuilt from the view.
             if known.log is None:
-                _, known.log = self._rules.replay(self._rules.view(game, number))
+                _, known.log = self._rules.replayer.replay(self._rules.view(game, number))
             seat.show(known.log.events)
         return seat

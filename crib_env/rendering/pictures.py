@@ -1,8 +1,8 @@
 """Views as RGB frames. A game's frames have one size, in multiples of 16 as video codecs like."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,25 @@ from crib_env.rendering.canvas import FAINT, GOLD, LIGHT, SHADE, Canvas
 from crib_env.rendering.layout import Layout
 from crib_env.rendering.seats import Names, held_by, in_crib, laid_by, others, winner
 from crib_env.rendering.sprites import INK, Size
-from crib_env.views import GridView, PatienceView, PeggingView, SolitaireView, SquaresView, View
+from crib_env.views import (
+    AnyView,
+    GridView,
+    PatienceView,
+    PeggingView,
+    SolitaireView,
+    SquaresView,
+    View,
+)
 
 Frame: TypeAlias = NDArray[np.uint8]
 
 _SMALL, _MEDIUM, _LARGE = (44, 60), (56, 76), (76, 106)
 _SIDE_COLOURS = ("#d62839", "#1f6fe0", "#7b35b5")
 _WOOD, _PALE_WOOD, _DARK_WOOD = "#c8965a", "#e3bd86", "#5b3a1a"
+
+
+def picture(view: AnyView) -> Frame:
+    return _PICTURES[view.env](view)
 
 
 def cribbage_picture(
@@ -66,7 +78,7 @@ def pegging_picture(view: PeggingView, names: Names | None = None) -> Frame:
     return canvas.frame()
 
 
-def patience_picture(view: PatienceView) -> Frame:
+def _patience(view: PatienceView) -> Frame:
     canvas = _solitaire_canvas((640, 688), "Cribbage solitaire", view)
     for x, heading in ((153, "Hand"), (403, "Crib"), (586, "Starter")):
         canvas.text(x, 72, heading, 15, FAINT, "mm")
@@ -93,7 +105,7 @@ def patience_picture(view: PatienceView) -> Frame:
     return canvas.frame()
 
 
-def squares_picture(view: SquaresView) -> Frame:
+def _squares(view: SquaresView) -> Frame:
     canvas = _solitaire_canvas((576, 592), "Cribbage Squares", view)
     canvas.box(16, 64, (416, 512))
     _layout(canvas, 210, 308, Layout.of_squares(view), _LARGE)
@@ -105,7 +117,7 @@ def squares_picture(view: SquaresView) -> Frame:
     return canvas.frame()
 
 
-def grid_picture(view: GridView) -> Frame:
+def _grid(view: GridView) -> Frame:
     """The rounds lie side by side, so that a round's count stays in sight once it is over."""
     width = 144 + 368 * view.rounds
     canvas = _solitaire_canvas((width, 688), "Grid solitaire", view)
@@ -238,3 +250,12 @@ def _round(canvas: Canvas, x: int, view: GridView, number: int) -> None:
             else:
                 canvas.slot(x + 84 + 45 * at, y, _SMALL)
         _points(canvas, x + 332, y + 30, tableau.pile_points[pile])
+
+
+_PICTURES: dict[str, Callable[[Any], Frame]] = {
+    View.env: cribbage_picture,
+    PeggingView.env: pegging_picture,
+    GridView.env: _grid,
+    PatienceView.env: _patience,
+    SquaresView.env: _squares,
+}

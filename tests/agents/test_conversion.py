@@ -110,7 +110,7 @@ def test_the_observation_is_told_by_its_size_and_the_agent_is_a_copy(env_id, arg
 )
 def test_the_game_is_told_by_the_networks_size(env_id, arguments):
     rules = make_rules(env_id, **arguments)
-    for size in rules.observation_sizes.values():
+    for size in rules.observations.sizes.values():
         assert from_torch(nn.Linear(size, rules.n_actions)).rules == rules
 
 

@@ -34,7 +34,7 @@ def leaning(ranks, **options):
 
 def network(ranks):
     rules, rng = make_rules(PEGGING, ranks=ranks), np.random.default_rng(0)
-    weights = rng.normal(size=(rules.observation_sizes["raw"], 13)).astype(np.float32)
+    weights = rng.normal(size=(rules.observations.sizes["raw"], 13)).astype(np.float32)
     return NetworkAgent(Mlp(((weights, np.zeros(13, np.float32)),), "tanh"), rules, "raw", True)
 
 

@@ -50,11 +50,11 @@ def from_codes(rules, codes, row):
     game = Game(env=rules.id, seed=11, stream="tournament", row=row, **rules.arguments)
     for code in map(int, codes):
         view = game.view()
-        exact = [move for move in game.legal_moves if rules.to_code(view, move) == code]
+        exact = [move for move in game.legal_moves if rules.moves.to_code(view, move) == code]
         if code == FORFEIT:
             game.forfeit()
         else:
-            game.play(exact[0] if exact else rules.to_move(view, code))
+            game.play(exact[0] if exact else rules.moves.of_action(view, code))
     return GameRecord.of(game, agents)
 
 

@@ -214,7 +214,7 @@ _HEADS = {
 
 def heads_for(rules: Rules, observation: str, with_scores: bool) -> list[Head]:
     """Return a game's heads. Pass `with_scores` only if the scores vary during training."""
-    return _HEADS[rules.id](parts_of(rules.shapes(observation)), rules, with_scores)
+    return _HEADS[rules.id](parts_of(rules.observations.shapes(observation)), rules, with_scores)
 
 
 def parts_of(shapes: Mapping[str, tuple[int, ...]]) -> Parts:

@@ -131,7 +131,7 @@ class Decision:
 
 def has_choice(rules: Rules, view: AnyView) -> bool:
     """Return whether the legal moves really differ. Laying either card of a pair is one move."""
-    return len({rules.to_action(view, move) for move in view.legal_moves}) > 1
+    return len({rules.moves.to_action(view, move) for move in view.legal_moves}) > 1
 
 
 class Judge:

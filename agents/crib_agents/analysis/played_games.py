@@ -10,6 +10,7 @@ import numpy as np
 from crib_agents.analysis.decisions import Decision, Judge, has_choice
 from crib_agents.analysis.summary import Loss, summarise
 from crib_env.arrays import Array
+from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int
 from crib_env.engine import GameBatch
 from crib_env.games import make_rules, seats_to_move
@@ -18,6 +19,8 @@ from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import AnyView
 
 _BATCH = 100
+_FEW_RANKS = 6
+"""Even a slow agent can be asked about every position of a deck of so few ranks."""
 Progress = Callable[[int, int], None]
 
 
@@ -105,6 +108,9 @@ def analyse(
     analysis = Analysis(deals, seed, losses, costliest, None, rules.id, rules.arguments, judge.name)
     if not exploit or rules.seats != 2:
         return analysis
+    if getattr(agent, "is_slow", False) and len(rules.arguments.get("ranks", RANKS)) > _FEW_RANKS:
+        why = "asking it at every position can take hours; crib_agents.exploitability asks anyway"
+        return replace(analysis, unmeasured=why)
     # Imported only here, so that hints and replays do not load the solver.
     from crib_agents.measures import exploitability
 
@@ -140,6 +146,8 @@ def _play(
         for row, view, code in sorted(choices, key=itemgetter(0)):
             progress(done + row, deals)
             if has_choice(rules, view):
-                played = rules.to_move(view, int(rules.actions_of_codes(np.array(code))))
+                played = rules.moves.of_action(
+                    view, int(rules.moves.actions_of_codes(np.array(code)))
+                )
                 yield Decision(view, played, judge.values(view), game=done + row + 1)
     progress(deals, deals)

@@ -7,13 +7,11 @@ import numpy as np
 from crib_agents.expert.position import (
     ANY_NEED,
     PEGS_OUT,
-    PLAYS,
     SOLVED,
-    most_points,
     plain_chances,
 )
 from crib_agents.pegging.hands import SIZES, playable, with_rank
-from crib_agents.pegging.tree import actions_of
+from crib_agents.pegging.tree import PLAYS, actions_of, most_points
 from crib_env.arrays import Array
 from crib_env.core.cards import popcount
 from crib_env.core.kernel import Struct, kernel

@@ -7,16 +7,14 @@ from crib_agents.expert.discards import POINTS, TOTALS, WIN, discard_tables
 from crib_agents.expert.position import (
     ANY_NEED,
     PEGS_OUT,
-    PLAYS,
     UNSOLVED,
     kept_by_mover,
-    locate,
     needs_of,
     plain_chances,
 )
 from crib_agents.expert.tables import Tables
 from crib_agents.pegging.hands import HANDS, hand_of
-from crib_agents.pegging.tree import GO, POSITION, pick
+from crib_agents.pegging.tree import GO, IMPOSSIBLE, NO_LINE, PLAYS, POSITION, locate, pick
 from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
@@ -43,7 +41,6 @@ _SWING = 4
 _TIE_BREAK = 1e-6
 """The weight of a point beside the chance of winning. It matters only once the game is decided."""
 _SURE = 1 - 1e-15
-_IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 
 
 def value_discards(tables: Tables, games: Array, rows: Array, within: float = np.inf) -> Array:
@@ -103,7 +100,7 @@ def card_chances(tables: Tables, games: Array, rows: Array, to_win: bool) -> Arr
     near_end, most_hands = np.zeros(len(rows), bool), np.zeros(len(rows), np.int64)
     plan = tables.nodes, tables.strategy, tables.wins.before_show
     if not _plan(*plan, games, rows, to_win, history, odds, near_end, most_hands):
-        raise CribError(_IMPOSSIBLE)
+        raise CribError(IMPOSSIBLE)
     if len(at := np.flatnonzero(most_hands)):
         values = _search(tables, games, rows[at], near_end[at], most_hands[at])
         # Cards that tie for best in the search keep their probabilities. The others' go to the
@@ -115,7 +112,7 @@ def card_chances(tables: Tables, games: Array, rows: Array, to_win: bool) -> Arr
 
 
 @kernel
-def draw_cards(games: Array, rows: Array, odds: Array, ranks: Array) -> None:
+def draw_ranks(games: Array, rows: Array, odds: Array, ranks: Array) -> None:
     """Draw a rank by `card_chances`. A card with no alternative uses no random number."""
     for k in range(len(rows)):
         options = legal(games[rows[k]]) >> LAY_RANK
@@ -127,7 +124,7 @@ def draw_cards(games: Array, rows: Array, odds: Array, ranks: Array) -> None:
 def _search(tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array) -> Array:
     values = endgame.value_cards(tables, games, rows, to_win, most_hands)
     if values is None:
-        raise CribError(_IMPOSSIBLE)
+        raise CribError(IMPOSSIBLE)
     return values
 
 
@@ -151,7 +148,7 @@ def _plan(
         if options and options & (options - 1) == 0:
             odds[k, lowest_bit(options)] = 1.0
             continue
-        if not locate(nodes, game, history):
+        if locate(nodes, game, history) == NO_LINE:
             return False
         need, other_need = needs_of(game) if to_win else (ANY_NEED, ANY_NEED)
         hand, cards = hand_of(game.hands[game.to_move]), here.left[here.to_move]

@@ -13,16 +13,24 @@ import numpy as np
 from crib_agents.expert.beliefs import BELIEF, END, Evidence, believe, thin
 from crib_agents.expert.position import (
     ANY_NEED,
-    PLAYS,
     kept_by_mover,
-    locate,
     needs_of,
     plain_chances,
     race_of,
 )
 from crib_agents.expert.tables import Tables
-from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, hand_of, without_rank
-from crib_agents.pegging.tree import GO, OFF_TREE, POSITION, actions_of, follow, take
+from crib_agents.pegging.hands import DEALER, HANDS, ORDERS, PONE, hand_of, without_rank
+from crib_agents.pegging.tree import (
+    GO,
+    NO_LINE,
+    OFF_TREE,
+    PLAYS,
+    POSITION,
+    actions_of,
+    follow,
+    locate,
+    take,
+)
 from crib_env.arrays import Array
 from crib_env.core.cards import JACK_RANK_INDEX, NO_CARD, lowest_bit
 from crib_env.core.cribbage.rules import unseen_by
@@ -89,7 +97,7 @@ class _Goal(NamedTuple):
 def search_tables(tables: Tables) -> SearchTables:
     keeps = tables.races.keeps.copy()
     keeps[0, 0] = tables.keep_distribution.keeps
-    priors = keeps / np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
+    priors = keeps / ORDERS
     return SearchTables(tables.nodes, tables.strategy, priors, tables.wins.before_crib)
 
 
@@ -123,7 +131,7 @@ def _value_cards(
     nodes, strategy, history, path, frames = tables.nodes, tables.strategy, *scratch[:3]
     for k in range(len(rows)):
         game = games[rows[k]]
-        if not locate(nodes, game, history):
+        if locate(nodes, game, history) == NO_LINE:
             return False
         goal, evidence = _read(tables, game, history[PLAYS], to_win[k])
         count = believe(nodes, strategy, game, history, evidence, scratch.spare, scratch.beliefs)

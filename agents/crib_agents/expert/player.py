@@ -67,7 +67,7 @@ class Expert(BatchPlayer):
         if len(some := rows[~discarding]):
             ranks = np.empty(len(some), np.int64)
             odds = choices.card_chances(self.tables, games, some, self._to_win)
-            choices.draw_cards(games, some, odds, ranks)
+            choices.draw_ranks(games, some, odds, ranks)
             actions[~discarding] = LAY_RANK + ranks
         return actions
 

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import comb
 
 from crib_agents.expert.discards import TOTALS, Estimates, estimate
-from crib_agents.expert.position import ANY_NEED, most_points, plain_chances
+from crib_agents.expert.position import ANY_NEED, plain_chances
 from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, RACE
 from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, WITH_RANK, without_rank
-from crib_agents.pegging.tree import GO, POSITION, actions_of, follow, pick, start
+from crib_agents.pegging.tree import GO, POSITION, actions_of, follow, most_points, pick, start
 from crib_env.arrays import Array
 from crib_env.core.cards import JACK_RANK_INDEX
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel

@@ -131,7 +131,7 @@ class _ViewAsker(Asker):
         return self._read(view, {self._act(player, view, _DRAWS): 1})
 
     def _act(self, player: Any, view: View, refusal: str) -> Any:
-        move = self.rules.legal_move(view, player.act(view, self._rng))
+        move = self.rules.moves.legal(view, player.act(view, self._rng))
         # An outside program is always sent a seed. Only asking twice shows whether it uses it.
         if not isinstance(self.agent, Player) and self._rng.bit_generator.state != self._unused:
             raise CribError(refusal)
@@ -147,7 +147,7 @@ class _ViewAsker(Asker):
                     f"probabilities(view) gave {brief(move)} the chance {brief(chance)}"
                 )
             if chance:
-                chances[self.rules.to_action(view, move)] += float(chance)
+                chances[self.rules.moves.to_action(view, move)] += float(chance)
         if not chances.any():
             raise CribError("probabilities(view) gave chances that sum to 0")
         return chances / chances.sum()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.pegging.hands import PONE, SIZES, playable, without_rank
+from crib_agents.pegging.hands import DEALER, PONE, SIZES, playable, without_rank
 from crib_env.arrays import Array
 from crib_env.core import pegging
 from crib_env.core.cards import lowest_bit, popcount
@@ -18,7 +18,12 @@ from crib_env.core.pegging import PLAY_FIELDS, peg_points, ranks_that_fit
 
 GO = 13
 """The action after the thirteen ranks."""
-OFF_TREE = -1
+OFF_TREE = NO_LINE = -1
+PLAYS = 8
+"""The number of cards laid in one deal."""
+IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
+_LONGEST_LINE = 15
+"""More actions than come before any last card: seven cards, and the gos among them."""
 ALL_RANKS = (1 << 13) - 1
 _MAX_NODES = 1 << 21
 # The parts of a strategy, in order.
@@ -46,13 +51,13 @@ class Tree(NamedTuple):
     nodes: Array
     strategy_size: int
     contested_size: int
-    """Return the size of the part of a strategy in which both players still hold cards.
+    """The size of the part of a strategy in which both players still hold cards.
 
     The other two thirds need no table. The opponent has no cards there, so the best order is found
     by trying them all.
     """
     decisive_size: int
-    """Return the size of the part of a strategy that can affect the score.
+    """The size of the part of a strategy that can affect the score.
 
     Past it, the only player with cards holds two and starts a new count, so their order changes
     nothing.
@@ -100,6 +105,36 @@ def follow(nodes: Array, position: Struct, action: int) -> None:
 
 
 @kernel
+def locate(nodes: Array, game: Struct, history: Array) -> int:
+    """Replay a game's pegging in the tree. Return its line, or NO_LINE if no deal leads to it.
+
+    A line holds the actions so far in four bits each, as action + 1, with the first lowest.
+    `history[k]` becomes the position at which card k was laid, and `history[PLAYS]` the present.
+    """
+    here = history[PLAYS]
+    start(here)
+    line = play = 0
+    for length in range(_LONGEST_LINE + 1 if 0 <= game.n_plays < PLAYS else 0):
+        is_past = play < game.n_plays
+        seat = int(game.plays[play, 0]) if is_past else game.to_move
+        action = (int(game.plays[play, 1]) if is_past else lowest_bit(game.hands[seat])) >> 2
+        role = DEALER if seat == game.dealer else PONE
+        if here.to_move != role or action >= ranks_that_fit(here.count):
+            action = GO
+        elif not is_past:
+            agrees = here.count == game.count and here.left[role] == popcount(game.hands[seat])
+            return line if agrees else NO_LINE
+        else:
+            history[play] = here
+            play += 1
+        if here.node != OFF_TREE and not nodes[here.node].actions >> action & 1:
+            break
+        follow(nodes, here, action)
+        line |= action + 1 << 4 * length
+    return NO_LINE
+
+
+@kernel
 def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
     """Where a strategy holds the weight of laying a rank from a hand."""
     return nodes[node].weights + rank * SIZES[cards - 1] + without_rank(cards, hand, rank)
@@ -125,17 +160,24 @@ def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Arr
         at = entry(nodes, position.node, cards, hand, rank)
         out[rank] = strategy[at] if at < len(strategy) else 0
         total += out[rank]
-    best = best_points = 0
+    best = -1 if total else most_points(position, options)[0]
     while options:
         rank = lowest_bit(options)
         options &= options - 1
-        if total:
-            out[rank] /= total
-        elif peg_points(position.pile, position.count, rank) >= best_points:
-            best, best_points = rank, peg_points(position.pile, position.count, rank)
-    if not total:
-        out[best] = 1.0
+        out[rank] = out[rank] / total if total else rank == best
     return total > 0
+
+
+@kernel
+def most_points(here: Struct, ranks: int) -> tuple[int, int]:
+    """Return the rank that scores most now, the highest if several do, and its points."""
+    best = most = 0
+    while ranks:
+        points = peg_points(here.pile, here.count, lowest_bit(ranks))
+        if points >= most:
+            best, most = lowest_bit(ranks), points
+        ranks &= ranks - 1
+    return best, most
 
 
 @kernel

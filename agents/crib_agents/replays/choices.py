@@ -19,7 +19,7 @@ def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
     """Ask an agent how likely it is to make each move. One that cannot say is asked for a move."""
     if hasattr(agent, "probabilities"):
         told = agent.probabilities(view)
-        return {rules.legal_move(view, move): float(p) for move, p in told.items() if p}
+        return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
     return {Seat(adapt(agent), rules, np.random.default_rng(0)).ask(view): 1.0}
 
 

@@ -11,7 +11,6 @@ from crib_env import Game
 from crib_env.arrays import Array
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
-from crib_env.games import rules_of
 from crib_env.notation import FORFEIT
 from crib_env.rendering.html.table import Extras
 from crib_env.rendering.seats import Names
@@ -40,7 +39,7 @@ class Scene:
         return marked_text(self.view)
 
     def picture(self) -> Array:
-        from crib_env.rendering.pictures import cribbage_picture, pegging_picture
+        from crib_env.rendering.pictures import cribbage_picture, pegging_picture, picture
 
         extras = self.extras
         if isinstance(self.view, PeggingView):
@@ -48,7 +47,7 @@ class Scene:
         if isinstance(self.view, View):
             crib = next((event.cards for event in extras.counted if event.kind == "crib"), ())
             return cribbage_picture(self.view, extras.names, extras.back_pegs, crib)
-        return rules_of(self.view).picture(self.view)
+        return picture(self.view)
 
 
 class Narrator:

@@ -49,12 +49,12 @@ class MonteCarlo(BatchPlayer):
         self._policy(rules)
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        _, masks = rules.observe(games, rows, None)
+        _, masks = rules.observations.of(games, rows, None)
         actions = masks.argmax(axis=1)
         for k in np.flatnonzero(masks.sum(axis=1) > 1):
             game = games[rows[k]]
             view = rules.view(game, int(seats_to_move(game)))
-            actions[k] = rules.to_action(view, self._best(view))
+            actions[k] = rules.moves.to_action(view, self._best(view))
         return actions
 
     def units(self, view: AnyView) -> str:

@@ -60,11 +60,11 @@ def rollouts(
 
 def play_out(view: AnyView, key: int, n: int, player: Player, to_the_end: bool) -> Means:
     rules, seat = rules_of(view), view.seat if isinstance(view, View) else 0
-    position, _ = rules.replay(view)
-    rules.check_turn(view)
+    position, _ = rules.replayer.replay(view)
+    rules.moves.check_turn(view)
     # Cards of one rank share their action, and are tried once.
     actions, columns = np.unique(
-        [rules.to_action(view, move) for move in view.legal_moves], return_inverse=True
+        [rules.moves.to_action(view, move) for move in view.legal_moves], return_inverse=True
     )
     at_once = min(n, _ROWS // len(actions))
     batch = GameBatch(rules, at_once * len(actions))
@@ -78,7 +78,7 @@ def play_out(view: AnyView, key: int, n: int, player: Player, to_the_end: bool) 
         rows = batch.rows[: draws * len(actions)]
         by_action = states[: len(rows)].reshape(len(actions), draws, -1)
         by_action[0] = _as_bytes(position)
-        rules.draw(games[:draws], seat, key, first)
+        rules.replayer.draw(games[:draws], seat, key, first)
         by_action[1:] = by_action[0]
         batch.step(rows, actions.repeat(draws))
         results = rules.results(games, rows, seat)

@@ -40,7 +40,7 @@ class SolitaireExpert(BatchPlayer):
         check_choice("units", units, ["points"])
         rules, games = self._position(view)
         worth = view.score + self._rate(rules, games, np.array([0]), every_action=True)[0]
-        return {move: float(worth[rules.to_action(view, move)]) for move in view.legal_moves}
+        return {move: float(worth[rules.moves.to_action(view, move)]) for move in view.legal_moves}
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,6 @@ def _exit_if_stopped(result: "Run | Experiment") -> None:
 
 
 def _print_run(run: "Run") -> None:
-
     plan, folder = run.recipe, _quoted(run.path)
     is_chosen, is_sampled = plan.keep == "best", run.curve[-1].games > 0
     print(

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
 from crib_env.games import OBSERVATIONS, make_rules
 from crib_env.ids import split_id
 from crib_env.players.policies.policy import OUTPUTS, Policy, PolicyAgent
-from crib_env.players.policies.recurrent import RecurrentAgent, as_array
+from crib_env.players.policies.recurrent import RecurrentAgent
 
 MAX_BATCH_SIZE = 1 << 20
 
@@ -29,7 +29,7 @@ class FixedBatches:
             rows = np.minimum(np.arange(first, first + self.size), count - 1)
             answer = self.policy(*(array[rows] for array in inputs))
             has_states = len(inputs) == 3 and isinstance(answer, tuple | list)
-            answers.append([as_array(part).copy() for part in (answer if has_states else [answer])])
+            answers.append([as_array(part) for part in (answer if has_states else [answer])])
             if any(part.shape[:1] != (self.size,) for part in answers[-1]):
                 shapes = " and ".join(str(part.shape) for part in answers[-1])
                 raise CribError(f"a policy that is given {self.size} rows returned shape {shapes}")
@@ -56,7 +56,7 @@ def from_policy(
     Args:
         fn: Takes a float32 array of observations and a bool array of masks, one row a game.
         env: The game's environment id.
-        observation: What `fn` is shown: "raw", "features" or "compact". By default, the id's own.
+        observation: What `fn` is shown, as for `gym.make`. By default, the id's own.
         sample: Whether to draw each move, in place of taking the best legal action. Unless it is
             given, probabilities are drawn from and scores are not.
         output: What `fn` returns: "scores" (the default), which are logits, or "probabilities",
@@ -83,7 +83,7 @@ def from_policy(
     agent = PolicyAgent(fn, rules, shown, draws, output=output)
     if state is None:
         return agent
-    if (initial := as_array(state).copy()).dtype.kind not in "biuf":
+    if (initial := as_array(state)).dtype.kind not in "biuf":
         raise CribError(f"state must be one array of numbers, not {brief(state)}")
     skips = defaults.get("skip_forced", False) if skip_forced is None else skip_forced
     return RecurrentAgent(agent, initial, check_flag("skip_forced", skips))

@@ -85,7 +85,7 @@ def from_onnx(
         path: A network whose first input is a batch of observations. A second, if it has one, gets
             the masks. Its first output has a number for each row and action.
         env: The game's environment id. By default, the game that the input's size fits.
-        observation: "raw", "features" or "compact". By default, the input's size tells.
+        observation: Its kind, as for `gym.make`. By default, the input's size tells.
         sample: Whether to draw each move, as for `from_policy`.
         output: "scores" or "probabilities", as for `from_policy`.
         **env_args: The game's arguments, such as `ranks`.
@@ -100,8 +100,10 @@ def from_onnx(
         rows, width = inputs[0] if inputs and len(inputs[0]) == 2 else (None, None)
         rules = game_of_network(width or 0, env, env_args)
         if observation is None:
-            observation = next((k for k, n in rules.observation_sizes.items() if n == width), "raw")
-        size = rules.observation_sizes[check_choice("observation", observation, OBSERVATIONS)]
+            observation = next(
+                (k for k, n in rules.observations.sizes.items() if n == width), "raw"
+            )
+        size = rules.observations.sizes[check_choice("observation", observation, OBSERVATIONS)]
         wanted = [size, rules.n_actions]
         if not (
             1 <= len(inputs) <= 2

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief
 from crib_env.core.batch import draw_fractions
 from crib_env.core.kernel import array_kernel
@@ -66,11 +66,11 @@ class PolicyAgent(BatchPlayer):
         return actions
 
     def _chances(self, rules: Rules, games: Array, rows: Array) -> tuple[Array, Array]:
-        _, masks = rules.observe(games, rows, None)
+        _, masks = rules.observations.of(games, rows, None)
         # A third of the cards laid are forced. The policy is most of the cost, so those skip it.
         chances, free = forced_chances(masks)
         if len(free):
-            observations, asked = rules.observe(games, rows[free], self.observation)
+            observations, asked = rules.observations.of(games, rows[free], self.observation)
             self.put_chances(
                 self.read(self.policy(observations, asked), asked), masks, free, chances
             )
@@ -89,10 +89,8 @@ class PolicyAgent(BatchPlayer):
 
     def read(self, answer: Any, masks: Array) -> Array:
         """Validate what the policy returned, as a number for each row and action."""
-        if hasattr(answer, "detach"):  # A torch tensor may carry a gradient or live on a GPU.
-            answer = answer.detach().cpu().double().numpy()
         try:
-            numbers = np.array(answer, np.float64, order="C")
+            numbers = as_array(answer, np.float64)
         except (TypeError, ValueError):
             raise CribError(
                 f"a policy must return an array of {self.output or OUTPUTS[0]}, not {brief(answer)}"

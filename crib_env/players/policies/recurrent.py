@@ -1,11 +1,10 @@
 """A policy with memory, such as a recurrent network, as an agent that plays in batches."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, read_key
 from crib_env.games import Rules, rules_of
 from crib_env.players.policies.policy import PolicyAgent, forced_chances
@@ -52,7 +51,7 @@ class RecurrentAgent(Player):
 
     def step(self, rules: Rules, games: Array, rows: Array, states: Array) -> tuple[Array, Array]:
         """Return each row's action probabilities and the rows with a choice. Update `states`."""
-        observations, masks = rules.observe(games, rows, self.agent.observation)
+        observations, masks = rules.observations.of(games, rows, self.agent.observation)
         chances, free = forced_chances(masks)
         asked = free if self.skip_forced else np.arange(len(rows))
         if len(asked):
@@ -106,16 +105,13 @@ class _Seated:
 
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
         self._player.check(rules := rules_of(view))
-        rules.check_turn(view)
-        games, rows = rules.state_of(view), np.array([0])
+        rules.moves.check_turn(view)
+        games, rows = rules.replayer.state_of(view), np.array([0])
         if rng is not None:
             games["rng_state"] = read_key(rng)
         if self._player.forgets_each_deal and getattr(view, "phase", None) == "discard":
             self._states = self._player.fresh_states(1)
         chances, free = self._player.step(rules, games, rows, self._states)
-        return rules.to_move(view, int(self._player.agent.draw(chances, free, games, rows)[0]))
-
-
-def as_array(values: Any) -> Array:
-    """Convert any framework's array. A torch tensor may carry a gradient or live on a GPU."""
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+        return rules.moves.of_action(
+            view, int(self._player.agent.draw(chances, free, games, rows)[0])
+        )

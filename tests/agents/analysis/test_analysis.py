@@ -111,6 +111,11 @@ def test_an_agent_that_cannot_be_measured_exactly_still_gets_its_losses():
     assert "probabilities" in analysis.unmeasured
 
 
+def test_a_player_that_searches_is_not_asked_about_every_position():
+    analysis = crib_agents.analyse("montecarlo?n=2", 2)
+    assert analysis.losses and analysis.exploitability is None and "hours" in analysis.unmeasured
+
+
 def test_an_agent_for_another_game_is_refused():
     with pytest.raises(CribError, match="CribbageGrid-v0"):
         crib_agents.analyse(crib_agents.load("expert", "CribbageGrid-v0"))

@@ -16,7 +16,7 @@ def test_the_positions_put_to_an_agent_are_proper_views(env):
     def check(nodes, hands):
         set_out(game.tree.nodes, nodes, hands, games, not has_suits)
         rows = np.arange(len(nodes))
-        observations, masks = rules.observe(games, rows, "features")
+        observations, masks = rules.observations.of(games, rows, "features")
         for row in rows[::47]:
             view = rules.view(games[row], int(games[row]["to_move"]))
             cards = [*view.hand, *view.discarded, view.starter, *(card for _, card in view.plays)]

@@ -12,7 +12,7 @@ import pytest
 import crib_env
 from crib_agents import from_policy, load, tournament
 from crib_env import CribError
-from crib_env.games.grid import Grid
+from crib_env.games.solitaire.grid import Grid
 
 SETTINGS = {
     "agents": ["greedy", "random"],

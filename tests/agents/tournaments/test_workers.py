@@ -37,7 +37,7 @@ PROGRAM = "cmd:" + shlex.join([sys.executable, str(EXAMPLE)])
 
 def save_network(path, seed=0, env="Cribbage-v0", **env_args):
     rules, rng = make_rules(env, **env_args), np.random.default_rng(seed)
-    shapes = pairwise([rules.observation_sizes["raw"], 16, rules.n_actions])
+    shapes = pairwise([rules.observations.sizes["raw"], 16, rules.n_actions])
     layers = [(rng.standard_normal(s, np.float32), np.zeros(s[1], np.float32)) for s in shapes]
     NetworkAgent(Mlp(tuple(layers), "tanh"), rules, "raw").save(path)
 

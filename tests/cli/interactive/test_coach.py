@@ -19,7 +19,7 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
     expert, costs, values = crib_agents.load("expert", env, **env_args), {}, None
     for game in playing(env, env_args, seed=1):
         if values:
-            made = game.rules.read_move(game.moves[-1])
+            made = game.rules.moves.read(game.moves[-1])
             costs[len(game.moves)] = max(values.values()) - values[made]
         values = expert.values(game.view()) if game.to_move == 0 else None
     review = Coach(game.rules).review(recorded(env, env_args, seed=1))

@@ -33,15 +33,17 @@ def test_the_itemised_and_compiled_points_agree_with_the_referee():
 
 @numba.njit
 def points_by_looking_back(pile, total, rank):
-    ranks = [rank + 1] + [pile >> 4 * age & 15 for age in range(8) if pile >> 4 * age]
-    points = 2 if total + pips(rank) in (15, 31) else 0
-    for length in range(len(ranks), 1, -1):
-        latest = ranks[:length]
-        if min(latest) == max(latest):
-            return points + length * (length - 1)
-        if length >= 3 and max(latest) - min(latest) == length - 1 and len(set(latest)) == length:
-            return points + length
-    return points
+    best, low, high, ranks = 0, rank, rank, 1 << rank
+    for length in range(2, 9):
+        if not pile:
+            break
+        earlier, pile = (pile & 15) - 1, pile >> 4
+        low, high, ranks = min(low, earlier), max(high, earlier), ranks | 1 << earlier
+        if low == high:
+            best = length * (length - 1)
+        elif length >= 3 and high - low == length - 1 and popcount(ranks) == length:
+            best = length
+    return best + 2 * (total + pips(rank) in (15, 31))
 
 
 @numba.njit

@@ -85,7 +85,7 @@ def test_a_deal_says_nothing_of_the_dealer_the_next_deal_or_the_next_game():
     batch.start(batch.rows)
     starters, dealers = batch.games["starter"].copy(), batch.games["dealer"].copy()
     for _ in range(10):  # Two discards and eight cards.
-        masks = batch.rules.observe(batch.games, batch.rows, None)[1]
+        masks = batch.rules.observations.of(batch.games, batch.rows, None)[1]
         batch.step(batch.rows, masks.argmax(axis=1))
     assert (batch.games["deal"] == 1).all()
     assert independent(starters, dealers)

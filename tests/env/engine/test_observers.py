@@ -113,7 +113,7 @@ def test_the_log_of_one_step_never_fills_its_buffer():
     batch.seed(0)
     batch.start(batch.rows)
     while len(rows := np.flatnonzero(batch.games["over"] == 0)):
-        masks = batch.rules.observe(batch.games, rows, None)[1]
+        masks = batch.rules.observations.of(batch.games, rows, None)[1]
         batch.step(rows, masks.argmax(axis=1))
     assert 10 < max(longest) <= batch.games["events"].shape[1]
 

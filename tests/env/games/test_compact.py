@@ -44,7 +44,7 @@ def test_a_raw_observation_gives_the_features_and_the_legal_actions(env, argumen
     rules, seen = make_rules(env, **arguments), played(env, arguments)
     live = seen["masks"].any(axis=1)
     for kind in ("raw", "features"):
-        features, compact = rules.expand(seen[kind])
+        features, compact = rules.observations.expand(seen[kind])
         np.testing.assert_allclose(features[live], seen["lookahead"][live], atol=1e-6)
         np.testing.assert_allclose(compact[live], seen["compact"][live], atol=1e-6)
     worth = crib_env.decode(seen["compact"], env, **arguments)["worth"]
@@ -59,12 +59,12 @@ def test_changed_observations_are_told_from_real_ones(env, arguments):
     rules, rng = make_rules(env, **arguments), np.random.default_rng(0)
     seen = played(env, arguments, 20)
     for kind in ("raw", "features", "compact"):
-        assert rules.expand(seen[kind]) is not None
+        assert rules.observations.expand(seen[kind]) is not None
         for changed in (0.9 * seen[kind], seen[kind] - 0.1, seen[kind] * np.nan):
-            assert rules.expand(changed) is None
+            assert rules.observations.expand(changed) is None
     for row in seen["raw"]:  # No entries, however wrong, may crash the kernels.
         for share in np.geomspace(0.002, 0.2, 20):
-            rules.expand(np.where(rng.random(len(row)) < share, 1 - row, row)[None])
+            rules.observations.expand(np.where(rng.random(len(row)) < share, 1 - row, row)[None])
 
 
 def test_the_worth_of_a_discard_is_the_heuristics():

@@ -285,11 +285,13 @@ def test_the_manual_gives_each_parts_place_and_shape():
         assert re.findall(r"\| `(\w+)` (†?) ?\| (\d+) \| ([\d×]+) \|", section) == [
             (
                 name,
-                "†" * (name not in rules.shapes("raw")),
+                "†" * (name not in rules.observations.shapes("raw")),
                 str(part.start),
                 "×".join(map(str, shape)),
             )
             for (name, part), shape in zip(
-                rules.slices("features").items(), rules.shapes("features").values(), strict=True
+                rules.observations.slices("features").items(),
+                rules.observations.shapes("features").values(),
+                strict=True,
             )
         ]

@@ -84,7 +84,7 @@ def test_a_baseline_acts_on_a_view_as_it_does_on_the_whole_record(env_id, argume
         for player in (load(name, env_id) for name in rules.baselines[1:]):
             by_view = [to_action(view, player.act(view, rng)) for view in views]
             assert by_view == player.choose(rules, batch.games, rows).tolist()
-        batch.step(rows, legal_actions(rules.observe(batch.games, rows, None)[1], rng))
+        batch.step(rows, legal_actions(rules.observations.of(batch.games, rows, None)[1], rng))
 
 
 def played(env_id, *names, n=20_000, **arguments):

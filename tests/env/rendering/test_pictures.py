@@ -8,7 +8,7 @@ import pytest
 from cli_kit import GAMES, playing
 from crib_env import Game
 from crib_env.cards import DECK
-from crib_env.rendering.pictures import cribbage_picture
+from crib_env.rendering.pictures import cribbage_picture, picture
 from crib_env.rendering.sprites import card_sprite
 
 SHORT_GAMES = [
@@ -22,7 +22,7 @@ SHORT_GAMES = [
 
 @pytest.mark.parametrize(("env", "env_args"), SHORT_GAMES, ids=str)
 def test_frames_keep_one_even_size_and_every_move_shows(env, env_args):
-    frames = [game.rules.picture(game.view(0)) for game in playing(env, env_args)]
+    frames = [picture(game.view(0)) for game in playing(env, env_args)]
     ((height, width, colours),) = {frame.shape for frame in frames}
     assert (height % 16, width % 16, colours, frames[0].dtype) == (0, 0, 3, np.uint8)
     assert all((one != other).any() for one, other in pairwise(frames))

@@ -5,7 +5,6 @@ import pytest
 
 from cli_kit import GAMES, playing
 from crib_env import Game
-from crib_env.games import rules_of
 from crib_env.rendering.board import Board
 from crib_env.rendering.seats import held_by, in_crib
 from crib_env.rendering.text import marked_cribbage, plain_text
@@ -63,7 +62,7 @@ def test_a_deal_in_mid_pegging():
 def test_text_is_ascii_fits_80_columns_and_shows_only_cards_that_were_seen(env, env_args):
     for game in playing(env, env_args):
         view = game.view(0)
-        text = rules_of(view).text(view)
+        text = plain_text(view)
         assert text.isascii()
         assert max(map(len, text.splitlines())) <= 80
         if game.rules.seats == 1:

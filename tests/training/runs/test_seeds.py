@@ -4,10 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from scipy import stats
 
 import crib_agents
 from cli_kit import crib
+from crib_agents.curves import evaluation
+from crib_agents.curves.curve import draw_curve
 from crib_env import CribError
 from crib_training import train, train_seeds
 
@@ -53,7 +56,14 @@ def test_the_figures_are_the_final_policies_on_fresh_games(whole):
     results = json.loads((whole.path / "results.json").read_text())
     assert (results["mean"], results["low"], results["high"]) == expected
     assert [point["steps"] for point in results["curve"]] == [0, 512, 1024]
-    assert (whole.path / "curve.png").read_text() == "picture"
+
+
+def test_the_mean_curve_is_drawn(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "draw_curve", draw_curve)
+    shutil.copytree(whole.path, folder := tmp_path / "copy")
+    train_seeds(out=folder, resume=True)
+    with Image.open(folder / "curve.png") as picture:
+        assert picture.size == (768, 480) and len(picture.getcolors(1 << 20)) > 10
 
 
 def test_stopped_resumed_and_extended_seeds_end_the_same(whole, tmp_path):

@@ -102,7 +102,7 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
         if recipe.observation != "features":
             raise CribError('the afterstate learner needs observation = "features"')
         super().__init__(recipe, device)
-        at = parts_of(recipe.rules.shapes(recipe.observation))
+        at = parts_of(recipe.rules.observations.shapes(recipe.observation))
         self.networks: Any = nn.ModuleList(
             HeadNetwork(head_of(range(parts.shape[1]), partial(inputs, at)), recipe.hidden)
             for parts, inputs in zip(_PARTS_LEFT, (_line, _pile, _outline), strict=True)

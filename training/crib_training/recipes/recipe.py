@@ -127,7 +127,7 @@ class Recipe:
     @property
     def bytes_needed(self) -> int:
         """A rough lower bound on the memory for the weights, a rollout and one update."""
-        inputs, hidden = self.rules.observation_sizes[self.observation], self.hidden
+        inputs, hidden = self.rules.observations.sizes[self.observation], self.hidden
         networks = (hidden, getattr(self, "critic", ()))
         weights = sum(a * b for sizes in networks for a, b in pairwise([inputs, *sizes]))
         # An update holds each layer's values and gradients, for about eight legal actions a row.

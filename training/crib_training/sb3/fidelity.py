@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError
 from crib_env.engine import Episodes
 from crib_env.games import Rules
 from crib_env.players.policies.policy import Policy
-from crib_env.players.policies.recurrent import as_array
 from crib_training.sb3.models import TrainedModel
 from crib_training.sb3.wrappers import random_actions
 
@@ -39,7 +38,7 @@ class Positions:
 
     def check_moves(self, network: Policy, trained: TrainedModel) -> None:
         # Each of "raw", "features" and "lookahead" is the start of the next.
-        seen = self.observations[:, : trained.rules.observation_sizes[trained.observation]]
+        seen = self.observations[:, : trained.rules.observations.sizes[trained.observation]]
         seen = seen if trained.normaliser is None else trained.normaliser(seen)
         predict, masks = trained.model.predict, self.masks
         was_training = trained.policy.training

@@ -45,19 +45,21 @@ class Reader:
 
     def __call__(self, observations: Any) -> tuple[Array, Array, Array]:
         """Return the observations that the heads read, the legal actions, and the context."""
-        if (expanded := self.rules.expand(observations.detach().cpu().numpy())) is None:
+        if (
+            expanded := self.rules.observations.expand(observations.detach().cpu().numpy())
+        ) is None:
             raise CribError(_CHANGED.format(self.policy_name))
         seen, compact = expanded
         return seen, compact[:, : self.rules.n_actions] > 0, compact[:, self.rules.n_actions :]
 
     def context_gains(self) -> Array:
-        _, *parts = self.rules.shapes("compact").items()
+        _, *parts = self.rules.observations.shapes("compact").items()
         gains = [[_CONTEXT_GAINS.get(name, 2)] * size for name, (size,) in parts]
         return np.concatenate(gains, dtype=np.float32)
 
     def heads(self, output_gain: float, direct_gain: float = 0.0) -> list[Head]:
         """Return one head for each kind of action: discards and cards, or places and piles."""
-        rules, at = self.rules, parts_of(self.rules.shapes(self.observation))
+        rules, at = self.rules, parts_of(self.rules.observations.shapes(self.observation))
         split = {"Cribbage-v0": LAY_RANK, "CribbageGrid-v0": FIRST_PILE}.get(rules.id, 0)
         kinds = filter(None, [range(split), range(split, rules.n_actions)])
         inputs = _compact if self.observation == "compact" else _features

@@ -136,7 +136,7 @@ def _describe(
             raise CribError("the model's other phase was played by an object; name its delegate")
     if phase is None and delegate is not None:
         raise CribError("delegate plays the other phase, so it needs a phase")
-    kinds = {(size,): kind for kind, size in reversed(rules.observation_sizes.items())}
+    kinds = {(size,): kind for kind, size in reversed(rules.observations.sizes.items())}
     shape = policy.observation_space.shape
     if shape not in kinds or policy.action_space != spaces.Discrete(rules.n_actions):
         raise CribError(
@@ -154,7 +154,9 @@ def _check_inputs(
     """Check the last observation that a model remembers, for wrappers that are out of reach."""
 
     def is_the_games(name: str) -> bool:
-        return memory.get(name) is None or trained.rules.expand(memory[name]) is not None
+        return (
+            memory.get(name) is None or trained.rules.observations.expand(memory[name]) is not None
+        )
 
     space = trained.policy.observation_space
     is_ours = (space.low == 0).all() and (space.high == 1).all()

@@ -105,7 +105,7 @@ class ScorerPolicy(ScoringPolicy):
     ) -> None:
         rules, observation = make_rules(layout["env"], **layout["env_args"]), layout["observation"]
         heads = heads_for(rules, observation, layout["with_scores"])
-        critic = [rules.observation_sizes[observation], *layout["critic"]]
+        critic = [rules.observations.sizes[observation], *layout["critic"]]
         given = observation_space, action_space, lr_schedule
         super().__init__(*given, heads, layout["hidden"], critic, layout)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)

@@ -146,7 +146,7 @@ class CribVecEnv(VecEnv):
         views = [require_reset(self.episodes).view(row) for row in rows]
         if method_name == "view":
             return views
-        return [render(self.episodes.rules, view, self.render_mode) for view in views]
+        return [render(view, self.render_mode) for view in views]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
@@ -165,14 +165,14 @@ class CribVecEnv(VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array]:
-        return [self.episodes.rules.picture(view) for view in self.env_method("view")]
+        return [render(view, "rgb_array") for view in self.env_method("view")]
 
     def render(self, mode: str | None = None) -> Any:
         """Render all the games, as one tiled picture or one text."""
         if (mode or self.render_mode) == "rgb_array":
             return tile_images(self.get_images())
         views, mode = self.env_method("view"), mode or self.render_mode
-        texts = [render(self.episodes.rules, view, mode) for view in views]
+        texts = [render(view, mode) for view in views]
         return "\n\n".join(texts) if mode == "ansi" else None
 
     def close(self) -> None:

@@ -71,7 +71,7 @@ def test_the_agent_samples_and_reads_nothing_but_its_observation(tmp_path, game)
     assert agent.sample
     assert not crib_agents.load(f"{run.path}?sample=0", game["env"], **run.recipe.env_args).sample
     for features, _ in agent.policy.heads:
-        assert features.wires[:, 2].max() < make_rules(game["env"]).observation_sizes["raw"]
+        assert features.wires[:, 2].max() < make_rules(game["env"]).observations.sizes["raw"]
 
 
 def test_a_stored_run_opens_and_goes_on(tmp_path):

@@ -26,7 +26,7 @@ _PEGS_STILL_NEEDED = tuple(points / 121 for points in (1, 2, 3, 4, 6, 9, 14, 22)
 
 
 def critic_parts(rules: Rules, observation: str) -> Parts:
-    return parts_of(rules.shapes(observation) | HIDDEN_SHAPES)
+    return parts_of(rules.observations.shapes(observation) | HIDDEN_SHAPES)
 
 
 def heads(rules: Rules, observation: str) -> dict[str, tuple[Head, Head]]:

@@ -17,14 +17,15 @@ from crib_env.checks import CribError, check_int, check_list
 from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import pegging_game
 from crib_env.core.cribbage.observation import LOOKAHEAD_SHAPES
-from crib_env.core.cribbage.resampling import resample
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
-from crib_env.events import Event, EventLog
+from crib_env.core.state import Shapes
+from crib_env.events import Event
 from crib_env.games.base import Rules
-from crib_env.games.cribbage import Cribbage
-from crib_env.games.cribbage_replay import check_sizes, hands_that_agree, settle
-from crib_env.games.cribbage_set_up import CribbageSetUp, Deal
+from crib_env.games.cribbage.replayer import CribbageReplayer, check_sizes, hands_that_agree
+from crib_env.games.cribbage.rules import Cribbage
+from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
+from crib_env.games.moves import ListedMoves
 from crib_env.views import Move, PeggingView, View, as_given, impossible
 
 _STAKE = 61
@@ -37,17 +38,35 @@ _SPAN = re.compile(r"(?<![\w–-])\w+[–-]\w+(?![\w–-])")
 """Matches text such as "2-9", which could mean two ranks or a range. "2-5-9" is clearly a list."""
 
 
+def _read_rank(move: Any) -> Move:
+    return parse_ranks([move] if isinstance(move, Integral | Card) else move)
+
+
+class _PeggingReplayer(CribbageReplayer):
+    _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
+
+    def _history(self, view: Any) -> tuple[CribbageSetUp, list[int]]:
+        check_sizes(view, sides=2, thrown=0)
+        laid = [card for _, card in view.plays]
+        if (cards := self.rules.with_suits([*laid, *view.hand])) is None:
+            raise impossible(view, f"four cards each of the ranks {view.ranks} cannot give it")
+        hands, _ = hands_that_agree(
+            view, cards[len(laid) :], cards[: len(laid)], self.rules.deck ^ to_bits(cards)
+        )
+        set_up = CribbageSetUp(view.dealer, None, (Deal(tuple(hands), NO_CARD, NO_CARD),))
+        return set_up, [card.rank - 1 for card in laid]
+
+
 @dataclass(frozen=True)
 class Pegging(Rules):
     id: ClassVar = PeggingView.env
     core: ClassVar[ModuleType] = pegging_game
     n_actions: ClassVar = 13
+    moves: ClassVar = ListedMoves(_MOVES, _read_rank, pegging_game.legal)
+    replayer_class: ClassVar = _PeggingReplayer
     baselines: ClassVar = _CRIBBAGE.baselines
     phases: ClassVar = ("peg",)
     set_up_options: ClassVar = ("dealer", "hands")
-    lookahead_shapes: ClassVar = LOOKAHEAD_SHAPES
-    resample = staticmethod(resample)
-    _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
     plays_for_margin: ClassVar = True
 
     ranks: str = RANKS
@@ -82,8 +101,8 @@ class Pegging(Rules):
         if not set(self.ranks) <= set(known := made_for.arguments["ranks"]):
             raise CribError(f"this agent was made for ranks={known}, not {self.ranks}")
 
-    def _configure(self, games: Array) -> None:
-        _CRIBBAGE._configure(games)
+    def configure(self, games: Array) -> None:
+        _CRIBBAGE.configure(games)
         games["deck"] = self.deck
 
     def read_set_up(self, options: Mapping[str, Any]) -> CribbageSetUp:
@@ -99,12 +118,12 @@ class Pegging(Rules):
         parsed = [parse_ranks(hand) for hand in check_list("hands", hands, form)]
         if list(map(len, parsed)) != [4, 4]:
             raise CribError(f"hands must be {form}")
-        if (cards := self._with_suits(parsed[0] + parsed[1])) is None:
+        if (cards := self.with_suits(parsed[0] + parsed[1])) is None:
             both = " and ".join(map(spell, parsed))
             raise CribError(f"four cards each of the ranks {self.ranks} cannot give {both}")
         return Deal((to_bits(cards[:4]), to_bits(cards[4:])), NO_CARD, NO_CARD)
 
-    def _with_suits(self, ranks: Iterable[Card]) -> list[Card] | None:
+    def with_suits(self, ranks: Iterable[Card]) -> list[Card] | None:
         """A different card of the deck for each rank, if there are enough."""
         cards: list[Card] = []
         left = self.deck
@@ -123,27 +142,10 @@ class Pegging(Rules):
             "plays": tuple((by, SUITLESS[card.index]) for by, card in view.plays),
             "pile": _suitless(view.pile),
             "legal_moves": tuple(
-                map(self.move_of_key, sorted({card.rank - 1 for (card,) in view.legal_moves}))
+                map(self.moves.of_key, sorted({card.rank - 1 for (card,) in view.legal_moves}))
             ),
         }
         return _new_view(**_fields_of(view) | shown, ranks=self.ranks)
-
-    def _history(self, view: PeggingView) -> tuple[CribbageSetUp, list[int]]:
-        check_sizes(view, sides=2, thrown=0)
-        laid = [card for _, card in view.plays]
-        if (cards := self._with_suits([*laid, *view.hand])) is None:
-            raise impossible(view, f"four cards each of the ranks {self.ranks} cannot give it")
-        hands, _ = hands_that_agree(
-            view, cards[len(laid) :], cards[: len(laid)], self.deck ^ to_bits(cards)
-        )
-        set_up = CribbageSetUp(view.dealer, None, (Deal(tuple(hands), NO_CARD, NO_CARD),))
-        return set_up, [card.rank - 1 for card in laid]
-
-    def _after_replay(self, games: Array, view: PeggingView, log: EventLog) -> None:
-        settle(games[0], view, log)
-
-    def _blank(self, game: Struct, view: PeggingView) -> None:
-        _CRIBBAGE._blank(game, view)
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         return _CRIBBAGE.results(games, rows, seat)
@@ -160,7 +162,7 @@ class Pegging(Rules):
         # Scoring needs distinct cards, so earlier cards of the same rank are given other suits.
         laid = [event for event in earlier if event.kind == "lay"]
         kind, seat, points, bits, *rest = entry
-        cards = self._with_suits([*(event.cards[0] for event in laid), *from_bits(bits)]) or []
+        cards = self.with_suits([*(event.cards[0] for event in laid), *from_bits(bits)]) or []
         suited = [replace(event, cards=(card,)) for event, card in zip(laid, cards, strict=False)]
         event = _CRIBBAGE.read_event(
             [kind, seat, points, to_bits(cards[len(laid) :]), *rest], suited
@@ -176,19 +178,9 @@ class Pegging(Rules):
         held = np.bitwise_count(games["hands"][:, :2, None] >> 4 * np.arange(13) & 15)
         return held.reshape(len(games), 26) * np.float32(0.25)
 
-    def read_move(self, move: Any) -> Move:
-        return parse_ranks([move] if isinstance(move, Integral | Card) else move)
-
-    def _action_of(self, view: PeggingView, move: Move) -> int:
-        return move[0].rank - 1
-
-    def move_of_key(self, key: int) -> Move:
-        return _MOVES[key]
-
-    def picture(self, view: PeggingView) -> Array:
-        from crib_env.rendering.pictures import pegging_picture
-
-        return pegging_picture(view)
+    def _observation_parts(self) -> list[Shapes]:
+        raw, features, _, compact = super()._observation_parts()
+        return [raw, features, LOOKAHEAD_SHAPES, compact]
 
 
 def _suitless(cards: Iterable[Card]) -> tuple[Card, ...]:

@@ -9,13 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card, from_bits, parse_cards, to_bits
+from crib_env.cards import DECK, Card, from_bits, to_bits
 from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
 from crib_env.core.batch import Loops, loops, pick_for_games
-from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import expected
-from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.observation import (
     CRIBBAGE_LOOKAHEAD_SHAPES,
     FEATURE_SHAPES,
@@ -23,20 +21,18 @@ from crib_env.core.cribbage.observation import (
     put_hidden,
     raw_shapes,
 )
-from crib_env.core.cribbage.resampling import resample
-from crib_env.core.cribbage.rules import LAY_CARD, LAY_RANK, put_results
+from crib_env.core.cribbage.rules import LAY_CARD, put_results
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
-from crib_env.core.single import Mover, mover
 from crib_env.core.state import Shapes
-from crib_env.events import Event, EventLog
+from crib_env.events import Event
 from crib_env.games.base import MAX_TARGET, Rules
-from crib_env.games.cribbage_events import read_event
-from crib_env.games.cribbage_replay import check_sizes, history, settle
-from crib_env.games.cribbage_set_up import CribbageSetUp, read_deal, read_scores
-from crib_env.games.cribbage_view import card_options, cards_to_choose_from, read_view
-from crib_env.views import Move, Phase, View
+from crib_env.games.cribbage.events import read_event
+from crib_env.games.cribbage.replayer import CribbageReplayer
+from crib_env.games.cribbage.set_up import CribbageSetUp, read_deal, read_scores
+from crib_env.games.cribbage.view import CribbageMoves, read_view
+from crib_env.views import View
 
 _WHOLE_DECK = to_bits(DECK)
 
@@ -58,12 +54,11 @@ class Cribbage(Rules):
     id: ClassVar = View.env
     core: ClassVar[ModuleType] = cribbage
     n_actions: ClassVar = LAY_CARD
+    moves: ClassVar = CribbageMoves()
+    replayer_class: ClassVar = CribbageReplayer
     baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
     set_up_options: ClassVar = ("dealer", "scores", "deals")
-    lookahead_shapes: ClassVar = CRIBBAGE_LOOKAHEAD_SHAPES
-    resample = staticmethod(resample)
-    _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 
     target: int = 121
     players: int = 2
@@ -99,11 +94,7 @@ class Cribbage(Rules):
     def loops(self) -> Loops:
         return loops(expected if self.reward == "expected" else cribbage)
 
-    @property
-    def mover(self) -> Mover:
-        return mover(cribbage, cards_to_choose_from)
-
-    def _configure(self, games: Array) -> None:
+    def configure(self, games: Array) -> None:
         games["players"], games["target"] = self.players, self.target
         games["one_deal"], games["pays_win"] = self.episode == "deal", self.reward == "win"
         games["next_dealer"], games["deck"] = NOBODY, _WHOLE_DECK
@@ -128,24 +119,6 @@ class Cribbage(Rules):
 
     def view(self, game: Struct, seat: int = 0) -> View:
         return read_view(game, seat, self.players, self.sides)
-
-    def _history(self, view: View) -> tuple[CribbageSetUp, list[int]]:
-        check_sizes(view, self.sides, 2 if self.players == 2 else 1)
-        return history(view)
-
-    def _before_replay(self, game: Struct) -> None:
-        game["target"], game["one_deal"] = MAX_TARGET, 1
-
-    def _after_replay(self, games: Array, view: View, log: EventLog) -> None:
-        games["target"], games["one_deal"] = self.target, self.episode == "deal"
-        settle(games[0], view, log)
-
-    def _blank(self, game: Struct, view: View) -> None:
-        for name in ("hands", "kept", "thrown"):
-            by_seat = game[name]
-            by_seat[: view.seat] = by_seat[view.seat + 1 :] = 0
-        game["crib"] = game["preset_hands"] = game["preset_starter"] = 0
-        game["starter"] = NO_CARD if view.starter is None else view.starter.index
 
     def end_with_deal(self, games: Array) -> None:
         games["one_deal"] = 1
@@ -178,35 +151,6 @@ class Cribbage(Rules):
         put_hidden(games, states)
         return states
 
-    def _shapes(self) -> tuple[Shapes, Shapes, Shapes]:
-        return raw_shapes(self.players), FEATURE_SHAPES, compact_shapes(self.players)
-
-    options = staticmethod(card_options)
-
-    def read_move(self, move: Any) -> Move:
-        return tuple(sorted(parse_cards(move)))
-
-    def _action_of(self, view: View, move: Move) -> int:
-        if view.phase == Phase.DISCARD:
-            return view.legal_moves.index(move)
-        return LAY_RANK + move[0].rank - 1
-
-    def to_code(self, view: View, move: Any) -> int:
-        cards = self.legal_move(view, move)
-        return (
-            LAY_CARD + cards[0].index if view.phase == Phase.PEG else self._action_of(view, cards)
-        )
-
-    def actions_of_codes(self, codes: Array) -> Array:
-        return np.where(codes < LAY_CARD, codes, LAY_RANK + (codes - LAY_CARD) // 4)
-
-    def move_keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        return cards_moved(games["hands"][rows, games["to_move"][rows]], codes)
-
-    def move_of_key(self, key: int) -> Move:
-        return from_bits(key)
-
-    def picture(self, view: View) -> Array:
-        from crib_env.rendering.pictures import cribbage_picture
-
-        return cribbage_picture(view)
+    def _observation_parts(self) -> list[Shapes]:
+        seats = self.players
+        return [raw_shapes(seats), FEATURE_SHAPES, CRIBBAGE_LOOKAHEAD_SHAPES, compact_shapes(seats)]

@@ -2,17 +2,64 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import ClassVar
 
+from crib_env.arrays import Array
 from crib_env.cards import Card, from_bits, to_bits
 from crib_env.core.cards import FULL_DECK_BITS, NO_CARD
+from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import LAY_CARD
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
 from crib_env.events import EventLog
-from crib_env.games.cribbage_set_up import CribbageSetUp, Deal
+from crib_env.games.base import MAX_TARGET
+from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
+from crib_env.games.replayer import Replayer
 from crib_env.views import Phase, View, impossible
 
 _GO_COUNTS = (0, *range(22, 31))
+
+
+class CribbageReplayer(Replayer):
+    resample = staticmethod(resample)
+    _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
+
+    def _new_state(self) -> Array:
+        """The deal is replayed alone, and with a target that it cannot reach."""
+        games = super()._new_state()
+        games["target"], games["one_deal"] = MAX_TARGET, 1
+        return games
+
+    def _history(self, view: View) -> tuple[CribbageSetUp, list[int]]:
+        check_sizes(view, self.rules.sides, 2 if view.players == 2 else 1)
+        return _history(view)
+
+    def _settle(self, game: Struct, view: View, log: EventLog) -> None:
+        """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
+        self.rules.configure(game)  # Puts back the real target.
+        scores, width = game["scores"], game["events"].shape[1]
+        with memoryview(log.entries).cast("q") as logged:  # Each entry ends with the three scores.
+            for side, (given, replayed) in enumerate(
+                zip(view.scores, scores.tolist(), strict=False)
+            ):
+                scores[side] = given
+                for at in range(width - 3 + side, len(logged), width):
+                    logged[at] = max(logged[at] + given - replayed, 0)
+        if view.to_move is None:
+            log.entries.clear()  # The replay went on past the end, with cards that nobody held.
+            game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
+            game["go_at"][: view.players], game["pile"] = view.gos, 0
+            for card in view.pile:
+                game["pile"] = pushed(game["pile"], card.rank - 1)
+            if view.target in view.scores:
+                game["winner"] = view.scores.index(view.target)
+
+    def _blank(self, game: Struct, view: View) -> None:
+        for name in ("hands", "kept", "thrown"):
+            by_seat = game[name]
+            by_seat[: view.seat] = by_seat[view.seat + 1 :] = 0
+        game["crib"] = game["preset_hands"] = game["preset_starter"] = 0
+        game["starter"] = NO_CARD if view.starter is None else view.starter.index
 
 
 def check_sizes(view: View, sides: int, thrown: int) -> None:
@@ -35,7 +82,7 @@ def check_sizes(view: View, sides: int, thrown: int) -> None:
         raise impossible(view, "its count must be the sum of its pile, and at most 31")
 
 
-def history(view: View) -> tuple[CribbageSetUp, list[int]]:
+def _history(view: View) -> tuple[CribbageSetUp, list[int]]:
     """A deal and the codes of its moves, which lead to the view if any do."""
     thrown = 2 if view.players == 2 else 1
     laid = [card for _, card in view.plays]
@@ -97,21 +144,3 @@ def hands_that_agree(
         for _ in range(4 - hands[seat].bit_count()):
             deal(seat, reversed(spare))
     return hands, spare
-
-
-def settle(game: Struct, view: View, log: EventLog) -> None:
-    """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
-    scores, width = game["scores"], game["events"].shape[1]
-    with memoryview(log.entries).cast("q") as logged:  # Each entry ends with the three scores.
-        for side, (given, replayed) in enumerate(zip(view.scores, scores.tolist(), strict=False)):
-            scores[side] = given
-            for at in range(width - 3 + side, len(logged), width):
-                logged[at] = max(logged[at] + given - replayed, 0)
-    if view.to_move is None:
-        log.entries.clear()  # The replay went on past the end, with cards that nobody held.
-        game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
-        game["go_at"][: view.players], game["pile"] = view.gos, 0
-        for card in view.pile:
-            game["pile"] = pushed(game["pile"], card.rank - 1)
-        if view.target in view.scores:
-            game["winner"] = view.scores.index(view.target)

@@ -9,14 +9,18 @@ from functools import cache, lru_cache
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
+from crib_env.arrays import Array
 from crib_env.cards import DECK, Card
 from crib_env.core.cards import lowest_bit
-from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, PEG, STATE
+from crib_env.core.cribbage.moves import cards_moved
+from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG, STATE
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY, cards_that_fit, pile_size
 from crib_env.core.single import field_reader
-from crib_env.games.base import Options
-from crib_env.views import Phase, View, as_given
+from crib_env.games.moves import Discards, Options
+from crib_env.views import Move, Phase, View, as_given
 
 _PHASES = {DISCARD: Phase.DISCARD, PEG: Phase.PEG}
 _CARDS = (DECK[0],) * LAY_CARD + DECK
@@ -72,6 +76,28 @@ def _cards(listed: int) -> tuple[Card, ...]:
 
 # Cached, since the discards stay the same throughout a deal.
 _thrown = lru_cache(maxsize=4)(_cards)
+
+
+class CribbageMoves(Discards):
+    """Discards, and then single cards. The cards of one rank share an action, but not a code."""
+
+    choices = staticmethod(cards_to_choose_from)
+    options = staticmethod(card_options)
+
+    def _action_of(self, view: View, move: Move) -> int:
+        if view.phase == Phase.DISCARD:
+            return view.legal_moves.index(move)
+        return LAY_RANK + move[0].rank - 1
+
+    def to_code(self, view: View, move: Any) -> int:
+        move = self.legal(view, move)
+        return LAY_CARD + move[0].index if view.phase == Phase.PEG else self._action_of(view, move)
+
+    def actions_of_codes(self, codes: Array) -> Array:
+        return np.where(codes < LAY_CARD, codes, LAY_RANK + (codes - LAY_CARD) // 4)
+
+    def keys(self, games: Array, rows: Array, codes: Array) -> Array:
+        return cards_moved(games["hands"][rows, games["to_move"][rows]], codes)
 
 
 def read_view(game: Struct, seat: int, players: int, sides: int) -> View:

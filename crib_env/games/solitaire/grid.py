@@ -1,6 +1,7 @@
 """The description of the grid solitaire."""
 
 from dataclasses import dataclass
+from functools import partial
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -10,9 +11,11 @@ from crib_env.checks import check_flag, check_int
 from crib_env.core.kernel import Struct
 from crib_env.core.solitaire import grid
 from crib_env.core.solitaire.grid import ACTIONS, FIRST_PILE, TURNS
-from crib_env.games.solitaire import Solitaire, card_or_none, read_place
-from crib_env.views import GridRound, GridView, Move, as_given
+from crib_env.games.moves import ListedMoves
+from crib_env.games.solitaire.rules import Solitaire, card_or_none, read_place
+from crib_env.views import GridRound, GridView, as_given
 
+_FORM = '(row, column) or ("pile", 0 or 1)'
 _new_view = as_given(GridView)
 
 
@@ -22,6 +25,7 @@ class Grid(Solitaire):
     core: ClassVar[ModuleType] = grid
     n_actions: ClassVar = ACTIONS
     places: ClassVar = (*(divmod(place, 7) for place in range(49)), ("pile", 0), ("pile", 1))
+    moves: ClassVar = ListedMoves(places, partial(read_place, form=_FORM), grid.legal)
 
     target: int = 61
     rounds: int = 2
@@ -52,7 +56,7 @@ class Grid(Solitaire):
                 _tableau(game, number, shared["deck"], shared["actions"])
                 for number in range(game["round"] + 1)
             ),
-            legal_moves=self.options(legal)[0],
+            legal_moves=self.moves.options(legal)[0],
         )
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
@@ -60,17 +64,6 @@ class Grid(Solitaire):
         across, down = lines.sum(axis=(1, 3)).T
         piles = games["pile_points"][rows, : self.rounds].sum(axis=(1, 2))
         return {"row_points": across, "column_points": down, "pile_points": piles}
-
-    def read_move(self, move: Any) -> Move:
-        return read_place(move, '(row, column) or ("pile", 0 or 1)')
-
-    def _action_of(self, view: GridView, move: Move) -> int:
-        return FIRST_PILE + move[1] if move[0] == "pile" else 7 * move[0] + move[1]
-
-    def picture(self, view: GridView) -> Array:
-        from crib_env.rendering.pictures import grid_picture
-
-        return grid_picture(view)
 
 
 def _tableau(

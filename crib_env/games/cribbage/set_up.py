@@ -7,7 +7,7 @@ from crib_env.cards import parse_cards, spell, to_bits
 from crib_env.checks import CribError, brief, check_int, check_list
 from crib_env.core.cards import NO_CARD
 from crib_env.core.kernel import Struct
-from crib_env.games.base import SetUp
+from crib_env.games.set_up import SetUp
 
 
 @dataclass(frozen=True)

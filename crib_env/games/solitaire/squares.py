@@ -1,14 +1,16 @@
 """The description of Cribbage Squares."""
 
 from dataclasses import dataclass
+from functools import partial
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from crib_env.arrays import Array
 from crib_env.core.kernel import Struct
 from crib_env.core.solitaire import squares
-from crib_env.games.solitaire import Solitaire, card_or_none, read_place
-from crib_env.views import Move, SquaresView, as_given
+from crib_env.games.moves import ListedMoves
+from crib_env.games.solitaire.rules import Solitaire, card_or_none, read_place
+from crib_env.views import SquaresView, as_given
 
 _new_view = as_given(SquaresView)
 
@@ -19,6 +21,7 @@ class Squares(Solitaire):
     core: ClassVar[ModuleType] = squares
     n_actions: ClassVar = 16
     places: ClassVar = tuple(divmod(cell, 4) for cell in range(16))
+    moves: ClassVar = ListedMoves(places, partial(read_place, form="(row, column)"), squares.legal)
 
     target: int = 61
 
@@ -33,20 +36,9 @@ class Squares(Solitaire):
             starter=shared["deck"][16],
             line_points=tuple(game["line_points"].tolist()) if counted else (),
             heels=int(game["heels"]) if counted else 0,
-            legal_moves=self.options(0 if game["over"] else int(game["free"]))[0],
+            legal_moves=self.moves.options(0 if game["over"] else int(game["free"]))[0],
         )
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
         across, down = games["line_points"][rows].reshape(-1, 2, 4).sum(axis=2).T
         return {"row_points": across, "column_points": down, "heels_points": games["heels"][rows]}
-
-    def read_move(self, move: Any) -> Move:
-        return read_place(move, "(row, column)")
-
-    def _action_of(self, view: SquaresView, move: Move) -> int:
-        return 4 * move[0] + move[1]
-
-    def picture(self, view: SquaresView) -> Array:
-        from crib_env.rendering.pictures import squares_picture
-
-        return squares_picture(view)

@@ -15,8 +15,10 @@ from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
 from crib_env.events import Event, EventLog
-from crib_env.games.base import Rules, SetUp
-from crib_env.games.solitaire_events import read_event
+from crib_env.games.base import Rules
+from crib_env.games.replayer import Replayer
+from crib_env.games.set_up import SetUp
+from crib_env.games.solitaire.events import read_event
 from crib_env.views import Move, SolitaireView, impossible
 
 
@@ -34,13 +36,31 @@ class FixedDeck(SetUp):
             game["preset"], game["deck"] = 1, [card.index for card in self.cards]
 
 
+class _SolitaireReplayer(Replayer):
+    resample = staticmethod(_resample)
+    _out_of_order: ClassVar = "one of its actions is not legal at its turn"
+
+    def _history(self, view: SolitaireView) -> tuple[FixedDeck, tuple[int, ...]]:
+        seen = {card.index for card in view.deck if card is not None}
+        spare = [card for card in DECK if card.index not in seen]
+        if len(view.deck) != len(DECK) or sum(card is None for card in view.deck) != len(spare):
+            raise impossible(view, "its deck must have 52 places, and no card twice")
+        return FixedDeck(tuple(card or spare.pop() for card in view.deck)), view.actions
+
+    def _settle(self, game: Struct, view: SolitaireView, log: EventLog) -> None:
+        if not view.legal_moves and not game["over"]:  # A forfeit is not among the actions.
+            game["over"], game["forfeited"], game["to_move"] = 1, 1, NOBODY
+
+    def _blank(self, game: Struct, view: SolitaireView) -> None:
+        game["deck"] = [NO_CARD if card is None else card.index for card in view.deck]
+
+
 @dataclass(frozen=True)
 class Solitaire(Rules):
     baselines: ClassVar = ("random", "greedy")
     phases: ClassVar = ("play",)
     set_up_options: ClassVar = ("deck",)
-    resample = staticmethod(_resample)
-    _out_of_order: ClassVar = "one of its actions is not legal at its turn"
+    replayer_class: ClassVar = _SolitaireReplayer
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "target", check_int("target", self.target, 1, SCORE_SCALE))
@@ -53,7 +73,7 @@ class Solitaire(Rules):
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
         """The score by source; the parts add up to it."""
 
-    def _configure(self, games: Array) -> None:
+    def configure(self, games: Array) -> None:
         for name, value in self.arguments.items():
             games[name] = value
 
@@ -78,20 +98,6 @@ class Solitaire(Rules):
             "actions": tuple(game["actions"][: game["turn"]].tolist()),
         }
 
-    def _history(self, view: SolitaireView) -> tuple[FixedDeck, tuple[int, ...]]:
-        seen = {card.index for card in view.deck if card is not None}
-        spare = [card for card in DECK if card.index not in seen]
-        if len(view.deck) != len(DECK) or sum(card is None for card in view.deck) != len(spare):
-            raise impossible(view, "its deck must have 52 places, and no card twice")
-        return FixedDeck(tuple(card or spare.pop() for card in view.deck)), view.actions
-
-    def _after_replay(self, games: Array, view: SolitaireView, log: EventLog) -> None:
-        if not view.legal_moves and not games["over"][0]:  # A forfeit is not among the actions.
-            games["over"], games["forfeited"], games["to_move"] = 1, 1, NOBODY
-
-    def _blank(self, game: Struct, view: SolitaireView) -> None:
-        game["deck"] = [NO_CARD if card is None else card.index for card in view.deck]
-
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         counts = games["forfeited"][rows] == 0
         score = games["score"][rows] * counts
@@ -110,9 +116,6 @@ class Solitaire(Rules):
     def hidden_states(self, games: Array) -> Array:
         """For each card, its place in the deck over 51."""
         return (np.argsort(games["deck"]) / 51).astype(np.float32)
-
-    def move_of_key(self, key: int) -> Move:
-        return self.places[key]
 
 
 def card_or_none(index: int) -> Card | None:

@@ -1,0 +1,1 @@
+"""The descriptions of cribbage and of the pegging game."""

@@ -1,0 +1,69 @@
+"""A game's observations: the layout of each kind, and building them from states."""
+
+from typing import Any
+
+import numpy as np
+
+from crib_env.arrays import Array
+from crib_env.checks import check_choice
+from crib_env.core.restoring import expander
+from crib_env.core.state import Shapes, starts
+
+OBSERVATIONS = ("raw", "features", "lookahead", "compact")
+OBSERVATION_VERSION = 1
+"""Stored in agent files. It changes if the meaning of any observation's entry does."""
+
+
+class Observations:
+    """The four kinds of observation of one `Rules`.
+
+    `parts` lists the raw parts, those that "features" adds, those that "lookahead" adds to these,
+    and the compact parts.
+    """
+
+    def __init__(self, rules: Any, parts: list[Shapes]) -> None:
+        raw, features, lookahead, compact = parts
+        shapes = raw, raw | features, raw | features | lookahead, compact
+        self._rules, self._shapes = rules, dict(zip(OBSERVATIONS, shapes, strict=True))
+        self._blank = rules.new_states(1).tobytes()
+        self.sizes = {kind: starts(shapes)[-1] for kind, shapes in self._shapes.items()}
+
+    def shapes(self, kind: str) -> Shapes:
+        return self._shapes[check_choice("observation", kind, OBSERVATIONS)]
+
+    def slices(self, kind: str) -> dict[str, slice]:
+        bounds = starts(shapes := self.shapes(kind))
+        return {name: slice(*bounds[part : part + 2]) for part, name in enumerate(shapes)}
+
+    def of(
+        self, games: Array, rows: Array, kind: str | None, seats: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Return observations (none for None) and masks for `seats`, by default those to move."""
+        if kind is None:
+            observations = np.empty((0, 0), np.float32)
+        else:
+            size = self.sizes[check_choice("observation", kind, OBSERVATIONS)]
+            observations = np.empty((len(rows), size), np.float32)
+        masks = np.empty((len(rows), self._rules.n_actions), np.bool_)
+        seats = games["to_move"][rows] if seats is None else seats
+        self._rules.loops.observe(games, rows, seats, observations, masks)
+        return observations, masks
+
+    def expand(self, observations: Array) -> tuple[Array, Array] | None:
+        """Work out the "lookahead" and "compact" forms of a batch of any kind of observation.
+
+        Compact observations stand for both forms. Returns None if the rows are not this game's
+        observations, as when a wrapper has changed them.
+        """
+        given, sizes = np.ascontiguousarray(observations, np.float32), self.sizes
+        if given.ndim != 2 or given.shape[1] not in sizes.values():
+            return None
+        if given.shape[1] == sizes["compact"]:
+            best = given[:, : self._rules.n_actions].max(axis=1)
+            is_sound = given.min() >= 0 and given.max() <= 1 and (best == best.round()).all()
+            return (given, given) if is_sound else None
+        features = np.zeros((len(given), sizes["lookahead"]), np.float32)
+        compact = np.zeros((len(given), sizes["compact"]), np.float32)
+        scratch = np.frombuffer(bytearray(self._blank), self._rules.core.STATE)
+        is_sound = expander(self._rules.core)(scratch, given, sizes["raw"], features, compact)
+        return (features, compact) if is_sound else None
