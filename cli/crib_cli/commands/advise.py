@@ -1,11 +1,11 @@
 """crib advise"""
 
-import gc
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from crib_cli.options import Json
+from crib_cli.startup import preload
 from crib_cli.terminal import console, print_json, printable
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ def advise(
     json: Json = False,
 ) -> None:
     """Rank your discards, or the cards to lay, in a two-player game."""
+    preload("crib_cli.advice")
     from crib_cli.advice import agents_choices, notes, options
     from crib_cli.colours import styled
     from crib_cli.forum_notation import read_plays, read_scores
@@ -71,7 +72,6 @@ def advise(
         played=read_plays(played or []),
     )
     ranked, assumed = options(position), notes(position)
-    gc.freeze()  # Otherwise Python, as it exits, spends 0.2 s looking for cycles in Numba.
     choices = {} if agent is None else agents_choices(position, agent)
     if json:
         theirs = {"agent": {"spec": agent, "probabilities": choices}} if agent else {}

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from crib_cli import options
+from crib_cli.startup import preload
 from crib_cli.terminal import notice, print_json, progress_bar
 
 _LABELLED = re.compile(r"([^=?:/\\]+)=(.+)", re.DOTALL)
@@ -71,6 +72,7 @@ def tournament(
     as_json: options.Json = False,
 ) -> None:
     """Rank agents on the same deals, with ratings and 95% intervals."""
+    preload("crib_agents.tournaments")
     from crib_agents import tournaments
     from crib_env import CribError
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crib_cli.options import EnvArgs, Json, Players, read_env_args, read_pairs
+from crib_cli.startup import preload
 from crib_cli.terminal import notice, print_json, printable, progress_bar
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train an agent by a recipe. Ctrl-C saves and exits."""
+    preload("crib_training")
     import crib_training
     from crib_env.checks import CribError
     from crib_env.storage.files import user_path

@@ -50,6 +50,31 @@ def test_every_thread_makes_the_call():
     assert Threads(3).call(3, lambda leave: 1 + everyone.wait()) == 1 + 2 + 3
 
 
+def test_a_helpers_error_reaches_the_caller():
+    everyone = threading.Barrier(2, timeout=30)
+
+    def fail_in_the_helper(leave):
+        everyone.wait()
+        return 1 // (leave == 0)
+
+    with pytest.raises(ZeroDivisionError):
+        Threads(2).call(2, fail_in_the_helper)
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+def test_helpers_end_with_their_batch(is_closed):
+    before, threads = set(threading.enumerate()), Threads(3)
+    threads.call(3, lambda leave: 0)
+    helpers = set(threading.enumerate()) - before
+    if is_closed:
+        threads.close()
+    else:
+        del threads
+    for helper in helpers:
+        helper.join(30)
+    assert len(helpers) == 2 and not any(helper.is_alive() for helper in helpers)
+
+
 def last_observations(envs):
     return list(steps(envs, 5))[-1][0]
 
