@@ -22,7 +22,7 @@ def suitings(cards: Sequence[Card], taken: Collection[Card] = ()) -> Iterator[Ha
 def with_suits(
     cards: Sequence[Card], cost: Callable[[Hand], int], taken: Collection[Card] = ()
 ) -> Hand:
-    """Return the first choice of suits that costs 0, or else the cheapest."""
+    """Return the choice of suits with the least `cost`, which counts unwanted flushes or nobs."""
     return next((suited for suited in suitings(cards, taken) if not cost(suited)), None) or min(
         suitings(cards, taken), key=cost
     )

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 # Who answers for a seat. A baseline answers inside the compiled step. For any other id the
-# step stops: CALLER is an environment's learner, and ids from FIRST_AGENT are the seating's.
+# step stops: CALLER is an environment's learner, and ids from FIRST_AGENT up are agents that
+# Python asks (see `engine/seating.py`).
 CALLER, RANDOM, GREEDY, HEURISTIC, FIRST_AGENT = -1, 0, 1, 2, 3
 
 # Special codes that can be given in place of a move.

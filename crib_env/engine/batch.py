@@ -39,7 +39,7 @@ class GameBatch:
         indices: Array | None = None,
         rows: Array | None = None,
     ) -> None:
-        """Start the streams of `rows`, by default all, again.
+        """Seed `rows`, by default all. Each row then plays a random stream of games of its own.
 
         `rows[k]` gets the stream numbered `indices[k]`, by default the row's own number.
         """

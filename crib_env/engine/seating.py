@@ -94,7 +94,7 @@ class Seating:
         """An agent's move codes for the seats to move in some rows, without making the moves."""
         player, choose = self._agents[agent_id]
         if player.batched and len(rows) > 1:
-            # The batch call failed, so ask row by row to find which game caused it.
+            # If this call fails, each row is asked alone below, to find the game that caused it.
             with suppress(*_FAULTS):
                 return choose(games, rows)
         moves = np.empty(len(rows), np.int64)

@@ -70,7 +70,7 @@ class Player(ABC):
 
 
 class BatchPlayer(Player):
-    """A built-in player, written once, for batches."""
+    """A player written for a batch of games. To answer one view, it plays a batch of one."""
 
     batched = True
 

@@ -73,7 +73,7 @@ def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
 
 
 def one_hot(place: int, width: int) -> Array:
-    """Return sources for constant inputs: 1 at `place`, and 0 elsewhere."""
+    """Return `Group.sources` for inputs that ignore the observation: 1 at `place`, else 0."""
     return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 

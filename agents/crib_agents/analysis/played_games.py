@@ -26,7 +26,7 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class PeggingMargins:
-    """`crib_agents.exploitability` from the agent's side, in points a deal."""
+    """How an agent's pegging fares against an exact best response, in points a deal."""
 
     points: float
     """What a best response gains on the agent, as the mean of the two roles. 0 is perfect."""

@@ -145,7 +145,8 @@ class Task:
 
         Args:
             games: For a win rate.
-            stream: "selection" for the curve, and "tournament" for the final figure.
+            stream: Which of the seed's unrelated sets of deals to play: "selection" for the
+                learning curve, and "tournament" for the final result.
         """
         return Evaluation(
             self.rules, "expert", games, EVALUATION_SEED + self.seed, len(RANKS), stream

@@ -40,7 +40,8 @@ class Evaluation:
         games: How many to play.
         seed: Of those games.
         exact_ranks: A pegging game of up to so many ranks is measured by exploitability.
-        stream: "selection" has other deals than any tournament.
+        stream: Which of the seed's unrelated sets of deals to play. No tournament plays those of
+            "selection".
     """
 
     def __init__(

@@ -19,7 +19,7 @@ def value(weights: Weights, game: Struct, change: float) -> float:
 
 @kernel
 def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
-    """For each legal action, its points and the `value` that it leads to."""
+    """Write each legal action's points, plus the learned value of the position that it leaves."""
     base = line_gains(
         weights, game.turn // 2, game.lines, integer(0), game.card, unseen(game), gains
     )

@@ -18,6 +18,7 @@ _ROUNDS = 16
 """The number of rounds to aim for, so that even a short tournament has chunks for several workers.
 """
 # The fewest and most blocks in a chunk. Large chunks help only agents that answer in batches.
+# SPRT looks at the result between rounds, so its chunks are no larger than the third figure.
 _BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
 
 

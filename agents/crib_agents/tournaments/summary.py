@@ -145,7 +145,7 @@ def _standings(means: _Means) -> list[Standing]:
     ratings, slopes = fit_ratings(pairs, rates, schedule.sides)
     standings = []
     for name, rating, slope in zip(schedule.runs, ratings.round(6).tolist(), slopes, strict=True):
-        # Near the fit, a rating is a weighted sum of win rates like any other figure.
+        # The delta method: near the fit, a rating is a weighted sum of the matches' win rates.
         sample = means.sample("wins", slope @ weights)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(Z * error, sample.over_runs), 6)

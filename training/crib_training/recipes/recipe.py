@@ -267,7 +267,7 @@ def _refuse_overridden_arguments(recipe: Recipe) -> None:
 
 
 def _deals_in_a_batch(steps: int) -> int:
-    """Choose `n_envs` for `nash`: large batches are faster, but it needs hundreds to converge."""
+    """Choose `n_envs` for `nash`: large batches are faster, but a run needs hundreds of them."""
     return min(max(1 << steps.bit_length() >> 12, 256), 16_384)
 
 

@@ -53,7 +53,7 @@ class History:
 
     @property
     def kept(self) -> Point | None:
-        """The point of the agent that the folder stands for."""
+        """The evaluation of the agent that the run keeps as its result: the best, or the last."""
         points = [self._points[steps] for steps in sorted(self._agents)]
         return (best_of(points) if self._recipe.keep == "best" else points[-1]) if points else None
 
