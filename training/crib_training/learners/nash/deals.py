@@ -29,8 +29,9 @@ from crib_training.recipes.recipe import NashRecipe
 _NEGLIGIBLE = 0.003
 """Discards less probable than this have almost no gradient, so they are not trained on."""
 _DEALS_FOR_WIN_CHANCES = 4096
-_RACE, _EXTRA_RACES = 16, 0.12
-"""Deals that begin with both players within 16 points are rare but decisive, so we add 12% more."""
+_RACES, _EXTRA_RACES = (8, 16), 0.12
+"""Close endgames are rare but decisive. So we add 12% more deals in which both players need at
+most 8 points, and as many again in which both need at most 16."""
 _MOST_TURNS = 9
 """The most decisions in a deal: two discards, and every card but the last."""
 _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] for own in range(5)])
@@ -201,9 +202,9 @@ class CribbageDeals(PeggingDeals):
         super().__init__(recipe, episode="deal", **level)
         target = min(recipe.rules.target, MOST_NEEDED)
         typical = target - np.array(typical_scores(target, 1 << 16))
-        races = 1 + np.indices((min(target, _RACE),) * 2).reshape(2, -1).T
-        extra_races = np.resize(races, (int(_EXTRA_RACES * len(typical)), 2))
-        self.typical_needs = np.vstack([typical, extra_races])
+        races = (1 + np.indices((min(target, most),) * 2).reshape(2, -1).T for most in _RACES)
+        extra = [np.resize(needs, (int(_EXTRA_RACES * len(typical)), 2)) for needs in races]
+        self.typical_needs = np.vstack([typical, *extra])
         self._sample: Array | None = None
 
     def sample_deals(self, policy: Scorer) -> Array:
@@ -223,8 +224,9 @@ class CribbageDeals(PeggingDeals):
         self._deal(needs.copy())
         discards, place = self._discard(policy), tuple(needs.T)
         self.scales, show_matters = wins.scales[place], wins.show_matters[place]
-        # `known` has the show averaged over the starters. The critic learns what pegging adds, so
-        # its targets have the real show taken out. By now `self.needs` has lost any heels.
+        # `value_discards` gives each discard's show, averaged over the starters. The critic learns
+        # only what pegging adds, so the real show is subtracted from its targets. Any heels have
+        # already been subtracted from `self.needs`.
         real_show = wins.before_pegging[tuple((self.needs - self.shows).clip(0).T)]
         baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):
