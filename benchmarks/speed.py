@@ -129,7 +129,7 @@ def waits() -> Iterator[Row]:
     yield "`crib advise` for a discard", took, f"{ratio:.1f}× a step of CartPole in a new process"
     for agent, count in (("heuristic", 1_000_000), ("ppo", 200_000)):
         match = [*crib, "tournament", agent, "greedy", f"--games={count}"]
-        took, ratio = against(match, [*match, "--workers=1"], 1)
+        took, ratio = against(match, [*match, "--workers=1"], 3)
         path = f"`crib tournament {agent} greedy`, {count:,} games"
         yield path, took, f"{1 / ratio:.2f}× as fast as `--workers 1`"
     yield "`crib train`", f"{seconds(*crib, 'train'):.0f} s", ""
