@@ -239,8 +239,11 @@ def test_wrappers_in_other_processes_are_caught_too():
         [lambda: gym.wrappers.NormalizeObservation(gym.make("crib_env:Cribbage-v0"))]
     )
     try:
+        model = trained(env)
+        with pytest.raises(CribError, match="replaced its observation space"):
+            to_agent(model)
         with pytest.raises(CribError, match="was not shown the observations"):
-            to_agent(trained(env))
+            to_agent(model, "Cribbage-v0")
     finally:
         env.close()
 
