@@ -14,13 +14,14 @@ demo: .venv/.train,web
 	$(BIN)/crib train --out $(RUN)
 	$(BIN)/crib tournament $(RUN) expert heuristic greedy random --games 10000
 
+# Many tests wait on a browser or a child process, so three workers keep two cores busy.
 # Compiled code checks no bounds, so the rule tests run again with checks and a cache of their own.
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest -n 3 --dist loadfile -m "not slow"
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-cache $(BIN)/pytest -n 2 --dist loadfile -m "rules and not slow"
 
 # Debian keeps ESLint's modules where only its own build of Node looks.

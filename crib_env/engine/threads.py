@@ -1,7 +1,7 @@
 """Making one call on several threads at once.
 
 A step of a batch takes a fraction of a millisecond, and `ThreadPoolExecutor`'s futures would use up
-a third of what a second thread gains. So the helpers here wait on a bare queue.
+a quarter of what a second thread gains. So the helpers here wait on a bare queue.
 """
 
 import os
