@@ -74,7 +74,8 @@ def compare_replies(unseen):
     return tried, wrong
 
 
-def test_every_rank_scores_rightly_on_every_pile():
-    tried, wrong = compare_replies(FULL_DECK_BITS & 0x137F137F137F1)
+@pytest.mark.parametrize("unseen", [FULL_DECK_BITS, FULL_DECK_BITS & 0x137F137F137F1])
+def test_every_rank_scores_rightly_on_every_pile(unseen):
+    tried, wrong = compare_replies(unseen)
     assert tried > 1_000_000
     assert wrong == 0
