@@ -8,8 +8,8 @@ from importlib import import_module
 def preload(module: str) -> None:
     """Import a large module, and keep the garbage collector off its objects from then on.
 
-    Numba and torch make a million objects that never become garbage. Scanning them while they load,
-    and again at exit, takes as long as loading them.
+    Numba and torch make a great many objects that never become garbage. The collector would scan
+    them repeatedly while they load, and again at exit, which slows every short command.
     """
     if module not in sys.modules:
         gc.disable()

@@ -17,9 +17,15 @@ FULL_DECK_BITS = (1 << 52) - 1
 CLUBS = FULL_DECK_BITS // 15
 """The set of all clubs. Shifted left by a suit's number, it is the set of that suit."""
 ABSENT = 52
-"""Stands for a card that a hand lacks. Its rank is 13, which the tables of points also hold."""
+"""A card number past the deck, which pads a short hand so that a loop over it needs no branch.
+
+Its rank is 13, for which the tables of points have an extra column.
+"""
 _THROWS = 8 * np.array([*combinations(range(6), 2), *((place, 5) for place in range(5))], np.int8)
-"""Where in `in_order` the cards thrown are: for 15 discards from six cards, then 5 from five."""
+"""For each discard, the bit offsets of its two cards in the result of `sorted_cards`.
+
+The 15 discards from six cards come first. The 5 from five cards follow, each paired with ABSENT.
+"""
 CARD_WIDTH = 17
 """An observation shows a card as a one-hot rank and a one-hot suit."""
 
@@ -81,12 +87,12 @@ def ranks_of(cards: int) -> int:
 @kernel
 def thrown_by(hand: int, action: int) -> int:
     """The cards that a discard takes: a pair out of six, or one card out of five."""
-    first, second = thrown_cards(in_order(hand), action)
+    first, second = thrown_cards(sorted_cards(hand), action)
     return (1 << first | 1 << second) & hand
 
 
 @kernel
-def in_order(hand: int) -> int:
+def sorted_cards(hand: int) -> int:
     """Return a hand's cards in sorted order, a byte each. After five cards comes ABSENT."""
     cards = 0
     for place in range(6):
@@ -97,7 +103,7 @@ def in_order(hand: int) -> int:
 
 @kernel
 def thrown_cards(cards: int, action: int) -> tuple[int, int]:
-    """Return the two cards that a discard takes from `in_order(hand)`. One may be ABSENT."""
+    """Return the two cards that a discard takes from `sorted_cards`. One may be ABSENT."""
     places = _THROWS[np.uint64(action + 15 * (cards >> 40 == ABSENT))]
     return cards >> places[0] & 63, cards >> places[1] & 63
 

@@ -55,6 +55,11 @@ def cards_that_fit(cards: int, count: int) -> int:
 def _pairs_and_runs(pile: Any) -> Any:
     """Return each rank's points for a pair or a run, packed as in `points_by_rank`.
 
+    A set of ranks is one bit in each rank's group of four. Multiplying such a set by a number of
+    points writes those points at each of its ranks. For each length of run, the latest cards of the
+    pile must be distinct and lie within one run, and the rank that they lack scores that length.
+    Longer runs come later, and overwrite shorter ones.
+
     It has no branches, so NumPy can also run it on an array of piles.
     """
     # Until the last line, each rank is four bits further left, because a pile stores rank + 1.
@@ -83,9 +88,10 @@ _MAY_END_A_RUN = (_gaps.min(axis=1) > 0) & (_gaps.sum(axis=1) < 7)
 
 @kernel
 def points_by_rank(pile: int, count: int) -> int:
-    """Return what each rank would score on a pile, in four bits each, as in a set of cards."""
+    """Return what each rank would score on a pile, with rank r's points in bits 4r to 4r + 3."""
     latest = np.uint64(pile & 0xFFF)
-    # The product makes one branch of two conditions, and that branch is seldom taken.
+    # The table is enough unless the latest three cards may end a run and there are earlier cards.
+    # Multiplying the two conditions, rather than using `and`, leaves one well-predicted branch.
     is_long = _MAY_END_A_RUN[latest] * (pile >> 12)
     points = _pairs_and_runs(pile) if is_long else _SHORT_PILE_POINTS[latest]
     return points + _FIFTEEN_OR_31[np.uint64(count)]
@@ -102,6 +108,8 @@ def reply_total(pile: int, count: int, unseen: int) -> int:
     """The sum of `peg_points` over the unseen cards that fit."""
     unseen, points = cards_that_fit(unseen, count), points_by_rank(pile, count)
     total = 0
+    # Add up one binary digit of the points at a time. Multiplying by 15 turns each rank's digit
+    # into the set of that rank's four cards.
     for bit in range(4):
         total += popcount(unseen & 15 * (points >> bit & CLUBS)) << bit
     return total

@@ -38,6 +38,8 @@ def _list_shapes() -> Array:
 
 SHAPE_RANKS = _list_shapes()
 """Each shape's ranks, ascending, padded with NO_RANK."""
+SHAPE_COPIES = (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
+"""The number of cards of each rank in a shape, by [shape, rank]."""
 
 
 @kernel
@@ -93,9 +95,8 @@ GROWN = _find_shapes(_with_each_rank(SHAPE_RANKS[: SHAPE_STARTS[4]], 13)).reshap
 _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(SHAPES, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
 )
-# Each shape's points, summed over the cards of the deck that it does not hold.
-_OTHER_CARDS = 4 - (SHAPE_RANKS[:, None] == np.arange(13)[:, None]).sum(axis=2)
-_DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], _OTHER_CARDS).astype(np.int16)
+# Each shape's fifteens, pairs and runs, summed over every starter that it does not hold itself.
+_DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], 4 - SHAPE_COPIES).astype(np.int16)
 # Crib points by the pair of ranks thrown and the three other ranks.
 _PAIRS, _TRIPLES = slice(*SHAPE_STARTS[2:4]), slice(*SHAPE_STARTS[3:5])
 _third, _fourth, _fifth = SHAPE_RANKS[_TRIPLES, :3].T

@@ -291,7 +291,8 @@ class Episodes:
         shown = self.masks, self.ended, self.observers, self.returns, self.rewards
         outputs = self._rows_taken, *shown, self._movers_rewards
         inputs = self.batch.games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
-        return direct(self.rules.loops.step_episodes, 0, *inputs, *outputs), outputs
+        leave = 0  # The number of rows left to other threads.
+        return direct(self.rules.loops.step_episodes, leave, *inputs, *outputs), outputs
 
     def _check_out(self, out: Array) -> Array:
         fits = isinstance(out, np.ndarray) and out.shape == self._shape and out.dtype == _FLOAT32

@@ -40,4 +40,5 @@ class OneEpisode(Episodes):
         inputs = self.batch.games, self.batch.rows, self._move, self._observation
         scalars = self._move, self._rows_taken, self.masks[0], self._movers_rewards, self.ended
         arrays = self._observation[0], self.masks[0].view(np.int8)
-        return partial(loop, 0, *inputs, *outputs), *arrays, *(array.data for array in scalars)
+        leave = 0  # No other thread shares this game.
+        return partial(loop, leave, *inputs, *outputs), *arrays, *(array.data for array in scalars)

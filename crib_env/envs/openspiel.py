@@ -195,9 +195,8 @@ class _Observer:
         self.tensor[:] = 0
         if len(state.dealt) == 8:
             seats = np.array([player], np.int64)
-            self.tensor[:] = self._rules.observations.of(state.position.games, _ROW, "raw", seats)[
-                0
-            ]
+            observation, _ = self._rules.observations.of(state.position.games, _ROW, "raw", seats)
+            self.tensor[:] = observation
 
     def string_from(self, state: _State, player: int) -> str:
         own = f"{_ROLES[player]} dealt [{state.dealt[4 * player : 4 * player + 4]}]"

@@ -38,7 +38,10 @@ class Observations:
     def of(
         self, games: Array, rows: Array, kind: str | None, seats: Array | None = None
     ) -> tuple[Array, Array]:
-        """Return observations (none for None) and masks for `seats`, by default those to move."""
+        """Return the observations and action masks of `seats`, by default the seats to move.
+
+        If `kind` is None, only the masks are worked out, and the array of observations is empty.
+        """
         if kind is None:
             observations = np.empty((0, 0), np.float32)
         else:

@@ -16,7 +16,7 @@ from crib_env.events import Event
 from crib_env.games import rules_of
 from crib_env.players.view_player import ViewPlayer
 from crib_env.programs.subprocesses import PARTING, LineProcess
-from crib_env.views import AnyView, Move
+from crib_env.views import AnyView, Move, seat_of
 
 PROTOCOL_VERSION = 1
 DEFAULT_TIMEOUT = 60.0
@@ -114,7 +114,7 @@ class Program(ViewPlayer):
         return number
 
     def _move(self, seat: "_Seat", view: AnyView, request: bytes) -> Move:
-        place = getattr(view, "seat", 0)
+        place = seat_of(view)
         process = self._processes.get(place)
         # A forked process must start programs of its own.
         if process is None or process.owner != os.getpid():

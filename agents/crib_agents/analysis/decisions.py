@@ -11,7 +11,7 @@ from crib_env.game_records import GameRecord
 from crib_env.games import Rules
 from crib_env.notation import FORFEIT, read_move, spell_move
 from crib_env.players.specs import resolve
-from crib_env.views import AnyView, Move, PatienceView, View
+from crib_env.views import AnyView, Move, PatienceView, View, seat_of
 
 ROLES = ("pone", "non-dealer", "dealer's partner", "dealer")
 
@@ -71,7 +71,7 @@ class Decision:
     @property
     def seat(self) -> int:
         """Who moved."""
-        return self.view.seat if isinstance(self.view, View) else 0
+        return seat_of(self.view)
 
     @property
     def phase(self) -> str:

@@ -146,8 +146,7 @@ def _play(
         for row, view, code in sorted(choices, key=itemgetter(0)):
             progress(done + row, deals)
             if has_choice(rules, view):
-                played = rules.moves.of_action(
-                    view, int(rules.moves.actions_of_codes(np.array(code)))
-                )
+                action = int(rules.moves.actions_of_codes(np.array(code)))
+                played = rules.moves.of_action(view, action)
                 yield Decision(view, played, judge.values(view), game=done + row + 1)
     progress(deals, deals)

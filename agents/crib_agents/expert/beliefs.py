@@ -4,12 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.expert.position import (
-    ANY_NEED,
-    PEGS_OUT,
-    SOLVED,
-    plain_chances,
-)
+from crib_agents.expert.position import ANY_NEED, PEGS_OUT, SOLVED, plain_chances
 from crib_agents.pegging.hands import SIZES, playable, with_rank
 from crib_agents.pegging.tree import PLAYS, actions_of, most_points
 from crib_env.arrays import Array

@@ -71,7 +71,10 @@ class CribMeans(NamedTuple):
 
     throws: Array
     known: Array
-    """By [role, six ranks dealt, discard]. An entry is 0 until a hand first needs it."""
+    """The means so far worked out, by [role, multiset of the six ranks dealt, discard].
+
+    An entry is 0 until a hand first needs it, because a short command meets few of the multisets.
+    """
 
     @classmethod
     def of(cls, throws: Array) -> "CribMeans":

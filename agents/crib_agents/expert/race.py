@@ -42,6 +42,8 @@ class Races:
         records = _play_all(nodes, strategy, self._ways, key)
         self._records, numbers = np.unique(records, return_inverse=True)
         self._numbers = numbers.reshape(records.shape).astype(np.uint32)
+        # Every multiset of six ranks, in the order in which `discards` numbers the hands dealt.
+        # Those with five or six of one rank are included, and have no deals.
         ranks = np.array(list(combinations_with_replacement(range(12, -1, -1), 6)))[::-1, ::-1]
         self._deals = comb(4, (ranks[:, :, None] == np.arange(13)).sum(axis=1)).prod(axis=1)
         self._kept = np.zeros((len(ranks), 15), np.int64)

@@ -8,7 +8,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.cards import popcount
 from crib_env.core.kernel import integer, kernel
-from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, shape_of
+from crib_env.core.scoring import GROWN, SHAPE_COPIES, SHAPE_RANKS, SHAPE_STARTS, shape_of
 
 PONE, DEALER = 0, 1
 SIZES = np.diff(SHAPE_STARTS)
@@ -25,8 +25,7 @@ for _k in range(1, 5):
 
 RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
 """[k, hand]: a bit for each rank held."""
-_COPIES = (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
-COPIES = _COPIES[SHAPE_STARTS[4] :]
+COPIES = SHAPE_COPIES[SHAPE_STARTS[4] :]
 """The number of cards of each rank in a hand, by [hand of four, rank]."""
 ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 """For each hand of four, the number of ways to permute its cards of equal rank."""
@@ -34,7 +33,7 @@ ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 
 def held(cards: int) -> Array:
     """[hand of so many cards, rank]: the copies in it."""
-    return _COPIES[SHAPE_STARTS[cards] : SHAPE_STARTS[cards + 1]]
+    return SHAPE_COPIES[SHAPE_STARTS[cards] : SHAPE_STARTS[cards + 1]]
 
 
 @kernel

@@ -23,7 +23,10 @@ PLAYS = 8
 """The number of cards laid in one deal."""
 IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 _LONGEST_LINE = 15
-"""More actions than come before any last card: seven cards, and the gos among them."""
+"""A bound on the actions before a deal's last card, which are seven cards and the gos among them.
+
+At four bits an action, a line of this length still fits in a 64-bit integer.
+"""
 ALL_RANKS = (1 << 13) - 1
 _MAX_NODES = 1 << 21
 # The parts of a strategy, in order.

@@ -10,7 +10,7 @@ from crib_env.engine import GameBatch
 from crib_env.games import rules_of
 from crib_env.players import Player, adapt, close_player
 from crib_env.players.specs import Spec, resolve
-from crib_env.views import AnyView, Move, View
+from crib_env.views import AnyView, Move, View, seat_of
 
 MAX_DRAWS = 1_000_000
 _ROWS = 512
@@ -59,7 +59,7 @@ def rollouts(
 
 
 def play_out(view: AnyView, key: int, n: int, player: Player, to_the_end: bool) -> Means:
-    rules, seat = rules_of(view), view.seat if isinstance(view, View) else 0
+    rules, seat = rules_of(view), seat_of(view)
     position, _ = rules.replayer.replay(view)
     rules.moves.check_turn(view)
     # Cards of one rank share their action, and are tried once.

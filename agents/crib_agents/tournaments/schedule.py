@@ -18,8 +18,9 @@ _ROUNDS = 16
 """The number of rounds to aim for, so that even a short tournament has chunks for several workers.
 """
 # The fewest and most blocks in a chunk. Large chunks help only agents that answer in batches.
-# SPRT looks at the result between rounds, so its chunks are no larger than the third figure.
-_BATCHED, _MOVE_BY_MOVE, _BETWEEN_SPRT_LOOKS = (256, 512), (1, 16), 256
+_BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 16)
+_BETWEEN_SPRT_LOOKS = 256
+"""The most blocks in a chunk under SPRT, which can stop a match only between rounds."""
 
 
 @dataclass(frozen=True)

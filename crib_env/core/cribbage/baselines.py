@@ -7,11 +7,11 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.cards import (
     JACK_RANK_INDEX,
-    in_order,
     lowest_bit,
     of_rank,
     pips,
     popcount,
+    sorted_cards,
     throw_count,
     thrown_cards,
 )
@@ -81,7 +81,7 @@ def reply_after(game: Struct, rank: int, unseen: int) -> int:
 @kernel
 def _discard(game: Struct, minds_crib: bool) -> int:
     hand = game.hands[game.to_move]
-    cards, best = in_order(hand), -(1 << 62)
+    cards, best = sorted_cards(hand), -(1 << 62)
     crib_weight = minds_crib * crib_sign(game, game.to_move) * (52 - popcount(hand))
     for action in range(throw_count(hand)):
         first, second = thrown_cards(cards, action)

@@ -5,7 +5,6 @@ from crib_env.core.cards import (
     ABSENT,
     CARD_WIDTH,
     NO_CARD,
-    in_order,
     lowest_bit,
     popcount,
     put_card,
@@ -15,6 +14,7 @@ from crib_env.core.cards import (
     read_cards,
     read_count,
     read_one_hot,
+    sorted_cards,
     throw_count,
     thrown_cards,
 )
@@ -146,7 +146,7 @@ def _put_features(game: Struct, out: Array) -> None:
     seat = game.to_move
     if game.phase == DISCARD:
         hand = game.hands[seat]
-        cards, sign = in_order(hand), crib_sign(game, seat)
+        cards, sign = sorted_cards(hand), crib_sign(game, seat)
         for action in range(throw_count(hand)):
             first, second = thrown_cards(cards, action)
             out[MEAN_HAND + action] = kept_total(hand, first, second) / (24 * (52 - popcount(hand)))
@@ -187,7 +187,8 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
         out[_COUNT] = game.count * (1 / 31)
         out[_HAND_POINTS] = score_hand(game.kept[seat], game.starter, flag(False)) / 29
         thrown = game.thrown[seat]
-        crib = mean_crib(lowest_bit(thrown), lowest_bit(thrown & thrown - 1 | 1 << ABSENT))
+        second = lowest_bit(thrown & thrown - 1 | 1 << ABSENT)  # ABSENT if one card was thrown.
+        crib = mean_crib(lowest_bit(thrown), second)
         out[_CRIB_POINTS] = centred(sign * crib / CRIB_SCALE, 12.0)
         for other in range(game.players):
             out[_DEALER + game.players + _from(game, seat, other)] = game.left[other] * 0.25
@@ -195,7 +196,7 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
         return
     if game.phase == DISCARD:
         hand = game.hands[seat]
-        cards = in_order(hand)
+        cards = sorted_cards(hand)
         for action in range(throw_count(hand)):
             first, second = thrown_cards(cards, action)
             mean_hand = kept_total(hand, first, second) / (52 - popcount(hand))

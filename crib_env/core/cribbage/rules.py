@@ -129,6 +129,8 @@ def returns(game: Struct, seat: int) -> float:
     if game.pays_win:
         return 0.0 if game.winner == NOBODY else 1.0 if game.winner == side else -1.0
     own = _gained(game, side)
+    # The margin over the other sides' mean. It is written out for two and for three sides, because
+    # dividing by a variable is slow, and every step comes here.
     if sides(game) == 2:
         return own - _gained(game, 1 - side)
     return own - (_gained(game, (side + 1) % 3) + _gained(game, (side + 2) % 3)) / 2

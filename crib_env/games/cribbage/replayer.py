@@ -31,8 +31,28 @@ class CribbageReplayer(Replayer):
         return games
 
     def _history(self, view: View) -> tuple[CribbageSetUp, list[int]]:
-        check_sizes(view, self.rules.sides, 2 if view.players == 2 else 1)
-        return _history(view)
+        thrown = 2 if view.players == 2 else 1
+        check_sizes(view, self.rules.sides, thrown)
+        laid = [card for _, card in view.plays]
+        seen = [*view.hand, *view.discarded, *laid, *filter(None, [view.starter])]
+        if len({card.index for card in seen}) < len(seen):
+            twice = next(card for card in seen if seen.count(card) > 1)
+            raise impossible(view, f"it has {twice} twice")
+        hands, spare = hands_that_agree(view, view.hand, laid, FULL_DECK_BITS ^ to_bits(seen))
+        starter = spare.pop() if view.starter is None else view.starter.index
+        codes: list[int] = []
+        for turn in range(view.players):
+            seat = (view.dealer + 1 + turn) % view.players
+            if seat == view.seat:
+                discards = [card.index for card in view.discarded]
+            else:
+                discards = sorted(spare.pop() for _ in range(thrown))
+            hands[seat] |= sum(1 << card for card in discards)
+            if len(codes) == turn and discards and _has_discarded(view, seat):
+                dealt = [card.index for card in from_bits(hands[seat])]
+                codes.append(list(combinations(dealt, thrown)).index(tuple(discards)))
+        codes += [LAY_CARD + card.index for card in laid]
+        return CribbageSetUp(view.dealer, None, (Deal(tuple(hands), starter, NO_CARD),)), codes
 
     def _settle(self, game: Struct, view: View, log: EventLog) -> None:
         """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
@@ -80,31 +100,6 @@ def check_sizes(view: View, sides: int, thrown: int) -> None:
         raise impossible(view, "its gos must be one a seat, each 0 or a count from 22 to 30")
     if not view.count == sum(card.value for card in view.pile) <= 31:
         raise impossible(view, "its count must be the sum of its pile, and at most 31")
-
-
-def _history(view: View) -> tuple[CribbageSetUp, list[int]]:
-    """A deal and the codes of its moves, which lead to the view if any do."""
-    thrown = 2 if view.players == 2 else 1
-    laid = [card for _, card in view.plays]
-    seen = [*view.hand, *view.discarded, *laid, *filter(None, [view.starter])]
-    if len({card.index for card in seen}) < len(seen):
-        twice = next(card for card in seen if seen.count(card) > 1)
-        raise impossible(view, f"it has {twice} twice")
-    hands, spare = hands_that_agree(view, view.hand, laid, FULL_DECK_BITS ^ to_bits(seen))
-    starter = spare.pop() if view.starter is None else view.starter.index
-    codes: list[int] = []
-    for turn in range(view.players):
-        seat = (view.dealer + 1 + turn) % view.players
-        if seat == view.seat:
-            discards = [card.index for card in view.discarded]
-        else:
-            discards = sorted(spare.pop() for _ in range(thrown))
-        hands[seat] |= sum(1 << card for card in discards)
-        if len(codes) == turn and discards and _has_discarded(view, seat):
-            dealt = [card.index for card in from_bits(hands[seat])]
-            codes.append(list(combinations(dealt, thrown)).index(tuple(discards)))
-    codes += [LAY_CARD + card.index for card in laid]
-    return CribbageSetUp(view.dealer, None, (Deal(tuple(hands), starter, NO_CARD),)), codes
 
 
 def _has_discarded(view: View, seat: int) -> bool:

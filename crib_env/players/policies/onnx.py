@@ -100,9 +100,8 @@ def from_onnx(
         rows, width = inputs[0] if inputs and len(inputs[0]) == 2 else (None, None)
         rules = game_of_network(width or 0, env, env_args)
         if observation is None:
-            observation = next(
-                (k for k, n in rules.observations.sizes.items() if n == width), "raw"
-            )
+            fitting = (kind for kind, size in rules.observations.sizes.items() if size == width)
+            observation = next(fitting, "raw")
         size = rules.observations.sizes[check_choice("observation", observation, OBSERVATIONS)]
         wanted = [size, rules.n_actions]
         if not (

@@ -112,6 +112,5 @@ class _Seated:
         if self._player.forgets_each_deal and getattr(view, "phase", None) == "discard":
             self._states = self._player.fresh_states(1)
         chances, free = self._player.step(rules, games, rows, self._states)
-        return rules.moves.of_action(
-            view, int(self._player.agent.draw(chances, free, games, rows)[0])
-        )
+        action = int(self._player.agent.draw(chances, free, games, rows)[0])
+        return rules.moves.of_action(view, action)

@@ -45,9 +45,8 @@ class Reader:
 
     def __call__(self, observations: Any) -> tuple[Array, Array, Array]:
         """Return the observations that the heads read, the legal actions, and the context."""
-        if (
-            expanded := self.rules.observations.expand(observations.detach().cpu().numpy())
-        ) is None:
+        expanded = self.rules.observations.expand(observations.detach().cpu().numpy())
+        if expanded is None:
             raise CribError(_CHANGED.format(self.policy_name))
         seen, compact = expanded
         return seen, compact[:, : self.rules.n_actions] > 0, compact[:, self.rules.n_actions :]

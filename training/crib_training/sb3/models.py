@@ -154,9 +154,8 @@ def _check_inputs(
     """Check the last observation that a model remembers, for wrappers that are out of reach."""
 
     def is_the_games(name: str) -> bool:
-        return (
-            memory.get(name) is None or trained.rules.observations.expand(memory[name]) is not None
-        )
+        remembered = memory.get(name)
+        return remembered is None or trained.rules.observations.expand(remembered) is not None
 
     space = trained.policy.observation_space
     is_ours = (space.low == 0).all() and (space.high == 1).all()
