@@ -1,5 +1,8 @@
 import os
+import shutil
+from importlib.util import find_spec
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Test processes share few cores, where the idle threads of torch and BLAS spin and slow them all.
@@ -15,9 +18,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+CHROMIUM = shutil.which("google-chrome") or shutil.which("chromium")
 
-def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "rules: drives the compiled rules, and is run again with bounds checked"
-    )
-    config.addinivalue_line("markers", "slow: left to `make test-slow`")
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("needs POSIX")
+    if item.get_closest_marker("browser") and not (CHROMIUM and find_spec("playwright")):
+        pytest.skip("needs Chromium and Playwright")
+    for marker in item.iter_markers("needs"):
+        for package in marker.args:
+            pytest.importorskip(package)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """The system's Chromium, for tests that are marked `browser`."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=CHROMIUM)

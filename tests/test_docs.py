@@ -1,5 +1,6 @@
 """The manual's examples run, its site builds, and its reference leaves nothing out."""
 
+import os
 import re
 import runpy
 import shlex
@@ -8,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import griffe
 import pytest
 
 from cli_kit import crib
@@ -82,7 +82,7 @@ def test_the_python_examples_run_in_order(page, tmp_path, monkeypatch):
 @pages_with(runnable)
 def test_the_shell_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for line in GIVEN.get(page.name, []):
         assert crib(*line.split()[1:]).status == 0
     for folder in ("examples", "training/scripts"):
@@ -115,6 +115,7 @@ def test_no_command_hides_in_a_block_that_is_not_run():
                 )
 
 
+@pytest.mark.needs("mkdocs")
 def test_the_site_builds_with_no_broken_link_or_anchor(tmp_path):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
     build = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -155,6 +156,7 @@ def undocumented(thing):
 
 
 def test_every_public_name_method_and_argument_is_documented():
+    griffe = pytest.importorskip("griffe")
     loader = griffe.GriffeLoader(search_paths=[ROOT, ROOT / "agents", ROOT / "training"])
     for package in ("crib_env", "crib_agents", "crib_training"):
         loader.load(package)

@@ -140,7 +140,7 @@ def test_an_agent_is_asked_once_where_it_can_matter_and_never_where_it_cannot_co
         assert not own or own[0] == max(*own, *view.hand)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs interval timers")
+@pytest.mark.posix
 def test_ctrl_c_at_any_moment_is_an_interrupt_and_no_fault_of_the_agent():
     agent = network("A569K")
     exploitability(agent)

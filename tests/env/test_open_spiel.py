@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyspiel
 import pytest
 
 from crib_env import Game
 
+pyspiel = pytest.importorskip("pyspiel")
 pytestmark = pytest.mark.rules
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import resource
 import shutil
 from pathlib import Path
 
@@ -73,7 +72,10 @@ def test_a_solitaire_resumes(tmp_path):
     assert tournament(**settings, out=tmp_path, resume=True) == tournament(**settings)
 
 
+@pytest.mark.posix
 def test_a_full_disk_is_one_line_and_loses_nothing(whole, tmp_path):
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def fill_the_disk(done, total):

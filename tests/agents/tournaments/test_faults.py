@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import resource
 import shlex
 import sys
 import threading
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
 
 import crib_agents
@@ -64,7 +64,7 @@ def test_a_fault_names_the_agent_the_seed_and_the_position(agent, reason):
         crib_agents.from_policy(spin),
         answering("time.sleep(600)"),
         answering("os.close(1)", "time.sleep(600)"),
-        answering("os.fork()", "time.sleep(600)"),
+        pytest.param(answering("os.fork()", "time.sleep(600)"), marks=pytest.mark.posix),
     ],
 )
 def test_a_hang_is_a_fault_and_leaves_nothing_running(agent):
@@ -156,9 +156,7 @@ def test_a_program_sees_the_view_and_a_number_for_each_game_and_ends_with_the_to
     )
     numbers = {key: sample[key] for key in ("game", "seed")}
     assert json.dumps(sample) in [json.dumps(request | numbers) for request in requests]
-    for pid in heard(log):
-        with pytest.raises(ProcessLookupError):
-            os.kill(pid, 0)
+    assert not any(map(psutil.pid_exists, heard(log)))
 
 
 def test_the_example_beats_random():
@@ -200,7 +198,10 @@ def test_a_program_gets_a_secret_seed_which_a_resume_keeps(tmp_path):
     assert tournament(["greedy", "random"], games=2).seed == 0
 
 
+@pytest.mark.posix
 def test_our_own_shortage_of_files_blames_nobody():
+    import resource
+
     programs = {name: answering(FIRST_MOVE) for name in "abc"}
     tournament(programs, games=2)  # Loads all that needs a file.
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -203,6 +203,10 @@ PYTHON = f"cmd:{shlex.quote(sys.executable)} -S"
 SHORT = {"env": "CribbageSolitaire-v0", "games": 2, "out": "out"}
 
 
+def with_shell(*values):
+    return pytest.param(*values, marks=pytest.mark.posix)
+
+
 @pytest.fixture
 def bot(tmp_path, monkeypatch):
     """A user's folder with an agent, a package that it imports, and its weights."""
@@ -230,9 +234,9 @@ def bot(tmp_path, monkeypatch):
         ("my_bot:Bot?weights=weights.bin", "weights.bin"),
         (f"{PYTHON} my_bot.py", "my_bot.py"),
         (f"{PYTHON} my_bot.py --weights=weights.bin", "weights.bin"),
-        ("cmd:./bot.sh", "./bot.sh"),
-        ("cmd:sh -c " + shlex.quote(f"{PYTHON.removeprefix('cmd:')} my_bot.py"), "my_bot.py"),
-        ("cmd:./java -cp cards.jar:build club.Bot", "cards.jar"),
+        with_shell("cmd:./bot.sh", "./bot.sh"),
+        with_shell("cmd:sh -c " + shlex.quote(f"{PYTHON[4:]} my_bot.py"), "my_bot.py"),
+        with_shell("cmd:./java -cp cards.jar:build club.Bot", "cards.jar"),
     ],
 )
 def test_an_agent_whose_files_have_changed_is_refused_until_they_are_restored(spec, file, bot):
@@ -256,7 +260,9 @@ def test_a_programs_own_log_does_not_stop_a_resume(bot):
     assert tournament(agents, **SHORT, resume=True).complete
 
 
-@pytest.mark.parametrize("spec", [f"{PYTHON} my_bot.py", f"{PYTHON} -m my_bot", "cmd:./bot.sh"])
+@pytest.mark.parametrize(
+    "spec", [f"{PYTHON} my_bot.py", f"{PYTHON} -m my_bot", with_shell("cmd:./bot.sh")]
+)
 def test_an_agent_that_plays_otherwise_is_refused_whichever_file_changed(spec, bot):
     begin(1, agents={"mine": spec}, **SHORT)
     Path("my_tools/first.py").write_text("PLACE = -1")

@@ -94,6 +94,7 @@ def test_a_mistake_exits_2_with_one_line(run, line, message):
     assert message in err
 
 
+@pytest.mark.posix
 def test_a_resume_after_ctrl_c_and_after_kill_gives_the_uninterrupted_result(run, tmp_path):
     line = "heuristic greedy --games 100000 --env-arg target=61 --json"
     counts = tmp_path / "out" / "counts.json"

@@ -84,7 +84,7 @@ def play_in_child(envs, results):
     results.put((Threads(2).call(2, lambda leave: everyone.wait()), last_observations(envs)))
 
 
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.posix
 @pytest.mark.filterwarnings("ignore:.*use of fork")
 def test_a_forked_process_goes_on_with_threads_of_its_own():
     envs, fork = started(num_threads=2), multiprocessing.get_context("fork")

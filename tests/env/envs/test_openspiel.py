@@ -1,8 +1,11 @@
 import pickle
 
 import numpy as np
-import pyspiel
 import pytest
+
+pytest.importorskip("pyspiel")
+
+import pyspiel
 from open_spiel.python import policy, rl_agent_policy, rl_environment
 from open_spiel.python.algorithms import cfr, exploitability
 

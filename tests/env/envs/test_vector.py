@@ -1,7 +1,5 @@
 import copy
-import os
 import pickle
-import resource
 import threading
 
 import gymnasium as gym
@@ -261,11 +259,13 @@ def test_close_ends_the_batchs_threads_and_its_opponents_process(tmp_path):
     env.reset(seed=0, options={"dealer": 0})
     env.close()
     (pid,) = heard(log)
-    with pytest.raises(ProcessLookupError):
-        os.kill(pid, 0)
+    assert not psutil.pid_exists(pid)
 
 
+@pytest.mark.posix
 def test_what_would_not_fit_in_memory_is_refused_with_its_size():
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**31, limits[1]))
     try:

@@ -1,7 +1,6 @@
 """What an outside program is told, and what it is blamed for."""
 
 import json
-import os
 import select
 import signal
 import subprocess
@@ -10,6 +9,7 @@ from collections import defaultdict
 
 import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
 
 from crib_agents import load, tournament
@@ -41,20 +41,13 @@ def test_no_process_plays_one_deal_twice_or_in_two_seats(players, tmp_path):
 
 
 def test_a_long_list_of_opponents_does_not_keep_a_process_for_each(tmp_path, monkeypatch):
-    def is_running(pid):
-        try:
-            os.kill(pid, 0)
-        except ProcessLookupError:
-            return False
-        return True
-
     monkeypatch.setattr(program, "_PAIRINGS_KEPT", 1)
     spec, running = answering(noting(log := tmp_path / "log"), FIRST_MOVE), []
     log.touch()
     settings = {"games": 4, "env_args": {"target": 15}, "gauntlet": True}
     tournament(
         [spec, *["random"] * 3],
-        progress=lambda *_: running.append(sum(map(is_running, heard(log)))),
+        progress=lambda *_: running.append(sum(map(psutil.pid_exists, heard(log)))),
         **settings,
     )
     assert running == [0, 2, 4, 4, 4, 4, 4]
@@ -137,6 +130,7 @@ def test_only_the_first_move_has_the_time_for_start_up():
 
 
 @pytest.mark.parametrize("leaves_the_group", ["", "os.setsid(); "])
+@pytest.mark.posix
 def test_an_exit_is_reported_as_one_though_a_child_holds_the_output(leaves_the_group):
     spec = answering(
         f"if not os.fork(): {leaves_the_group}sys.stdin.read(); sys.exit()", "sys.exit(3)"
@@ -145,6 +139,7 @@ def test_an_exit_is_reported_as_one_though_a_child_holds_the_output(leaves_the_g
         tournament([spec, "greedy"], games=2, move_timeout=3600)
 
 
+@pytest.mark.posix
 def test_a_launcher_may_exit_and_leave_its_child_to_play():
     spec = answering("time.sleep(0.01)", FIRST_MOVE, start="if os.fork(): sys.exit()")
     assert tournament([spec], "CribbageSolitaire-v0", 1).complete
@@ -171,13 +166,15 @@ def host(*lines):
         "time_limits.within(1, lambda: subprocess.check_output(command, input=b''))",
     ],
 )
+@pytest.mark.posix
 def test_the_time_for_which_the_host_is_suspended_is_not_counted(move):
     suspend = "read _; kill -STOP $PPID; sleep 1.2; kill -CONT $PPID; sleep 0.1; echo ok"
     with host(f"command = ['sh', '-c', {suspend!r}]", f"print({move})") as process:
         assert process.communicate(timeout=60)[0] == b"b'ok\\n'\n"
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
+@pytest.mark.posix
 def test_a_thinking_program_and_its_children_end_with_the_host(how):
     thinks = "['sh', '-c', 'read _; sleep 100 & echo >&2; sleep 100']"
     # A fork of the host, which lives on until its input ends, must not stand in for it.
@@ -186,7 +183,7 @@ def test_a_thinking_program_and_its_children_end_with_the_host(how):
         f"program = subprocesses.LineProcess({thinks})", fork, "program.ask(b'', 100)"
     ) as process:
         process.stderr.readline()
-        process.send_signal(how)
+        process.send_signal(getattr(signal, how))
         assert select.select([process.stderr], [], [], 30)[0]
         assert process.stderr.read() == b""
 

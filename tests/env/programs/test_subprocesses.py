@@ -23,6 +23,7 @@ def shell():
         process.close(patience=0)
 
 
+@pytest.mark.posix
 def test_answers_come_a_line_at_a_time_however_they_are_written(shell):
     process = shell(r"read _; printf a; sleep 0.15; printf 'b\r\nc\nd'")
     assert [process.ask(b"?", 60) for _ in range(3)] == [b"ab\r\n", b"c\n", b"d"]
@@ -30,6 +31,7 @@ def test_answers_come_a_line_at_a_time_however_they_are_written(shell):
         process.ask(b"?", 60)
 
 
+@pytest.mark.posix
 def test_more_than_a_pipe_holds_arrives_whole(shell, tmp_path):
     process = shell(f"head -c 300002 | wc -c; wc -c > {tmp_path}/rest")
     process.tell(bytes(300_000))
@@ -40,11 +42,13 @@ def test_more_than_a_pipe_holds_arrives_whole(shell, tmp_path):
     process.tell(b"too late")
 
 
+@pytest.mark.posix
 def test_a_process_that_does_not_read_cannot_block_us(shell):
     assert shell("sleep 100").ask(bytes(300_000), 0.1) is None
 
 
 @pytest.mark.parametrize("script", ["exec <&-; sleep 0.1; exit 3", "sleep 100 & exit 3"])
+@pytest.mark.posix
 def test_an_exit_is_told_by_its_status(script, shell):
     with pytest.raises(CribError, match="status 3"):
         shell(script).ask(bytes(300_000), 3600)

@@ -1,7 +1,6 @@
 """A folder has one holder at a time, and never a dead one."""
 
 import errno
-import fcntl
 import subprocess
 import sys
 
@@ -25,11 +24,12 @@ def locked(path):
     return ResumableFolder(path, "run").locked()
 
 
+@pytest.mark.posix
 def test_a_file_system_without_locks_is_used_all_the_same(tmp_path, monkeypatch):
     def flock(*arguments):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(fcntl, "flock", flock)
+    monkeypatch.setattr("fcntl.flock", flock)
     folder = ResumableFolder(tmp_path / "run", "run")
     folder.claim({"seed": 1})
     assert folder.read(dict) == {"format_version": 1, "seed": 1}
@@ -44,6 +44,7 @@ def test_a_held_folder_is_refused_until_it_is_let_go(tmp_path):
         assert folder.is_dir()
 
 
+@pytest.mark.posix
 def test_a_killed_holder_frees_the_folder_though_its_forked_child_lives(tmp_path):
     command = [sys.executable, "-c", HOLD_AND_FORK, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:

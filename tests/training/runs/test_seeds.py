@@ -99,6 +99,7 @@ def test_local_workers_give_the_same_result(whole, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.needs("distributed")
 def test_a_dask_cluster_gives_the_same_result(whole, tmp_path):
     from distributed import LocalCluster
 

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import signal
 from pathlib import Path
@@ -86,7 +85,7 @@ def test_one_seed_gives_one_result_even_after_a_crash(tmp_path):
 def test_ctrl_c_saves_what_was_learned(tmp_path):
     def interrupt(done, total):
         if done == 1536:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
     assert not train(out=tmp_path, on_progress=interrupt, **TINY | {"evaluations": 1}).finished
     steps = []
