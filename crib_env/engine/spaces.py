@@ -32,6 +32,9 @@ class Origin:
     delegate: str | bytes | None = None
     """The spec or the agent file of whoever played the other phase, if it has one."""
     observation_version: int = OBSERVATION_VERSION
+    self_play: bool = False
+    """Whether it had `opponent="self"`, so that its steps come from every seat in turn."""
+    has_start_scores: bool = False
 
     @classmethod
     def of(cls, episodes: Episodes) -> Self:
@@ -41,7 +44,14 @@ class Origin:
             delegate = other.name if isinstance(other, Baseline) else other.to_bytes()
         arguments = {k: v for k, v in rules.arguments.items() if k != "start_scores"}
         shown = episodes.observation, episodes.skips_forced, episodes.phase
-        return cls(rules.id, arguments, *shown, delegate)
+        return cls(
+            rules.id,
+            arguments,
+            *shown,
+            delegate,
+            self_play=episodes.every_seat,
+            has_start_scores=rules.arguments.get("start_scores") is not None,
+        )
 
     @classmethod
     def from_space(cls, space: object) -> Self | None:
