@@ -1,59 +1,142 @@
-"""Reads scores and sequences of play as cribbage players write them on forums."""
+"""Reads cards, scores and sequences of play as cribbage players write them on forums."""
 
 import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from crib_env import score_play
-from crib_env.cards import Card, parse_cards
+from crib_env.cards import MAX_TEXT, Card, parse_cards, spell
 from crib_env.checks import CribError, brief
 
-_DEALS = r"(\*|\(?d(?:ealer)?\)?)?"
-_SCORE = rf"{_DEALS}\s*(\d{{1,9}})\s*{_DEALS}"
-_SCORES = re.compile(rf"[(\[]?\s*{_SCORE}\s*(?:[-–—,:/ ]|to|vs?\.?)\s*{_SCORE}\s*[)\]]?", re.I)
-_ITEM = re.compile(r"(?P<joined>[-–(=]?)\s?(?P<text>[^-–()=\s,;:/>.\[\]]+)")
-_FILLERS = "go", "for", "and", "last"
+_MARK = r"(?:\*|\(?d(?:ealer)?\)?)"
+_SCORE = rf"({_MARK})? ?(\d{{1,9}}) ?({_MARK})?"
+_SCORES = re.compile(rf"[(\[]? ?{_SCORE} ?(?:[-,:/ ]|to|vs?\.?) ?{_SCORE} ?[)\]]?", re.I)
+_LOOSE_MARK = re.compile(rf"\d {_MARK} \d|\d \(?d[^\d]*$", re.I)
+"""A dealer's mark that touches neither score: between the two, or a word after both."""
+_GAP = re.compile(r"((?:[-\s()=+,;:/|>→.'\"、]|\b(?:go 1|go|for|and|last)\b)+)", re.I)
+_COUNT = re.compile(r"1[1-9]|[23]\d")
+"""A number that is never read as cards."""
+_MOST_PLAYED = 8
+
+
+def read_cards(texts: Sequence[str]) -> tuple[Card, ...]:
+    """Return the cards or ranks of a hand, from text such as `4-7-8-J-J-K?`."""
+    return parse_cards(_tidy(texts), suitless=True)
 
 
 def read_scores(text: str, dealer: bool | None) -> tuple[tuple[int, int], bool]:
     """Return one's own score and the other's, and whether one deals. A star marks the dealer."""
-    if not (match := _SCORES.fullmatch(text.strip())):
+    if not (match := _SCORES.fullmatch(tidy := _tidy([text]))):
         raise CribError(
-            "--scores takes yours and then theirs, as in 90-85, with * after the dealer's if you "
-            f"like, not {brief(text)}"
+            "give your score and then theirs, as in 90-85, with * after the dealer's if you like, "
+            f"not {brief(text)}"
         )
+    scores = int(match[2]), int(match[5])
     own, theirs = bool(match[1] or match[3]), bool(match[4] or match[6])
+    if own != theirs and _LOOSE_MARK.search(tidy):
+        if dealer is None:
+            either = "{0}*-{1} if you deal, or {0}-{1}* if they do".format(*scores)
+            raise CribError(f"{brief(text)} does not show who deals; write {either}")
+        return scores, dealer
     if (own and theirs) or (own and dealer is False) or (theirs and dealer):
         raise CribError(f"{brief(text)} and your role name two dealers; * marks the dealer's score")
-    return (int(match[2]), int(match[5])), own or bool(dealer)
+    return scores, own or bool(dealer)
 
 
-def read_plays(texts: list[str]) -> list[Card]:
-    """Return the cards laid, from text such as `8 (7-15-2) 9-24-3 go` or `K 5(15 for 2)`.
+def read_plays(texts: Sequence[str]) -> list[Card]:
+    """Return the cards laid, from text such as `8 (7-15-2) 9-24-3 go` or `K 5(15 for 2) ?`.
 
-    Brackets round the other player's cards are ignored, since the rules tell whose a card is. A
-    number is a count or its points only if it is the true one, so no card is silently dropped.
+    A number may be a card, or else the true count or the true points of the card before it. Every
+    reading is tried, and text that has two is refused. Brackets round the other player's cards are
+    ignored, since the rules tell whose a card is.
     """
-    text = " ".join(texts)
-    # Without a count above 10 or one in brackets after a card, "4-4" is two cards.
-    has_counts = re.search(r"(?<!\d)(1[1-9]|[23]\d)(?!\d)|\w\(\d", text) is not None
-    cards: list[Card] = []
+    text = _tidy(texts)
+    words = list(_words(text))
+    # The joints that can bring in a count or points. A plain list, such as 4-4-8, has neither.
+    noting = {joint for joint, word in words if _COUNT.fullmatch(word)} | {"for"}
+    has_notes = len(noting) > 1 or re.search(r"\(|\b[01]\b", text)
+    if has_notes or len({joint for joint, _ in words[1:]}) > 1:
+        noting |= {"(", "-"}
+    readings = {_Reading()}
+    for joint, word in words:
+        readings = {after for before in readings for after in before.then(joint, word, noting)}
+        if not readings and word.isdecimal():
+            raise CribError(
+                f"the count or the score is not {word} there in {brief(text)}; check the cards"
+            )
+        if not readings:
+            parse_cards(word, suitless=True)  # Refuses an unknown card by name.
+            raise CribError(f"{brief(word)} does not fit in {brief(text)}; give the cards alone")
+        if not (readings := {each for each in readings if len(each.cards) <= _MOST_PLAYED}):
+            raise CribError(f"{brief(text)} has more than the eight cards of a deal")
+    found = sorted({reading.cards for reading in readings}, key=lambda cards: (len(cards), cards))
+    if len(found) > 1:
+        raise CribError(
+            f"the cards played in {brief(text)} may be {' or '.join(map(spell, found))}, since a "
+            "number can be a card, a count or points; give the cards alone, with spaces between"
+        )
+    return list(found[0])
+
+
+class _Reading(NamedTuple):
+    """One way to read the words so far."""
+
+    cards: tuple[Card, ...] = ()
+    joint: str = " "
+    """The joint that came before the latest card."""
+    latest: str = "points"
+    """What the latest word was: a card, its count or its points, which come in that order."""
+
+    def then(self, joint: str, word: str, noting: set[str]) -> Iterator["_Reading"]:
+        """Yield each way to read one more word."""
+        if self.latest != "points" and joint in noting:
+            pile = _latest_pile(self.cards)
+            count, points = _count(pile), score_play(pile).total
+            if self.latest == "card" and word == str(count):
+                yield self._replace(latest="count")
+            if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # With a go.
+                yield self._replace(latest="points")
+        # What hangs on a count, like the 3 of "9-24-3", is a card only if dashes join the cards.
+        hangs_on_count = self.latest == "count" and joint == "-" != self.joint
+        if not (joint == "for" or hangs_on_count or _COUNT.fullmatch(word)):
+            with suppress(CribError):
+                yield _Reading(self.cards + parse_cards(word, suitless=True), joint, "card")
+
+
+def _words(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each word after its joint with the one before: "for", "(", "-", "," or a space."""
+    parts, in_brackets = ["", *_GAP.split(text)], False
+    for gap, word in zip(parts[::2], parts[1::2], strict=True):
+        gap = gap.lower().replace("->", ",")
+        if "for" in gap or "+" in gap:
+            joint = "for"
+        elif "(" in gap:
+            joint = "("
+        elif set(gap) & set("-=:/") or (in_brackets and ")" not in gap):
+            joint = "-"
+        else:
+            joint = "," if set(gap) & set(",;") else " "
+        if "(" in gap or ")" in gap:
+            in_brackets = gap.rfind("(") > gap.rfind(")")
+        if word:
+            yield joint, word
+
+
+def _tidy(texts: Sequence[str]) -> str:
+    """Join texts with one kind of space, dash and bracket, and drop a closing question mark."""
+    if len(text := " ".join(texts)) > MAX_TEXT:
+        raise CribError(f"a list of cards may have at most {MAX_TEXT:,} characters")
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("‐–—−[]", "----()"))
+    return " ".join(text.split()).removesuffix("(?)").rstrip("?. ")
+
+
+def _latest_pile(cards: Sequence[Card]) -> list[Card]:
     pile: list[Card] = []
-    expected: list[int] = []  # The count, and then the points, that may follow the latest card.
-    for item in _ITEM.finditer(text):
-        word, is_joined = item["text"], item.start() > 0 and text[item.start() - 1] not in " ,"
-        if word.lower() in _FILLERS:
-            continue
-        follows = (item["joined"] and is_joined) or text[: item.start("text")].endswith("for ")
-        if has_counts and word.isdecimal() and len(word) < 3 and (follows or int(word) > 10):
-            if expected[:1] == [int(word)] or expected == [int(word) - 1]:  # A go adds a point.
-                expected.pop(0)
-                continue
-            if int(word) > 10:
-                raise CribError(f"the count in --played is not {word} there; check the cards")
-        for card in parse_cards(word, suitless=True):
-            pile = [*pile, card] if _count(pile) + card.value <= 31 else [card]
-            cards.append(card)
-        expected = [_count(pile), score_play(pile).total]
-    return cards
+    for card in cards:
+        pile = [*pile, card] if _count(pile) + card.value <= 31 else [card]
+    return pile
 
 
 def _count(pile: list[Card]) -> int:
