@@ -5,7 +5,7 @@ from crib_env.checks import CribError
 _WORTH_CHECKING = 1 << 26
 
 
-def check_memory(what: str, size: int, fix: str) -> None:
+def check_memory(what: str, size: int, fix: str, error: type[CribError] = CribError) -> None:
     """Refuse `what` if this process cannot get the `size` bytes that it needs."""
     if size < _WORTH_CHECKING:
         return
@@ -15,7 +15,7 @@ def check_memory(what: str, size: int, fix: str) -> None:
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         free = min(free, limit - process.memory_info().vms)
     if size > free:
-        raise CribError(
+        raise error(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free; "
             f"{fix}"
         )

@@ -1,6 +1,6 @@
 """A batch of games, on which environments, tournaments and `Game` all sit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from crib_env.engine.seating import Seating
 from crib_env.engine.seeds import stream_key
 from crib_env.games import Rules
 from crib_env.games.set_up import SetUp
+
+_FEW_GAMES = 8
 
 
 class GameBatch:
@@ -53,7 +55,6 @@ class GameBatch:
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Move the rows on to the next games of their streams. The move START begins those."""
-        self.seating.release(rows)
         take_next_keys(self.games, rows, self.lineups)
         self.rules.prepare(self.games, rows)
         if self.set_ups or set_up is not None:
@@ -67,10 +68,20 @@ class GameBatch:
     def start(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Begin the rows' next games, and play them until they end or the caller is to move."""
         self.shuffle(rows, set_up)
-        # A Python agent is asked one view at a time anyway, so its games need not be interleaved.
+        # A Python agent is asked one view at a time anyway. Playing its games in turn saves copies.
         for some in rows[:, None] if self.seating.has_python_agents else [rows]:
             self.step(some, np.full(len(some), START))
             self.seating.release(some[self.games["over"][some] != 0])
+
+    def groups(self, rows: Array) -> Iterator[Array]:
+        """Split rows into the groups to play at once. Finish with each before taking the next.
+
+        A Python agent needs a copy for each game in play, so it is given few at a time.
+        """
+        size = _FEW_GAMES if self.seating.has_python_agents else len(self.rows)
+        for first in range(0, len(rows), size):
+            yield rows[first : first + size]
+            self.seating.release(rows[first : first + size])
 
     def step(
         self, rows: Array, moves: Array, loop: Callable[[Array, Array, Array], int] | None = None

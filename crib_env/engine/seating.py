@@ -13,6 +13,7 @@ from crib_env.core.batch import players_to_move
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
+from crib_env.players.copies import CannotSeat
 from crib_env.players.program import close_player
 from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player
 from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
@@ -60,7 +61,7 @@ class Seating:
         return any(isinstance(player, PythonPlayer) for player, _ in self._agents.values())
 
     def release(self, rows: Array) -> None:
-        """Tell the agents that are asked one view at a time that these rows' games are over."""
+        """Let other rows have the copies of Python agents that played these rows' games."""
         for _, chooser in self._agents.values():
             for row in rows.tolist() if isinstance(chooser, ViewChooser) else ():
                 chooser.release(row)  # type: ignore[attr-defined]
@@ -99,6 +100,8 @@ class Seating:
                 return choose(games, rows)
         moves = np.empty(len(rows), np.int64)
         for k in range(len(rows)):
+            if isinstance(choose, ViewChooser):
+                choose.waiting = len(rows) - k
             try:
                 moves[k] = choose(games, rows[k : k + 1])[0]
             except _FAULTS as error:
@@ -107,6 +110,8 @@ class Seating:
 
     def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
         """Raise a player's error, or report it and give the move that forfeits."""
+        if isinstance(error, CannotSeat):
+            raise error
         if isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES:
             raise CribError(
                 f"this machine ran short ({error or 'of memory'}), which is no player's fault; "

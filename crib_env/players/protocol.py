@@ -1,7 +1,7 @@
 """What an agent is, and the form in which the engine asks one for moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Protocol
 
@@ -64,6 +64,13 @@ class Player(ABC):
         """Return a player that plays as this one does, and whose games leave this one untouched."""
         return self
 
+    def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
+        """Return the player for each seating of a pairing, the same ones in every round.
+
+        All pairings and seatings get the same cards, so they must share nothing that remembers.
+        """
+        return [self] * seatings
+
     def limited(self, seconds: float | None) -> "Player":
         """Return this player with a time limit for each move. Built-in players ignore the limit."""
         return self
@@ -120,6 +127,9 @@ class BatchPlayer(Player):
         if rng is not None:
             games["rng_state"] = read_key(rng)
         return rules.moves.of_action(view, int(self.choose(rules, games, np.array([0]))[0]))
+
+    def __deepcopy__(self, memo: object) -> "BatchPlayer":
+        return self  # It remembers nothing, and its tables or weights may be large.
 
     def _position(self, view: AnyView) -> tuple[Rules, Array]:
         rules = rules_of(view)

@@ -1,20 +1,20 @@
 """Agents that are asked one view at a time, as players of whole batches."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.checks import CribError
+from crib_env.checks import CribError, brief
 from crib_env.core.kernel import Struct
 from crib_env.events import Event, EventLog
 from crib_env.games import Rules
-from crib_env.players.memory import Loan, borrow, copy_notes
-from crib_env.players.protocol import Agent, Chooser, Player
+from crib_env.players.copies import CannotSeat, copy_agent
+from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player
 from crib_env.programs.time_limits import within
 from crib_env.views import Move
 
@@ -31,17 +31,28 @@ def private_rng(*keys: int) -> np.random.Generator:
 
 
 class Seat:
-    """One player in one seat of one game. Every agent that is asked view by view is asked here."""
+    """One player in one seat. Every agent that is asked view by view is asked here.
 
-    def __init__(self, player: Player, rules: Rules, rng: np.random.Generator) -> None:
-        self._agent, self._rules, self._rng = player.new_game(), rules, rng
-        self._observe = getattr(self._agent, "observe", None)
-        self._shown = 0
+    `copies` is the number of seats about to be filled, for which memory must suffice.
+    """
 
-    @property
-    def agent(self) -> Any:
-        """The object that answers in this seat."""
-        return self._agent.player if isinstance(self._agent, _Seated) else self._agent
+    def __init__(
+        self, player: Player, rules: Rules, rng: np.random.Generator, copies: int = 1
+    ) -> None:
+        self._rules = rules
+        self._player = player.for_seat(copies) if isinstance(player, PythonPlayer) else player
+        self.begin(rng)
+
+    def begin(self, rng: np.random.Generator) -> None:
+        """Begin another game in this seat."""
+        self.agent: Any = self._player.new_game()
+        """The object that answers in this game."""
+        self._rng, self._shown = rng, 0
+        self._act, observe = self.agent.act, getattr(self.agent, "observe", None)
+        self._observe = observe if callable(observe) else None
+        if isinstance(self._player, PythonPlayer) and (seconds := self._player.seconds):
+            self._act = partial(within, seconds, self._act)
+            self._observe = self._observe and partial(within, seconds, self._observe)
 
     @property
     def observes(self) -> bool:
@@ -58,7 +69,7 @@ class Seat:
     def ask(self, view: Any, events: Sequence[Event] = ()) -> Move:
         """Show the player any new events, ask it to move, and refuse a move that is not legal."""
         self.show(events)
-        return self._rules.moves.legal(view, self._agent.act(view, self._rng))
+        return self._rules.moves.legal(view, self._act(view, self._rng))
 
 
 class ViewPlayer(Player):
@@ -75,80 +86,99 @@ class ViewPlayer(Player):
         return ViewChooser(self, rules)
 
 
-@dataclass(frozen=True, eq=False)
-class PythonPlayer(ViewPlayer):
-    """A user's object with `act` or `new_game`, which may keep notes on `self` during a game."""
+_seated: WeakValueDictionary[int, "PythonPlayer"] = WeakValueDictionary()
+"""By the id of each object that a `new_game` has returned, the seat in which it plays."""
 
-    agent: Any
-    seconds: float | None = None
+
+class PythonPlayer(ViewPlayer):
+    """A user's object with `act` or `new_game`. It never plays itself, so it may take any seats.
+
+    If its `new_game` returns another object, that plays. Otherwise a seat has one deep copy of it,
+    which plays all that seat's games.
+    """
+
+    def __init__(self, agent: Any, seconds: float | None = None) -> None:
+        self.agent, self.seconds = agent, seconds
+        self._own, self._playing, self._copies = agent, None, 1
+        self._pairings: dict[Hashable, list[PythonPlayer]] = {}
+        self._tables: list[_Table] | None = None
+        """In one seating of a tournament, the seats that each batch hands on to the next."""
 
     @property
     def may_observe(self) -> bool:
         return hasattr(self.agent, "new_game") or hasattr(self.agent, "observe")
 
+    def for_seat(self, copies: int) -> Player:
+        """Return this agent for one seat, where it keeps its copy from game to game."""
+        player = PythonPlayer(self.agent, self.seconds)
+        player._copies = copies
+        return player
+
     def new_game(self) -> Agent:
-        agent, loan = borrow(self.agent)
-        fresh = within(self.seconds, agent.new_game) if hasattr(agent, "new_game") else None
-        # A `new_game` that resets the agent returns it, or nothing.
-        if fresh is not None and fresh is not agent:
-            is_part = any(fresh is part for part in getattr(agent, "__dict__", {}).values())
-            agent, loan = (fresh, loan) if is_part else borrow(fresh)
-        if not callable(getattr(agent, "act", None)):
+        own = self._own
+        made = within(self.seconds, own.new_game) if hasattr(own, "new_game") else None
+        if made is None or made is own:
+            made = self._own = copy_agent(own, self._copies) if own is self.agent else own
+        elif not isinstance(made, BatchPlayer):
+            _seated.pop(id(self._playing), None)
+            if _seated.setdefault(id(made), self) is not self:
+                raise CannotSeat(
+                    f"new_game() returned the same {brief(type(made).__name__)} for two seats, "
+                    "which would share its notes; return a new object each time, or self"
+                )
+            self._playing = made
+        if not callable(getattr(made, "act", None)):
             raise CribError("new_game() must return a player, with a method act(view, rng)")
-        observe = getattr(agent, "observe", None)
-        timed = partial(within, self.seconds, observe) if callable(observe) else None
-        return _Seated(agent, self.seconds, timed, loan)
+        return made
 
-    def act(self, view: Any, rng: np.random.Generator) -> Any:
-        return within(self.seconds, self.agent.act, view, rng)
+    def chooser(self, rules: Rules) -> Chooser:
+        chooser = ViewChooser(self.limited(self.seconds), rules)
+        chooser.free = [] if self._tables is None else self._tables
+        return chooser
 
-    def spare(self) -> Player:
-        return PythonPlayer(copy_notes(self.agent), self.seconds)
+    def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence[Player]:
+        if pairing not in self._pairings:
+            self._pairings[pairing] = [self.limited(self.seconds) for _ in range(seatings)]
+            for player in self._pairings[pairing]:
+                player._tables = []
+        return self._pairings[pairing]
 
-    def limited(self, seconds: float | None) -> Player:
+    def limited(self, seconds: float | None) -> "PythonPlayer":
         return PythonPlayer(self.agent, seconds)
 
 
-@dataclass(frozen=True)
-class _Seated:
-    """A user's object in one seat of one game, with a time limit on its calls."""
+class _Table:
+    """A player's seats at one row of a batch, which it keeps from one game to the next."""
 
-    player: Any
-    seconds: float | None
-    observe: Callable[[Event], None] | None
-    loan: Loan | None
-
-    def act(self, view: Any, rng: np.random.Generator) -> Any:
-        return within(self.seconds, self.player.act, view, rng)
-
-
-class _Row:
-    """A player's part in the game that a row of the batch holds."""
-
-    def __init__(self, serial: int, log: EventLog | None) -> None:
-        self.serial, self.log = serial, log
-        self.seats: dict[int, Seat] = {}
+    def __init__(self) -> None:
+        self.serial, self.seats, self.playing = -1, dict[int, Seat](), dict[int, Seat]()
+        self.log: EventLog | None = None
+        self.dealt: dict[int, int] = {}
+        """For each stream of deals, the number of the last game that these seats played."""
 
 
 class ViewChooser:
     """Asks a `ViewPlayer` for the moves of one batch. Before each, it shows the events since."""
 
     def __init__(self, player: ViewPlayer, rules: Rules) -> None:
+        self.waiting = 1
+        """The number of games that wait for this player at once."""
+        self.free: list[_Table] = []
         self._player, self._rules = player, rules
-        self._rows: dict[int, _Row] = {}
+        self._tables: dict[int, _Table] = {}
 
     def __call__(self, games: Array, rows: Array) -> Array:
         return np.array([self._ask(games[row], row) for row in rows.tolist()], np.int64)
 
     def begin(self, game: Struct, row: int) -> None:
         """Prepare a row for a game that is about to start."""
-        self._rows[row] = _Row(int(game["serial"]), self._rules.new_log())
+        self._table(game, row).log = self._rules.new_log()
 
     def follow(self, game: Struct, row: int) -> None:
         """Collect the events of the move that was just made in a row."""
-        known = self._rows.get(row)
-        if known and known.log and known.serial == game["serial"]:
-            known.log.take_from(game)
+        table = self._tables.get(row)
+        if table and table.log and table.serial == game["serial"]:
+            table.log.take_from(game)
 
     def finish(self, game: Struct, row: int, seat: int) -> None:
         """Show a seat how its game ended. A seat that this game does not use is ignored."""
@@ -156,25 +186,42 @@ class ViewChooser:
             self._seat(game, row, seat)
 
     def release(self, row: int) -> None:
-        """Forget a row's game, which frees the user's object for another."""
-        self._rows.pop(row, None)
+        """Free a row's seats for another row, which must deal none of the same games."""
+        if table := self._tables.pop(row, None):
+            # Only the last stream is remembered, so that memory stays flat.
+            table.serial, table.dealt = -1, dict([table.dealt.popitem()])
+            self.free.append(table)
 
     def _ask(self, game: Struct, row: int) -> int:
         seat = int(game["to_move"])
         view = self._rules.view(game, seat)
         return self._rules.moves.to_code(view, self._seat(game, row, seat).ask(view))
 
+    def _table(self, game: Struct, row: int) -> _Table:
+        if (table := self._tables.get(row)) is None:
+            table = self._tables[row] = self.free.pop() if self.free else _Table()
+        if table.serial != game["serial"]:
+            stream, number = int(game["stream"]), int(game["started"])
+            # After a reset with an earlier seed, the old players would know the hidden cards.
+            if number <= table.dealt.get(stream, -1):
+                table.seats, table.dealt = {}, {}
+            table.serial, table.dealt[stream] = int(game["serial"]), number
+            table.playing, table.log = {}, None
+        return table
+
     def _seat(self, game: Struct, row: int, number: int) -> Seat:
-        """The player in a seat, which has been shown all that has happened."""
-        known = self._rows.get(row)
-        if known is None or known.serial != game["serial"]:
-            known = self._rows[row] = _Row(int(game["serial"]), None)
-        if (seat := known.seats.get(number)) is None:
-            seat = Seat(self._player, self._rules, private_rng(int(game["rng_state"][number])))
-            known.seats[number] = seat
+        """Return the player in a seat, after showing it all that has happened."""
+        table = self._table(game, row)
+        if (seat := table.playing.get(number)) is None:
+            rng = private_rng(int(game["rng_state"][number]))
+            if seat := table.seats.get(number):
+                seat.begin(rng)
+            else:
+                seat = table.seats[number] = Seat(self._player, self._rules, rng, self.waiting)
+            table.playing[number] = seat
         if seat.observes:
             # The game did not start from a deal, so its earlier events are rebuilt from the view.
-            if known.log is None:
-                _, known.log = self._rules.replayer.replay(self._rules.view(game, number))
-            seat.show(known.log.events)
+            if table.log is None:
+                _, table.log = self._rules.replayer.replay(self._rules.view(game, number))
+            seat.show(table.log.events)
         return seat

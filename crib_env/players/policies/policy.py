@@ -106,10 +106,6 @@ class PolicyAgent(BatchPlayer):
     def __repr__(self) -> str:
         return f"PolicyAgent({self.rules.id}, {self.observation})"
 
-    def __deepcopy__(self, memo: object) -> "PolicyAgent":
-        # Gymnasium copies an environment's arguments, and many frameworks' models refuse that.
-        return self
-
 
 def forced_chances(masks: Array) -> tuple[Array, Array]:
     """Return chances that are right for the rows with one legal action, and list the other rows."""
