@@ -120,8 +120,8 @@ def filling(n: int = BATCH, clock: Clock = time.process_time) -> Trial:
     return timed(fill, steps * n, clock)
 
 
-def single(games: int = 1500) -> Trial:
-    env, choose = gym.make(CRIBBAGE, illegal_action="raise"), random.Random(0).choice
+def single(games: int = 1500, **arguments: Any) -> Trial:
+    env, choose = gym.make(CRIBBAGE, illegal_action="raise", **arguments), random.Random(0).choice
     scripts: list[list[int]] = [[] for _ in range(games)]
     for number, script in enumerate(scripts):
         (_, info), ended = env.reset(seed=None if number else 0), False
