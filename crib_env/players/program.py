@@ -16,6 +16,7 @@ from crib_env.events import Event
 from crib_env.games import rules_of
 from crib_env.players.view_player import ViewPlayer
 from crib_env.programs.subprocesses import PARTING, LineProcess
+from crib_env.storage.files import expand_home
 from crib_env.views import AnyView, Move, seat_of
 
 PROTOCOL_VERSION = 1
@@ -53,7 +54,7 @@ class Program(ViewPlayer):
             raise CribError(f"cannot read the command {brief(text)}: {error}") from None
         if not words:
             raise CribError("cmd: needs a program after it, as in 'cmd:python my_agent.py'")
-        program = os.path.expanduser(words[0])  # noqa: PTH111 (a Path would drop a leading ./)
+        program = expand_home(words[0])
         if shutil.which(program) is None:
             raise CribError(f"cannot run {brief(words[0])}: it is not found, or is not executable")
         return cls([program, *words[1:]])

@@ -1,6 +1,7 @@
 """A child process that answers line by line, and never outlives us."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,7 +23,8 @@ _Popen: TypeAlias = "subprocess.Popen[bytes]"
 class LineProcess:
     def __init__(self, command: Sequence[str]) -> None:
         self.owner = os.getpid()
-        self._popen, kill = _start(command)
+        # Windows looks beside the running program before PATH, so "python" would leave a venv.
+        self._popen, kill = _start([shutil.which(command[0]) or command[0], *command[1:]])
         assert self._popen.stdin and self._popen.stdout
         self._pipes = Pipes(self._popen.stdin, self._popen.stdout)
         self._end = partial(_end, self._popen, self._pipes, kill, self.owner)

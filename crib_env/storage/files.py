@@ -15,8 +15,17 @@ _REPLACE_SECONDS = 5.0
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """Expand `~` to the home folder. Unlike `Path.expanduser`, this leaves `~name` as it is."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    return Path(expand_home(os.fspath(path)))
+
+
+def expand_home(path: str) -> str:
+    """Replace a leading `~/` by the home folder.
+
+    `~name` stays as it is. `expanduser` would take it for another user's folder, and on Windows
+    does so even if there is no such user.
+    """
+    is_home = path[:2] in ("~", "~/", "~" + os.sep)
+    return os.path.expanduser(path) if is_home else path  # noqa: PTH111 (a Path drops "./")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from crib_agents.workers.pool import open_workers
+from crib_agents.workers.waiting import next_from
 from crib_env.checks import CribError
 
 _Job = TypeVar("_Job", bound=Hashable)
@@ -46,7 +47,7 @@ def run_jobs(
             for job in jobs:
                 start(job)
             while running:
-                job, result = ready.get()
+                job, result = next_from(ready)
                 yield job, result()
                 start(job)
         except BrokenExecutor as error:

@@ -20,7 +20,13 @@ def blas() -> ThreadpoolController:
 
 def usable_threads() -> int:
     """Return the number of threads that NumPy may use now."""
-    return min((pool["num_threads"] for pool in blas().info()), default=os.cpu_count() or 1)
+    if pools := blas().info():
+        return min(pool["num_threads"] for pool in pools)
+    # threadpoolctl cannot see Apple's Accelerate. OpenMP allows a list, with the outermost first.
+    names = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+    texts = [os.getenv(name, "").partition(",")[0].strip() for name in names]
+    limits = [int(text) for text in texts if text.isdecimal() and int(text)]
+    return min([os.cpu_count() or 1, *limits])
 
 
 @contextmanager

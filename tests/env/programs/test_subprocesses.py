@@ -2,6 +2,8 @@
 
 import errno
 import io
+import os
+import venv
 
 import pytest
 
@@ -52,6 +54,15 @@ def test_a_process_that_does_not_read_cannot_block_us(shell):
 def test_an_exit_is_told_by_its_status(script, shell):
     with pytest.raises(CribError, match="status 3"):
         shell(script).ask(bytes(300_000), 3600)
+
+
+def test_python_is_that_of_the_active_virtual_environment(tmp_path, monkeypatch):
+    venv.create(tmp_path)
+    scripts = tmp_path / ("Scripts" if os.name == "nt" else "bin")
+    monkeypatch.setenv("PATH", str(scripts), prepend=os.pathsep)
+    process = LineProcess(["python", "-c", "import sys; print(sys.prefix)"])
+    assert tmp_path.samefile(process.ask(b"?", 60).decode().strip())
+    process.close(patience=60)
 
 
 def test_the_error_that_windows_gives_for_a_closed_pipe_is_no_error():

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -69,5 +70,8 @@ def test_a_folder_is_refused_as_a_file_to_write(tmp_path, monkeypatch):
         write_file(user_path("."), "text")
 
 
-def test_a_name_may_begin_with_a_tilde():
-    assert user_path("~results of today").name == "~results of today"
+@pytest.mark.parametrize("name", ["~results of today", "~root", "~$standings.csv"])
+def test_a_name_may_begin_with_a_tilde(name):
+    assert user_path(name) == Path(name)
+    assert user_path(Path("~", name)) == user_path(f"~/{name}") == user_path("~") / name
+    assert user_path("~") == Path.home()
