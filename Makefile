@@ -7,7 +7,7 @@ SET_UP := pyproject.toml tools/set_up.py
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.bytecode
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs floors interop lint-js test test-slow wheel
+.PHONY: demo docs floors interop lint-js memcheck test test-slow wheel
 
 # Train an agent, and rank it against the expert and the baselines.
 demo: .venv/.train,web
@@ -30,6 +30,10 @@ lint-js:
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+# Every kernel under valgrind, which sees what bounds checks cannot: the use of freed memory.
+memcheck: .venv/.dev
+	$(BIN)/python tools/memcheck.py
 
 # The manual as a site, in site/. A broken link or anchor fails the build.
 docs: .venv/.dev

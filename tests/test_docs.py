@@ -19,7 +19,7 @@ HOOKS = runpy.run_path(str(ROOT / "docs" / "hooks.py"))
 
 # Every shell example is a `crib` command that runs, or matches one of these.
 NOT_RUN = {
-    r"make (demo|docs|floors|interop|lint-js|test|test-slow|wheel)$": "builds an environment",
+    r"make (demo|docs|floors|interop|lint-js|memcheck|test|test-slow|wheel)$": "builds a venv",
     r"python3 tools/set_up\.py|source \.venv/|pip install ": "installs the package",
     r"dask |crib tournament .*--scheduler ADDRESS": "needs a cluster",
     r"crib web": "serves until it is stopped; tests/cli/web starts it",

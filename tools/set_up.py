@@ -93,7 +93,7 @@ def floors() -> "list[str]":
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("extras", nargs="?", default="train", help="such as train or dev")
+    parser.add_argument("extras", nargs="?", default="train,web", help="such as train,web or dev")
     parser.add_argument("--venv", type=Path, default=ROOT / ".venv", help="the folder to build")
     parser.add_argument("--floors", action="store_true", help="take the lowest versions allowed")
     parser.add_argument("--torch-only", action="store_true", help="do not install crib-env")

@@ -11,6 +11,7 @@ from numba.core import event
 
 from crib_env.core.jit.cache import KernelCache
 from crib_env.core.jit.compiling import Kernel
+from crib_env.core.jit.lifetimes import CheckingCompiler
 
 Struct = Any
 """One game: an item of a structured array."""
@@ -38,7 +39,7 @@ def outlined_kernel(function: _Function) -> _Function:
 
 
 def array_kernel(function: _Function) -> _Function:
-    """A kernel that may make arrays, and whose sums of floats may be reordered for SIMD."""
+    """A kernel that may make arrays of numbers, and whose float sums may be reordered for SIMD."""
     return _compile(function, forceinline=False, _nrt=True, fastmath={"reassoc", "contract"})
 
 
@@ -54,7 +55,7 @@ def _compile(function: _Function, **options: object) -> _Function:
     if numba.config.DISABLE_JIT:  # The kernels use instructions that plain Python does not have.
         raise RuntimeError("crib-env runs only as compiled code; unset NUMBA_DISABLE_JIT")
     options |= {"nopython": True, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-    dispatcher = Kernel(function, {}, options)
+    dispatcher = Kernel(function, {}, options, pipeline_class=CheckingCompiler)
     with suppress(RuntimeError):  # No folder is writable.
         dispatcher._cache = KernelCache(dispatcher)
     return cast(_Function, dispatcher)

@@ -83,11 +83,24 @@ def count_discards(
         shows[points[PONE], points[DEALER], score_hand(crib, starter, flag(True))] += 1
 
 
-@array_kernel
 def count_pegs(
     nodes: Array, strategy: Array, keeps: Array, role: int, hand: int, key: int, deals: int
 ) -> Array:
     """Return one hand's probabilities of pegging [own, other's points], by simulation."""
+    return _count_pegs(nodes, strategy, keeps, role, hand, key, deals, np.zeros(1, POSITION))
+
+
+@array_kernel
+def _count_pegs(
+    nodes: Array,
+    strategy: Array,
+    keeps: Array,
+    role: int,
+    hand: int,
+    key: int,
+    deals: int,
+    path: Array,
+) -> Array:
     available = FULL_DECK_BITS
     for rank in SHAPE_RANKS[SHAPE_STARTS[4] + hand]:
         available ^= 1 << lowest_bit(of_rank(available, integer(rank)))
@@ -95,10 +108,9 @@ def count_pegs(
     cumulative = np.cumsum(weights * keeps[1 - role])
     others = np.searchsorted(cumulative, (np.arange(deals) + 0.5) * cumulative[-1] / deals)
     pegs = np.zeros((MOST_PEGGED + 1, MOST_PEGGED + 1))
-    path, hands, odds = np.zeros(1, POSITION), np.zeros(2, np.int64), np.zeros(GO + 1)
+    here, hands, odds = path[0], np.zeros(2, np.int64), np.zeros(GO + 1)
     for deal in range(deals):
         hands[role], hands[1 - role] = hand, others[deal]
-        here = path[0]
         play(nodes, strategy, here, hands, odds, derive(key, deal))
         pegs[min(here.pegged[role], MOST_PEGGED), min(here.pegged[1 - role], MOST_PEGGED)] += (
             1 / deals

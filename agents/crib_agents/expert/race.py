@@ -39,7 +39,7 @@ class Races:
         self._ways = np.ones((HANDS, HANDS), np.float32)
         for copies in COPIES.T:
             self._ways *= comb(4, copies[:, None]) * comb(4 - copies[:, None], copies)
-        records = _play_all(nodes, strategy, self._ways, key)
+        records = _play_all(nodes, strategy, self._ways, key, np.zeros(1, POSITION))
         self._records, numbers = np.unique(records, return_inverse=True)
         self._numbers = numbers.reshape(records.shape).astype(np.uint32)
         # Every multiset of six ranks, in the order in which `discards` numbers the hands dealt.
@@ -112,10 +112,10 @@ def plain_estimates(estimates: Estimates) -> Array:
 
 
 @array_kernel
-def _play_all(nodes: Array, strategy: Array, ways: Array, key: int) -> Array:
-    """[pone's hand, dealer's hand, playout]: the record of the pegging."""
+def _play_all(nodes: Array, strategy: Array, ways: Array, key: int, path: Array) -> Array:
+    """Return the record of each pegging, by [pone's hand, dealer's hand, playout]."""
     records = np.zeros((HANDS, HANDS, _PLAYOUTS), np.int64)
-    path, hands, odds = np.zeros(1, POSITION), np.zeros(2, np.int64), np.zeros(GO + 1)
+    hands, odds = np.zeros(2, np.int64), np.zeros(GO + 1)
     for pones in range(HANDS):
         for dealers in range(HANDS):
             for playout in range(_PLAYOUTS if ways[pones, dealers] else 0):

@@ -45,7 +45,8 @@ class StrategyPlayer(BatchPlayer):
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
         chances, game = np.zeros((len(rows), rules.n_actions)), game_of(ranks_in(self.rules))
-        if not _put_chances(game.tree.nodes, game.public, self.strategy, games, rows, chances):
+        nodes, history = game.tree.nodes, np.empty(PLAYS + 1, POSITION)
+        if not _put_chances(nodes, game.public, self.strategy, games, rows, history, chances):
             raise CribError(IMPOSSIBLE)
         if self.discarder is not None and (discards := games["phase"][rows] != PEG).any():
             chances[discards] = self.discarder.chances(rules, games, rows[discards])
@@ -68,13 +69,18 @@ def line_of(rules: Rules, games: Array) -> tuple[int, ...]:
 
 @array_kernel
 def _put_chances(
-    nodes: Array, public: PublicStates, strategy: Array, games: Array, rows: Array, chances: Array
+    nodes: Array,
+    public: PublicStates,
+    strategy: Array,
+    games: Array,
+    rows: Array,
+    history: Array,
+    chances: Array,
 ) -> bool:
-    """For the rows that are pegging. The last thirteen actions are the ranks.
+    """Write the probabilities of the last thirteen actions, the ranks, for rows that are pegging.
 
-    Returns whether every position was one that can come about.
+    `history` is scratch space. Returns whether every position was one that can come about.
     """
-    history = np.empty(PLAYS + 1, POSITION)
     for k in range(len(rows)):
         game, out = games[rows[k]], chances[k, chances.shape[1] - 13 :]
         if game.phase != PEG:

@@ -12,15 +12,31 @@ from crib_env.core.rng import derive, draw_card, draw_cards
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 
-@array_kernel
 def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
     """Write the position of decision k into `games[k]`, with roles for seats.
 
     Suits are dealt round in turn. If the game is `pegging_only`, the score is the points pegged.
     Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.
     """
-    path, actions, public = np.zeros(1, POSITION), np.zeros(16, np.int64), np.zeros(1, STATE)
-    here, shown = path[0], public[0]
+    _set_out(nodes, at, hands, games, pegging_only, np.zeros(1, POSITION), np.zeros(1, STATE))
+
+
+def earlier_turns(nodes: Array, at: Array, hands: Array) -> Array:
+    """Return [turn, node or hand, decision]: where the mover laid its earlier cards, or -1."""
+    return _earlier_turns(nodes, at, hands, np.zeros(1, POSITION))
+
+
+@array_kernel
+def _set_out(
+    nodes: Array,
+    at: Array,
+    hands: Array,
+    games: Array,
+    pegging_only: bool,
+    path: Array,
+    public: Array,
+) -> None:
+    here, shown, actions = path[0], public[0], np.zeros(16, np.int64)
     for k in range(len(at)):
         if k == 0 or at[k] != at[k - 1]:
             _replay(nodes, at[k], here, shown, actions)
@@ -39,10 +55,8 @@ def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: b
 
 
 @array_kernel
-def earlier_turns(nodes: Array, at: Array, hands: Array) -> Array:
-    """Return [turn, node or hand, decision]: where the mover laid its earlier cards, or -1."""
-    path, actions = np.zeros(1, POSITION), np.zeros(16, np.int64)
-    here, turns = path[0], np.full((2, 2, len(at)), -1)
+def _earlier_turns(nodes: Array, at: Array, hands: Array, path: Array) -> Array:
+    here, actions, turns = path[0], np.zeros(16, np.int64), np.full((2, 2, len(at)), -1)
     laid, cards = np.zeros((2, 4, 2), np.int64), np.zeros(2, np.int64)
     for k in range(len(at)):
         start(here)

@@ -19,7 +19,7 @@ from crib_env.core.solitaire.common import unseen
 @dataclass(frozen=True)
 class Planner:
     learn: Callable[[Weights, Array, int, int, float, float], float]
-    rate: Callable[[Weights, Array, Array, float, int, Array], None]
+    rate: Callable[[Weights, Array, Array, float, int, Array, Array], None]
 
 
 @cache
@@ -60,14 +60,21 @@ def planner(values: ModuleType) -> Planner:
         return total / count
 
     def rate(
-        weights: Weights, games: Array, rows: Array, margin: float, most: int, out: Array
+        weights: Weights,
+        games: Array,
+        rows: Array,
+        margin: float,
+        most: int,
+        spare: Array,
+        out: Array,
     ) -> None:
         """Write each legal action's expected points to come.
 
         Up to `most` actions within `margin` of the best are searched one card deeper, over every
         card that may come next. If that leaves any action out, it gets minus infinity.
+        `spare` is one game's state, as scratch space.
         """
-        gains, worth, later, spare = np.zeros(8), np.zeros(64), np.zeros(64), games[:1].copy()
+        gains, worth, later = np.zeros(8), np.zeros(64), np.zeros(64)
         for k in range(len(rows)):
             game = games[rows[k]]
             values.rate_actions(weights, game, gains, worth)

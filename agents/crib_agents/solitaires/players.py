@@ -65,7 +65,7 @@ class LearnedExpert(SolitaireExpert):
     def _rate(self, rules: Rules, games: Array, rows: Array, every_action: bool) -> Array:
         worth = np.full((len(rows), rules.n_actions), -np.inf)
         limits = (np.inf, rules.n_actions) if every_action else (self.margin, self.contenders)
-        planner(self.game).rate(_weights(self.table), games, rows, *limits, worth)
+        planner(self.game).rate(_weights(self.table), games, rows, *limits, games[:1].copy(), worth)
         return worth
 
 

@@ -1,1 +1,1 @@
-"""Two extensions of Numba that shorten the wait for compiling. They use its internals."""
+"""Extensions of Numba that make compiling quicker and safer. They use its internals."""

@@ -14,8 +14,9 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+
+from crib_env.core.jit.lifetimes import CheckingCompiler
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -53,7 +54,7 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
         return super().fold_argument_types(tuple(map(types.unliteral, args)), kws)
 
 
-class _CalleeCompiler(Compiler):  # type: ignore[misc]
+class _CalleeCompiler(CheckingCompiler):
     def compile_extra(self, function: Any) -> Any:
         state = self.state
         state.flags.no_compile = state.flags.no_cpython_wrapper = True

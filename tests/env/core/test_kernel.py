@@ -4,10 +4,12 @@ import gc
 import os
 import runpy
 
+import numpy as np
 import pytest
+from numba.core.errors import TypingError
 
 from crib_env.core.jit.cache import ENTRIES_KEPT
-from crib_env.core.kernel import kernel
+from crib_env.core.kernel import array_kernel, kernel
 from env_kit import run_python
 
 CALLER = """
@@ -115,6 +117,33 @@ def test_a_kernel_may_call_itself_and_compiling_leaves_the_collector_on():
 @kernel
 def _fibonacci(n):
     return n if n < 2 else _fibonacci(n - 1) + _fibonacci(n - 2)
+
+
+POINT = np.dtype([("x", "i8")], align=True)
+
+
+@pytest.mark.parametrize(
+    "made", ["np.zeros(1, POINT)", "given.copy()", "given[np.arange(1)]", "np.ones(1).view(POINT)"]
+)
+def test_an_item_that_would_outlive_its_array_does_not_compile(made):
+    names = {"np": np, "POINT": POINT, "__name__": __name__}
+    exec(f"def dangling(given):\n item = {made}[0]\n item.x = 1", names)
+    callee = array_kernel(names["dangling"])
+    for compiled in (callee, array_kernel(lambda given: callee(given))):
+        with pytest.raises(TypingError, match="dangling makes a structured array"):
+            compiled(np.zeros(1, POINT))
+
+
+@pytest.mark.parametrize("inner", [kernel, array_kernel])
+@pytest.mark.parametrize("outer", [kernel, array_kernel])
+def test_an_array_is_returned_only_to_a_kernel_of_the_same_kind(outer, inner):
+    halves = inner(lambda numbers: (numbers[:1], numbers[1:]))
+    second = outer(lambda numbers: halves(numbers)[1][0])
+    if outer is inner:
+        assert second(np.arange(2)) == 1
+    else:
+        with pytest.raises(TypingError, match="freed twice or never"):
+            second(np.arange(2))
 
 
 def test_a_damaged_cache_is_rebuilt(project):

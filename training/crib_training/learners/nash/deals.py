@@ -165,6 +165,7 @@ class PeggingDeals:
         deals, known, at = turn.examples, turn.known, self.at
         plays = turn.seen[:, at["plays"].min() : at["plays"].max() + 1]
         lookahead.value_cards(
+            lookahead.new_line(),
             self.stakes,
             self.scales[deals],
             turn.roles,

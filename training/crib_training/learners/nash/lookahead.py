@@ -35,8 +35,14 @@ _NODE = np.dtype(
 )
 
 
+def new_line() -> Array:
+    """Return scratch space for `value_cards`: a node for each depth of its search."""
+    return np.zeros(_FEW_CARDS + 1, _NODE)
+
+
 @array_kernel
 def value_cards(
+    line: Array,
     stakes: Array,
     scales: Array,
     roles: Array,
@@ -54,7 +60,6 @@ def value_cards(
     `hidden` gets the critic's extra inputs (`HIDDEN_SHAPES`). `unsettled` is cleared for a rank
     whose value no later choice can change, since the critic then has nothing to learn.
     """
-    line = np.zeros(_FEW_CARDS + 1, _NODE)
     for row in range(len(roles)):
         role, start, after = roles[row], line[0], line[1]
         _load_position(start, role, needs[row], plays[row], held[row])
