@@ -124,6 +124,17 @@ def test_threads_change_nothing_and_never_run_a_users_function():
     assert told[-1][0] == told[-1][1]
 
 
+def test_measuring_an_agent_leaves_it_as_it_was():
+    class Counting(Highest):
+        moves = 0
+
+        def act(self, view, rng):
+            self.moves += 1
+            return super().act(view, rng)
+
+    assert exploitability(agent := Counting(), **pegging("A9K")).questions > agent.moves == 0
+
+
 def test_an_agent_is_asked_once_where_it_can_matter_and_never_where_it_cannot_come():
     asked = []
 

@@ -19,7 +19,7 @@ from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import AnyView
 
 _BATCH = 100
-_FEW_RANKS = 6
+_MOST_RANKS_FOR_A_SLOW_AGENT = 6
 """Even a slow agent can be asked about every position of a deck of so few ranks."""
 Progress = Callable[[int, int], None]
 
@@ -108,7 +108,8 @@ def analyse(
     analysis = Analysis(deals, seed, losses, costliest, None, rules.id, rules.arguments, judge.name)
     if not exploit or rules.seats != 2:
         return analysis
-    if getattr(agent, "is_slow", False) and len(rules.arguments.get("ranks", RANKS)) > _FEW_RANKS:
+    ranks = len(rules.arguments.get("ranks", RANKS))
+    if getattr(agent, "is_slow", False) and ranks > _MOST_RANKS_FOR_A_SLOW_AGENT:
         why = "asking it at every position can take hours; crib_agents.exploitability asks anyway"
         return replace(analysis, unmeasured=why)
     # Imported only here, so that hints and replays do not load the solver.

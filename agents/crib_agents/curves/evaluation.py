@@ -25,8 +25,8 @@ from crib_env.cards import RANKS
 from crib_env.games import Rules, make_rules
 from crib_env.players.specs import Spec, resolve
 
-EXACT_RANKS = 6
-"""By default, a pegging game of up to so many ranks is measured exactly."""
+DEFAULT_EXACT_RANKS = 6
+"""The default of `exact_ranks`: a pegging game of up to so many ranks is measured exactly."""
 BASELINES = Path(__file__).with_name("baselines.json")
 _GAMES_FOR_A_BASELINE = 1200
 
@@ -50,7 +50,7 @@ class Evaluation:
         opponent: Spec | None,
         games: int,
         seed: int,
-        exact_ranks: int = EXACT_RANKS,
+        exact_ranks: int = DEFAULT_EXACT_RANKS,
         stream: str = "selection",
     ) -> None:
         self._env, self._seed, self._stream = rules.id, seed, stream
@@ -85,7 +85,7 @@ class Evaluation:
     def measure_baselines(self) -> dict[str, float]:
         rules = make_rules(self._env, **self._env_args)
         # For these decks the expert would have to be solved first, which takes minutes.
-        is_unsolved = EXACT_RANKS < len(self._env_args.get("ranks", "")) < len(RANKS)
+        is_unsolved = DEFAULT_EXACT_RANKS < len(self._env_args.get("ranks", "")) < len(RANKS)
         experts = ["expert"] if rules.seats <= 2 and not is_unsolved else []
         return {name: self(name, 0).mean for name in (*rules.baselines, *experts)}
 

@@ -114,6 +114,8 @@ class _ViewAsker(Asker):
             raise CribError(_HAS_MEMORY)
         self._rng = np.random.default_rng(0)
         self._unused = self._rng.bit_generator.state
+        # A copy is asked, as in a game, so that the user's own object never changes.
+        self._player = None if self._has_memory else Seat(adapt(agent), rules, self._rng).agent
 
     def _chances(self, games: Array, at: Array, hands: Array) -> Array:
         chances = np.zeros((len(games), self.rules.n_actions))
@@ -125,7 +127,7 @@ class _ViewAsker(Asker):
         return chances
 
     def _ask(self, view: Any) -> Array:
-        player = self._replayed(view) if self._has_memory else self.agent
+        player = self._replayed(view) if self._has_memory else self._player
         if hasattr(player, "probabilities"):
             return self._read(view, player.probabilities(view))
         return self._read(view, {self._act(player, view, _DRAWS): 1})

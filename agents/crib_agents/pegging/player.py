@@ -55,9 +55,6 @@ class StrategyPlayer(BatchPlayer):
     def __repr__(self) -> str:
         return f"StrategyPlayer({self.rules})"
 
-    def __deepcopy__(self, memo: object) -> "StrategyPlayer":
-        return self  # Gymnasium copies an environment's arguments, and the table is large.
-
 
 def line_of(rules: Rules, games: Array) -> tuple[int, ...]:
     """Return the ranks laid and gos said so far in `games[0]`."""

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictFloat
 
-from crib_agents.curves.evaluation import EXACT_RANKS, Evaluation
+from crib_agents.curves.evaluation import DEFAULT_EXACT_RANKS, Evaluation
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.games import OBSERVATIONS, Rules, make_rules, rules_class
@@ -78,7 +78,7 @@ class Recipe:
     evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
     eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
     eval_opponent: _Spec = ""
-    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = EXACT_RANKS
+    exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = DEFAULT_EXACT_RANKS
     keep: Annotated[str, _one_of("best", "last")] = "best"
     threads: Annotated[Whole, Field(ge=1, le=256)] = 1
 
