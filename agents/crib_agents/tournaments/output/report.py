@@ -9,6 +9,7 @@ import numpy as np
 
 from crib_agents.tournaments.figures import FORMAT_VERSION, Figures
 from crib_agents.tournaments.output import text
+from crib_agents.tournaments.output.conclusion import conclusion
 from crib_agents.tournaments.stats.intervals import Interval
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
         comparisons = IntervalPlot([(row.mean, row.interval) for row in result.differences], 0)
     return _template().render(
         result=result,
+        conclusion=conclusion(result),
         text=text,
         replays=replays,
         format_version=FORMAT_VERSION,

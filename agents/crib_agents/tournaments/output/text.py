@@ -48,13 +48,13 @@ def standings(result: Figures) -> Section:
     for row in result.standings:
         cells = {"agent": visible(row.agent), "games": f"{row.games:,}"}
         if row.rating is None or row.rating_interval is None:
-            cells["score"] = _spread(row.mean, row.interval, ".2f")
+            cells["score"] = spread(row.mean, row.interval, ".2f")
         elif result.by_margin:
-            cells["margin"] = _spread(row.mean, row.interval, _A_DEAL)
-            cells["rating"] = _spread(row.rating, row.rating_interval, _A_DEAL)
+            cells["margin"] = spread(row.mean, row.interval, _A_DEAL)
+            cells["rating"] = spread(row.rating, row.rating_interval, _A_DEAL)
         else:
             cells["win rate"] = _rate(row.mean, row.interval)
-            cells["Elo"] = _spread(row.rating, row.rating_interval, "+z.0f")
+            cells["Elo"] = spread(row.rating, row.rating_interval, "+z.0f")
             cells["dealing first"] = _first_dealer_rate(row)
         rows.append(cells | ({"forfeits": f"{row.forfeits:,}"} if any_forfeit else {}))
     return Section("Standings", rows)
@@ -78,7 +78,7 @@ def comparisons(result: Figures) -> Section:
     if not result.matches:
         rows = [
             _pair(row.agents)
-            | {"lead": _spread(row.mean, row.interval, "+z.2f"), "verdict": _verdict(row.better)}
+            | {"lead": spread(row.mean, row.interval, "+z.2f"), "verdict": _verdict(row.better)}
             for row in result.differences
         ]
         return Section("Differences on the same decks", rows)
@@ -94,9 +94,9 @@ def _match(match: Match) -> dict[str, str]:
     """Return one match's cells, with the figure that decides the match first."""
     win_rate = _rate(match.win_rate, match.interval)
     if match.ties is not None:
-        margin = _spread(match.margin, match.margin_interval, _A_DEAL)
+        margin = spread(match.margin, match.margin_interval, _A_DEAL)
         return {"margin": margin, "win rate": win_rate, "ties": f"{match.ties:,}"}
-    margin = _spread(match.margin, match.margin_interval, "+z.1f")
+    margin = spread(match.margin, match.margin_interval, "+z.1f")
     return {"win rate": win_rate, "margin": margin, "skunks": "{:,}-{:,}".format(*match.skunks)}
 
 
@@ -137,7 +137,7 @@ def notes(result: Figures) -> list[str]:
             "H0": f"accepts H0: {first} does not lead {second} by {test['elo1']:g} Elo",
             None: "is undecided",
         }
-        ratio = _spread(result.sprt.llr, result.sprt.bounds, "+.2f")
+        ratio = spread(result.sprt.llr, result.sprt.bounds, "+.2f")
         lines.append(
             f"After {match.games:,} games SPRT {findings[result.sprt.accepted]}. "
             f"Log-likelihood ratio and bounds: {ratio}."
@@ -198,5 +198,5 @@ def _rate(rate: float, interval: Interval) -> str:
     return f"{rate:.1%} [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
 
 
-def _spread(value: float, interval: Interval, form: str) -> str:
+def spread(value: float, interval: Interval, form: str) -> str:
     return f"{value:{form}} [{interval[0]:{form}}, {interval[1]:{form}}]"
