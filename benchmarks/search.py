@@ -1,21 +1,30 @@
-"""Search: the speed of `rollouts`, and the strength of `montecarlo` at its default setting.
+"""Search: the speed of `rollouts`, its chance of winning, and the strength of `montecarlo`.
 
-Run `python benchmarks/search.py [SECTION...]`, with any of: speed, two, three, four, solitaires.
+Run `python benchmarks/search.py [SECTION...] [--out FOLDER] [--policy SPEC]`, with any of: speed,
+calibration, expert, two, three, four, policy, solitaires. With `--out`, matches can be resumed.
+`policy` needs an agent to improve, such as the run folder of `crib train --recipe quick`.
 """
 
-import sys
+import argparse
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from crib_agents import load, rollouts, tournament
 from crib_env import Game
+from crib_env.engine import GameBatch
+from crib_env.games import make_rules
 
 SEED = 2026
-GAMES = {2: 1200, 3: 1500, 4: 900}
-"""By the number of players."""
+STARTS = [
+    *[(0, 0, 0), (30, 45, 35), (60, 60, 60), (85, 75, 80), (90, 100, 95), (100, 100, 100)],
+    *[(110, 100, 105), (110, 110, 110), (108, 116, 112), (117, 117, 117)],
+]
+"""The scores from which the chance of winning is checked, by side. Seat 0 deals."""
+CALIBRATION_GAMES, CALIBRATION_DRAWS = 10_000, 10
 SOLITAIRES = {"CribbageSolitaire-v0": 200, "CribbageSquares-v0": 30, "CribbageGrid-v0": 12}
 
 
@@ -53,9 +62,38 @@ def speed() -> None:
     print(f"rollouts: {compiled:,.0f} a second, {compiled / loop:.0f}× a Game loop's {loop:,.0f}")
 
 
-def milliseconds(env: str, games: int, **arguments: int) -> str:
-    """The CPU time of montecarlo's choices, in games against itself."""
-    agent, times = load("montecarlo", env, **arguments), []
+def told_less_won(players: int, scores: tuple[int, ...]) -> list[float]:
+    """The dealer's mean chance told less the rate won, in points, at its first and third cards."""
+    rules, rng = make_rules("Cribbage-v0", players=players), np.random.default_rng(SEED)
+    batch, heuristic = GameBatch(rules, CALIBRATION_GAMES), load("heuristic")
+    games, told = batch.games, np.full((2, CALIBRATION_GAMES), np.nan)
+    batch.seed(SEED + sum(scores))
+    batch.start(batch.rows, rules.read_set_up({"dealer": 0, "scores": scores}))
+    while len(rows := np.flatnonzero(games["over"] == 0)):
+        actions = heuristic.choose(rules, games, rows)
+        is_pegging = (games["deal"] == 0) & (games["phase"] == 1) & (games["to_move"] == 0)
+        for stage, left in enumerate((4, 2)):
+            asked = (is_pegging & (games["left"][:, 0] == left))[rows]
+            for row, action in zip(rows[asked], actions[asked].tolist(), strict=True):
+                view = rules.view(games[row], 0)
+                chances = rollouts(view, rng, CALIBRATION_DRAWS, until="game")
+                told[stage, row] = chances[rules.moves.of_action(view, action)]
+        batch.step(rows, actions)
+    return (100 * np.nanmean(told - (games["winner"] == 0), axis=1)).tolist()
+
+
+def calibration() -> None:
+    """`heuristic` plays in every seat. Each figure's standard error is about 0.5 or less."""
+    for players in (2, 3, 4):
+        for start in STARTS:
+            scores = start[: 3 if players == 3 else 2]
+            first, third = told_less_won(players, scores)
+            print(f"{players} players from {scores}: {first:+.1f}, {third:+.1f}", flush=True)
+
+
+def milliseconds(spec: str, env: str, games: int, **arguments: int) -> str:
+    """The CPU time of an agent's choices, in games against itself."""
+    agent, times = load(spec, env, **arguments), []
     for seed in range(SEED, SEED + games):
         game = Game(env=env, seed=seed, **arguments)  # type: ignore[arg-type]
         while not game.over:
@@ -65,16 +103,20 @@ def milliseconds(env: str, games: int, **arguments: int) -> str:
     return f"{np.mean(times):.1f} ms a choice, at most {max(times):.0f}"
 
 
-def cribbage(players: int) -> None:
-    """With three, one montecarlo meets two heuristics, so an equal player wins a third."""
-    agents, games, arguments = ["montecarlo", "heuristic"], GAMES[players], {"players": players}
-    match = tournament(agents, "Cribbage-v0", games, SEED, arguments, gauntlet=True).matches[0]
+def cribbage(spec: str, opponent: str, players: int, games: int, out: Path | None) -> None:
+    """With three, the agent meets two opponents, so an equal player wins a third."""
+    arguments = {"players": players}
+    folder = out and out / f"{'policy' if '?' in spec else 'default'}-{opponent}-{players}"
+    resume = folder is not None and folder.exists()
+    match = tournament(
+        [spec, opponent], None, games, SEED, arguments, gauntlet=True, out=folder, resume=resume
+    ).matches[0]
     print(
-        f"{players} players, {games:,} games: wins {match.win_rate:.1%}",
+        f"{spec} against {opponent}, {players} players, {games:,} games: {match.win_rate:.1%}",
         "[{:.1%}, {:.1%}],".format(*match.interval),
         f"margin {match.margin:+.2f}",
         "[{:+.2f}, {:+.2f}];".format(*match.margin_interval),
-        milliseconds("Cribbage-v0", 3, **arguments),
+        milliseconds(spec, "Cribbage-v0", 10, **arguments),
         flush=True,
     )
 
@@ -85,18 +127,27 @@ def solitaires() -> None:
         print(
             f"{env}, {games:,} games: {difference.mean:+.2f} points over greedy",
             "[{:+.2f}, {:+.2f}];".format(*difference.interval),
-            milliseconds(env, 1),
+            milliseconds("montecarlo", env, 1),
             flush=True,
         )
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*")
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--policy", default="ppo")
+    given = parser.parse_args()
+    improved = f"montecarlo?policy={given.policy}"
     SECTIONS: dict[str, Callable[[], None]] = {
         "speed": speed,
-        "two": partial(cribbage, 2),
-        "three": partial(cribbage, 3),
-        "four": partial(cribbage, 4),
+        "calibration": calibration,
+        "expert": partial(cribbage, "montecarlo", "expert", 2, 20_000, given.out),
+        "two": partial(cribbage, "montecarlo", "heuristic", 2, 3000, given.out),
+        "three": partial(cribbage, "montecarlo", "heuristic", 3, 9000, given.out),
+        "four": partial(cribbage, "montecarlo", "heuristic", 4, 6000, given.out),
+        "policy": partial(cribbage, improved, "expert", 2, 4000, given.out),
         "solitaires": solitaires,
     }
-    for name in sys.argv[1:] or SECTIONS:
+    for name in given.sections or SECTIONS:
         SECTIONS[name]()

@@ -61,5 +61,13 @@ def parse_spec(spec: str | os.PathLike[str]) -> ParsedSpec:
     return ParsedSpec(kind, target, query)
 
 
+def runs_no_code(spec: str) -> bool:
+    """Return whether loading a spec imports, unpickles and starts nothing of the user's.
+
+    No path is ever run, and a name that takes a spec as an option refuses any that fails this.
+    """
+    return parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
+
+
 def _exists(text: str) -> bool:
     return os.path.exists(user_path(text)) if text else False  # noqa: PTH110 (this one never raises)

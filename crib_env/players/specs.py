@@ -24,7 +24,7 @@ from crib_env.players.names import read_value as read_value
 from crib_env.players.policies.onnx import SUFFIX, from_onnx
 from crib_env.players.program import Program
 from crib_env.players.protocol import Agent, Player, is_agent
-from crib_env.players.spec_syntax import SpecKind, parse_spec
+from crib_env.players.spec_syntax import SpecKind, parse_spec, runs_no_code
 from crib_env.players.view_player import adapt
 from crib_env.storage.files import user_path
 
@@ -122,6 +122,9 @@ def _made_for(spec: Spec) -> Rules | None:
     made: Any = spec
     if isinstance(spec, str | os.PathLike):
         parsed = parse_spec(spec)
+        if parsed.kind is SpecKind.NAME:  # A search plays the game that its policy was made for.
+            policy = str(read_options(parsed.query or "").get("policy", ""))
+            return _made_for(policy) if runs_no_code(policy) else None
         if parsed.kind is SpecKind.PATH:
             made = _from_file(user_path(parsed.target), read_options(parsed.query or ""))
         elif parsed.kind is SpecKind.MODEL:

@@ -2,19 +2,21 @@
 
 import hashlib
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from crib_agents.search.rollouts import MAX_DRAWS, Means, play_out
 from crib_env.arrays import Array
-from crib_env.checks import check_choice, check_int
-from crib_env.games import Rules, rules_of, seats_to_move
-from crib_env.players import BatchPlayer, Player, adapt
-from crib_env.players.specs import agent_names, resolve
+from crib_env.checks import CribError, check_choice, check_int, unknown
+from crib_env.games import Rules, make_rules, rules_of, seats_to_move
+from crib_env.players import Baseline, BatchPlayer, adapt
+from crib_env.players.names import built_in_names
+from crib_env.players.spec_syntax import runs_no_code
+from crib_env.players.specs import resolve
 from crib_env.views import AnyView, Move, PeggingView, View
 
-_DRAWS, _SOLITAIRE_DRAWS = 500, 100
+_DRAWS, _SOLITAIRE_DRAWS = 1000, 100
 """The default numbers of draws. A solitaire gets fewer, since its rollouts run to the game's end.
 """
 _NEAR_THE_END = 25
@@ -26,27 +28,31 @@ _NEAR_THE_END = 25
 class MonteCarlo(BatchPlayer):
     """Its draws are fixed by the view and `seed`, so it has one move for each position."""
 
+    version: ClassVar[int] = 2
+    """Results name this. The play of a version never changes."""
+
     n: int | None = None
     """The draws for each decision."""
-    policy: str | None = None
-    """The name of the agent that plays the rollouts; by default the strongest baseline."""
+    policy: BatchPlayer | None = None
+    """Plays the rollouts; by default the strongest baseline."""
     seed: int = 0
 
     def __post_init__(self) -> None:
         if self.n is not None:
             check_int("n", self.n, 1, MAX_DRAWS)
-        if self.policy is not None:
-            # Only names are allowed. They run no outside code, so a saved game can safely hold this
-            # spec.
-            check_choice("policy", self.policy, [n for n in agent_names() if n != "montecarlo"])
         check_int("seed", self.seed, 0)
 
     @property
     def is_slow(self) -> bool:
         return True
 
+    @property
+    def digest(self) -> str | None:
+        return None if self.policy is None else self.policy.digest
+
     def check(self, rules: Rules) -> None:
-        self._policy(rules)
+        if self.policy is not None:
+            self.policy.check(rules)
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         _, masks = rules.observations.of(games, rows, None)
@@ -76,15 +82,21 @@ class MonteCarlo(BatchPlayer):
             rules = rules_of(view)
             units = "points" if rules.seats == 1 or rules.plays_for_margin else "win"
         means = self._means(view, check_choice("units", units, ("win", "points")))
-        return means.wins if units == "win" else means.points
+        values = means.wins if units == "win" else means.points
+        if units != self.units(view):
+            return values
+        # Very rarely, a move that `act` pruned catches up in the later draws. It is then given a
+        # tie, so that the move played always has the best value.
+        played = values[self._best(view)]
+        return {move: min(value, played) for move, value in values.items()}
 
     def _best(self, view: AnyView) -> Move:
         units = self.units(view)
-        means = self._means(view, units)
+        means = self._means(view, units, prune=True)
         first = means.wins if units == "win" else means.points
         return max(first, key=lambda move: (first[move], means.points[move]))
 
-    def _means(self, view: AnyView, units: str) -> Means:
+    def _means(self, view: AnyView, units: str, prune: bool = False) -> Means:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
             # The seat number is left out, since the exact measures ask each role in only one seat.
@@ -92,10 +104,8 @@ class MonteCarlo(BatchPlayer):
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
         key = int.from_bytes(digest[:8], signed=True)
-        return play_out(view, key, n, self._policy(rules), to_the_end=units == "win")
-
-    def _policy(self, rules: Rules) -> Player:
-        return adapt(resolve(self.policy or rules.baselines[-1], rules))
+        policy = self.policy or Baseline(rules.baselines[-1])
+        return play_out(view, key, n, policy, units == "win", prune)
 
 
 def _with_seats_swapped(view: PeggingView) -> PeggingView:
@@ -113,4 +123,18 @@ def _with_seats_swapped(view: PeggingView) -> PeggingView:
 def montecarlo(env: str, env_args: dict[str, Any], **options: Any) -> MonteCarlo:
     for name in options:
         check_choice("option", name, [field.name for field in fields(MonteCarlo)])
+    if options.get("policy") is not None:
+        options["policy"] = _read_policy(str(options["policy"]), make_rules(env, **env_args))
     return MonteCarlo(**options)
+
+
+def _read_policy(spec: str, rules: Rules) -> BatchPlayer:
+    # A saved game may name `montecarlo` with any options, and must not be able to run code by them.
+    policy = adapt(resolve(spec, rules)) if runs_no_code(spec) else None
+    if not isinstance(policy, BatchPlayer) or policy.is_slow:
+        names = [name for name in built_in_names() if name != "montecarlo"]
+        raise CribError(
+            f"{unknown('policy', spec, names)}; or give an agent file or run folder that does not "
+            "search itself. crib_agents.rollouts takes any agent"
+        )
+    return policy

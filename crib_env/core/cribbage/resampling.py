@@ -19,15 +19,24 @@ def resample(game: Struct, observer: int, key: int) -> None:
             break
         if cards_that_fit(game.hands[game.to_move], game.count):
             break
-    game.crib = game.thrown[observer]
     for seat in range(game.players):
         if seat != observer:
             game.thrown[seat], key = draw_cards(key, taken, popcount(game.thrown[seat]))
             taken |= game.thrown[seat]
-            game.crib |= game.thrown[seat]
-            game.kept[seat] = game.kept[seat] & game.laid | game.hands[seat] * (
-                game.thrown[seat] > 0
-            )
+    complete_deal(game, taken, key)
+
+
+@kernel
+def complete_deal(game: Struct, taken: int, key: int) -> None:
+    """Make a deal agree with new `hands` and `thrown`, and draw the hidden cards that nobody holds.
+
+    `taken` has every card that is held, thrown or face up.
+    """
+    game.crib = 0
+    for seat in range(game.players):
+        game.crib |= game.thrown[seat]
+        if game.thrown[seat]:
+            game.kept[seat] = game.kept[seat] & game.laid | game.hands[seat]
     if game.players == 3:
         card, key = draw_card(key, taken)
         taken |= 1 << card

@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -9,8 +10,9 @@ import crib_agents
 from crib_agents import load
 from crib_agents.search.player import MonteCarlo
 from crib_env import CribError, Game, to_action
-from crib_env.cards import spell
-from env_kit import PEGGING, SQUARES, every_variant, steps, told
+from crib_env.cards import DECK, parse_cards, spell
+from crib_env.players.specs import infer_game
+from env_kit import GRID, PEGGING, SQUARES, every_variant, positions, steps, told
 
 
 @every_variant
@@ -63,6 +65,58 @@ def test_it_outscores_greedy_in_squares():
 def test_a_bad_option_is_refused(spec, cause):
     with pytest.raises(CribError, match=cause):
         load(spec)
+
+
+def test_pruning_keeps_the_move_whose_value_is_best():
+    agent, pruned = load("montecarlo?n=200"), 0
+    for _, game in zip(range(30), positions(Game(seed=3)), strict=False):
+        view = game.view()
+        kept, whole = (agent._means(view, "points", prune).points for prune in (True, False))
+        assert max(whole, key=whole.get) in kept
+        pruned += len(whole) - len(kept)
+    assert pruned > 40
+
+
+def test_it_throws_a_five_to_its_partners_crib_and_to_no_other():
+    hand, agent = parse_cards("5S 2H 3H 4S 9D"), load("montecarlo", players=4)
+    rest = [card for card in DECK if card not in hand]
+    for dealer, thrown in ((1, "9D"), (2, "5S"), (3, "9D")):
+        game = Game(4, dealer=dealer, deals=[([hand, rest[:5], rest[5:10], rest[10:15]], rest[20])])
+        while game.to_move:
+            game.play(game.legal_moves[0])
+        assert spell(agent.act(game.view())) == thrown
+
+
+def test_it_sets_up_a_count_for_its_partner():
+    game, heuristic = Game(4, seed=233), load("heuristic", players=4)
+    for _ in range(16):
+        game.play(heuristic.act(game.view()))
+    # The next opponent has no cards left, so its partner can make 31 on a count of 21.
+    view = game.view()
+    assert (view.count, spell(view.hand), game.state().hands[0]) == (16, "5D JH", ())
+    assert spell(load("montecarlo", players=4).act(view)) == "5D" != spell(heuristic.act(view))
+
+
+@pytest.mark.parametrize("name", ["run-v1", "run-v1/best.safetensors"])
+def test_its_policy_may_be_a_run_folder_or_an_agent_file(name):
+    path, view = Path(__file__).parents[2] / "samples" / name, Game(seed=0).view()
+    agent = load(f"montecarlo?n=5&policy={path}")
+    assert agent.digest == load(path).digest
+    assert agent.values(view, "points") != load("montecarlo?n=5").values(view, "points")
+
+
+def test_it_plays_the_game_that_its_policy_was_made_for(tmp_path):
+    load("ppo", GRID).save(path := tmp_path / "grid.safetensors")
+    assert infer_game([f"montecarlo?policy={path}"])[0] == GRID
+
+
+@pytest.mark.parametrize("policy", ["bot:Bot", "bot%3ABot", "bot.py", "sb3:bot.py"])
+def test_no_policy_runs_a_users_code(policy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("bot.py").write_text("open('ran', 'w').close()")
+    with pytest.raises(CribError):
+        load(f"montecarlo?policy={policy}")
+    assert not Path("ran").exists()
 
 
 def test_its_policy_must_play_the_game():

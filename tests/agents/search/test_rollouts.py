@@ -8,7 +8,7 @@ import crib_agents
 from crib_agents import rollouts
 from crib_env import CribError, Game, IllegalMove, score_hand
 from crib_env.cards import DECK, parse_cards, spell
-from env_kit import GRID, PATIENCE, PEGGING, SQUARES, every_variant, positions, told
+from env_kit import CRIBBAGE, GRID, PATIENCE, PEGGING, SQUARES, every_variant, positions, told
 
 pytestmark = pytest.mark.rules
 
@@ -54,7 +54,9 @@ def test_the_means_are_those_of_playing_the_draws_one_by_one(arguments, moves, u
     for _ in range(moves):
         game.play(game.legal_moves[0])
     view, agent = game.view(), crib_agents.load("greedy", game.rules.id)
-    values = rollouts(view, rng(), 5000, "greedy", until)
+    if game.rules.id == CRIBBAGE and moves:  # Only under `random` are its draws uniform.
+        agent = crib_agents.load("random")
+    values = rollouts(view, rng(), 5000, agent, until)
     assert tuple(values) == view.legal_moves
     results = np.array([*by_game_loop(view, view.legal_moves[-1], agent, 150, until)], float)
     error = results.std() / np.sqrt(len(results))
@@ -72,7 +74,7 @@ def test_with_the_last_card_to_lay_the_mean_is_exact_but_for_the_crib():
         for second in unseen
         if first < second
     )
-    (value,) = rollouts(view, rng(), 40_000).values()
+    (value,) = rollouts(view, rng(), 40_000, "random").values()
     assert value == pytest.approx(known + crib, abs=0.05)
 
 
