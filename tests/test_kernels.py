@@ -89,8 +89,11 @@ def test_a_network_gathers_its_inputs():
 
 
 def test_a_search_values_each_move():
-    view = Game(seed=0).view()
-    assert tuple(crib_agents.rollouts(view, np.random.default_rng(0), 4)) == view.legal_moves
+    game = Game(seed=0)
+    for _ in range(5):  # Far enough for the draws to weigh discards, and cards that were laid.
+        view = game.view()
+        assert tuple(crib_agents.rollouts(view, np.random.default_rng(0), 4)) == view.legal_moves
+        game.play(view.legal_moves[0])
 
 
 def test_a_solved_game_is_harder_to_exploit_than_a_policy_with_memory():
