@@ -45,7 +45,7 @@ def main(tests: list[str]) -> int:
         if status := subprocess.call(command, cwd=ROOT, env=os.environ | SETTINGS):
             return status
     found = faults(report)
-    print(*found, f"{len(found)} memory errors in compiled code. The report is {report}", sep="\n")
+    print(f"{len(found)} memory errors in compiled code; see {report}", *found[:10], sep="\n")
     return 1 if found else 0
 
 

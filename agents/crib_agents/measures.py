@@ -157,7 +157,7 @@ class Subject:
     def respond(
         self, strategy: Array, questions: int, likelihoods: Array
     ) -> tuple[Exploitability, Array]:
-        """Return what a best response gains when hands are kept so readily, and its moves."""
+        """Return a best response's gain and its moves, with hands weighted by `likelihoods`."""
         response = np.zeros(self.game.tree.contested_size, np.uint8)
         with self.game.threads() as run:
             as_pone, as_dealer = (

@@ -72,8 +72,8 @@ def _end(
         pipes.wait_closed(PARTING)
 
 
-# `_start` gives a process and what kills it with its children. It is in a group of its own, so it
-# misses our Ctrl-C, which would look like its fault. The system ends it if we cannot.
+# `_start` returns a process, and a function that kills it and its children. The process has its own
+# group, so our Ctrl-C does not reach it and get blamed on it. It also ends if we are killed.
 if sys.platform == "win32":
 
     def _start(command: Sequence[str]) -> tuple[_Popen, Callable[[], None]]:
@@ -107,7 +107,8 @@ else:
         popen = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
-        # Unlike a signal handler this also works after SIGKILL, and unlike prctl on all children.
+        # A shell waits for our end, and then kills the group. Unlike a signal handler, this works
+        # even after SIGKILL.
         try:
             guard = subprocess.Popen(
                 ["/bin/sh", "-c", f"read _; sleep {PARTING}; kill -s KILL -- -{popen.pid}"],

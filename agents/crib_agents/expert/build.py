@@ -83,7 +83,7 @@ class Round:
     """How far the values of discards then move towards what the round found."""
 
 
-# Whole steps overshoot, and the discards swing back and forth. The last round takes none, so the
+# A step of 1 overshoots, and the discards oscillate. The last round's step is 0, so the
 # pegging that ships is solved for the very hands that the expert keeps.
 ROUNDS = (
     Round(100_000, 0, 1),
@@ -189,9 +189,7 @@ def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: A
 
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
-    """Return an equilibrium for these hands, rounded, with zeros in positions that it never
-    reaches.
-    """
+    """Return a rounded equilibrium for these hands, with zeros in positions it never reaches."""
     averages = game.iterate(regrets, keeps)
     for _ in _track(range(iterations), "Solving pegging"):
         average = next(averages)
@@ -213,7 +211,7 @@ def count_keeps(
 
 
 def shares(keeps: Array) -> Array:
-    """[role, hand]: how often it is the hand kept."""
+    """Return the probability that each hand is kept, by [role, hand]."""
     counts = keeps * WAYS_TO_KEEP
     return counts / counts.sum(axis=1, keepdims=True)
 

@@ -39,7 +39,7 @@ def asker(agent: Any, rules: Rules, nodes: Array) -> "Asker":
 
 
 class Asker(ABC):
-    """Given nodes and hands, returns each rank's chance there: [decision, rank]."""
+    """Asks an agent how likely it is to lay each rank, at given nodes with given hands."""
 
     def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
         self.agent, self.rules, self.nodes = agent, rules, nodes
@@ -88,7 +88,7 @@ def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
 
 
 class _RecurrentAsker(Asker):
-    """A policy's state follows from its own earlier turns, so those are put to it first."""
+    """Asks a recurrent policy, after replaying its earlier turns to rebuild its hidden state."""
 
     def _chances(self, games: Array, at: Array, hands: Array) -> Array:
         if not self._pegging_only:
@@ -155,9 +155,7 @@ class _ViewAsker(Asker):
         return chances / chances.sum()
 
     def _replayed(self, view: PeggingView) -> Any:
-        """Return a fresh player that has replayed a deal up to this view, making its moves on the
-        way.
-        """
+        """Return a fresh player that has played this view's deal from its start."""
         game = Game(env=view.env, dealer=DEALER, hands=_deal_of(view), ranks=view.ranks)
         seat = Seat(adapt(self.agent), self.rules, self._rng)
         refusal = "it has memory and draws its moves at random, so no line can be replayed to it"

@@ -1,6 +1,7 @@
 """Pegging hands as the kernels number them: suits do not matter, so a hand is its ranks.
 
-The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order of the core's shapes.
+The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order that `core.scoring` uses
+for multisets of ranks.
 """
 
 import numpy as np
@@ -15,16 +16,16 @@ SIZES = np.diff(SHAPE_STARTS)
 HANDS = int(SIZES[4])
 
 WITH_RANK = np.zeros((5, 13, SIZES[3]), np.uint16)
-"""[k, rank, hand of k - 1 cards]: the hand of k cards that the rank makes of it."""
+"""The hand of k cards made by adding a rank, indexed by [k, rank, hand of k - 1 cards]."""
 WITHOUT_RANK = np.full((5, HANDS, 13), -1, np.int16)
-"""[k, hand of k cards, rank]: the hand that laying the rank leaves, or -1."""
+"""The hand left after laying a rank, by [k, hand of k cards, rank]; -1 if it is not held."""
 for _k in range(1, 5):
     _grown = GROWN[SHAPE_STARTS[_k - 1] : SHAPE_STARTS[_k]].T - SHAPE_STARTS[_k]
     WITH_RANK[_k, :, : SIZES[_k - 1]] = _grown
     WITHOUT_RANK[_k, _grown, np.arange(13)[:, None]] = np.arange(SIZES[_k - 1])
 
 RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
-"""[k, hand]: a bit for each rank held."""
+"""A bit mask of the ranks in a hand, by [cards held, hand]."""
 COPIES = SHAPE_COPIES[SHAPE_STARTS[4] :]
 """The number of cards of each rank in a hand, by [hand of four, rank]."""
 ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
@@ -32,7 +33,7 @@ ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 
 
 def held(cards: int) -> Array:
-    """[hand of so many cards, rank]: the copies in it."""
+    """Return how many cards of each rank are in each hand of this size, by [hand, rank]."""
     return SHAPE_COPIES[SHAPE_STARTS[cards] : SHAPE_STARTS[cards + 1]]
 
 
@@ -43,7 +44,7 @@ def hand_of(cards: int) -> int:
 
 @kernel
 def with_rank(cards: int, hand: int, rank: int) -> int:
-    """The hand that a rank makes of a hand of `cards` cards."""
+    """Return the hand made by adding one card of a rank to a hand of `cards` cards."""
     return integer(WITH_RANK[cards + 1, rank, hand])
 
 

@@ -13,16 +13,16 @@ from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 
 def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
-    """Write the position of decision k into `games[k]`, with roles for seats.
+    """Write the position of decision k into `games[k]`, with the pone in seat 0.
 
-    Suits are dealt round in turn. If the game is `pegging_only`, the score is the points pegged.
+    Suits are assigned in rotation. If the game is `pegging_only`, the score is the points pegged.
     Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.
     """
     _set_out(nodes, at, hands, games, pegging_only, np.zeros(1, POSITION), np.zeros(1, STATE))
 
 
 def earlier_turns(nodes: Array, at: Array, hands: Array) -> Array:
-    """Return [turn, node or hand, decision]: where the mover laid its earlier cards, or -1."""
+    """Return the mover's earlier decisions, by [turn, node or hand, decision]; -1 where none."""
     return _earlier_turns(nodes, at, hands, np.zeros(1, POSITION))
 
 

@@ -36,7 +36,7 @@ class PeggingGame:
     hands: Array
     """The four-card hands that this deck can deal."""
     deals: Array
-    """[pone's place in `hands`, dealer's]: the ordered ways to draw those eight ranks."""
+    """The number of ways to deal two hands in order, by [pone's index in `hands`, dealer's]."""
 
     @classmethod
     def of_ranks(cls, ranks: int = ALL_RANKS) -> Self:
@@ -48,10 +48,7 @@ class PeggingGame:
         return cls(grow_tree(ranks), list_states(ranks), hands, deals)
 
     def threads(self, safe: bool = True) -> AbstractContextManager[Map]:
-        """Yield a `map` to pass as `run`.
-
-        It uses threads if that is safe and the game is large enough.
-        """
+        """Yield a `map` for `run`, which uses threads if that is safe and the deck is large."""
         return threaded_map() if safe and self.public.ranks.bit_count() > 5 else nullcontext(map)
 
     def best_response(
@@ -62,9 +59,7 @@ class PeggingGame:
         response: Array = _NO_RESPONSE,
         run: Map = map,
     ) -> float:
-        """Return a best response's mean margin a deal in `role`, and write its moves into
-        `response`.
-        """
+        """Return a best response's mean margin in `role`, and write its moves into `response`."""
         return self._mean(self._walk_of(role, RESPOND, strategy, response), likelihoods, run)
 
     def margin(self, strategy: Array, likelihoods: Array, run: Map = map) -> float:
@@ -74,8 +69,7 @@ class PeggingGame:
     def values_after(
         self, strategy: Array, node: int, state: int, reach: Array, copies: Array, rank: int
     ) -> Array:
-        """Return the mover's best margin after laying a rank, for each hand that it could then
-        hold.
+        """Return the mover's best margin after laying a rank, for each hand that it may have left.
 
         Each is weighted by the number of deals, and by the opponent's given reach probabilities.
         """
@@ -95,7 +89,7 @@ class PeggingGame:
         """Run discounted CFR+ from some regrets. Each iteration yields the average strategy."""
         average, priors = np.zeros_like(regrets), self._priors(likelihoods)
         for iteration in count(1):
-            # Early regrets fade, and early strategies count for little.
+            # Discount earlier regrets, and weight later strategies more in the average.
             regrets *= np.float32(1 - 1 / (1 + iteration**1.5))
             for role in (PONE, DEALER):
                 walk = self._walk_of(role, LEARN, regrets)
@@ -117,8 +111,7 @@ class PeggingGame:
                 report(gap := self.exploitability(average, likelihoods, run))
                 if gap <= tolerance:
                     break
-                # Exploitability seldom falls faster than 1 / iterations², so checking sooner is
-                # wasted.
+                # Exploitability seldom falls faster than 1 / iterations², so check no sooner.
                 next_check = iteration * min(max((gap / tolerance) ** 0.5, 1.05), 1.5)
         return average
 

@@ -20,12 +20,12 @@ _MAX_STATES = 1 << 18
 
 STATE = np.dtype(
     [
-        ("after", "i4", (GO + 1,)),  # By action: the next state,
-        ("gain", "i1", (GO + 1,)),  # and the pone's points less the dealer's on the way.
+        ("after", "i4", (GO + 1,)),  # The state that each action leads to.
+        ("gain", "i1", (GO + 1,)),  # Each action's points for the pone, less the dealer's.
         ("to_move", "i1"),
         ("fitting", "i1"),  # How many ranks, from the ace up, can be laid.
         ("left", "i1", (2,)),
-        # For an ending: its index in `last_cards`, or where its hands start in `alone`.
+        # If the rest needs no strategy, this state's index in `last_cards` or offset in `alone`.
         ("ending", "i4"),
     ],
     align=True,
@@ -33,15 +33,15 @@ STATE = np.dtype(
 
 
 class PublicStates(NamedTuple):
-    """State 0 is the start. Margins count only the points still to come."""
+    """The table of states, of which 0 is the start. Its margins count only future points."""
 
     ranks: int
     """A bit for each rank of the deck."""
     states: Array
     last_cards: Array
-    """[ending, role, own rank, other's rank]: that role's margin, where each has one card."""
+    """A role's margin when both have one card left, by [ending, role, own rank, other's rank]."""
     alone: Array
-    """[ending + hand]: the mover's margin by the best order, where the other has no cards."""
+    """The mover's best margin when the opponent has no cards left, at index `ending + hand`."""
 
 
 def list_states(ranks: int) -> PublicStates:
@@ -67,7 +67,7 @@ def list_states(ranks: int) -> PublicStates:
 
 @kernel
 def gain_of(state: Struct, action: int, role: int) -> int:
-    """What an action adds to a role's margin."""
+    """Return the points that an action scores for a role, less those for its opponent."""
     return integer(state.gain[action]) * (1 if role == PONE else -1)
 
 

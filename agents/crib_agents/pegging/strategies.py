@@ -16,21 +16,21 @@ from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 BATCH = 2048
-"""Decisions asked at once: few enough that their states and observations stay in the cache."""
+"""How many decisions a player is asked at once: few enough to fit in the processor's cache."""
 _TASK = 16 * BATCH
 """The size of one thread's task, as the number of hands summed over its nodes."""
 
 Ask = Callable[[Array, Array], Array]
-"""Given nodes and hands, returns each rank's weight there: [decision, rank]."""
+"""A function from nodes and hands to the weight of laying each rank, by [decision, rank]."""
 
 
 class Decisions:
-    """The decisions of some roles, as far as a strategy array of a given size covers them.
+    """The decisions that a strategy array stores for some roles. Each is a node and a hand.
 
     Args:
-        game: Whose tree they are in.
+        game: The game whose tree has the nodes.
         size: The strategy's length.
-        roles: Whose they are.
+        roles: The roles whose decisions are included.
         with_ties: Whether to include last choices that cannot change the margin.
     """
 
@@ -55,10 +55,9 @@ class Decisions:
     def fill(self, strategy: Array, ask: Ask, run: Map = map) -> Iterator[tuple[int, int]]:
         """Write the answers into a blank strategy, yielding the nodes and decisions of each step.
 
-        Left out are those that the player's own choices never reach, and last choices that cannot
+        It skips decisions that the player's own choices never reach, and last choices that cannot
         change the result. With the plain `map` they are always asked in the same order.
         """
-
         stopped = threading.Event()
 
         def task(nodes: Array) -> tuple[int, int]:
@@ -66,8 +65,7 @@ class Decisions:
                 self._nodes, self._public, self._states, strategy, nodes, self._with_ties
             )
             for first in range(0, len(at), BATCH):
-                # Ctrl-C cannot interrupt other threads and a player may be slow, so their tasks are
-                # kept small.
+                # Ctrl-C cannot interrupt a worker thread, so it checks between batches.
                 if stopped.is_set():
                     break
                 batch = at[first : first + BATCH], hands[first : first + BATCH]
@@ -90,7 +88,7 @@ class Decisions:
         )
 
     def places(self, at: Array, hands: Array) -> Array:
-        """[decision, rank]: where a strategy holds its weight, or -1 if it cannot be laid."""
+        """Return each move's index in a strategy array, by [decision, rank]; -1 if illegal."""
         return _places(self._nodes, self._public.states, self._states, at, hands)
 
     def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
@@ -124,8 +122,7 @@ def _list(
     among: Array,
     with_ties: bool,
 ) -> Array:
-    """List the (node, hand) decisions at some nodes, whose movers all hold the same number of
-    cards.
+    """List the (node, hand) decisions at some nodes, whose movers all hold equally many cards.
 
     If the strategy is empty, every possible decision is listed. The result is one array with two
     rows, because Numba turns Ctrl-C into a SystemError while it returns a tuple of arrays.

@@ -29,12 +29,13 @@ At four bits an action, a line of this length still fits in a 64-bit integer.
 """
 ALL_RANKS = (1 << 13) - 1
 _MAX_NODES = 1 << 21
-# The parts of a strategy, in order.
+# The parts of a strategy array, in order: both players hold cards; only one does; and only one
+# does, and the order cannot matter.
 _CONTESTED, _ALONE, _IDLE = 0, 1, 2
 _PART_SHIFT = 28
 
 POSITION = np.dtype([*PLAY_FIELDS, ("pegged", "i8", (2,)), ("node", "i8")], align=True)
-"""The public state, with roles for seats."""
+"""The public state of the pegging, in which seat 0 is the pone and seat 1 the dealer."""
 
 NODE = np.dtype(
     [
@@ -42,7 +43,7 @@ NODE = np.dtype(
         ("first_child", "i4"),
         ("parent", "i4"),
         ("actions", "i2"),  # A bit for each action that some deal allows.
-        ("children", "i2"),  # Those of them that lead to another node.
+        ("children", "i2"),  # A bit for each action that leads to another node.
         ("arrival", "i1"),  # The action that leads here.
         ("absent", "i1", (2,)),  # By role: how many of the lowest ranks a go has ruled out.
     ],
@@ -139,16 +140,15 @@ def locate(nodes: Array, game: Struct, history: Array) -> int:
 
 @kernel
 def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
-    """Where a strategy holds the weight of laying a rank from a hand."""
+    """Return the index in a strategy array of the weight for laying a rank from a hand."""
     return nodes[node].weights + rank * SIZES[cards - 1] + without_rank(cards, hand, rank)
 
 
 @kernel
 def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Array) -> bool:
-    """Write the probability of each playable rank, and return whether the strategy covers the
-    position.
+    """Write each playable rank's probability, and return whether the strategy has weights here.
 
-    Where it has no weights, the rank that scores most now gets probability 1.
+    Where it has none, the rank that scores most now gets probability 1.
     """
     cards = position.left[position.to_move]
     options = playable(cards, hand, ranks_that_fit(position.count))

@@ -17,7 +17,7 @@ from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
-# How the walker plays: by the best action, by the strategy, or by regrets that it updates.
+# The traversal's modes: find a best response, follow a given strategy, or run a step of CFR.
 RESPOND, FOLLOW, LEARN = 0, 1, 2
 
 _DEPTH = 16
@@ -38,7 +38,7 @@ _RANKS_AND_COPIES = np.array(
     ],
     np.uint8,
 )
-"""[shape, place]: the rank there, and how many of that rank come before it."""
+"""For each card of each sorted hand, its rank and how many of that rank come before it."""
 
 
 class Walk(NamedTuple):
@@ -55,9 +55,9 @@ class Walk(NamedTuple):
     player lays its cards in the best order.
     """
     response: Array
-    """RESPOND marks the walker's best actions here, laid out like a strategy."""
+    """In RESPOND mode, the output: 1 for each best action, in a strategy array's layout."""
     average: Array
-    """LEARN adds the other player's present strategy to this, times `weight`."""
+    """In LEARN mode, the running sum of the opponent's strategies, each times `weight`."""
     weight: float
     tremble: float
     """How often the other player lays a card at random."""
@@ -88,7 +88,7 @@ class Stack(NamedTuple):
 
 @kernel
 def walk_lead(walk: Walk, stack: Stack, lead: int) -> None:
-    """Walk all that follows one first card, and leave its share in the root's values.
+    """Traverse the subtree under one opening lead, and add its values to the root's.
 
     Different leads touch different parts of every table, so they can be walked at once.
     """
@@ -163,7 +163,7 @@ def _arrive(walk: Walk, stack: Stack, depth: int) -> None:
 
 @kernel
 def _descend(walk: Walk, stack: Stack, depth: int) -> bool:
-    """Take the frame's action. Returns False if the values below it are known already."""
+    """Move to the child for the action being tried. Return False if it needs no traversal."""
     here, below = stack.frames[depth], stack.frames[depth + 1]
     state = _state(walk, here)
     below.node, below.state = child(walk.nodes, here.node, here.taken), state.after[here.taken]
@@ -185,7 +185,7 @@ def _descend(walk: Walk, stack: Stack, depth: int) -> bool:
 
 @kernel
 def _pass_reach(walk: Walk, stack: Stack, depth: int) -> bool:
-    """Work out the other player's reach after its action. Returns whether any is left."""
+    """Update the opponent's reach probabilities for its action. Return whether any is above 0."""
     here = stack.frames[depth]
     state, reach, below = _state(walk, here), stack.reach[here.reach], stack.reach[depth + 1]
     cards, reached = integer(state.left[state.to_move]), False

@@ -1,4 +1,4 @@
-"""Values in the grid solitaire, in the form that `planning` drives."""
+"""The grid solitaire's learned value function, with the interface that `planning` calls."""
 
 from crib_agents.solitaires.weights import Weights, line_gains, lines_value, pile_value
 from crib_env.arrays import Array
@@ -21,7 +21,7 @@ __all__ = ["core", "is_last", "rate_actions", "value"]
 
 @kernel
 def value(weights: Weights, game: Struct, change: float) -> float:
-    """The points still to come, after a card is placed and before the next is turned."""
+    """Estimate the remaining points after a card is placed, and add `change` to the weights."""
     turn, outline, cards = placed(game), _outline(game), unseen(game)
     owed = game.owed[0] | game.owed[1] << 1
     weights.turns[_turn(game, turn), owed] += change
@@ -35,7 +35,7 @@ def value(weights: Weights, game: Struct, change: float) -> float:
 
 @kernel
 def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
-    """For each legal action, its points and the `value` that it leads to."""
+    """Write each legal action's points, plus the learned value of the position that it leaves."""
     turn, outline, cards = placed(game) + 1, _outline(game), unseen(game)
     lines = line_gains(
         weights, _stage(turn), game.lines, integer(SHORT_LINES), game.card, cards, gains

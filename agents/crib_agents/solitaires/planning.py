@@ -31,7 +31,7 @@ def planner(values: ModuleType) -> Planner:
     ) -> float:
         """Play `count` games in `games[0]`, learning as they go. Returns their mean score.
 
-        A share `explore` of the moves is random. The values are still those of playing on well.
+        A share `explore` of the moves is random. The targets use the best move, as in Q-learning.
         """
         gains, worth = np.zeros(8), np.zeros(64)
         game, total = games[0], 0
@@ -123,10 +123,7 @@ def _any(actions: int, key: int) -> int:
 
 @kernel
 def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
-    """Choose the actions to search deeper.
-
-    Of exactly equal ones, which are symmetric, one is enough.
-    """
+    """Choose the actions to search deeper. Of equal ones, which are symmetric, one is enough."""
     chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
     while actions and popcount(chosen) < most:
         action = _best(actions, worth)

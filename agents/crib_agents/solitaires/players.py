@@ -30,7 +30,7 @@ class SolitaireExpert(BatchPlayer):
 
     @abstractmethod
     def _rate(self, rules: Rules, games: Array, rows: Array, every_action: bool) -> Array:
-        """[row, action]: the points to come; minus infinity for an action not considered."""
+        """Return the expected further points by [row, action], or minus infinity if pruned."""
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         return self._rate(rules, games, rows, every_action=False).argmax(axis=1)
@@ -45,7 +45,7 @@ class SolitaireExpert(BatchPlayer):
 
 @dataclass(frozen=True)
 class PatienceExpert(SolitaireExpert):
-    """Optimal: no discard changes a later card, so the best exact mean of each hand is best."""
+    """Maximises each hand's exact mean, which is optimal, as no discard changes a later card."""
 
     env: ClassVar[str] = PatienceView.env
 

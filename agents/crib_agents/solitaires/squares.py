@@ -1,4 +1,4 @@
-"""Values in Cribbage Squares, in the form that `planning` drives."""
+"""The learned value function of Cribbage Squares, with the interface that `planning` calls."""
 
 from crib_agents.solitaires.weights import Weights, line_gains, lines_value
 from crib_env.arrays import Array
@@ -11,7 +11,7 @@ __all__ = ["core", "is_last", "rate_actions", "value"]
 
 @kernel
 def value(weights: Weights, game: Struct, change: float) -> float:
-    """The points still to come, after a card is placed and before the next is turned."""
+    """Estimate the remaining points after a card is placed, and add `change` to the weights."""
     weights.turns[game.turn, 0] += change
     lines = lines_value(weights, (game.turn - 1) // 2, game.lines, integer(0), unseen(game), change)
     return lines + weights.turns[game.turn, 0]

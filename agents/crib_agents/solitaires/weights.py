@@ -1,7 +1,7 @@
 """Learned values of part-filled lines and piles. A position is worth the sum of its parts.
 
-Each function here gives a part's value and also moves it by `change`, which is 0 except in
-learning. So the weights that are read and those that are taught cannot drift apart.
+Each function here returns a part's value and also updates its weights by `change`, which is 0
+except in training. So evaluation and training always use the same features.
 """
 
 from typing import NamedTuple, Self
@@ -23,21 +23,17 @@ _SLOPE_RATE = 0.02
 
 class Weights(NamedTuple):
     lines: Array
-    """By [stage, short, suited, shape]: the points that a line will gain beyond its present mean.
-    """
+    """A row or column's expected further points, by [stage, has three cells, suited, ranks]."""
     line_slopes: Array
-    """By [stage, short, cards, rank or suit]: the extra gain when the unseen cards suit the line.
-    """
+    """The weight of how well the unseen cards fit a line, by [stage, short, cards, rank/suit]."""
     turns: Array
     """The value of the turn itself, by [turn, cards that the packet still owes]."""
     outlines: Array
-    """The value of the grid's outline, by which cells are filled. That decides where it can grow.
-    """
+    """The value of each pattern of filled cells, which decides where the grid can grow."""
     piles: Array
     """The value of a pile, by [cards, count, latest rank, the rank before]."""
     waits: Array
-    """The value of being able to wait for a good card, by [turn in the round, owed a card, count].
-    """
+    """The value of a pile's time to wait for a good card, by [turn, owed a card, count]."""
     pile_slopes: Array
     """The weight of the next card's mean points on a pile, by [turn in the round, owed a card]."""
 
@@ -68,10 +64,10 @@ class Weights(NamedTuple):
 def line_value(
     weights: Weights, stage: int, cards: int, short: bool, unseen: int, change: float
 ) -> float:
-    """Return a line's value, and move its weights by `change`.
+    """Return a row or column's value, and update its weights by `change`.
 
-    The unseen cards count twice. The mean over the starters is exact. And the further that mean is
-    above the usual, the more the cards still to be placed are expected to help.
+    The value is its exact mean score over the unseen starters, plus a learned estimate for its
+    empty cells. That estimate grows when the unseen cards fit it better than a full deck would.
     """
     mean, held = starter_mean(cards, short, unseen), popcount(cards)
     if held + short == 4:

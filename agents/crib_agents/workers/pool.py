@@ -42,7 +42,7 @@ def open_workers(
     fork: bool = False,
     clean_up: Callable[..., None] = _nothing,
 ) -> Iterator[Workers]:
-    """Tasks that have not begun by the end are cancelled, and local processes are ended.
+    """Yield workers. On leaving, waiting tasks are cancelled and local processes are ended.
 
     Args:
         workers: The number of local processes, if there is no scheduler and no executor.
@@ -60,10 +60,7 @@ def open_workers(
         return future
 
     def withdraw() -> None:
-        """Cancel the waiting tasks.
-
-        Workers that outlive this call would otherwise go on running them.
-        """
+        """Cancel the waiting tasks, which workers that outlive this call would otherwise run."""
         for future in list(futures):
             future.cancel()
 

@@ -39,7 +39,7 @@ def local_processes(
             pool.submit(int)  # Forks now, before a progress bar has its thread.
             yield lambda *task: pool.submit(_run, *task), workers
         finally:
-            stop.send_bytes(b"")  # Tasks in hand are no longer wanted, and one may have hung.
+            stop.send_bytes(b"")  # Stops the running tasks, since one may have hung.
 
 
 def _start(stopped: Connection, clean_up: Callable[..., None]) -> None:
