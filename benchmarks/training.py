@@ -24,11 +24,10 @@ from stable_baselines3.common.logger import Logger
 from crib_agents import tournament
 from crib_env.engine import Episodes
 from crib_env.players.networks import Mlp, Scorer
-from crib_training import train
+from crib_training import CribPolicy, train
 from crib_training.learners.ppo.learner import PpoLearner
 from crib_training.recipes.recipe import PpoRecipe, load_recipe
 from crib_training.runs.trainer import limited_threads
-from crib_training.sb3.policy import ScorerPolicy
 
 PARTS: dict[str, dict[str, Any]] = {
     "quick": {},
@@ -44,7 +43,7 @@ SHARES = [
     ("games and opponent", Episodes, "restart"),
     ("policy in play", Scorer, "__call__"),
     ("critic in play", Mlp, "__call__"),
-    ("forward pass", ScorerPolicy, "evaluate_actions"),
+    ("forward pass", CribPolicy, "evaluate_actions"),
     ("backward pass", torch.Tensor, "backward"),
     ("clipping and Adam", torch.nn.utils, "clip_grad_norm_"),
     ("clipping and Adam", torch.optim.Adam, "step"),

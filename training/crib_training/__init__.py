@@ -4,6 +4,7 @@ from crib_env.checks import require
 
 require("sb3_contrib", extra="train")
 
+from crib_training.learners.soap import Soap  # noqa: E402
 from crib_training.runs.seeds import Experiment, train_seeds  # noqa: E402
 from crib_training.runs.trainer import train  # noqa: E402
 from crib_training.sb3.callback import CurveCallback  # noqa: E402
@@ -17,6 +18,7 @@ __all__ = [
     "CribQPolicy",
     "CurveCallback",
     "Experiment",
+    "Soap",
     "make_vec_env",
     "to_agent",
     "train",

@@ -1,4 +1,4 @@
-"""The inputs that a recipe's scorer network gets for each action of each game.
+"""The inputs that a scorer gets for each action of each game, with `inputs="table"` or `"cards"`.
 
 A scorer is one small network that is run once for each legal action. Its inputs are only copies and
 sums of the observation's entries, arranged from that action's point of view: the ranks that this
@@ -6,7 +6,7 @@ discard keeps, say, or the last cards laid by their distance from this rank.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, count
 from math import prod
 from typing import Any, NamedTuple
@@ -51,7 +51,12 @@ class Head:
     output_gain: float = 1.0
     """Multiplies the score, so that an optimiser with small steps can move it far."""
     direct_gain: float = 0.0
-    """If not 0, each input also reaches the second layer unchanged, times this."""
+    """If not 0, each input also reaches the second layer unchanged, times this. It needs ReLU."""
+
+    def widened(self, extra: int) -> "Head":
+        """Return a head that takes `extra` more inputs, unscaled, after those of `features`."""
+        gains = np.pad(self.gains, (0, extra), constant_values=1)
+        return replace(self, gains=gains, centres=np.pad(self.centres, (0, extra)))
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
@@ -213,7 +218,11 @@ _HEADS = {
 
 
 def heads_for(rules: Rules, observation: str, with_scores: bool) -> list[Head]:
-    """Return a game's heads. Pass `with_scores` only if the scores vary during training."""
+    """Return a game's heads, which read all that this kind of observation offers.
+
+    Pass `with_scores` only if the scores vary during training. Otherwise the network would meet
+    new values of those inputs when it plays whole games.
+    """
     return _HEADS[rules.id](parts_of(rules.observations.shapes(observation)), rules, with_scores)
 
 

@@ -1,18 +1,38 @@
 """The torch networks that learners train, and their copies for agent files."""
 
+import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from crib_env.arrays import Array
-from crib_env.players.networks import Mlp, Scorer
+from crib_env.checks import CribError, brief, errors_at
+from crib_env.games import Rules
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import ActionFeatures, Mlp, Scorer
+from crib_env.players.spec_syntax import SpecKind, parse_spec
+from crib_env.players.specs import resolve
 from crib_training.action_features import Head
 
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "tanh": nn.Tanh,
+    "leaky_relu": nn.LeakyReLU,
+    "elu": nn.ELU,
+    "silu": nn.SiLU,
+    "sigmoid": nn.Sigmoid,
+    "gelu": nn.GELU,
+    "gelu_tanh": partial(nn.GELU, "tanh"),
+}
+"""The torch module for each activation that an agent file may name."""
 _LOWEST_INPUT = 8
 """No scaled input is lower than minus this."""
 _making_networks = threading.RLock()
@@ -34,11 +54,11 @@ def private_torch(seed: int) -> Iterator[None]:
             torch.set_default_dtype(before)
 
 
-def layers(sizes: Sequence[int]) -> nn.Sequential:
-    """Return dense layers with ReLU between them. The first size is that of the input."""
+def layers(sizes: Sequence[int], activation: str = "relu") -> nn.Sequential:
+    """Return dense layers with the activation between them. The first size is that of the input."""
     network = nn.Sequential()
     for inputs, outputs in pairwise(sizes):
-        network.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
+        network.extend([nn.Linear(inputs, outputs), ACTIVATIONS[activation]()])
     del network[-1]
     return network
 
@@ -46,22 +66,26 @@ def layers(sizes: Sequence[int]) -> nn.Sequential:
 class HeadNetwork(nn.Module):
     """Scores one kind of action. Input scaling is folded into its first layer, for exact export."""
 
-    def __init__(self, head: Head, hidden: Sequence[int]) -> None:
+    def __init__(self, head: Head, hidden: Sequence[int], activation: str = "relu") -> None:
         super().__init__()
         self.features, self.output_gain = head.features, head.output_gain
-        self.first = nn.Linear(head.features.width, max(hidden[0] - len(head.knots), 1))
-        direct = head.features.width if head.direct_gain else 0
-        self.rest = layers([self.first.out_features + len(head.knots) + direct, *hidden[1:], 1])
+        self.activation, self.activate = activation, ACTIVATIONS[activation]()
+        width = len(head.gains)
+        self.first = nn.Linear(width, max(hidden[0] - len(head.knots), 1))
+        direct = width if head.direct_gain else 0
+        sizes = [self.first.out_features + len(head.knots) + direct, *hidden[1:], 1]
+        self.rest = layers(sizes, activation)
         self.gains: Tensor
         self.centres: Tensor
         self.register_buffer("gains", torch.from_numpy(head.gains))
         self.register_buffer("centres", torch.from_numpy(head.centres))
         # Each threshold gets a hidden unit with fixed weights, whose output falls from 1 at an
         # input of 0 to 0 at the threshold.
-        ramps = torch.zeros(len(head.knots), head.features.width)
+        ramps = torch.zeros(len(head.knots), width)
         for unit, (place, knot) in enumerate(head.knots):
             ramps[unit, place] = -1 / knot
-        # A direct unit's bias keeps it above 0, where ReLU changes nothing.
+        # A unit that passes an input straight on has a bias that keeps it above 0, where ReLU
+        # changes nothing.
         passed = head.direct_gain * self.gains.diag()[:direct]
         biases = torch.ones(len(ramps)), head.direct_gain * _LOWEST_INPUT - passed @ self.centres
         self.fixed_weight: Tensor
@@ -75,34 +99,109 @@ class HeadNetwork(nn.Module):
         return torch.cat([weight, self.fixed_weight]), torch.cat([bias, self.fixed_bias])
 
     def forward(self, inputs: Tensor) -> Tensor:
-        scores = self.rest(nn.functional.linear(inputs, *self.first_layer()).relu_())[:, 0]
+        scores = self.rest(self.activate(nn.functional.linear(inputs, *self.first_layer())))[:, 0]
         return scores if self.output_gain == 1 else self.output_gain * scores
-
-    def of_array(self, inputs: Array) -> Tensor:
-        return self(torch.from_numpy(inputs))
 
     def to_mlp(self) -> Mlp:
         *hidden, (weight, bias) = self.first_layer(), *weights_of(self.rest)
         every = *hidden, (self.output_gain * weight, self.output_gain * bias)
-        return Mlp(tuple(to_numpy(*layer) for layer in every), "relu")
+        return Mlp(tuple(to_numpy(*layer) for layer in every), self.activation)
+
+
+class CopiedNetwork(nn.Module):
+    """A trainable copy of a network from an agent file, with its outputs times `output_gain`.
+
+    With `features` it is one of a scorer's heads. Without, it maps an observation to all scores.
+    """
+
+    def __init__(self, mlp: Mlp, features: ActionFeatures | None, output_gain: float = 1.0) -> None:
+        super().__init__()
+        self.features, self.original, self.output_gain = features, mlp, output_gain
+        self.layers = layers(
+            [len(mlp.layers[0][0]), *(len(b) for _, b in mlp.layers)], mlp.activation
+        )
+        with torch.no_grad():
+            for (weight, bias), stored in zip(weights_of(self.layers), mlp.layers, strict=True):
+                weight.copy_(torch.tensor(stored[0].T))
+                bias.copy_(torch.tensor(stored[1]))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if self.original.bounds is not None:
+            inputs = inputs.clamp(*inputs.new_tensor(self.original.bounds))
+        for place, module in enumerate(self.layers):
+            depth, is_activation = divmod(place, 2)
+            if is_activation:
+                inputs = module(inputs)
+            else:
+                outputs = module(self._normalised(inputs, depth, "input_norm"))
+                inputs = self._normalised(outputs, depth, "output_norm")
+        return self.output_gain * inputs.squeeze(1)
+
+    def _normalised(self, values: Tensor, depth: int, place: str) -> Tensor:
+        """Apply the original's LayerNorm at this place, if it has one. It is not trained."""
+        if (norm := self.original.norms.get((depth, place))) is None:
+            return values
+        scale, shift = values.new_tensor(norm.weight), values.new_tensor(norm.bias)
+        return nn.functional.layer_norm(values, scale.shape, scale, shift, norm.eps.item())
+
+    def to_mlp(self) -> Mlp:
+        *hidden, (weight, bias) = weights_of(self.layers)
+        every = *hidden, (self.output_gain * weight, self.output_gain * bias)
+        return replace(self.original, layers=tuple(to_numpy(*layer) for layer in every))
+
+
+def network_to_start_from(init: Any, rules: Rules, phase: str | None = None) -> NetworkAgent:
+    """Return the agent that `init` names, if it is one network that plays this game or phase."""
+    fix = "give an agent file, a run folder, or a shipped network such as nash"
+    is_spec = isinstance(init, str | os.PathLike)
+    if is_spec and parse_spec(init).kind not in (SpecKind.NAME, SpecKind.PATH):
+        raise CribError(f"init={brief(os.fspath(init))} is no file, folder or name; {fix}")
+    with errors_at("init"):
+        agent = resolve(init, rules) if is_spec or isinstance(init, NetworkAgent) else None
+    if not isinstance(agent, NetworkAgent):
+        raise CribError(
+            f"init={brief(init)} is not a network of ours; {fix}. crib_training.to_agent makes "
+            "one of a model, and a recipe's teacher learns from any agent"
+        )
+    if agent.phase not in (None, phase):
+        raise CribError(
+            f"the network of init plays only the phase {agent.phase!r}; train it with that phase"
+        )
+    return agent
+
+
+def copy_of(network: Mlp | Scorer) -> list[CopiedNetwork]:
+    if isinstance(network, Mlp):
+        return [CopiedNetwork(network, None)]
+    return [CopiedNetwork(mlp, features) for features, mlp in network.heads]
 
 
 def weights_of(network: nn.Sequential) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
 
 
-def score_actions(heads: Iterable[HeadNetwork], seen: Array, legal: Array, fill: float) -> Tensor:
-    """Return a score for each row and action, with `fill` for the actions that are not legal."""
-    weights = next(iter(heads)).first.weight
-    scores = weights.new_full(legal.shape, fill)
+def score_actions(heads: Any, seen: Array, legal: Array, extra: Array | None = None) -> Tensor:
+    """Return the sum of the heads' scores for each row and legal action, and 0 for the others.
+
+    `extra` is [row, action, k]. Those numbers follow each action's inputs in a `HeadNetwork`.
+    """
+    weights = next(heads.parameters())
+    scores = weights.new_zeros(legal.shape)
     for head in heads:
-        rows, actions, inputs = map(torch.from_numpy, head.features.gather(seen, legal))
+        if head.features is None:
+            whole = torch.from_numpy(seen[:, : head.layers[0].in_features]).to(weights)
+            scores = scores + head(whole) * weights.new_tensor(legal)
+            continue
+        rows, actions, inputs = head.features.gather(seen, legal)
+        if extra is not None and isinstance(head, HeadNetwork):
+            inputs = np.hstack([inputs, extra[rows, actions]])
         if len(rows):
-            scores[rows, actions] = head(inputs.to(weights))
+            places = torch.from_numpy(rows * legal.shape[1] + actions).to(weights.device)
+            scores = scores.put(places, head(torch.from_numpy(inputs).to(weights)), accumulate=True)
     return scores
 
 
-def to_scorer(heads: Iterable[HeadNetwork]) -> Scorer:
+def to_scorer(heads: Iterable[Any]) -> Scorer:
     return Scorer(tuple((head.features, head.to_mlp()) for head in heads))
 
 

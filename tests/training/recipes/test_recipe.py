@@ -83,8 +83,8 @@ def test_an_argument_that_the_learner_would_drop_is_refused(recipe, argument):
         load_recipe(recipe, {"env_args": argument})
 
 
-def test_the_grids_default_learner_gives_way_to_ppos_settings():
-    grid = {"env": "CribbageGrid-v0"}
-    assert load_recipe("quick", grid | {"steps": 10**5}).learner == "afterstate"
-    for setting in ({"gamma": 0.9}, {"observation": "raw"}, {"learner": "ppo"}):
-        assert load_recipe("quick", grid | setting).learner == "ppo"
+@pytest.mark.parametrize("setting", [{"gamma": 0.9}, {"credit": "mean"}], ids=str)
+def test_a_setting_of_ppo_in_the_grid_names_the_recipe_that_takes_it(setting):
+    with pytest.raises(CribError, match="or use the recipe ppo"):
+        load_recipe("quick", {"env": "CribbageGrid-v0"} | setting)
+    assert load_recipe("ppo", {"env": "CribbageGrid-v0"} | setting).learner == "ppo"

@@ -19,16 +19,19 @@ from crib_env.checks import CribError
 from crib_env.core.cards import CARD_WIDTH
 from crib_env.core.solitaire.grid import ACTIONS, CELL_OF, FIRST_PILE, TURNS
 from crib_env.core.solitaire.lines import GAIN_SCALE
+from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import ActionFeatures, Mlp, Scorer
 from crib_training.action_features import NOTHING, Inputs, Parts, head_of, one_hot, parts_of
 from crib_training.learners.actor_learner import ActorLearner
-from crib_training.learners.soap import Soap
-from crib_training.networks import HeadNetwork, to_scorer
+from crib_training.learners.soap import SoapModule
+from crib_training.networks import CopiedNetwork, HeadNetwork, to_scorer
 from crib_training.recipes.recipe import AfterstateRecipe
 
 _LINES, _PILES = 8, 2
 _POINTS_PER_UNIT = 4.0
 """A network's output of 1 stands for this many points."""
+_HEAD_OF_NETWORK = 1, 5, 0
+"""Which heads of the learner's `policy` hold its three networks, with a positive sign."""
 _ACTIONS = np.arange(ACTIONS)
 _PLACES, _TO_PILES = _ACTIONS[:FIRST_PILE], _ACTIONS[FIRST_PILE:]
 _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
@@ -100,18 +103,35 @@ class Batch(NamedTuple):
 class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
     def __init__(self, recipe: AfterstateRecipe, device: str = "cpu") -> None:
         if recipe.observation != "features":
-            raise CribError('the afterstate learner needs observation = "features"')
+            raise CribError(
+                'the afterstate learner needs observation = "features"; use the recipe ppo'
+            )
         super().__init__(recipe, device)
         at = parts_of(recipe.rules.observations.shapes(recipe.observation))
         self.networks: Any = nn.ModuleList(
             HeadNetwork(head_of(range(parts.shape[1]), partial(inputs, at)), recipe.hidden)
             for parts, inputs in zip(_PARTS_LEFT, (_line, _pile, _outline), strict=True)
         )
-        self.optimiser = Soap(self.parameters())
         self._own_points = at["gains"][_ACTIONS, (_ACTIONS < FIRST_PILE).astype(int)]
+        if (first := recipe.first_agent) is not None:
+            self.networks = nn.ModuleList(self._networks_of(first))
+        self.optimiser = SoapModule(self.parameters())
         self._envs = gym.make_vec(
             recipe.env, recipe.n_envs, observation=recipe.observation, **recipe.env_args
         )
+
+    def _networks_of(self, agent: NetworkAgent) -> list[CopiedNetwork]:
+        """Undo `policy`: return an agent's networks for the lines, the piles and the outline."""
+        ours, theirs = self.policy().heads, getattr(agent.policy, "heads", ())
+        if [wiring.wires.tobytes() for wiring, _ in ours] != [w.wires.tobytes() for w, _ in theirs]:
+            raise CribError(
+                "the afterstate learner goes on only from its own agents, and init is not one; "
+                "use the recipe ppo"
+            )
+        return [
+            CopiedNetwork(theirs[head][1], network.features, 1 / _POINTS_PER_UNIT)
+            for head, network in zip(_HEAD_OF_NETWORK, self.networks, strict=True)
+        ]
 
     def actor(self) -> list[Scorer]:
         return [to_scorer([network]) for network in self.networks]
@@ -150,9 +170,7 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
         size = len(batch.targets)
         for rows in np.array_split(rng.permutation(size), max(size // self.recipe.batch_size, 1)):
             values = sum(
-                network.of_array(inputs[rows].reshape(-1, inputs.shape[2]))
-                .view(len(rows), -1)
-                .sum(dim=1)
+                network(torch.from_numpy(inputs[rows]).flatten(0, 1)).view(len(rows), -1).sum(dim=1)
                 for network, inputs in zip(self.networks, batch.inputs, strict=True)
             )
             loss = (

@@ -3,7 +3,8 @@
 On networks as small as ours, a step costs little more than Adam's and makes more progress.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,65 +14,89 @@ _SQUARES_DECAY, _COVARIANCE_DECAY = 0.98, 0.99
 _STEPS_PER_BASIS = 25
 
 
-class Soap(nn.Module):
-    """The optimiser. It is a module so that the learner's `state_dict` includes its state."""
+class Soap(torch.optim.Optimizer):
+    """The SOAP optimiser, for a policy's `optimizer_class`.
+
+    With minibatches of thousands of rows it learns several times as much from them as Adam does.
+    It takes a higher learning rate too: start from 1e-2.
+
+    Args:
+        params: The parameters to train.
+        lr: The learning rate.
+        momentum: The decay rate of the running mean of the gradients.
+    """
+
+    def __init__(self, params: Iterable[Any], lr: float = 1e-2, momentum: float = 0.9) -> None:
+        super().__init__(params, {"lr": lr, "momentum": momentum})
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Take one step along the parameters' gradients.
+
+        Args:
+            closure: Works out the loss and its gradients first. Its result is returned.
+        """
+        loss = None if closure is None else closure()
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    if not (state := self.state[parameter]):
+                        state.update(_first_state(parameter))
+                    _descend(parameter, parameter.grad, state, group["lr"], group["momentum"])
+        return loss
+
+
+class SoapModule(nn.Module):
+    """SOAP with its state in buffers, so that a learner's `state_dict` holds that as arrays."""
 
     def __init__(self, parameters: Iterable[Tensor], momentum: float = 0.9) -> None:
         super().__init__()
-        self._trained = list(parameters)
-        self._states = nn.ModuleList(_State(parameter, momentum) for parameter in self._trained)
+        self._trained, self._momentum = list(parameters), momentum
+        self._states = nn.ModuleList(nn.Module() for _ in self._trained)
+        for state, parameter in zip(self._states, self._trained, strict=True):
+            for name, tensor in _first_state(parameter).items():
+                state.register_buffer(name, tensor)
 
     def descend(self, loss: Tensor, rate: float) -> None:
         """Take one gradient step. Raise FloatingPointError if the loss is not finite."""
         if not loss.isfinite():
             raise FloatingPointError
         gradients = torch.autograd.grad(loss, self._trained)
-        with torch.no_grad():
-            for parameter, gradient, state in zip(
-                self._trained, gradients, self._states, strict=True
-            ):
-                parameter.sub_(state(gradient), alpha=rate)
+        for parameter, gradient, state in zip(self._trained, gradients, self._states, strict=True):
+            _descend(parameter, gradient, dict(state.named_buffers()), rate, self._momentum)
 
 
-class _State(nn.Module):
-    steps: Tensor
-    mean: Tensor
-    squares: Tensor
-    left_covariance: Tensor
-    right_covariance: Tensor
-    left: Tensor
-    right: Tensor
+def _first_state(parameter: Tensor) -> dict[str, Tensor]:
+    state = {name: torch.zeros_like(parameter) for name in ("mean", "squares")}
+    for side, size in zip(("left", "right"), parameter.shape, strict=False):
+        state[f"{side}_covariance"] = parameter.new_zeros(size, size)
+        state[side] = torch.eye(size).to(parameter)
+    return state | {"steps": torch.tensor(0)}
 
-    def __init__(self, parameter: Tensor, momentum: float) -> None:
-        super().__init__()
-        self.momentum = momentum
-        self.register_buffer("steps", torch.tensor(0))
-        self.register_buffer("mean", torch.zeros_like(parameter))
-        self.register_buffer("squares", torch.zeros_like(parameter))
-        for side, size in zip(("left", "right"), parameter.shape, strict=False):
-            self.register_buffer(f"{side}_covariance", parameter.new_zeros(size, size))
-            self.register_buffer(side, torch.eye(size))
 
-    def forward(self, gradient: Tensor) -> Tensor:
-        """Return the direction of the next step. Bias vectors get plain Adam."""
-        steps = int(self.steps.add_(1))
-        mean = self.mean.lerp_(gradient, 1 - self.momentum)
-        if is_matrix := gradient.ndim == 2:
-            self.left_covariance.addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
-            self.right_covariance.addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
+@torch.no_grad()
+def _descend(
+    parameter: Tensor, gradient: Tensor, state: dict[str, Tensor], rate: float, momentum: float
+) -> None:
+    """Update a parameter and its state in place. Bias vectors get plain Adam."""
+    steps = int(state["steps"].add_(1))
+    mean = state["mean"].lerp_(gradient, 1 - momentum)
+    if is_matrix := gradient.ndim == 2:
+        for side, matrix in (("left", gradient), ("right", gradient.T)):
+            state[f"{side}_covariance"].addmm_(matrix, matrix.T, beta=_COVARIANCE_DECAY)
             if steps < 4 or steps % _STEPS_PER_BASIS == 0:
-                self.left = _eigenbasis(self.left_covariance)
-                self.right = _eigenbasis(self.right_covariance)
-            gradient, mean = self.left.T @ torch.stack([gradient, mean]) @ self.right
-        self.squares.lerp_(gradient.square(), 1 - _SQUARES_DECAY)
-        spread = (self.squares / (1 - _SQUARES_DECAY**steps)).sqrt_().add_(1e-8)
-        # Clip the step: just after the basis changes, the second moments may be far too small.
-        direction = (mean / spread.mul_(1 - self.momentum**steps)).clamp_(-1, 1)
-        return self.left @ direction @ self.right.T if is_matrix else direction
+                state[side].copy_(_eigenbasis(state[f"{side}_covariance"]))
+        gradient, mean = state["left"].T @ torch.stack([gradient, mean]) @ state["right"]
+    squares = state["squares"].lerp_(gradient.square(), 1 - _SQUARES_DECAY)
+    spread = (squares / (1 - _SQUARES_DECAY**steps)).sqrt_().add_(1e-8)
+    # Clip the step: just after the basis changes, the second moments may be far too small.
+    direction = (mean / spread.mul_(1 - momentum**steps)).clamp_(-1, 1)
+    parameter.sub_(
+        state["left"] @ direction @ state["right"].T if is_matrix else direction, alpha=rate
+    )
 
 
 def _eigenbasis(covariance: Tensor) -> Tensor:
     if not covariance.isfinite().all():
         raise FloatingPointError
     # Dead units leave rows of zeros, on which the solver may not converge in single precision.
-    return torch.linalg.eigh(covariance.double())[1].float().contiguous()
+    return torch.linalg.eigh(covariance.double())[1]

@@ -18,14 +18,20 @@ from crib_agents.curves.evaluation import DEFAULT_EXACT_RANKS, Evaluation
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.games import OBSERVATIONS, Rules, make_rules, rules_class
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.networks import Scorer
 from crib_env.storage.files import read_text
 from crib_env.storage.formats import Whole, check_fields
+from crib_training.networks import network_to_start_from
 
 RECIPES = Path(__file__).parent
 DEFAULT = "quick"
 MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
-_NEED_AN_OPPONENT = ("opponent", "snapshots", "one_deal", "phase", "delegate", "eval_opponent")
+_NEED_AN_OPPONENT = (
+    *("opponent", "partner", "snapshots", "one_deal"),
+    *("phase", "delegate", "eval_opponent"),
+)
 _SNAPSHOTS_IN_A_RUN = 10
 _BASE_RECIPES = {"ppo": "ppo", "nash": "nash", "afterstate": "strong"}
 """For each learner, the shipped recipe that supplies the settings that another leaves out."""
@@ -36,6 +42,9 @@ _STORED_ORDER = """
     max_grad_norm evaluations eval_games eval_opponent exact_ranks keep threads
 """
 """Agent files store every key in this order, so changing it changes the bytes that a run writes."""
+_STORED_IF_SET = ("init", "partner")
+_FROM_INIT = ("hidden", "network", "observation")
+"""The network of `init` decides these settings."""
 
 
 def _one_of(*choices: str) -> AfterValidator:
@@ -67,6 +76,7 @@ class Recipe:
     learner: str = "ppo"
     observation: Annotated[str, _one_of(*OBSERVATIONS)] = "features"
     opponent: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    init: _Spec = ""
     steps: Annotated[Whole, Field(ge=1, le=10**12)] = 1_000_000
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
     hidden: _Layers = (64, 64)
@@ -84,7 +94,7 @@ class Recipe:
 
     # These have no annotation, so they are constants. Only `PpoRecipe` makes them settings.
     snapshots = teacher_steps = 0
-    teacher = delegate = ""
+    teacher = delegate = partner = ""
     n_steps = 16
 
     def __post_init__(self) -> None:
@@ -116,8 +126,15 @@ class Recipe:
     @property
     def players(self) -> list[str]:
         """The specs of all the agents that the recipe names."""
-        specs = (*self.opponent, self.teacher, self.delegate, self.eval_opponent)
+        specs = (*self.opponent, self.partner, self.teacher, self.delegate, self.eval_opponent)
+        specs += (self.init,)
         return [spec for spec in dict.fromkeys(specs) if spec not in ("", "self")]
+
+    @property
+    def first_agent(self) -> NetworkAgent | None:
+        """The agent that `init` names, whose network the learner goes on from."""
+        phase = getattr(self, "phase", "") or None
+        return network_to_start_from(self.init, self.rules, phase) if self.init else None
 
     @property
     def rollout_size(self) -> int:
@@ -152,7 +169,8 @@ class Recipe:
     def to_dict(self) -> dict[str, Any]:
         """The flat table that files store. Other learners' keys hold their defaults."""
         settings = _DEFAULTS | asdict(self)
-        return {name: settings[name] for name in _STORED_ORDER.split()}
+        names = [*_STORED_ORDER.split(), *filter(settings.get, _STORED_IF_SET)]
+        return {name: settings[name] for name in names}
 
 
 @dataclass(frozen=True)
@@ -167,6 +185,7 @@ class PpoRecipe(Recipe):
     skip_forced: StrictBool = False
     phase: str = ""
     delegate: _Spec = ""
+    partner: _Spec = ""
     teacher: _Spec = ""
     teacher_steps: Annotated[Whole, Field(ge=0, le=10**10)] = 0
     n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = Recipe.n_steps
@@ -221,12 +240,10 @@ def load_recipe(
     overrides = dict(overrides or {})
     own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
     env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
+    users = (own or {}) | overrides
     if own is None:
         name = check_choice("recipe (or file)", os.fspath(source), recipe_names(env))
         own = _read(RECIPES / env / f"{name}.toml")
-        # The grid's default has a learner of its own, but PPO's settings still ask for PPO.
-        if name == DEFAULT and not _has_use_for(_learner_of(own), overrides):
-            own = {}
     learner = _learner_of(own | overrides)
     base = RECIPES / env / f"{_BASE_RECIPES[learner]}.toml"
     settings = _read(base if base.exists() else base.with_stem(DEFAULT))
@@ -235,17 +252,30 @@ def load_recipe(
     for layer in (own, overrides):
         settings = overlay(settings, layer)
     recipe = recipe_of(settings, {"env": env})
+    if (first := recipe.first_agent) is not None:
+        recipe = _going_on_from(first, recipe, users)
     _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
         return replace(recipe, n_envs=_deals_in_a_batch(recipe.steps))
     return recipe
 
 
-def _has_use_for(learner: str, settings: Mapping[str, Any]) -> bool:
-    known = {key.name for key in fields(_TYPES[learner])}
-    needs_features = learner == "afterstate"
-    fits = not needs_features or settings.get("observation", "features") == "features"
-    return fits and settings.get("learner", learner) == learner and set(settings) <= known
+def _going_on_from(first: NetworkAgent, recipe: Recipe, users: Mapping[str, Any]) -> Recipe:
+    """Fit a recipe to the agent of its `init`. `users` holds the settings that the user gave."""
+    own: dict[str, Any] = {"observation": first.observation}
+    if isinstance(first.policy, Scorer):
+        networks = [network for _, network in first.policy.heads]
+    else:
+        networks = [first.policy]
+    own["hidden"] = tuple(len(biases) for _, biases in networks[0].layers[:-1]) or recipe.hidden
+    if isinstance(recipe, PpoRecipe):
+        own["network"] = first.policy.architecture
+        if "teacher" not in users:  # A shipped recipe's warm start would undo what was learned.
+            own |= {"teacher": "", "teacher_steps": 0}
+    for name in _FROM_INIT:
+        if name in users and name in own and getattr(recipe, name) != own[name]:
+            raise CribError(f"the network of init has {name} = {own[name]!r}; leave out {name}")
+    return replace(recipe, **own)
 
 
 def _refuse_overridden_arguments(recipe: Recipe) -> None:
@@ -279,7 +309,10 @@ def recipe_of(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe
     for name, default in _DEFAULTS.items():
         value = settings.get(name, default)
         if name not in own and (tuple(value) if isinstance(value, list) else value) != default:
-            raise CribError(f"the {recipe.learner} learner has no use for {name}; leave it out")
+            other = ", or use the recipe ppo" if recipe.learner == "afterstate" else ""
+            raise CribError(
+                f"the {recipe.learner} learner has no use for {name}; leave it out{other}"
+            )
     return recipe
 
 

@@ -1,140 +1,68 @@
-"""Actor-critic policies that score each legal action with one small shared network."""
+"""The actor-critic policy, which scores each legal action with one small shared network."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor, nn
+from torch import Tensor
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.games import make_rules
-from crib_env.players.networks import Scorer
-from crib_training.action_features import Head, heads_for
-from crib_training.networks import HeadNetwork, layers, score_actions, to_scorer
-from crib_training.sb3.inputs import Reader
+from crib_env.engine.spaces import Origin
+from crib_env.players.networks import Mlp, Scorer
+from crib_training.networks import score_actions
+from crib_training.sb3.architecture import Architecture, algorithm_building, check_sizes
 
 ILLEGAL = -1e8
 """The logit of an illegal action."""
+WHICH_POLICY = "CribPolicy is for PPO, A2C and MaskablePPO, and CribQPolicy is for DQN"
 
 _LOGIT_GAIN, _DIRECT_GAIN = 0.5, 8.0
-"""An action's logit is a hidden layer's output plus a linear function of the inputs. Gradients are
-noisy, so the logit is scaled down, which slows the hidden layer's many weights. The linear part is
-scaled up, so that its few weights learn quickly."""
+"""With the summary's inputs, an action's logit is a hidden layer's output plus a linear function of
+the inputs. Gradients are noisy, so the logit is scaled down, which slows the hidden layer's many
+weights. The linear part is scaled up, so that its few weights learn quickly."""
 _VALUE_GAIN = 4.0
 """Scales the critic's output, so that it reaches returns of many points at PPO's default rate."""
 
 
-class ScoringPolicy(MaskableActorCriticPolicy):
-    """What the two policies share. A subclass says what its heads and its critic are given."""
-
-    def __init__(
-        self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        heads: list[Head],
-        hidden: Sequence[int],
-        critic_sizes: Sequence[int],
-        arguments: dict[str, Any],
-    ) -> None:
-        super().__init__(observation_space, action_space, lr_schedule, net_arch=[])
-        del self.action_net
-        self.heads: Any = nn.ModuleList(HeadNetwork(head, hidden) for head in heads)
-        self.value_net: Any = layers([*critic_sizes, 1])
-        self._arguments = arguments
-
-    def _read(self, observations: Tensor, masks: Any) -> tuple[Array, Array, Tensor]:
-        """Return what the heads read, the legal actions, and the critic's inputs."""
-        raise NotImplementedError
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        """Return what `save` stores, and `load` makes the policy from."""
-        return self._arguments | {
-            "observation_space": self.observation_space,
-            "action_space": self.action_space,
-            "lr_schedule": self._dummy_schedule,
-        }
-
-    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
-        """Return every action's log probability, and the critic's inputs."""
-        seen, legal, context = self._read(observations, masks)
-        return score_actions(self.heads, seen, legal, ILLEGAL).log_softmax(dim=1), context
-
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, context = self._evaluate(obs, action_masks)
-        # The best after adding Gumbel noise is a draw from the softmax, and faster than sampling.
-        noise = 0 if deterministic else (-torch.rand_like(log_probs).clamp_(1e-20).log_()).log_()
-        actions = (log_probs - noise).argmax(dim=1)
-        return actions, self.value_net(context), log_probs.gather(1, actions[:, None])[:, 0]
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, context = self._evaluate(obs, action_masks)
-        bounded = log_probs.clamp(min=-30)
-        entropy = -(bounded.exp() * bounded).sum(dim=1)
-        return self.value_net(context), log_probs.gather(1, actions[:, None])[:, 0], entropy
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.value_net(self._read(obs, None)[2])
-
-    def to_scorer(self) -> Scorer:
-        return to_scorer(self.heads)
-
-
-class ScorerPolicy(ScoringPolicy):
-    """The recipes' policy, for MaskablePPO. Its heads and its critic see most of the table."""
-
-    def __init__(
-        self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        **layout: Any,
-    ) -> None:
-        rules, observation = make_rules(layout["env"], **layout["env_args"]), layout["observation"]
-        heads = heads_for(rules, observation, layout["with_scores"])
-        critic = [rules.observations.sizes[observation], *layout["critic"]]
-        given = observation_space, action_space, lr_schedule
-        super().__init__(*given, heads, layout["hidden"], critic, layout)
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
-        self._n_actions = rules.n_actions
-
-    def _read(self, observations: Tensor, masks: Any) -> tuple[Array, Array, Tensor]:
-        shape = len(observations), self._n_actions
-        legal = np.ones(shape, bool) if masks is None else _as_array(masks).reshape(shape) != 0
-        return _as_array(observations), legal, observations
-
-
-class CribPolicy(ScoringPolicy):
-    """A policy for PPO, A2C and MaskablePPO that learns any of the games with default settings.
+class CribPolicy(MaskableActorCriticPolicy):
+    """A policy for PPO, A2C and MaskablePPO, in any of the games.
 
     It reads the legal actions from the observation, so it never chooses an illegal one. One small
-    network scores every discard, from the mean hand that it keeps and the mean crib that it throws.
-    Another scores every card, from its points, the opponent's likely reply, one's own answer to
-    that, and the count. In the solitaires a place is scored from what it adds to its lines. The
-    weights start at random.
+    network scores every discard, and another every card, each from that action's point of view.
+    Give the arguments after `lr_schedule` to the algorithm, as `policy_kwargs`.
 
     Args:
         observation_space: That of one of our environments, unchanged by wrappers.
         action_space: Likewise.
         lr_schedule: The learning rate, as the algorithm passes it.
-        net_arch: The sizes of the hidden layers, as a list, or as lists under "pi" and "vf".
-        optimizer_class: By default Adam.
+        net_arch: The sizes of the hidden layers, as a list, or as lists under "pi" and "vf". By
+            default [64] for the summary's inputs, and otherwise [64, 64].
+        optimizer_class: By default Adam. `crib_training.Soap` learns more from a large batch.
         optimizer_kwargs: The optimiser's arguments.
         use_sde: The algorithm passes this. Only continuous actions can use it.
-        **others: Any other argument is refused by name.
+        **arguments: Any of those below.
+
+    Other Args:
+        inputs (str): "summary", the default, is a few worked-out numbers for each action. "table"
+            adds the cards, the play so far and the score. "cards" is those alone, with nothing
+            worked out.
+        features (Callable): Maps a NumPy batch of the environment's observations to floats of shape
+            [rows, actions, k], which join each action's inputs. They learn best at a scale of
+            about 1. No agent file can hold such a model.
+        init (str | PathLike): An agent file, run folder or shipped network to go on from. The
+            policy is a trainable copy of that network, and the critic is new. With `inputs` or
+            `features` too, a new network is added to it, whose output starts at 0.
+        activation_fn (type): A class of `torch.nn`; by default ReLU.
+        ortho_init (bool): Start the new networks with orthogonal weights.
+        show_score (bool): Whether "table" and "cards" include the score. By default they do, unless
+            every episode is one deal from 0-0, which cannot teach its use.
+        lookahead (bool): False leaves the best reply and one's own answer to it out of "table".
     """
 
     def __init__(
@@ -142,68 +70,135 @@ class CribPolicy(ScoringPolicy):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        net_arch: Sequence[int] | dict[str, Sequence[int]] = (64,),
+        net_arch: Sequence[int] | dict[str, Sequence[int]] | None = None,
         optimizer_class: Any = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
         use_sde: bool = False,
-        **others: Any,
+        **arguments: Any,
     ) -> None:
+        algorithm = algorithm_building(self, (OnPolicyAlgorithm,), WHICH_POLICY)
+        if use_sde:
+            raise CribError("CribPolicy has no use for use_sde, which is for continuous actions")
+        design = Architecture.of("CribPolicy", self._origin(observation_space), arguments)
+        self.architecture, self.reader = design, design.reader
+        net_arch = design.default_sizes if net_arch is None else net_arch
         sizes = net_arch if isinstance(net_arch, dict) else {"pi": net_arch, "vf": net_arch}
-        check_policy_arguments("CribPolicy", others | ({"use_sde": True} if use_sde else {}), sizes)
-        self.reader = Reader.of("CribPolicy", observation_space)
-        gains = self.reader.context_gains()
+        hidden, critic = (check_sizes("CribPolicy", sizes.get(name)) for name in ("pi", "vf"))
         if optimizer_kwargs is None and optimizer_class is torch.optim.Adam:
             optimizer_kwargs = {"eps": 1e-5}
-        arguments = {
-            "net_arch": net_arch,
-            "optimizer_class": optimizer_class,
-            "optimizer_kwargs": optimizer_kwargs,
-        }
-        given = observation_space, action_space, lr_schedule
-        heads = self.reader.heads(_LOGIT_GAIN, _DIRECT_GAIN)
-        super().__init__(*given, heads, sizes["pi"], [len(gains), *sizes["vf"]], arguments)
-        self.value_net = Critic(self.value_net, gains, _VALUE_GAIN)
-        start_level(self.heads)
-        self.optimizer = optimizer_class(
-            self.parameters(), lr_schedule(1), **optimizer_kwargs or {}
-        )
+        super().__init__(observation_space, action_space, lr_schedule, net_arch=[])
+        del self.action_net
+        self.net_arch = {"pi": hidden, "vf": critic}
+        self.optimizer_class, self.optimizer_kwargs = optimizer_class, optimizer_kwargs or {}
+        self.heads = design.make_heads(hidden, _LOGIT_GAIN, _DIRECT_GAIN)
+        self.value_net = design.make_critic(critic, _VALUE_GAIN)
+        self.optimizer = optimizer_class(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
+        design.save_init_with(algorithm)
 
-    def _read(self, observations: Tensor, masks: Any) -> tuple[Array, Array, Tensor]:
-        seen, legal, context = self.reader(observations)
-        if masks is not None:  # A user's own mask may rule out more.
-            legal &= _as_array(masks).reshape(legal.shape) != 0
-        return seen, legal, torch.from_numpy(context).to(self.value_net.gains)
+    def _origin(self, observation_space: spaces.Space[Any]) -> Origin | None:
+        return Origin.from_space(observation_space)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """Return what `save` stores, and `load` makes the policy from."""
+        return constructor_parameters(self)
+
+    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Array]:
+        """Return every action's log probability, and the critic's inputs."""
+        seen, legal, context = self.reader(observations, masks)
+        extra = self.reader.own_features(observations, self.architecture.n_features)
+        scores = score_actions(self.heads, seen, legal, extra)
+        illegal = torch.from_numpy(~legal).to(scores.device)
+        return scores.masked_fill(illegal, ILLEGAL).log_softmax(dim=1), context
+
+    def _value(self, context: Array) -> Tensor:
+        return self.value_net(torch.from_numpy(context).to(next(self.value_net.parameters())))
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return an action for each observation, its value, and the action's log probability.
+
+        Args:
+            obs: A batch of observations.
+            deterministic: Take the best action, in place of drawing one.
+            action_masks: Actions to rule out besides the illegal ones are False here.
+        """
+        log_probs, context = self._evaluate(obs, action_masks)
+        # The best after adding Gumbel noise is a draw from the softmax, and faster than sampling.
+        noise = 0 if deterministic else (-torch.rand_like(log_probs).clamp_(1e-20).log_()).log_()
+        actions = (log_probs - noise).argmax(dim=1)
+        return actions, self._value(context), log_probs.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each observation's value, its action's log probability, and the entropy.
+
+        Args:
+            obs: A batch of observations.
+            actions: The action taken in each.
+            action_masks: As for `forward`.
+        """
+        log_probs, context = self._evaluate(obs, action_masks)
+        bounded = log_probs.clamp(min=-30)
+        entropy = -(bounded.exp() * bounded).sum(dim=1)
+        return self._value(context), log_probs.gather(1, actions[:, None])[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """Return the distribution over actions for each observation.
+
+        Args:
+            obs: A batch of observations.
+            action_masks: As for `forward`.
+        """
+        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
+
+    def predict_values(self, obs: Any) -> Tensor:
+        """Return the critic's value of each observation.
+
+        Args:
+            obs: A batch of observations.
+        """
+        return self._value(self.reader(obs).context)
+
+    def to_scorer(self) -> Mlp | Scorer:
+        """Copy the networks that score actions, for an agent file."""
+        return self.architecture.export(self.heads)
 
 
-class Critic(nn.Module):
-    """Values a position from the compact observation's context, scaled for default step sizes."""
-
-    def __init__(self, network: nn.Sequential, gains: Array, output_gain: float) -> None:
-        super().__init__()
-        self.network, self.output_gain = network, output_gain
-        self.gains: Tensor
-        self.register_buffer("gains", torch.tensor(gains.tolist()))
-
-    def forward(self, context: Tensor) -> Tensor:
-        return self.output_gain * self.network((context - 0.5) * self.gains)
+def constructor_parameters(policy: Any) -> dict[str, Any]:
+    """Return the arguments with which one of our policies is made again, by its `load`."""
+    names = "observation_space", "action_space", "net_arch", "optimizer_class", "optimizer_kwargs"
+    kept = {name: getattr(policy, name) for name in names}
+    return kept | policy.architecture.saved_arguments() | {"lr_schedule": policy._dummy_schedule}
 
 
-def start_level(heads: Any) -> None:
-    """Shrink the last layers, so that all actions start about equal, as in SB3's own policies."""
-    with torch.no_grad():
-        for head in heads:
-            head.rest[-1].weight *= 0.01
+def recipe_arguments(
+    observation: str, with_scores: bool, hidden: Sequence[int], critic: Sequence[int]
+) -> dict[str, Any]:
+    """Return the `policy_kwargs` of a recipe's `CribPolicy`."""
+    return {
+        "inputs": "cards" if observation == "raw" else "table",
+        "lookahead": observation == "lookahead",
+        "show_score": with_scores,
+        "net_arch": {"pi": list(hidden), "vf": list(critic)},
+        "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+    }
 
 
-def check_policy_arguments(name: str, others: dict[str, Any], sizes: dict[str, Any]) -> None:
-    if others:
-        raise CribError(
-            f"{name} has no use for {next(iter(others))}; of policy_kwargs it takes net_arch, "
-            "optimizer_class and optimizer_kwargs"
-        )
-    if not all(sizes.get(network) for network in ("pi", "vf")):
-        raise CribError(f"{name} needs a hidden layer in each network, as in net_arch=[64]")
+class ScorerPolicy(CribPolicy):
+    """The class that the checkpoints of releases up to 0.4 name, with the arguments they store."""
 
+    def __init__(
+        self, observation_space: Any, action_space: Any, lr_schedule: Schedule, **stored: Any
+    ) -> None:
+        self._stored = stored
+        layout = {name: value for name, value in stored.items() if not name.startswith("env")}
+        super().__init__(observation_space, action_space, lr_schedule, **recipe_arguments(**layout))
 
-def _as_array(values: Any) -> Any:
-    return values.cpu().numpy() if isinstance(values, Tensor) else np.asarray(values)
+    def _origin(self, observation_space: spaces.Space[Any]) -> Origin:
+        return Origin(*(self._stored[name] for name in ("env", "env_args", "observation")))
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        names = "observation_space", "action_space", "lr_schedule"
+        return self._stored | {name: constructor_parameters(self)[name] for name in names}

@@ -5,15 +5,17 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
+from stable_baselines3 import DQN
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import DQNPolicy
-from torch import Tensor, nn
+from torch import Tensor
 
-from crib_env.players.networks import Scorer
-from crib_training.networks import HeadNetwork, layers, score_actions, to_scorer
-from crib_training.sb3.inputs import Reader
-from crib_training.sb3.policy import Critic, check_policy_arguments, start_level
+from crib_env.engine.spaces import Origin
+from crib_env.players.networks import Mlp, Scorer
+from crib_training.networks import score_actions
+from crib_training.sb3.architecture import Architecture, algorithm_building, check_sizes
+from crib_training.sb3.policy import WHICH_POLICY, constructor_parameters
 
 _ADVANTAGE_GAIN, _VALUE_GAIN = 1.0, 8.0
 _BELOW_THE_MEAN = 0.01
@@ -22,17 +24,17 @@ _BELOW_THE_MEAN = 0.01
 class DuelingNetwork(BasePolicy):
     """Gives each action's Q-value as a dueling network does (Wang et al., 2016)."""
 
-    def __init__(self, observation_space: Any, action_space: Any, hidden: Sequence[int]) -> None:
-        super().__init__(observation_space, action_space)
-        self.reader = Reader.of("CribQPolicy", observation_space)
-        heads, gains = self.reader.heads(_ADVANTAGE_GAIN), self.reader.context_gains()
-        self.heads: Any = nn.ModuleList(HeadNetwork(head, hidden) for head in heads)
-        self.critic = Critic(layers([len(gains), *hidden, 1]), gains, _VALUE_GAIN)
-        start_level(self.heads)
+    def __init__(self, policy: "CribQPolicy") -> None:
+        super().__init__(policy.observation_space, policy.action_space)
+        self.architecture = policy.architecture
+        self.heads = self.architecture.make_heads(policy.net_arch, _ADVANTAGE_GAIN, 0.0)
+        self.critic = self.architecture.make_critic(policy.net_arch, _VALUE_GAIN)
 
     def forward(self, obs: Tensor) -> Tensor:
-        seen, allowed, context = self.reader(obs)
-        scores = score_actions(self.heads, seen, allowed, 0.0)
+        reader = self.architecture.reader
+        seen, allowed, context = reader(obs)
+        extra = reader.own_features(obs, self.architecture.n_features)
+        scores = score_actions(self.heads, seen, allowed, extra)
         legal = torch.from_numpy(allowed).to(scores.device)
         mean = scores.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True).clamp(min=1)
         # DQN explores among all actions, and the environment plays a random legal one in place of
@@ -53,10 +55,10 @@ class CribQPolicy(DQNPolicy):
         observation_space: That of one of our environments, unchanged by wrappers.
         action_space: Likewise.
         lr_schedule: The learning rate, as the algorithm passes it.
-        net_arch: The sizes of the hidden layers.
+        net_arch: The sizes of the hidden layers, with the defaults of `CribPolicy`.
         optimizer_class: By default Adam.
         optimizer_kwargs: The optimiser's arguments.
-        **others: Any other argument is refused by name.
+        **arguments: `inputs`, `features`, `init` and the others of `CribPolicy`.
     """
 
     def __init__(
@@ -64,30 +66,26 @@ class CribQPolicy(DQNPolicy):
         observation_space: spaces.Space[Any],
         action_space: Any,
         lr_schedule: Schedule,
-        net_arch: Sequence[int] = (64,),
+        net_arch: Sequence[int] | None = None,
         optimizer_class: Any = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
-        **others: Any,
+        **arguments: Any,
     ) -> None:
-        check_policy_arguments("CribQPolicy", others, {"pi": net_arch, "vf": net_arch})
+        algorithm = algorithm_building(self, (DQN,), WHICH_POLICY)
+        design = Architecture.of("CribQPolicy", Origin.from_space(observation_space), arguments)
+        self.architecture, self.reader = design, design.reader
+        hidden = check_sizes("CribQPolicy", design.default_sizes if net_arch is None else net_arch)
         optimiser = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
-        super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **optimiser)
+        super().__init__(observation_space, action_space, lr_schedule, hidden, **optimiser)
+        design.save_init_with(algorithm)
 
     def make_q_net(self) -> Any:
         """Make the online or the target network. DQN calls this."""
-        network = DuelingNetwork(self.observation_space, self.action_space, self.net_arch)
-        return network.to(self.device)
+        return DuelingNetwork(self).to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        names = "observation_space", "action_space", "net_arch", "optimizer_class"
-        kept = {name: getattr(self, name) for name in (*names, "optimizer_kwargs")}
-        return kept | {"lr_schedule": self._dummy_schedule}
+        return constructor_parameters(self)
 
-    @property
-    def reader(self) -> Any:
-        """What turns observations into the networks' inputs."""
-        return self.q_net.reader
-
-    def to_scorer(self) -> Scorer:
+    def to_scorer(self) -> Mlp | Scorer:
         """Copy the networks that score actions, for an agent file."""
-        return to_scorer(self.q_net.heads)  # type: ignore[arg-type]
+        return self.architecture.export(self.q_net.heads)

@@ -1,8 +1,9 @@
 """The `nash` update: expected SARSA(λ) for the critic, and an all-action policy gradient."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,8 +18,8 @@ from crib_training.learners.actor_learner import ActorLearner
 from crib_training.learners.nash.deals import CribbageDeals, PeggingDeals
 from crib_training.learners.nash.features import heads
 from crib_training.learners.nash.turns import Turn, back_up
-from crib_training.learners.soap import Soap
-from crib_training.networks import HeadNetwork, to_scorer
+from crib_training.learners.soap import SoapModule
+from crib_training.networks import CopiedNetwork, HeadNetwork, copy_of, to_scorer
 from crib_training.recipes.recipe import NashRecipe
 
 _MAGNET_STEP = 0.03
@@ -71,23 +72,28 @@ class Batch(NamedTuple):
 class PhaseNetworks(nn.Module):
     """The networks for the discard, or those for pegging."""
 
-    def __init__(self, recipe: NashRecipe, policy: Head, critic: Head) -> None:
+    def __init__(self, recipe: NashRecipe, policy: Head | CopiedNetwork, critic: Head) -> None:
         super().__init__()
-        self.policy = HeadNetwork(policy, recipe.hidden)
+
+        def new_policy() -> Any:
+            is_copy = isinstance(policy, CopiedNetwork)
+            return deepcopy(policy) if is_copy else HeadNetwork(policy, recipe.hidden)  # type: ignore[arg-type]
+
+        self.policy = new_policy()
         self.critic = HeadNetwork(critic, recipe.critic)
-        self.magnet = HeadNetwork(policy, recipe.hidden)
+        self.magnet = new_policy()
         self.magnet.load_state_dict(self.policy.state_dict())
         # Low momentum: with more, each seat overshoots its reply to the other, and play cycles.
         # Checkpoints are keyed by these attributes' names, so do not rename them.
-        self.policys_optimiser = Soap(self.policy.parameters(), momentum=0.6)
-        self.critics_optimiser = Soap(self.critic.parameters())
+        self.policys_optimiser = SoapModule(self.policy.parameters(), momentum=0.6)
+        self.critics_optimiser = SoapModule(self.critic.parameters())
 
     def improve_policy(
         self, seen: Array, examples: Examples, regularisation: float, rate: float
     ) -> float:
         rows, moves, inputs = self.policy.features.gather(seen[examples.rows], examples.masks)
         scores, places = (
-            self.policy.of_array(inputs),
+            self.policy(torch.from_numpy(inputs)),
             (torch.from_numpy(rows), torch.from_numpy(moves)),
         )
         table = scores.new_full(examples.values.shape, -1e6).index_put_(places, scores.detach())
@@ -107,7 +113,7 @@ class PhaseNetworks(nn.Module):
 
     def improve_critic(self, seen: Array, examples: Examples, rate: float) -> float:
         inputs = self.critic.features.gather(seen[examples.rows], examples.masks)[2]
-        errors = self.critic.of_array(inputs) - torch.from_numpy(examples.values)
+        errors = self.critic(torch.from_numpy(inputs)) - torch.from_numpy(examples.values)
         loss = errors.square().dot(torch.from_numpy(examples.weights))
         self.critics_optimiser.descend(loss, rate)
         return loss.item()
@@ -123,7 +129,16 @@ class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
                 "against, set eval_opponent"
             )
         super().__init__(recipe, device)
-        by_phase = heads(recipe.rules, recipe.observation)
+        by_phase: dict[str, Any] = heads(recipe.rules, recipe.observation)
+        if (first := recipe.first_agent) is not None:
+            copies = copy_of(first.policy)
+            if len(copies) != len(by_phase) or copies[0].features is None:
+                raise CribError(
+                    "the nash learner goes on from a scorer with one network for each phase, which "
+                    "init is not; use the recipe quick or selfplay"
+                )
+            pairs = zip(by_phase.items(), copies, strict=True)
+            by_phase = {name: (copy, critic) for (name, (_, critic)), copy in pairs}
         self.phases = {name: PhaseNetworks(recipe, *pair) for name, pair in by_phase.items()}
         for name, phase in self.phases.items():
             self.add_module(name, phase)

@@ -12,7 +12,7 @@ from crib_env.engine import Episodes
 from crib_training.learners.ppo.win_reward import WinShaping
 from crib_training.learners.start_scores import typical_scores
 from crib_training.recipes.recipe import PpoRecipe
-from crib_training.sb3.policy import ScorerPolicy
+from crib_training.sb3.policy import CribPolicy, recipe_arguments
 from crib_training.sb3.vec_env import CribVecEnv
 
 
@@ -21,7 +21,8 @@ def make_episodes(recipe: PpoRecipe, snapshots: Sequence[Path] = ()) -> Episodes
     rules, arguments = recipe.rules, dict(recipe.env_args)
     if rules.seats > 1:
         arguments["opponent"] = [*recipe.opponent, *snapshots]
-    arguments |= {name: value for name in ("phase", "delegate") if (value := getattr(recipe, name))}
+    seating = {name: getattr(recipe, name) for name in ("partner", "phase", "delegate")}
+    arguments |= {name: value for name, value in seating.items() if value}
     if recipe.one_deal:
         arguments["episode"] = "deal"
     if recipe.credit == "mean":
@@ -38,13 +39,12 @@ def make_episodes(recipe: PpoRecipe, snapshots: Sequence[Path] = ()) -> Episodes
 def make_model(recipe: PpoRecipe, device: str) -> MaskablePPO:
     policy: Any = "MlpPolicy"
     layout: dict[str, Any] = {"net_arch": {"pi": list(recipe.hidden), "vf": list(recipe.critic)}}
-    if recipe.network == "scorer":
-        policy = ScorerPolicy
-        layout = {
-            name: getattr(recipe, name)
-            for name in ("env", "env_args", "observation", "hidden", "critic")
-        }
-        layout["with_scores"] = recipe.credit == "win" or not recipe.one_deal
+    if recipe.network == "scorer" or recipe.init:
+        with_scores = recipe.credit == "win" or not recipe.one_deal
+        policy = CribPolicy
+        layout = recipe_arguments(recipe.observation, with_scores, recipe.hidden, recipe.critic)
+        if recipe.init:
+            layout |= {"init": recipe.first_agent, "inputs": None}
     # It is given no seed, which it would set on the global generators.
     return MaskablePPO(
         policy,

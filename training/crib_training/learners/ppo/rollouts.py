@@ -6,6 +6,7 @@ Here the policy and the critic run as exported networks, which skip the inputs t
 
 from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,11 +14,15 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
+from torch import nn
 
+from crib_agents.conversion import activation_of
 from crib_env.arrays import Array
 from crib_env.engine import Episodes
+from crib_env.players.networks import Mlp
 from crib_training.learners.protocol import KeepGoing
-from crib_training.sb3.export import critic_of, network_of
+from crib_training.networks import to_numpy
+from crib_training.sb3.export import network_of
 
 _LOGGED_STEPS = 100
 """The logged means cover the episodes that ended within this many of the latest steps."""
@@ -53,7 +58,7 @@ class Rollouts(RolloutBuffer):
     def collect(self, seed: int, keep_going: KeepGoing) -> bool:
         """Play one rollout. If `keep_going` says stop, discard it and return False."""
         model, episodes, self._rng = self._model, self._episodes, np.random.default_rng(seed)
-        network, critic = network_of(model.policy), critic_of(model.policy)
+        network, critic = network_of(model.policy), _critic_of(model.policy)
         for step in range(self.buffer_size):
             self.observations[step], self._masks[step] = self._latest, episodes.masks
             self.episode_starts[step] = self._lengths == 0
@@ -104,6 +109,17 @@ class Rollouts(RolloutBuffer):
             self._endings.append((len(ended), totals))
             self._lengths[ended] = 0
             self._episodes.restart(ended, self._latest)
+
+
+def _critic_of(policy: Any) -> Mlp:
+    """Copy the dense network with which a recipe's policy values positions."""
+    last = policy.value_net
+    modules = [
+        *policy.mlp_extractor.value_net,
+        *(last if isinstance(last, nn.Sequential) else [last]),
+    ]
+    layers = tuple(to_numpy(layer.weight, layer.bias) for layer in modules[::2])
+    return Mlp(layers, activation_of(modules[1]) or "relu")
 
 
 def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
