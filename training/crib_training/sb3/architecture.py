@@ -123,7 +123,8 @@ class Architecture:
             return 0
         rules = self.origin.rules
         games = Episodes(rules.id, 2, self.origin.observation, **rules.rule_arguments)
-        return np.shape(self.reader.own_features(torch.from_numpy(games.reset(0))))[2]
+        numbers: Any = self.reader.own_features(torch.from_numpy(games.reset(0)))
+        return numbers.shape[2]
 
     @cached_property
     def activation(self) -> str:

@@ -52,7 +52,7 @@ class Reader:
     features: Callable[[Array], Any] | None = None
 
     def __call__(self, observations: Tensor, masks: Any = None) -> Seen:
-        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
             raise CribError(
                 f"{self.policy_name} works out its inputs outside torch, so a trace or an ONNX "
                 "export would play every hand alike; use crib_training.to_agent, or model.save"
