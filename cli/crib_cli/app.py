@@ -20,6 +20,7 @@ COMMANDS = (
     "exploit",
     "benchmark",
     "export",
+    "serve",
     "play",
     "web",
     "score",

@@ -4,7 +4,8 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Hashable, Sequence
+import weakref
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -23,7 +24,8 @@ PROTOCOL_VERSION = 1
 DEFAULT_TIMEOUT = 60.0
 _START_UP = 30.0
 """By default, the seconds that a process has for its first move beyond the timeout."""
-_ASK_FOR_EVENTS = {"events": True}
+_EXTRAS = {"events", "seats"}
+"""What a process may ask for, in place of its first move."""
 _NUMBERS = 1 << 31
 """The numbers in a request stay below this, so that they fit an `int` in Java or C."""
 _PAIRINGS_KEPT = 4
@@ -114,19 +116,19 @@ class Program(ViewPlayer):
         self._games.add(number)
         return number
 
-    def _move(self, seat: "_Seat", view: AnyView, request: bytes) -> Move:
+    def _move(self, seat: "_Seat", view: AnyView, request: dict[str, Any]) -> Move:
         place = seat_of(view)
         process = self._processes.get(place)
         # A forked process must start programs of its own.
         if process is None or process.owner != os.getpid():
             process = self._processes[place] = _Process(self.command)
         try:
-            seat.send_events(process)
-            answer = self._answer(process, request)
-            if answer == _ASK_FOR_EVENTS and not process.has_moved:
-                process.wants_events = True
-                seat.send_events(process)
-                answer = self._answer(process, request)
+            answer = self._answer(process, seat.prepare(process, request))
+            is_wish = isinstance(answer, dict) and answer and answer.keys() <= _EXTRAS
+            if is_wish and not process.has_moved:
+                process.wants_events = answer.get("events") is True
+                process.ended = [] if answer.get("seats") is True else None
+                answer = self._answer(process, seat.prepare(process, request))
             process.has_moved, self._may_want_events = True, process.wants_events
             return rules_of(view).moves.legal(view, answer)
         except BaseException:
@@ -177,6 +179,8 @@ def json_ready(value: Any) -> Any:
 
 class _Process(LineProcess):
     has_moved = wants_events = False
+    ended: list[int | None] | None = None
+    """If it asked for "seats": its games that have ended since its last request."""
 
 
 class _Seat:
@@ -184,13 +188,27 @@ class _Seat:
 
     def __init__(self, program: Program, game: int | None = None) -> None:
         self._program, self._game, self._env = program, game, ""
+        self._generator: Mapping[str, Any] | None = None
+        self._known_to: _Process | None = None
 
     def act(self, view: AnyView, rng: np.random.Generator) -> Move:
         if self._game is None:
+            self._generator = rng.bit_generator.state
             self._game = self._program._new_number(rng)
         self._env = view.env
-        request = self._line({"seed": int(rng.integers(_NUMBERS))} | json_ready(view))
+        request = {"seed": int(rng.integers(_NUMBERS))} | json_ready(view)
         return self._program._move(self, view, request)
+
+    def prepare(self, process: _Process, request: dict[str, Any]) -> bytes:
+        """Send a process the events that come before a request, and return the request's line."""
+        self.send_events(process)
+        if (ended := process.ended) is not None:
+            request = request | {"ended": [ended.pop() for _ in range(len(ended))]}
+            if self._generator is not None and process is not self._known_to:
+                self._known_to, request["generator"] = process, self._generator
+                # The engine lets go of a seat however its game ends: by a win, forfeit or reset.
+                weakref.finalize(self, ended.append, self._game)
+        return self._line(request)
 
     def send_events(self, process: _Process) -> None:
         """Tell the process that is to move what it has not heard of this game, if it asked."""

@@ -9,7 +9,7 @@ from crib_env.players.names import agent_names
 from crib_env.storage.files import user_path
 
 _PROGRAM_PREFIX, _MODEL_PREFIX = "cmd:", "sb3:"
-_ATTRIBUTE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+_ATTRIBUTE = re.compile(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*")
 
 
 class SpecKind(Enum):

@@ -1,6 +1,7 @@
 """From a spec to an agent: a name, a path, `module:attribute`, `sb3:PATH` or `cmd:PROGRAM`."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib.metadata import entry_points
@@ -9,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 
 from crib_env.checks import CribError, brief, check_choice, errors_at, unknown
 from crib_env.games import Rules, make_rules, rules_class
-from crib_env.players.agent_file import NetworkAgent, read_agent
+from crib_env.players.agent_file import MAX_BYTES, NetworkAgent, read_agent
 from crib_env.players.baselines import Baseline
 from crib_env.players.modules import import_attribute
 from crib_env.players.names import ENTRY_POINT_GROUP as ENTRY_POINT_GROUP
@@ -26,7 +27,7 @@ from crib_env.players.program import Program
 from crib_env.players.protocol import Agent, Player, is_agent
 from crib_env.players.spec_syntax import SpecKind, parse_spec, runs_no_code
 from crib_env.players.view_player import adapt
-from crib_env.storage.files import user_path
+from crib_env.storage.files import read_bytes, user_path
 
 
 class Model(Protocol):
@@ -135,10 +136,24 @@ def _made_for(spec: Spec) -> Rules | None:
 
 
 def _from_file(path: Path, options: dict[str, Any]) -> Player:
+    if path.suffix.lower() == ".py":
+        raise _source_is_no_spec(path)
     if path.suffix.lower() != SUFFIX:
         return read_agent(path, read_sample(options))
     sample = read_sample({name: options.pop(name) for name in ["sample"] if name in options})
     return from_onnx(path, sample=sample, **options)
+
+
+def _source_is_no_spec(path: Path, attribute: str | None = None) -> CribError:
+    """Return an error that names the spec of the agent in a Python file, which it does not run."""
+    classes = re.findall(rb"^class (\w+)", read_bytes(path, MAX_BYTES), re.MULTILINE)
+    names = [attribute] if attribute else [name.decode() for name in classes] or ["NAME"]
+    inside = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    module, where = ".".join(inside.with_suffix("").parts), ""
+    if parse_spec(f"{module}:NAME").kind is not SpecKind.ATTRIBUTE:
+        module, where = path.stem, f", with {path.parent} as the working folder or on PYTHONPATH"
+    specs = " or ".join(f"{module}:{name}" for name in names)
+    return CribError(f"{path} is Python source, which a path never runs; write {specs}{where}")
 
 
 def _is_model(candidate: object) -> bool:
@@ -155,6 +170,9 @@ def _of_model(model: object, **options: Any) -> Player:
 def _from_text(spec: str, rules: Rules) -> Any:
     parsed = parse_spec(spec)
     target, query = parsed.target, parsed.query or ""
+    source, _, attribute = target.rpartition(":")
+    if parsed.kind is not SpecKind.PROGRAM and source.endswith(".py") and os.path.isfile(source):  # noqa: PTH113 (this one never raises)
+        raise _source_is_no_spec(Path(source), attribute)
     match parsed.kind:
         case SpecKind.PROGRAM:
             return Program.from_command(target)

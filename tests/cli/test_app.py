@@ -64,6 +64,7 @@ ARGUMENTS = {
     "replay": f"'{SAMPLE}'",
     "agents": "",
     "benchmark": "plain_players:learn_nothing --task 456 --seeds 2 --out 花",
+    "serve": "--help",  # It takes over the process's own streams.
     "web": "--help",  # It serves until it is stopped.
 }
 

@@ -88,7 +88,7 @@ def test_another_package_adds_a_name_whose_factory_is_told_the_game():
         ("a\0b", "unknown agent"),
         ("greedy?depth=2", "greedy takes no options"),
         (".", "has no best.safetensors"),
-        ("my_pickers.py", "not safetensors; give a file that"),
+        ("my_pickers.py", "Python source.*write my_pickers:Picker"),
         (f"{SCORER}?sample=2", "sample must be 0 or 1"),
         (f"{SCORER}?smaple=1", "did you mean 'sample'"),
         ("no_such_module:agent", "No module named 'no_such_module'"),

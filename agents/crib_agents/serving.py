@@ -1,0 +1,121 @@
+"""The program's end of the `cmd:` protocol, so that any agent can play in a process of its own."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from crib_env import views
+from crib_env.cards import Card, Rank
+from crib_env.checks import CribError, brief
+from crib_env.events import Event
+from crib_env.games import Rules, rules_of
+from crib_env.players import Seat, adapt
+from crib_env.players.program import PROTOCOL_VERSION, json_ready
+from crib_env.players.specs import resolve
+from crib_env.scoring import Part
+from crib_env.views import AnyView, Move
+
+_VIEWS: dict[str, Any] = {
+    kind.env: kind
+    for kind in (
+        views.View,
+        views.PeggingView,
+        views.PatienceView,
+        views.SquaresView,
+        views.GridView,
+    )
+}
+_BY_FIELDS = {
+    frozenset(field.name for field in fields(kind)): kind
+    for kind in (Event, Part, views.Show, views.GridRound)
+}
+"""The objects inside a message, which JSON tells apart only by their keys."""
+
+
+def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
+    """Yield the agent's answer to each request. It is loaded for the game of the first."""
+    served: _Served | None = None
+    for line in filter(bytes.strip, lines):
+        message, content = _read(line)
+        if isinstance(content, Event):
+            if served is not None:
+                served.hear(message["game"], content)
+            continue
+        if served is None:
+            rules = rules_of(content)
+            served = _Served(adapt(resolve(spec, rules)), rules)
+            if not served.player.batched:
+                yield json.dumps({"events": served.player.may_observe, "seats": True})
+                continue
+        yield json.dumps(served.move(message, content), default=json_ready)
+
+
+class _Served:
+    """An agent's seats, by game. As in any batch, a seat whose game has ended plays a later one."""
+
+    def __init__(self, player: Any, rules: Rules) -> None:
+        self.player, self._rules = player, rules
+        self._events = defaultdict[int, list[Event]](list)
+        self._seats: dict[int, Seat] = {}
+        self._free: list[Seat] = []
+
+    def hear(self, game: int, event: Event) -> None:
+        self._events[game].append(event)
+        if game in self._seats:
+            self._seats[game].show(self._events[game])
+
+    def move(self, request: dict[str, Any], view: AnyView) -> Move:
+        if self.player.batched:
+            return self.player.act(view, np.random.default_rng(request["seed"]))
+        for game in request.get("ended", ()):
+            self._events.pop(game, None)
+            self._free += [self._seats.pop(game)] if game in self._seats else []
+        if (game := request["game"]) not in self._seats:
+            rng = np.random.default_rng(request["seed"])
+            if request.get("generator", {}).get("bit_generator") == "PCG64":
+                rng.bit_generator.state = request["generator"]
+            if self._free:
+                self._seats[game] = self._free.pop()
+                self._seats[game].begin(rng)
+            else:
+                self._seats[game] = Seat(self.player, self._rules, rng)
+        return self._seats[game].ask(view, self._events[game])
+
+
+def _read(line: bytes) -> tuple[dict[str, Any], AnyView | Event]:
+    """Return a message, and the view or the event in it."""
+    try:
+        message = json.loads(line)
+        kind = _VIEWS[message["env"]]
+        if message["version"] != PROTOCOL_VERSION:
+            raise CribError(
+                f"the host speaks version {brief(message['version'])}; upgrade crib-env"
+            )
+        card = Rank if kind is views.PeggingView else Card
+        if "event" in message:
+            return message, _restore(message["event"], card)
+        given = {field.name: message[field.name] for field in fields(kind)}
+        # A view reads its own cards from text, but not those in the objects that it holds.
+        nested = {name: _restore(given[name], card) for name in {"shows", "tableaus"} & set(given)}
+        return message, kind(**given | nested)
+    except CribError:
+        raise
+    except (KeyError, TypeError, ValueError):
+        text = brief(line.decode(errors="replace").strip())
+        raise CribError(
+            f'{text} is not a message of the cmd: protocol; enter "cmd:crib serve SPEC" as an agent'
+        ) from None
+
+
+def _restore(value: Any, card: type[Card]) -> Any:
+    """Undo `json_ready`, for an event or a part of a view."""
+    if isinstance(value, dict):
+        parts = {key: v if key == "kind" else _restore(v, card) for key, v in value.items()}
+        return _BY_FIELDS[frozenset(value)](**parts)
+    if isinstance(value, list):
+        return tuple(_restore(item, card) for item in value)
+    return card(value) if isinstance(value, str) and value != "pile" else value

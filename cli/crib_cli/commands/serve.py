@@ -1,0 +1,29 @@
+"""`crib serve`"""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from crib_cli.startup import preload
+
+
+def serve(spec: Annotated[str, typer.Argument(help="Any agent, such as bot:Bot.")]) -> None:
+    """Play an agent over the cmd: protocol, in a process of its own.
+
+    Enter it elsewhere as "cmd:crib serve SPEC". What it prints goes to standard error.
+    """
+    # The protocol gets copies of the streams, which not even the agent's C code or children reach.
+    with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        preload("crib_agents.serving")
+        from crib_agents.serving import answers
+
+        if requests.isatty():
+            print(f'Waiting for requests. A tournament sends them to "cmd:crib serve {spec}".')
+        for answer in answers(spec, requests):
+            replies.write(f"{answer}\n".encode())
+            replies.flush()
