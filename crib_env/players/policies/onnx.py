@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,8 @@ SUFFIX = ".onnx"
 MAX_BYTES = 1 << 30
 _DTYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"}
 _FATAL_ONLY = 4
+_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
+"""How protobuf encodes a tensor's external_data entry "location", up to the file name's length."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class OnnxNetwork:
 
     content: bytes = field(repr=False)
     weights: dict[str, bytes] = field(repr=False)
-    """The file of weights that torch's exporter writes beside the graph, by its name."""
+    """The files of weights that lie beside the graph, by name."""
 
     @cached_property
     def session(self) -> Any:
@@ -48,8 +51,8 @@ class OnnxNetwork:
             return onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
         except Exception as error:
             raise CribError(
-                f"it is damaged, is not ONNX, or lacks its .data file ({brief(str(error))}); "
-                "export it again"
+                "it is damaged, is not ONNX, or lacks a file of weights beside it "
+                f"({brief(str(error))}); export it again"
             ) from error
 
     def __call__(self, observations: Array, masks: Array) -> Array:
@@ -77,23 +80,23 @@ def from_onnx(
     *,
     sample: bool | None = None,
     output: str | None = None,
+    masks: bool = False,
     **env_args: Any,
 ) -> PolicyAgent:
     """Make an agent of an ONNX file. This needs the extra `onnx`.
 
     Args:
-        path: A network whose first input is a batch of observations. A second, if it has one, gets
-            the masks. Its first output has a number for each row and action.
+        path: A network whose first input is a batch of observations. A second gets the masks, if
+            it is boolean or has "mask" in its name. Its first output has a number for each action.
         env: The game's environment id. By default, the game that the input's size fits.
         observation: Its kind, as for `gym.make`. By default, the input's size tells.
         sample: Whether to draw each move, as for `from_policy`.
         output: "scores" or "probabilities", as for `from_policy`.
+        masks: Your word that the second input is for the masks, whatever its name and type.
         **env_args: The game's arguments, such as `ranks`.
     """
     file = user_path(path)
-    beside = Path(f"{file}.data")
-    weights = {beside.name: read_bytes(beside, MAX_BYTES)} if beside.exists() else {}
-    network = OnnxNetwork(read_bytes(file, MAX_BYTES), weights)
+    network = OnnxNetwork(graph := read_bytes(file, MAX_BYTES), _weights_beside(file, graph))
     with errors_at(f"cannot use the ONNX file {file}"):
         inputs = [port.shape for port in network.session.get_inputs()]
         scores = network.session.get_outputs()[0].shape
@@ -114,11 +117,25 @@ def from_onnx(
                 f"needs [batch, {size}] ({observation}), optionally [batch, {rules.n_actions}] for "
                 f"the masks, and [batch, {rules.n_actions}] out; name its game, or export it again"
             )
+        for port in network.session.get_inputs()[1:]:
+            if not (masks or "mask" in port.name.lower() or _dtype(port) == np.bool_):
+                raise CribError(
+                    f"its second input, {brief(port.name)}, may be the masks or a memory. If it is "
+                    "the masks, say masks=True; give a recurrent network to from_policy, with state"
+                )
     fixed = rows if isinstance(rows, int) else None
     options: dict[str, Any] = {"sample": sample, "output": output, "batch_size": fixed}
     agent = from_policy(network, rules.id, observation, **options, **rules.arguments)
-    digest = hashlib.sha256(b"".join([network.content, *weights.values()])).hexdigest()
+    digest = hashlib.sha256(b"".join([network.content, *network.weights.values()])).hexdigest()
     return OnnxAgent(**vars(agent), sha256=digest)
+
+
+def _weights_beside(file: Path, graph: bytes) -> dict[str, bytes]:
+    """Read the files that the graph names for its weights, but only from its own folder."""
+    named = (graph[at.end() : at.end() + at[1][0]] for at in _LOCATION.finditer(graph))
+    paths = {name: file.parent / name for name in sorted(map(os.fsdecode, named))}
+    beside = {name: path for name, path in paths.items() if path.parent == file.parent}
+    return {name: read_bytes(path, MAX_BYTES) for name, path in beside.items() if path.is_file()}
 
 
 def _fits(shape: list[Any], width: int) -> bool:

@@ -114,7 +114,7 @@ def test_an_onnx_copy_makes_its_originals_moves_here_and_on_workers(tmp_path):
     alone = tournament(players, games=600)
     (tmp_path / "policy.onnx.data").unlink()
     assert tournament(players, games=600, workers=2) == alone
-    with pytest.raises(CribError, match=r"lacks its \.data file"):
+    with pytest.raises(CribError, match=r"lacks a file of weights"):
         crib_agents.load(path)
     wrong = exported(torch.nn.Linear(395, 27), tmp_path / "wrong.onnx")
     with pytest.raises(
