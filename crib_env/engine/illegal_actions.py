@@ -7,11 +7,13 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import IllegalMove, check_choice
 from crib_env.core.state import FORFEIT, SUBSTITUTE
+from crib_env.engine.training_record import sb3_caller
 
 _ADVICE = {
     "substitute": "A random legal action is played instead, now and later. To avoid that, train "
     "with crib_training.CribPolicy or MaskablePPO, or choose among the actions in "
-    'info["action_mask"]. To silence this warning, pass illegal_action="substitute".',
+    'info["action_mask"]. DQN explores among all actions, so give it CribQPolicy, which expects '
+    'this. To silence this warning, pass illegal_action="substitute".',
     "forfeit": "The game is forfeited. Choose among the actions that the mask allows, as "
     'MaskablePPO does, or pass illegal_action="substitute".',
 }
@@ -34,5 +36,12 @@ class IllegalActionRule:
             if self.ruling == "raise":
                 raise IllegalMove(problem)
             self._must_warn = False
-            warnings.warn(f"{problem}. {_ADVICE[self.ruling]}", stacklevel=2)
+            if self.ruling == "forfeit" or not _is_expected():
+                warnings.warn(f"{problem}. {_ADVICE[self.ruling]}", stacklevel=2)
         return SUBSTITUTE if self.ruling == "substitute" else FORFEIT
+
+
+def _is_expected() -> bool:
+    """Return whether DQN is exploring with `CribQPolicy`, which allows for the substitution."""
+    policy = getattr(sb3_caller(), "policy", None)
+    return hasattr(policy, "q_net") and hasattr(policy, "reader")

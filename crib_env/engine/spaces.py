@@ -1,7 +1,8 @@
 """Observation spaces that say which game they belong to.
 
 Libraries such as Stable-Baselines3 hand a policy its observation space, and save it with the model.
-So the game's id and arguments are left there as an attribute, in plain Python values.
+So the game's id and arguments are left there as a mark, in plain Python values. A policy is built
+from that mark, which never changes. What the model was last trained on is in a `TrainingRecord`.
 """
 
 from dataclasses import asdict, dataclass
@@ -12,12 +13,18 @@ from gymnasium import spaces
 
 from crib_env.checks import CribError, brief
 from crib_env.engine.episodes import Episodes
+from crib_env.engine.training_record import ATTRIBUTE, TrainingRecord
 from crib_env.games import OBSERVATION_VERSION, Rules, make_rules
 from crib_env.players import Baseline
 from crib_env.players.agent_file import NetworkAgent, parse_agent
 from crib_env.players.specs import Spec
 
-_ATTRIBUTE = "crib_env"
+_MARK = "crib_env"
+SELF_PLAY_REFUSAL = (
+    'opponent="self" hands over the turns of every seat, which Stable-Baselines3 would take for '
+    "one player's. For self-play, leave it out, and before learn() call "
+    'model.get_env().env_method("set_opponent", model)'
+)
 
 
 @dataclass(frozen=True)
@@ -56,13 +63,17 @@ class Origin:
     @classmethod
     def from_space(cls, space: object) -> Self | None:
         """Return what an environment left on a space, or None for any other space."""
-        if (left := getattr(space, _ATTRIBUTE, None)) is None:
+        return cls.read(getattr(space, _MARK, None))
+
+    @classmethod
+    def read(cls, mark: dict[str, Any] | None) -> Self | None:
+        if mark is None:
             return None
-        if (version := left["observation_version"]) != OBSERVATION_VERSION:
+        if (version := mark["observation_version"]) != OBSERVATION_VERSION:
             raise CribError(
                 f"it was made for observation version {brief(version)}; upgrade crib-env"
             )
-        return cls(**left)
+        return cls(**mark)
 
     @property
     def rules(self) -> Rules:
@@ -77,7 +88,10 @@ def unit_box(size: int) -> spaces.Box:
     return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
-def observation_space(episodes: Episodes) -> spaces.Box:
-    space = unit_box(episodes.observation_size)
-    setattr(space, _ATTRIBUTE, asdict(Origin.of(episodes)))
-    return space
+def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
+    """Return the observation and action spaces. Both hold the record, as a wrapper may drop one."""
+    made = unit_box(episodes.observation_size), spaces.Discrete(episodes.rules.n_actions)
+    setattr(made[0], _MARK, mark := asdict(Origin.of(episodes)))
+    for space in made:
+        setattr(space, ATTRIBUTE, TrainingRecord(mark))
+    return made

@@ -5,10 +5,9 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from crib_env.arrays import Array
-from crib_env.checks import check_flag, check_options
+from crib_env.checks import CribError, check_flag, check_options
 from crib_env.engine.adapters import (
     METADATA,
     NeedsReset,
@@ -17,7 +16,8 @@ from crib_env.engine.adapters import (
     require_reset,
 )
 from crib_env.engine.one_episode import OneEpisode
-from crib_env.engine.spaces import observation_space
+from crib_env.engine.spaces import SELF_PLAY_REFUSAL, marked_spaces
+from crib_env.engine.training_record import TrainingRecord, note_learner
 from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
 
@@ -54,12 +54,13 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         self._uniform_info = check_flag("uniform_info", uniform_info)
         self.render_mode = check_render_mode(render_mode)
         self.episodes = OneEpisode(env_id, **arguments)
-        self.observation_space = observation_space(self.episodes)
-        self.action_space = spaces.Discrete(self.episodes.rules.n_actions)
+        self.observation_space, self.action_space = marked_spaces(self.episodes)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        if not (self.episodes.running and self.episodes.ended.item()):  # Not between two games.
+            self._meet_learner()
         set_up = None
         if options is not None:
             options = check_options(options)
@@ -110,6 +111,13 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
 
     def close(self) -> None:
         self.episodes.close()
+
+    def _meet_learner(self) -> None:
+        model = note_learner(self)
+        is_stock = type(model).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
+        # The user's own algorithm or wrapper may tell the seats apart.
+        if self.episodes.every_seat and is_stock and not TrainingRecord.of_env(model.env).wrappers:
+            raise CribError(SELF_PLAY_REFUSAL)
 
     def _extras(self) -> dict[str, Any]:
         """What self-play and `uniform_info` add to every info."""

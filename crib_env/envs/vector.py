@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -26,7 +25,7 @@ from crib_env.engine.adapters import (
     require_reset,
 )
 from crib_env.engine.episodes import Episodes, read_actions
-from crib_env.engine.spaces import observation_space
+from crib_env.engine.spaces import marked_spaces
 from crib_env.envs.seeding import Seeding
 from crib_env.players.specs import Spec
 
@@ -77,8 +76,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         self._max_steps = check_int("max_episode_steps", max_episode_steps, 1) if has_limit else 0
         self.episodes = Episodes(env_id, num_envs, **arguments)
         self.num_envs = self.episodes.n
-        self.single_observation_space = observation_space(self.episodes)
-        self.single_action_space = spaces.Discrete(self.episodes.rules.n_actions)
+        self.single_observation_space, self.single_action_space = marked_spaces(self.episodes)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         shape = self.num_envs, self.episodes.observation_size

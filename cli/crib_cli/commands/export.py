@@ -16,9 +16,7 @@ def export(
     ] = None,
     vec_normalize: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="From VecNormalize.save(), if the model needs it; or none."
-        ),
+        typer.Option(metavar="FILE", help="From VecNormalize.save(), if the model needs it."),
     ] = None,
     env: Annotated[
         str | None,
@@ -26,6 +24,10 @@ def export(
     ] = None,
     env_arg: EnvArgs = None,
     players: Players = None,
+    ignore_wrappers: Annotated[
+        bool,
+        typer.Option("--ignore-wrappers", help="No wrapper changed its observations or actions."),
+    ] = False,
 ) -> None:
     """Turn a Stable-Baselines3 model into an agent file, which plays without torch.
 
@@ -36,7 +38,8 @@ def export(
 
     if not model.exists() and not model.suffix:  # model.save("name") writes name.zip.
         model = model.with_name(f"{model.name}.zip")
-    agent = read_model(model, env, vec_normalize, **read_env_args(env_arg, players))
+    options = {"ignore_wrappers": ignore_wrappers} | read_env_args(env_arg, players)
+    agent = read_model(model, env, vec_normalize, **options)
     out = out or model.with_suffix(".safetensors")
     if out.exists():
         raise CribError(f"{out} already exists; choose another --out")

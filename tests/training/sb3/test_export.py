@@ -1,23 +1,16 @@
-import threading
-
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import (
-    DummyVecEnv,
-    SubprocVecEnv,
-    VecEnvWrapper,
     VecNormalize,
 )
 
 import crib_agents
 from cli_kit import crib
-from crib_agents.curves.curve import read_curve
 from crib_env import CribError
 from crib_training import CurveCallback, make_vec_env, to_agent
 from crib_training.learners.ppo.model import make_model
@@ -139,7 +132,7 @@ def test_a_saved_model_needs_its_statistics(tmp_path):
     model, path = trained(env), tmp_path / "model.zip"
     model.save(path)
     env.save(tmp_path / "stats.pkl")
-    assert "--vec-normalize" in crib("export", path).err
+    assert "vec_normalize=FILE" in crib("export", path).err
     assert "VecNormalize.save" in crib("export", path, "--vec-normalize", path).err
     done = crib("export", path, "--vec-normalize", tmp_path / "stats.pkl")
     assert_plays_as(crib_agents.load(done.out.strip()), model, env.normalize_obs)
@@ -166,94 +159,6 @@ def test_normalize_observation_is_folded_into_the_network(tmp_path):
     model.save(tmp_path / "model.zip")
     with pytest.raises(CribError, match="NormalizeObservation"):
         read_model(tmp_path / "model.zip")
-
-
-class Halved(gym.Wrapper):
-    def reset(self, **arguments):
-        observation, info = self.env.reset(**arguments)
-        return observation / 2, info
-
-    def step(self, action):
-        observation, *rest = self.env.step(action)
-        return observation / 2, *rest
-
-
-class HalvedUnderLock(Halved):
-    def __init__(self, env):
-        super().__init__(env)
-        self.lock = threading.Lock()  # So it cannot be copied.
-
-
-class Shifted(gym.ActionWrapper):
-    def action(self, action):
-        return (action + 1) % self.action_space.n
-
-
-class VecReversed(VecEnvWrapper):
-    def reset(self):
-        return self.venv.reset()[:, ::-1].copy()
-
-    def step_wait(self):
-        observations, *rest = self.venv.step_wait()
-        return observations[:, ::-1].copy(), *rest
-
-
-def blind(env):
-    return gym.wrappers.TransformObservation(env, lambda seen: seen * (seen == 1), None)
-
-
-@pytest.mark.parametrize(
-    ("wrap", "message"),
-    [
-        (Halved, "Halved changes the model's observations"),
-        (blind, "TransformObservation changes the model's observations"),
-        (Shifted, "Shifted changes the model's actions"),
-        (lambda env: gym.wrappers.DelayObservation(env, 1), "DelayObservation changes"),
-        (
-            lambda env: gym.wrappers.RescaleObservation(env, *np.float32([-1, 1])),
-            "RescaleObservation changes",
-        ),
-        (lambda env: gym.wrappers.FrameStackObservation(env, 2), "wrappers that change"),
-        (lambda env: VecReversed(DummyVecEnv([lambda: env])), "VecReversed changes"),
-        (HalvedUnderLock, "was not shown the observations"),
-    ],
-)
-def test_any_other_change_of_observations_or_actions_is_refused(wrap, message):
-    model = trained(wrap(gym.make("Cribbage-v0", illegal_action="substitute")))
-    with pytest.raises(CribError, match=message):
-        to_agent(model)
-    with pytest.raises(CribError, match=message):
-        model.learn(64, CurveCallback())
-    assert model.num_timesteps == 0
-
-
-def test_a_saved_model_that_saw_other_observations_is_refused(tmp_path):
-    trained(Halved(gym.make("Cribbage-v0")), n_steps=32, batch_size=32).save(tmp_path / "model")
-    with pytest.raises(CribError, match="was not shown the observations"):
-        read_model(tmp_path / "model.zip")
-
-
-@pytest.mark.slow
-def test_wrappers_in_other_processes_are_caught_too():
-    env = SubprocVecEnv(
-        [lambda: gym.wrappers.NormalizeObservation(gym.make("crib_env:Cribbage-v0"))]
-    )
-    try:
-        model = trained(env)
-        with pytest.raises(CribError, match="replaced its observation space"):
-            to_agent(model)
-        with pytest.raises(CribError, match="was not shown the observations"):
-            to_agent(model, "Cribbage-v0")
-    finally:
-        env.close()
-
-
-def test_wrappers_that_leave_the_play_alone_are_left_alone(tmp_path):
-    env = gym.wrappers.NormalizeReward(gym.wrappers.TimeLimit(gym.make("Cribbage-v0"), 7))
-    model = trained(Monitor(env, str(tmp_path)))
-    before = env.return_rms.count, (tmp_path / "monitor.csv").read_text()
-    assert to_agent(model).rules.id == "Cribbage-v0"
-    assert (env.return_rms.count, (tmp_path / "monitor.csv").read_text()) == before
 
 
 class Doubled(FlattenExtractor):
@@ -318,28 +223,6 @@ def test_a_pegger_no_longer_loses_by_its_untrained_discards():
     assert crib_agents.tournament([agent, "heuristic"], games=400).matches[0].win_rate > 0.12
 
 
-@pytest.mark.parametrize("reset", [True, False])
-def test_a_second_learn_adds_to_the_curve(tmp_path, reset):
-    model = trained(make_vec_env(n_envs=2, seed=0))
-    callback = CurveCallback(every=128, games=20, opponent="random", out=tmp_path)
-    model.learn(256, callback)
-    first = list(callback.curve)
-    model.learn(256, callback, reset_num_timesteps=reset)
-    assert callback.curve[:3] == first
-    assert [point.steps for point in callback.curve] == [0, 128, 256, 384, 512]
-    assert read_curve(tmp_path / "curve.csv", "win_rate") == callback.curve
-    kept = crib_agents.tournament([tmp_path, "random"], games=20, stream="selection")
-    assert kept.matches[0].win_rate == max(point.mean for point in callback.curve)
-
-
-def test_the_callback_overwrites_no_agent(tmp_path):
-    first, second = (CurveCallback(games=2, out=tmp_path) for _ in range(2))
-    model = trained(make_vec_env(n_envs=2, seed=0)).learn(128, first)
-    (tmp_path / "curve.csv").unlink()
-    with pytest.raises(CribError, match="already holds"):
-        model.learn(128, second)
-
-
 def test_a_saved_scorer_policy_loads(tmp_path):
     policy = make_model(load_recipe("quick", {"n_envs": 2}), "cpu").policy
     policy.save(tmp_path / "policy.pth")
@@ -351,35 +234,10 @@ def test_a_saved_scorer_policy_loads(tmp_path):
     assert torch.equal(ours, theirs)
 
 
-class Own(gym.Env):
-    """It holds the game without being a wrapper, as adapters from PettingZoo do."""
-
-    def __init__(self):
-        game = Halved(gym.make("Cribbage-v0", illegal_action="substitute"))
-        self.observation_space, self.action_space = game.observation_space, game.action_space
-        self.reset, self.step = game.reset, game.step
-
-
-def test_a_change_inside_an_environment_of_the_users_own_is_refused():
-    with pytest.raises(CribError, match="was not shown the observations"):
-        to_agent(trained(Own(), PPO))
-
-
-def test_a_change_hidden_inside_vec_normalize_is_refused(tmp_path):
-    env = VecNormalize(DummyVecEnv([Own]))
-    model = trained(env, PPO)
-    model.save(tmp_path / "model.zip")
-    env.save(tmp_path / "stats.pkl")
-    with pytest.raises(CribError, match="inside VecNormalize"):
-        to_agent(model)
-    done = crib("export", tmp_path / "model.zip", "--vec-normalize", tmp_path / "stats.pkl")
-    assert done.refuses("inside VecNormalize")
-
-
 def test_statistics_that_a_saved_model_never_had_are_refused(tmp_path):
     env = VecNormalize(make_vec_env(n_envs=2, seed=0))
     trained(env).save(tmp_path / "normalised")
-    with pytest.raises(CribError, match="with its statistics"):
+    with pytest.raises(CribError, match="needs the statistics"):
         to_agent(MaskablePPO.load(tmp_path / "normalised"), VecNormalize(make_vec_env()))
     trained(make_vec_env(n_envs=2, seed=0)).save(tmp_path / "plain")
     with pytest.raises(CribError, match="without normalising"):
@@ -403,31 +261,3 @@ def test_the_delegate_is_the_one_that_played_though_its_file_has_gone(tmp_path):
     model = MaskablePPO("MlpPolicy", make_vec_env(phase="peg", delegate=path))
     path.unlink()
     assert to_agent(model).delegate.digest == discarder.digest
-
-
-@pytest.mark.parametrize("algorithm", [PPO, DQN])
-def test_normalising_is_not_missed_after_the_model_gets_another_environment(tmp_path, algorithm):
-    def plain():
-        return make_vec_env(n_envs=1, seed=0, illegal_action="substitute")
-
-    env, path = VecNormalize(plain()), tmp_path / "model.zip"
-    options = {"n_steps": 64} if algorithm is PPO else {"buffer_size": 200}
-    model = algorithm("MlpPolicy", env, seed=0, **options).learn(64)
-    env.save(statistics := tmp_path / "stats.pkl")
-    model.set_env(plain())
-    model.save(path)
-    assert crib("export", path).refuses("may have been trained under VecNormalize")
-    with pytest.raises(CribError, match="may have been trained under VecNormalize"):
-        crib_agents.load(f"sb3:{path}")
-    assert crib_agents.load(f"sb3:{path}?vec_normalize={statistics}").policy.normaliser
-    assert crib_agents.load(f"sb3:{path}?vec_normalize=none").policy.normaliser is None
-
-
-def test_a_saved_model_brings_its_rules_and_one_that_does_not_know_them_is_asked(tmp_path):
-    model = MaskablePPO("MlpPolicy", make_vec_env("CribbagePegging-v0", ranks="456"))
-    model.save(path := tmp_path / "model.zip")
-    assert read_model(path).rules.ranks == crib_agents.load(f"sb3:{path}").rules.ranks == "456"
-    del model.observation_space.crib_env
-    model.save(path)
-    assert crib("export", path).refuses("does not say what it was trained on")
-    assert read_model(path, "CribbagePegging-v0", ranks="456").rules.ranks == "456"

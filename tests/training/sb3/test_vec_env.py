@@ -7,11 +7,12 @@ from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3 import DQN
 from stable_baselines3.common.env_util import make_vec_env as stock_vec_env
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from crib_env import CribError, decode
-from crib_training import make_vec_env
+from crib_training import CribQPolicy, make_vec_env
 from env_kit import CRIBBAGE, PATIENCE, legal_actions
 
 
@@ -138,3 +139,11 @@ def test_maskable_ppo_learns_and_is_evaluated_on_it_with_no_illegal_action():
     assert np.array_equal(discarding, buffer.action_masks[..., 0])  # No array was reused.
     assert len(model.ep_info_buffer) == len(model.ep_success_buffer) == 24
     assert evaluate_policy(model, envs, 8, return_episode_rewards=True)[1] == [5] * 8
+
+
+@pytest.mark.parametrize("make", [gym.make, make_vec_env])
+def test_dqn_is_warned_of_illegal_actions_unless_its_policy_expects_them(make, recwarn):
+    DQN(CribQPolicy, make(CRIBBAGE), buffer_size=99, seed=0).learn(20)
+    assert not [warning for warning in recwarn if "not legal" in str(warning.message)]
+    with pytest.warns(UserWarning, match="not legal.*DQN .* CribQPolicy"):
+        DQN("MlpPolicy", make(CRIBBAGE), buffer_size=99, seed=0).learn(20)

@@ -17,7 +17,7 @@ from crib_env.players.policies.recurrent import RecurrentAgent
 from crib_env.players.specs import read_sample, resolve
 from crib_training.sb3.fidelity import Positions
 from crib_training.sb3.models import TrainedModel, live_model, saved_model
-from crib_training.sb3.wrappers import Normaliser
+from crib_training.sb3.normaliser import Normaliser
 
 _LIBRARIES = "stable_baselines3", "sb3_contrib"
 
@@ -25,16 +25,11 @@ _LIBRARIES = "stable_baselines3", "sb3_contrib"
 def as_agent(model: Any, **options: Any) -> Player:
     """Seat a model, or the path of a saved one. It plays its best legal action unless it samples.
 
-    The options are those of an `sb3:` spec: `sample`, `vec_normalize`, and for a model that does
-    not know them, `env`, `phase`, `delegate` and the game's arguments.
+    The options are those of an `sb3:` spec: `sample`, `vec_normalize` and those of `to_agent`.
     """
     sample = read_sample({name: options.pop(name) for name in ["sample"] if name in options})
-    if isinstance(model, Path):
-        statistics = str(options.pop("vec_normalize")) if "vec_normalize" in options else None
-        trained = saved_model(model, statistics=statistics, **options)
-    else:
-        trained = live_model(model, **options)
-    return seat(trained, bool(sample))
+    describe = saved_model if isinstance(model, Path) else live_model
+    return seat(describe(model, **options), bool(sample))
 
 
 def seat(trained: TrainedModel, sample: bool = False) -> Player:

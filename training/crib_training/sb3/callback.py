@@ -2,11 +2,13 @@
 
 import io
 import os
+from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 
-from crib_agents.curves.curve import CURVE, PICTURE, Point, best_of, log_point
+from crib_agents.curves.curve import CURVE, PICTURE, Point, best_of, log_point, read_curve
 from crib_agents.curves.evaluation import Evaluation
 from crib_env.checks import CribError, check_int
 from crib_env.players.agent_file import BEST_AGENT
@@ -17,13 +19,17 @@ from crib_training.sb3.export import NotConvertible, convert
 from crib_training.sb3.models import live_model
 
 BEST_MODEL = "best.zip"
+_FILES = CURVE, PICTURE, BEST_AGENT, BEST_MODEL
+_PROGRESS = "crib_env_curve"
+"""The model's attribute for its place on the curve. A checkpoint keeps it, as it does any other."""
 
 
 class CurveCallback(BaseCallback):
     """Plays a model against an opponent from time to time, and keeps its learning curve.
 
     The points gather in `curve`, starting at step 0, and go to the model's logger. Over several
-    calls of `learn` they make one curve, whose steps add up.
+    calls of `learn` they make one curve, whose steps add up. A model that is loaded from a
+    checkpoint goes on with its curve in `out`, from the checkpoint's step.
 
     Args:
         every: Steps between evaluations. There is one at the start and one at the end too.
@@ -34,6 +40,7 @@ class CurveCallback(BaseCallback):
             hold is saved as best.zip instead. The plot has a line for each built-in player.
         delegate: For a model of one phase, who plays the other in place of the environment's
             delegate, which an agent file may be unable to hold.
+        ignore_wrappers: As for `to_agent`.
     """
 
     def __init__(
@@ -44,54 +51,69 @@ class CurveCallback(BaseCallback):
         seed: int = 0,
         out: str | os.PathLike[str] | None = None,
         delegate: Spec | None = None,
+        ignore_wrappers: bool = False,
     ) -> None:
         super().__init__()
         self.every, self.games = check_int("every", every, 1), check_int("games", games, 2)
         self.opponent, self.seed = opponent, check_int("seed", seed, 0)
         self.out = None if out is None else user_path(out)
-        self.delegate = delegate
+        self._options = {"delegate": delegate, "ignore_wrappers": ignore_wrappers}
         self.curve: list[Point] = []
-        self._check_folder()
         self._earlier_steps = 0
         """The steps of earlier calls of `learn`, which the model has stopped counting."""
         self._files: dict[Point, tuple[str, bytes]] = {}
+        """The latest agent, and the best before it, in case the latest is measured again."""
 
     @property
     def baselines(self) -> dict[str, float]:
         """What the built-in players score in the curve's measure, once training has begun."""
         return self._evaluate.baselines
 
-    def _check_folder(self) -> None:
-        for name in (CURVE, PICTURE, BEST_AGENT, BEST_MODEL):
-            if self.out is not None and not self.curve and (self.out / name).exists():
-                raise CribError(f"{self.out} already holds {name}; choose another folder")
-
-    def _on_training_start(self) -> None:
-        self._check_folder()
-        rules = live_model(self.model, delegate=self.delegate).rules
-        self._evaluate = Evaluation(rules, self.opponent, self.games, self.seed)
-        if self.curve:
-            self._earlier_steps = max(self.curve[-1].steps - self.model.num_timesteps, 0)
-        else:
-            self._add_point()
-
     @property
     def _steps(self) -> int:
         return self._earlier_steps + self.model.num_timesteps
 
-    def _on_step(self) -> bool:
-        if self._steps >= self.every + self.curve[-1].steps:
+    def _on_training_start(self) -> None:
+        rules = live_model(self.model, **self._options).rules
+        self._evaluate = Evaluation(rules, self.opponent, self.games, self.seed)
+        self._settings = [self._evaluate.key, self.games, self.seed]
+        if self.curve:
+            self._earlier_steps = max(self.curve[-1].steps - self.model.num_timesteps, 0)
+        elif self.out and any((self.out / name).exists() for name in _FILES):
+            self._take_over(self.out)
+        else:
             self._add_point()
+
+    def _take_over(self, folder: Path) -> None:
+        """Go on with a folder's curve, if it is this model's and was measured in the same way."""
+        progress = getattr(self.model, _PROGRESS, {})
+        is_alike = progress.get("settings") == self._settings and (folder / CURVE).exists()
+        found = read_curve(folder / CURVE, self._evaluate.measure) if is_alike else []
+        if not found or _outline(found)[: len(progress["points"])] != progress["points"]:
+            raise CribError(
+                f"{folder} already holds a curve or an agent, of another model or with another "
+                "opponent, games or seed; choose another folder"
+            )
+        self._earlier_steps = max(progress["steps"] - self.model.num_timesteps, 0)
+        self.curve = [point for point in found if point.steps <= self._steps]
+        for name in (BEST_AGENT, BEST_MODEL):
+            if (folder / name).exists():
+                self._files = {best_of(found): (name, (folder / name).read_bytes())}
+
+    def _on_step(self) -> bool:
+        getattr(self.model, _PROGRESS, {})["steps"] = self._steps
+        if self._steps >= self.every + self.curve[-1].steps:
+            self._add_point(is_final=False)
         return True
 
     def _on_training_end(self) -> None:
         # The last update comes after the last step, so a point at these steps is out of date.
         if self.curve[-1].steps == self._steps:
-            self.curve.pop()
+            self._files.pop(self.curve.pop(), None)
         self._add_point()
 
-    def _add_point(self) -> None:
-        trained = live_model(self.model, delegate=self.delegate)
+    def _add_point(self, is_final: bool = True) -> None:
+        trained = live_model(self.model, **self._options)
         agent: Any
         try:
             agent = convert(trained)
@@ -100,14 +122,22 @@ class CurveCallback(BaseCallback):
             agent = seat(trained)
             self.model.save(content := io.BytesIO())
             file = BEST_MODEL, content.getvalue()
-        point = self._evaluate(agent, self._steps)
-        # The best before this point is kept too, in case this one is replaced.
-        earlier = [best_of(self.curve)] if self.curve else []
+        self.curve.append(point := self._evaluate(agent, self._steps))
+        # The end of training may yet measure the latest point again, after a checkpoint is saved.
+        settled = self.curve if is_final else self.curve[:-1]
+        progress = {"settings": self._settings, "points": _outline(settled), "steps": self._steps}
+        setattr(self.model, _PROGRESS, progress)
+        earlier = [best_of(list(self._files))] if self._files else []
         self._files = {best: self._files[best] for best in earlier} | {point: file}
-        self.curve.append(point)
-        log_point(self.logger, point)
+        # The model's own logger holds values that it will write later, at its own count of steps.
+        log_point(Logger(None, self.logger.output_formats), point)
         if self.out is not None:
             self.out.mkdir(parents=True, exist_ok=True)
-            name, best = self._files[best_of(self.curve)]
+            name, best = self._files[best_of(list(self._files))]
             write_file(self.out / name, best)
             self._evaluate.write(self.out, self.curve)
+
+
+def _outline(curve: list[Point]) -> list[str]:
+    """Return enough to tell a curve from another, even after a spreadsheet has saved it."""
+    return [f"{point.steps} {point.mean:.5f}" for point in curve]

@@ -35,6 +35,7 @@ def to_agent(
     *,
     phase: str | None = None,
     delegate: Spec | None = None,
+    ignore_wrappers: bool = False,
     **env_args: Any,
 ) -> NetworkAgent:
     """Copy a model into an agent that plays without torch, and has `save(path)`.
@@ -47,18 +48,21 @@ def to_agent(
         model: The Stable-Baselines3 model.
         env: The environment that it was trained on, or that environment's id. By default, the
             one that the model has or remembers.
-        phase: The one phase that it was trained on, if the model does not know.
+        phase: The one phase that it was trained on, or "both", if the model does not know.
         delegate: Who plays the other phase, in place of the environment's.
+        ignore_wrappers: Your word that no wrapper, but for a normaliser, changed its observations
+            or actions.
         **env_args: The game's arguments, in place of those that it was trained with.
     """
-    return convert(live_model(model, env, phase=phase, delegate=delegate, **env_args))
+    said = {"phase": phase, "delegate": delegate, "ignore_wrappers": ignore_wrappers}
+    return convert(live_model(model, env, **said, **env_args))
 
 
 def read_model(
-    path: Path, env: str | None = None, statistics: Path | None = None, **given: Any
+    path: Path, env: str | None = None, statistics: Path | None = None, **options: Any
 ) -> NetworkAgent:
     """Convert a saved model. This unpickles it and its statistics, which can run code."""
-    return convert(saved_model(path, env, statistics, **given))
+    return convert(saved_model(path, env, statistics, **options))
 
 
 def convert(trained: TrainedModel) -> NetworkAgent:
@@ -80,7 +84,10 @@ def convert(trained: TrainedModel) -> NetworkAgent:
 def network_of(policy: Any) -> Mlp | Scorer:
     """A copy of the part of a policy that scores actions."""
     if hasattr(policy, "to_scorer"):
-        return policy.to_scorer()
+        try:
+            return policy.to_scorer()
+        except CribError as error:  # It has features of the user's own.
+            raise NotConvertible(*error.parts) from None
     if hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor"):
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
         return _mlp_of(policy.pi_features_extractor, modules)

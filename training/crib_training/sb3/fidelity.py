@@ -12,7 +12,6 @@ from crib_env.engine import Episodes
 from crib_env.games import Rules
 from crib_env.players.policies.policy import Policy
 from crib_training.sb3.models import TrainedModel
-from crib_training.sb3.wrappers import random_actions
 
 _GAMES, _STEPS = 32, 40
 _NEAR_TIE = 0.01
@@ -32,7 +31,8 @@ class Positions:
         rng, observations, found = np.random.default_rng(0), episodes.reset(0), []
         for _ in range(_STEPS):
             found.append((observations.copy(), episodes.masks.copy()))
-            observations, _, _ = episodes.step(random_actions(episodes.masks, rng))
+            draws = np.where(episodes.masks, rng.random(episodes.masks.shape), -1)
+            observations, _, _ = episodes.step(draws.argmax(axis=1))
             episodes.restart(np.flatnonzero(episodes.ended), observations)
         return cls(*map(np.concatenate, zip(*found, strict=True)))
 

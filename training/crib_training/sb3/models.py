@@ -1,14 +1,13 @@
 """What is known of a Stable-Baselines3 model's training: its game, and what it was shown.
 
-Our environments leave their id and arguments on the observation space, which a model saves. What
-neither that nor a live environment tells is asked of the user, and never guessed.
+The `TrainingRecord` on its spaces tells both. What no record tells is asked of the user.
 """
 
 import pickle
 import zipfile
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from gymnasium import spaces
@@ -17,16 +16,20 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from crib_env.checks import CribError, brief
 from crib_env.engine.spaces import Origin
+from crib_env.engine.training_record import TrainingRecord, layers_of
 from crib_env.games import Rules, make_rules, rules_class
 from crib_env.players.agent_file import NetworkAgent, read_agent
 from crib_env.players.specs import Spec
 from crib_env.storage.files import read_bytes, user_path
 from crib_training.networks import private_torch
-from crib_training.sb3.wrappers import Normaliser, check_wrappers, layers_of, normaliser_of
+from crib_training.sb3.normaliser import NORMALISERS, Normaliser
 
 _MAX_BYTES = 256 << 20
-NO_STATISTICS = "none"
-"""In place of a file of statistics: the model was trained without `VecNormalize`."""
+_NO_RECORD = (
+    "the model has no record of its last training, as it is from crib-env 0.4 or earlier, or "
+    "set_env came before it was saved"
+)
+_OPTION = "an option of to_agent, `crib export` and sb3:model.zip?..."
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,173 +46,154 @@ class TrainedModel:
     training: dict[str, Any]
 
 
-def live_model(model: Any, env: Any = None, **given: Any) -> TrainedModel:
+def live_model(model: Any, env: Any = None, **options: Any) -> TrainedModel:
     """Describe a model in memory. `env` is its environment or that one's id, as for `to_agent`."""
     if not hasattr(model, "policy"):
         raise CribError(f"to_agent takes a Stable-Baselines3 model, not {brief(model)}")
-    named = env if isinstance(env, str) else None
-    envs = [each for each in (None if named else env, model.get_env()) if each is not None]
-    if env is not None and not named and _origin_of(env) is None:
-        raise CribError(f"env must be one of our environments or its id, not {brief(env)}")
-    origins = [*map(_origin_of, envs), Origin.from_space(model.observation_space)]
-    trained = _describe(model.policy, next(filter(None, origins), None), named, given)
-    normaliser = next(filter(None, map(normaliser_of, envs)), None)
-    tried = [check_wrappers(each, trained.rules, trained.observation) for each in envs]
-    fix = "give to_agent that env, with its statistics"
-    if not (model.get_env() and all(tried)):
-        advice = fix if all(tried) else "put VecNormalize in its place"
-        _check_inputs(trained, vars(model), normaliser, advice)
-    # A Q-learner always remembers its original observations, so they tell nothing of its wrappers.
-    is_told = (
-        env is not None and not named,
-        model.get_vec_normalize_env(),
-        envs and _is_dqn(trained),
-    )
-    if not any(is_told):
-        _check_is_known(trained, vars(model), f"{fix} if it had any")
-    training = {"algorithm": type(model).__name__, "steps": model.num_timesteps, "seed": model.seed}
-    return replace(trained, model=model, normaliser=normaliser, training=training)
+    record, layers = TrainingRecord.of_model(model), layers_of(model.env)
+    if env is not None and not isinstance(env, str):
+        if TrainingRecord.on(layers_of(env)[-1]) is None:
+            raise CribError(f"env must be one of our environments or its id, not {brief(env)}")
+        given = TrainingRecord.of_env(env)
+        record, layers = replace(record or given, mark=given.mark), layers_of(env) + layers
+        env = None
+    normaliser = next(filter(None, map(Normaliser.of, layers)), None)
+    trained = _describe(model, record, normaliser, env, **options)
+    return replace(trained, training={"algorithm": type(model).__name__} | trained.training)
 
 
 def saved_model(
-    path: Path, env: str | None = None, statistics: str | Path | None = None, **given: Any
+    path: Path, env: str | None = None, vec_normalize: str | Path | None = None, **options: Any
 ) -> TrainedModel:
-    """Describe a saved model, with the `statistics` that `VecNormalize.save` wrote.
+    """Describe a saved model, with the file that `VecNormalize.save` wrote, if it needs one.
 
     This unpickles both files, which can run code.
     """
-    policy, data = _load(path)
-    origin = Origin.from_space(data["observation_space"]) or _origin_in_run_folder(path)
-    trained = _describe(policy, origin, env, given)
-    has_file = statistics is not None and str(statistics).lower() != NO_STATISTICS
-    normaliser = _read_statistics(user_path(statistics or ""), policy) if has_file else None
-    fix = (
-        "give the file that VecNormalize.save wrote, as `crib export --vec-normalize FILE` or "
-        f"sb3:{path}?vec_normalize=FILE"
-    )
-    _check_inputs(trained, data, normaliser, f"{fix}; or use to_agent")
-    if statistics is None:
-        _check_is_known(trained, data, f'{fix}, with "{NO_STATISTICS}" for FILE if it had none')
-    training = {"steps": data.get("num_timesteps"), "seed": data.get("seed")}
-    return replace(trained, normaliser=normaliser, training=training)
-
-
-def _origin_of(env: Any) -> Origin | None:
-    """Ask the innermost environment, since a wrapper may have made a new space."""
-    return Origin.from_space(getattr(layers_of(env)[-1], "observation_space", None))
-
-
-def _origin_in_run_folder(path: Path) -> Origin | None:
-    """A run's checkpoint may lack the mark on its space, but its last agent is beside it."""
-    if path.name != "checkpoint.zip" or not (last := path.with_name("last.safetensors")).exists():
-        return None
-    agent = read_agent(last)
-    other = (
-        agent.delegate.to_bytes() if isinstance(agent.delegate, NetworkAgent) else agent.delegate
-    )
-    rules = agent.rules
-    return Origin(rules.id, rules.arguments, agent.observation, False, agent.phase, other)
+    saved = _load(path)
+    normaliser = None if vec_normalize is None else _read_statistics(vec_normalize, saved.policy)
+    record = TrainingRecord.of_model(saved) or _record_in_run_folder(path)
+    return replace(_describe(saved, record, normaliser, env, **options), model=saved.policy)
 
 
 def _describe(
-    policy: Any, origin: Origin | None, env: str | None, given: dict[str, Any]
+    model: Any,
+    record: TrainingRecord | None,
+    normaliser: Normaliser | None,
+    env: str | None,
+    phase: str | None = None,
+    delegate: Spec | None = None,
+    ignore_wrappers: bool = False,
+    **env_args: Any,
 ) -> TrainedModel:
-    """Combine what the environment left with what the user gave, which comes first."""
-    phase, delegate = given.pop("phase", None), given.pop("delegate", None)
+    """Combine the record with what the user gave, which comes first."""
+    origin = Origin.read(record.mark) if record else Origin.from_space(model.observation_space)
     if origin is None and env is None:
-        raise CribError(
-            "the model does not say what it was trained on: it is from before crib-env 0.4, or a "
-            "wrapper such as NormalizeObservation replaced its observation space. Name its game, "
-            "with any arguments and phase: to_agent(model, ID), `crib export --env ID` or "
-            "sb3:model.zip?env=ID"
-        )
+        raise CribError(f"the model does not say what it was trained on; give env=ID, {_OPTION}")
     if origin is None or (env is not None and rules_class(env).id != origin.env):
         origin = Origin(env or "", {}, "")
-    rules = make_rules(origin.env, **origin.env_args | given)
-    if origin.phase is not None:
-        if phase not in (None, origin.phase):
-            raise CribError(
-                f"the model was trained with phase={origin.phase!r}, not {brief(phase)}"
-            )
-        phase, delegate = origin.phase, delegate or origin.delegate_spec
-        if delegate is None:
-            raise CribError("the model's other phase was played by an object; name its delegate")
+    if record is None:
+        _ask_what_may_be_stale(origin, env_args | ({"phase": phase} if phase else {}))
+    elif origin.phase is not None and phase not in (None, origin.phase):
+        raise CribError(f"the model was trained with phase={origin.phase!r}, not {brief(phase)}")
+    phase = None if phase == "both" else phase or origin.phase
     if phase is None and delegate is not None:
         raise CribError("delegate plays the other phase, so it needs a phase")
+    if phase and origin.phase and (delegate := delegate or origin.delegate_spec) is None:
+        raise CribError("the model's other phase was played by an object; name its delegate")
+    rules = make_rules(origin.env, **origin.env_args | env_args)
+    if record:
+        _check_wrappers(record.wrappers, normaliser, ignore_wrappers)
+    elif not ignore_wrappers:
+        _ask_about_wrappers(model, rules, normaliser)
     kinds = {(size,): kind for kind, size in reversed(rules.observations.sizes.items())}
-    shape = policy.observation_space.shape
-    if shape not in kinds or policy.action_space != spaces.Discrete(rules.n_actions):
+    shape = model.observation_space.shape
+    if shape not in kinds or model.action_space != spaces.Discrete(rules.n_actions):
         raise CribError(
-            f"the model has observations of shape {shape} and actions {policy.action_space}, which "
+            f"the model has observations of shape {shape} and actions {model.action_space}, which "
             f"do not fit {rules.id} with {rules.seats} seat(s); name the game it was trained on, "
             "and train without wrappers that change either"
         )
-    shown = kinds[shape], origin.skip_forced
-    return TrainedModel(policy, policy, rules, *shown, phase, delegate, None, {})
+    shown = kinds[shape], origin.skip_forced, phase, delegate, normaliser
+    training = {"steps": model.num_timesteps, "seed": model.seed}
+    return TrainedModel(model, model.policy, rules, *shown, training)
 
 
-def _check_inputs(
-    trained: TrainedModel, memory: Mapping[str, Any], normaliser: Normaliser | None, fix: str
-) -> None:
-    """Check the last observation that a model remembers, for wrappers that are out of reach."""
-
-    def is_the_games(name: str) -> bool:
-        remembered = memory.get(name)
-        return remembered is None or trained.rules.observations.expand(remembered) is not None
-
-    space = trained.policy.observation_space
-    is_ours = (space.low == 0).all() and (space.high == 1).all()
-    if normaliser is None:
-        if not (is_ours and is_the_games("_last_obs")):
+def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
+    """`set_env` can change the phase and the rules, but for the number of players."""
+    usual = make_rules(first.env).arguments | {"phase": None, "players": first.rules.seats}
+    for name, value in (first.rules.rule_arguments | {"phase": first.phase}).items():
+        if value != usual[name] and name not in given:
             raise CribError(
-                f"the model was not shown the observations of {trained.rules.id} as they are, so "
-                f"a wrapper such as VecNormalize or NormalizeObservation changed them; {fix}"
+                f"{_NO_RECORD}. It began with {name}={value}; say that or what it ended with, such "
+                f"as {name}={usual[name] or 'both'}, as {_OPTION}"
             )
-    elif memory.get("_last_obs") is not None and is_the_games("_last_obs"):
+
+
+def _ask_about_wrappers(model: Any, rules: Rules, normaliser: Normaliser | None) -> None:
+    """A model of crib-env 0.4 opens unasked, unless the observation that it saved raises doubt."""
+    before_normalising = model._last_original_obs
+    if (seen := before_normalising if normaliser else model._last_obs) is not None:
+        is_in_doubt = rules.observations.expand(seen) is None
+    else:  # It had no `VecNormalize`, or `set_env` cleared it. Our policies check for themselves.
+        is_in_doubt = bool(normaliser) or (
+            before_normalising is not None and not hasattr(model.policy, "reader")
+        )
+    if is_in_doubt or TrainingRecord.on(model):
+        raise CribError(
+            f"{_NO_RECORD}, so say what wrappers it had. Give vec_normalize=FILE if it had "
+            f"VecNormalize, and ignore_wrappers=True if no other changed its play, as {_OPTION}"
+        )
+
+
+def _check_wrappers(names: tuple[str, ...], normaliser: Normaliser | None, ignore: bool) -> None:
+    if not ignore and (others := [name for name in names if name not in NORMALISERS]):
+        raise CribError(
+            f"the model was trained under {others[0]}, which may change its observations or "
+            "actions. If so, give the model and that change to crib_agents.from_policy. If not, "
+            f"derive the wrapper from gym.RewardWrapper, or say ignore_wrappers=True, {_OPTION}"
+        )
+    needed = [name for name in names if name in NORMALISERS]
+    if needed and needed != [normaliser and normaliser.wrapper]:
+        raise CribError(
+            f"the model was trained under {' and '.join(needed)}, and needs the statistics of one "
+            f"normaliser. Give to_agent the env, or give vec_normalize=FILE, {_OPTION}"
+        )
+    if normaliser and not needed:
         raise CribError("the model saw its observations without normalising; leave that out")
-    elif normaliser.is_vec_normalize and not (is_ours and is_the_games("_last_original_obs")):
-        raise CribError(
-            "a wrapper inside VecNormalize changed the model's observations, and an agent file "
-            "cannot; train without it, or give it with the model to crib_agents.from_policy"
-        )
 
 
-def _check_is_known(trained: TrainedModel, memory: Mapping[str, Any], fix: str) -> None:
-    """`set_env` and `load` clear the last observation, and leave the one before normalising."""
-    may_have_normalised = memory.get("_last_original_obs") is not None
-    checks_its_inputs = hasattr(trained.policy, "reader")
-    if memory.get("_last_obs") is None and may_have_normalised and not checks_its_inputs:
-        raise CribError(
-            "the model was given another environment after its training, and may have been "
-            f"trained under VecNormalize; {fix}"
-        )
+def _record_in_run_folder(path: Path) -> TrainingRecord | None:
+    """An old run's checkpoint has no record, but its last agent is beside it."""
+    if path.name != "checkpoint.zip" or not (last := path.with_name("last.safetensors")).exists():
+        return None
+    agent = read_agent(last)
+    rules, other = agent.rules, agent.delegate
+    other = other.to_bytes() if isinstance(other, NetworkAgent) else other
+    return TrainingRecord(vars(Origin(rules.id, rules.arguments, "", False, agent.phase, other)))
 
 
-def _is_dqn(trained: TrainedModel) -> bool:
-    return hasattr(trained.policy, "q_net") or hasattr(trained.policy, "quantile_net")
-
-
-def _load(path: Path) -> tuple[Any, dict[str, Any]]:
+def _load(path: Path) -> SimpleNamespace:
+    """Return the attributes of a saved model, of any algorithm, with its policy."""
     if not zipfile.is_zipfile(path):
         problem = "is not a Stable-Baselines3 model" if path.exists() else "does not exist"
         raise CribError(f"{path} {problem}; give the file that model.save() wrote")
     try:
         data, weights, _ = load_from_zip_file(path, device="cpu")
-        assert data is not None
-        spaces_used = data["observation_space"], data["action_space"]
+        saved = SimpleNamespace(**data or {}, env=None)
+        spaces_used = saved.observation_space, saved.action_space
         with private_torch(0):
-            policy = data["policy_class"](*spaces_used, lambda _: 0.0, **data["policy_kwargs"])
-        policy.load_state_dict(weights["policy"])
+            saved.policy = saved.policy_class(*spaces_used, lambda _: 0.0, **saved.policy_kwargs)
+        saved.policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise CribError(
-            f"{path} does not load as a Stable-Baselines3 model ({brief(error)}); "
-            "give the file that model.save() wrote"
+            f"{path} does not load as a Stable-Baselines3 model ({brief(error)}); give the file "
+            "that model.save() wrote, in the folder of any module of yours that it uses"
         ) from error
-    return policy, data
+    return saved
 
 
-def _read_statistics(path: Path, policy: Any) -> Normaliser | None:
-    content = read_bytes(path, _MAX_BYTES)
+def _read_statistics(path: str | Path, policy: Any) -> Normaliser | None:
+    content = read_bytes(user_path(str(path)), _MAX_BYTES)
     try:
         wrapper = pickle.loads(content)
     except Exception:

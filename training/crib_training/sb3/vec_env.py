@@ -6,7 +6,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import (
     VecEnv,
@@ -19,7 +18,8 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int
 from crib_env.engine import Episodes
 from crib_env.engine.adapters import METADATA, check_render_mode, render, require_reset
-from crib_env.engine.spaces import observation_space
+from crib_env.engine.spaces import SELF_PLAY_REFUSAL, marked_spaces
+from crib_env.engine.training_record import note_learner
 from crib_env.ids import split_id
 from crib_env.players.specs import Spec
 
@@ -52,14 +52,10 @@ class CribVecEnv(VecEnv):
 
     def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
         if episodes.every_seat:
-            raise CribError(
-                'Stable-Baselines3 learns for one seat, so it cannot take opponent="self"; '
-                "use gym.make_vec, or the recipe nash"
-            )
+            raise CribError(SELF_PLAY_REFUSAL)
         self.episodes = episodes
         self.render_mode = check_render_mode(render_mode)
-        n_actions = episodes.rules.n_actions
-        super().__init__(episodes.n, observation_space(episodes), spaces.Discrete(n_actions))
+        super().__init__(episodes.n, *marked_spaces(episodes))
         self.metadata, self.spec = dict(METADATA), gymnasium.spec(episodes.rules.id)
         self._lengths = np.zeros(episodes.n, np.int64)
         self._made_at = time.time()
@@ -74,6 +70,7 @@ class CribVecEnv(VecEnv):
         return self._seeds
 
     def reset(self) -> Array:
+        note_learner(self)
         options, seed = self._options, self._seeds[0]
         self._reset_options()
         if any(row_options != options[0] for row_options in options):

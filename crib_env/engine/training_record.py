@@ -1,0 +1,103 @@
+"""The environment that a Stable-Baselines3 model last learned in, wrappers included.
+
+A saved model keeps no environment, and `set_env` leaves even its spaces as they were. So our
+environments write a record on the model that resets them. Those in a `SubprocVecEnv` cannot reach
+the model, so our spaces hold a record too, which brings itself up to date when it is pickled: by
+the process that sends its spaces, and by `model.save`.
+Saved models name this module and its class, so neither may be renamed.
+"""
+
+import traceback
+from dataclasses import astuple, dataclass
+from typing import Any, Self
+
+import gymnasium
+
+ATTRIBUTE = "crib_env_training"
+_LIBRARIES = "gymnasium.", "stable_baselines3.", "sb3_contrib."
+_PLAYING = {"reset", "step", "step_async", "step_wait"}
+_HARMLESS = {
+    *("Wrapper", "Autoreset", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit"),
+    *("HumanRendering", "RecordEpisodeStatistics", "RecordVideo", "RenderCollection"),
+    *("DummyVecEnv", "SubprocVecEnv", "VecCheckNan", "VecMonitor", "VecVideoRecorder"),
+    *("Monitor", "NormalizeReward"),
+}
+"""The classes of those libraries that hand on observations and actions unchanged."""
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    mark: dict[str, Any] | None = None
+    """The fields of the environment's `Origin`, if it is one of ours."""
+    wrappers: tuple[str, ...] = ()
+    """The names of those that may change observations or actions."""
+    start_time: float | None = None
+    """When the model began the call of `learn` that this record is of."""
+
+    @classmethod
+    def on(cls, holder: Any) -> Self | None:
+        """Return the record on the spaces of a model or an environment. A wrapper may drop it."""
+        spaces = (getattr(holder, name, None) for name in ("observation_space", "action_space"))
+        return next(filter(None, (getattr(space, ATTRIBUTE, None) for space in spaces)), None)
+
+    @classmethod
+    def of_env(cls, env: Any, start_time: float | None = None) -> Self:
+        layers = layers_of(env)
+        inner = cls.on(layers[-1]) or cls()
+        names = (type(layer).__name__ for layer in layers if _may_change_play(layer))
+        return cls(inner.mark, (*names, *inner.wrappers), start_time)
+
+    @classmethod
+    def of_model(cls, model: Any) -> Self | None:
+        """Return None if the model has left its last environment, and kept no record of it."""
+        for kept in (getattr(model, ATTRIBUTE, None), cls.on(model)):
+            if kept and kept.start_time == model.start_time:
+                return kept
+        # `set_env` and `load` clear the last observation, until the model learns again.
+        if model.env is None or (model.start_time and model._last_obs is None):
+            return None
+        return cls.of_env(model.env, model.start_time)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        latest: Self | None = None
+        if self.on(caller := sb3_caller()) is self:
+            latest = (self.of_env if isinstance(caller, gymnasium.Env) else self.of_model)(caller)
+        return type(self), astuple(latest or self)
+
+
+def note_learner(env: Any) -> Any:
+    """If a model is resetting `env` to learn in it, write the record on the model and return it."""
+    if not hasattr(model := sb3_caller(), "policy") or layers_of(model.env)[-1] is not env:
+        return None
+    setattr(model, ATTRIBUTE, TrainingRecord.of_env(model.env, model.start_time))
+    return model
+
+
+def sb3_caller() -> Any:
+    """Return the model that made this call, or in a `SubprocVecEnv` the process's environment."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+            if frame.f_code.co_name == "_worker":
+                return frame.f_locals.get("env")
+            if "_last_obs" in getattr(caller := frame.f_locals.get("self"), "__dict__", ()):
+                return caller
+    return None
+
+
+def layers_of(env: Any) -> list[Any]:
+    """Return the wrappers from the outside in, and last what they wrap. One game stands for all."""
+    if isinstance(env, gymnasium.Wrapper):
+        return [env, *layers_of(env.env)]
+    held = getattr(env, "__dict__", {})
+    inner = [held["venv"]] if "venv" in held else held.get("envs")  # A `VecEnv` of either kind.
+    return [env, *layers_of(inner[0])] if inner else [env]
+
+
+def _may_change_play(layer: Any) -> bool:
+    if isinstance(layer, gymnasium.RewardWrapper) or vars(layer).get("norm_obs") is False:
+        return False
+    # A subclass that leaves these methods alone is as harmless as its parent.
+    author = next(kind for kind in type(layer).__mro__ if _PLAYING & vars(kind).keys())
+    if author.__module__.startswith(_LIBRARIES):
+        return author.__name__ not in _HARMLESS
+    return not author.__module__.startswith(("crib_env.", "crib_training."))

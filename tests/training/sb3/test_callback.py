@@ -1,0 +1,80 @@
+"""CurveCallback over several calls of `learn`, and after a checkpoint."""
+
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.logger import KVWriter, Logger
+
+import crib_agents
+from crib_agents.curves.curve import read_curve
+from crib_env import CribError
+from crib_training import CurveCallback, make_vec_env
+
+
+def new_model(seed=0):
+    options = {"n_steps": 32, "n_epochs": 1, "policy_kwargs": {"ortho_init": False}}
+    return MaskablePPO("MlpPolicy", make_vec_env(n_envs=2), 1e-2, seed=seed, **options)
+
+
+def curve_in(folder, **others):
+    return CurveCallback(
+        **{"every": 128, "games": 20, "opponent": "random", "out": folder} | others
+    )
+
+
+def assert_is_whole(folder, callback, steps, best=0):
+    assert [point.steps for point in callback.curve] == steps
+    assert read_curve(folder / "curve.csv", "win_rate") == callback.curve
+    kept = crib_agents.tournament([folder, "random"], games=20, stream="selection")
+    assert kept.matches[0].win_rate == max(best, *(point.mean for point in callback.curve))
+
+
+@pytest.mark.parametrize("reload", [False, True])
+@pytest.mark.parametrize("reset", [True, False])
+def test_a_second_learn_adds_to_the_curve(tmp_path, reset, reload):
+    model = new_model().learn(256, callback := curve_in(tmp_path))
+    first = list(callback.curve)
+    if reload:
+        model.save(tmp_path / "model")
+        model = MaskablePPO.load(tmp_path / "model", make_vec_env(n_envs=2))
+        callback = curve_in(tmp_path)
+    model.learn(128, callback, reset_num_timesteps=reset)
+    assert callback.curve[:3] == first
+    assert_is_whole(tmp_path, callback, [0, 128, 256, 384])
+
+
+def test_an_earlier_checkpoint_goes_on_from_its_own_step_and_loses_no_best_agent(tmp_path):
+    new_model().learn(384, [first := curve_in(tmp_path), CheckpointCallback(64, tmp_path)])
+    model = MaskablePPO.load(tmp_path / "rl_model_128_steps", make_vec_env(n_envs=2))
+    model.learn(64, second := curve_in(tmp_path), reset_num_timesteps=False)
+    assert_is_whole(tmp_path, second, [0, 128, 192], max(point.mean for point in first.curve))
+
+
+def test_another_model_or_measure_overwrites_nothing(tmp_path):
+    model = new_model().learn(64, curve_in(mine := tmp_path / "mine"))
+    rival = new_model(1).learn(128, curve_in(tmp_path / "other"))
+    before = {path: path.read_bytes() for path in mine.iterdir()}
+    changes = {"opponent": "greedy"}, {"games": 22}, {"seed": 1}
+    for learner, change in [(new_model(), {}), (rival, {}), *((model, each) for each in changes)]:
+        with pytest.raises(CribError, match="already holds"):
+            learner.learn(64, curve_in(mine, **change))
+    assert {path: path.read_bytes() for path in mine.iterdir()} == before
+    (mine / "curve.csv").unlink()
+    with pytest.raises(CribError, match="already holds"):
+        model.learn(64, curve_in(mine))
+
+
+class Steps(KVWriter, list):
+    def write(self, values, _, step=0):
+        self.extend((name, step) for name in values)
+
+
+def test_sb3_logs_its_own_values_at_the_steps_that_it_would_without_a_curve():
+    def logged(callback):
+        (model := new_model()).set_logger(Logger(None, [steps := Steps()]))
+        model.learn(192, callback).learn(192, callback)
+        return steps
+
+    with_curve = logged(curve_in(None, every=100))
+    assert [entry for entry in with_curve if "eval/" not in entry[0]] == logged(None)
+    assert [step for name, step in with_curve if name == "eval/mean"] == [0, 100, 192, 292, 384]
