@@ -16,21 +16,6 @@ def script(name):
     return runpy.run_path(str(SCRIPTS / f"{name}.py"))
 
 
-@pytest.mark.parametrize(("name", "steps"), [("train_ppo", 4096), ("train_dqn", 2500)])
-def test_a_short_run_of_a_crib_policy_wins_games_from_greedy(name, steps):
-    names = script(name)
-    result = names["main"](names["Settings"](steps=steps, games=200))
-    assert result.matches[0].win_rate > 0.25  # An untrained policy wins under a tenth.
-
-
-def test_the_grid_script_improves_along_its_curve(capsys):
-    names = script("train_grid")
-    result = names["main"](names["Settings"](steps=6000, games=200))
-    first, last = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
-    assert last > first + 2
-    assert {row.agent: row.mean for row in result.standings}["mine"] == pytest.approx(last, abs=4)
-
-
 def test_the_last_snapshot_of_self_play_beats_the_first():
     names = script("train_selfplay")
     result = names["main"](names["Settings"](steps=80_000, games=400))

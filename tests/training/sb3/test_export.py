@@ -224,7 +224,12 @@ def test_a_pegger_no_longer_loses_by_its_untrained_discards():
 
 
 def test_a_saved_scorer_policy_loads(tmp_path):
-    policy = make_model(load_recipe("quick", {"n_envs": 2}), "cpu").policy
+    env, game = (
+        gym.make("Cribbage-v0", observation="features"),
+        {"env": "Cribbage-v0", "env_args": {}},
+    )
+    layout = {"observation": "features", "with_scores": False, "hidden": [4], "critic": [2]}
+    policy = ScorerPolicy(env.observation_space, env.action_space, lambda _: 0, **game, **layout)
     policy.save(tmp_path / "policy.pth")
     observations, masks = sample(observation="features")
     ours, theirs = (

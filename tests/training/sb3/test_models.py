@@ -306,3 +306,13 @@ def test_a_model_that_is_its_own_opponent_plays_by_its_latest_weights(make):
     after = replies(model.learn(128).get_env())
     assert not np.array_equal(before, after)
     assert np.array_equal(after, replies(DummyVecEnv([lambda: game(opponent=model)])))
+
+
+@pytest.mark.parametrize("change", [lambda p: p.detach().neg_(), lambda p: p.data.neg_()])
+def test_a_seated_model_follows_any_change_of_its_weights(change):
+    model = PPO(CribPolicy, game(), seed=0)
+    agent = crib_agents.load(model)
+    before = crib_agents.collect(agent, games=2).actions
+    change(model.policy.heads[0].rest[-1].weight)
+    after, expected = (crib_agents.collect(a, games=2).actions for a in (agent, to_agent(model)))
+    assert np.array_equal(after, expected) and not np.array_equal(after, before)

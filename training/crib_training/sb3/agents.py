@@ -12,12 +12,14 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
 from crib_env.players import BatchPlayer, Player
 from crib_env.players.policies.phases import ByPhase
-from crib_env.players.policies.policy import PolicyAgent
+from crib_env.players.policies.policy import Policy, PolicyAgent
 from crib_env.players.policies.recurrent import RecurrentAgent
 from crib_env.players.specs import read_sample, resolve
-from crib_training.sb3.fidelity import Positions
+from crib_training.sb3.fidelity import check_moves
 from crib_training.sb3.models import TrainedModel, live_model, saved_model
 from crib_training.sb3.normaliser import Normaliser
+from crib_training.sb3.policy import CribPolicy
+from crib_training.sb3.q_policy import CribQPolicy
 
 _LIBRARIES = "stable_baselines3", "sb3_contrib"
 
@@ -33,21 +35,46 @@ def as_agent(model: Any, **options: Any) -> Player:
 
 
 def seat(trained: TrainedModel, sample: bool = False) -> Player:
-    scores, rules = ModelScores(trained.policy, trained.normaliser), trained.rules
-    agent = PolicyAgent(scores, rules, trained.observation, sample, trained.training)
-    if lstm := getattr(trained.policy, "lstm_actor", None):
+    policy, rules = trained.policy, trained.rules
+    scores: tuple[Policy, str] = ModelScores(policy, trained.normaliser), trained.observation
+    is_ours = type(policy) in (CribPolicy, CribQPolicy) and policy.reader.features is None
+    # After `set_env`, our policies still work out their inputs by their first rules.
+    if is_ours and policy.reader.rules.rule_arguments == rules.rule_arguments:
+        scores = CopiedScores(policy), policy.reader.observation
+    agent = PolicyAgent(scores[0], rules, scores[1], sample, trained.training)
+    if lstm := getattr(policy, "lstm_actor", None):
         if trained.phase is not None:
             raise CribError("a recurrent model must play both phases; train it without phase")
         initial = np.zeros((2, lstm.num_layers, lstm.hidden_size), np.float32)
         return RecurrentAgent(agent, initial, trained.skip_forced)
     if type(trained.model).predict.__module__.partition(".")[0] not in _LIBRARIES:
-        Positions.of(rules, trained.observation).check_moves(scores, trained)
+        check_moves(agent.policy, agent.observation, trained)
     if trained.phase is None:
         return agent
     other = resolve(trained.delegate or "heuristic", rules)
     if not isinstance(other, BatchPlayer):
         raise CribError(f"a model's delegate must play in batches, as {brief(other)} does not")
     return ByPhase(rules, trained.phase, agent, other)
+
+
+class CopiedScores:
+    """Scores by a NumPy copy of one of our policies, which is several times faster than torch."""
+
+    def __init__(self, policy: Any) -> None:
+        self.policy, self._parameters = policy, list(policy.parameters())
+        self._copy: tuple[list[torch.Tensor], Policy] | None = None
+
+    def __call__(self, observations: Array, masks: Array) -> Any:
+        # The weights are compared, since torch's version counters miss changes through `.data`.
+        if self._copy is None or not all(map(torch.equal, self._parameters, self._copy[0])):
+            self._copy = (
+                [each.detach().clone() for each in self._parameters],
+                self.policy.to_scorer(),
+            )
+        return self._copy[1](observations, masks)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.policy,)
 
 
 @dataclass(frozen=True, eq=False)

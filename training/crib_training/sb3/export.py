@@ -14,9 +14,8 @@ from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Mlp, Scorer
 from crib_env.players.specs import Spec, with_delegate
 from crib_training.networks import to_numpy
-from crib_training.sb3.fidelity import Positions
+from crib_training.sb3.fidelity import check_moves
 from crib_training.sb3.models import TrainedModel, live_model, saved_model
-from crib_training.sb3.policy import ScorerPolicy
 
 _ONLY_MLP = (
     "only CribPolicy, CribQPolicy, or an MlpPolicy with one of "
@@ -76,7 +75,7 @@ def convert(trained: TrainedModel) -> NetworkAgent:
     # Our policies work the features out from a raw observation. Their copies are shown them.
     reader = getattr(trained.policy, "reader", None)
     shown = reader.observation if reader else trained.observation
-    Positions.of(trained.rules, shown).check_moves(network, trained)
+    check_moves(network, shown, trained)
     agent = NetworkAgent(network, trained.rules, shown, training=trained.training)
     return with_delegate(agent, trained.phase, trained.delegate)
 
@@ -94,12 +93,6 @@ def network_of(policy: Any) -> Mlp | Scorer:
     if hasattr(policy, "q_net"):
         return _mlp_of(policy.q_net.features_extractor, list(policy.q_net.q_net))
     raise NotConvertible(_ONLY_MLP)
-
-
-def critic_of(policy: Any) -> Mlp:
-    """A copy of the part of an actor-critic policy that values positions."""
-    last = policy.value_net if isinstance(policy, ScorerPolicy) else [policy.value_net]
-    return _mlp_of(policy.vf_features_extractor, [*policy.mlp_extractor.value_net, *last])
 
 
 def _mlp_of(extractor: nn.Module, modules: list[nn.Module]) -> Mlp:
