@@ -66,6 +66,9 @@ class Card:
     def __repr__(self) -> str:
         return RANKS[self.rank - 1] + self.suit
 
+    def __deepcopy__(self, memo: object) -> "Card":
+        return self
+
 
 class Rank(Card):
     """A card with no suit, such as `Rank("10")`: the pegging game has only these.
@@ -115,7 +118,14 @@ def parse_cards(cards: Cards, suitless: bool = False) -> tuple[Card, ...]:
 
     With `suitless`, any of them may be a rank alone, and is then a `Rank`.
     """
-    items: Any = cards if is_collection(cards) else [cards]
+    items: Any = cards
+    # Distinct `Card`s need no reading, and searches pass them by the million.
+    if type(items) is Card:
+        return (items,)
+    is_listed = type(items) is tuple or type(items) is list
+    if is_listed and len({card.index for card in items if type(card) is Card}) == len(items):
+        return tuple(items)
+    items = cards if is_collection(cards) else [cards]
     parsed: list[Card] = []
     for item in islice(items, MAX_TEXT):
         for card in _split(item, suitless):

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
+from typing import Any
 
-from crib_env.cards import JACK, Card, Cards, parse_cards, spell
+from crib_env.cards import DECK, JACK, Card, Cards, parse_cards, spell
 from crib_env.checks import CribError, check_flag, in_order
+
+# Summed over a hand, these give one number for its ranks, and one for its suits and jacks.
+_RANK_KEYS = [6**card.rank for card in DECK]
+_SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
+_rank_points: dict[int, int] = {}
+_suit_points: dict[tuple[int, int | None, bool], int] = {}
+"""The points of the ranks and of the suits met so far, so that few hands have to be itemised."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +34,18 @@ class Score:
     parts: tuple[Part, ...]
     """Each has a `kind`, `cards` and `points`."""
 
-    @property
+    @cached_property
     def total(self) -> int:
         """The points in all."""
         return sum(part.points for part in self.parts)
+
+    def __getattr__(self, name: str) -> Any:
+        # `score_hand` leaves the parts until they are read, since most callers want only the total.
+        if name != "parts" or "_hand" not in vars(self):
+            raise AttributeError(f"a Score has no attribute {name!r}")
+        held, turned, crib = self._hand
+        vars(self)["parts"] = _rank_parts(held + turned) + _suit_parts(held, turned, crib)
+        return self.parts
 
 
 def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) -> Score:
@@ -39,28 +56,49 @@ def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) ->
         starter: The card turned up, or None to count without one.
         crib: Whether the cards are a crib.
     """
-    held, crib = parse_cards(hand), check_flag("crib", crib)
+    held, crib = parse_cards(hand), crib is not False and check_flag("crib", crib)
     turned = () if starter is None else parse_cards(starter)
-    check_hand(held, None if starter is None else turned)
-    cards = tuple(sorted(held + turned))
-    parts = [
+    if len(held) != 4 or len(turned) != (starter is not None):
+        check_hand(held, None if starter is None else turned)
+    a, b, c, d = indices = held[0].index, held[1].index, held[2].index, held[3].index
+    ranks, suit = _RANK_KEYS[a] + _RANK_KEYS[b] + _RANK_KEYS[c] + _RANK_KEYS[d], None
+    if turned:
+        if (index := turned[0].index) in indices:
+            check_hand(held, turned)
+        ranks, suit = ranks + _RANK_KEYS[index], index % 4
+    suits = _SUIT_KEYS[a] + _SUIT_KEYS[b] + _SUIT_KEYS[c] + _SUIT_KEYS[d], suit, crib
+    if ranks not in _rank_points:
+        _rank_points[ranks] = Score(_rank_parts(held + turned)).total
+    if suits not in _suit_points:
+        _suit_points[suits] = Score(_suit_parts(held, turned, crib)).total
+    score = object.__new__(Score)
+    vars(score).update(total=_rank_points[ranks] + _suit_points[suits], _hand=(held, turned, crib))
+    return score
+
+
+def _rank_parts(hand: tuple[Card, ...]) -> tuple[Part, ...]:
+    cards = sorted(hand)
+    values = [card.value for card in cards]
+    fifteens = [
         Part("fifteen", group, 2)
         for length in range(2, 6)
-        for group in combinations(cards, length)
-        if sum(card.value for card in group) == 15
+        for group, pips in zip(
+            combinations(cards, length), combinations(values, length), strict=True
+        )
+        if sum(pips) == 15
     ]
-    parts += [Part("pair", pair, 2) for pair in combinations(cards, 2) if _alike(pair)]
-    parts += _longest_runs(cards)
-    if len(cards) == 5 and _suited(cards):
-        parts.append(Part("flush", cards, 5))
+    pairs = [Part("pair", pair, 2) for pair in combinations(cards, 2) if _alike(pair)]
+    return (*fifteens, *pairs, *_longest_runs(cards))
+
+
+def _suit_parts(held: tuple[Card, ...], turned: tuple[Card, ...], crib: bool) -> tuple[Part, ...]:
+    parts = []
+    if turned and _suited(held + turned):
+        parts.append(Part("flush", tuple(sorted(held + turned)), 5))
     elif _suited(held) and not crib:
         parts.append(Part("flush", tuple(sorted(held)), 4))
-    parts += [
-        Part("nobs", (card,), 1)
-        for card in held
-        if turned and card.rank == JACK and card.suit == turned[0].suit
-    ]
-    return Score(tuple(parts))
+    nobs = (card for card in held if turned and card.rank == JACK and card.suit == turned[0].suit)
+    return (*parts, *(Part("nobs", (card,), 1) for card in nobs))
 
 
 def check_hand(held: tuple[Card, ...], turned: tuple[Card, ...] | None) -> None:
@@ -117,7 +155,7 @@ def _is_run(cards: tuple[Card, ...]) -> bool:
     return len(ranks) >= 3 and ranks == list(range(ranks[0], ranks[0] + len(ranks)))
 
 
-def _longest_runs(cards: tuple[Card, ...]) -> list[Part]:
+def _longest_runs(cards: list[Card]) -> list[Part]:
     for length in (5, 4, 3):
         runs = [Part("run", run, length) for run in combinations(cards, length) if _is_run(run)]
         if runs:

@@ -1,9 +1,12 @@
 """The itemised scores, on hands that other programs have miscounted."""
 
+import pickle
+import random
+
 import pytest
 
-from crib_env import CribError, score_hand, score_play
-from crib_env.cards import spell
+from crib_env import CribError, Score, score_hand, score_play
+from crib_env.cards import DECK, spell
 
 
 @pytest.mark.parametrize(
@@ -68,3 +71,14 @@ def test_each_card_of_a_count(pile, points):
 def test_what_cannot_be_counted_is_refused(count, cause):
     with pytest.raises(CribError, match=cause):
         count()
+
+
+def test_a_total_is_the_sum_of_the_parts_that_are_read_later():
+    rng = random.Random(0)
+    for number in range(3000):
+        # From few ranks and suits, so that flushes, nobs and repeated keys are common.
+        *hand, starter = rng.sample(DECK[16 + number % 2 :: 1 + number % 2], 5)
+        score = score_hand(hand, starter if number % 5 else None, crib=number % 3 == 0)
+        total, twin = score.total, pickle.loads(pickle.dumps(score))
+        assert total == sum(part.points for part in score.parts)
+        assert twin == score == Score(score.parts)
