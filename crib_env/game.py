@@ -108,6 +108,7 @@ class Game:
         self._state: Struct = self._games[0]
         self._written = memoryview(self._bytes)[dtype.fields["events"][1] :]
         self._move, self._options = self.rules.mover, self.rules.moves.options
+        self._view = self.rules.viewer
 
     @property
     def _batch(self) -> GameBatch:
@@ -181,7 +182,7 @@ class Game:
             seat: By default the seat to move, or seat 0 once the game is over.
         """
         seat = max(self._to_move, 0) if seat is None else self._check_seat(seat)
-        return self.rules.view(self._state, seat)
+        return self._view(self._games, 0, seat)
 
     def play(self, move: Any) -> None:
         """Make a move. An illegal one raises `IllegalMove` and changes nothing.
@@ -198,7 +199,7 @@ class Game:
             # These two functions read only `legal_moves` from a view, which a Game also has.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
-            place = self._legal.index(self.rules.moves.legal(self, move))
+            place = self.rules.moves.place_of(self, move)
         self._made.append(self._legal[place])
         self._step(self._codes[place])
 
@@ -263,7 +264,7 @@ class Game:
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_log": self._log.copy(), "_made": self._made.copy()}
-        for name in ("_games", "_state", "_written", "_move", "_options"):
+        for name in ("_games", "_state", "_written", "_move", "_options", "_view"):
             del state[name]
         return state
 

@@ -31,8 +31,14 @@ class Phase(StrEnum):
     PEG = "peg"
 
 
+class _Traceable:
+    # A view that the library makes keeps here the numbers that it was made from. They say no more
+    # than its fields do, and are left out of a copy or a pickle.
+    __slots__ = ("_sight",)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class View:
+class View(_Traceable):
     """One seat's knowledge of a game of cribbage.
 
     One that is built by hand may have its cards as text and in any order, and lists for tuples.
@@ -302,17 +308,18 @@ def impossible(view: AnyView, cause: str) -> CribError:
     return CribError(f"no game of {view.env} gives this view: {cause}")
 
 
-def as_given(view_class: type[_V]) -> Callable[..., _V]:
+def as_given(view_class: type[_V], *slots: str) -> Callable[..., _V]:
     """Return a fast constructor for views that the library makes, whose fields need no checking.
 
-    A frozen dataclass is slow to fill in. This fills a subclass that is not frozen and then changes
-    the object's class, which is five times as quick.
+    It takes the fields, and then any other `slots`. A frozen dataclass is slow to fill in. This
+    fills a subclass that is not frozen and then changes the object's class, which is five times
+    as quick.
     """
 
     def freeze(view: object) -> None:
         view.__class__ = view_class
 
-    names = [field.name for field in fields(view_class)]  # type: ignore[arg-type]
+    names = [*(field.name for field in fields(view_class)), *slots]  # type: ignore[arg-type]
     plain: Any = make_dataclass("Plain", names, namespace={"__post_init__": freeze})
     unfrozen = {"__setattr__": object.__setattr__, "__delattr__": object.__delattr__}
     methods = {"__init__": plain.__init__, "__post_init__": freeze, **unfrozen}

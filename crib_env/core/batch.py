@@ -55,13 +55,14 @@ def loops(rules: ModuleType) -> Loops:
             if game.over:
                 return False
             player = game.seated[game.to_move, game.phase]
-            if player == CALLER:
-                legal = rules.legal(game) if game.skip_forced else 0
+            if player == CALLER or player >= FIRST_AGENT:
+                skips = game.skip_forced >> min(player + 1, 63) & 1
+                legal = rules.legal(game) if skips and (player == CALLER or not game.logging) else 0
                 if popcount(legal) != 1:
-                    return False
+                    return player != CALLER
                 move = lowest_bit(legal)
             # The event log holds one move, so Python must empty it after each.
-            elif player >= FIRST_AGENT or game.logging:
+            elif game.logging:
                 return True
             else:
                 move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
@@ -205,13 +206,21 @@ def draw_fractions(games: Array, rows: Array) -> Array:
     return fractions
 
 
+@kernel
+def turn(games: Array, row: int) -> tuple[int, int, int]:
+    """Return the id of the player that a row waits for, its seat, and the game's serial number.
+
+    The id is CALLER where the game is over.
+    """
+    game = games[row]
+    return CALLER if game.over else game.seated[game.to_move, game.phase], game.to_move, game.serial
+
+
 @array_kernel
 def players_to_move(games: Array, rows: Array) -> Array:
-    """The id of the player that each row waits for; CALLER where the game is over."""
     players = np.empty(len(rows), np.int64)
     for k in range(len(rows)):
-        game = games[rows[k]]
-        players[k] = CALLER if game.over else game.seated[game.to_move, game.phase]
+        players[k] = turn(games, rows[k])[0]
     return players
 
 

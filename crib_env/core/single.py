@@ -1,12 +1,9 @@
-"""Steps and reads one game in as few calls as possible, since a call costs more than a move."""
+"""Steps one game in as few calls as possible, since a call costs more than a move."""
 
-import struct
 from collections.abc import Callable
-from functools import cache
-from math import prod
-from operator import itemgetter
+from functools import cache, partial
 from types import ModuleType
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +12,7 @@ from crib_env.core.kernel import Struct, direct, kernel
 from crib_env.core.state import START
 
 Mover = Callable[[Array, int], tuple[int, int, int]]
+_Result = TypeVar("_Result")
 LOOK = -9
 """A move code that changes nothing, and only reads the position."""
 
@@ -39,24 +37,6 @@ def mover(rules: ModuleType, choices: Callable[[Struct], int]) -> Mover:
     return direct(kernel(move), np.zeros(1, rules.STATE), START)
 
 
-def field_reader(
-    state: np.dtype[np.void], *wanted: tuple[str, int | slice]
-) -> Callable[[Struct], tuple[Any, ...]]:
-    """Return a function that reads many fields of a game at once, far faster than NumPy does.
-
-    Each field is given as its name and an index or slice of its flattened items, or 0 for a scalar.
-    """
-    assert state.fields is not None
-    layout, end, n_items, items = "@", 0, 0, {}
-    for name, (field, offset, *_) in state.fields.items():
-        if name in dict(wanted):
-            size = prod(field.shape)
-            layout += f"{offset - end}x{size}{field.base.char}"
-            items[name] = range(n_items, n_items + size)
-            end, n_items = offset + field.itemsize, n_items + size
-    picked = (items[name][index] for name, index in wanted)
-    pick = itemgetter(
-        *(slice(at.start, at.stop, at.step) if isinstance(at, range) else at for at in picked)
-    )
-    unpack = struct.Struct(layout).unpack_from
-    return lambda game: pick(unpack(game))
+def bound(function: Callable[..., _Result], *arguments: object) -> Callable[[], _Result]:
+    """Return a call of a kernel with these arguments, whose types are then looked up only once."""
+    return partial(direct(function, *arguments), *arguments)

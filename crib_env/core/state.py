@@ -28,7 +28,7 @@ def state_type(fields: list[Any]) -> np.dtype[np.void]:
         ("rng_state", "i8", (4,)),  # Each seat's private random stream.
         ("seated", "i8", (4, 2)),  # The player id for each seat and phase.
         ("observer", "i8"),  # The seat that the caller plays now, or played last.
-        ("skip_forced", "i8"),  # Moves with no choice are made for the caller.
+        ("skip_forced", "i8"),  # Bit id + 1 is set for a player whose forced moves are made for it.
         ("expected", "i8"),  # `returns` have the starter's luck averaged out.
         ("phase", "i8"),
         ("over", "i8"),

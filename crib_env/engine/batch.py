@@ -7,6 +7,7 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.core.batch import seed_rows, take_next_keys
+from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, START
 from crib_env.engine.seating import Seating
 from crib_env.engine.seeds import stream_key
@@ -68,10 +69,31 @@ class GameBatch:
     def start(self, rows: Array, set_up: SetUp | None = None) -> None:
         """Begin the rows' next games, and play them until they end or the caller is to move."""
         self.shuffle(rows, set_up)
+        if not self.seating.has_python_agents:
+            self.step(rows, np.full(len(rows), START))
+            return
         # A Python agent is asked one view at a time anyway. Playing its games in turn saves copies.
-        for some in rows[:, None] if self.seating.has_python_agents else [rows]:
-            self.step(some, np.full(len(some), START))
-            self.seating.release(some[self.games["over"][some] != 0])
+        one, moves = np.zeros((2, 1), np.int64)
+        loop, code = direct(self._step, self.games, one, moves), moves.data
+
+        def step(move: int) -> int:
+            code[0] = move
+            return loop(self.games, one, moves)
+
+        for row in rows.tolist():
+            one[0] = row
+            if self.is_followed:
+                self.step(one, np.array([START]))
+            elif step(START):
+                self.seating.answer_alone(self.games, row, step)
+            if self.games["over"][row]:
+                self.seating.release(one)
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether Python has work to do between moves, besides asking for them."""
+        seating = self.seating
+        return bool(self.set_ups or seating.observers.present or seating.on_moves)
 
     def groups(self, rows: Array) -> Iterator[Array]:
         """Split rows into the groups to play at once. Finish with each before taking the next.

@@ -1,5 +1,6 @@
 """A batch of one, stepped without the cost of array arithmetic."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,37 +9,47 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import check_int
 from crib_env.engine.episodes import Episodes
+from crib_env.players.specs import Spec
 
 
 class OneEpisode(Episodes):
     def __init__(self, env_id: str, **arguments: Any) -> None:
         super().__init__(env_id, 1, **arguments)
-        self._move = np.zeros(1, np.int64)
         self._observation = np.empty(self._shape, np.float32)
+
+    def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
+        super().set_opponent(opponent)
+        # In a larger batch this would regroup a network's rows, which can change how sums round.
+        self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.unasked
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
         """Returns the observation, int8 mask and reward, the end, and whether it was illegal."""
-        step, observation, mask, move, rows_taken, allowed, reward, ended = self._bound
+        step, observation, mask, allowed, reward, ended = self._bound
         if type(action) is not int or not 0 <= action < len(allowed):
             action = check_int("an action", action, 0, len(allowed) - 1)
-        illegal = not allowed[action]
-        move[0] = self._illegal_actions.replace(action, mask) if illegal else action
-        batch, rows_taken[0] = self.batch, 0
+        illegal, batch = not allowed[action], self.batch
+        move = self._illegal_actions.replace(action, mask) if illegal else action
         if batch.set_ups or batch.seating.observers.present:
-            self._play(batch.rows, self._move, self._observation)
-        elif step():
-            self.running = False
-            self._play(*batch.seating.answer(batch.games, batch.rows), self._observation)
+            self._play(batch.rows, np.array([move]), self._observation)
+        elif step(move):
+            self.running = False  # It stays so if an opponent raises.
+            batch.seating.answer_alone(batch.games, 0, step)
+            self.running = True
         return observation.copy(), mask.copy(), reward[0], ended[0], illegal
 
     @cached_property
     def _bound(self) -> tuple[Any, ...]:
-        """Return the compiled loop, its arguments, and memoryviews of them, which index faster than
-        NumPy.
+        """Return a function that makes one move, and its outputs. Memoryviews are used for single
+        numbers, since they index faster than NumPy.
         """
         loop, outputs = self._compiled_step
-        inputs = self.batch.games, self.batch.rows, self._move, self._observation
-        scalars = self._move, self._rows_taken, self.masks[0], self._movers_rewards, self.ended
+        moves, leave = np.zeros(1, np.int64), 0  # No rows are left to other threads.
+        play = partial(loop, leave, self.batch.games, self.batch.rows, moves, self._observation)
+        play, move, rows_taken = partial(play, *outputs), moves.data, self._rows_taken.data
+
+        def step(code: int) -> int:
+            move[0], rows_taken[0] = code, 0
+            return play()
+
         arrays = self._observation[0], self.masks[0].view(np.int8)
-        leave = 0  # No other thread shares this game.
-        return partial(loop, leave, *inputs, *outputs), *arrays, *(array.data for array in scalars)
+        return step, *arrays, self.masks[0].data, self._movers_rewards.data, self.ended.data

@@ -3,19 +3,21 @@
 import errno
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.core.batch import players_to_move
+from crib_env.core.batch import players_to_move, turn
+from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
 from crib_env.players.copies import CannotSeat
 from crib_env.players.program import close_player
-from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player
+from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player, RowChooser
 from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
 
 _FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
@@ -43,6 +45,7 @@ class Seating:
         """If set before agents are registered, is shown their rows and moves as they are made."""
         self.observers = Observers()
         self._rules = rules
+        self._row_choosers: dict[int, RowChooser] = {}
         self._agents: dict[int, tuple[Player, Chooser]] = {}
         self._next_id = FIRST_AGENT
 
@@ -59,6 +62,11 @@ class Seating:
     @property
     def has_python_agents(self) -> bool:
         return any(isinstance(player, PythonPlayer) for player, _ in self._agents.values())
+
+    @property
+    def unasked(self) -> int:
+        """The bits of a state's `skip_forced` for the agents whose forced moves need no asking."""
+        return sum(2 << n for n, (each, _) in self._agents.items() if each.skips_forced and n < 62)
 
     def release(self, rows: Array) -> None:
         """Let other rows have the copies of Python agents that played these rows' games."""
@@ -77,6 +85,7 @@ class Seating:
 
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
+        self._row_choosers.clear()
         self.observers.keep_only(ids)
 
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
@@ -91,22 +100,59 @@ class Seating:
             self.on_moves(rows, moves)
         return rows, moves
 
+    def answer_alone(self, games: Array, row: int, step: Callable[[int], int]) -> None:
+        """Ask for the moves of one game and make them, for as long as `step` says that an agent is
+        to move. This spares a single game the cost of array arithmetic at each move.
+        """
+        choosers, turn_of = self._row_choosers, self._turn
+        while True:
+            agent_id, seat, serial = turn_of(games, row)
+            choose = choosers.get(agent_id) or self._row_chooser(agent_id, games)
+            try:
+                move = choose(row, seat, serial)
+            except _FAULTS as error:
+                move = self.fault(games, row, error, seat)
+            if not step(move):
+                return
+
     def ask(self, agent_id: int, games: Array, rows: Array) -> Array:
         """An agent's move codes for the seats to move in some rows, without making the moves."""
-        player, choose = self._agents[agent_id]
+        player, chooser = self._agents[agent_id]
         if player.batched and len(rows) > 1:
             # If this call fails, each row is asked alone below, to find the game that caused it.
             with suppress(*_FAULTS):
-                return choose(games, rows)
-        moves = np.empty(len(rows), np.int64)
-        for k in range(len(rows)):
-            if isinstance(choose, ViewChooser):
-                choose.waiting = len(rows) - k
+                return chooser(games, rows)
+        moves, choose = [], self._row_chooser(agent_id, games)
+        for k, row in enumerate(rows.tolist()):
+            if isinstance(chooser, ViewChooser):
+                chooser.waiting = len(rows) - k
+            _, seat, serial = self._turn(games, row)
             try:
-                moves[k] = choose(games, rows[k : k + 1])[0]
+                moves.append(choose(row, seat, serial))
             except _FAULTS as error:
-                moves[k] = self.fault(games, int(rows[k]), error, int(games["to_move"][rows[k]]))
-        return moves
+                moves.append(self.fault(games, row, error, seat))
+        return np.array(moves, np.int64)
+
+    def _row_chooser(self, agent_id: int, games: Array) -> RowChooser:
+        """Return the function that asks an agent about one row. `games` must always be the same."""
+        if agent_id not in self._row_choosers:
+            player, chooser = self._agents[agent_id]
+            if isinstance(chooser, ViewChooser):
+                quick: RowChooser | None = chooser.row_chooser(games)
+            else:
+                quick = player.row_chooser(self._rules, games)
+            self._row_choosers[agent_id] = quick or (
+                lambda row, *_: chooser(games, np.array([row]))[0]
+            )
+        return self._row_choosers[agent_id]
+
+    @cached_property
+    def _turn(self) -> Callable[[Array, int], tuple[int, int, int]]:
+        return direct(turn, self._rules.new_states(1), 0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the compiled code, and what is bound to this batch's own games."""
+        return {k: v for k, v in vars(self).items() if k != "_turn"} | {"_row_choosers": {}}
 
     def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
         """Raise a player's error, or report it and give the move that forfeits."""

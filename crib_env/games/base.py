@@ -1,7 +1,7 @@
 """The interface between a game's compiled core and the rest of the library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import ModuleType
@@ -23,6 +23,9 @@ from crib_env.games.set_up import SetUp
 from crib_env.views import Move
 
 MAX_TARGET = 1000
+
+Viewer = Callable[[Array, int, int], Any]
+"""Given a batch's games, a row and a seat, returns that seat's view."""
 
 _ONLY_FOR_TRAINING = ("episode", "reward", "start_scores")
 
@@ -89,7 +92,7 @@ class Rules(ABC):
     def observations(self) -> Observations:
         return Observations(self, self._observation_parts())
 
-    @property
+    @cached_property
     def replayer(self) -> Replayer:
         return self.replayer_class(self)
 
@@ -105,10 +108,15 @@ class Rules(ABC):
 
     def new_states(self, n: int) -> Array:
         """States that hold the arguments, and no game yet."""
-        games = np.zeros(n, self.core.STATE)
+        return np.frombuffer(self._blank_state.repeat(n, axis=0), self.core.STATE)
+
+    @cached_property
+    def _blank_state(self) -> Array:
+        """One state as a row of bytes, which NumPy copies many times faster than a record."""
+        games = np.zeros(1, self.core.STATE)
         games["over"] = 1
         self.configure(games)
-        return games
+        return games.view(np.uint8)[None]
 
     @abstractmethod
     def configure(self, games: Array) -> None:
@@ -123,6 +131,11 @@ class Rules(ABC):
 
     @abstractmethod
     def view(self, game: Struct, seat: int = 0) -> Any: ...
+
+    @property
+    def viewer(self) -> Viewer:
+        """The quickest way to `view`, for loops that make a view at every move."""
+        return lambda games, row, seat: self.view(games[row], seat)
 
     @abstractmethod
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
@@ -156,6 +169,9 @@ class Rules(ABC):
         for name in check_options(options):
             check_choice("reset option", name, self.set_up_options)
         return self.read_set_up(options) if options else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.arguments  # Cached properties are left out.
 
     def end_with_deal(self, games: Array) -> None:  # noqa: B027
         """Make the present deal the last. Only cribbage has another."""

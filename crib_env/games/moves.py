@@ -35,7 +35,8 @@ class Moves(ABC):
         """Return a move that a user gave, in the form that `legal_moves` lists."""
 
     @abstractmethod
-    def _action_of(self, view: Any, move: Move) -> int: ...
+    def _action_at(self, view: Any, place: int) -> int:
+        """Return the action of the move at this place in `view.legal_moves`."""
 
     @abstractmethod
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
@@ -49,12 +50,14 @@ class Moves(ABC):
         if not view.legal_moves:
             raise IllegalMove("there is no move to make: the game is over or it is another's turn")
 
-    def legal(self, view: Any, move: Any) -> Move:
-        """Return the entry of `view.legal_moves` that `move` means, or raise `IllegalMove`."""
-        self.check_turn(view)
+    def place_of(self, view: Any, move: Any) -> int:
+        """Return the place in `view.legal_moves` that `move` means, or raise `IllegalMove`."""
+        place = 0
         for option in view.legal_moves:
             if option is move:  # The usual case, and comparing cards is slow.
-                return option
+                return place
+            place += 1  # noqa: SIM113 (`enumerate` is slower)
+        self.check_turn(view)
         try:
             read = self.read(move)
         except CribError as error:
@@ -62,10 +65,14 @@ class Moves(ABC):
         if read not in view.legal_moves:
             legal = ", ".join(" ".join(map(str, option)) for option in view.legal_moves)
             raise IllegalMove(f"{brief(move)} is not a legal move", legal)
-        return read
+        return view.legal_moves.index(read)
+
+    def legal(self, view: Any, move: Any) -> Move:
+        """Return the entry of `view.legal_moves` that `move` means, or raise `IllegalMove`."""
+        return view.legal_moves[self.place_of(view, move)]
 
     def to_action(self, view: Any, move: Any) -> int:
-        return self._action_of(view, self.legal(view, move))
+        return self._action_at(view, self.place_of(view, move))
 
     def to_code(self, view: Any, move: Any) -> int:
         return self.to_action(view, move)
@@ -74,10 +81,10 @@ class Moves(ABC):
         return codes
 
     def of_action(self, view: Any, action: int) -> Move:
-        for move in view.legal_moves:
-            if self._action_of(view, move) == action:
+        for place, move in enumerate(view.legal_moves):
+            if self._action_at(view, place) == action:
                 return move
-        legal = sorted({self._action_of(view, move) for move in view.legal_moves})
+        legal = sorted({self.to_action(view, move) for move in view.legal_moves})
         raise IllegalMove(f"action {action} is not legal here; the legal actions are {legal}")
 
 
@@ -100,8 +107,8 @@ class ListedMoves(Moves):
     def read(self, move: Any) -> Move:
         return self.reader(move)
 
-    def _action_of(self, view: Any, move: Move) -> int:
-        return self._actions[move]
+    def _action_at(self, view: Any, place: int) -> int:
+        return self._actions[view.legal_moves[place]]
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
         return codes
@@ -127,8 +134,8 @@ class Discards(Moves):
     def read(self, move: Any) -> Move:
         return tuple(sorted(parse_cards(move)))
 
-    def _action_of(self, view: Any, move: Move) -> int:
-        return view.legal_moves.index(move)
+    def _action_at(self, view: Any, place: int) -> int:
+        return place
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
         return cards_moved(games["hand"][rows], codes)

@@ -25,7 +25,6 @@ class Observations:
         raw, features, lookahead, compact = parts
         shapes = raw, raw | features, raw | features | lookahead, compact
         self._rules, self._shapes = rules, dict(zip(OBSERVATIONS, shapes, strict=True))
-        self._blank = rules.new_states(1).tobytes()
         self.sizes = {kind: starts(shapes)[-1] for kind, shapes in self._shapes.items()}
 
     def shapes(self, kind: str) -> Shapes:
@@ -67,6 +66,6 @@ class Observations:
             return (given, given) if is_sound else None
         features = np.zeros((len(given), sizes["lookahead"]), np.float32)
         compact = np.zeros((len(given), sizes["compact"]), np.float32)
-        scratch = np.frombuffer(bytearray(self._blank), self._rules.core.STATE)
+        scratch = self._rules.new_states(1)
         is_sound = expander(self._rules.core)(scratch, given, sizes["raw"], features, compact)
         return (features, compact) if is_sound else None

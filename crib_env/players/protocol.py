@@ -30,6 +30,8 @@ def is_agent(candidate: object) -> bool:
 
 Chooser = Callable[[Array, Array], Array]
 """Given a batch's games and some rows, returns a move code for the seat to move in each."""
+RowChooser = Callable[[int, int, int], int]
+"""Given a row, its seat to move and its game's serial number, returns that seat's move code."""
 
 
 class Player(ABC):
@@ -49,6 +51,11 @@ class Player(ABC):
         """The SHA-256 of its agent file. Such a player is sent whole to a worker."""
         return None
 
+    @property
+    def skips_forced(self) -> bool:
+        """Whether asking it for a move with no choice changes nothing, not even a random stream."""
+        return False
+
     def check(self, rules: Rules) -> None:  # noqa: B027
         """Refuse, by name, a game that this player cannot play."""
 
@@ -59,6 +66,10 @@ class Player(ABC):
     @abstractmethod
     def chooser(self, rules: Rules) -> Chooser:
         """Return the function through which one batch asks this player for moves."""
+
+    def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
+        """Return a quicker way than `chooser` to ask about one of these games, if there is one."""
+        return None
 
     def spare(self) -> "Player":
         """Return a player that plays as this one does, and whose games leave this one untouched."""

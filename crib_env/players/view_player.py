@@ -10,11 +10,12 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
+from crib_env.core.batch import turn
 from crib_env.core.kernel import Struct
 from crib_env.events import Event, EventLog
 from crib_env.games import Rules
 from crib_env.players.copies import CannotSeat, copy_agent
-from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player
+from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player, RowChooser
 from crib_env.programs.time_limits import within
 from crib_env.views import Move
 
@@ -47,29 +48,25 @@ class Seat:
         """Begin another game in this seat."""
         self.agent: Any = self._player.new_game()
         """The object that answers in this game."""
-        self._rng, self._shown = rng, 0
-        self._act, observe = self.agent.act, getattr(self.agent, "observe", None)
-        self._observe = observe if callable(observe) else None
+        self.rng, self._shown = rng, 0
+        self.act, observe = self.agent.act, getattr(self.agent, "observe", None)
+        self.observe = observe if callable(observe) else None
         if isinstance(self._player, PythonPlayer) and (seconds := self._player.seconds):
-            self._act = partial(within, seconds, self._act)
-            self._observe = self._observe and partial(within, seconds, self._observe)
-
-    @property
-    def observes(self) -> bool:
-        return self._observe is not None
+            self.act = partial(within, seconds, self.act)
+            self.observe = self.observe and partial(within, seconds, self.observe)
 
     def show(self, events: Sequence[Event]) -> None:
         """Given all the game's events so far, shows an observing player the new ones."""
-        if self._observe is not None:
+        if self.observe is not None:
             new = events[self._shown :]
             self._shown += len(new)
             for event in new:
-                self._observe(event)
+                self.observe(event)
 
     def ask(self, view: Any, events: Sequence[Event] = ()) -> Move:
         """Show the player any new events, ask it to move, and refuse a move that is not legal."""
         self.show(events)
-        return self._rules.moves.legal(view, self._act(view, self._rng))
+        return self._rules.moves.legal(view, self.act(view, self.rng))
 
 
 class ViewPlayer(Player):
@@ -143,6 +140,12 @@ class PythonPlayer(ViewPlayer):
                 player._tables = []
         return self._pairings[pairing]
 
+    def spare(self) -> Player:
+        try:
+            return PythonPlayer(copy_agent(self.agent, 1), self.seconds)
+        except CannotSeat:
+            return self
+
     def limited(self, seconds: float | None) -> "PythonPlayer":
         return PythonPlayer(self.agent, seconds)
 
@@ -162,13 +165,27 @@ class ViewChooser:
 
     def __init__(self, player: ViewPlayer, rules: Rules) -> None:
         self.waiting = 1
-        """The number of games that wait for this player at once."""
+        """The number of games that still wait for this player, each of which may need a copy."""
         self.free: list[_Table] = []
         self._player, self._rules = player, rules
         self._tables: dict[int, _Table] = {}
 
     def __call__(self, games: Array, rows: Array) -> Array:
-        return np.array([self._ask(games[row], row) for row in rows.tolist()], np.int64)
+        ask = self.row_chooser(games)
+        return np.array([ask(row, *turn(games, row)[1:]) for row in rows.tolist()], np.int64)
+
+    def row_chooser(self, games: Array) -> RowChooser:
+        tables, view_of, to_code = self._tables, self._rules.viewer, self._rules.moves.to_code
+
+        def ask(row: int, number: int, serial: int) -> int:
+            table = tables.get(row)
+            seat = table.playing.get(number) if table and table.serial == serial else None
+            if seat is None or seat.observe:
+                seat = self._seat(games[row], row, number)
+            view = view_of(games, row, number)
+            return to_code(view, seat.act(view, seat.rng))
+
+        return ask
 
     def begin(self, game: Struct, row: int) -> None:
         """Prepare a row for a game that is about to start."""
@@ -192,11 +209,6 @@ class ViewChooser:
             table.serial, table.dealt = -1, dict([table.dealt.popitem()])
             self.free.append(table)
 
-    def _ask(self, game: Struct, row: int) -> int:
-        seat = int(game["to_move"])
-        view = self._rules.view(game, seat)
-        return self._rules.moves.to_code(view, self._seat(game, row, seat).ask(view))
-
     def _table(self, game: Struct, row: int) -> _Table:
         if (table := self._tables.get(row)) is None:
             table = self._tables[row] = self.free.pop() if self.free else _Table()
@@ -219,7 +231,7 @@ class ViewChooser:
             else:
                 seat = table.seats[number] = Seat(self._player, self._rules, rng, self.waiting)
             table.playing[number] = seat
-        if seat.observes:
+        if seat.observe:
             # The game did not start from a deal, so its earlier events are rebuilt from the view.
             if table.log is None:
                 _, table.log = self._rules.replayer.replay(self._rules.view(game, number))

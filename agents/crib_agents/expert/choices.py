@@ -1,5 +1,7 @@
 """The expert's moves, and their values, in each game of a batch."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from crib_agents.expert import discards, endgame
@@ -22,6 +24,7 @@ from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, legal
 from crib_env.core.kernel import Struct, flag, kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.core.scoring import score_hand
+from crib_env.core.single import bound
 
 SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
 """By cards held: how near the end somebody must be for a search to replace the solved strategy."""
@@ -90,25 +93,77 @@ def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:
 
 
 def best_discards(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
-    values = value_discards(tables, games, rows, _CONTENDERS)
-    return np.argmax(to_win * values[:, WIN] + _TIE_BREAK * values[:, POINTS], axis=1)
+    actions = np.empty(len(rows), np.int64)
+    _pick_discards(value_discards(tables, games, rows, _CONTENDERS), to_win, actions)
+    return actions
+
+
+@kernel
+def _pick_discards(values: Array, to_win: bool, actions: Array) -> None:
+    for k in range(len(actions)):
+        most = -np.inf
+        for action in range(15):
+            worth = to_win * values[k, WIN, action] + _TIE_BREAK * values[k, POINTS, action]
+            if worth > most:
+                most, actions[k] = worth, action
 
 
 def card_chances(tables: Tables, games: Array, rows: Array, to_win: bool) -> Array:
     """Return the probability that the expert lays each rank, by [row, rank]."""
-    odds, history = np.zeros((len(rows), GO + 1)), np.empty(PLAYS + 1, POSITION)
-    near_end, most_hands = np.zeros(len(rows), bool), np.zeros(len(rows), np.int64)
-    plan = tables.nodes, tables.strategy, tables.wins.before_show
-    if not _plan(*plan, games, rows, to_win, history, odds, near_end, most_hands):
+    odds, history = np.empty((len(rows), GO + 1)), np.empty(PLAYS + 1, POSITION)
+    near_end, most_hands = np.empty(len(rows), bool), np.empty(len(rows), np.int64)
+    if not _plan(*_plan_tables(tables), games, rows, to_win, history, odds, near_end, most_hands):
         raise CribError(IMPOSSIBLE)
     if len(at := np.flatnonzero(most_hands)):
         values = _search(tables, games, rows[at], near_end[at], most_hands[at])
-        # Cards that tie for best in the search keep their probabilities. The others' go to the
-        # best.
-        kept = odds[at, :GO] * (values + endgame.TIE >= values.max(axis=1, keepdims=True))
-        kept[np.arange(len(at)), values.argmax(axis=1)] += (odds[at, :GO] - kept).sum(axis=1)
-        odds[at, :GO] = kept
+        _follow_search(values, at, odds)
     return odds[:, :GO]
+
+
+@kernel
+def _follow_search(values: Array, searched: Array, odds: Array) -> None:
+    """Give the probability of each card that the search finds worse to the first best card."""
+    for k in range(len(searched)):
+        best, moved, chances = 0, 0.0, odds[searched[k]]
+        for rank in range(GO):
+            best = rank if values[k, rank] > values[k, best] else best
+        for rank in range(GO):
+            if values[k, rank] + endgame.TIE < values[k, best]:
+                moved, chances[rank] = moved + chances[rank], 0.0
+        chances[best] += moved
+
+
+def row_chooser(tables: Tables, games: Array, to_win: bool) -> Callable[[int, int, int], int]:
+    """Return a function that gives the expert's action in one row of `games`.
+
+    It calls the same kernels as a batch does, but with arguments that are prepared only once.
+    """
+    rows, actions, most_hands = np.zeros((3, 1), np.int64)
+    values, odds, near_end = np.empty((1, 5, 15)), np.zeros((1, GO + 1)), np.zeros(1, bool)
+    weigh = _CONTENDERS, np.empty((2, TOTALS)), values
+    value_throws = bound(discards.value_discards, discard_tables(tables), games, rows, *weigh)
+    pick_throw = bound(_pick_discards, values, to_win, actions)
+    planned = to_win, np.empty(PLAYS + 1, POSITION), odds, near_end, most_hands
+    plan, searched = bound(_plan, *_plan_tables(tables), games, rows, *planned), np.empty((1, 13))
+    search = endgame.searcher(tables, games, rows, near_end, most_hands, searched)
+    draw = bound(draw_ranks, games, rows, odds[:, :GO], actions)
+    follow = bound(_follow_search, searched, np.zeros(1, np.int64), odds)
+    phases, asked, action, searches = games["phase"].data, rows.data, actions.data, most_hands.data
+
+    def choose(row: int, seat: int, serial: int) -> int:
+        asked[0] = row
+        if phases[row] == DISCARD:
+            value_throws()
+            pick_throw()
+            return action[0]
+        if not plan() or (searches[0] and not search()):
+            raise CribError(IMPOSSIBLE)
+        if searches[0]:
+            follow()
+        draw()
+        return LAY_RANK + action[0]
+
+    return choose
 
 
 @kernel
@@ -119,6 +174,10 @@ def draw_ranks(games: Array, rows: Array, odds: Array, ranks: Array) -> None:
         ranks[k] = lowest_bit(options)
         if options & (options - 1):
             ranks[k] = pick(options, odds[k], fraction(next_random(games[rows[k]])))
+
+
+def _plan_tables(tables: Tables) -> tuple[Array, Array, Array]:
+    return tables.nodes, tables.strategy, tables.wins.before_show
 
 
 def _search(tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array) -> Array:
@@ -144,7 +203,9 @@ def _plan(
     """Write each row's unsearched chances, and whether and how widely it is to be searched."""
     for k in range(len(rows)):
         game, here = games[rows[k]], history[PLAYS]
-        options = legal(game) >> LAY_RANK
+        options, near_end[k], most_hands[k] = legal(game) >> LAY_RANK, False, 0
+        for rank in range(GO + 1):
+            odds[k, rank] = 0.0
         if options and options & (options - 1) == 0:
             odds[k, lowest_bit(options)] = 1.0
             continue

@@ -5,7 +5,8 @@ made for all those hands together, so they never use hidden cards. Values are co
 best possible result, so a partial sum is an upper bound, and most lines are pruned.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -110,12 +111,19 @@ def value_cards(
     many of the opponent's hands, and only the best ranks' values are exact. The result is None if a
     position is impossible.
     """
+    values = np.empty((len(rows), 13))
+    return values if searcher(tables, games, rows, to_win, most_hands, values)() else None
+
+
+def searcher(
+    tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array, values: Array
+) -> Callable[[], bool]:
+    """Return a call that fills `values` as `value_cards` does, and says whether it could."""
     positions = np.empty((2, _DEPTH), POSITION)
     frames, beliefs = np.empty(_DEPTH, _FRAME), np.empty(_MOST_BELIEFS, BELIEF)
     scratch = _Scratch(positions[0], positions[1], frames, beliefs, np.empty((2, SHAPES)))
-    values = np.full((len(rows), 13), -np.inf)
-    sound = _value_cards(search_tables(tables), games, rows, to_win, most_hands, scratch, values)
-    return values if sound else None
+    asked = games, rows, to_win, most_hands
+    return partial(_value_cards, search_tables(tables), *asked, scratch, values)
 
 
 @kernel
@@ -131,6 +139,8 @@ def _value_cards(
     nodes, strategy, history, path, frames = tables.nodes, tables.strategy, *scratch[:3]
     for k in range(len(rows)):
         game = games[rows[k]]
+        for rank in range(13):
+            values[k, rank] = -np.inf
         if locate(nodes, game, history) == NO_LINE:
             return False
         goal, evidence = _read(tables, game, history[PLAYS], to_win[k])

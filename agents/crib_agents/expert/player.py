@@ -1,5 +1,6 @@
 """`expert` for two-player cribbage."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -52,6 +53,10 @@ class Expert(BatchPlayer):
     def tables(self) -> Tables:
         return load_tables()
 
+    @property
+    def skips_forced(self) -> bool:
+        return True
+
     def check(self, rules: Rules) -> None:
         if rules.id != View.env:
             raise CribError(f"this expert plays {View.env}; load 'expert' with env={rules.id!r}")
@@ -70,6 +75,10 @@ class Expert(BatchPlayer):
             choices.draw_ranks(games, some, odds, ranks)
             actions[~discarding] = LAY_RANK + ranks
         return actions
+
+    def row_chooser(self, rules: Rules, games: Array) -> Callable[[int, int, int], int] | None:
+        plays_as_usual = type(self).choose is Expert.choose  # A subclass may choose otherwise.
+        return choices.row_chooser(self.tables, games, self._to_win) if plays_as_usual else None
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
         chances = np.zeros((len(rows), rules.n_actions))

@@ -14,6 +14,7 @@ from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
 from crib_env.events import EventLog
 from crib_env.games.base import MAX_TARGET
 from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
+from crib_env.games.cribbage.view import restore_own_view
 from crib_env.games.replayer import Replayer
 from crib_env.views import Phase, View, impossible
 
@@ -23,6 +24,10 @@ _GO_COUNTS = (0, *range(22, 31))
 class CribbageReplayer(Replayer):
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
+
+    def state_of(self, view: View, with_moves: bool = True) -> Array:
+        games = self.rules.new_states(1)
+        return games if restore_own_view(view, games) else super().state_of(view, with_moves)
 
     def _new_state(self) -> Array:
         """The deal is replayed alone, and with a target that it cannot reach."""

@@ -27,11 +27,11 @@ from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
 from crib_env.core.state import Shapes
 from crib_env.events import Event
-from crib_env.games.base import MAX_TARGET, Rules
+from crib_env.games.base import MAX_TARGET, Rules, Viewer
 from crib_env.games.cribbage.events import read_event
 from crib_env.games.cribbage.replayer import CribbageReplayer
 from crib_env.games.cribbage.set_up import CribbageSetUp, read_deal, read_scores
-from crib_env.games.cribbage.view import CribbageMoves, read_view
+from crib_env.games.cribbage.view import CribbageMoves, viewer
 from crib_env.views import View
 
 _WHOLE_DECK = to_bits(DECK)
@@ -118,7 +118,11 @@ class Cribbage(Rules):
         )
 
     def view(self, game: Struct, seat: int = 0) -> View:
-        return read_view(game, seat, self.players, self.sides)
+        return viewer()(np.frombuffer(game, cribbage.STATE), 0, seat)
+
+    @property
+    def viewer(self) -> Viewer:
+        return viewer()
 
     def end_with_deal(self, games: Array) -> None:
         games["one_deal"] = 1

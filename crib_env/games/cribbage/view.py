@@ -1,81 +1,67 @@
-"""A seat's view of cribbage and its legal moves, built quickly, as searches read them every move.
+"""A seat's view of cribbage and its legal moves, built quickly, as agents read them every move.
 
-Python is slow to unpack a bit set. So kernels hand it a *list* of up to six cards: an integer with
-one byte for each card, holding the move code that lays it.
+Python is slow to unpack a bit set, so kernels hand it each card as a small number.
 """
 
 from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import combinations
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card
-from crib_env.core.cards import lowest_bit
+from crib_env.cards import DECK, from_bits
+from crib_env.core.cards import ABSENT, NO_CARD, lowest_bit, popcount, sorted_cards
 from crib_env.core.cribbage.moves import cards_moved
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG, STATE
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.kernel import Struct, direct, kernel
 from crib_env.core.pegging import NOBODY, cards_that_fit, pile_size
-from crib_env.core.single import field_reader
 from crib_env.games.moves import Discards, Options
-from crib_env.views import Move, Phase, View, as_given
+from crib_env.views import Phase, View, as_given
 
-_PHASES = {DISCARD: Phase.DISCARD, PEG: Phase.PEG}
-_CARDS = (DECK[0],) * LAY_CARD + DECK
-"""The card for each move code. A list's leading blank bytes are looked up too, and then dropped."""
+Sight = tuple[Any, ...]
+"""All that one seat can see of a game, as the numbers that `_look` returns."""
+
+_PHASES = _, _PEG = Phase.DISCARD, Phase.PEG
+_CARDS = (*DECK, None)
+"""By number, with None for both ABSENT and NO_CARD."""
 _LAYS = tuple((card,) for card in _CARDS)
-_new_view = as_given(View)
+_LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS[:ABSENT]
+_PLAYS = tuple((seat, card) for seat in range(4) for card in DECK)
+"""Each seat and card, by the byte `52 * seat + card`."""
+_PLAYED = DECK * 4
+_UNSIGNED = (1 << 64) - 1
+_new_view = as_given(View, "_sight")
+_thrown = lru_cache(maxsize=4)(from_bits)  # The discards stay the same throughout a deal.
 
 
 @kernel
-def _listed(cards: int) -> int:
-    listed = 0
+def cards_to_choose_from(game: Struct) -> int:
+    """Return the mover's choices as an integer with a byte for each card: the code that lays it."""
+    cards, listed = game.hands[game.to_move], 0
+    cards = cards if game.phase == DISCARD else cards_that_fit(cards, game.count)
     while cards:
         listed = listed << 8 | LAY_CARD + lowest_bit(cards)
         cards &= cards - 1
     return listed
 
 
-@kernel
-def _choices(hand: int, phase: int, count: int) -> int:
-    return _listed(hand if phase == DISCARD else cards_that_fit(hand, count))
-
-
-@kernel
-def cards_to_choose_from(game: Struct) -> int:
-    return _choices(game.hands[game.to_move], game.phase, game.count)
-
-
-@kernel
-def _lists(hand: int, thrown: int, phase: int, count: int, pile: int) -> tuple[int, int, int, int]:
-    return _listed(hand), _listed(thrown), _choices(hand, phase, count), pile_size(pile)
-
-
 def card_options(choices: int) -> Options:
-    """For a list of cards: the discards from more than four, and otherwise each to be laid."""
+    """For `cards_to_choose_from`: the discards from more than four, or else each card alone."""
     if choices >> 32:
         return _discards(choices)
     codes = a, b, c, d = choices.to_bytes(4)
-    blanks = codes.count(0)
-    return (_LAYS[a], _LAYS[b], _LAYS[c], _LAYS[d])[blanks:], codes[blanks:]
+    lays, blanks = _LAYS_BY_CODE, codes.count(0)
+    return (lays[a], lays[b], lays[c], lays[d])[blanks:], codes[blanks:]
 
 
 @lru_cache(maxsize=1)  # Cached, so that a game and its view share the same move objects.
-def _discards(hand: int) -> Options:
-    cards = _cards(hand)
+def _discards(choices: int) -> Options:
+    cards = [DECK[code - LAY_CARD] for code in choices.to_bytes(6) if code]
     discards = tuple(combinations(cards, len(cards) - 4))
     return discards, range(len(discards))
-
-
-def _cards(listed: int) -> tuple[Card, ...]:
-    codes = a, b, c, d, e, f = listed.to_bytes(6)
-    return (_CARDS[a], _CARDS[b], _CARDS[c], _CARDS[d], _CARDS[e], _CARDS[f])[codes.count(0) :]
-
-
-# Cached, since the discards stay the same throughout a deal.
-_thrown = lru_cache(maxsize=4)(_cards)
 
 
 class CribbageMoves(Discards):
@@ -84,14 +70,12 @@ class CribbageMoves(Discards):
     choices = staticmethod(cards_to_choose_from)
     options = staticmethod(card_options)
 
-    def _action_of(self, view: View, move: Move) -> int:
-        if view.phase == Phase.DISCARD:
-            return view.legal_moves.index(move)
-        return LAY_RANK + move[0].rank - 1
+    def _action_at(self, view: View, place: int) -> int:
+        return LAY_RANK + view.legal_moves[place][0].rank - 1 if view.phase is _PEG else place
 
     def to_code(self, view: View, move: Any) -> int:
-        move = self.legal(view, move)
-        return LAY_CARD + move[0].index if view.phase == Phase.PEG else self._action_of(view, move)
+        place = self.place_of(view, move)
+        return LAY_CARD + view.legal_moves[place][0].index if view.phase is _PEG else place
 
     def actions_of_codes(self, codes: Array) -> Array:
         return np.where(codes < LAY_CARD, codes, LAY_RANK + (codes - LAY_CARD) // 4)
@@ -100,46 +84,103 @@ class CribbageMoves(Discards):
         return cards_moved(games["hands"][rows, games["to_move"][rows]], codes)
 
 
-def read_view(game: Struct, seat: int, players: int, sides: int) -> View:
-    read = _reader(seat, players, sides)(game)
-    phase, dealer, scores, target, hand, thrown, starter, n, by, laid, pile, count, gos, turn = read
-    hand, thrown, choices, in_pile = _lists(hand, thrown, phase, count, pile)
-    cards = tuple([DECK[card] for card in laid[:n]]) if n else ()
-    return _new_view(
-        _PHASES[phase],
-        seat,
-        dealer,
-        players,
-        scores,
-        target,
-        _cards(hand),
-        _thrown(thrown),
-        DECK[starter] if phase == PEG else None,
-        tuple(zip(by, cards)),  # noqa: B905 (`by` runs on past the plays, and a keyword is slow)
-        cards[n - in_pile :],
-        count,
-        gos,
-        None if turn == NOBODY else turn,
-        card_options(choices)[0] if turn == seat else (),
+@kernel
+def _look(games: Array, row: int, seat: int) -> Sight:
+    game = games[row]
+    early = late = 0  # A byte for each of the first eight plays, and for each other.
+    for play in range(game.n_plays):
+        byte = 52 * game.plays[play, 0] + game.plays[play, 1] << 8 * (play & 7)
+        early, late = (early | byte, late) if play < 8 else (early, late | byte)
+    hand, scores, gos = game.hands[seat], game.scores, game.go_at
+    starter = game.starter if game.phase == PEG else NO_CARD
+    discards = cards_to_choose_from(game) if seat == game.to_move and game.phase == DISCARD else 0
+    fitting = popcount(cards_that_fit(hand, game.count)) if seat == game.to_move else 0
+    return (
+        (game.phase, seat, game.dealer, game.players, game.target, game.to_move, starter),
+        _six_cards(sorted_cards(hand)),
+        (popcount(hand), fitting, discards, game.thrown[seat]),
+        (early, late, game.n_plays, pile_size(game.pile), game.count),
+        (scores[0], scores[1], scores[2]),
+        (gos[0], gos[1], gos[2], gos[3]),
+        (game.pile, game.last, game.gone),
     )
+
+
+@kernel
+def _six_cards(six: int) -> tuple[int, ...]:
+    return six & 63, six >> 8 & 63, six >> 16 & 63, six >> 24 & 63, six >> 32 & 63, six >> 40
+
+
+@kernel
+def _restore(games: Array, sight: Sight) -> None:
+    """Write what `_look` returned into a new state, in which all other cards stay blank."""
+    table, cards, (held, _, _, thrown), (early, late, n, _, count), scores, gos, turns = sight
+    game = games[0]
+    game.phase, seat, game.dealer, game.players, game.target, game.to_move, game.starter = table
+    game.pile, game.last, game.gone = turns
+    game.over, game.winner, game.n_plays, game.count = 0, NOBODY, n, count
+    for side in range(3):
+        game.scores[side] = scores[side]
+    for other in range(game.players):
+        game.go_at[other], game.left[other] = gos[other], 4
+    for place in range(held):
+        game.hands[seat] |= 1 << cards[place]
+    game.thrown[seat], game.kept[seat] = thrown, game.hands[seat] if thrown else 0
+    for play in range(n):
+        by, card = divmod((early if play < 8 else late) >> 8 * (play & 7) & 255, 52)
+        game.plays[play, 0], game.plays[play, 1] = by, card
+        game.left[by] -= 1
+        game.laid |= 1 << card
+        game.kept[seat] |= (by == seat) << card
 
 
 @cache
-def _reader(seat: int, players: int, sides: int) -> Callable[[Struct], tuple[Any, ...]]:
-    return field_reader(
-        STATE,
-        ("phase", 0),
-        ("dealer", 0),
-        ("scores", slice(sides)),
-        ("target", 0),
-        ("hands", seat),
-        ("thrown", seat),
-        ("starter", 0),
-        ("n_plays", 0),
-        ("plays", slice(0, None, 2)),
-        ("plays", slice(1, None, 2)),
-        ("pile", 0),
-        ("count", 0),
-        ("go_at", slice(players)),
-        ("to_move", 0),
-    )
+def viewer() -> Callable[..., View]:
+    """Return the function that makes a seat's view of a row of a batch, or of a given sight."""
+    look = direct(_look, np.zeros(1, STATE), 0, 0)
+
+    def view(games: Array, row: int, seat: int, sight: Sight | None = None) -> View:
+        sight = sight or look(games, row, seat)
+        table, (a, b, c, d, e, f), (held, fitting, discards, thrown), laid, scores, gos, _ = sight
+        phase, seat, dealer, players, target, turn, starter = table
+        early, late, n, in_pile, count = laid
+        plays = pile = ()
+        if n:
+            joined = early if players == 2 else early & _UNSIGNED | (late & _UNSIGNED) << 64
+            # With a spare byte, `pick` returns a tuple even for one play.
+            pick = itemgetter(*joined.to_bytes(n + 1, "little"))
+            plays, pile = pick(_PLAYS)[:n], pick(_PLAYED)[n - in_pile : n]
+        # The hand is sorted, so the cards that fit are its first.
+        lays = _LAYS[a], _LAYS[b], _LAYS[c], _LAYS[d]
+        return _new_view(
+            _PHASES[phase],
+            seat,
+            dealer,
+            players,
+            scores if players == 3 else scores[:2],
+            target,
+            (_CARDS[a], _CARDS[b], _CARDS[c], _CARDS[d], _CARDS[e], _CARDS[f])[:held],
+            _thrown(thrown),
+            _CARDS[starter],
+            plays,
+            pile,
+            count,
+            gos[:players],
+            None if turn == NOBODY else turn,
+            _discards(discards)[0] if discards else lays[:fitting],
+            sight,
+        )
+
+    return view
+
+
+def restore_own_view(view: View, games: Array) -> bool:
+    """Fill a new state from a view of a game in play, if the library made it and it is unchanged.
+
+    Returns whether it did. Such a view needs no replay to check it.
+    """
+    sight = getattr(view, "_sight", None)
+    if sight is None or view.to_move is None or view != viewer()(games, 0, 0, sight):
+        return False
+    _restore(games, sight)
+    return True

@@ -43,6 +43,10 @@ class PolicyAgent(BatchPlayer):
     output: str | None = field(default="scores", kw_only=True)
     """None if the user did not say. The numbers are then read as scores."""
 
+    @property
+    def skips_forced(self) -> bool:
+        return getattr(self, "delegate", None) is None  # `random` draws even with no choice.
+
     def check(self, rules: Rules) -> None:
         rules.check_agent(self.rules)
 

@@ -119,7 +119,11 @@ def test_the_log_of_one_step_never_fills_its_buffer():
 
 
 def test_an_agent_without_new_game_observes_too():
-    agent = Listener()
+    class Shared(Listener):
+        def __deepcopy__(self, memo):
+            return self
+
+    agent = Shared()
     *_, _ = steps(gym.make(CRIBBAGE, opponent=agent), 0)
     assert agent.asked and agent.events
 
