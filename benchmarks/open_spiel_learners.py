@@ -2,8 +2,10 @@
 
 Run `python benchmarks/open_spiel_learners.py`. Both get the same steps and network.
 
-Magnetic mirror descent is not compared. OpenSpiel's is tabular and in sequence form, and at equal
-temperatures it ends far from ours. The likely cause is that the two weight entropy differently.
+Magnetic mirror descent is not compared, since at equal temperatures the two solve different games.
+OpenSpiel's weights each value by the reach of chance and the opponent, and counts the player's own
+later entropy and divergence. Given both, our closed form makes its steps in Kuhn poker, as
+tests/training/test_scripts.py checks.
 """
 
 import sys

@@ -59,7 +59,7 @@ class TrainingRecord:
         return cls.of_env(model.env, model.start_time)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        latest: Self | None = None
+        latest: TrainingRecord | None = None
         if self.on(caller := sb3_caller()) is self:
             latest = (self.of_env if isinstance(caller, gymnasium.Env) else self.of_model)(caller)
         return type(self), astuple(latest or self)

@@ -42,20 +42,34 @@ def test_the_zoos_settings_cover_every_id():
     assert set(yaml.safe_load(ZOO.read_text())) == {*ENV_IDS, *EASY_IDS}
 
 
+def zoo(folder, command, algorithm, env, *options):
+    common = "--algo", algorithm, "--env", env, "--gym-packages", "crib_env", "--seed", "0"
+    line = [sys.executable, "-m", f"rl_zoo3.{command}", *common, *options]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "is not legal" not in done.stderr
+    return done.stdout
+
+
 @pytest.mark.parametrize("env", ["Cribbage-v0", "CribbageGridEasy-v0"])
 def test_the_zoo_trains_and_evaluates(env, tmp_path):
-    def zoo(command, *options):
-        common = "--algo", "ppo", "--env", env, "--gym-packages", "crib_env", "--seed", "0"
-        line = [sys.executable, "-m", f"rl_zoo3.{command}", *common, *options]
-        done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        assert "is not legal" not in done.stderr
-        return done.stdout
-
-    assert "Eval num_timesteps" in zoo(
-        "train", "--conf-file", ZOO, "-n", "4096", "--eval-freq", "2048"
-    )
-    assert "Mean reward" in zoo("enjoy", "--folder", "logs", "--no-render", "-n", "500")
+    train = "--conf-file", ZOO, "-n", "4096", "--eval-freq", "2048"
+    assert "Eval num_timesteps" in zoo(tmp_path, "train", "ppo", env, *train)
+    enjoy = "--folder", "logs", "--no-render", "-n", "500"
+    assert "Mean reward" in zoo(tmp_path, "enjoy", "ppo", env, *enjoy)
     model = tmp_path / "logs" / "ppo" / f"{env}_1" / f"{env}.zip"
     result = crib_agents.tournament({"zoo": f"sb3:{model}", "random": "random"}, games=200)
     assert result.standings[0].agent == "zoo"
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy"), [("ppo", "CribPolicy"), ("a2c", "CribPolicy"), ("dqn", "CribQPolicy")]
+)
+def test_the_zoo_tunes_each_algorithm(algorithm, policy, tmp_path):
+    settings = {"policy": f"crib_training.{policy}", "n_timesteps": 256}
+    (tmp_path / "tune.yml").write_text(yaml.safe_dump({"Cribbage-v0": settings}))
+    search = "-optimize", "--n-trials", "3", "--sampler", "random", "--pruner", "none"
+    short = "--n-evaluations", "1", "--eval-episodes", "1", "--no-optim-plots"
+    told = zoo(tmp_path, "train", algorithm, "Cribbage-v0", "-conf", "tune.yml", *search, *short)
+    # The zoo prunes a trial that raises a ValueError, as ours are, and prints its settings.
+    assert "Number of finished trials:  3" in told and "Sampled hyperparams" not in told

@@ -168,8 +168,8 @@ def _record_in_run_folder(path: Path) -> TrainingRecord | None:
         return None
     agent = read_agent(last)
     rules, other = agent.rules, agent.delegate
-    other = other.to_bytes() if isinstance(other, NetworkAgent) else other
-    return TrainingRecord(vars(Origin(rules.id, rules.arguments, "", False, agent.phase, other)))
+    held = other.to_bytes() if isinstance(other, NetworkAgent) else other
+    return TrainingRecord(vars(Origin(rules.id, rules.arguments, "", False, agent.phase, held)))
 
 
 def _load(path: Path) -> SimpleNamespace:
