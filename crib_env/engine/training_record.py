@@ -13,6 +13,8 @@ from typing import Any, Self
 
 import gymnasium
 
+from crib_env.checks import CribError
+
 ATTRIBUTE = "crib_env_training"
 _LIBRARIES = "gymnasium.", "stable_baselines3.", "sb3_contrib."
 _PLAYING = {"reset", "step", "step_async", "step_wait"}
@@ -27,12 +29,17 @@ _HARMLESS = {
 
 @dataclass(frozen=True)
 class TrainingRecord:
-    mark: dict[str, Any] | None = None
+    mark: dict[str, Any] | None
     """The fields of the environment's `Origin`, if it is one of ours."""
     wrappers: tuple[str, ...] = ()
     """The names of those that may change observations or actions."""
     start_time: float | None = None
     """When the model began the call of `learn` that this record is of."""
+    version: int = 1
+
+    def __post_init__(self) -> None:
+        if self.version != 1:
+            raise CribError("the model was saved by a later crib-env; upgrade crib-env")
 
     @classmethod
     def on(cls, holder: Any) -> Self | None:
@@ -43,7 +50,8 @@ class TrainingRecord:
     @classmethod
     def of_env(cls, env: Any, start_time: float | None = None) -> Self:
         layers = layers_of(env)
-        inner = cls.on(layers[-1]) or cls()
+        # With no record, nothing is known of what is inside.
+        inner = cls.on(layers[-1]) or cls(None, (type(layers[-1]).__name__,))
         names = (type(layer).__name__ for layer in layers if _may_change_play(layer))
         return cls(inner.mark, (*names, *inner.wrappers), start_time)
 

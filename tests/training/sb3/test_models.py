@@ -258,6 +258,13 @@ def test_a_model_with_only_the_first_mark_is_asked_for_its_rules_and_one_without
     assert read_model(saved(model), "CribbagePegging-v0", ranks="456").rules.ranks == "456"
 
 
+def test_the_stored_sample_of_a_record_is_read():
+    path = SAMPLES.with_name("sb3-record-v1.zip")
+    assert_refused(PPO.load(path), path, "trained under StickyAction")
+    agent = read_model(path, ignore_wrappers=True)
+    assert (agent.phase, agent.delegate, agent.rules.target) == ("peg", "greedy", 61)
+
+
 @pytest.mark.slow
 def test_other_processes_hide_nothing(saved):
     def worker(make):
