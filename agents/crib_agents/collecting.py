@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from crib_agents.datasets import FINAL, FORMAT_VERSION, METADATA, STEP_COLUMNS, Dataset
-from crib_agents.identity import Identity, find_change, identify
+from crib_agents.identity import Identity, identify, recognise
 from crib_env import __version__
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_int
@@ -18,23 +18,23 @@ from crib_env.engine import Episodes
 from crib_env.games import OBSERVATION_VERSION
 from crib_env.ids import split_id
 from crib_env.memory import check_memory
-from crib_env.players import Baseline, adapt
+from crib_env.players import Baseline
 from crib_env.players.specs import Spec, infer_game, resolve
-from crib_env.storage.files import errors_in, user_path, write_file
+from crib_env.storage.files import errors_in, user_path
 from crib_env.storage.folder import ResumableFolder
 
 MAX_EPISODES = 1_000_000_000
 _BATCH = 1024
 _PLAYERS = "opponent", "partner", "delegate"
+_WORK = "*.npy", METADATA
 _Columns = dict[str, Array]
 
 
 @dataclass
 class _Progress:
-    """What a folder's settings file holds."""
+    """What a folder's settings file holds, besides the record of its agents."""
 
     settings: dict[str, Any]
-    sources: dict[str, Identity]
     lengths: dict[str, int]
     """The rows of each array that belong to finished batches."""
     dealt: list[int]
@@ -50,6 +50,7 @@ def collect(
     *,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    same_agents: bool = False,
     **arguments: Any,
 ) -> Dataset:
     """Play an agent through `games` episodes, in batches.
@@ -64,6 +65,8 @@ def collect(
             mapped from its files, so they may be larger than memory. If the call is stopped,
             the same call goes on from the last finished batch.
         resume: Also accept a folder that the same call has finished, and return its data.
+        same_agents: Your word that the agents are those that the folder began with, where they
+            have been mended or cannot be recognised. The metadata says so.
         **arguments: Those of `gym.make`, such as `opponent`.
     """
     games = check_int("games", games, 1, MAX_EPISODES)
@@ -76,7 +79,7 @@ def collect(
     episodes = Episodes(env, min(games, _BATCH), observation, **options)
     if episodes.every_seat:
         raise CribError('a data set follows one seat; in place of "self", name the agent again')
-    player = episodes.batch.seating.register(resolve(spec, episodes.rules))
+    player = episodes.batch.seating.register(agent := resolve(spec, episodes.rules))
     episodes.batch.seed(seed, "play")
     metadata: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -91,43 +94,65 @@ def collect(
     with closing(episodes):
         if out is None:
             return Dataset(**_join(episodes, player, games), metadata=metadata)
-        folder = ResumableFolder(user_path(out), "data set", version=FORMAT_VERSION)
+        folder = ResumableFolder(
+            user_path(out), "data set", "lengths", _WORK, version=FORMAT_VERSION
+        )
         if folder.path.suffix == ".npz":
             raise CribError(f"out is a folder; for one file, call save({str(out)!r}) on the result")
-        is_ours = (folder.path / folder.settings_file).exists()
-        if not (folder.is_unused or is_ours) or ((folder.path / METADATA).exists() and not resume):
-            raise CribError(f"{out} already exists; choose another out")
-        players = {"agent": spec}
-        for name in filter(arguments.get, _PLAYERS):
-            listed = (
-                arguments[name] if isinstance(arguments[name], list | tuple) else [arguments[name]]
-            )
-            players |= {f"{name} {number}": each for number, each in enumerate(listed, 1)}
+        agents = {
+            label: identify(each, agent if each is spec else resolve(each, episodes.rules))
+            for label, each in _players(spec, arguments).items()
+        }
         rules = {k: v for k, v in metadata["env_args"].items() if k not in _PLAYERS}
         settings = {"env": metadata["env"], "env_args": rules, "observation": observation}
-        settings |= {"seed": seed, "games": games, "players": list(players)}
-        with folder.locked():
-            _write_folder(
-                folder, episodes, player, _open_folder(folder, settings, players, episodes)
-            )
-            write_file(folder.path / METADATA, json.dumps(metadata))
+        settings |= {"seed": seed, "games": games, "players": list(agents)}
+        with folder.opened(resume or not (folder.path / METADATA).exists()) as stored:
+            progress = folder.read(_Progress) if stored else _Progress(settings, {}, [])
+            folder.refuse_changes(progress.settings, settings)
+            record = recognise(folder, stored, agents, same_agents, _specs_if_finished(folder))
+            _add_batches(folder, episodes, player, progress, record)
+            folder.write(metadata | {k: v for k, v in record.items() if k != "sources"}, METADATA)
     return Dataset.load(out)
 
 
+def _players(spec: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Label everyone who takes part."""
+    players = {"agent": spec}
+    for name in filter(arguments.get, _PLAYERS):
+        listed = arguments[name] if isinstance(arguments[name], list | tuple) else [arguments[name]]
+        players |= {f"{name} {number}": each for number, each in enumerate(listed, 1)}
+    return players
+
+
+def _specs_if_finished(folder: ResumableFolder) -> dict[str, Identity]:
+    if not (folder.path / METADATA).exists():
+        return {}
+    made = folder.read(dict[str, Any], METADATA)
+    players = _players(made.get("agent"), made.get("env_args", {}))
+    return {label: {"spec": spec} for label, spec in players.items()}
+
+
 def _play(episodes: Episodes, player: int, most: int) -> _Columns:
-    """The next episode of each row, one after another."""
-    rows, actions = episodes.batch.rows[:most], np.zeros(episodes.n, np.int64)
+    """Return the next episode of each of the first `most` rows, one after another."""
+    groups = episodes.batch.groups(episodes.batch.rows[:most])
+    first, *more = (_play_rows(episodes, player, rows) for rows in groups)
+    return {k: np.concatenate([first[k], *(p[k] for p in more)]) for k in first} if more else first
+
+
+def _play_rows(episodes: Episodes, player: int, rows: Array) -> _Columns:
+    """Play consecutive rows at once."""
+    first, actions = rows[0], np.zeros(episodes.n, np.int64)
     observations = np.empty((episodes.n, episodes.observation_size), np.float32)
     episodes.restart(rows, observations)
-    final, lengths, steps = np.empty_like(observations[:most]), np.zeros_like(rows), []
+    final, lengths, steps = np.empty_like(observations[: len(rows)]), np.zeros_like(rows), []
     while len(rows):
         actions[rows] = episodes.batch.actions_of(player, rows)
         before = observations[rows], episodes.masks[rows], actions[rows]
-        observations, rewards, _ = episodes.step(actions, rows)
+        _, rewards, _ = episodes.step(actions, rows, out=observations)
         ended = episodes.ended[rows]
-        steps.append((rows, (*before, rewards[rows].astype(np.float32), ended)))
-        lengths[rows] += 1
-        final[rows[ended]] = observations[rows[ended]]
+        steps.append((rows - first, (*before, rewards[rows].astype(np.float32), ended)))
+        lengths[rows - first] += 1
+        final[rows[ended] - first] = observations[rows[ended]]
         rows = rows[~ended]
     columns = [np.empty((lengths.sum(), *part.shape[1:]), part.dtype) for part in steps[0][1]]
     starts = lengths.cumsum() - lengths
@@ -151,10 +176,16 @@ def _join(episodes: Episodes, player: int, games: int) -> _Columns:
     return joined
 
 
-def _write_folder(
-    folder: ResumableFolder, episodes: Episodes, player: int, progress: _Progress
+def _add_batches(
+    folder: ResumableFolder,
+    episodes: Episodes,
+    player: int,
+    progress: _Progress,
+    record: dict[str, Any],
 ) -> None:
+    """Play the games that a folder lacks. `record` is what it stores of its agents."""
     games = progress.settings["games"]
+    folder.write(vars(progress) | record)
     if progress.dealt:
         episodes.batch.games["started"] = progress.dealt
     for done in range(progress.lengths.get(FINAL, 0), games, episodes.n):
@@ -164,7 +195,7 @@ def _write_folder(
                 _append(path, part, rows)
             progress.lengths[name] = rows + len(part)
         progress.dealt = episodes.batch.games["started"].tolist()
-        folder.write(vars(progress))
+        folder.write(vars(progress) | record)
 
 
 def _append(path: Path, part: Array, rows: int) -> None:
@@ -182,23 +213,6 @@ def _append(path: Path, part: Array, rows: int) -> None:
         file.write(part.data)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _open_folder(
-    folder: ResumableFolder, settings: dict[str, Any], players: dict[str, Any], episodes: Episodes
-) -> _Progress:
-    """Read a folder's progress, if it was made by the same call and the same agents."""
-    rules = episodes.rules
-    seated = {label: adapt(resolve(spec, rules)) for label, spec in players.items()}
-    if not folder.is_unused and (stored := folder.read(_Progress)).lengths:
-        folder.refuse_changes(stored.settings, settings)
-        for label, known in stored.sources.items():
-            if change := find_change(known, label, players[label], seated[label], rules):
-                raise folder.cannot_resume(change, "restore it")
-        return stored
-    sources = {label: identify(players[label], seated[label], rules) for label in players}
-    folder.write(vars(progress := _Progress(settings, sources, {}, [])))
-    return progress
 
 
 def _named(value: Any) -> str:

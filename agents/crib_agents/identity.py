@@ -1,134 +1,170 @@
-"""Recognises an agent, so that resumed or distributed work is never credited to another.
+"""Recognises an agent or a learner, so that resumed or distributed work is never another's.
 
-An agent is known by the moves that it makes in some fixed games, and by the files that its spec
-names. The moves reveal changes that no list of files could, as in a function's closure.
+It is known by what can be read without running it: its spec, the bytes of its files, a built-in's
+version, a model's weights, and for an object its pickled bytes. What cannot be read is `UNKNOWN`,
+which matches nothing, and the user may then vouch for it with `same_agents`.
 """
 
-import hashlib
 import os
 import shutil
-import sys
-import time
-import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-
-from crib_env.checks import brief
-from crib_env.engine import GameBatch, PlayerFault
-from crib_env.games import Rules
-from crib_env.players import Baseline, Player, close_player
+from crib_agents.fingerprints import UNKNOWN, Fingerprint
+from crib_env.checks import Argument, CribError, brief, check_flag, errors_at
+from crib_env.players import Baseline, Player, Program
+from crib_env.players.agent_file import BEST_AGENT, NetworkAgent
+from crib_env.players.sources import STALE, as_loaded, file_digest, module_digests, with_imports
 from crib_env.players.spec_syntax import SpecKind, parse_spec
-from crib_env.storage.files import errors_in
+from crib_env.players.specs import resolve
+from crib_env.storage.files import user_path
+from crib_env.storage.folder import ResumableFolder
+from crib_env.storage.formats import check_fields
 
 Identity = dict[str, str | None]
-"""Digests of an agent's files by name, and of its play under `MOVES`. A digest of None is skipped.
-"""
+"""Those of the `_FACTS` that apply to an agent, and the SHA-256 of each of its files by name."""
 
-MOVES, WEIGHTS = "moves", "weights"
-_BATCHED_ROUNDS, _OTHER_ROUNDS = 8, 5
-"""Round k of the fixed games has 2**k of them."""
-_SECONDS = 2.0
-"""A slow agent begins no further round after this long."""
+_FACTS = SPEC, VERSION, WEIGHTS, PICKLE = "spec", "version", "weights", "pickle"
+_SHELL_SCRIPTS = ".sh", ".bat", ".cmd"
+_VOUCH = Argument("same_agents", True)
 
 
-def identify(spec: object, player: Player, rules: Rules) -> Identity:
-    """Play an agent's fixed games, and take the digests of its files."""
-    files = named_files(spec, player)
-    before = {name: _file_digest(path) for name, path in files.items()}
-    digests: list[str] = []
-    deadline = None
-    for digest in _play_rounds(player, rules):
-        digests.append(digest)
-        deadline = deadline or time.monotonic() + _SECONDS  # The first round may have compiled.
-        if time.monotonic() > deadline:
-            break
-    # An agent with a random generator of its own does not repeat its moves.
-    repeats = digests == list(islice(_play_rounds(player, rules), len(digests)))
-    # A file that changed while the agent played is its output, such as a log.
-    inputs = {name: d for name, d in before.items() if d == _file_digest(files[name])}
-    weights = {WEIGHTS: player.digest} if player.digest else {}
-    return {**inputs, **weights, **({MOVES: " ".join(digests)} if digests and repeats else {})}
+def name_of(spec: object) -> str:
+    """Return the text of a spec, or for an object the name of its class."""
+    if isinstance(spec, str | os.PathLike):
+        return os.fspath(spec)
+    return spec.name if isinstance(spec, Baseline) else type(spec).__name__
 
 
-def find_change(
-    known: Mapping[str, str | None], label: str, spec: object, player: Player, rules: Rules
-) -> str | None:
-    """Describe how an agent differs from the identity that was `known` for it, if it does."""
-    files = named_files(spec, player)
-    for name, digest in known.items():
-        what = "the play" if name == MOVES else f"the file {brief(name)}"
-        if digest is None:
-            warnings.warn(f"{what} of {brief(label)} is taken not to matter", stacklevel=1)
-            continue
-        if name == MOVES:
-            now = " ".join(islice(_play_rounds(player, rules), len(digest.split())))
-        elif name == WEIGHTS:
-            now = player.digest or ""
-        elif (path := files.get(name, Path(name))).is_file():
-            now = _file_digest(path)
+def identify(spec: object, agent: Any) -> Identity:
+    """Describe the agent or learner that `spec` was resolved to, before its first move."""
+    is_text = isinstance(spec, str | os.PathLike)
+    text = name_of(spec) if is_text else repr(agent) if isinstance(agent, Program) else None
+    parsed, identity = parse_spec(text or ""), Identity({SPEC: text})
+    words = [unquote(option) for option in (parsed.query or "").split("&")]
+    if isinstance(agent, Program) and parsed.kind is SpecKind.PROGRAM:
+        words = [*agent.command]
+        identity[words[0]] = file_digest(Path(shutil.which(words[0]) or words[0]))
+    elif text is None or parsed.kind in (SpecKind.ATTRIBUTE, SpecKind.MODEL):
+        found, module = Fingerprint(agent), parsed.target.partition(":")[0]
+        # The script that is running is often edited to resume, so its objects are pickled instead.
+        if text is None or module == "__main__":
+            identity[PICKLE] = found.digest
+        elif parsed.kind is SpecKind.MODEL:
+            words.append(parsed.target)
         else:
-            continue
-        if now != digest:
-            return f"{what} of {brief(label)} has changed"
+            identity |= module_digests(module) | ({WEIGHTS: found.weights} if found.weights else {})
+        for name in sorted(found.modules):
+            identity |= module_digests(name)
+    for name, path in _files_among(words):
+        identity[f"./{name}" if name in _FACTS else name] = file_digest(path)
+    if isinstance(agent, Player) and agent.digest:
+        identity[WEIGHTS] = agent.digest
+    if isinstance(agent, NetworkAgent) and isinstance(agent.delegate, str):
+        agent = resolve(agent.delegate, agent.rules)
+    if isinstance(agent, Player) and hasattr(agent, "version"):
+        identity[VERSION] = f"{type(agent).__name__} {agent.version}"
+    return identity
+
+
+def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
+    """Yield the files that a spec's options or a command name, and those that these lead to."""
+    for word in words:
+        # A file may be inside a word, as in --weights=net.bin, a.jar:b.jar or sh -c 'a b.py'.
+        names = word, word.partition("=")[2], *word.split(os.pathsep), *word.split()
+        # A word may also name a run folder, the module of `python -m`, or a Java class.
+        dotted = word.replace(".", "/")
+        for name in (*names, f"{names[1]}/{BEST_AGENT}", f"{dotted}.py", f"{dotted}.class"):
+            # Unlike `Path.is_file`, this never raises.
+            if os.path.isfile(path := user_path(name)) and path.suffix != ".log":  # noqa: PTH113
+                yield name, path
+                yield from ((file.as_posix(), file) for file in with_imports(path, path.parent)[1:])
+                if path.suffix in _SHELL_SCRIPTS:
+                    words += sorted(set(path.read_text("utf-8", "replace").split()) - set(words))
+
+
+def find_change(known: Mapping[str, Any], now: Mapping[str, Any], label: str) -> str | None:
+    """Say why an agent may not be the one that was `known`. A file that is new is its output."""
+    for key, was in known.items():
+        if UNKNOWN in (was, now.get(key)):
+            return f"there is no record by which to recognise {brief(label)}"
+        if was != now.get(key) and key in (SPEC, VERSION):
+            return f"the {key} of {brief(label)} was {brief(was)}, not {brief(now.get(key))}"
+        if was != now.get(key) and STALE in f"{was}{now.get(key)}":
+            return f"the file {brief(key)} of {brief(label)} has changed while Python was running"
+        if was != now.get(key):
+            part = {WEIGHTS: "the network", PICKLE: "the object"}.get(key, f"the file {brief(key)}")
+            return f"{part} of {brief(label)} has changed"
     return None
 
 
-def named_files(spec: object, player: Player) -> dict[str, Path]:
-    """The files that a spec names: a module, a model, a program, or any among its options."""
-    parsed = parse_spec(spec if isinstance(spec, str) else "")
-    words = [unquote(option) for option in (parsed.query or "").split("&")]
-    files = {}
-    if parsed.kind is SpecKind.PROGRAM:
-        program, *words = getattr(player, "command", ("",))
-        files[program] = shutil.which(program)
-    elif parsed.kind is SpecKind.ATTRIBUTE:
-        module = parsed.target.partition(":")[0]
-        # The script that starts a tournament is often edited to resume it.
-        if module != "__main__":
-            files[f"{module.replace('.', '/')}.py"] = getattr(sys.modules[module], "__file__", None)
-    elif player.digest is None:
-        words.append(parsed.target)
-    for word in words:  # A file may be inside a word, as in --weights=net.bin or a.jar:b.jar.
-        for name in (word, word.partition("=")[2], *word.split(os.pathsep), *word.split()):
-            files.setdefault(name, name)
-    return {name: Path(at) for name, at in files.items() if at and os.path.isfile(at)}  # noqa: PTH113 (never raises)
+def recognise(
+    folder: ResumableFolder,
+    stored: Mapping[str, Any],
+    agents: Mapping[str, Identity],
+    same_agents: bool,
+    elsewhere: Mapping[str, Identity],
+) -> dict[str, Any]:
+    """Refuse agents other than those that a folder began with, and return what it is to store.
+
+    Args:
+        folder: The folder that is being opened.
+        stored: Its settings, or nothing if it holds no work.
+        agents: The present agents, by label.
+        same_agents: The user's word that they are the same. The folder then knows them as they
+            are now, and records that the word was given.
+        elsewhere: By label, what else the folder holds of each. Up to release 0.4.0 that is the
+            only record of a spec.
+    """
+    if check_flag("same_agents", same_agents):
+        return {"sources": agents, "same_agents": True}
+    if not stored:
+        return {"sources": agents}
+    with errors_at(folder.path / folder.settings_file):
+        sources = check_fields(dict[str, Identity], stored.get("sources", {}))
+    for label, now in agents.items():
+        if SPEC not in (known := sources.get(label, {})):
+            known = _upgrade(elsewhere.get(label, {}) | known, now, "sources" in stored)
+        if change := find_change(known, now, label):
+            raise folder.cannot_resume(change, "restore it, vouch for it with ", _VOUCH)
+    return {key: stored[key] for key in ("sources", "same_agents") if key in stored}
 
 
-def _file_digest(path: Path) -> str:
-    with errors_in("read", path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _upgrade(old: Identity, now: Identity, has_digests: bool) -> Identity:
+    """Translate what releases up to 0.4.0 stored of an agent into the terms of `identify`.
+
+    Release 0.1.0 stored no digests of files, and its experts played otherwise. Only 0.4.0 stored
+    a digest of "moves". That is no longer checked, but it shows that `expert` was at version 2.
+    """
+    known: Identity = {key: was for key, was in old.items() if was is not None and key in now}
+    if version := now.get(VERSION):
+        name = version.split()[0]
+        known[VERSION] = f"{name} {2 if name == 'Expert' and 'moves' in old else 1}"
+    files = now.keys() - _FACTS
+    is_fixed = has_digests or WEIGHTS in known or now[SPEC] in ("random", "greedy", "heuristic")
+    if not is_fixed or (files and files.isdisjoint(old)):
+        known["files"] = UNKNOWN
+    return known | {key: UNKNOWN for key in _FACTS if key in now and key not in known}
 
 
-def _play_rounds(player: Player, rules: Rules) -> Iterator[str]:
-    """Yield a digest of each round of the fixed games, against `random`, until the agent fails."""
-    player = player.spare()
-    rounds = range(_BATCHED_ROUNDS if player.batched else _OTHER_ROUNDS)
-    try:
-        yield from takewhile(bool, (_play_round(player, rules, number) for number in rounds))
-    finally:
-        close_player(player)
+def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Identity:
+    """Return the part of an identity that a worker's own copy of the agent must match."""
+
+    def is_checked(key: str) -> bool:
+        if key in (VERSION, WEIGHTS) or key.endswith((".py", ".zip", ".safetensors")):
+            return True
+        # Here any other file may be a log. Elsewhere a program on the PATH is that machine's own.
+        return is_remote and key not in _FACTS and user_path(key).is_file()
+
+    return {key: was for key, was in identity.items() if is_checked(key) and not same_agents}
 
 
-def _play_round(player: Player, rules: Rules, number: int) -> str:
-    batch, digest = GameBatch(rules, 1 << number), hashlib.sha256()
-    made: list[list[Any]] = [[] for _ in batch.rows]
-
-    def note(rows: Any, moves: Any) -> None:
-        for row, move in zip(rows.tolist(), moves.tolist(), strict=True):
-            made[row].append(move)
-
-    others = batch.seating.register(Baseline("random"))
-    batch.seating.on_moves = note
-    batch.seat(np.array([batch.seating.register(player), *[others] * (rules.seats - 1)]))
-    batch.seed(number, "tables")
-    with suppress(PlayerFault):
-        batch.start(batch.rows)
-        digest.update(repr(made).encode())
-        return digest.hexdigest()[:12]
-    return ""
+def check_copy(known: Identity, now: Identity, label: str) -> None:
+    """Refuse a worker's copy of an agent unless it has what `for_workers` gave."""
+    ours, theirs = (
+        {key: as_loaded(was or "") for key, was in each.items()} for each in (known, now)
+    )
+    if change := find_change(ours, theirs, label):
+        raise CribError(f"on a worker, {change}; make it the same, or vouch for it with ", _VOUCH)

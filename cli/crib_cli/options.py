@@ -21,6 +21,9 @@ EnvArgs = Annotated[
 ]
 Players = Annotated[int | None, typer.Option(help="Short for --env-arg players=N.")]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+SameAgents = Annotated[
+    bool, typer.Option("--same-agents", help="Vouch that a resume has the agents it began with.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -1,6 +1,8 @@
 """Imports the `module:attribute` of a spec, from the present working folder first."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from operator import attrgetter
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from crib_env.players.names import users_code
+from crib_env.players.sources import note_import
 
 _folder_of: dict[str, str] = {}
 """For each top-level module that a spec imported from a working folder, that folder."""
@@ -15,30 +18,40 @@ _added_to_path: set[str] = set()
 
 
 def import_attribute(module: str, attribute: str) -> Any:
-    here, top = str(Path.cwd()), module.partition(".")[0]
+    top = module.partition(".")[0]
+    with working_folder(first=top), users_code(f"cannot load {module}:{attribute}"):
+        return attrgetter(attribute)(import_module(module))
+
+
+@contextmanager
+def working_folder(first: str = "__main__") -> Iterator[None]:
+    """Let imports find the working folder's modules; the module `first` before any other's."""
+    here = str(Path.cwd())
     invalidate_caches()
     # Python would go on using the modules of an earlier working folder under the same names.
     for name in [name for name, folder in _folder_of.items() if folder != here]:
-        _forget(name)
+        if not _is_from(here, name):
+            _forget(name)
     sys.path[:] = [entry for entry in sys.path if entry not in _added_to_path]
     _added_to_path.clear()
     # Unlike `python`, a console script does not put the working folder on sys.path.
     if here not in sys.path:
         _added_to_path.add(here)
         sys.path.append(here)
-    is_local = _source_in(here, top) is not None and top not in sys.stdlib_module_names
-    if is_local and top != "__main__" and not _is_from(here, top):
-        _forget(top)
+    is_local = first not in ("__main__", *sys.stdlib_module_names) and bool(_source_in(here, first))
+    if is_local and not _is_from(here, first):
+        _forget(first)
     before = set(sys.modules)
     sys.path[:0] = [here] * is_local
     try:
-        with users_code(f"cannot load {module}:{attribute}"):
-            return attrgetter(attribute)(import_module(module))
+        yield
     finally:
         if is_local:
             sys.path.remove(here)
-        new = (name for name in set(sys.modules) - before if "." not in name)
-        _folder_of.update((name, here) for name in new if _is_from(here, name))
+        for name in set(sys.modules) - before:
+            note_import(name)
+            if "." not in name and _is_from(here, name):
+                _folder_of[name] = here
 
 
 def _source_in(folder: str, name: str) -> Path | None:

@@ -1,6 +1,7 @@
 """A limit on the time that a user's code may take over a move."""
 
 import ctypes
+import errno
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -19,10 +20,18 @@ def short_waits(seconds: float) -> Iterator[float]:
     return repeat(seconds / waits, waits)
 
 
+def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
+    """Call a function on a new thread. Having none left is the system's error, and no player's."""
+    thread = threading.Thread(target=function, args=args, daemon=True)
+    try:
+        thread.start()
+    except RuntimeError as error:
+        raise OSError(errno.EAGAIN, "no thread could be started") from error
+    return thread
+
+
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a time limit, in a thread, since an alarm signal cannot reach a Dask
-    task.
-    """
+    """Call a function with a time limit. It runs on a thread, as an alarm cannot reach Dask's."""
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()
@@ -33,8 +42,7 @@ def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> A
         except BaseException as error:
             answer.set_exception(error)
 
-    thread = threading.Thread(target=call, daemon=True)
-    thread.start()
+    thread = start_thread(call)
     for wait in short_waits(seconds):
         thread.join(wait)
         if answer.done():

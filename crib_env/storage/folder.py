@@ -1,4 +1,4 @@
-"""A folder of work that can be stopped and resumed: a tournament, a run, seeds or a data set."""
+"""A folder of work that can be stopped and resumed, such as a tournament or a training run."""
 
 import errno
 import json
@@ -26,6 +26,10 @@ class ResumableFolder:
     path: Path
     job: str
     """What the folder holds, for messages: "tournament", say."""
+    marker: str
+    """A key of the settings that tells them from those of another kind of job."""
+    work: tuple[str, ...]
+    """Patterns for the files that hold its work. A start that left none may be replaced."""
     settings_file: str = "settings.json"
     version: int = 1
 
@@ -56,19 +60,37 @@ class ResumableFolder:
                         raise
             yield
 
-    def claim(self, settings: Mapping[str, Any]) -> None:
-        """Write the settings into a folder that must be new or empty."""
-        # This is checked before locking too, so that no lock file is left in somebody else's
-        # folder.
-        if self.is_unused:
-            with self.locked():
-                if self.is_unused:
-                    return self.write(settings)
-        raise self.in_use()
+    @contextmanager
+    def opened(self, resume: bool, among_others: bool = False) -> Iterator[dict[str, Any]]:
+        """Hold the lock, and yield the stored settings, or nothing if the work is yet to begin.
 
-    def write(self, settings: Mapping[str, Any]) -> None:
-        content = {"format_version": self.version, **settings}
-        write_file(self.path / self.settings_file, json.dumps(content, indent=2) + "\n")
+        With `among_others`, the work may begin in a folder that holds files of the user's.
+        """
+
+        def stored() -> dict[str, Any]:
+            has_work = any(any(self.path.glob(pattern)) for pattern in self.work)
+            if (self.path / self.settings_file).exists() or (has_work and resume):
+                if self.marker not in (settings := self.read(dict[str, Any])):
+                    raise CribError(
+                        f"{self.path} already holds the {self.settings_file} of something other "
+                        f"than a {self.job}; choose another folder, such as one inside it"
+                    )
+                if resume or not has_work:
+                    return settings if has_work else {}
+            elif self.is_unused or (among_others and not has_work):
+                return {}
+            advice = f", or go on with its {self.job} by ", Argument("resume", True)
+            raise CribError(f"{self.path} is in use; choose another ", Argument("out"), *advice)
+
+        if not (self.path / ".lock").exists():
+            stored()  # Refusing first leaves no lock file in somebody else's folder.
+        with self.locked():
+            yield stored()
+
+    def write(self, content: Mapping[str, Any], name: str | None = None) -> None:
+        """Write the settings, or the folder's JSON file of another `name`, with the version."""
+        text = json.dumps({"format_version": self.version, **content}, indent=2)
+        write_file(self.path / (name or self.settings_file), text + "\n")
 
     def read(self, schema: type[_Schema], name: str | None = None) -> _Schema:
         """Read and validate the settings, or the folder's JSON file of another `name`."""
@@ -88,16 +110,10 @@ class ResumableFolder:
         if difference := first_difference(stored, given):
             raise self.cannot_resume(difference, "repeat the first command")
 
-    def in_use(self) -> CribError:
+    def cannot_resume(self, cause: str, *advice: str | Argument) -> CribError:
         return CribError(
-            f"{self.path} is in use; choose another ",
-            Argument("out"),
-            f", or go on with its {self.job} by ",
-            Argument("resume", True),
+            f"cannot resume {self.path}: {cause}; ", *advice, ", or choose another folder"
         )
-
-    def cannot_resume(self, cause: str, advice: str) -> CribError:
-        return CribError(f"cannot resume {self.path}: {cause}; {advice}, or choose another folder")
 
 
 def first_difference(stored: Any, given: Any, name: str = "") -> str | None:

@@ -112,7 +112,7 @@ def test_nothing_is_overwritten_or_left_half_written(tmp_path):
     )
     (tmp_path / "notes.txt").touch()
     for arguments, cause in [
-        ({"out": tmp_path}, "already exists"),
+        ({"out": tmp_path}, "is in use"),
         ({"out": tmp_path / "data.npz"}, "out is a folder"),
         ({"games": 100_000_000}, "give a folder as out"),
         ({"opponent": "self"}, "follows one seat"),
@@ -180,11 +180,12 @@ def test_a_stopped_collection_goes_on_from_its_last_batch(tmp_path):
         crib_agents.collect(agent, **settings)
     with pytest.raises(CribError, match="is not finished"):
         Dataset.load(settings["out"])
-    with pytest.raises(CribError, match="the play of 'agent' has changed"):
+    with pytest.raises(CribError, match="the spec of 'agent' was None"):
         crib_agents.collect("greedy", **settings)
     calls[:] = 0, needed
-    resumed = crib_agents.collect(agent, **settings)
+    resumed = crib_agents.collect(agent, **settings, same_agents=True)  # Its counter has changed.
+    assert resumed.metadata["same_agents"] and "same_agents" not in whole.metadata
     assert calls[0] < needed - 5000
     for name in ("observations", "actions", "rewards", "final_observations"):
         assert np.array_equal(getattr(resumed, name), getattr(whole, name))
-    assert len(crib_agents.collect(agent, **settings, resume=True)) == len(whole)
+    assert len(crib_agents.collect(agent, **settings, resume=True, same_agents=True)) == len(whole)

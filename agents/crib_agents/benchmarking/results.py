@@ -11,10 +11,16 @@ import numpy as np
 from crib_agents.curves.curve import CURVE, PICTURE, WIN_RATE, Point, mean_of, write_curve
 from crib_agents.tournaments.output.text import visible
 from crib_env.storage.files import atomic_write, write_file
+from crib_env.storage.folder import ResumableFolder
 
 REFERENCES = Path(__file__).with_name("references.json")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+_LATEX |= {
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}  # The line end before a row would read these.
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
@@ -93,7 +99,7 @@ class BenchmarkResult:
     def to_markdown(self) -> str:
         """Return its row, under a header, as a Markdown table."""
         measure = self._overall.measure.replace("_", " ").capitalize()
-        cells = [re.sub(r"([\\|`*_<>\[\]&])", r"\\\1", cell) for cell in self._cells()]
+        cells = [re.sub(r"([\\|`*_<>\[\]&$~])", r"\\\1", cell) for cell in self._cells()]
         rows = ["Learner", "Task", "Budget", "Seeds", measure, "Also given"], ["---"] * 6, cells
         return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
@@ -112,10 +118,11 @@ class BenchmarkResult:
         return self.to_markdown().rstrip()
 
 
-def write_results(folder: Path, result: BenchmarkResult) -> None:
+def write_results(held: ResumableFolder, result: BenchmarkResult) -> None:
     from matplotlib.figure import Figure
 
-    write_file(folder / "results.json", json.dumps(result.to_dict(), indent=2) + "\n")
+    held.write(result.to_dict(), "results.json")
+    folder = held.path
     write_file(folder / "row.md", result.to_markdown())
     write_file(folder / "row.tex", result.to_latex())
     write_curve(folder / CURVE, result.curve)

@@ -7,7 +7,7 @@ import os
 import pickle
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from functools import partial
 from tokenize import TokenError
@@ -27,16 +27,16 @@ from crib_agents.benchmarking.task import (
     Task,
 )
 from crib_agents.expert.player import Expert
-from crib_agents.workers.jobs import run_jobs
+from crib_agents.identity import Identity, check_copy, for_workers, identify, name_of, recognise
 from crib_agents.workers.pool import check_workers
+from crib_agents.workers.seeds import MAX_SEEDS, run_seeds
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, brief, check_choice, check_int
 from crib_env.players.modules import import_attribute
 from crib_env.players.names import read_options
-from crib_env.storage.files import user_path, write_file
+from crib_env.storage.files import user_path
 from crib_env.storage.folder import ResumableFolder
 
-MAX_SEEDS = 200
 Learn = Callable[[Task, int], Any]
 
 
@@ -51,6 +51,7 @@ def benchmark(
     budget: int = BUDGET,
     games: int = FINAL_GAMES,
     resume: bool = False,
+    same_agents: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
     executor: Executor | None = None,
@@ -70,12 +71,15 @@ def benchmark(
         budget: Steps for each seed. Results record any other than the protocol's.
         games: For each final win rate.
         resume: Keep the seeds that `out` has finished, and run the rest.
+        same_agents: Your word that the learner is the one that `out` began with, where it has
+            been mended or cannot be recognised. The results say so.
         workers: The number of local processes.
         scheduler: The address of a Dask scheduler, to run on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to run on that instead.
         progress: Is told the seeds finished and the total.
     """
-    function, workers = _function_of(learn), check_workers(workers, scheduler, executor)
+    spec = _read_spec(learn) if isinstance(learn, str) else learn
+    function, workers = _function_of(spec), check_workers(workers, scheduler, executor)
     first_seed = check_int("first_seed", first_seed, 0, 2**31)
     wanted = range(first_seed, first_seed + check_int("seeds", seeds, 2, MAX_SEEDS))
     settings: dict[str, Any] = {
@@ -85,69 +89,61 @@ def benchmark(
         "games": check_int("games", games, 2),
         "evaluation_seed": EVALUATION_SEED,
         "expert_version": Expert.version,
-        "learner": _describe(function),
     }
     if resume and out is None:
         raise CribError(Argument("resume", True), " needs a folder: add ", Argument("out"))
+    identity, learner = identify(spec, function), _describe(function)
+    sent: Any = function
+    checked = Identity()
+    if (where := (workers, scheduler, executor)) != (1, None, None):
+        sent = spec if isinstance(spec, str) else cloudpickle.dumps(function)
+        checked = for_workers(identity, workers == 1, same_agents)
+    path = None if out is None else user_path(out)
+    folder = path and ResumableFolder(path, "benchmark", "protocol", ("seed-*.json",))
     done: dict[int, SeedResult] = {}
     with ExitStack() as stack:
-        folder = None if out is None else ResumableFolder(user_path(out), "benchmark")
-        if folder is not None:
-            done = _open(stack, folder, settings, wanted, resume)
-        is_local = workers == 1 and scheduler is None and executor is None
-        sent = learn if is_local or isinstance(learn, str) else cloudpickle.dumps(function)
-
-        def next_task(seed: int) -> Callable[[], SeedResult | CribError] | None:
-            given = Task(str(task), seed, budget)
-            return (
-                None if seed in done or seed in failed else partial(_run_seed, sent, given, games)
+        if folder:
+            stored = stack.enter_context(folder.opened(resume))
+            folder.refuse_changes(
+                {key: stored.get(key, settings[key]) for key in settings}, settings
             )
-
-        failed: dict[int, CribError] = {}
+            if isinstance(spec, str) and stored.get("learner") == learner:
+                stored.setdefault("sources", {"learner": identity})  # Release 0.4.0 kept no more.
+            record = recognise(folder, stored, {"learner": identity}, same_agents, {})
+            kept = (seed for seed in wanted if (folder.path / f"seed-{seed}.json").exists())
+            done = {seed: folder.read(SeedResult, f"seed-{seed}.json") for seed in kept}
+            folder.write(settings | {"learner": learner} | record)
+            same_agents = "same_agents" in record
         report = progress or (lambda done, total: None)
-        report(len(done), len(wanted))
-        results = run_jobs(wanted, next_task, workers, scheduler, executor)
-        for seed, result in stack.enter_context(closing(results)):
-            if isinstance(result, CribError):
-                failed[seed] = result
-                if is_local:  # On workers, other seeds are already running, so we let them finish.
-                    break
-                continue
+
+        def next_task(seed: int) -> Callable[[], SeedResult] | None:
+            return None if seed in done else partial(_run_seed, sent, checked, settings, seed)
+
+        def keep(seed: int, result: SeedResult) -> None:
             done[seed] = result
-            if folder is not None:
-                content = json.dumps({"format_version": folder.version} | asdict(result), indent=2)
-                write_file(folder.path / f"seed-{seed}.json", content + "\n")
+            if folder:
+                folder.write(asdict(result), f"seed-{seed}.json")
             report(len(done), len(wanted))
-        for seed in sorted(failed):
-            kept = f". The finished seeds are kept in {out}" if folder and done else ""
-            raise CribError(f"seed {seed} failed: {failed[seed]}{kept}") from failed[seed].__cause__
-        label = name or (learn if isinstance(learn, str) else settings["learner"]["name"])
-        facts = settings | {"crib_env": __version__}
+
+        report(len(done), len(wanted))
+        run_seeds(wanted, next_task, keep, path, where)
+        label = name or (learn if isinstance(learn, str) else learner["name"])
+        facts = settings | {"learner": learner, "crib_env": __version__}
+        facts |= {"same_agents": True} if same_agents else {}
         whole = BenchmarkResult(label, facts, tuple(done[seed] for seed in wanted))
-        if folder is not None:
-            write_results(folder.path, whole)
+        if folder:
+            write_results(folder, whole)
     return whole
 
 
-def _open(
-    stack: ExitStack, folder: ResumableFolder, settings: dict[str, Any], seeds: range, resume: bool
-) -> dict[int, SeedResult]:
-    """Claim or resume a folder, hold its lock, and return the seeds that it has finished."""
-    if folder.is_unused:
-        folder.claim(settings)
-    stored = folder.read(dict[str, Any]) if (folder.path / folder.settings_file).exists() else {}
-    is_started = any(folder.path.glob("seed-*.json"))
-    if "protocol" not in stored or (is_started and not resume):
-        raise folder.in_use()
-    stack.enter_context(folder.locked())
-    if not is_started:  # No seed was finished, so the learner may have been mended.
-        folder.write(settings)
-        return {}
-    del stored["format_version"]
-    folder.refuse_changes(stored, settings)
-    names = {seed: f"seed-{seed}.json" for seed in seeds}
-    found = (seed for seed, name in names.items() if (folder.path / name).exists())
-    return {seed: folder.read(SeedResult, names[seed]) for seed in found}
+def _read_spec(text: str) -> str:
+    """Write a learner's spec as `module:function?options`, though it may name a file."""
+    target, mark, query = text.partition("?")
+    module, colon, attribute = target.strip().rpartition(":")
+    if not colon:
+        raise CribError(f"name a learner as module:function, not {brief(text)}")
+    module = module.removesuffix(".py").removeprefix("./").replace("/", ".")
+    return f"{module}:{attribute}{mark}{query}"
 
 
 def _function_of(learn: Any) -> Learn:
@@ -155,11 +151,7 @@ def _function_of(learn: Any) -> Learn:
         return pickle.loads(learn)  # This process's own parent made these bytes.
     if isinstance(learn, str):
         target, _, query = learn.partition("?")
-        module, colon, attribute = target.strip().rpartition(":")
-        if not colon:
-            raise CribError(f"name a learner as module:function, not {brief(learn)}")
-        module = module.removesuffix(".py").removeprefix("./").replace("/", ".")
-        learn, options = import_attribute(module, attribute), read_options(query)
+        learn, options = import_attribute(*target.rsplit(":", 1)), read_options(query)
         learn = partial(learn, **options) if options and callable(learn) else learn
     if not callable(learn):
         raise CribError(f"a learner is a function learn(task, seed), not {brief(learn)}")
@@ -167,33 +159,22 @@ def _function_of(learn: Any) -> Learn:
 
 
 def _describe(learn: Any) -> dict[str, Any]:
-    """Return what tells one learner from another, so that a resume never mixes their seeds."""
-    options: dict[Any, Any] = {}
-    while isinstance(learn, partial):
-        options, learn = dict(enumerate(learn.args)) | learn.keywords | options, learn.func
-    function = learn if inspect.isfunction(learn) else type(learn)
-    if inspect.isfunction(function):
-        options |= dict(inspect.getclosurevars(function).nonlocals)
-    plain = {str(k): v for k, v in options.items() if isinstance(v, str | int | float | None)}
-    source = ""
-    # The function has no source file, or the file has changed.
-    with suppress(OSError, TypeError, SyntaxError, TokenError):
+    """Return what the results say of a learner."""
+    learn, options = (learn.func, learn.keywords) if isinstance(learn, partial) else (learn, {})
+    function, source = learn if inspect.isfunction(learn) else type(learn), ""
+    with suppress(OSError, TypeError, SyntaxError, TokenError):  # Its file is gone or has changed.
         source = inspect.getsource(function)
+    options = json.loads(json.dumps(options, skipkeys=True, default=name_of))
     digest = hashlib.sha256(source.encode()).hexdigest()
-    return {"name": function.__name__, "options": plain, "source_sha256": digest}
+    return {"name": function.__name__, "options": options, "source_sha256": digest}
 
 
-def _run_seed(learn: Any, task: Task, games: int) -> SeedResult | CribError:
-    """Run one seed. An error is returned, so that it does not stop the seeds on other workers."""
-    try:
-        function = _function_of(learn)
-        # The number of threads changes how sums round, so every run uses one.
-        with threadpool_limits(1):
-            agent = function(task, task.seed)
-        final = task.finish(agent, games)
-    except (Exception, SystemExit) as error:
-        named = "" if isinstance(error, CribError) else f"{type(error).__name__}: "
-        failure = CribError(f"{named}{error}")
-        failure.__cause__ = error
-        return failure
-    return SeedResult(task.seed, final, tuple(task.curve), tuple(sorted(task.given)))
+def _run_seed(learn: Any, known: Identity, settings: dict[str, Any], seed: int) -> SeedResult:
+    function, task = _function_of(learn), Task(settings["task"], seed, settings["budget"])
+    if known:
+        check_copy(known, identify(learn, function), "learner")
+    # The number of threads changes how sums round, so every run uses one.
+    with threadpool_limits(1):
+        agent = function(task, seed)
+    final = task.finish(agent, settings["games"])
+    return SeedResult(seed, final, tuple(task.curve), tuple(sorted(task.given)))

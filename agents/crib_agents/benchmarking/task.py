@@ -1,18 +1,24 @@
 """One seed of a benchmark: what the learner is handed, and how its budget is counted."""
 
+import os
+import secrets
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gymnasium as gym
 import numpy as np
 
 from crib_agents.curves.curve import Point
 from crib_agents.curves.evaluation import Evaluation
+from crib_agents.identity import name_of
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int
+from crib_env.engine import Episodes
 from crib_env.games import Rules, make_rules
 from crib_env.players import adapt
+from crib_env.players.policies.phases import ByPhase
 from crib_env.players.specs import Spec, resolve
 
 PROTOCOL_VERSION = 1
@@ -52,6 +58,14 @@ class Task:
     given: set[str] = field(default_factory=set)
     curve: list[Point] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._process, self._key, self._rows_dealt = os.getpid(), secrets.token_hex(8), 0
+        _tasks[self._key] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy of a task, as in a copy of its batch, is the task itself, and has no other budget.
+        return _same_task, (self._key, vars(self))
+
     @property
     def env(self) -> str:
         """The id of the game."""
@@ -70,6 +84,8 @@ class Task:
     def make_vec(self, num_envs: int, **arguments: Any) -> Any:
         """Make a batch of the task's game, as `gym.make_vec` does. Its first reset is seeded.
 
+        Each batch of a task deals other cards.
+
         Args:
             num_envs: The number of games.
             **arguments: Those of `gym.make_vec`, such as `opponent="self"`, but not the rules.
@@ -79,9 +95,14 @@ class Task:
                 raise CribError(f"the task {self.name} fixes {name}; leave it out")
         envs: Any = gym.make_vec(self.env, num_envs, **self.env_args | arguments)
         envs.reset(seed=self.seed)
+        if self._rows_dealt:
+            batch = envs.episodes.batch
+            batch.seed(self.seed, indices=self._rows_dealt + batch.rows)
+            envs.reset()
+        self._rows_dealt += envs.num_envs
         self.count(envs.episodes)
-        shaped = arguments.get("reward") == "expected"
-        self.given |= {'reward="expected"'} if shaped else set()
+        if arguments.get("reward") == "expected":
+            self.given.add('reward="expected"')
         return envs
 
     def count(self, episodes: Any) -> None:
@@ -90,27 +111,15 @@ class Task:
         Args:
             episodes: The attribute of that name of one of our environments.
         """
-        step, hidden_states = episodes.step, episodes.hidden_states
-        if episodes.observation != "raw":
-            self.given.add(f'observation="{episodes.observation}"')
+        episodes.__class__, episodes.task = _CountedEpisodes, self
+        self._note(episodes)
 
-        def counted_step(actions: Any, rows: Array | None = None, **others: Any) -> Any:
-            asked = episodes.batch.rows if rows is None else rows
-            has_choice = (episodes.masks[asked].sum(axis=1) > 1) & ~episodes.ended[asked]
-            if self.steps + (decisions := int(np.count_nonzero(has_choice))) > self.budget:
-                raise BudgetSpent(
-                    f"this step of {decisions:,} decisions would pass the budget of {self.budget:,}"
-                    f", after {self.steps:,}; step only while task.steps + num_envs <= task.budget"
-                )
-            result = step(actions, rows, **others)
-            self.steps += decisions
-            return result
-
-        def noted_hidden_states() -> Array:
-            self.given.add("state()")
-            return hidden_states()
-
-        episodes.step, episodes.hidden_states = counted_step, noted_hidden_states
+    def _note(self, player: Any) -> None:
+        """List what a batch or an agent has beyond the standard."""
+        if isinstance(shown := getattr(player, "observation", None), str) and shown != "raw":
+            self.given.add(f'observation="{shown}"')
+        if delegate := getattr(player, "delegate", None):
+            self.given.add(f'delegate="{name_of(delegate)}"')
 
     def declare(self, *advantages: str) -> None:
         """Record anything else that the learner is given, for its row of results.
@@ -126,9 +135,20 @@ class Task:
         Args:
             steps: The number of decisions.
         """
-        if self.steps + check_int("steps", steps, 0) > self.budget:
-            raise BudgetSpent(f"{steps:,} more steps would pass the budget of {self.budget:,}")
+        self._check_room(check_int("steps", steps, 0))
         self.steps += steps
+
+    def _check_room(self, steps: int, advice: str = "") -> None:
+        if os.getpid() != self._process:
+            raise CribError(
+                "a task cannot count steps in another process; make its batches with gym.make_vec "
+                "there, and report their steps here with task.spend"
+            )
+        if self.steps + steps > self.budget:
+            raise BudgetSpent(
+                f"{steps:,} more steps would pass the budget of {self.budget:,}, "
+                f"after {self.steps:,}{advice}"
+            )
 
     def report(self, agent: Spec) -> float:
         """Measure an agent for the curve, at the steps taken so far, and return its figure.
@@ -156,9 +176,10 @@ class Task:
         if agent is None:
             raise CribError("the learner returned no agent; end it with `return agent`")
         player = adapt(resolved := resolve(agent, self.rules))
-        shown = getattr(getattr(player, "agent", player), "observation", "raw")
-        if isinstance(shown, str) and shown != "raw":
-            self.given.add(f'observation="{shown}"')
+        if isinstance(player, ByPhase):
+            self.given.add(f'delegate="{name_of(player.other)}"')
+            player = player.own
+        self._note(getattr(player, "agent", player))
         return resolved
 
     def finish(self, agent: Any, games: int) -> Point:
@@ -169,3 +190,33 @@ class Task:
             games: For a win rate.
         """
         return self.evaluation(games, "tournament")(self._checked(agent), self.steps)
+
+
+_tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()
+
+
+def _same_task(key: str, state: dict[str, Any]) -> Task:
+    """Find a task again. In another process it can be read, but takes no steps."""
+    if (task := _tasks.get(key)) is None:
+        vars(task := object.__new__(Task)).update(state)
+    return task
+
+
+class _CountedEpisodes(Episodes):
+    """A batch that reports to its task. So does any copy of it."""
+
+    task: Task
+
+    def step(
+        self, actions: Any, rows: Array | None = None, out: Array | None = None
+    ) -> tuple[Array, Array, Array]:
+        asked = self.batch.rows if rows is None else rows
+        decisions = int(np.count_nonzero((self.masks[asked].sum(axis=1) > 1) & ~self.ended[asked]))
+        self.task._check_room(decisions, "; step only while task.steps + num_envs <= task.budget")
+        result = super().step(actions, rows, out)
+        self.task.steps += decisions
+        return result
+
+    def hidden_states(self) -> Array:
+        self.task.given.add("state()")
+        return super().hidden_states()

@@ -10,9 +10,9 @@ from typing import Any
 from markupsafe import Markup
 
 from crib_agents.analysis.decisions import Judge
+from crib_agents.identity import name_of
 from crib_agents.replays.choices import probabilities_of
 from crib_agents.replays.page import replay_page
-from crib_agents.tournaments.entrants import label_of
 from crib_env.checks import CribError, brief, check_flag, errors_at
 from crib_env.game import Game
 from crib_env.game_records import GameRecord
@@ -93,7 +93,7 @@ def watch(
 
 def play_game(specs: Sequence[Spec], rules: Rules, seed: int, values: bool) -> Replay:
     """Play one game with an agent for each seat."""
-    game, labels = Game(env=rules.id, seed=seed, **rules.arguments), list(map(label_of, specs))
+    game, labels = Game(env=rules.id, seed=seed, **rules.arguments), list(map(name_of, specs))
     agents, told = [resolve(spec, rules) for spec in specs], {}
     try:
         seats = [

@@ -9,12 +9,13 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from crib_agents.identity import Identity, find_change, identify
+from crib_agents.identity import recognise
 from crib_agents.tournaments.figures import FORMAT_VERSION
 from crib_agents.tournaments.games_file import GamesFile
 from crib_agents.tournaments.output.report import as_html
@@ -22,36 +23,31 @@ from crib_agents.tournaments.output.spreadsheets import as_csv
 from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts
-from crib_env.checks import CribError, brief, errors_at
 from crib_env.game_records import read_record
 from crib_env.storage.files import user_path, write_file
 from crib_env.storage.folder import ResumableFolder
-from crib_env.storage.formats import check_fields
 
 SETTINGS, COUNTS, GAMES = "settings.json", "counts.json", "games.jsonl"
 RESULTS, REPORT = "results.json", "report.html"
 _SHEETS = "standings.csv", "matches.csv", "differences.csv"
-_OUR_FILES = SETTINGS, COUNTS, GAMES, RESULTS, REPORT, *_SHEETS
-_MAY_CHANGE = (
-    "on_error",
-    "move_timeout",
-    "startup_timeout",
-    "version",
-    "agent_versions",
-    "sources",
-)
+_MADE_FROM_COUNTS = RESULTS, REPORT, *_SHEETS
+_MAY_CHANGE = "on_error", "move_timeout", "startup_timeout", "version"
 """Settings that may differ on a resume. The first three let a user get past an agent's fault."""
+_OF_AGENTS = "agent_versions", "sources", "same_agents"
+"""Settings that `recognise` judges."""
 _REPLAYS = 3
 _SECONDS_BETWEEN_SAVES = 1.0
+
+
+@dataclass(frozen=True)
+class _Begun:
+    agents: list[dict[str, Any]]
 
 
 class Checkpoint:
     def __init__(self, folder: ResumableFolder, schedule: Schedule) -> None:
         self.path, self._folder, self._schedule = folder.path, folder, schedule
-        self._settings = json.loads(
-            _dump({"format_version": FORMAT_VERSION, **schedule.settings()})
-        )
-        self._settings_digest = _digest(_fixed(self._settings))
+        self._settings_digest = ""
         self._games = GamesFile(self.path / GAMES) if schedule.record else None
         self._progress = Counts(), 0
         """The counts, and the size in bytes of their game records.
@@ -59,6 +55,8 @@ class Checkpoint:
         They are one value, so that Ctrl-C cannot leave one updated without the other.
         """
         self._next_save = 0.0
+        self.same_agents = False
+        """Whether the user has vouched for the agents, now or at an earlier resume."""
 
     @property
     def counts(self) -> Counts:
@@ -85,7 +83,7 @@ class Checkpoint:
         """Write the first game of a few line-ups as pages, and return a link's text for each."""
         if not (self._games and result.complete):
             return {}
-        from crib_agents.replays.page import replay_page
+        from crib_agents.replays.page import replay_page  # Slow to import, and seldom needed.
 
         links, sides = {}, self._schedule.sides
         games_a_chunk = sides * len(next(self._schedule.rounds()))
@@ -97,48 +95,28 @@ class Checkpoint:
             links[name] = " v ".join(record.agents)
         return links
 
-    def start(self, resume: bool) -> None:
-        taken = [name for name in _OUR_FILES if (self.path / name).exists()]
-        stored = (
-            self._folder.read(dict[str, Any]) if SETTINGS in taken or (taken and resume) else {}
-        )
-        if stored and "gauntlet" not in stored:
-            raise CribError(
-                f"{self.path} already holds the {SETTINGS} of something other than a tournament; "
-                "choose another folder, such as one inside it"
-            )
-        if taken and resume:
-            self._folder.refuse_changes(_fixed(stored), _fixed(self._settings))
-        if taken in ([], [SETTINGS]):  # No game was finished, so an agent may have been mended.
-            entrants, rules = self._schedule.entrants, self._schedule.rules
-            sources = {e.label: identify(e.spec, e.player, rules) for e in entrants}
-        elif resume:
-            sources = self._resume(stored, taken)
-        else:
-            raise self._folder.in_use()
-        self._folder.write(self._settings | {"sources": sources})
-
-    def _resume(self, stored: dict[str, Any], taken: list[str]) -> dict[str, Identity]:
+    def start(self, stored: dict[str, Any]) -> None:
+        """Begin, or resume from the `stored` settings."""
+        schedule, folder = self._schedule, self._folder
+        settings = json.loads(_dump({"format_version": FORMAT_VERSION, **schedule.settings()}))
+        if stored:
+            # The counts hold a digest of the agents as they began, so those entries are kept.
+            for ours, first in zip(settings["agents"], folder.read(_Begun).agents, strict=False):
+                ours.update(spec=first.get("spec"), sha256=first.get("sha256"))
+            folder.refuse_changes(_fixed(stored), _fixed(settings))
+        self._settings_digest = _digest(_fixed(settings))
+        identities = {entrant.label: entrant.identity for entrant in schedule.entrants}
+        at_first = {
+            a["agent"]: {"spec": a["spec"], "weights": a["sha256"]} for a in settings["agents"]
+        }
+        settings |= recognise(folder, stored, identities, schedule.same_agents, at_first)
+        self.same_agents = "same_agents" in settings
         # Results without their counts cannot be added to, and must not be written over.
-        if set(taken) - {SETTINGS, GAMES}:
+        if any((self.path / name).exists() for name in (COUNTS, *_MADE_FROM_COUNTS)):
             self._load_counts()
-        with errors_at(self.path / SETTINGS):
-            sources = check_fields(dict[str, Identity], stored.get("sources", {}))
-            versions = check_fields(dict[str, int], stored.get("agent_versions", {}))
-        for label, version in self._settings.get("agent_versions", {}).items():
-            # Folders from before `agent_versions` was stored were played by version 1.
-            if (played := versions.get(label, 1)) != version:
-                cause = f"its games are of version {played} of {brief(label)}, not {version}"
-                raise self._folder.cannot_resume(cause, "resume it with the crib-env that began it")
-        schedule = self._schedule
-        for entrant in schedule.entrants:
-            label, player, known = entrant.label, entrant.player, sources.get(entrant.label, {})
-            if change := find_change(known, label, entrant.spec, player, schedule.rules):
-                advice = f"restore it, set its digest in {SETTINGS} to null if it plays the same"
-                raise self._folder.cannot_resume(change, advice)
-        if self._games:
+        if stored and self._games:
             self._games.resume(self.counts.blocks * schedule.games_a_block, self._progress[1])
-        return sources
+        folder.write(settings)
 
     def _save_counts(self) -> None:
         counts, recorded = self._progress
@@ -175,9 +153,9 @@ class Checkpoint:
 
 @contextmanager
 def open_checkpoint(path: Path, schedule: Schedule, resume: bool) -> Iterator[Checkpoint]:
-    with (folder := _folder(path)).locked():
+    with (folder := _folder(path)).opened(resume, among_others=True) as stored:
         checkpoint = Checkpoint(folder, schedule)
-        checkpoint.start(resume)
+        checkpoint.start(stored)
         yield checkpoint
 
 
@@ -188,11 +166,12 @@ def stored_seed(path: Path) -> int | None:
 
 
 def _folder(path: Path) -> ResumableFolder:
-    return ResumableFolder(user_path(path), "tournament", SETTINGS, FORMAT_VERSION)
+    work = COUNTS, GAMES, *_MADE_FROM_COUNTS
+    return ResumableFolder(user_path(path), "tournament", "gauntlet", work, version=FORMAT_VERSION)
 
 
 def _fixed(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if name not in _MAY_CHANGE}
+    return {name: value for name, value in settings.items() if name not in _MAY_CHANGE + _OF_AGENTS}
 
 
 def _dump(content: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from crib_agents.tournaments.schedule import Chunk, Schedule
 from crib_agents.tournaments.stats.counts import Outcome
 from crib_agents.tournaments.transport import PackedPlayer, play_packed, release
 from crib_agents.workers.pool import Workers, open_workers
+from crib_agents.workers.waiting import result_of
 from crib_env.checks import CribError, brief
 from crib_env.players import BatchPlayer, Player
 
@@ -87,10 +88,10 @@ def _in_order(
             players = [packed[label] for label in chunk.labels]
             pending.append((chunk, pool.submit(play_packed, chunk, players)))
             if len(pending) == ahead:
-                yield pending[0][1].result()
+                yield result_of(pending[0][1])
                 pending.popleft()
         while pending:
-            yield pending[0][1].result()
+            yield result_of(pending[0][1])
             pending.popleft()
     except BrokenExecutor as error:
         names = {brief(label): None for chunk, _ in pending for label in chunk.labels}

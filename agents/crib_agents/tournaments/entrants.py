@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
+from crib_agents.identity import Identity, identify, name_of
 from crib_env.checks import CribError, brief, check_list
 from crib_env.games import Rules
-from crib_env.players import Baseline, Player, Program, adapt
+from crib_env.players import Player, Program, adapt
+from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.players.specs import Spec, resolve
+from crib_env.storage.files import user_path
 
 Entry: TypeAlias = Spec | list[Spec] | tuple[Spec, ...]
 """One agent, or the runs of a group."""
@@ -48,6 +52,10 @@ class Entrant:
     """What the spec was resolved to."""
     player: Player
 
+    @cached_property
+    def identity(self) -> Identity:
+        return identify(self.spec, self.agent)
+
     def describe(self) -> dict[str, Any]:
         group = None if self.name == self.label else self.name
         return {
@@ -73,14 +81,28 @@ def list_runs(agents: Entries) -> list[NamedSpec]:
     for name, entry in entries.items():
         if not isinstance(name, str) or not name.strip():
             raise CribError(f"an agent's label must be some text, not {brief(name)}")
-        if not isinstance(entry, list | tuple):
-            runs.append((name, name, entry))
-        elif len(entry) < 2:
+        is_list = isinstance(entry, list | tuple)
+        specs = [run for spec in (entry if is_list else [entry]) for run in _runs_in(spec)]  # type: ignore[union-attr]
+        if not is_list and specs[0] is entry:
+            runs.append((name, name, specs[0]))
+        elif len(specs) < 2:
             raise CribError(f"the group {brief(name)} needs at least two runs for an interval")
         else:
-            runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(entry, 1)]
+            runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(specs, 1)]
     labels = _distinct(run[0] for run in runs)
     return [(label, name, spec) for label, (_, name, spec) in zip(labels, runs, strict=True)]
+
+
+def _runs_in(spec: Any) -> list[Spec]:
+    """Return the runs of a folder of seeds, each with its options, or else the spec alone."""
+    parsed = parse_spec(_text(spec) or "")
+    folder, options = user_path(parsed.target), f"?{parsed.query}" if parsed.query else ""
+    if parsed.kind is not SpecKind.PATH or not (folder / "seeds.json").is_file():
+        return [spec]
+    seeds = [run.name.removeprefix("seed-") for run in folder.glob("seed-*")]
+    if len(numbers := sorted(int(seed) for seed in seeds if seed.isdecimal())) < 2:
+        raise CribError(f"{folder} has fewer than two runs; finish it with crib train --resume")
+    return [os.path.join(parsed.target, f"seed-{n}{options}") for n in numbers]  # noqa: PTH118
 
 
 def enter(runs: list[NamedSpec], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
@@ -107,7 +129,4 @@ def _text(spec: Spec) -> str | None:
 
 
 def label_of(spec: Spec | Labelled) -> str:
-    if isinstance(spec, Labelled):
-        return spec.label
-    text = spec.name if isinstance(spec, Baseline) else _text(spec)
-    return type(spec).__name__ if text is None else text
+    return spec.label if isinstance(spec, Labelled) else name_of(spec)

@@ -13,7 +13,7 @@ from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError, brief
 from crib_env.engine import GameBatch, PlayerFault
 from crib_env.game_records import Recorder
-from crib_env.players import Player, Program
+from crib_env.players import Player
 from crib_env.players.program import json_ready
 
 
@@ -44,10 +44,11 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
     """Register a player with the batch, and return its id for each seating."""
-    sides = chunk.rules.sides
-    if isinstance(player, Program):  # The seatings get the same cards, so must share no process.
-        return [batch.seating.register(own) for own in player.for_seatings(chunk.labels, sides)]
-    return [batch.seating.register(player)] * sides
+    # The seatings get the same cards, so they must share no process and no memory.
+    own = player.for_seatings(chunk.labels, chunk.rules.sides)
+    # A player that remembers nothing serves every seating, and is asked for them all at once.
+    ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}
+    return [ids[id(each)] for each in own]
 
 
 class _Faults:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -55,12 +56,14 @@ def tournament(
     executor: Executor | None = None,
     progress: Progress | None = None,
     startup_timeout: float | None = None,
+    same_agents: bool = False,
 ) -> Result:
     """Play agents against each other on the same deals, or on the same decks of a solitaire.
 
     Args:
         agents: A list of specs or agents, or a dict of them by label. A list as a value is a
-            group: several runs of one method, which share a row and an interval.
+            group: several runs of one method, which share a row and an interval. So is a folder
+            of seeds, or what `train_seeds` returned.
         env: The id of the game. By default that of the agent files, and else "Cribbage-v0".
         games: For each pairing; with `sprt`, the most to play.
         seed: Fixes the deals, and the agents' random choices. By default 0; but with a `cmd:`
@@ -82,6 +85,8 @@ def tournament(
         executor: Any `concurrent.futures.Executor`, to play on that instead.
         progress: Is told the games played and the total.
         startup_timeout: The seconds that a program has to start, on top of its first move's (30).
+        same_agents: Your word that a resume, or a worker, has the agents that the tournament
+            began with, where they have been mended or cannot be recognised. The results say so.
     """
     runs = list_runs(agents)
     env, env_args = infer_game([spec for _, _, spec in runs], env, env_args)
@@ -112,6 +117,7 @@ def tournament(
         record=check_flag("record", record),
         on_error=check_choice("on_error", on_error, ("stop", "forfeit")),
         limits=limits,
+        same_agents=check_flag("same_agents", same_agents),
     )
     with ExitStack() as stack:
         stack.enter_context(blas().limit(limits=1))
@@ -123,6 +129,8 @@ def tournament(
         counts = checkpoint.counts if checkpoint else Counts()
         playing = outcomes(schedule, counts.blocks, threads, workers, scheduler, executor)
         played = stack.enter_context(playing)
+        if checkpoint and checkpoint.same_agents:
+            schedule = replace(schedule, same_agents=True)
         if (rounded := schedule.blocks * schedule.sides) != games:
             message = f"playing {rounded:,} games, not {games:,}, so that every seat gets each deal"
             warnings.warn(message, stacklevel=2)

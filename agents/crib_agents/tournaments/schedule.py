@@ -18,7 +18,7 @@ _ROUNDS = 16
 """The number of rounds to aim for, so that even a short tournament has chunks for several workers.
 """
 # The fewest and most blocks in a chunk. Large chunks help only agents that answer in batches.
-_BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 16)
+_BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 64)
 _BETWEEN_SPRT_LOOKS = 256
 """The most blocks in a chunk under SPRT, which can stop a match only between rounds."""
 
@@ -49,6 +49,7 @@ class Schedule:
     record: bool
     on_error: str
     limits: TimeLimits
+    same_agents: bool
 
     def __post_init__(self) -> None:
         if self.rules.arguments.get("episode", "game") != "game":
@@ -130,7 +131,11 @@ class Schedule:
     def settings(self) -> dict[str, Any]:
         numbered = (e for e in self.entrants if hasattr(e.player, "version"))
         versions = {entrant.label: entrant.agent.version for entrant in numbered}
-        optional = {"startup_timeout": self.limits.start_up, "agent_versions": versions}
+        optional = {
+            "startup_timeout": self.limits.start_up,
+            "agent_versions": versions,
+            "same_agents": self.same_agents,
+        }
         return {
             "version": crib_env.__version__,
             "env": self.rules.id,

@@ -28,6 +28,8 @@ from crib_agents.tournaments.stats.sprt import SprtResult
 from crib_env.arrays import Array
 from crib_env.games import SCORE_SCALE, SOURCES
 
+_FIRST_DEALS = "first_deals", "first_deal_wins"
+
 
 def summarise(schedule: Schedule, counts: Counts) -> Result:
     means = _Means(schedule, counts)
@@ -164,6 +166,9 @@ def _standing(means: _Means, name: str, rating: float, rating_interval: Interval
     weights = shares @ np.array([means.weights(*pair) for pair in matches])
     offset = -float(shares[shares < 0].sum())
     wins = replace(means.sample("wins", weights, offset), matches=1 / float(shares @ shares))
+    first_deals, first_wins = (int(totals[key][its_own].sum()) for key in _FIRST_DEALS)
+    # Counts from release 0.4.0 and before leave out the first deals of forfeited games.
+    is_whole = totals["first_deals"].sum() == means.counts.blocks * schedule.games_a_block
     return Standing(
         agent=name,
         games=means.games(weights),
@@ -175,8 +180,8 @@ def _standing(means: _Means, name: str, rating: float, rating_interval: Interval
         runs=means.runs(name, "wins", weights, offset),
         rating=rating,
         rating_interval=rating_interval,
-        first_dealer_games=int(totals["first_deals"][its_own].sum()),
-        first_dealer_wins=int(totals["first_deal_wins"][its_own].sum()),
+        first_dealer_games=first_deals if is_whole else 0,
+        first_dealer_wins=first_wins if is_whole else 0,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from crib_cli.options import Json
+from crib_cli.options import Json, SameAgents
 from crib_cli.terminal import notice, print_json, progress_bar
 
 
@@ -30,6 +30,7 @@ def benchmark(
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep the seeds that --out has finished.")
     ] = False,
+    same_agents: SameAgents = False,
     workers: Annotated[int, typer.Option(help="Run seeds in so many local processes.")] = 1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run them on a Dask cluster.")
@@ -53,6 +54,7 @@ def benchmark(
             budget=budget,
             games=games,
             resume=resume,
+            same_agents=same_agents,
             workers=workers,
             scheduler=scheduler,
             progress=move,

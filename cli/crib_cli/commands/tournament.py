@@ -24,8 +24,8 @@ def tournament(
         list[str] | None,
         typer.Argument(
             metavar="SPEC",
-            help="A name, agent file, run folder, module:attribute, sb3:model.zip or "
-            "'cmd:PROGRAM ARGS'. LABEL=SPEC names it in the results.",
+            help="A name, agent file, run folder, folder of seeds, module:attribute, sb3:model.zip "
+            "or 'cmd:PROGRAM ARGS'. LABEL=SPEC names it in the results.",
         ),
     ] = None,
     env: options.InferredEnv = None,
@@ -65,6 +65,7 @@ def tournament(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the tournament in --out.")
     ] = False,
+    same_agents: options.SameAgents = False,
     workers: Annotated[
         int | None, _option("Play in this many local processes (threads).", "N")
     ] = None,
@@ -97,6 +98,7 @@ def tournament(
                 out=out,
                 record=record,
                 resume=resume,
+                same_agents=same_agents,
                 workers=workers,
                 scheduler=scheduler,
                 progress=progress,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crib_cli.options import EnvArgs, Json, Players, read_env_args, read_pairs
+from crib_cli.options import EnvArgs, Json, Players, SameAgents, read_env_args, read_pairs
 from crib_cli.startup import preload
 from crib_cli.terminal import notice, print_json, printable, progress_bar
 
@@ -40,6 +40,7 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or the latest.")
     ] = False,
+    same_agents: SameAgents = False,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe."),
@@ -78,10 +79,10 @@ def train(
     if steps is not None:
         overrides |= read_pairs("--steps", [f"steps={steps.replace('_', '').replace(',', '')}"])
     env_args = read_env_args(env_arg, players)
-    # An environment takes these two as arguments, and a recipe as settings of its own.
-    overrides |= {name: env_args.pop(name) for name in ("phase", "delegate") if name in env_args}
+    # An environment takes these as arguments, and a recipe as settings of its own.
+    overrides |= {k: env_args.pop(k) for k in ("phase", "delegate", "partner") if k in env_args}
     overrides["env_args"] |= env_args
-    overrides |= {"resume": resume, "device": device}
+    overrides |= {"resume": resume, "same_agents": same_agents, "device": device}
     over_seeds = _given({"games": games, "workers": workers, "scheduler": scheduler})
     if resume and out is None and seeds is None:
         out = latest_path(SETTINGS, SEEDS)

@@ -152,7 +152,8 @@ def test_the_stored_sample_resumes_to_its_stored_results(tmp_path, monkeypatch):
     for name in ("settings.json", "counts.json", "games.jsonl"):
         shutil.copy(SAMPLE / name, tmp_path)
     agents = {"a": FirstMove(), "b": "greedy"}
-    tournament(agents, games=4, env_args={"target": 31}, out=tmp_path, record=True, resume=True)
+    resumed = {"out": tmp_path, "record": True, "resume": True, "same_agents": True}
+    tournament(agents, games=4, env_args={"target": 31}, **resumed)
     assert len(list(read_records(tmp_path / "games.jsonl"))) == 4
 
     def read(folder):
@@ -160,6 +161,7 @@ def test_the_stored_sample_resumes_to_its_stored_results(tmp_path, monkeypatch):
             return round(float(text), 4)
 
         results = json.loads((folder / "results.json").read_text(), parse_float=rounded)
+        results["settings"].pop("same_agents", None)
         for row in results["standings"]:
             row.pop("conceded", None)  # The sample is older than this key.
         cells = {

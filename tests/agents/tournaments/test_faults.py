@@ -211,3 +211,55 @@ def test_our_own_shortage_of_files_blames_nobody():
             tournament(programs, games=2, on_error="forfeit")
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_our_own_shortage_of_threads_blames_nobody(monkeypatch):
+    def start(thread):
+        raise RuntimeError("can't start new thread")  # As CPython says it.
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    for agent in (Acts(fails_on_100), crib_agents.from_policy(lambda seen, masks: masks)):
+        with pytest.raises(CribError, match=r"no thread.*no player's fault"):
+            tournament([agent, "random"], games=2, on_error="forfeit", move_timeout=5)
+
+
+def fails_when_behind(view):
+    if view.scores[view.seat % len(view.scores)] + 4 < max(view.scores):
+        raise RuntimeError("I give up")
+    return view.legal_moves[0]
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("order", [1, -1])
+def test_every_figure_counts_the_forfeited_games(players, order, tmp_path):
+    agents = dict([("bad", Acts(fails_when_behind)), ("good", "random")][::order])
+    settings = {"env_args": {"players": players, "target": 31}, "on_error": "forfeit"}
+    result = tournament(agents, games=60, **settings, gauntlet=True, out=tmp_path, record=True)
+    assert sum(result.matches[0].forfeits) > 10
+    first, sides = next(iter(agents)), 3 if players == 3 else 2
+    rows = {row.agent: row for row in result.standings}
+    assert rows[first].first_dealer_games == 60 / sides
+    assert sum(row.first_dealer_games for row in rows.values()) == 60
+    wins = deals = pegged = 0
+    for record in read_records(tmp_path / "games.jsonl"):
+        game, side = record.replay(), record.agents.index(first)
+        is_won = game.winner == side if record.moves[-1] != "forfeit" else first == "good"
+        wins += is_won and game.events[0].seat % sides == side
+        for event in game.events:
+            if event.kind == "deal":
+                deals += (deals_now := event.seat % sides == side)
+            elif event.kind not in ("heels", "hand", "crib") and event.points and deals_now:
+                pegged += event.points * (event.seat % sides == side)
+    assert rows[first].first_dealer_wins == wins
+    assert rows[first].points["dealer_pegging"] == pytest.approx(pegged / deals)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_where_three_players_forfeit_every_game_dealing_first_is_the_win_rate(order):
+    agents = dict([("bad", Acts(lambda view: 1 / 0)), ("good", "random")][::order])
+    result = tournament(
+        agents, games=30, env_args={"players": 3}, on_error="forfeit", gauntlet=True
+    )
+    assert all(
+        row.first_dealer_wins / row.first_dealer_games == row.mean for row in result.standings
+    )

@@ -6,7 +6,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import crib_env
@@ -251,23 +250,46 @@ def test_an_agent_whose_files_have_changed_is_refused_until_they_are_restored(sp
     assert tournament(agents, **SHORT, resume=True).complete
 
 
-def test_a_programs_own_log_does_not_stop_a_resume(bot):
+def test_a_file_that_a_program_makes_is_no_part_of_it_but_one_that_it_finds_is(bot):
     agents = [f"{PYTHON} my_bot.py log.txt"]
     begin(1, agents=agents, **SHORT)
+    begin(1, agents=agents, **SHORT, resume=True)
     assert tournament(agents, **SHORT, resume=True).complete
     shutil.rmtree("out")
     begin(1, agents=agents, **SHORT)
-    assert tournament(agents, **SHORT, resume=True).complete
+    with pytest.raises(CribError, match=r"'log\.txt' .* has changed.*same_agents=True"):
+        tournament(agents, **SHORT, resume=True)
 
 
 @pytest.mark.parametrize(
-    "spec", [f"{PYTHON} my_bot.py", f"{PYTHON} -m my_bot", with_shell("cmd:./bot.sh")]
+    "spec",
+    [
+        "my_bot:Bot",
+        f"{PYTHON} my_bot.py",
+        f"{PYTHON} -m my_bot",
+        pytest.param("cmd:./bot.sh", marks=pytest.mark.posix),
+    ],
 )
-def test_an_agent_that_plays_otherwise_is_refused_whichever_file_changed(spec, bot):
+def test_the_modules_that_an_agent_imports_are_among_its_files(spec, bot):
     begin(1, agents={"mine": spec}, **SHORT)
     Path("my_tools/first.py").write_text("PLACE = -1")
-    with pytest.raises(CribError, match="the play of 'mine' has changed"):
+    with pytest.raises(CribError, match=r"the file 'my_tools/first\.py' of 'mine' has changed"):
         tournament({"mine": spec}, **SHORT, resume=True)
+
+
+@pytest.mark.parametrize("mended", ["greedy", "ppo", "my_bot:Bot"])
+def test_a_mended_agent_goes_on_by_the_users_word_and_the_results_say_so(mended, bot):
+    settings = {"games": 1024, "env_args": {"target": 5}, "out": "out"}
+    begin(512, agents={"mine": "nash", "other": "random"}, **settings)
+    agents = {"mine": mended, "other": "random"}
+    with pytest.raises(CribError, match=r"the spec of 'mine' was 'nash'.*same_agents=True"):
+        tournament(agents, **settings, resume=True)
+    assert "same_agents" not in json.loads(Path("out/results.json").read_text())["settings"]
+    begin(512, agents=agents, **settings, resume=True, same_agents=True)
+    result = tournament(agents, **settings, resume=True)
+    assert result.complete and result.settings["same_agents"] is True
+    with pytest.raises(CribError, match="seed was 0, not 1"):
+        tournament(agents, **settings, seed=1, resume=True, same_agents=True)
 
 
 def preferring(sign):
@@ -289,18 +311,9 @@ def test_another_object_under_the_same_label_is_refused(first, second, finished,
         tournament({"mine": first(), "other": "random"}, **settings)
     else:
         begin(512, agents={"mine": first(), "other": "random"}, **settings)
-    with pytest.raises(CribError, match="the play of 'mine' has changed"):
+    with pytest.raises(CribError, match="the object of 'mine' has changed"):
         tournament({"mine": second(), "other": "random"}, **settings, resume=True)
     assert tournament({"mine": first(), "other": "random"}, **settings, resume=True).complete
-
-
-def test_an_agent_with_its_own_random_generator_resumes(tmp_path):
-    def agents(seed):
-        rng = np.random.default_rng(seed)
-        return {"mine": from_policy(lambda _, masks: rng.random(masks.shape)), "other": "random"}
-
-    begin(512, agents=agents(1), games=1100, out=tmp_path)
-    assert tournament(agents(2), games=1100, out=tmp_path, resume=True).complete
 
 
 @pytest.mark.parametrize("resume", [False, True])
@@ -310,16 +323,3 @@ def test_a_run_folder_is_named_and_left_alone(resume, tmp_path):
     with pytest.raises(CribError, match="something other than a tournament"):
         tournament(**SETTINGS, out=run, resume=resume)
     assert files(run) == before
-
-
-def test_the_games_of_an_earlier_expert_are_not_credited_to_this_one(tmp_path):
-    settings = {"agents": ["expert", "greedy"], "games": 2, "out": tmp_path}
-    tournament(**settings)
-    tournament(**settings, resume=True)
-    stored = json.loads((tmp_path / "settings.json").read_text())
-    del stored["agent_versions"], stored["sources"]  # As release 0.3.0 wrote it.
-    (tmp_path / "settings.json").write_text(json.dumps(stored))
-    before = files(tmp_path)
-    with pytest.raises(CribError, match="its games are of version 1 of 'expert', not 2"):
-        tournament(**settings, resume=True)
-    assert files(tmp_path) == before

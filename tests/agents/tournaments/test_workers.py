@@ -65,7 +65,7 @@ def test_results_name_each_agent_file_and_a_changed_one_cannot_resume(built_in):
     digest = hashlib.sha256(Path("net.safetensors").read_bytes()).hexdigest()
     assert tournament(**built_in).to_dict()["settings"]["agents"][0]["sha256"] == digest
     save_network("net.safetensors", seed=1)
-    with pytest.raises(CribError, match=r"agents\[0\]\[sha256\] was"):
+    with pytest.raises(CribError, match=r"the network of .* has changed"):
         tournament(**built_in, resume=True)
 
 
@@ -111,7 +111,10 @@ def test_users_agents_reach_other_processes(tmp_path, monkeypatch):
 def test_a_worker_with_another_version_of_an_agent_is_refused(tmp_path):
     (script := tmp_path / "bot.py").write_text(EXAMPLE.read_text())
     spec = "cmd:" + shlex.join([sys.executable, str(script)])
-    with ThreadPoolExecutor(1) as thread, pytest.raises(CribError, match="plays differently there"):
+    with (
+        ThreadPoolExecutor(1) as thread,
+        pytest.raises(CribError, match=r"a worker.*bot\.py.* changed"),
+    ):
         tournament(
             [spec, "random"], games=2, executor=thread, progress=lambda *_: script.write_text("")
         )

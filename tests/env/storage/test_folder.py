@@ -12,7 +12,7 @@ from crib_env.storage.folder import ResumableFolder
 HOLD_AND_FORK = """
 import os, pathlib, sys
 from crib_env.storage.folder import ResumableFolder
-with ResumableFolder(pathlib.Path(sys.argv[1]), "run").locked():
+with ResumableFolder(pathlib.Path(sys.argv[1]), "run", "seed", ()).locked():
     if os.fork() == 0:
         print("forked", flush=True)
     sys.stdin.read()
@@ -21,7 +21,7 @@ with ResumableFolder(pathlib.Path(sys.argv[1]), "run").locked():
 
 
 def locked(path):
-    return ResumableFolder(path, "run").locked()
+    return ResumableFolder(path, "run", "seed", ()).locked()
 
 
 @pytest.mark.posix
@@ -30,8 +30,9 @@ def test_a_file_system_without_locks_is_used_all_the_same(tmp_path, monkeypatch)
         raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr("fcntl.flock", flock)
-    folder = ResumableFolder(tmp_path / "run", "run")
-    folder.claim({"seed": 1})
+    folder = ResumableFolder(tmp_path / "run", "run", "seed", ())
+    with folder.opened(resume=False):
+        folder.write({"seed": 1})
     assert folder.read(dict) == {"format_version": 1, "seed": 1}
 
 

@@ -249,3 +249,34 @@ def test_one_folder_holds_one_training_at_a_time(folder):
     with pytest.raises(KilledError):
         train(out=folder, resume=True, on_progress=start_another)
     assert train(out=folder, resume=True).finished
+
+
+STOPPED = Path(__file__).parents[2] / "samples" / "stopped"
+
+
+@pytest.mark.parametrize(
+    ("sample", "doubt"),
+    [
+        ("0.1.0/run-expert", "was 'Expert 1', not 'Expert 2'"),
+        ("0.3.0/run-expert", "was 'Expert 1', not 'Expert 2'"),
+        ("0.4.0/run-expert", None),
+        ("0.3.0/run-module", None),
+        ("0.4.0/run-module", None),
+    ],
+)
+def test_a_run_of_each_release_resumes(sample, doubt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(STOPPED / "first_mover.py", tmp_path)
+    folder = shutil.copytree(STOPPED / sample, tmp_path / "run")
+    if doubt:
+        refused(folder, f"{doubt}.*same_agents=True")
+    run = train(out=folder, resume=True, same_agents=bool(doubt))
+    assert run.finished and run.same_agents == bool(doubt)
+    assert train(out=folder, resume=True) == run
+
+
+def test_a_longer_run_is_pointed_to_init(whole):
+    with pytest.raises(
+        CribError, match=r"init lengthens .* crib train --set init=.*whole.* --out NEW"
+    ):
+        train(out=whole.path, resume=True, steps=2048)

@@ -140,6 +140,7 @@ def test_a_harmed_file_is_made_again_or_named(whole, tmp_path, name, message, ha
         ({}, "is in use"),
         ({"resume": True, "seeds": 2}, "seeds must be an integer from 3"),
         ({"resume": True, "gamma": 0.5}, "gamma was 1.0, not 0.5"),
+        ({"resume": True, "steps": 2048}, "--set init=.*seed-7.* --out NEW"),
     ],
 )
 def test_finished_seeds_are_not_changed(whole, arguments, message):
@@ -174,3 +175,38 @@ def test_the_command_reports_every_seed_and_resumes_the_latest(tmp_path, monkeyp
     assert f"exploitability, exact\n  seed 7: {exact[0].value:.3f}\n" in done.out
     results = json.loads(crib("train", "--resume", "--json").out)
     assert results["mean"] == pytest.approx((exact[0].value + exact[1].value) / 2)
+
+
+def test_the_stopped_seeds_of_an_earlier_release_resume(tmp_path):
+    sample = Path(__file__).parents[2] / "samples/stopped/0.3.0/seeds"
+    resumed = train_seeds(out=shutil.copytree(sample, tmp_path / "seeds"), resume=True)
+    assert [final.steps for final in resumed.finals] == [512, 512]
+
+
+def test_seeds_whose_opponent_changes_stop_and_go_on_by_the_users_word(whole, tmp_path):
+    opponent = shutil.copy(whole.runs[0].path / "best.safetensors", tmp_path)
+
+    def replace_it(seed, point):
+        shutil.copy(whole.runs[1].path / "best.safetensors", opponent)
+
+    out = tmp_path / "seeds"
+    with pytest.raises(CribError, match=r"seed 8 failed: .*the network of .* has changed"):
+        train_seeds(out=out, seeds=2, opponent=opponent, on_point=replace_it, **SETTINGS)
+    assert crib("train", "--resume", "--out", out).refuses("--same-agents")
+    done = crib("train", "--resume", "--out", out, "--same-agents", "--json")
+    assert json.loads(done.out)["same_agents"]
+
+
+def test_a_tournament_takes_a_folder_of_seeds_as_a_group(whole):
+    def standings(entry):
+        return crib_agents.tournament({"mine": entry, "bot": "greedy"}, games=20).standings
+
+    listed = standings(list(whole.runs))
+    assert [len(row.runs) for row in listed if row.agent == "mine"] == [3]
+    assert standings(whole) == standings(whole.path) == standings([str(whole.path)]) == listed
+    assert standings(f"{whole.path}?sample=1") == standings(
+        [f"{r.path}?sample=1" for r in whole.runs]
+    )
+    for given in ([whole.path], [f"mine={whole.path}"], ["--group", f"mine={whole.path}"]):
+        rows = json.loads(crib("tournament", *given, "greedy", "--games", 20, "--json").out)
+        assert [row["mean"] for row in rows["standings"]] == [row.mean for row in listed]

@@ -1,16 +1,17 @@
 """A run folder: its settings, its lock and its checkpoint."""
 
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from crib_agents.curves.curve import CURVE, PICTURE
-from crib_agents.identity import Identity, find_change, identify
+from crib_agents.identity import Identity, identify, recognise
 from crib_env import __version__
 from crib_env.checks import CribError, brief, errors_at
-from crib_env.players import Player, adapt
 from crib_env.players.agent_file import BEST_AGENT
 from crib_env.players.specs import resolve
 from crib_env.storage.files import atomic_write
@@ -27,9 +28,9 @@ SNAPSHOTS, LOGS = "snapshots", "tensorboard"
 @dataclass(frozen=True)
 class _Settings:
     recipe: dict[str, Any]
-    sources: dict[str, Identity] = field(default_factory=dict)
     snapshot_steps: list[int] | None = None
     """A folder without these takes a snapshot at each evaluation."""
+    same_agents: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,33 +40,15 @@ class RunFolder:
     path: Path
     recipe: Recipe
     snapshot_steps: list[int]
+    same_agents: bool
 
     @classmethod
-    def create(cls, path: Path, recipe: Recipe) -> Self:
-        sources = {spec: identify(spec, p, recipe.rules) for spec, p in _players(recipe).items()}
-        settings = {"crib_env": __version__, "recipe": recipe.to_dict(), "sources": sources}
-        run_folder(path).claim(settings | {"snapshot_steps": recipe.snapshot_steps})
-        return cls(path, recipe, recipe.snapshot_steps)
-
-    @classmethod
-    def open(cls, path: Path) -> Self:
-        """Open a run to resume it. One whose opponent or teacher has changed is refused."""
+    def read(cls, path: Path) -> Self:
         settings = run_folder(path).read(_Settings)
         with errors_at(path / SETTINGS):
             recipe = recipe_of({}, settings.recipe)
-        for spec, player in _players(recipe).items():
-            known = settings.sources.get(spec, {})
-            if change := find_change(known, spec, spec, player, recipe.rules):
-                advice = f"restore it, set its digest in {SETTINGS} to null if it plays the same"
-                raise run_folder(path).cannot_resume(change, advice)
         usual = recipe.checkpoints if recipe.snapshots else []
-        return cls(path, recipe, settings.snapshot_steps or usual)
-
-    def locked(self) -> AbstractContextManager[None]:
-        return run_folder(self.path).locked()
-
-    def refuse_changes(self, wanted: Recipe) -> None:
-        run_folder(self.path).refuse_changes(self.recipe.to_dict(), wanted.to_dict())
+        return cls(path, recipe, settings.snapshot_steps or usual, settings.same_agents)
 
     def save_checkpoint(self, learner: Learner) -> None:
         with atomic_write(self.path / CHECKPOINT) as file:
@@ -93,6 +76,40 @@ class RunFolder:
         return True
 
 
+@contextmanager
+def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Iterator[RunFolder]:
+    """Begin a run, or resume one that has the same recipe and players, and hold its lock."""
+    players = players_of(recipe)
+    with (folder := run_folder(path)).opened(resume) as stored:
+        if stored:
+            refuse_changes(folder, RunFolder.read(path).recipe, recipe, path)
+        specs: dict[str, Identity] = {spec: {"spec": spec} for spec in players}
+        record = recognise(folder, stored, players, same_agents, specs)
+        new = {
+            "crib_env": __version__,
+            "recipe": recipe.to_dict(),
+            "snapshot_steps": recipe.snapshot_steps,
+        }
+        if (settings := (stored or new) | record) != stored:
+            folder.write(settings)
+        yield RunFolder.read(path)
+
+
+def refuse_changes(folder: ResumableFolder, saved: Recipe, wanted: Recipe, run: Path) -> None:
+    """Refuse to resume by another recipe. `run` is the run that a longer one would go on from."""
+    if wanted.steps > saved.steps:
+        raise CribError(
+            f"cannot resume {folder.path}: steps was {saved.steps}, not {wanted.steps}; init "
+            "lengthens a finished run, so repeat its command as crib train "
+            f"--set init={shlex.quote(str(run))} --out NEW"
+        )
+    folder.refuse_changes(saved.to_dict(), wanted.to_dict())
+
+
+def players_of(recipe: Recipe) -> dict[str, Identity]:
+    return {spec: identify(spec, resolve(spec, recipe.rules)) for spec in recipe.players}
+
+
 def new_path(name: str) -> Path:
     """Makes a numbered folder under runs/. Two commands that start at once get one each."""
     RUNS.mkdir(exist_ok=True)
@@ -110,8 +127,4 @@ def latest_path(*markers: str) -> Path:
 
 
 def run_folder(path: Path) -> ResumableFolder:
-    return ResumableFolder(path, "run", SETTINGS, FORMAT_VERSION)
-
-
-def _players(recipe: Recipe) -> dict[str, Player]:
-    return {spec: adapt(resolve(spec, recipe.rules)) for spec in recipe.players}
+    return ResumableFolder(path, "run", "recipe", (SETTINGS, CHECKPOINT), SETTINGS, FORMAT_VERSION)

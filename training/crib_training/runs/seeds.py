@@ -1,40 +1,36 @@
 """`crib train --seeds`: one recipe over several seeds, and the mean of their final policies."""
 
-import json
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from crib_agents.curves.curve import (
-    CURVE,
-    Point,
-    mean_curve,
-    mean_of,
-)
-from crib_agents.workers.jobs import run_jobs
+from crib_agents.curves.curve import CURVE, Point, mean_curve, mean_of
+from crib_agents.identity import for_workers
 from crib_agents.workers.pool import check_workers
+from crib_agents.workers.seeds import MAX_SEEDS, run_seeds
 from crib_env import __version__
 from crib_env.checks import check_int
-from crib_env.storage.files import user_path, write_file
+from crib_env.storage.files import user_path
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import Whole
-from crib_training.recipes.recipe import (
-    DEFAULT,
-    Recipe,
-    load_recipe,
-    recipe_of,
+from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
+from crib_training.runs.run_folder import (
+    latest_path,
+    new_path,
+    open_run,
+    players_of,
+    refuse_changes,
 )
-from crib_training.runs.run_folder import RunFolder, latest_path, new_path, run_folder
-from crib_training.runs.tasks import TaskResult, TrainingTask, run_task, write_files
+from crib_training.runs.tasks import TaskResult, TrainingTask, read_files, run_task, write_files
 from crib_training.runs.trainer import Run, Source, Trainer, recipe_to_resume
 
 FORMAT_VERSION = 1
 SEEDS, RESULTS = "seeds.json", "results.json"
-DEFAULT_SEEDS, MAX_SEEDS, MAX_GAMES = 5, 200, 10**8
+DEFAULT_SEEDS, MAX_GAMES = 5, 10**8
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,10 @@ class _Settings:
 
 @dataclass(frozen=True)
 class Experiment:
-    """The runs of one recipe. An interval over seeds is Student's, at 95%."""
+    """The runs of one recipe. An interval over seeds is Student's, at 95%.
+
+    A tournament takes it, or its folder, as a group.
+    """
 
     path: Path
     """The folder that holds them all."""
@@ -74,6 +73,9 @@ class Experiment:
         """The mean of the runs' curves, with the interval over seeds."""
         return mean_curve([run.curve for run in self.runs])
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def to_dict(self) -> dict[str, Any]:
         """As `results.json` holds it."""
         runs = zip(self.runs, self.finals, strict=True)
@@ -84,7 +86,7 @@ class Experiment:
             **asdict(self.mean),
             "runs": [{"seed": run.recipe.seed, **asdict(final)} for run, final in runs],
             "curve": list(map(asdict, self.curve)),
-        }
+        } | ({"same_agents": True} if any(run.same_agents for run in self.runs) else {})
 
 
 def train_seeds(
@@ -94,6 +96,7 @@ def train_seeds(
     seeds: int | None = None,
     games: int | None = None,
     resume: bool = False,
+    same_agents: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
     executor: Executor | None = None,
@@ -113,6 +116,8 @@ def train_seeds(
         seeds: How many, counting up from the recipe's `seed`: 5 by default. A resume may add more.
         games: For each final policy; by default ten times the recipe's `eval_games`.
         resume: Go on with the runs in `out`, or the latest, by their own settings.
+        same_agents: Your word that the recipe's players are those that the runs began with, where
+            they have been mended or cannot be recognised. The results say so.
         workers: The number of local processes.
         scheduler: The address of a Dask scheduler, to train on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to train on that instead.
@@ -127,7 +132,7 @@ def train_seeds(
         saved = _folder(path := path or latest_path(SEEDS)).read(_Settings)
         plan = recipe_of({}, saved.recipe)
         wanted = recipe_to_resume(plan, recipe, {"keep": plan.keep} | settings)
-        _folder(path).refuse_changes(plan.to_dict(), wanted.to_dict())
+        refuse_changes(_folder(path), plan, wanted, path / f"seed-{plan.seed}")
     else:
         plan = load_recipe(recipe or DEFAULT, {"keep": "last"} | settings)
         saved = _Settings({}, 2, 10 * plan.eval_games)
@@ -137,59 +142,48 @@ def train_seeds(
     recipes = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
     Trainer(plan, "cpu" if scheduler or executor else device)  # Refuses before a folder is made.
     content = asdict(_Settings(plan.to_dict(), seeds, games))
-    if path is None:
-        path = new_path(f"{Path(recipe or DEFAULT).stem}-seeds")
-    if not resume:
-        _folder(path).claim(content)
-
+    folder = _folder(path := path or new_path(f"{Path(recipe or DEFAULT).stem}-seeds"))
+    is_remote, total = bool(scheduler or executor), seeds * plan.checkpoints[-1]
+    players = {s: for_workers(p, is_remote, same_agents) for s, p in players_of(plan).items()}
+    report = on_progress or (lambda done, total: None)
     outcomes: dict[int, TaskResult] = {}
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        stack.enter_context(_folder(path).locked())
-        folders = _open_runs(path, recipes)
-        for folder in folders:
-            stack.enter_context(folder.locked())
-        _folder(path).write(content)
-        report = on_progress or (lambda done, total: None)
-        report(0, total := seeds * plan.checkpoints[-1])
 
-        def next_task(number: int) -> Callable[[], TaskResult] | None:
-            if (last := outcomes.get(plan.seed + number)) and last.final:
-                return None
-            return partial(run_task, TrainingTask.of(folders[number].path, device, games))
+    def next_task(seed: int) -> Callable[[], TaskResult] | None:
+        if seed in outcomes and outcomes[seed].final:
+            return None
+        run = runs[seed].path
+        return partial(run_task, TrainingTask(run, read_files(run), device, games, players))
 
-        results = run_jobs(range(seeds), next_task, workers, scheduler, executor)
-        for number, outcome in stack.enter_context(closing(results)):
-            write_files((folder := folders[number]).path, outcome.files)
-            outcomes[folder.recipe.seed] = replace(outcome, files={})
-            report(sum(each.curve[-1].steps for each in outcomes.values()), total)
-            if on_point is not None and CURVE in outcome.files:
-                on_point(folder.recipe.seed, outcome.curve[-1])
-        return _finish(path, folders, [outcomes[each.seed] for each in recipes], games)
+    def keep(seed: int, outcome: TaskResult) -> None:
+        write_files(runs[seed].path, outcome.files)
+        outcomes[seed] = replace(outcome, files={})
+        report(sum(each.curve[-1].steps for each in outcomes.values()), total)
+        if on_point is not None and CURVE in outcome.files:
+            on_point(seed, outcome.curve[-1])
+
+    with folder.opened(resume) as stored, ExitStack() as locks, suppress(KeyboardInterrupt):
+        if not stored:
+            folder.write(content)
+        runs = {
+            r.seed: locks.enter_context(open_run(path / f"seed-{r.seed}", r, True, same_agents))
+            for r in recipes
+        }
+        folder.write(content)  # A resume adds seeds only once those that exist have been checked.
+        report(0, total)
+        run_seeds(runs, next_task, keep, path, (workers, scheduler, executor))
+        done = [(run, outcomes[seed]) for seed, run in runs.items()]
+        experiment = Experiment(
+            path,
+            plan,
+            tuple(Run(r.path, r.recipe, o.curve, True, o.kept, r.same_agents) for r, o in done),
+            tuple(outcome.final for _, outcome in done if outcome.final),
+            plan.final_evaluation(games).title,
+        )
+        folder.write(experiment.to_dict(), RESULTS)
+        plan.evaluation().write(path, experiment.curve, [run.curve for run in experiment.runs])
+        return experiment
     return Experiment(path, plan)
 
 
 def _folder(path: Path) -> ResumableFolder:
-    return ResumableFolder(path, "set of seeds", SEEDS, FORMAT_VERSION)
-
-
-def _open_runs(path: Path, recipes: list[Recipe]) -> list[RunFolder]:
-    """Those that exist are checked before any is added."""
-    places = {path / f"seed-{recipe.seed}": recipe for recipe in recipes}
-    folders = {place: RunFolder.open(place) for place in places if not run_folder(place).is_unused}
-    for place, folder in folders.items():
-        folder.refuse_changes(places[place])
-    return [folders.get(place) or RunFolder.create(place, places[place]) for place in places]
-
-
-def _finish(
-    path: Path, folders: list[RunFolder], outcomes: list[TaskResult], games: int
-) -> Experiment:
-    runs = tuple(
-        Run(folder.path, folder.recipe, outcome.curve, finished=True, kept=outcome.kept)
-        for folder, outcome in zip(folders, outcomes, strict=True)
-    )
-    recipe, finals = runs[0].recipe, tuple(each.final for each in outcomes if each.final)
-    experiment = Experiment(path, recipe, runs, finals, recipe.final_evaluation(games).title)
-    write_file(path / RESULTS, json.dumps(experiment.to_dict(), indent=2) + "\n")
-    recipe.evaluation().write(path, experiment.curve, [run.curve for run in runs])
-    return experiment
+    return ResumableFolder(path, "set of seeds", "seeds", (SEEDS,), SEEDS, FORMAT_VERSION)

@@ -1,6 +1,5 @@
 """Training a run from one evaluation to the next, on a worker that may share no disk with us."""
 
-import json
 import tempfile
 import threading
 from contextlib import suppress
@@ -8,18 +7,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from crib_agents.curves.curve import CURVE, PICTURE, Point
+from crib_agents.identity import Identity, check_copy
 from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, read_agent
-from crib_env.storage.files import read_bytes, read_text, write_file
-from crib_env.storage.formats import read_versioned
+from crib_env.storage.files import read_bytes, write_file
 from crib_training.runs.run_folder import (
     CHECKPOINT,
-    FORMAT_VERSION,
     LAST_AGENT,
     SETTINGS,
     SNAPSHOTS,
     RunFolder,
+    players_of,
+    run_folder,
 )
 from crib_training.runs.trainer import Trainer, limited_threads
 
@@ -38,11 +38,9 @@ class TrainingTask:
     files: dict[str, bytes]
     device: str
     final_games: int
+    players: dict[str, Identity]
+    """Digests that the worker checks against its own files."""
     version: str = __version__
-
-    @classmethod
-    def of(cls, path: Path, device: str, final_games: int) -> "TrainingTask":
-        return cls(path, _read_files(path, *_NEEDED), device, final_games)
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,9 @@ def run_task(task: TrainingTask) -> TaskResult:
     with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
         write_files(path := Path(scratch), task.files)
         try:
-            folder = RunFolder.open(path)
+            folder = RunFolder.read(path)
+            for spec, identity in players_of(folder.recipe).items():
+                check_copy(task.players[spec], identity, spec)
             with limited_threads(folder.recipe.threads):
                 trainer = Trainer(folder.recipe, task.device)
                 next(trainer.run(folder, lambda steps: True), None)
@@ -76,7 +76,7 @@ def run_task(task: TrainingTask) -> TaskResult:
                 final = _measure_final(folder, task.final_games) if is_over else None
         except CribError as error:
             raise CribError(str(error).replace(scratch, str(task.path))) from None
-        files = _read_files(path, "**/*")
+        files = read_files(path, ("**/*",))
     assert trainer.history is not None
     changed = {name: content for name, content in files.items() if task.files.get(name) != content}
     return TaskResult(changed, tuple(trainer.history.curve), trainer.history.kept, final)
@@ -89,7 +89,7 @@ def write_files(path: Path, files: dict[str, bytes]) -> None:
         write_file(path / name, files[name])
 
 
-def _read_files(path: Path, *patterns: str) -> dict[str, bytes]:
+def read_files(path: Path, patterns: tuple[str, ...] = _NEEDED) -> dict[str, bytes]:
     found = (file for pattern in patterns for file in path.glob(pattern) if file.is_file())
     return {file.relative_to(path).as_posix(): read_bytes(file, _MAX_BYTES) for file in found}
 
@@ -98,10 +98,9 @@ def _measure_final(folder: RunFolder, games: int) -> Point:
     """Exactly in any pegging game. That can take minutes, so the figure is kept."""
     agent, recipe = read_agent(folder.path / LAST_AGENT), folder.recipe
     with suppress(CribError):
-        known = read_versioned(read_text(folder.path / FINAL, 1 << 16), _Final, FORMAT_VERSION)
+        known = run_folder(folder.path).read(_Final, FINAL)
         if (known.sha256, known.games) == (agent.digest, games):
             return known.point
     point = recipe.final_evaluation(games)(agent, recipe.checkpoints[-1])
-    content = {"format_version": FORMAT_VERSION} | asdict(_Final(agent.digest, games, point))
-    write_file(folder.path / FINAL, json.dumps(content, indent=2) + "\n")
+    run_folder(folder.path).write(asdict(_Final(agent.digest, games, point)), FINAL)
     return point

@@ -24,7 +24,7 @@ from crib_training.learners.protocol import KeepGoing, Learner
 from crib_training.networks import private_torch
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.runs.history import History
-from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path
+from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path, open_run
 
 Source = str | os.PathLike[str]
 _LEARNERS: dict[str, Callable[[Any, str], Learner]] = {
@@ -45,6 +45,8 @@ class Run:
     """False after Ctrl-C."""
     kept: Point | None = None
     """The point of that agent: the best, or with `keep = "last"` the latest."""
+    same_agents: bool = False
+    """Whether a resume was told that its players were the same."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -55,6 +57,7 @@ def train(
     out: Source | None = None,
     *,
     resume: bool = False,
+    same_agents: bool = False,
     device: str = "cpu",
     on_progress: Callable[[int, int], None] | None = None,
     on_point: Callable[[Point], None] | None = None,
@@ -66,6 +69,8 @@ def train(
         recipe: A name such as "quick", the default, or a TOML file.
         out: The run folder; by default a new one under runs/.
         resume: Go on with the run in `out`, or the latest, by its own settings.
+        same_agents: Your word that the recipe's players are those that the run began with, where
+            they have been mended or cannot be recognised. The run's settings say so.
         device: Where torch trains.
         on_progress: Is told the steps taken and the total.
         on_point: Is shown each point of the curve.
@@ -73,15 +78,14 @@ def train(
     """
     path = None if out is None else user_path(out)
     if resume:
-        folder = RunFolder.open(path or latest_path(SETTINGS))
-        folder.refuse_changes(plan := recipe_to_resume(folder.recipe, recipe, settings))
+        path = path or latest_path(SETTINGS)
+        plan = recipe_to_resume(RunFolder.read(path).recipe, recipe, settings)
     else:
         plan = load_recipe(recipe or DEFAULT, settings)
     with limited_threads(plan.threads):
         trainer = Trainer(plan, device)
-        if not resume:
-            folder = RunFolder.create(path or new_path(Path(recipe or DEFAULT).stem), plan)
-        with folder.locked(), _interrupts() as interrupted:
+        path = path or new_path(Path(recipe or DEFAULT).stem)
+        with open_run(path, plan, resume, same_agents) as folder, _interrupts() as interrupted:
 
             def keep_going(steps: int) -> bool:
                 if on_progress is not None:
@@ -93,9 +97,9 @@ def train(
                 if on_point is not None:
                     on_point(point)
     if (history := trainer.history) is None:
-        return Run(folder.path, plan, (), finished=False)
+        return Run(folder.path, plan, (), False, None, folder.same_agents)
     finished = trainer.learner.steps == plan.checkpoints[-1]
-    return Run(folder.path, plan, tuple(history.curve), finished, history.kept)
+    return Run(folder.path, plan, tuple(history.curve), finished, history.kept, folder.same_agents)
 
 
 def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str, Any]) -> Recipe:

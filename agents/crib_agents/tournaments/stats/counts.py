@@ -99,10 +99,14 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     sheets, finished = Scoresheets.of(games, sides), ~were_forfeited(games)
     scores = sheets.scores
     dealt_first = sheets.first_dealer % sides == every_side
+    # A forfeit is a win for both other sides of three. So that each game has one winner, as in the
+    # win rates, it goes to the first agent if that did not forfeit, and else to the side after it.
+    first_won = (won & is_first).any(axis=0)
+    winners = np.where(finished, won, np.where(first_won, is_first, np.roll(is_first, 1, axis=0)))
     lines = () if rules.plays_for_margin else skunk_lines(rules.target)
     skunks = sum(scores.min(axis=0) <= line for line in lines)
 
-    def by_agent(values: Array, where: Array = finished) -> Array:
+    def by_agent(values: Array, where: Array | bool = True) -> Array:
         # Floats hold these small sums exactly, and multiply many times faster than integers.
         belongs = np.array([is_first & where, ~is_first & where], float)
         return np.tensordot(belongs, values.astype(float, order="C")).astype(np.int64)
@@ -119,10 +123,10 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     return Outcome(
         by_block=measures,
         totals={
-            "skunks": by_agent(won & (skunks >= 1)),
-            "double_skunks": by_agent(won & (skunks >= 2)),
+            "skunks": by_agent(won & (skunks >= 1), where=finished),
+            "double_skunks": by_agent(won & (skunks >= 2), where=finished),
             "first_deals": by_agent(dealt_first),
-            "first_deal_wins": by_agent(dealt_first & won),
+            "first_deal_wins": by_agent(dealt_first & winners),
             "points": by_agent(sheets.points),
             "deals": by_agent(sheets.deals),
             "forfeits": by_agent(~won, where=~finished),

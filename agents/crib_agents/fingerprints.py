@@ -1,0 +1,92 @@
+"""A digest of an object's pickled bytes, which is the same in every process that builds it."""
+
+import dis
+import hashlib
+import sys
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from crib_env.players.sources import is_users
+
+UNKNOWN = "unknown"
+
+
+class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles an object into a hash. Nothing is ever unpickled.
+
+    A plain pickle would not do. It holds addresses, file names and the chance order of sets, and
+    it has only the name of a function.
+    """
+
+    def __init__(self, value: object) -> None:
+        everything, self._tensors = hashlib.sha256(), list[bytes]()
+        super().__init__(SimpleNamespace(write=everything.update))
+        self.modules: set[str] = set()
+        """The user's modules whose classes and functions were pickled by name."""
+        try:
+            self.dump(value)
+            self.digest = everything.hexdigest()
+        except Exception:  # It holds a lock, a connection or the like.
+            self.digest = UNKNOWN
+        self.weights = (
+            hashlib.sha256(b"".join(self._tensors)).hexdigest() if self._tensors else None
+        )
+        """A digest of its torch tensors alone."""
+
+    def persistent_id(self, value: object) -> object:
+        return sorted(value, key=repr) if type(value) in (set, frozenset) else None  # type: ignore[call-overload]
+
+    def reducer_override(self, value: Any) -> Any:
+        # As the state of a reduction, the parts may refer back to the value.
+        return NotImplemented if (parts := self._parts(value)) is None else (list, (), parts)
+
+    def _parts(self, value: Any) -> object:
+        """Return what to pickle in place of a value, or None to pickle it as usual."""
+        kind = type(value)
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_consts, value.co_names
+        if isinstance(value, ModuleType | FunctionType | type):
+            return self._definition(value)
+        bases = {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__}
+        if "torch.Tensor" in bases:
+            numbers = value.detach().cpu().double().numpy()
+            self._tensors.append(hashlib.sha256(numbers.tobytes()).digest())
+            return numbers.shape, self._tensors[-1]
+        if "stable_baselines3.BaseAlgorithm" in bases:
+            return value.policy
+        if "stable_baselines3.BasePolicy" in bases:  # It also holds the output of its last call.
+            code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
+            return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
+        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Leaves out our caches.
+            return kind.__name__, [getattr(value, field.name) for field in fields(value)]
+        return None
+
+    def _definition(self, value: Any) -> object:
+        """Return the contents of a function or class that has no importable name."""
+        is_module = isinstance(value, ModuleType)
+        module = value.__name__ if is_module else value.__module__
+        if is_module or (
+            module != "__main__" and module in sys.modules and "<" not in value.__qualname__
+        ):
+            if is_users(module):
+                self.modules.add(module)
+            return module if is_module else None
+        if isinstance(value, type):
+            # Python keeps its own records, some of them caches, under names with underscores.
+            own = vars(value).items()
+            members = [(k, v) for k, v in own if callable(v) or not k.startswith(("__", "_abc"))]
+            return value.__name__, value.__bases__, members
+        used = [value.__globals__.get(name) for name in _globals_of(value.__code__)]
+        return value.__code__, value.__defaults__, value.__kwdefaults__, value.__closure__, used
+
+
+def _globals_of(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            yield instruction.argval
+        elif isinstance(instruction.argval, CodeType):
+            yield from _globals_of(instruction.argval)
