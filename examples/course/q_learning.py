@@ -1,4 +1,4 @@
-"""Step 1: tabular Q-learning in a small pegging game. Run: python q_learning.py"""
+"""Step 1: tabular Q-learning in a small pegging game, beside the exact best margin."""
 
 from collections import defaultdict
 
@@ -34,9 +34,8 @@ def learn_from_one_deal() -> None:
         if not ended:
             target += q_table[observation.tobytes()][info["action_mask"] == 1].max()
         updates[state][action] += 1
-        q_table[state][action] += (target - q_table[state][action]) / updates[state][
-            action
-        ] ** DECAY
+        step_size = 1 / updates[state][action] ** DECAY
+        q_table[state][action] += step_size * (target - q_table[state][action])
 
 
 def q_values(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

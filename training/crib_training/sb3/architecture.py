@@ -1,8 +1,6 @@
 """The arguments that `CribPolicy` and `CribQPolicy` share, and the networks that they describe."""
 
-import inspect
 import os
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -10,13 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from sb3_contrib import RecurrentPPO
 from torch import Tensor, nn
 
 from crib_agents.conversion import activation_of
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.engine import Episodes
-from crib_env.engine.spaces import Origin
+from crib_env.engine.spaces import SELF_PLAY_REFUSAL, Origin
+from crib_env.engine.training_record import sb3_caller
 from crib_env.games import OBSERVATIONS
 from crib_env.players.agent_file import NetworkAgent, parse_agent
 from crib_env.players.networks import Mlp, Scorer
@@ -55,11 +55,7 @@ class Architecture:
         if origin is None:
             raise CribError(CHANGED.format(policy_name), ". It plays only crib-env's games")
         if origin.self_play:
-            raise CribError(
-                f'{policy_name} learns for one seat, and with opponent="self" the steps of all '
-                "seats follow one another. For self-play, make an ordinary environment and call "
-                'model.get_env().env_method("set_opponent", model)'
-            )
+            raise CribError(SELF_PLAY_REFUSAL)
         known = [field.name for field in fields(cls)][2:]
         for name in arguments:
             if name.startswith("features_extractor"):
@@ -240,12 +236,11 @@ def algorithm_building(policy: Any, able: tuple[type, ...], advice: str) -> Any:
 
     Stable-Baselines3 does not tell a policy its algorithm, so that is read from the call stack.
     """
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_name == "_setup_model":
-            algorithm = frame.f_locals.get("self")
-            if getattr(algorithm, "policy_class", None) is type(policy):
-                if not isinstance(algorithm, able) or hasattr(algorithm, "_last_lstm_states"):
-                    name = type(algorithm).__name__
-                    raise CribError(f"{name} cannot train {type(policy).__name__}; {advice}")
-                return algorithm
-    return None
+    algorithm = sb3_caller()
+    # An algorithm that has its policy already is only learning, while a callback loads another.
+    if getattr(algorithm, "policy_class", None) is not type(policy) or hasattr(algorithm, "policy"):
+        return None
+    if not isinstance(algorithm, able) or isinstance(algorithm, RecurrentPPO):
+        name = type(algorithm).__name__
+        raise CribError(f"{name} cannot train {type(policy).__name__}; {advice}")
+    return algorithm

@@ -1,0 +1,35 @@
+"""Step 3: the agent sees only the cards, and has to find out for itself what scores."""
+
+from stable_baselines3 import PPO
+
+import crib_agents
+import crib_training
+
+STEPS = 4_000_000
+SEED = 0
+GAMES = 30_000
+
+# An episode is one deal, and the luck of the cards dealt and of the starter is taken out of its
+# reward. Moves with no choice are made for the agent.
+games = crib_training.make_vec_env(
+    "Cribbage-v0", 1000, opponent="expert", episode="deal", reward="expected", skip_forced=True
+)
+model = PPO(
+    crib_training.CribPolicy,
+    games,
+    learning_rate=lambda share_left: 1e-2 * share_left,
+    n_steps=16,
+    batch_size=2000,
+    n_epochs=1,  # New games cost less than a second pass over old ones.
+    gamma=1.0,
+    gae_lambda=0.5,  # Trust the critic more than the luck of the later cards.
+    ent_coef=0.06,
+    policy_kwargs={"inputs": "cards", "optimizer_class": crib_training.Soap},
+    seed=SEED,
+)
+curve = crib_training.CurveCallback(
+    STEPS // 8, GAMES // 10, "expert", out=f"runs/cards/seed-{SEED}"
+)
+model.learn(STEPS, curve)
+
+print(crib_agents.tournament({"mine": model, "expert": "expert"}, games=GAMES))
