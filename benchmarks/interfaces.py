@@ -26,13 +26,14 @@ class Last:
         return view.legal_moves[-1]
 
 
-class Reading:
-    """Reads every field of each view, which is the most that a view can cost."""
+class Renewed(Last):
+    def new_game(self) -> Last:
+        return Last()
 
-    def act(self, view: View, rng: np.random.Generator) -> Any:
-        _ = view.phase, view.seat, view.dealer, view.players, view.scores, view.target, view.hand
-        _ = view.discarded, view.starter, view.plays, view.pile, view.count, view.gos, view.to_move
-        return view.legal_moves[-1]
+
+class Observing(Last):
+    def observe(self, event: Any) -> None:
+        pass
 
 
 class Counting:
@@ -82,7 +83,8 @@ ROWS: dict[str, tuple[str, Callable[[], Trial]]] = {
         lambda: match(Last(), 3000),
     ),
     "two": ("two such agents", lambda: match(Last(), 2000, Last())),
-    "reading": ("one that also reads every field of its view", lambda: match(Reading(), 1000)),
+    "renewed": ("one with `new_game`, against `heuristic`", lambda: match(Renewed(), 2000)),
+    "observing": ("one with `observe`", lambda: match(Observing(), 200)),
     "counting": (
         "one that sums `score_hand(kept, starter).total` over 15 throws and 46 starters",
         lambda: match(Counting(), 20),

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from operator import attrgetter
 from typing import Any
 
 from crib_env.cards import DECK, JACK, Card, Cards, parse_cards, spell
 from crib_env.checks import CribError, check_flag, in_order
 
+_RUNS = {tuple(range(low, high + 1)) for low in range(1, 12) for high in range(low + 2, 14)}
 # Summed over a hand, these give one number for its ranks, and one for its suits and jacks.
 _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
@@ -77,18 +79,19 @@ def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) ->
 
 
 def _rank_parts(hand: tuple[Card, ...]) -> tuple[Part, ...]:
-    cards = sorted(hand)
-    values = [card.value for card in cards]
-    fifteens = [
-        Part("fifteen", group, 2)
-        for length in range(2, 6)
-        for group, pips in zip(
-            combinations(cards, length), combinations(values, length), strict=True
-        )
-        if sum(pips) == 15
-    ]
-    pairs = [Part("pair", pair, 2) for pair in combinations(cards, 2) if _alike(pair)]
-    return (*fifteens, *pairs, *_longest_runs(cards))
+    cards = sorted(hand, key=attrgetter("index"))
+    ranks, values = [card.rank for card in cards], [card.value for card in cards]
+
+    def groups(length: int, numbers: list[int]) -> Iterator[tuple[tuple[Card, ...], Any]]:
+        return zip(combinations(cards, length), combinations(numbers, length), strict=True)
+
+    fifteens = [group for n in range(2, 6) for group, pips in groups(n, values) if sum(pips) == 15]
+    parts = [Part("fifteen", group, 2) for group in fifteens]
+    parts += [Part("pair", pair, 2) for pair, (low, high) in groups(2, ranks) if low == high]
+    for n in (5, 4, 3):  # Only the longest runs count.
+        if runs := [Part("run", run, n) for run, theirs in groups(n, ranks) if theirs in _RUNS]:
+            break
+    return (*parts, *runs)
 
 
 def _suit_parts(held: tuple[Card, ...], turned: tuple[Card, ...], crib: bool) -> tuple[Part, ...]:
@@ -127,37 +130,16 @@ def score_play(cards: Cards) -> Score:
     parts = []
     if count in (15, 31):
         parts.append(Part("fifteen" if count == 15 else "thirty-one", pile, 2))
-    for tail in _tails(pile):
-        if _alike(tail):
-            parts.append(Part("pair", tail, len(tail) * (len(tail) - 1)))
+    ranks = [card.rank for card in pile]
+    for n in range(len(pile), 1, -1):  # Only the longest set or run at the end of the pile counts.
+        if len(set(ranks[-n:])) == 1:
+            parts.append(Part("pair", pile[-n:], n * (n - 1)))
             break
-        if _is_run(tail):
-            parts.append(Part("run", tail, len(tail)))
+        if tuple(sorted(ranks[-n:])) in _RUNS:
+            parts.append(Part("run", pile[-n:], n))
             break
     return Score(tuple(parts))
 
 
-def _tails(pile: tuple[Card, ...]) -> Iterator[tuple[Card, ...]]:
-    """Yield each run of two or more cards at the end of a pile, the longest first."""
-    return (pile[start:] for start in range(len(pile) - 1))
-
-
-def _alike(cards: tuple[Card, ...]) -> bool:
-    return len({card.rank for card in cards}) == 1
-
-
 def _suited(cards: tuple[Card, ...]) -> bool:
     return len({card.suit for card in cards}) == 1
-
-
-def _is_run(cards: tuple[Card, ...]) -> bool:
-    ranks = sorted(card.rank for card in cards)
-    return len(ranks) >= 3 and ranks == list(range(ranks[0], ranks[0] + len(ranks)))
-
-
-def _longest_runs(cards: list[Card]) -> list[Part]:
-    for length in (5, 4, 3):
-        runs = [Part("run", run, length) for run in combinations(cards, length) if _is_run(run)]
-        if runs:
-            return runs
-    return []

@@ -82,18 +82,9 @@ class GameBatch:
 
         for row in rows.tolist():
             one[0] = row
-            if self.is_followed:
-                self.step(one, np.array([START]))
-            elif step(START):
-                self.seating.answer_alone(self.games, row, step)
+            self.step_alone(row, START, step)
             if self.games["over"][row]:
                 self.seating.release(one)
-
-    @property
-    def is_followed(self) -> bool:
-        """Whether Python has work to do between moves, besides asking for them."""
-        seating = self.seating
-        return bool(self.set_ups or seating.observers.present or seating.on_moves)
 
     def groups(self, rows: Array) -> Iterator[Array]:
         """Split rows into the groups to play at once. Finish with each before taking the next.
@@ -112,18 +103,35 @@ class GameBatch:
 
         `loop` stands in for the compiled step.
         """
-        observers = self.seating.observers
-        while True:
-            if observers.present:
-                observers.before_step(self.games, rows, moves)
-            waiting = (loop or self._step)(self.games, rows, moves)
-            if observers.present:
-                observers.after_step(self.games, rows, self.seating.fault)
-            if self.set_ups:
-                self.set_ups = {r: s for r, s in self.set_ups.items() if s.follow(self.games[r])}
-            if not waiting:
-                return
+        while self._move(rows, moves, loop or self._step):
             rows, moves = self.seating.answer(self.games, rows)
+
+    def step_alone(self, row: int, move: int, step: Callable[[int], int]) -> None:
+        """Do what `step` does for one row, given the compiled step as a function of one move."""
+        seating, observers = self.seating, self.seating.observers
+        while (
+            self.set_ups
+            or seating.on_moves
+            or (observers.present and (move == START or observers.follows(self.games[row], row)))
+        ):
+            rows = self.rows[row : row + 1]
+            if not self._move(rows, np.array([move]), lambda _, __, moves: step(moves[0])):
+                return
+            move = seating.answer_one(self.games, row)
+        if step(move):
+            seating.answer_alone(self.games, row, step)
+
+    def _move(self, rows: Array, moves: Array, loop: Callable[[Array, Array, Array], int]) -> int:
+        """Call the compiled step once. Return the number of rows that then wait for an agent."""
+        observers = self.seating.observers
+        if observers.present:
+            observers.before_step(self.games, rows, moves)
+        waiting = loop(self.games, rows, moves)
+        if observers.present:
+            observers.after_step(self.games, rows, self.seating.fault)
+        if self.set_ups:
+            self.set_ups = {r: s for r, s in self.set_ups.items() if s.follow(self.games[r])}
+        return waiting
 
     def actions_of(self, agent_id: int, rows: Array) -> Array:
         """The actions that a registered agent would take in some rows, seated there or not."""

@@ -27,14 +27,11 @@ class OneEpisode(Episodes):
         step, observation, mask, allowed, reward, ended = self._bound
         if type(action) is not int or not 0 <= action < len(allowed):
             action = check_int("an action", action, 0, len(allowed) - 1)
-        illegal, batch = not allowed[action], self.batch
+        illegal = not allowed[action]
         move = self._illegal_actions.replace(action, mask) if illegal else action
-        if batch.set_ups or batch.seating.observers.present:
-            self._play(batch.rows, np.array([move]), self._observation)
-        elif step(move):
-            self.running = False  # It stays so if an opponent raises.
-            batch.seating.answer_alone(batch.games, 0, step)
-            self.running = True
+        self.running = False  # It stays so if an opponent raises.
+        self.batch.step_alone(0, move, step)
+        self.running = True
         return observation.copy(), mask.copy(), reward[0], ended[0], illegal
 
     @cached_property

@@ -15,9 +15,9 @@ from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
-from crib_env.players.copies import CannotSeat
 from crib_env.players.program import close_player
 from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player, RowChooser
+from crib_env.players.seat import CannotSeat
 from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
 
 _FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
@@ -43,7 +43,7 @@ class Seating:
         """If set, an agent's fault is reported here and forfeits the game; else it is raised."""
         self.on_moves: Callable[[Array, Array], None] | None = None
         """If set before agents are registered, is shown their rows and moves as they are made."""
-        self.observers = Observers()
+        self.observers = Observers(rules.seats)
         self._rules = rules
         self._row_choosers: dict[int, RowChooser] = {}
         self._agents: dict[int, tuple[Player, Chooser]] = {}
@@ -99,6 +99,13 @@ class Seating:
         if self.on_moves is not None:
             self.on_moves(rows, moves)
         return rows, moves
+
+    def answer_one(self, games: Array, row: int) -> int:
+        """Return the move of the agent that one row waits for."""
+        moves = self.ask(self._turn(games, row)[0], games, rows := np.array([row]))
+        if self.on_moves is not None:
+            self.on_moves(rows, moves)
+        return moves.item()
 
     def answer_alone(self, games: Array, row: int, step: Callable[[int], int]) -> None:
         """Ask for the moves of one game and make them, for as long as `step` says that an agent is

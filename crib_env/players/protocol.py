@@ -25,7 +25,9 @@ class Agent(Protocol):
 
 def is_agent(candidate: object) -> bool:
     methods = (getattr(candidate, name, None) for name in ("act", "new_game"))
-    return not isinstance(candidate, type) and any(map(callable, methods))
+    return not isinstance(candidate, type) and (
+        isinstance(candidate, Player) or any(map(callable, methods))
+    )
 
 
 Chooser = Callable[[Array, Array], Array]
@@ -56,12 +58,13 @@ class Player(ABC):
         """Whether asking it for a move with no choice changes nothing, not even a random stream."""
         return False
 
+    @property
+    def original(self) -> Any:
+        """The object with `act` or `new_game`, from which each `Seat` makes its own player."""
+        return self
+
     def check(self, rules: Rules) -> None:  # noqa: B027
         """Refuse, by name, a game that this player cannot play."""
-
-    @abstractmethod
-    def new_game(self) -> Agent:
-        """The agent for one seat of one game."""
 
     @abstractmethod
     def chooser(self, rules: Rules) -> Chooser:

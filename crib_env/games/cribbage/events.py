@@ -14,9 +14,10 @@ def read_event(entry: list[int], earlier: list[Event], sides: int) -> Event:
     parts: tuple[Part, ...] = ()
     count = 0
     if kind == "lay":
-        laid = [event.cards[0] for event in earlier[-40:] if event.kind == "lay"] + list(cards)
-        parts = score_play(laid[-pile_size:]).parts
-        count = sum(card.value for card in laid[-pile_size:])
+        count = cards[0].value + (earlier[-1].count if pile_size > 1 else 0)
+        if points:
+            laid = [event.cards[0] for event in earlier[-40:] if event.kind == "lay"] + list(cards)
+            parts = score_play(laid[-pile_size:]).parts
     elif kind in ("go", "last"):
         count = earlier[-1].count
         parts = (Part("last card", (), points),) if points else ()
