@@ -23,7 +23,7 @@ from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policies.phases import ByPhase
 from crib_env.players.policies.policy import PolicyAgent
-from crib_env.players.protocol import BatchPlayer
+from crib_env.players.protocol import BatchPlayer, RowChooser
 from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
 
 FORMAT_VERSION = 2
@@ -85,6 +85,15 @@ class NetworkAgent(PolicyAgent):
     @property
     def is_slow(self) -> bool:
         return self.phase is not None and self._other_player.is_slow
+
+    @property
+    def skips_forced(self) -> bool:
+        return self.phase is None or self._other_player.skips_forced
+
+    def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
+        if isinstance(self.policy, Scorer) and self.policy.is_plain and self.phase is None:
+            return self.bound_chooser(rules, games, self.policy.bind)
+        return None
 
     def check(self, rules: Rules) -> None:
         super().check(rules)

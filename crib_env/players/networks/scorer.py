@@ -1,6 +1,6 @@
 """Small networks that each score many actions, from inputs wired out of the observation."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, takewhile
@@ -11,9 +11,16 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import array_kernel, kernel
+from crib_env.core.kernel import array_kernel, flag, integer, kernel
+from crib_env.core.single import bound
 from crib_env.players.networks.mlp import ROWS_AT_A_TIME, Mlp
-from crib_env.players.networks.sparse import Blocks, active_inputs, to_blocks
+from crib_env.players.networks.sparse import (
+    Blocks,
+    active_inputs,
+    apply_layer,
+    rectified_dot,
+    to_blocks,
+)
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store
 
 CONSTANT = -1
@@ -120,7 +127,7 @@ class Scorer:
 
     @cached_property
     def _first_layers(self) -> list[Blocks]:
-        """For each head, a row of weights for each of its mixes."""
+        """Each head's first layer, multiplied in advance by each pattern of inputs (its mixes)."""
         return [
             to_blocks(features.wiring.mixes @ network.layers[0][0], network.layers[0][1])
             for features, network in self.heads
@@ -134,10 +141,7 @@ class Scorer:
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations = np.ascontiguousarray(observations, np.float32)
         masks = np.ascontiguousarray(masks, np.bool_)
-        if len(observations) != len(masks) or not (
-            masks.shape[1] > self._last_wired[0] and observations.shape[1] > self._last_wired[2]
-        ):  # The kernels check no bounds.
-            raise CribError(f"its wires do not fit shapes {observations.shape} and {masks.shape}")
+        self._check_shapes(observations, masks)
         scores = np.zeros(masks.shape, np.float32)
         for (features, network), layer in zip(self.heads, self._first_layers, strict=True):
             rows, actions = _legal_actions(masks, features.actions)
@@ -149,6 +153,36 @@ class Scorer:
                 legal_scores[some] = network.after_first_layer(values)[:, 0]
             _add_scores(scores, rows, actions, legal_scores)
         return scores
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every head is ReLUs alone, in two hidden layers or more, as `bind` needs."""
+        networks = (network for _, network in self.heads)
+        return all(n.activation == "relu" and not n.norms and len(n.layers) > 2 for n in networks)
+
+    def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
+        """Return a call that scores what these arrays then hold, with little Python."""
+        self._check_shapes(observations, masks)
+        scores, calls = np.empty(masks.shape, np.float32), []
+        for (features, network), first in zip(self.heads, self._first_layers, strict=True):
+            head = features.actions, features.wiring.mix_of, features.wiring.reads, *first
+            weights, (bias,) = network.layers[-1]
+            layers = tuple(map(tuple, network.blocks[1:-1])), weights.ravel(), bias
+            calls.append(bound(_add_head, observations, masks, head, *layers, scores))
+
+        def score() -> Array:
+            scores.fill(0)
+            for add_head in calls:
+                add_head()
+            return scores
+
+        return score
+
+    def _check_shapes(self, observations: Array, masks: Array) -> None:
+        if len(observations) != len(masks) or not (
+            masks.shape[1] > self._last_wired[0] and observations.shape[1] > self._last_wired[2]
+        ):  # The kernels check no bounds.
+            raise CribError(f"its wires do not fit shapes {observations.shape} and {masks.shape}")
 
     def tensors(self) -> dict[str, Array]:
         return {
@@ -205,6 +239,29 @@ def _list_legal_actions(masks: Array, wired: Array, rows: Array, actions: Array)
 def _add_scores(scores: Array, rows: Array, actions: Array, amounts: Array) -> None:
     for k in range(len(rows)):
         scores[rows[k], actions[k]] += amounts[k]
+
+
+@array_kernel
+def _add_head(
+    observations: Array,
+    masks: Array,
+    head: tuple[Array, ...],
+    hidden: tuple[tuple[Array, Array], ...],
+    weights: Array,
+    bias: float,
+    scores: Array,
+) -> None:
+    wired, mix_of, reads, first_weights, first_biases = head
+    places = np.empty((2, len(masks) * len(wired)), np.int64)
+    found = integer(_list_legal_actions(masks, wired, places[0], places[1]))
+    if found:
+        rows, actions = places[0][:found], places[1][:found]
+        values = _first_layer(
+            observations, rows, actions, mix_of, reads, first_weights, first_biases
+        )
+        for layer in hidden:
+            values = apply_layer(values, layer[0], layer[1], flag(True))
+        _add_scores(scores, rows, actions, rectified_dot(values, weights, bias)[:, 0])
 
 
 @array_kernel

@@ -9,13 +9,16 @@ import numpy as np
 
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief
-from crib_env.core.batch import draw_fractions
-from crib_env.core.kernel import array_kernel
+from crib_env.core.kernel import array_kernel, kernel
+from crib_env.core.rng import fraction, next_random
+from crib_env.core.single import bound
 from crib_env.games import Rules
-from crib_env.players.protocol import BatchPlayer, Player
+from crib_env.players.protocol import BatchPlayer, Player, RowChooser
 from crib_env.programs.time_limits import within
 
 Policy = Callable[..., Any]
+Binder = Callable[[Array, Array], Callable[[], Array]]
+"""Given arrays for observations and masks, returns a call that scores what they then hold."""
 OUTPUTS = ("scores", "probabilities")
 
 _NAN, _NEGATIVE, _INFINITE, _NO_CHANCE = 1, 2, 3, 4
@@ -45,7 +48,7 @@ class PolicyAgent(BatchPlayer):
 
     @property
     def skips_forced(self) -> bool:
-        return getattr(self, "delegate", None) is None  # `random` draws even with no choice.
+        return True
 
     def check(self, rules: Rules) -> None:
         rules.check_agent(self.rules)
@@ -62,12 +65,36 @@ class PolicyAgent(BatchPlayer):
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
         """Choose an action for each row. `free` lists the places in `rows` that have a choice."""
-        actions = chances.argmax(axis=1)
-        if self.sample and len(free):
-            bounds = chances[free].cumsum(axis=1)
-            drawn = draw_fractions(games, rows[free]) * bounds[:, -1]
-            actions[free] = (bounds > drawn[:, None]).argmax(axis=1)
+        actions = np.empty(len(rows), np.int64)
+        _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
+
+    def bound_chooser(self, rules: Rules, games: Array, bind: Binder) -> RowChooser:
+        """Do what `choose` does, for one row at a time and with arguments prepared only once."""
+        rows, seats, free, actions = np.zeros((4, 1), np.int64)
+        seen = np.empty((1, rules.observations.sizes[self.observation]), np.float32)
+        masks = np.empty((1, rules.n_actions), np.bool_)
+        answer, chances = np.empty((2, *masks.shape))
+        observe = bound(rules.loops.observe, games, rows, seats, seen, masks)
+        has_choice, score = bound(_put_forced, masks, chances, free), bind(seen, masks)
+        weigh = bound(_put_chances, answer, masks, free, True, self.sample, chances)
+        take = bound(_draw, chances, free[:0], games, rows, actions)
+        draw = bound(_draw, chances, free, games, rows, actions) if self.sample else take
+        asked, mover, action = rows.data, seats.data, actions.data
+
+        def choose(row: int, seat: int, serial: int) -> int:
+            asked[0], mover[0] = row, seat
+            observe()
+            if not has_choice():
+                take()
+                return action[0]
+            answer[...] = score()
+            if fault := weigh():
+                raise CribError(_FAULTS[fault])
+            draw()
+            return action[0]
+
+        return choose
 
     def _chances(self, rules: Rules, games: Array, rows: Array) -> tuple[Array, Array]:
         _, masks = rules.observations.of(games, rows, None)
@@ -113,8 +140,8 @@ class PolicyAgent(BatchPlayer):
 
 def forced_chances(masks: Array) -> tuple[Array, Array]:
     """Return chances that are right for the rows with one legal action, and list the other rows."""
-    chances = np.empty(masks.shape)
-    return chances, _put_forced(masks, chances)
+    chances, free = np.empty(masks.shape), np.empty(len(masks), np.int64)
+    return chances, free[: _put_forced(masks, chances, free)]
 
 
 def _are_probabilities(answer: Array, masks: Array) -> bool:
@@ -124,14 +151,36 @@ def _are_probabilities(answer: Array, masks: Array) -> bool:
     return bool((abs(totals - 1) < 1e-3).all(axis=1).any())
 
 
-@array_kernel
-def _put_forced(masks: Array, chances: Array) -> Array:
-    choices = np.zeros(len(masks), np.int64)
+@kernel
+def _put_forced(masks: Array, chances: Array, free: Array) -> int:
+    found = 0
     for row in range(len(masks)):
+        choices = 0
         for action in range(masks.shape[1]):
             chances[row, action] = masks[row, action]
-            choices[row] += masks[row, action]
-    return np.flatnonzero(choices > 1)
+            choices += masks[row, action]
+        free[found] = row
+        found += choices > 1
+    return found
+
+
+@kernel
+def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Array) -> None:
+    """Draw an action for the places in `drawn`, and take the likeliest for the others."""
+    for k in range(len(rows)):
+        actions[k] = 0
+        for action in range(chances.shape[1]):
+            actions[k] = action if chances[k, action] > chances[k, actions[k]] else actions[k]
+    for k in drawn:
+        total = passed = 0.0
+        for action in range(chances.shape[1]):
+            total += chances[k, action]
+        mark = fraction(next_random(games[rows[k]])) * total
+        for action in range(chances.shape[1]):
+            passed += chances[k, action]
+            if passed > mark:
+                actions[k] = action
+                break
 
 
 @array_kernel
