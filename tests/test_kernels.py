@@ -77,6 +77,15 @@ def test_the_players_finish_their_games(env, env_args):
     assert crib_agents.tournament(agents, env, games=2, env_args=env_args).complete
 
 
+def test_a_python_agent_and_single_opponents_finish_their_games():
+    class Delegating:
+        def act(self, view, rng):
+            return crib_agents.load("heuristic").act(view, rng)
+
+    agents = [Delegating(), "expert", "nash"]
+    assert crib_agents.tournament(agents, games=2, env_args={"target": 31}, gauntlet=True).complete
+
+
 def test_recorded_games_replay(tmp_path):
     crib_agents.tournament(["greedy"], PATIENCE, games=1, out=tmp_path, record=True)
     assert [record.replay().over for record in read_records(tmp_path / "games.jsonl")] == [True]

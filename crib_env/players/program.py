@@ -78,9 +78,6 @@ class Program(ViewPlayer):
     def limited(self, seconds: float | None) -> "Program":
         return Program(self.command, seconds or self.timeout, self.start_up)
 
-    def spare(self) -> "Program":
-        return self.limited(None)
-
     def with_start_up(self, seconds: float | None) -> "Program":
         return Program(self.command, self.timeout, seconds or self.start_up)
 

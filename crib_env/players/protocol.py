@@ -74,10 +74,6 @@ class Player(ABC):
         """Return a quicker way than `chooser` to ask about one of these games, if there is one."""
         return None
 
-    def spare(self) -> "Player":
-        """Return a player that plays as this one does, and whose games leave this one untouched."""
-        return self
-
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
         """Return the player for each seating of a pairing, the same ones in every round.
 

@@ -178,6 +178,13 @@ def test_a_delegate_and_an_opponent_have_their_own_copies(hoarding):
     assert [len(copy.hands) for copy in Hoarding.copies] == [1, 1]
 
 
+def test_a_tournament_and_collect_make_few_copies_however_many_the_games(hoarding):
+    tournament([hoarding, "random"], games=100)
+    assert len(Hoarding.copies) == 2
+    collect(hoarding, games=100)
+    assert len(Hoarding.copies) == 2 + 8
+
+
 def test_an_analysis_needs_one_copy(hoarding):
     analyse(hoarding, deals=6, exploit=False)
     assert [len(copy.hands) for copy in Hoarding.copies] == [6]
