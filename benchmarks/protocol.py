@@ -17,8 +17,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import crib_agents
-from crib_agents.benchmarking.results import REFERENCES, draw_curves
+from crib_agents.benchmarking.results import REFERENCES, reference_curves, title_of
 from crib_agents.benchmarking.task import PROTOCOL_VERSION, TASKS
+from crib_agents.curves.curve import plot_curve
 from crib_env.storage.files import write_file
 
 ROOT, RUNS = Path(__file__).parents[1], Path("runs/protocol")
@@ -63,7 +64,10 @@ def main(tasks: list[str], workers: int) -> None:
     figure = Figure(figsize=(10, 3.3 * -(-len(references) // 2)), layout="constrained")
     for number, task in enumerate(task for task in TASKS if task in references):
         axes = figure.add_subplot(-(-len(references) // 2), 2, number + 1)
-        draw_curves(axes, task, references[task])
+        for name, curve in reference_curves(task).items():
+            plot_curve(axes, curve, name, linewidth=1.1)
+        axes.set(title=f"Task {task}", xlabel="Steps", ylabel=title_of(task, curve), ylim=(0, None))
+        axes.grid(alpha=0.3)
     labels = axes.get_legend_handles_labels()
     figure.legend(*labels, loc="outside lower center", ncols=len(LEARNERS), frameon=False)
     figure.savefig(ROOT / "docs/images/protocol.png", dpi=90)

@@ -41,8 +41,9 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
         return sorted(value, key=repr) if type(value) in (set, frozenset) else None  # type: ignore[call-overload]
 
     def reducer_override(self, value: Any) -> Any:
-        # As the state of a reduction, the parts may refer back to the value.
-        return NotImplemented if (parts := self._parts(value)) is None else (list, (), parts)
+        if (parts := self._parts(value)) is None:
+            return super().reducer_override(value)
+        return list, (), parts  # As the state of a reduction, they may refer back to the value.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -52,6 +53,8 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, ModuleType | FunctionType | type):
             return self._definition(value)
         bases = {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__}
+        if bases & {"functools._lru_cache_wrapper", "numba.Dispatcher"}:
+            return self._definition(value.__wrapped__)
         if "torch.Tensor" in bases:
             numbers = value.detach().cpu().double().numpy()
             self._tensors.append(hashlib.sha256(numbers.tobytes()).digest())
@@ -81,7 +84,8 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             members = [(k, v) for k, v in own if callable(v) or not k.startswith(("__", "_abc"))]
             return value.__name__, value.__bases__, members
         used = [value.__globals__.get(name) for name in _globals_of(value.__code__)]
-        return value.__code__, value.__defaults__, value.__kwdefaults__, value.__closure__, used
+        defaults = value.__defaults__, value.__kwdefaults__
+        return value.__code__, defaults, value.__closure__, vars(value), used
 
 
 def _globals_of(code: CodeType) -> Iterator[str]:

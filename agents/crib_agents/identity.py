@@ -73,16 +73,30 @@ def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
     """Yield the files that a spec's options or a command name, and those that these lead to."""
     for word in words:
         # A file may be inside a word, as in --weights=net.bin, a.jar:b.jar or sh -c 'a b.py'.
-        names = word, word.partition("=")[2], *word.split(os.pathsep), *word.split()
-        # A word may also name a run folder, the module of `python -m`, or a Java class.
-        dotted = word.replace(".", "/")
-        for name in (*names, f"{names[1]}/{BEST_AGENT}", f"{dotted}.py", f"{dotted}.class"):
+        parts = *word.split(os.pathsep), *word.split(), word.partition(":")[0]
+        for name, path, root in (
+            place for part in (word, word.partition("=")[2], *parts) for place in _places(part)
+        ):
             # Unlike `Path.is_file`, this never raises.
-            if os.path.isfile(path := user_path(name)) and path.suffix != ".log":  # noqa: PTH113
+            if os.path.isfile(path) and path.suffix != ".log":  # noqa: PTH113
                 yield name, path
-                yield from ((file.as_posix(), file) for file in with_imports(path, path.parent)[1:])
+                yield from ((file.as_posix(), file) for file in with_imports(path, root)[1:])
                 if path.suffix in _SHELL_SCRIPTS:
                     words += sorted(set(path.read_text("utf-8", "replace").split()) - set(words))
+
+
+def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
+    """Yield each file that a word may stand for: its name, its path, and where its imports are."""
+    yield word, (path := user_path(word)), path.parent
+    # It may also be a run folder, the module of `python -m` or `crib serve`, or a Java class.
+    module = word.replace(".", "/")
+    for name in (
+        f"{word}/{BEST_AGENT}",
+        f"{module}.py",
+        f"{module}/__main__.py",
+        f"{module}.class",
+    ):
+        yield name, Path(name), Path()
 
 
 def find_change(known: Mapping[str, Any], now: Mapping[str, Any], label: str) -> str | None:

@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -125,12 +126,15 @@ def test_an_object_whose_module_was_written_just_before_resumes_in_another_proce
 
 
 SCRIPT = """
-import abc, dataclasses, numpy as np, crib_agents
+import abc, dataclasses, functools, numpy as np, crib_agents
 from crib_agents.identity import identify
 
 TABLE, NAMES = np.arange(13.0), {"five", "ten", "jack"}
 
-def helper(view): return view.phase in {"peg", "discard"} and NAMES
+@functools.cache
+def size(): return 99
+
+def helper(view): return view.phase in {"peg", "discard"} and NAMES and size()
 
 @dataclasses.dataclass
 class Bot(abc.ABC):
@@ -143,7 +147,10 @@ class Bot(abc.ABC):
     def act(self, view, rng):
         return helper(view) and self.pick([move for move in view.legal_moves if TABLE[1]])
 
-agents = [Bot(), crib_agents.from_policy(lambda seen, masks: masks * TABLE[2])]
+class Net:
+    def scores(self, seen, masks): return masks * TABLE[2]
+
+agents = [Bot(), crib_agents.from_policy(Net().scores)]
 """
 
 
@@ -167,8 +174,9 @@ def test_the_objects_of_a_script_have_the_same_digest_in_every_process():
         ("moves[0]", "moves[-1]", [True, False]),
         ("return 7", "return 8", [True, False]),
         ("[Bot()", "[Bot(2)", [True, False]),
-        ("TABLE[2])", "TABLE[3])", [False, True]),
-        ("TABLE[2])", "TABLE[2], sample=True)", [False, True]),
+        ("return 99", "return 98", [True, False]),
+        ("TABLE[2]", "TABLE[3]", [False, True]),
+        (".scores)", ".scores, sample=True)", [False, True]),
     ],
 )
 def test_any_change_to_a_scripts_object_or_to_what_it_uses_is_seen(old, new, changed):
@@ -199,6 +207,27 @@ def test_a_model_is_known_by_its_weights():
     play(MaskablePPO.load("model"))
     with pytest.raises(CribError, match="the object of 'mine' has changed"):
         play(model.learn(4))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "files"),
+    [
+        ("-m club", {"club/__main__.py", "club/__init__.py", "club/play.py", "first_mover.py"}),
+        ("-m club.play", {"club/play.py", "first_mover.py"}),
+        ("serve first_mover:Agent", {"first_mover.py"}),
+        ("serve run --log=bot.log", {"run/best.safetensors"}),
+        ("-cp . club.Bot", {"club/Bot.class"}),
+    ],
+)
+def test_the_files_that_a_command_stands_for_are_found(arguments, files):
+    for folder in ("club", "run"):
+        Path(folder).mkdir()
+    for name in ("club/__init__.py", "club/Bot.class", "run/best.safetensors", "bot.log"):
+        Path(name).touch()
+    Path("club/__main__.py").write_text("from club import play")
+    Path("club/play.py").write_text("import os, crib_env, first_mover")
+    spec = f"cmd:{shlex.quote(sys.executable)} {arguments}"
+    assert identify(spec, load(spec)).keys() - {"spec", sys.executable} == files
 
 
 def stopped(release, name):

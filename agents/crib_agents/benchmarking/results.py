@@ -6,11 +6,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from crib_agents.curves.curve import CURVE, PICTURE, WIN_RATE, Point, mean_of, write_curve
+from crib_agents.curves.curve import (
+    CURVE,
+    PICTURE,
+    WIN_RATE,
+    Point,
+    draw_curve,
+    mean_curve,
+    write_curve,
+)
 from crib_agents.tournaments.output.text import visible
-from crib_env.storage.files import atomic_write, write_file
+from crib_env.storage.files import write_file
 from crib_env.storage.folder import ResumableFolder
 
 REFERENCES = Path(__file__).with_name("references.json")
@@ -73,22 +79,13 @@ class BenchmarkResult:
     @property
     def curve(self) -> list[Point]:
         """The mean curve. Seeds report at slightly different steps, so each is interpolated."""
-        curves = [[*(p for p in s.curve if p.steps < s.final.steps), s.final] for s in self.seeds]
-        steps = [[point.steps for point in curve] for curve in curves]
-        first, last = max(own[0] for own in steps), min(own[-1] for own in steps)
-        # A point from before every seed had reported moves up to `first`, so that it is not lost.
-        grid = sorted({max(at, first) for at in steps[0][:-1] if max(at, first) < last})
-
-        def at_steps(curve: list[Point], at: int) -> Point:
-            mean = np.interp(at, [p.steps for p in curve], [p.mean for p in curve])
-            return Point(at, curve[0].games, float(mean), 0, 0, curve[0].measure)
-
-        return [*(mean_of([at_steps(curve, at) for curve in curves]) for at in grid), self._overall]
+        return mean_curve(
+            [[*(p for p in s.curve if p.steps < s.final.steps), s.final] for s in self.seeds]
+        )
 
     @property
     def _overall(self) -> Point:
-        finals = sorted((seed.final for seed in self.seeds), key=lambda point: -point.steps)
-        return mean_of(finals)
+        return self.curve[-1]
 
     def _cells(self) -> list[str]:
         is_rate, half = self._overall.measure == WIN_RATE, self.high - self.mean
@@ -118,36 +115,22 @@ class BenchmarkResult:
         return self.to_markdown().rstrip()
 
 
-def write_results(held: ResumableFolder, result: BenchmarkResult) -> None:
-    from matplotlib.figure import Figure
-
-    held.write(result.to_dict(), "results.json")
-    folder = held.path
-    write_file(folder / "row.md", result.to_markdown())
-    write_file(folder / "row.tex", result.to_latex())
-    write_curve(folder / CURVE, result.curve)
-    figure = Figure(figsize=(7, 4.4), layout="constrained")
-    axes, task = figure.subplots(), result.settings["task"]
-    references = json.loads(REFERENCES.read_text())["tasks"].get(task, {})
-    draw_curves(axes, task, references, result.to_dict())
-    axes.legend(frameon=False, fontsize="small")
-    with atomic_write(folder / PICTURE) as file:
-        figure.savefig(file, format="png", dpi=120)
+def write_results(folder: ResumableFolder, result: BenchmarkResult) -> None:
+    folder.write(result.to_dict(), "results.json")
+    write_file(folder.path / "row.md", result.to_markdown())
+    write_file(folder.path / "row.tex", result.to_latex())
+    write_curve(folder.path / CURVE, curve := result.curve)
+    task = result.settings["task"]
+    title, rivals = title_of(task, curve), reference_curves(task)
+    draw_curve(folder.path / PICTURE, curve, title, (), {}, visible(result.name), rivals)
 
 
-def draw_curves(axes: Any, task: str, references: dict[str, Any], own: Any = None) -> None:
-    """Plot the reference learners' mean curves, and over them the learner's `own`."""
-    named = [*references.items(), *([(own["name"], own)] if own else [])]
-    for name, results in named:
-        steps, means, lows, highs = (
-            [point[key] for point in results["curve"]] for key in ("steps", "mean", "low", "high")
-        )
-        style = {"color": "black", "linewidth": 2.2} if results is own else {"linewidth": 1.1}
-        # Matplotlib hides a label that starts with an underscore.
-        label = " " + visible(name).replace("$", r"\$")
-        (line,) = axes.plot(steps, means, "o-", markersize=3, label=label, **style)
-        axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.15, linewidth=0)
-    is_rate = named[0][1]["curve"][0]["measure"] == WIN_RATE
-    measure = "Win rate against expert" if is_rate else "Exploitability, points a deal"
-    axes.set(title=f"Task {task}", xlabel="Steps", ylabel=measure, ylim=(0, None))
-    axes.grid(alpha=0.3)
+def title_of(task: str, curve: list[Point]) -> str:
+    is_rate = curve[0].measure == WIN_RATE
+    return "Win rate against expert" if is_rate else f"Exploitability in {task}, points a deal"
+
+
+def reference_curves(task: str) -> dict[str, list[Point]]:
+    """Return the mean curves of our own learners, by name."""
+    learners = json.loads(REFERENCES.read_text())["tasks"].get(task, {})
+    return {name: [Point(**point) for point in each["curve"]] for name, each in learners.items()}

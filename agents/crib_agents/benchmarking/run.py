@@ -29,7 +29,7 @@ from crib_agents.benchmarking.task import (
 from crib_agents.expert.player import Expert
 from crib_agents.identity import Identity, check_copy, for_workers, identify, name_of, recognise
 from crib_agents.workers.pool import check_workers
-from crib_agents.workers.seeds import MAX_SEEDS, run_seeds
+from crib_agents.workers.seeds import HERE, MAX_SEEDS, run_seeds
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, brief, check_choice, check_int
 from crib_env.players.modules import import_attribute
@@ -95,7 +95,7 @@ def benchmark(
     identity, learner = identify(spec, function), _describe(function)
     sent: Any = function
     checked = Identity()
-    if (where := (workers, scheduler, executor)) != (1, None, None):
+    if (where := (workers, scheduler, executor)) != HERE:
         sent = spec if isinstance(spec, str) else cloudpickle.dumps(function)
         checked = for_workers(identity, workers == 1, same_agents)
     path = None if out is None else user_path(out)
@@ -104,9 +104,8 @@ def benchmark(
     with ExitStack() as stack:
         if folder:
             stored = stack.enter_context(folder.opened(resume))
-            folder.refuse_changes(
-                {key: stored.get(key, settings[key]) for key in settings}, settings
-            )
+            if stored:
+                folder.refuse_changes({key: stored.get(key) for key in settings}, settings)
             if isinstance(spec, str) and stored.get("learner") == learner:
                 stored.setdefault("sources", {"learner": identity})  # Release 0.4.0 kept no more.
             record = recognise(folder, stored, {"learner": identity}, same_agents, {})

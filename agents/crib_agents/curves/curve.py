@@ -87,26 +87,29 @@ def draw_curve(
     title: str,
     behind: Sequence[Sequence[Point]],
     lines: Mapping[str, float],
+    name: str | None = None,
+    rivals: Mapping[str, Sequence[Point]] | None = None,
 ) -> None:
-    """Plot a curve over the runs `behind` it, with a labelled line at each of `lines`."""
+    """Plot a curve over the runs `behind` it and its `rivals`, with a level at each of `lines`."""
     from matplotlib.figure import Figure
 
-    steps, _, means, lows, highs, _ = zip(*map(astuple, curve), strict=True)
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
     for number, run in enumerate(behind):
         line = [point.steps for point in run], [point.mean for point in run]
         axes.plot(*line, color="grey", linewidth=0.6, label=None if number else "Each seed")
-    axes.plot(steps, means, marker="o", markersize=3, label="Mean" if behind else None)
-    if lows != highs:
-        axes.fill_between(steps, lows, highs, alpha=0.25, linewidth=0, label="95% interval")
-        axes.vlines(steps, lows, highs, alpha=0.25)  # One point alone has no band.
-        axes.legend(frameon=False, loc="center right")
-    gap, below = 0.045 * np.ptp([*lows, *highs, *lines.values()]), -np.inf
-    for name, level in sorted(lines.items(), key=lambda line: line[1]):
+    for rival, points in (rivals or {}).items():
+        plot_curve(axes, points, rival, linewidth=1.1)
+    ends = [end for point in curve for end in (point.low, point.high)]
+    label = f"{name or ('Mean' if behind else 'Agent')}, with its 95% interval"
+    plot_curve(axes, curve, label, **{"color": "black", "linewidth": 2.2} if rivals else {})
+    if any(point.low < point.high for point in curve) or rivals:
+        axes.legend(frameon=False, fontsize="small")
+    gap, below = 0.045 * np.ptp([*ends, *lines.values()]), -np.inf
+    for player, level in sorted(lines.items(), key=lambda line: line[1]):
         axes.axhline(level, color="dimgrey", linestyle="--", linewidth=0.8)
         below = max(level, below + gap)  # The labels of close lines must not overlap.
-        axes.text(1.01, below, name, transform=axes.get_yaxis_transform(), va="center")
+        axes.text(1.01, below, player, transform=axes.get_yaxis_transform(), va="center")
     if curve[0].measure == EXPLOITABILITY:
         axes.set_ylim(bottom=0)
     axes.set_xlabel("Training steps")
@@ -114,6 +117,16 @@ def draw_curve(
     axes.grid(alpha=0.3)
     with atomic_write(path) as file:
         figure.savefig(file, format="png", dpi=120)
+
+
+def plot_curve(axes: Any, curve: Sequence[Point], label: str, **style: Any) -> None:
+    """Add a curve and the band of its intervals to Matplotlib axes."""
+    steps, _, means, lows, highs, _ = zip(*map(astuple, curve), strict=True)
+    # Matplotlib hides a label that starts with an underscore, and reads $ as a formula's start.
+    label = " " + label.replace("$", r"\$")
+    (line,) = axes.plot(steps, means, marker="o", markersize=3, label=label, **style)
+    axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)  # One point has no band.
 
 
 def log_point(logger: Any, point: Point) -> None:
@@ -136,7 +149,18 @@ def mean_of(points: Sequence[Point]) -> Point:
 
 
 def mean_curve(curves: Sequence[Sequence[Point]]) -> list[Point]:
-    """Return the mean of several runs' curves, at the steps that they all have."""
-    by_steps = [{point.steps: point for point in curve} for curve in curves]
-    shared = (steps for steps in by_steps[0] if all(steps in curve for curve in by_steps))
-    return [mean_of([curve[steps] for curve in by_steps]) for steps in shared]
+    """Return the mean of several runs' curves, which ends in the mean of their last points.
+
+    It has the first run's steps. A run that was measured at other steps is interpolated.
+    """
+    steps = [[point.steps for point in curve] for curve in curves]
+    first, last = max(own[0] for own in steps), min(own[-1] for own in steps)
+    # A point from before every run had been measured moves up to `first`, so that it is not lost.
+    grid = sorted({max(at, first) for at in steps[0][:-1] if max(at, first) < last})
+
+    def at_steps(curve: Sequence[Point], at: int) -> Point:
+        mean = np.interp(at, [point.steps for point in curve], [point.mean for point in curve])
+        return replace(curve[0], steps=at, mean=float(mean))
+
+    finals = sorted((curve[-1] for curve in curves), key=lambda point: -point.steps)
+    return [*(mean_of([at_steps(curve, at) for curve in curves]) for at in grid), mean_of(finals)]

@@ -1,47 +1,69 @@
-"""Runs the seeds of an experiment, so that one that fails does not cost the others their work."""
+"""Runs the seeds of a benchmark or of a recipe, here or on workers."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
-from contextlib import closing
+from collections.abc import Callable, Collection
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TypeVar
 
-from crib_agents.workers.jobs import run_jobs
+from crib_agents.workers.pool import open_workers
+from crib_agents.workers.waiting import next_from
 from crib_env.checks import CribError
 
 MAX_SEEDS = 200
+HERE = 1, None, None
+"""The workers, scheduler and executor that stand for the calling thread."""
 _Result = TypeVar("_Result")
 
 
 def run_seeds(
-    seeds: Iterable[int],
+    seeds: Collection[int],
     next_task: Callable[[int], Callable[[], _Result] | None],
     keep: Callable[[int, _Result], None],
     folder: Path | None,
     where: tuple[int, str | None, Executor | None],
 ) -> None:
-    """Run each seed's tasks until it has no `next_task`, and hand their results to `keep`.
+    """Run each seed's tasks in turn until it has no `next_task`, and `keep` each result.
 
-    `where` holds the number of workers, the scheduler and the executor.
+    On workers, a seed that fails is reported once the others have finished.
     """
+    ready: SimpleQueue[tuple[int, Callable[[], _Result | CribError]]] = SimpleQueue()
+    running: dict[int, object] = {}  # Dask drops a task whose future nobody holds.
     failed: dict[int, CribError] = {}
 
-    def guarded_task(seed: int) -> Callable[[], _Result | CribError] | None:
-        task = None if seed in failed else next_task(seed)
-        return task and partial(_result_or_error, task)
+    def start(seed: int) -> None:
+        if (task := next_task(seed)) and pool:
+            running[seed] = future = pool.submit(_result_or_error, task)
+            future.add_done_callback(lambda _: ready.put((seed, future.result)))
+        elif task:
+            running[seed] = task
+            ready.put((seed, partial(_result_or_error, task)))
 
-    with closing(run_jobs(seeds, guarded_task, *where)) as results:
-        for seed, result in results:
-            if not isinstance(result, CribError):
-                keep(seed, result)
-                continue
-            failed[seed] = result
-            if where == (1, None, None):  # On workers the other seeds have begun, and may finish.
-                break
-    for seed, error in sorted(failed.items()):
+    try:
+        with ExitStack() as stack:
+            workers = min(where[0], len(seeds))
+            pool = None if where == HERE else stack.enter_context(open_workers(workers, *where[1:]))
+            for seed in seeds:
+                start(seed)
+            while running and (pool or not failed):
+                seed, finish = next_from(ready)
+                result = finish()
+                del running[seed]
+                if isinstance(result, CribError):
+                    failed[seed] = result
+                else:
+                    keep(seed, result)
+                    start(seed)
+    except BrokenExecutor as error:
+        raise CribError(
+            "a worker died in training: an agent crashed it, memory ran out, or your script "
+            'lacks `if __name__ == "__main__":` around its work'
+        ) from error
+    for seed, failure in sorted(failed.items()):
         kept = f". What was finished is kept in {folder}" if folder else ""
-        raise CribError(f"seed {seed} failed: ", *error.parts, kept) from error.__cause__
+        raise CribError(f"seed {seed} failed: ", *failure.parts, kept) from failure.__cause__
 
 
 def _result_or_error(task: Callable[[], _Result]) -> _Result | CribError:

@@ -19,6 +19,8 @@ def learn(task: Task, seed: int, recipe: str = "quick", curve_points: int = 4) -
         task.declare("state()", "lookahead through the rules")
     elif getattr(plan, "credit", "") == "mean":
         task.declare('reward="expected"')
+    helpers = {role: getattr(plan, role, "") for role in ("teacher", "delegate", "init")}
+    task.declare(*(f'{role}="{spec}"' for role, spec in helpers.items() if spec))
     with limited_threads(1):
         learner = Trainer(plan, "cpu").learner
         for end in plan.checkpoints:
