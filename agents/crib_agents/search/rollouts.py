@@ -78,7 +78,8 @@ def play_out(
     # Cards of one rank share their action, and are tried once.
     action_of = {move: rules.moves.to_action(view, move) for move in view.legal_moves}
     actions = np.array(sorted(set(action_of.values())))
-    batch = GameBatch(rules, min(n * len(actions), _ROWS))
+    # A Python agent needs a copy for each game in play, so it gets one draw at a time.
+    batch = GameBatch(rules, min(n * len(actions), _ROWS) if player.batched else len(actions))
     position["seated"] = batch.seating.register(player)
     if not to_the_end:
         rules.end_with_deal(position)
@@ -87,7 +88,7 @@ def play_out(
     sums, products = np.zeros((2, len(actions))), np.zeros((len(actions), len(actions)))
     drawn, measure = 0, _WINS if to_the_end else _POINTS
     while drawn < n and not (prune and drawn and len(actions) == 1):
-        draws = min(n - drawn, _ROWS // len(actions))
+        draws = min(n - drawn, len(games) // len(actions))
         rows = batch.rows[: draws * len(actions)]
         by_action = states[: len(rows)].reshape(len(actions), draws, -1)
         by_action[0] = _as_bytes(position)

@@ -1,3 +1,4 @@
+import hashlib
 import threading
 from pathlib import Path
 
@@ -28,6 +29,17 @@ def test_it_has_one_move_for_a_view_however_it_is_asked(env_id, arguments):
             assert agent.probabilities(step.view)[move] == 1
             values = agent.values(step.view, agent.units(step.view))
             assert values[move] == max(values.values())
+
+
+@pytest.mark.parametrize(
+    ("players", "digest"), [(2, "64555daf492c"), (3, "46884afa0b11"), (4, "409e6372e5c4")]
+)
+def test_the_play_of_its_version_never_changes(players, digest):
+    agent, game = load("montecarlo", players=players), Game(players, target=45, seed=0)
+    while not game.over:
+        game.play(agent.act(game.view()))
+    assert agent.version == 2
+    assert hashlib.sha256(repr(game.moves).encode()).hexdigest().startswith(digest)
 
 
 def test_another_seed_gives_other_draws():
