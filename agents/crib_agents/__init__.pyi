@@ -14,3 +14,4 @@ from .registry import load as load
 from .replays.watching import watch as watch
 from .search.rollouts import rollouts as rollouts
 from .tournaments import tournament as tournament
+from .tournaments.entrants import team as team

@@ -15,7 +15,7 @@ from crib_agents.curves.curve import (
     mean_curve,
     write_curve,
 )
-from crib_agents.tournaments.output.text import visible
+from crib_agents.tournaments.output.labels import visible
 from crib_env.storage.files import write_file
 from crib_env.storage.folder import ResumableFolder
 

@@ -33,7 +33,7 @@ _SHEETS = "standings.csv", "matches.csv", "differences.csv"
 _MADE_FROM_COUNTS = RESULTS, REPORT, *_SHEETS
 _MAY_CHANGE = "on_error", "move_timeout", "startup_timeout", "version"
 """Settings that may differ on a resume. The first three let a user get past an agent's fault."""
-_OF_AGENTS = "agent_versions", "sources", "same_agents"
+_OF_AGENTS = "agent_versions", "searches", "delegates", "sources", "same_agents"
 """Settings that `recognise` judges."""
 _REPLAYS = 3
 _SECONDS_BETWEEN_SAVES = 1.0
@@ -105,7 +105,7 @@ class Checkpoint:
                 ours.update(spec=first.get("spec"), sha256=first.get("sha256"))
             folder.refuse_changes(_fixed(stored), _fixed(settings))
         self._settings_digest = _digest(_fixed(settings))
-        identities = {entrant.label: entrant.identity for entrant in schedule.entrants}
+        identities = {member.label: member.identity for member in schedule.members}
         at_first = {
             a["agent"]: {"spec": a["spec"], "weights": a["sha256"]} for a in settings["agents"]
         }

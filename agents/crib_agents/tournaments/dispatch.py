@@ -36,18 +36,19 @@ def outcomes(
 ) -> Iterator[Iterator[Outcome]]:
     """The outcomes of the chunks after the first `done` blocks, in the schedule's order."""
     if workers == 1 and scheduler is None and executor is None:
-        players = {entrant.label: entrant.player for entrant in schedule.entrants}
+        players = {member.label: member.player for member in schedule.members}
         is_safe = all(isinstance(p, BatchPlayer) and p.suits_threads for p in players.values())
         with closing(_here(schedule.chunks(done), players, threads if is_safe else 1)) as played:
             yield played
         return
     tournament = secrets.token_hex(8)
-    is_remote = workers == 1
+    is_remote, on_threads = workers == 1, isinstance(executor, ThreadPoolExecutor)
     packed = {
-        e.label: PackedPlayer.pack(e, tournament, schedule, is_remote) for e in schedule.entrants
+        member.label: PackedPlayer.pack(member, tournament, schedule, is_remote, on_threads)
+        for member in schedule.members
     }
     workers = len(list(islice(schedule.chunks(done), workers))) or 1
-    built_in = not any(entrant.player.runs_user_code for entrant in schedule.entrants)
+    built_in = not any(member.player.runs_user_code for member in schedule.members)
     clean_up = partial(release, tournament)
     with open_workers(workers, scheduler, executor, fork=built_in, clean_up=clean_up) as pool:
         yield _in_order(pool, schedule.chunks(done), packed)

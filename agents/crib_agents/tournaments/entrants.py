@@ -1,4 +1,4 @@
-"""Who takes part: labels, groups of runs, and what a result records of each agent."""
+"""Who takes part: labels, teams, groups of runs, and what a result records of each agent."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -7,15 +7,38 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from crib_agents.identity import Identity, identify, name_of
-from crib_env.checks import CribError, brief, check_list
-from crib_env.games import Rules
+from crib_env.checks import Argument, CribError, brief, check_list
+from crib_env.games import Rules, make_rules
 from crib_env.players import Player, Program, adapt
+from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.policies.phases import ByPhase
 from crib_env.players.spec_syntax import SpecKind, parse_spec
-from crib_env.players.specs import Spec, resolve
+from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.storage.files import user_path
 
-Entry: TypeAlias = Spec | list[Spec] | tuple[Spec, ...]
-"""One agent, or the runs of a group."""
+
+@dataclass(frozen=True)
+class Team:
+    """Two agents that enter a tournament of four players as partners."""
+
+    partners: tuple[Spec, Spec]
+
+
+def team(first: Spec, second: Spec) -> Team:
+    """Make two agents one entrant of a tournament of four players, in which they are partners.
+
+    They change seats from game to game, so that each sits on both sides of each opponent.
+
+    Args:
+        first: A spec or an agent.
+        second: Its partner. The order does not matter.
+    """
+    return Team((first, second))
+
+
+Run: TypeAlias = Spec | Team
+Entry: TypeAlias = Run | list[Run] | tuple[Run, ...]
+"""One agent or team, or the runs of a group."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +49,7 @@ class Labelled:
     entry: Entry
 
 
-Entries: TypeAlias = Mapping[str, Entry] | Iterable[Spec | Labelled]
+Entries: TypeAlias = Mapping[str, Entry] | Iterable[Run | Labelled]
 
 
 @dataclass(frozen=True)
@@ -42,10 +65,11 @@ class TimeLimits:
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class Member:
+    """One agent of a tournament."""
+
     label: str
-    name: str
-    """The name of its row in the standings: its own label, or its group's."""
+    """That of its entrant, with "[1]" or "[2]" after it in a team."""
     spec: str | None
     """None for an agent given as an object."""
     agent: Any
@@ -56,28 +80,48 @@ class Entrant:
     def identity(self) -> Identity:
         return identify(self.spec, self.agent)
 
-    def describe(self) -> dict[str, Any]:
+    @property
+    def delegate(self) -> dict[str, str] | None:
+        """If its network plays only one phase, the other phase and who plays that."""
+        agent = self.agent
+        if not isinstance(agent, NetworkAgent | ByPhase) or agent.phase is None:
+            return None
+        other = agent.other if isinstance(agent, ByPhase) else agent.delegate
+        (phase,) = set(agent.rules.phases) - {agent.phase}
+        name = "network" if isinstance(other, NetworkAgent) else name_of(other)
+        return {"name": name if isinstance(other, str) else name.lower(), "phase": phase}
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """What plays one side of a game: an agent, or the two of a team."""
+
+    label: str
+    name: str
+    """The name of its row in the standings: its own label, or its group's."""
+    members: tuple[Member, ...]
+
+    def describe(self) -> list[dict[str, Any]]:
         group = None if self.name == self.label else self.name
-        return {
-            "agent": self.label,
-            "group": group,
-            "spec": self.spec,
-            "sha256": self.player.digest,
-        }
+        in_team = {"team": self.label} if len(self.members) > 1 else {}
+        return [
+            {"agent": m.label, "group": group, "spec": m.spec, "sha256": m.player.digest} | in_team
+            for m in self.members
+        ]
 
 
-NamedSpec: TypeAlias = tuple[str, str, Spec]
-"""An entrant's label, its name and its spec."""
+NamedRun: TypeAlias = tuple[str, str, Run]
+"""An entrant's label, its name, and its spec or team."""
 
 
-def list_runs(agents: Entries) -> list[NamedSpec]:
+def list_runs(agents: Entries) -> list[NamedRun]:
     if isinstance(agents, Mapping):
         entries = dict(agents)
     else:
         items = check_list("agents", agents, "a list of specs, or a dict from label to spec")
         listed = (item.entry if isinstance(item, Labelled) else item for item in items)
         entries = dict(zip(_distinct(map(label_of, items)), listed, strict=True))
-    runs: list[NamedSpec] = []
+    runs: list[NamedRun] = []
     for name, entry in entries.items():
         if not isinstance(name, str) or not name.strip():
             raise CribError(f"an agent's label must be some text, not {brief(name)}")
@@ -93,7 +137,7 @@ def list_runs(agents: Entries) -> list[NamedSpec]:
     return [(label, name, spec) for label, (_, name, spec) in zip(labels, runs, strict=True)]
 
 
-def _runs_in(spec: Any) -> list[Spec]:
+def _runs_in(spec: Any) -> list[Run]:
     """Return the runs of a folder of seeds, each with its options, or else the spec alone."""
     parsed = parse_spec(_text(spec) or "")
     folder, options = user_path(parsed.target), f"?{parsed.query}" if parsed.query else ""
@@ -105,11 +149,55 @@ def _runs_in(spec: Any) -> list[Spec]:
     return [os.path.join(parsed.target, f"seed-{n}{options}") for n in numbers]  # noqa: PTH118
 
 
-def enter(runs: list[NamedSpec], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
-    return tuple(
-        Entrant(label, name, _text(spec), agent := resolve(spec, rules), limits.on(agent))
-        for label, name, spec in runs
-    )
+def find_game(runs: list[NamedRun], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
+    """Return the game that was asked for, completed by what the agents were made for."""
+
+    def can_be_read(spec: Spec) -> bool:
+        try:
+            return bool(infer_game([spec]))
+        except CribError:
+            return False
+
+    specs = [spec for _, _, run in runs for spec in _partners(run)]
+    try:
+        env, arguments = infer_game(specs, env, env_args)
+    except CribError:  # `enter` names the broken files, together with all other broken entrants.
+        env, arguments = infer_game(filter(can_be_read, specs), env, env_args)
+    if len(specs) == len(runs):
+        return make_rules(env, **arguments)
+    if "players" not in make_rules(env).arguments or arguments.get("players", 4) != 4:
+        raise CribError("a team is two partners, so it needs Cribbage-v0 with four players")
+    return make_rules(env, **arguments | {"players": 4})
+
+
+def enter(runs: list[NamedRun], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
+    """Load the entrants. One error names all that cannot play, so one more try is enough."""
+    entrants, errors = [], {}
+    taken = [label for label, _, _ in runs]
+    for label, name, run in runs:
+        members = []
+        for number, spec in enumerate(_partners(run), 1):
+            if isinstance(run, Team):
+                taken = _distinct([*taken, f"{label}[{number}]"])
+            own = taken[-1] if isinstance(run, Team) else label
+            try:
+                agent = resolve(spec, rules)
+                members.append(Member(own, _text(spec), agent, limits.on(agent)))
+            except CribError as error:
+                errors[own] = error
+        entrants.append(Entrant(label, name, tuple(members)))
+    if len(errors) > 1:
+        parts: list[str | Argument] = [f"{len(errors)} agents cannot play."]
+        for number, (label, cause) in enumerate(errors.items(), 1):
+            parts += f" ({number}) {brief(label)}: ", *cause.parts
+        raise CribError(*parts)
+    if errors:
+        raise errors.popitem()[1]
+    return tuple(entrants)
+
+
+def _partners(run: Run) -> tuple[Spec, ...]:
+    return run.partners if isinstance(run, Team) else (run,)
 
 
 def _distinct(labels: Iterable[str]) -> list[str]:
@@ -128,5 +216,5 @@ def _text(spec: Spec) -> str | None:
     return os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
 
 
-def label_of(spec: Spec | Labelled) -> str:
-    return spec.label if isinstance(spec, Labelled) else name_of(spec)
+def label_of(entry: Run | Labelled) -> str:
+    return entry.label if isinstance(entry, Labelled) else "+".join(map(name_of, _partners(entry)))

@@ -22,9 +22,14 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     rules = chunk.rules
     blocks = np.repeat(chunk.blocks, rules.sides)
     batch = GameBatch(rules, len(blocks))
-    # In game k of a block the first agent plays side k, and the second every other side.
-    seatings = batch.rows[:, None] % rules.sides
-    agents = (np.arange(rules.seats) % rules.sides != seatings).astype(int)
+    # In game k of a block the first entrant plays side k, and the second every other side.
+    seats, seatings = np.arange(rules.seats), batch.rows[:, None] % rules.sides
+    entrants = (seats % rules.sides != seatings).astype(int)
+    # Partners change places from one game of a block to the other, which reverses who follows whom.
+    # They also do so from block to block, so that each takes all four seats.
+    partners = (seats // 2 + seatings + blocks[:, None]) % 2
+    places = [[chunk.labels.index(own[k]) for k in (0, -1)] for own in chunk.members]
+    agents = np.array(places)[entrants, partners]
     labels = np.array(chunk.labels, object)[agents]
     faults, recorder = _Faults(chunk, batch.games, labels), Recorder(rules, batch.games)
     batch.seating.on_fault = faults.add

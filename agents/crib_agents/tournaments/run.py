@@ -13,7 +13,7 @@ from typing import Any
 
 from crib_agents.tournaments.checkpoint import Checkpoint, open_checkpoint, stored_seed
 from crib_agents.tournaments.dispatch import outcomes
-from crib_agents.tournaments.entrants import Entries, TimeLimits, enter, list_runs
+from crib_agents.tournaments.entrants import Entries, TimeLimits, enter, find_game, list_runs
 from crib_agents.tournaments.results import Result
 from crib_agents.tournaments.schedule import Schedule
 from crib_agents.tournaments.stats.counts import Counts, Outcome
@@ -23,9 +23,8 @@ from crib_agents.workers.pool import check_workers
 from crib_agents.workers.threads import blas, usable_threads
 from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
 from crib_env.engine import STREAMS
-from crib_env.games import Rules, make_rules
+from crib_env.games import Rules
 from crib_env.players import Program, close_player
-from crib_env.players.specs import infer_game
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
 """The default numbers of games. Both divide evenly among two or three seatings."""
@@ -63,7 +62,7 @@ def tournament(
     Args:
         agents: A list of specs or agents, or a dict of them by label. A list as a value is a
             group: several runs of one method, which share a row and an interval. So is a folder
-            of seeds, or what `train_seeds` returned.
+            of seeds, or what `train_seeds` returned. `team` makes two agents partners.
         env: The id of the game. By default that of the agent files, and else "Cribbage-v0".
         games: For each pairing; with `sprt`, the most to play.
         seed: Fixes the deals, and the agents' random choices. By default 0; but with a `cmd:`
@@ -89,8 +88,7 @@ def tournament(
             began with, where they have been mended or cannot be recognised. The results say so.
     """
     runs = list_runs(agents)
-    env, env_args = infer_game([spec for _, _, spec in runs], env, env_args)
-    rules = make_rules(env, **env_args)
+    rules = find_game(runs, env, env_args)
     if (record or resume) and out is None:
         given = Argument("record" if record else "resume", True)
         raise CribError(given, " needs a folder: add ", Argument("out"))
@@ -103,7 +101,7 @@ def tournament(
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_flag("sprt", sprt) else None
     games = (DEFAULT_SPRT_LIMIT if test else DEFAULT_GAMES) if games is None else games
     entrants = enter(runs, rules, limits)
-    if seed is None and any(isinstance(entrant.player, Program) for entrant in entrants):
+    if seed is None and any(isinstance(m.player, Program) for e in entrants for m in e.members):
         seed = stored_seed(Path(out)) if resume and out is not None else None
         seed = secrets.randbits(_SECRET_BITS) | 1 << _SECRET_BITS if seed is None else seed
     schedule = Schedule(
@@ -121,8 +119,8 @@ def tournament(
     )
     with ExitStack() as stack:
         stack.enter_context(blas().limit(limits=1))
-        for entrant in schedule.entrants:
-            stack.callback(close_player, entrant.player)
+        for member in schedule.members:
+            stack.callback(close_player, member.player)
         checkpoint = None
         if out is not None:
             checkpoint = stack.enter_context(open_checkpoint(Path(out), schedule, resume))

@@ -7,7 +7,7 @@ from itertools import combinations, permutations, product
 from typing import Any
 
 import crib_env
-from crib_agents.tournaments.entrants import Entrant, TimeLimits
+from crib_agents.tournaments.entrants import Entrant, Member, TimeLimits
 from crib_agents.tournaments.stats.sprt import Sprt
 from crib_env.checks import Argument, CribError
 from crib_env.games import Rules
@@ -26,14 +26,18 @@ _BETWEEN_SPRT_LOOKS = 256
 @dataclass(frozen=True)
 class Chunk:
     rules: Rules
-    labels: tuple[str, ...]
-    """The labels of the line-up's agents."""
+    members: tuple[tuple[str, ...], ...]
+    """For each entrant of the line-up, the label of its agent, or those of its two partners."""
     blocks: range
     seed: int
     stream: str
     record: bool
     forfeit: bool
     """Whether a fault loses its game, rather than stopping the tournament."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(label for entrant in self.members for label in entrant)
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,10 @@ class Schedule:
         return self.sides == 1
 
     @cached_property
+    def members(self) -> list[Member]:
+        return [member for entrant in self.entrants for member in entrant.members]
+
+    @cached_property
     def runs(self) -> dict[str, list[Entrant]]:
         """For each row of the standings, its one agent or its group's runs."""
         runs: dict[str, list[Entrant]] = {}
@@ -113,7 +121,7 @@ class Schedule:
 
     def rounds(self, done: int = 0) -> Iterator[range]:
         """The blocks of each round after the first `done` blocks, whatever the workers."""
-        batched = all(entrant.player.batched for entrant in self.entrants)
+        batched = all(member.player.batched for member in self.members)
         least, most = _BATCHED if batched else _MOVE_BY_MOVE
         size = min(max(self.blocks // _ROUNDS, least), most)
         if self.sprt:
@@ -125,15 +133,16 @@ class Schedule:
         """Round by round, a chunk for each line-up."""
         forfeit = self.on_error == "forfeit"
         for blocks, lineup in ((b, each) for b in self.rounds(done) for each in self.lineups):
-            labels = tuple(entrant.label for entrant in lineup)
+            labels = tuple(tuple(member.label for member in e.members) for e in lineup)
             yield Chunk(self.rules, labels, blocks, self.seed, self.stream, self.record, forfeit)
 
     def settings(self) -> dict[str, Any]:
-        numbered = (e for e in self.entrants if hasattr(e.player, "version"))
-        versions = {entrant.label: entrant.agent.version for entrant in numbered}
+        numbered = [member for member in self.members if hasattr(member.player, "version")]
         optional = {
             "startup_timeout": self.limits.start_up,
-            "agent_versions": versions,
+            "agent_versions": {member.label: member.agent.version for member in numbered},
+            "searches": [member.label for member in numbered if member.agent.is_slow],
+            "delegates": {m.label: m.delegate for m in self.members if m.delegate},
             "same_agents": self.same_agents,
         }
         return {
@@ -143,7 +152,7 @@ class Schedule:
             "seed": self.seed,
             "stream": self.stream,
             "games": self.blocks * self.sides,
-            "agents": [entrant.describe() for entrant in self.entrants],
+            "agents": [agent for entrant in self.entrants for agent in entrant.describe()],
             "gauntlet": self.gauntlet,
             "sprt": self.sprt and asdict(self.sprt),
             "record": self.record,

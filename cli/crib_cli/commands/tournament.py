@@ -40,6 +40,9 @@ def tournament(
     group: Annotated[
         list[str] | None, _option("Runs of one method, ranked as one.", "NAME=SPEC,SPEC,...")
     ] = None,
+    team: Annotated[
+        list[str] | None, _option("Two agents as partners, with four players.", "NAME=SPEC,SPEC")
+    ] = None,
     gauntlet: Annotated[
         bool, typer.Option("--gauntlet", help="Only the first agent meets the others.")
     ] = False,
@@ -85,7 +88,7 @@ def tournament(
         # What an agent prints is no part of the results.
         with redirect_stdout(sys.stderr), progress_bar("games") as progress:
             result = tournaments.tournament(
-                _read_entries(specs or [], group or []),
+                _read_entries(specs or [], group or [], team or []),
                 env,
                 games,
                 seed,
@@ -115,9 +118,9 @@ def tournament(
         notice(f"The report is {out / 'report.html'}")
 
 
-def _read_entries(specs: list[str], groups: list[str]) -> list[Any]:
-    """Read the entrants. Groups come first, so that a group can run a gauntlet."""
-    from crib_agents.tournaments.entrants import Labelled
+def _read_entries(specs: list[str], groups: list[str], teams: list[str]) -> list[Any]:
+    """Read the entrants. Groups and then teams come first, so that one can run a gauntlet."""
+    from crib_agents.tournaments.entrants import Labelled, team
     from crib_env.checks import CribError, brief
     from crib_env.players.spec_syntax import SpecKind, parse_spec
 
@@ -127,6 +130,11 @@ def _read_entries(specs: list[str], groups: list[str]) -> list[Any]:
         if not equals:
             raise CribError(f"--group takes NAME=SPEC,SPEC,..., not {brief(group)}")
         entries.append(Labelled(name, [*runs.split(",")]))
+    for text in teams:
+        name, equals, partners = text.partition("=")
+        if not equals or partners.count(",") != 1:
+            raise CribError(f"--team takes NAME=SPEC,SPEC, not {brief(text)}")
+        entries.append(Labelled(name, team(*partners.split(","))))
     for spec in specs:
         labelled = _LABELLED.fullmatch(spec)
         is_path = parse_spec(spec).kind is SpecKind.PATH

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from crib_agents.tournaments.figures import Difference, Figures, Match
-from crib_agents.tournaments.output.text import spread, visible
+from crib_agents.tournaments.output.labels import shown_names
+from crib_agents.tournaments.output.text import spread
 
 _MOST_NAMED = 3
 
@@ -11,7 +12,8 @@ _MOST_NAMED = 3
 def conclusion(result: Figures) -> str:
     """Return a sentence that claims no more than the verdicts, and one with its closest result."""
     first, *others = (row.agent for row in result.standings)
-    leader = visible(first)
+    names = shown_names(result)
+    leader = names[first]
     if not others:
         (row,) = result.standings
         low, high = row.interval
@@ -26,13 +28,17 @@ def conclusion(result: Figures) -> str:
     met = {other: [pair for pair in pairs if {first, other} == {*pair.agents}] for other in others}
     winners = {other: {pair.better for pair in met[other]} for other in others}
     if rivals := [other for other in others if other in winners[other]]:
-        claim = f"No agent is clearly best: {leader} ranks first, but lost to {_listed(rivals)}."
+        claim = (
+            f"No agent is clearly best: {leader} ranks first, but lost to {_listed(names, rivals)}."
+        )
     elif rivals := [other for other in others if winners[other] == {None}]:
-        claim = f"{leader} ranks first, but cannot be told apart from {_listed(rivals)}."
+        claim = f"{leader} ranks first, but cannot be told apart from {_listed(names, rivals)}."
     elif rivals := [other for other in others if not met[other]]:
-        claim = f"{leader} ranks first, but was not compared directly with {_listed(rivals)}."
+        claim = (
+            f"{leader} ranks first, but was not compared directly with {_listed(names, rivals)}."
+        )
     else:
-        whom = _listed(others) if len(others) == 1 else "each of the others"
+        whom = _listed(names, others) if len(others) == 1 else "each of the others"
         claim = f"{leader} is best: it is better than {whom}, with 95% confidence."
     closest = next(met[other][0] for other in rivals + others if met[other])
     return f"{claim} {_outcome(closest, result)}"
@@ -40,7 +46,8 @@ def conclusion(result: Figures) -> str:
 
 def _of_sequential_test(result: Figures, accepted: str | None) -> str:
     """A test that may stop early has error rates of its own, and the intervals do not hold."""
-    test, (first, second) = result.settings["sprt"], map(visible, result.matches[0].agents)
+    test = result.settings["sprt"]
+    first, second = map(shown_names(result).get, result.matches[0].agents)
     if accepted is None:
         return f"The test has not yet decided whether {first} is better than {second}."
     claim = f"leads {second} by more than {test['elo0']:g} Elo", test["alpha"]
@@ -50,7 +57,7 @@ def _of_sequential_test(result: Figures, accepted: str | None) -> str:
 
 
 def _outcome(pair: Match | Difference, result: Figures) -> str:
-    first, second = map(visible, pair.agents)
+    first, second = map(shown_names(result).get, pair.agents)
     if isinstance(pair, Difference):
         lead = spread(pair.mean, pair.interval, "+z.2f")
         return f"On the same decks, the lead of {first} over {second} was {lead} points a game."
@@ -62,7 +69,7 @@ def _outcome(pair: Match | Difference, result: Figures) -> str:
     return f"{first} won {pair.win_rate:.1%} of {pair.games:,} games against {second}."
 
 
-def _listed(agents: list[str]) -> str:
-    names = list(map(visible, agents[:_MOST_NAMED]))
+def _listed(shown: dict[str, str], agents: list[str]) -> str:
+    names = [shown[agent] for agent in agents[:_MOST_NAMED]]
     *most, last = names + ([f"{len(agents) - len(names)} more"] if len(agents) > len(names) else [])
     return f"{', '.join(most)} and {last}" if most else last

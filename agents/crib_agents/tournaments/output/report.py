@@ -10,6 +10,7 @@ import numpy as np
 from crib_agents.tournaments.figures import FORMAT_VERSION, Figures
 from crib_agents.tournaments.output import text
 from crib_agents.tournaments.output.conclusion import conclusion
+from crib_agents.tournaments.output.labels import shown_names, visible
 from crib_agents.tournaments.stats.intervals import Interval
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
         result=result,
         conclusion=conclusion(result),
         text=text,
+        names=shown_names(result),
         replays=replays,
         format_version=FORMAT_VERSION,
         words=dict(zip(("standing", "comparison", "cross"), words, strict=True)),
@@ -139,5 +141,5 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"visible": text.visible, "shown": format}
+    environment.filters |= {"visible": visible, "shown": format}
     return environment.get_template("report.html.jinja")

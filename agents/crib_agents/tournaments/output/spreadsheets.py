@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from crib_agents.tournaments.figures import FORMAT_VERSION, Figures, Match, Standing
-from crib_agents.tournaments.output.text import visible
+from crib_agents.tournaments.output.labels import remarks, visible
 from crib_agents.tournaments.stats.intervals import Interval
 
 
@@ -34,6 +34,10 @@ def as_csv(result: Figures) -> dict[str, str]:
             for row in result.differences
         ],
     }
+    if any((remark := remarks(result)).values()):
+        for row in (row for rows in sheets.values() for row in rows):
+            for side in ("", "opposing_") if "opposing_agent" in row else ("",):
+                row[f"{side}remark"] = remark[row[f"{side}agent"]]
     return {name: _write(rows) for name, rows in sheets.items() if rows}
 
 

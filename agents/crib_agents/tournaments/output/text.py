@@ -1,19 +1,25 @@
 """A result as tables of text, for the terminal and the report alike."""
 
 import io
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 
 import rich.box
 import rich.table
 from rich.console import Console
 
-from crib_agents.tournaments.figures import Figures, Match, Standing
+from crib_agents.tournaments.figures import Difference, Figures, Match, Standing
+from crib_agents.tournaments.output.labels import shown_names, visible
 from crib_agents.tournaments.stats.intervals import Interval
 
-_WORDS = ("agent", "against", "verdict", "group", "run")
+_LEVEL = "cannot be told apart from"
+_WORDS = ("agent", "against", "verdict", "group", "run", _LEVEL)
 """The columns that hold text and not numbers."""
 _A_DEAL = "+z.3f"
 """The number format of a margin in one deal."""
+_HANDFUL = 6
+"""With more agents than this, a result prints only their ranks."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +36,6 @@ class Section:
         return {name: "left" if name in _WORDS else "right" for name in self.rows[0]}
 
 
-def visible(text: str) -> str:
-    """Return a user's text, quoted if it holds an invisible or control character."""
-    return text if text.isprintable() else repr(text)
-
-
 def heading(result: Figures) -> str:
     settings = result.settings
     shown = {k: v for k, v in settings["env_args"].items() if k not in ("episode", "reward")}
@@ -44,9 +45,9 @@ def heading(result: Figures) -> str:
 
 def standings(result: Figures) -> Section:
     any_forfeit = any(row.forfeits for row in result.standings)
-    rows = []
+    rows, names = [], shown_names(result)
     for row in result.standings:
-        cells = {"agent": visible(row.agent), "games": f"{row.games:,}"}
+        cells = {"agent": names[row.agent], "games": f"{row.games:,}"}
         if row.rating is None or row.rating_interval is None:
             cells["score"] = spread(row.mean, row.interval, ".2f")
         elif result.by_margin:
@@ -60,13 +61,42 @@ def standings(result: Figures) -> Section:
     return Section("Standings", rows)
 
 
+def ranks(result: Figures) -> Section:
+    """The standings by rank, with the other ranks that the games cannot tell from each."""
+    pairs: list[Match | Difference] = [*result.matches, *result.differences]
+    winners = defaultdict[frozenset[str], set[str | None]](set)
+    for pair in pairs:
+        winners[frozenset(pair.agents)].add(pair.better)
+
+    def are_level(first: Standing, second: Standing) -> bool:
+        if verdicts := winners.get(frozenset((first.agent, second.agent))):
+            return verdicts == {None}
+        # In a gauntlet most agents never meet, so their intervals decide.
+        lows, highs = zip(*(r.rating_interval or r.interval for r in (first, second)), strict=True)
+        return max(lows) <= min(highs)
+
+    rows, ranked = [], list(enumerate(result.standings, 1))
+    for (rank, row), cells in zip(ranked, standings(result).rows, strict=True):
+        level = [other for other, rival in ranked if other != rank and are_level(row, rival)]
+        rows.append({"rank": str(rank)} | cells | {_LEVEL: _as_ranges(level)})
+    return Section("Standings", rows)
+
+
+def _as_ranges(numbers: list[int]) -> str:
+    """Write ascending numbers briefly, as in "1-3, 5"."""
+    stretches = groupby(enumerate(numbers), key=lambda item: item[1] - item[0])
+    runs = [[number for _, number in stretch] for _, stretch in stretches]
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
 def goals(result: Figures) -> Section:
     """A row for each goal and agent keeps the table narrow, however many goals there are."""
+    names = shown_names(result)
     reached = [(goal, row.agent) for row in result.standings for goal in row.goals]
     rows = [
         {
             "score": f"{goal.score} or more",
-            "agent": visible(agent),
+            "agent": names[agent],
             "share of games": _rate(goal.rate, goal.interval),
         }
         for goal, agent in sorted(reached, key=lambda pair: pair[0].score)
@@ -75,15 +105,16 @@ def goals(result: Figures) -> Section:
 
 
 def comparisons(result: Figures) -> Section:
+    names = shown_names(result)
     if not result.matches:
         rows = [
-            _pair(row.agents)
+            _pair(names, row.agents)
             | {"lead": spread(row.mean, row.interval, "+z.2f"), "verdict": _verdict(row.better)}
             for row in result.differences
         ]
         return Section("Differences on the same decks", rows)
     rows = [
-        _pair(match.agents) | _match(match) | {"verdict": _verdict(match.better)}
+        _pair(names, match.agents) | _match(match) | {"verdict": _verdict(match.better)}
         for match in result.matches
     ]
     titles = {3: "Matches of one against two: equals win 33.3%", 4: "Matches of partnerships"}
@@ -113,8 +144,9 @@ def runs(result: Figures) -> Section:
 
 
 def points(result: Figures, conceded: bool = False) -> Section:
+    names = shown_names(result)
     rows = [
-        {"agent": visible(row.agent)}
+        {"agent": names[row.agent]}
         | {source.replace("_", " "): f"{mean:.2f}" for source, mean in figures.items()}
         for row in result.standings
         if (figures := row.conceded if conceded else row.points)
@@ -144,7 +176,12 @@ def notes(result: Figures) -> list[str]:
         )
         lines.append("Trust that decision over the intervals, which ignore the early stop.")
     for label, version in result.settings.get("agent_versions", {}).items():
-        lines.append(f"{visible(label)} is version {version} of the expert.")
+        kind = "montecarlo" if label in result.settings.get("searches", ()) else "the expert"
+        lines.append(f"{visible(label)} is version {version} of {kind}.")
+    teams = defaultdict[str, list[str]](list)
+    for agent in (agent for agent in result.settings["agents"] if "team" in agent):
+        teams[agent["team"]].append(visible(agent["spec"] or "a Python object"))
+    lines += [f"{visible(team)} is a team of {' and '.join(two)}." for team, two in teams.items()]
     if result.first_fault:
         forfeits = sum(row.forfeits for row in result.standings)
         lines.append(f"Games forfeited: {forfeits:,}. The first: {visible(result.first_fault)}")
@@ -152,15 +189,15 @@ def notes(result: Figures) -> list[str]:
 
 
 def as_text(result: Figures) -> str:
-    sections: tuple[Section, ...] = (
-        standings(result),
-        comparisons(result),
-        goals(result),
-        runs(result),
-    )
-    sections += points(result), points(result, conceded=True)
+    lines = notes(result)
+    if len(result.standings) > _HANDFUL:
+        sections = [ranks(result)]
+        lines.append("The matches and the points by source are in the JSON and the output folder.")
+    else:
+        sections = [table(result) for table in (standings, comparisons, goals, runs, points)]
+        sections.append(points(result, conceded=True))
     parts = [heading(result), *(_draw(section) for section in sections if section.rows)]
-    return "\n\n".join([*parts, "\n".join(notes(result))]).rstrip()
+    return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
 
 
 def _draw(section: Section) -> str:
@@ -180,8 +217,8 @@ def _draw(section: Section) -> str:
     return "\n".join([section.title, *map(str.rstrip, text.getvalue().splitlines())])
 
 
-def _pair(agents: tuple[str, str]) -> dict[str, str]:
-    return {"agent": visible(agents[0]), "against": visible(agents[1])}
+def _pair(names: dict[str, str], agents: tuple[str, str]) -> dict[str, str]:
+    return {"agent": names[agents[0]], "against": names[agents[1]]}
 
 
 def _verdict(better: str | None) -> str:

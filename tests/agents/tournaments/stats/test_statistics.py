@@ -63,7 +63,7 @@ def test_a_twenty_game_sweep_is_a_finding_but_not_a_certainty():
 
 
 def outcomes_of(schedule):
-    players = {entrant.label: entrant.player for entrant in schedule.entrants}
+    players = {member.label: member.player for member in schedule.members}
     first_round = islice(schedule.chunks(), len(schedule.lineups))
     with blas().limit(limits=1):
         return [play_chunk(replace(c, blocks=range(schedule.blocks)), players) for c in first_round]
