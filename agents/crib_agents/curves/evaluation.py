@@ -21,6 +21,7 @@ from crib_agents.curves.curve import (
 )
 from crib_agents.measures import exploitability
 from crib_agents.tournaments import tournament
+from crib_agents.tournaments.entrants import team
 from crib_env.cards import RANKS
 from crib_env.games import Rules, make_rules
 from crib_env.players.specs import Spec, resolve
@@ -42,6 +43,7 @@ class Evaluation:
         exact_ranks: A pegging game of up to so many ranks is measured by exploitability.
         stream: Which of the seed's unrelated sets of deals to play. No tournament plays those of
             "selection".
+        partner: With four players, who sits opposite. By default, a copy of the agent.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class Evaluation:
         seed: int,
         exact_ranks: int = DEFAULT_EXACT_RANKS,
         stream: str = "selection",
+        partner: str | None = None,
     ) -> None:
         self._env, self._seed, self._stream = rules.id, seed, stream
         self._env_args = rules.rule_arguments
@@ -67,6 +70,8 @@ class Evaluation:
             self.title = "mean margin" if rules.plays_for_margin else "win rate"
             if isinstance(opponent, str | os.PathLike):
                 self.title += f" against {os.fspath(opponent)}"
+        self._partner = resolve(partner, rules) if partner else None
+        self.title += f", with the partner {partner}" if partner else ""
 
     @cached_property
     def baselines(self) -> dict[str, float]:
@@ -101,7 +106,8 @@ class Evaluation:
             value = exploitability(agent, env=self._env, env_args=self._env_args).value
             return Point(steps, 0, value, value, value, self.measure)
         result = tournament(
-            {"learner": agent} | self._rivals,
+            {"learner": agent if self._partner is None else team(agent, self._partner)}
+            | self._rivals,
             self._env,
             self._games,
             self._seed,

@@ -92,3 +92,11 @@ def test_the_partner_sits_opposite():
         return total / games.n
 
     assert mean_return(partner="random") < mean_return(partner="heuristic") - 5
+
+
+def test_the_curve_is_measured_with_the_partner():
+    def win_rate(**partner):
+        recipe = load_recipe("quick", {"env_args": {"players": 4}, "eval_games": 400} | partner)
+        return recipe.evaluation()("heuristic", 0).mean
+
+    assert win_rate(partner="random") < 0.3 < win_rate() == win_rate(partner="heuristic")

@@ -117,11 +117,13 @@ class Recipe:
 
     def evaluation(self) -> Evaluation:
         """Return the measure of the run's curve."""
-        return Evaluation(self.rules, self.rival, self.eval_games, self.seed, self.exact_ranks)
+        match = self.rules, self.rival, self.eval_games, self.seed
+        return Evaluation(*match, self.exact_ranks, partner=self.partner)
 
     def final_evaluation(self, games: int) -> Evaluation:
         """Return the measure to quote: on other deals than the curve's, and exact at any size."""
-        return Evaluation(self.rules, self.rival, games, self.seed, len(RANKS), "tournament")
+        match = self.rules, self.rival, games, self.seed
+        return Evaluation(*match, len(RANKS), "tournament", self.partner)
 
     @property
     def players(self) -> list[str]:
