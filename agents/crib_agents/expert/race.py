@@ -100,7 +100,8 @@ def plain_estimates(estimates: Estimates) -> Array:
         scratch[0], shows = 0.0, 0
         for starter in range(13):
             scratch[0, _SHOWS[hand, starter]] += (4 - COPIES[hand, starter]) / 48
-            shows |= 1 << _SHOWS[hand, starter]
+            # A fifth card of a rank cannot be cut, and its score would index past the tables.
+            shows |= (COPIES[hand, starter] < 4) << _SHOWS[hand, starter]
         for pone in range(1, RACE + 1):
             for dealer in range(1, RACE + 1):
                 for role in range(2):

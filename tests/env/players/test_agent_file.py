@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import shlex
+import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -107,7 +109,7 @@ def test_a_delegate_that_no_file_can_hold_is_refused():
         def act(self, view, rng):
             return view.legal_moves[0]
 
-    for delegate in (Mine(), "cmd:true"):
+    for delegate in (Mine(), "cmd:" + shlex.quote(sys.executable)):
         with pytest.raises(CribError, match="cannot hold the delegate"):
             with_delegate(contrary(), "peg", delegate)
 
