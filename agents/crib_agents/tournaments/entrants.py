@@ -10,7 +10,7 @@ from crib_agents.identity import Identity, identify, name_of
 from crib_env.checks import Argument, CribError, brief, check_list
 from crib_env.games import Rules, make_rules
 from crib_env.players import Player, Program, adapt
-from crib_env.players.agent_file import NetworkAgent
+from crib_env.players.agent_file import BEST_AGENT, NetworkAgent
 from crib_env.players.policies.phases import ByPhase
 from crib_env.players.spec_syntax import SpecKind, parse_spec
 from crib_env.players.specs import Spec, infer_game, resolve
@@ -141,12 +141,23 @@ def _runs_in(spec: Any) -> list[Run]:
     """Return the runs of a folder of seeds, each with its options, or else the spec alone."""
     parsed = parse_spec(_text(spec) or "")
     folder, options = user_path(parsed.target), f"?{parsed.query}" if parsed.query else ""
-    if parsed.kind is not SpecKind.PATH or not (folder / "seeds.json").is_file():
-        return [spec]
-    seeds = [run.name.removeprefix("seed-") for run in folder.glob("seed-*")]
-    if len(numbers := sorted(int(seed) for seed in seeds if seed.isdecimal())) < 2:
-        raise CribError(f"{folder} has fewer than two runs; finish it with crib train --resume")
-    return [os.path.join(parsed.target, f"seed-{n}{options}") for n in numbers]  # noqa: PTH118
+    is_group = parsed.kind in (SpecKind.PATH, SpecKind.MODEL) and not (folder / BEST_AGENT).exists()
+    seeds = [run.name.removeprefix("seed-") for run in folder.glob("seed-*")] if is_group else []
+    runs: list[Run] = []
+    for number in sorted(int(seed) for seed in seeds if seed.isdecimal()):
+        run = os.path.join(parsed.target, f"seed-{number}")  # noqa: PTH118 (keeps the spelling)
+        if (user_path(run) / BEST_AGENT).exists():
+            runs.append(f"{run}{options}")
+        elif not (model := user_path(run) / "best.zip").exists():
+            raise CribError(f"{run} holds no agent yet; finish its training, or move it away")
+        elif parsed.kind is SpecKind.MODEL:
+            runs.append(f"sb3:{model}{options}")
+        else:
+            raise CribError(
+                f"{run} holds a saved model, and opening one can run code; if you trust it, write "
+                f"sb3:{parsed.target}"
+            )
+    return runs or [spec]
 
 
 def find_game(runs: list[NamedRun], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
