@@ -5,6 +5,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO
 
+from crib_env.programs.time_limits import start_thread
+
 _MAX_LINE = 1 << 16
 
 
@@ -18,8 +20,7 @@ class Pipes:
     def __init__(self, stdin: IO[bytes], stdout: IO[bytes]) -> None:
         self._unsent: SimpleQueue[tuple[bytes, bool] | None] = SimpleQueue()
         self._answers: SimpleQueue[bytes] = SimpleQueue()
-        self._thread = threading.Thread(target=self._converse, args=(stdin, stdout), daemon=True)
-        self._thread.start()
+        self._thread = start_thread(self._converse, stdin, stdout)
 
     def send(self, line: bytes, is_question: bool) -> None:
         self._unsent.put((line + b"\n", is_question))

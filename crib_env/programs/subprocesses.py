@@ -26,7 +26,12 @@ class LineProcess:
         # Windows looks beside the running program before PATH, so "python" would leave a venv.
         self._popen, kill = _start([shutil.which(command[0]) or command[0], *command[1:]])
         assert self._popen.stdin and self._popen.stdout
-        self._pipes = Pipes(self._popen.stdin, self._popen.stdout)
+        try:
+            self._pipes = Pipes(self._popen.stdin, self._popen.stdout)
+        except OSError:
+            with self._popen:
+                kill()
+            raise
         self._end = partial(_end, self._popen, self._pipes, kill, self.owner)
         self._finalizer = weakref.finalize(self, self._end, PARTING)
 

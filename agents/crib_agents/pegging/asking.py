@@ -127,7 +127,7 @@ class _ViewAsker(Asker):
         return chances
 
     def _ask(self, view: Any) -> Array:
-        player = self._replayed(view) if self._has_memory else self._player
+        player: Any = self._replayed(view) if self._has_memory else self._player
         if hasattr(player, "probabilities"):
             return self._read(view, player.probabilities(view))
         return self._read(view, {self._act(player, view, _DRAWS): 1})

@@ -218,9 +218,12 @@ def test_our_own_shortage_of_threads_blames_nobody(monkeypatch):
         raise RuntimeError("can't start new thread")  # As CPython says it.
 
     monkeypatch.setattr(threading.Thread, "start", start)
-    for agent in (Acts(fails_on_100), crib_agents.from_policy(lambda seen, masks: masks)):
+    policy, children = crib_agents.from_policy(lambda seen, masks: masks), psutil.Process().children
+    before = set(children())
+    for agent in (Acts(fails_on_100), policy, answering(FIRST_MOVE)):
         with pytest.raises(CribError, match=r"no thread.*no player's fault"):
             tournament([agent, "random"], games=2, on_error="forfeit", move_timeout=5)
+    assert set(children()) <= before
 
 
 def fails_when_behind(view):
