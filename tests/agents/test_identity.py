@@ -193,20 +193,29 @@ def test_playing_does_not_change_what_a_built_in_object_is_known_by(spec):
 
 
 @pytest.mark.needs("sb3_contrib")
-def test_a_model_is_known_by_its_weights():
+@pytest.mark.parametrize("ours", [False, True])
+def test_a_model_is_known_by_its_weights(ours):
     import gymnasium as gym
     from sb3_contrib import MaskablePPO
 
-    def play(model):
-        return tournament({"mine": model, "other": "random"}, **SHORT)
+    from crib_training import CribPolicy
 
-    model = MaskablePPO("MlpPolicy", gym.make("Cribbage-v0"), n_steps=4, batch_size=4, seed=0)
-    play(model)
-    model.save("model")
-    play(model)
-    play(MaskablePPO.load("model"))
-    with pytest.raises(CribError, match="the object of 'mine' has changed"):
-        play(model.learn(4))
+    def play(model, out):
+        sys.modules.pop("edited_bot", None)
+        return tournament({"mine": model, "other": "random"}, **SHORT | {"out": out})
+
+    policy, env = CribPolicy if ours else "MlpPolicy", gym.make("Cribbage-v0")
+    (model := MaskablePPO(policy, env, n_steps=4, batch_size=4, seed=0)).save("model")
+    Path("edited_bot.py").write_text(
+        "import sb3_contrib\nBOT = sb3_contrib.MaskablePPO.load('model')"
+    )
+    forms = {"object": model, "file": "sb3:model.zip", "network": "edited_bot:BOT"}
+    for part, form in [*forms.items(), *forms.items(), ("object", MaskablePPO.load("model"))]:
+        play(form, part)
+    model.learn(4).save("model")
+    for part, form in forms.items():
+        with pytest.raises(CribError, match=f"the {part} .*of 'mine' has changed"):
+            play(form, part)
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def draw_curve(
     axes = figure.subplots()
     for number, run in enumerate(behind):
         line = [point.steps for point in run], [point.mean for point in run]
-        axes.plot(*line, color="grey", linewidth=0.6, label=None if number else "Each seed")
+        axes.plot(*line, color="grey", linewidth=0.6, label=None if number else " Each seed")
     for rival, points in (rivals or {}).items():
         plot_curve(axes, points, rival, linewidth=1.1)
     ends = [end for point in curve for end in (point.low, point.high)]

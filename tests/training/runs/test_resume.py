@@ -201,13 +201,21 @@ def test_settings_edited_between_the_halves_are_refused(folder):
     refused(folder, "gamma was 1.0, not 0.5")
 
 
-@pytest.mark.parametrize("role", ["opponent", "teacher", "delegate", "eval_opponent"])
+@pytest.mark.parametrize("role", ["opponent", "teacher", "delegate", "eval_opponent", "init"])
 def test_a_player_whose_file_has_changed_is_refused(whole, tmp_path, role):
     player = shutil.copy(whole.path / "best.safetensors", tmp_path / "player.safetensors")
     needs = {"teacher": {"teacher_steps": 16}, "delegate": {"phase": "peg"}}.get(role, {})
     folder = train_until(256, tmp_path / "run", **{role: player}, **needs)
     shutil.copy(whole.path / "last.safetensors", player)
     refused(folder, r"player\.safetensors' has changed")
+
+
+def test_a_partner_whose_file_has_changed_is_refused(tmp_path):
+    game = {"env_args": {"players": 4}}
+    other = train_until(256, tmp_path / "other", keep="last", **game)
+    folder = train_until(256, tmp_path / "run", partner=other, **game)
+    train(out=other, resume=True)
+    refused(folder, r"the network of .*other' has changed.*same_agents=True")
 
 
 def test_an_opponent_whose_source_has_changed_is_refused(tmp_path, monkeypatch):
