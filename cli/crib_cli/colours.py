@@ -15,6 +15,7 @@ _LOOKS = {
     "side 0": ("bold red", {}),
     "side 1": ("bold dodger_blue1", {}),
     "side 2": ("bold magenta", {}),
+    "aloud": ("", {}),
     "points": ("bold green", {}),
 }
 """The style and the symbols for each mark of `crib_env.rendering.marks`."""

@@ -13,7 +13,13 @@ from crib_env import Game
 from crib_env.game_records import GameRecord
 
 game, player = Game(seed=5), crib_agents.load("heuristic")
-while len(game.moves) < 53 or game.to_move != 0 or len(game.legal_moves) < 3:
+# Play on to a turn with a choice of cards, just after points were pegged.
+while (
+    len(game.moves) < 40
+    or game.to_move != 0
+    or len(game.legal_moves) < 3
+    or not (game.events[-1].kind == "lay" and game.events[-1].points)
+):
     game.play(player.act(game.view()))
 
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
@@ -26,6 +32,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1280, "height": 720})
             page.goto(address, timeout=180_000)
+            page.wait_for_selector("body:not([aria-busy])")
             page.screenshot(path=Path(__file__).with_name("web.png"))
         finally:
             server.kill()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crib_env.cards import spell
+from crib_env.cards import RANKS, spell
 from crib_env.checks import errors_at
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules
@@ -142,6 +142,11 @@ class Judge:
         self.name = "expert" if rules.seats <= 2 else "montecarlo"
         self._whole_game = rules.arguments.get("episode") == "game"
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether it can answer at once. Pegging with 6 to 12 ranks has first to be solved."""
+        return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
+
     @cached_property
     def agent(self) -> Any:
         return resolve(self.name, self.rules)
@@ -155,6 +160,14 @@ class Judge:
         wins = self.agent.values(view, "win") if self._to_win(view) else {}
         values = [(move, Value(points[move], wins.get(move))) for move in points]
         return dict(sorted(values, key=lambda item: (-round(item[1].worth, 6), -item[1].points)))
+
+    def chance_of_winning(self, decision: Decision) -> float | None:
+        """Return the chance after a decision, however far the finish. Only a whole game has one."""
+        if (win := decision.values[decision.played].win) is None and self._whole_game:
+            # Whole games are slow to sample, so this takes fewer draws than a hint does.
+            sampler = resolve("montecarlo?n=300", self.rules)
+            return sampler.values(decision.view, "win")[decision.played]
+        return win
 
     def _to_win(self, view: AnyView) -> bool:
         """Return whether to rank moves by wins.

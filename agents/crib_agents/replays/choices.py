@@ -1,14 +1,15 @@
 """A decision's moves as a table: what each is worth, and how likely an agent is to make it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from crib_env.cards import Card
 from crib_env.games import Rules
 from crib_env.players import Seat, adapt
+from crib_env.players.policies.policy import PolicyAgent
 from crib_env.rendering.html.table import environment
 from crib_env.views import Move
 
@@ -18,12 +19,27 @@ _ROWS = 6
 def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
     """Ask an agent how likely it is to make each move. One that cannot say is asked for a move."""
     if hasattr(agent, "probabilities"):
-        told = agent.probabilities(view)
+        told = _drawing(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
     return {Seat(adapt(agent), rules, np.random.default_rng(0)).ask(view): 1.0}
 
 
+def _drawing(agent: Any) -> Any:
+    """Return a network that draws from its policy, in place of one that takes its best move.
+
+    A network that scores moves by their values has no such policy, and is left as it is.
+    """
+    if not isinstance(agent, PolicyAgent) or agent.output is None:
+        return agent
+    learner = agent.training.get("algorithm") or agent.training.get("recipe", {}).get("learner")
+    if learner in ("DQN", "QRDQN", "afterstate"):
+        return agent
+    delegate = {"delegate": _drawing(other)} if (other := getattr(agent, "delegate", None)) else {}
+    return replace(agent, sample=True, **delegate)
+
+
 def choices_html(
+    view: Any,
     values: Mapping[Move, Any],
     played: Move | None = None,
     probabilities: Mapping[Move, float] | None = None,
@@ -36,11 +52,13 @@ def choices_html(
     """
     likely = {move for move, chance in (probabilities or {}).items() if chance >= 0.05}
     rows = [
-        (move, isinstance(move[0], Card), value)
+        (move, value)
         for place, (move, value) in enumerate(values.items())
         if every or place < _ROWS or move == played or move in likely
     ]
     template = environment(__package__).get_template("choices.html.jinja")
     return Markup(
-        template.render(rows=rows, played=played, probabilities=probabilities, parts=parts)
+        template.render(
+            view=view, rows=rows, played=played, probabilities=probabilities, parts=parts
+        )
     )

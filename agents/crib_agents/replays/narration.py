@@ -1,6 +1,8 @@
-"""Events as sentences. They are in the past tense, which suits "You" and "Seat 1" alike."""
+"""Events as sentences. They are in the past tense, which suits "You" and "Seat 1" alike.
 
-from collections.abc import Iterator, Sequence
+What a player would say aloud has the mark "aloud", so that a table can give plain reasons instead.
+"""
+
 from typing import Any
 
 from rich.text import Text
@@ -10,7 +12,10 @@ from crib_env.events import Event
 from crib_env.rendering.marks import phrase
 from crib_env.rendering.seats import Names
 from crib_env.skunks import skunk_lines
-from crib_env.views import GridView, PeggingView, View
+from crib_env.views import GridView, PeggingView, SolitaireView, View
+
+LAST_FOUR = 6
+"""The `deal` of the event that counts the four cards left at the end of the patience."""
 
 
 def describe_event(event: Event, view: View, names: Names) -> Text:
@@ -28,7 +33,7 @@ def describe_event(event: Event, view: View, names: Names) -> Text:
         case "heels":
             return _sentence(f"{who} took two for his heels", points=event.points)
         case "lay":
-            return _sentence(f"{who} laid ", cards, f": {_call(event)}", points=event.points)
+            return _sentence(f"{who} laid ", cards, _call(event), points=event.points)
         case "go":
             return _sentence(f"{who} said go")
         case "last":
@@ -57,39 +62,43 @@ def describe_margin(view: View, names: Names) -> Text:
     return _sentence(f"{names.seats[view.scores.index(high)]} won by {high - low}, {high} to {low}")
 
 
-def describe_solitaire_move(events: Sequence[Event], env: str) -> Iterator[Text]:
-    """The events of one move. The starter shares a sentence with the throw, or with his heels."""
-    by_kind = {event.kind: event for event in events}
-    for event in events:
-        cards, points = event.cards, event.points
-        match event.kind:
-            case "place":
-                yield _sentence(cards, " to row {}, column {}".format(*event.place))
-            case "lay":
-                yield _sentence(cards, " to ", event.place, f": {_call(event)}", points=points)
-            case "discard":
-                yield _sentence("Threw ", cards, ". The starter is ", by_kind["starter"].cards)
-            case "starter" if not by_kind.keys() & {"discard", "heels"}:
-                yield _sentence(f"The {'cut' if env == GridView.env else 'starter'} is ", cards)
-            case "heels":
-                yield _sentence("The starter is ", cards, ": two for his heels", points=points)
-            case "hand" if event.deal != events[0].deal:
-                yield _counted(event, "The last four, ", cards)
-            case "hand" | "crib":
-                yield _counted(event, f"{event.kind.capitalize()} ", cards)
-            case "row" | "column":
-                yield _counted(event, f"{event.kind.capitalize()} ", event.place)
+def describe_solitaire_event(event: Event, env: str) -> Text:
+    cards, points = event.cards, event.points
+    match event.kind:
+        case "place":
+            return _sentence(cards, " to row {}, column {}".format(*event.place))
+        case "lay":
+            return _sentence(cards, " to ", event.place, _call(event), points=points)
+        case "discard":
+            return _sentence("Threw ", cards, " to the crib")
+        case "starter":
+            return _sentence(f"The {'cut' if env == GridView.env else 'starter'} is ", cards)
+        case "heels":
+            return _sentence("Two for his heels", points=points)
+        case "hand" if event.deal == LAST_FOUR:
+            return _counted(event, "The last four, ", cards)
+        case "hand" | "crib":
+            return _counted(event, f"{event.kind.capitalize()} ", cards)
+        case _:
+            line = f"{event.kind.capitalize()} {event.place[0]}"
+            return _sentence(f"{line}: {say_hand(event.parts)}", points=points)
 
 
-def _call(lay: Event) -> str:
+def describe_goal(view: SolitaireView) -> Text:
+    """The end of a solitaire."""
+    outcome = "reached" if view.score >= view.target else "missed"
+    return _sentence(f"The goal of {view.target} was {outcome}, with {view.score} points")
+
+
+def _call(lay: Event) -> Text:
     """Return what is said for a card on a pile. A go is reported with the card that did not fit."""
     kinds = {part.kind for part in lay.parts}
     go, last = "one for the go; " * ("go" in kinds), "; one for last card" * ("last card" in kinds)
-    return go + say_play(lay.count, lay.parts) + last
+    return Text(f": {go}{say_play(lay.count, lay.parts)}{last}", "aloud")
 
 
 def _counted(event: Event, *what: Any) -> Text:
-    return _sentence(*what, f": {say_hand(event.parts)}", points=event.points)
+    return _sentence(*what, Text(f": {say_hand(event.parts)}", "aloud"), points=event.points)
 
 
 def _sentence(*pieces: Any, points: int = 0) -> Text:

@@ -4,18 +4,24 @@
   const byId = (id) => document.getElementById(id);
   const bytes = Uint8Array.from(atob(byId("frames").textContent), (c) => c.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const frames = await new Response(stream).json();
+  const { frames, lines } = await new Response(stream).json();
   const slider = byId("step");
+  const seats = byId("seat");
   let timer = null;
 
   function show(at) {
     slider.value = at;
     const frame = frames[slider.valueAsNumber];
-    const allCards = byId("all").checked;
-    byId("table").innerHTML = allCards ? frame.open : frame.table;
-    byId("words").innerText = frame.words;
-    byId("choice").innerHTML = allCards || frame.own ? frame.choice : "";
-    byId("place").textContent = `Move ${frame.moves} of ${frames[frames.length - 1].moves}`;
+    // There is a table for each seat, and then one with all cards face up.
+    const seat = seats.selectedIndex;
+    const seesChoice = seat === frame.mover || seat === seats.length - 1;
+    byId("table").innerHTML = frame.tables[seat].map((number) => lines[number]).join("\n");
+    byId("spoken").textContent = document.querySelector(".caption").innerText;
+    byId("choice").innerHTML = (seesChoice && frame.choice) || "";
+    for (const menu of [byId("deal"), byId("mistake")]) {
+      menu.value = menu.value === slider.value ? menu.value : "";
+    }
+    byId("place").textContent = `Move ${frame.move} of ${frames[frames.length - 1].move}`;
   }
 
   function setPlaying(playing) {
@@ -34,13 +40,19 @@
     show(at);
   }
 
+  // Shows a choice from the seat that made it.
+  function goToChoice(at) {
+    seats.selectedIndex = frames[at].mover;
+    go(at);
+  }
+
   slider.oninput = () => go(slider.valueAsNumber);
   byId("back").onclick = () => go(slider.valueAsNumber - 1);
   byId("next").onclick = () => go(slider.valueAsNumber + 1);
   byId("play").onclick = () => setPlaying(timer === null);
-  byId("all").onchange = () => show(slider.valueAsNumber);
-  for (const menu of document.querySelectorAll("select")) {
-    menu.onchange = () => menu.value && go(Number(menu.value));
+  seats.onchange = () => show(slider.valueAsNumber);
+  for (const [menu, jump] of [[byId("deal"), go], [byId("mistake"), goToChoice]]) {
+    menu.onchange = () => menu.value && jump(Number(menu.value));
   }
   document.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
@@ -50,5 +62,10 @@
   };
   // "#move=12" opens at the position in which move 12 was chosen.
   const move = Number(new URLSearchParams(location.hash.slice(1)).get("move"));
-  show(Math.max(frames.map((frame) => frame.moves).lastIndexOf(move - 1), 0));
+  const chosenAt = frames.findIndex((frame) => frame.choice && frame.move === move);
+  if (chosenAt < 0) {
+    show(0);
+  } else {
+    goToChoice(chosenAt);
+  }
 })();

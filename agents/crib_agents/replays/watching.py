@@ -9,7 +9,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from crib_agents.analysis.decisions import Judge
 from crib_agents.identity import name_of
 from crib_agents.replays.choices import probabilities_of
 from crib_agents.replays.page import replay_page
@@ -38,9 +37,7 @@ class Replay:
     @cached_property
     def html(self) -> str:
         """The page, which needs no network."""
-        judge = Judge(next(self.record.steps()).rules)
-        decisions = list(judge.decisions(self.record)) if self.values else []
-        return replay_page(self.record, 0, decisions, self.probabilities)
+        return replay_page(self.record, 0, self.values, self.probabilities)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page, or the game record.

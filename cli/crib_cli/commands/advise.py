@@ -11,9 +11,9 @@ from crib_cli.terminal import console, print_json, printable
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from crib_cli.advice import Option
-    from crib_cli.positions import Position
-    from crib_cli.suits import Hand
+    from crib_agents.advice.positions import Position
+    from crib_agents.advice.study import Option
+    from crib_agents.advice.suits import Hand
     from crib_env import View
 
 _POINTS = ("hand", "crib", "pegging", "points")
@@ -55,31 +55,31 @@ def advise(
     json: Json = False,
 ) -> None:
     """Rank your discards, or the cards to lay, in a two-player game."""
-    preload("crib_cli.advice")
-    from crib_cli.advice import agents_choices, notes, options
+    preload("crib_agents.advice.study")
+    from crib_agents.advice.study import study
     from crib_cli.colours import styled
-    from crib_cli.forum_notation import read_plays, read_scores
-    from crib_cli.positions import read_position
+    from crib_env.cards import spell
 
-    standing, deals = read_scores(scores, dealer)
-    position = read_position(
+    found = study(
         cards,
-        dealer=deals,
-        scores=standing,
+        dealer=dealer,
+        scores=scores,
         target=target,
         starter=starter,
         thrown=thrown or (),
-        played=read_plays(played or []),
+        played=played or (),
+        agent=agent,
     )
-    ranked, assumed = options(position), notes(position)
-    choices = {} if agent is None else agents_choices(position, agent)
+    position, ranked, assumed = found.position, found.options, found.notes
+    choices = {spell(move): chance for move, chance in found.probabilities.items()}
     if json:
         theirs = {"agent": {"spec": agent, "probabilities": choices}} if agent else {}
         print_json(_as_json(position, ranked) | {"notes": assumed} | theirs)
         return
     if agent is not None:
         likely = (f"{move} ({chance:.0%})" for move, chance in choices.items() if chance >= 0.005)
-        assumed.append(f"\n{printable(agent)} would play {', '.join(likely)}.")
+        verb = "would play" if len(choices) == 1 else "has the probabilities"
+        assumed.append(f"\n{printable(agent)} {verb} {', '.join(likely)}.")
     screen = console()
     screen.print(
         styled(screen, _as_text(position, ranked).append("".join(f"\n{note}" for note in assumed)))

@@ -10,8 +10,7 @@ def agents(json: Json = False) -> None:
     """List the players that have names, and the games that each plays."""
     from rich.table import Table
 
-    from crib_cli.roster import roster
-    from crib_env import ENV_IDS
+    from crib_cli.roster import GAMES, roster
 
     listings = roster()
     if json:
@@ -19,7 +18,7 @@ def agents(json: Json = False) -> None:
         return
     table = Table("Name", "Plays", "Description", box=None, pad_edge=False)
     for listing in listings:
-        games = "every game" if listing.envs == ENV_IDS else "\n".join(listing.envs)
+        games = "every game" if listing.games == tuple(GAMES) else "\n".join(listing.games)
         table.add_row(printable(listing.name), games or "nothing", printable(listing.description))
     screen = console()
     screen.print(table)

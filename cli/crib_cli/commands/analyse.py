@@ -97,4 +97,4 @@ def _is_saved_games(path: Path) -> bool:
         return False
     if path.is_dir():
         return (path / TOURNAMENT_GAMES).exists() or (path / COUNTS).exists()
-    return path.suffix not in (".safetensors", ".onnx", ".zip") and not is_safetensors(path)
+    return path.suffix not in (".safetensors", ".onnx", ".zip", ".py") and not is_safetensors(path)

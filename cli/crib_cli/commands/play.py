@@ -99,8 +99,10 @@ def _play_out(screen: "Screen", current: "InteractiveGame", saved: "SavedGame") 
 
 def _show(screen: "Screen", scenes: "list[Scene]") -> None:
     """Show the new scenes, pausing at the end of each deal, and then the present position."""
+    from crib_agents.replays.scenes import by_move
+
     lines: list[Text] = []
-    for scene in scenes:
+    for scene in (scenes := by_move(scenes)):
         lines += scene.lines
         if scene.closing or scene is scenes[-1]:
             screen.show(scene.text(), lines)

@@ -39,7 +39,7 @@ def replay(
 ) -> None:
     """Step through a recorded game, or make a web page or a GIF of it."""
     from crib_agents.analysis.saved_games import records_file
-    from crib_agents.replays.scenes import scenes_of
+    from crib_agents.replays.scenes import by_move, scenes_of
     from crib_cli.interactive.screen import Quit, Screen
     from crib_env import CribError
     from crib_env.game_records import read_record, read_records
@@ -57,7 +57,7 @@ def replay(
         _write_page(record, seat, values, html)
         if gif is None:
             return
-    scenes = list(scenes_of(record, seat, by_name=gif is not None))
+    scenes = by_move(list(scenes_of(record, seat, by_name=gif is not None)))
     if values:
         from crib_cli.interactive.coach import with_values
 
@@ -73,15 +73,13 @@ def replay(
 
 
 def _write_page(record: "GameRecord", seat: int, values: bool, path: Path) -> None:
-    from crib_agents.analysis.decisions import Judge
     from crib_agents.replays.page import replay_page
     from crib_env import CribError
     from crib_env.storage.files import write_file
 
     if os.path.lexists(path):
         raise CribError(f"{path} exists; remove it or choose another name")
-    decisions = list(Judge(record.replay().rules).decisions(record)) if values else []
-    write_file(path, replay_page(record, seat, decisions))
+    write_file(path, replay_page(record, seat, values))
     notice(f"Wrote {path}")
 
 

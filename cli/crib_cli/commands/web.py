@@ -25,6 +25,7 @@ def web(
 ) -> None:
     """Play, watch agents and study positions in a browser, on this machine only."""
     import secrets
+    import threading
     import webbrowser
 
     from crib_env.checks import CribError, require
@@ -40,12 +41,13 @@ def web(
     app = create_app(Club(specs or [], games), token)
     try:
         server = waitress.create_server(
-            app, host="127.0.0.1", port=port, max_request_body_size=64 * MAX_REQUEST
+            app, host="127.0.0.1", port=port, max_request_body_size=4 * MAX_REQUEST
         )
     except OSError as error:
         raise CribError(f"cannot listen on port {port}: {error.strerror}; try --port 0") from error
     print(url := f"http://127.0.0.1:{server.effective_port}/?token={token}", flush=True)
     notice(f"Games are saved in {games}. Ctrl-C stops the server.")
     if open_browser:
-        webbrowser.open(url)
+        # Some browsers, such as one that $BROWSER names, return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.run()

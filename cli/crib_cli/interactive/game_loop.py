@@ -14,7 +14,7 @@ from crib_env.checks import CribError, IllegalMove, brief
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules
 from crib_env.players import Seat, adapt, private_rng
-from crib_env.players.spec_syntax import SpecKind, parse_spec
+from crib_env.players.spec_syntax import runs_no_code
 from crib_env.players.specs import resolve
 
 HUMAN = "human"
@@ -69,10 +69,9 @@ class InteractiveGame:
         agents = _seat(list(record.agents), opponent, partner)
         for seat, spec in enumerate(agents):
             is_partner = rules.seats == 4 and (seat - agents.index(HUMAN)) % 2 == 0
-            is_file_or_name = parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
-            runs_no_code = is_file_or_name or spec in (HUMAN, *trusted)
+            is_safe = spec in (HUMAN, *trusted) or runs_no_code(spec)
             # `module:attribute` and `cmd:` run code, which a file must not be able to ask for.
-            if (partner if is_partner else opponent) is None and not runs_no_code:
+            if (partner if is_partner else opponent) is None and not is_safe:
                 raise CribError(
                     f"{record.source}: {brief(spec)} is not a known name or a file; if you trust "
                     f"it, give it again with --{'partner' if is_partner else 'opponent'}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from crib_env.checks import CribError
+from crib_env.checks import Argument, CribError
 from crib_env.game_records import GameRecord, read_records
 from crib_env.storage.files import write_file
 
@@ -57,6 +57,7 @@ def _claim(path: Path) -> bool:
         return False
     except OSError as error:
         raise CribError(
-            f"cannot save the game in {path}: {error.strerror}; choose a place with --save"
+            f"cannot save the game in {path}: {error.strerror}; choose a place with ",
+            Argument("save"),
         ) from error
     return True

@@ -1,77 +1,150 @@
-"""What the page says to a person: what to do now, what a move would cost, and how it went."""
+"""What the page says to a person: what has just scored, which move is best, and why."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from markupsafe import Markup
 
 from crib_agents.analysis.decisions import Decision, Judge, has_choice
 from crib_agents.replays.choices import choices_html
-from crib_env.notation import spell_move
-from crib_env.views import GridView, Move, PatienceView, PeggingView, Phase, SquaresView, View
+from crib_agents.replays.scenes import Scene
+from crib_env import Rank, score_hand, score_play
+from crib_env.cards import RANKS, Card
+from crib_env.rendering.html.words import list_ranks, marked_html, place_name, reason
+from crib_env.rendering.marks import phrase
+from crib_env.rendering.seats import held_by
+from crib_env.views import Move, PatienceView, Phase, View
 
 _COSTLY_POINTS, _COSTLY_WIN = 0.75, 0.015
 """The tutor speaks up about a move that gives up more than either."""
+_SLIGHT_WIN = 0.003
+"""Lost points do not matter if they cost less than this of the chance of winning."""
 _PART_NAMES = {"hand": "the hand that you keep", "crib": "the crib", "pegging": "the pegging"}
-_SHOW = "Fifteens and pairs score 2, and runs and flushes 1 a card."
-_PEGGING = (
-    "Lay a card. Making the count 15 or 31 scores 2, a pair 2, and a run 1 a card. The count may "
-    "not pass 31: a player who cannot lay says go, and the last to lay scores 1."
-)
-_TASKS = {
-    PatienceView.env: f"Throw two cards to the crib. Both hands count, with a starter. {_SHOW}",
-    SquaresView.env: f"Place the card. Each row and column will be counted as a hand. {_SHOW}",
-    GridView.env: "Of every five cards, three go to the grid and one to each pile. Rows and "
-    f"columns are counted as hands, and piles as pegging. {_SHOW}",
-    PeggingView.env: _PEGGING,
-}
 
 
-def instruction(view: Any) -> str:
-    """Tell a person who has never played what this turn asks of them."""
-    if view.env != View.env:
-        return _TASKS[view.env]
-    if view.phase == Phase.PEG:
-        return _PEGGING
-    is_theirs = (view.dealer - view.seat) % len(view.scores)
-    crib = "the other side scores, so give it little" if is_theirs else "your side scores"
-    return f"Keep the four cards that score best. The rest go to the crib, which {crib}. {_SHOW}"
+@dataclass(frozen=True)
+class Tip:
+    """A hint, or the tutor's warning about the move `chosen`."""
+
+    words: Markup
+    choices: Markup
+    best: Move
+    chosen: Move = ()
 
 
-def hint(judge: Judge, view: Any, probabilities: Any = None) -> Markup:
-    """Draw every move's worth, with its parts where the judge knows them."""
-    return choices_html(judge.values(view), None, probabilities, _parts(judge, view), every=True)
+def caption(scenes: Sequence[Scene], seat: int) -> Markup:
+    """Return the words of the last scene, after those of all that scored since the seat's move."""
+    since: list[Scene] = []
+    for scene in reversed(scenes):
+        if since and scene.closing:
+            break
+        since.insert(0, scene)
+        if scene.kind in ("discard", "lay", "place") and scene.event and scene.event.seat == seat:
+            break
+    last, lines = since[-1], [scene for scene in since if scene.kind in ("row", "column")]
+    told = [scene for scene in since[:-1] if scene.gained and scene.kind not in ("row", "column")]
+    # A line's points stand beside it in the grid, so in the end only their sum is told.
+    if lines and (last.closing or last.is_result):
+        words, points = (phrase("The rows and columns."),), sum(line.gained for line in lines)
+        told.append(replace(lines[-1], lines=words, gained=points))
+    return Markup().join(
+        scene.words_html for scene in (told if last.closing and lines else [*told, last])
+    )
 
 
-def objection(judge: Judge, view: Any, move: Move) -> Markup | None:
+def say_move(view: Any, move: Move) -> Markup:
+    """Put a move in words, as in "throw J♣ K♦" or "place it at row 3, column 4"."""
+    if not isinstance(move[0], Card):
+        verb = "lay {} on {}" if move[0] == "pile" else "place {} at {}"
+        return Markup(verb).format(marked_html(phrase(view.card)), place_name(move))
+    return marked_html(phrase("lay " if _is_pegging(view) else "throw ", move))
+
+
+def hint(judge: Judge, view: Any) -> Tip:
+    values = judge.values(view)
+    choices = choices_html(view, values, parts=_parts(judge, view), every=True)
+    best = next(iter(values))
+    return Tip(Markup("It is best to {}.").format(say_move(view, best)), choices, best)
+
+
+def objection(judge: Judge, view: Any, move: Move) -> Tip | None:
     """Say what is better than a costly move, and why. A good enough move gets None."""
     if not has_choice(judge.rules, view):
         return None
     decision = Decision(view, move, judge.values(view))
-    lost = decision.values[decision.best].points - decision.values[move].points
-    if lost < _COSTLY_POINTS and (decision.win_loss or 0) < _COSTLY_WIN:
+    best, own, win_loss = decision.values[decision.best], decision.values[move], decision.win_loss
+    lost = best.points - own.points
+    loses_points = lost >= _COSTLY_POINTS and (win_loss is None or win_loss >= _SLIGHT_WIN)
+    if not (loses_points or (win_loss or 0) >= _COSTLY_WIN):
         return None
-    parts, why = _parts(judge, view), f"it is worth {lost:.1f} points more on average"
+    parts = _parts(judge, view)
     if lost < 0.1:
-        why = "at this score it wins more often, though it scores no more"
-    elif parts and view.phase == Phase.DISCARD:
-        best, own = parts[decision.best], parts[move]
-        gaps = {part: getattr(best, part) - getattr(own, part) for part in _PART_NAMES}
-        why += f", mostly from {_PART_NAMES[max(gaps, key=gaps.__getitem__)]}"
-    elif isinstance(view, View):
-        why += ", counting what it scores and what it lets the others score"
-    words = Markup("<p>{} is better than {}: {}.</p>")
-    table = choices_html(decision.values, move, None, parts)
-    return words.format(spell_move(decision.best), spell_move(move), why) + table
+        why = (
+            f"It scores no more, but from here it wins {best.win:.0%} of games, not {own.win:.0%}."
+        )
+    else:
+        why = f"That is worth {lost:.1f} points more on average{_cause(decision, parts)}."
+    words = Markup("It is better to {} than to {}. {}")
+    words = words.format(say_move(view, decision.best), say_move(view, move), why)
+    return Tip(words, choices_html(view, decision.values, move, None, parts), decision.best, move)
 
 
-def graph_points(decisions: Sequence[Decision], won: bool) -> str:
-    """Return the chance of winning at each choice, as SVG points in a box of 100 by 100."""
-    wins = [win for one in decisions if (win := one.values[one.played].win) is not None]
-    chances = [*wins, float(won)] if wins else []
+def graph_points(chances: Sequence[float], won: bool) -> str:
+    """Return the chances of winning and then the result, as SVG points in a box of 100 by 100."""
     return " ".join(
-        f"{100 * at / len(wins):.1f},{100 - 100 * p:.1f}" for at, p in enumerate(chances)
+        f"{100 * at / len(chances):.1f},{100 - 100 * chance:.1f}"
+        for at, chance in enumerate([*chances, float(won)] if chances else [])
     )
+
+
+def _cause(decision: Decision, parts: dict[Move, Any] | None) -> str:
+    """Name the plainest way in which the best move beats the one chosen, to end a sentence."""
+    view, best, own = decision.view, decision.best, decision.played
+    if parts:
+        gaps = {
+            name: getattr(parts[best], name) - getattr(parts[own], name) for name in _PART_NAMES
+        }
+        return f", mostly from {_PART_NAMES[max(gaps, key=gaps.__getitem__)]}"
+    if _is_pegging(view):
+        return _cause_in_pegging(view, best[0], own[0])
+    if isinstance(view, View | PatienceView):
+        more, less = (score_hand(set(view.hand) - set(move)).total for move in (best, own))
+        if more > less:
+            return f": it keeps {more} sure points in your hand, not {less}"
+        return ", counting the crib and every starter that can come"
+    return ", counting the cards still to come"
+
+
+def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
+    now = score_play([*view.pile, best])
+    if now.total > score_play([*view.pile, own]).total:
+        return f": it scores {now.total} at once, as {' and '.join(map(reason, now.parts))}"
+    replies = _scoring_replies(view, own)
+    if sum(replies.values()) > sum(_scoring_replies(view, best).values()):
+        ranks = list_ranks(sorted(set(map(Rank, replies))), "or")
+        return f": yours makes the count {view.count + own.value}, and any {ranks} then scores"
+    return ", counting the replies that it allows and the cards that it leaves you"
+
+
+def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
+    """For each rank that the next player may hold and score with after `card`, its points times
+    the number of its cards that have not been seen.
+    """
+    after = (view.seat + 1) % view.players
+    seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
+    # A player who said go at some count holds no card that would have fitted it.
+    least = 32 - view.gos[after] if view.gos[after] else 1
+    replies = {}
+    for rank in map(Rank, getattr(view, "ranks", RANKS) if held_by(view, after) else ""):
+        unseen = 4 - sum(each is not None and each.rank == rank.rank for each in seen)
+        if unseen and least <= rank.value <= 31 - view.count - card.value:
+            replies[rank] = unseen * score_play([*view.pile, card, rank]).total
+    return {rank: points for rank, points in replies.items() if points}
+
+
+def _is_pegging(view: Any) -> bool:
+    return isinstance(view, View) and view.phase == Phase.PEG
 
 
 def _parts(judge: Judge, view: Any) -> dict[Move, Any] | None:

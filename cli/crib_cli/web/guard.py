@@ -1,11 +1,13 @@
 """Keeps everybody but the user's own browser out of the server."""
 
+import re
 import secrets
 from typing import Any
 
 from flask import Flask, Response, abort, redirect, request
 
-_HOSTS = "127.0.0.1", "localhost"
+_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(?P<port>[0-9]+))?")
+"""The hosts that are allowed. Any port is, since a tunnel such as `ssh -L` changes it."""
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; img-src data:; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
@@ -16,19 +18,19 @@ def guard(app: Flask, token: str) -> None:
     """Refuse a request without the token, for another host, or from another site's page."""
 
     def cookie() -> str:
-        return f"crib-token-{request.environ['SERVER_PORT']}"  # Ports share their cookies.
+        host = _LOOPBACK.fullmatch(request.headers["Host"])
+        return f"crib-token-{host and host['port']}"  # Ports share their cookies.
 
     def is_token(text: str) -> bool:
         return secrets.compare_digest(text.encode(), token.encode())
 
     @app.before_request
     def check() -> Any:
-        hosts = [f"{host}:{request.environ['SERVER_PORT']}" for host in _HOSTS]
         # A page whose own name was pointed at this machine sends that name as the host.
-        if request.headers.get("Host") not in hosts:
+        if not _LOOPBACK.fullmatch(host := request.headers.get("Host", "")):
             abort(403, "This server answers only to its own address.")
         # A page on another port of this machine gets our cookie sent, but not as the same origin.
-        is_foreign = request.headers.get("Origin") not in (None, *(f"http://{h}" for h in hosts))
+        is_foreign = request.headers.get("Origin") not in (None, f"http://{host}")
         has_token = is_token(request.args.get("token", ""))
         if is_foreign or (request.headers.get("Sec-Fetch-Site") == "same-site" and not has_token):
             abort(403, "This server answers only to its own pages.")

@@ -1,48 +1,49 @@
 """The server's pages. Each is drawn from the person's own view while a game is on."""
 
+import io
 import secrets
-import tempfile
 import threading
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, redirect, request
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from flask import Flask, Response, redirect, request, send_file, url_for
+from werkzeug.exceptions import HTTPException
 
-from crib_agents.analysis.decisions import Judge
-from crib_agents.analysis.summary import costliest
-from crib_agents.replays.choices import probabilities_of
-from crib_agents.replays.page import cost_text, page_css, replay_page
+from crib_agents.advice.study import study
+from crib_agents.replays.choices import choices_html
+from crib_agents.replays.page import cost_text, mistakes, page_css, replay_page
 from crib_agents.replays.watching import play_game
-from crib_cli.forum_notation import read_plays, read_scores
 from crib_cli.interactive.game_loop import HUMAN, InteractiveGame
 from crib_cli.interactive.prompts import understand
-from crib_cli.positions import read_position
+from crib_cli.roster import GAMES, title_of
 from crib_cli.web import coaching
 from crib_cli.web.club import Club, Table
 from crib_cli.web.guard import guard
+from crib_cli.web.shelf import LISTED
 from crib_env.cards import DECK
-from crib_env.checks import CribError, brief, check_choice
-from crib_env.game_records import GameRecord, read_record
-from crib_env.games import Rules, make_rules, rules_of
+from crib_env.checks import Argument, CribError, check_choice
+from crib_env.games import Rules, make_rules
 from crib_env.notation import spell_move
-from crib_env.players import close_player
-from crib_env.players.names import read_value, users_code
-from crib_env.players.specs import resolve
-from crib_env.rendering.html.table import environment, table_html
+from crib_env.players.names import read_value
+from crib_env.rendering.html.table import Extras, environment, table_html
+from crib_env.rendering.html.words import with_cards_as_drawn
 
-MAX_REQUEST = 8 << 20
-GAMES: dict[str, tuple[str, dict[str, Any]]] = {
-    "Cribbage": ("Cribbage-v0", {}),
-    "Cribbage for three": ("Cribbage-v0", {"players": 3}),
-    "Cribbage for four": ("Cribbage-v0", {"players": 4}),
-    "Pegging alone": ("CribbagePegging-v0", {}),
-    "Grid solitaire": ("CribbageGrid-v0", {}),
-    "Cribbage Squares": ("CribbageSquares-v0", {}),
-    "Six-hand patience": ("CribbageSolitaire-v0", {}),
+MAX_REQUEST = 1 << 30
+_MISTAKES_SHOWN = 5
+_RULES = {
+    "target": "Target score",
+    "ranks": "Ranks in the deck",
+    "rounds": "Rounds",
+    "go_points": "A count’s last card scores 1",
+    "carry_starter": "The starter joins the next hand",
+    "last_hand": "The last four cards count",
 }
-_LINES_SHOWN, _MISTAKES_SHOWN = 9, 5
+_ON_THE_PAGE = {
+    "starter": "the field Starter",
+    "thrown": "the field Thrown",
+    "played": "the field Played",
+    "save": "crib web --games DIR",
+}
+"""What the page calls each argument that an error can name."""
 
 
 def create_app(club: Club, token: str) -> Flask:
@@ -66,25 +67,51 @@ def create_app(club: Club, token: str) -> Flask:
     add("GET", "/games/<name>/replay", pages.replay)
     add("GET", "/games/<name>/record", pages.record)
     add("POST", "/watch", pages.watch)
-    add("POST", "/open", pages.open_record)
+    add("POST", "/open", pages.open_file)
     add("GET", "/position", pages.position)
-    app.register_error_handler(CribError, pages.refusal)
-    app.register_error_handler(RequestEntityTooLarge, pages.refusal)
+    for failure in (CribError, 404, 405, 413):
+        app.register_error_handler(failure, pages.refusal)
     return app
 
 
 class Pages:
     def __init__(self, club: Club) -> None:
-        self._club = club
+        self._club, self._shelf = club, club.shelf
 
     def home(self, problem: str = "") -> str:
-        saved, players = self._club.saved_games(), self._club.players
-        return _render("home", games=GAMES, players=players, saved=saved, problem=problem)
+        """The form for one game, and a list: of the saved games, or of those in one `file`."""
+        # A form is sent to an address that names its game, so a refusal can show it as it was.
+        game = request.args["game"] if request.args.get("game") in GAMES else next(iter(GAMES))
+        rules, first = _usual_rules(game), max(request.args.get("first", 1, type=int), 1)
+        file = "" if problem else request.args.get("file", "")
+        entries, total = (
+            self._shelf.games_in(file, first) if file else self._shelf.saved_games(first)
+        )
+        return _render(
+            "home",
+            games=GAMES,
+            title_of=title_of,
+            game=game,
+            rules=rules,
+            labels=_RULES,
+            players=self._club.players_of(game),
+            given=request.form if request.endpoint in ("begin", "watch") else {},
+            file=file,
+            heading=self._shelf.shown_name(file) if file else "Saved games",
+            entries=entries,
+            first=first,
+            total=total,
+            listed=LISTED,
+            problem=problem,
+        )
 
-    def refusal(self, error: Exception) -> tuple[str, int]:
-        if isinstance(error, HTTPException):
-            return self.home(f"That is over {MAX_REQUEST >> 20} MB; use crib replay --html."), 413
-        return self.home(str(error)), 400
+    def refusal(self, error: CribError | HTTPException) -> tuple[str, int]:
+        if isinstance(error, CribError):
+            return self.home(self._shelf.in_plain_words(_in_words(error))), 400
+        too_large = f"that file is over {MAX_REQUEST >> 20:,} MB; split it, or use crib replay"
+        return self.home(
+            too_large if error.code == 413 else "there is no such page"
+        ), error.code or 400
 
     def begin(self) -> Any:
         rules = _rules_of_form()
@@ -94,7 +121,7 @@ class Pages:
         return self._after_agents(name, 0)
 
     def rematch(self, name: str) -> Any:
-        self._finished(name)
+        self._shelf.replayable(name)
         return self._after_agents(self._club.add(self._club.table(name).play.rematch()), 0)
 
     def move(self, name: str) -> Any:
@@ -111,150 +138,158 @@ class Pages:
                     raise CribError("choose your cards first")
                 move = understand(view, text)
             except CribError as error:
-                return self.game(name, f"Try again: {error}.")
+                return self.game(name, f"Try again: {with_cards_as_drawn(str(error))}.")
             # The tutor speaks before the move is made, so taking it back reveals no card.
-            is_watched = request.values.get("tutor") and not request.form.get("anyway")
-            if is_watched and (objection := coaching.objection(table.judge, view, move)):
-                return self.game(name, objection=objection, held_back=spell_move(move))
+            is_watched = _has_tutor() and not request.form.get("anyway")
+            if is_watched and (tip := coaching.objection(table.judge, view, move)):
+                return self.game(name, tip=tip)
             play.play(text)
             table.saved.write(play.record)
         return self._after_agents(name, seen)
 
-    def game(self, name: str, problem: str = "", objection: str = "", held_back: str = "") -> str:
+    def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
+        """The table. From `scene` it steps on to the next show, or else to the latest position."""
         table = self._club.table(name)
-        play, last = table.play, len(table.play.scenes) - 1
-        at = min(max(request.args.get("scene", last, type=int), 0), last)
-        scene, is_live = play.scenes[at], at == last
-        is_own_turn = is_live and play.game.to_move == play.seat
-        wants_hint = is_own_turn and "hint" in request.args
-        lines = [line.plain for each in play.scenes[: at + 1] for line in each.lines]
-        extras = replace(scene.extras, playable=is_own_turn and not objection)
+        play, scenes, last = table.play, table.play.scenes, len(table.play.scenes) - 1
+        first = min(max(request.args.get("scene", last, type=int), 0), last)
+        stop = next(at for at in range(first, last + 1) if scenes[at].closing or at == last)
+        is_own_turn = stop == last and play.game.to_move == play.seat
+        if is_own_turn and "hint" in request.args:
+            tip = coaching.hint(table.judge, scenes[stop].view)
+        shown = [
+            (scenes[at], coaching.caption(scenes[: at + 1], play.seat))
+            for at in range(first, stop + 1)
+        ]
         return _render(
             "game",
             name=name,
-            table=table_html(scene.view, extras),
+            rules=play.game.rules,
+            steps=shown[:-1],
+            scene=scenes[stop],
+            caption=shown[-1][1],
+            is_moving="scene" in request.args,
+            pause=None if stop == last else stop,
+            is_own_turn=is_own_turn,
             moves=len(play.game.moves),
-            is_live=is_live,
-            instruction=coaching.instruction(scene.view) if is_own_turn else "",
-            hint=coaching.hint(table.judge, scene.view) if wants_hint else "",
-            objection=objection,
-            held_back=held_back,
-            tutor=bool(request.values.get("tutor")),
-            lines=lines[: -_LINES_SHOWN - 1 : -1],
-            review=_review(table) if is_live and play.game.over else None,
+            tip=tip,
+            held_back=spell_move(tip.chosen) if tip else "",
+            log=scenes[stop::-1],
+            review=_review(table) if stop == last and play.game.over else None,
             problem=problem,
         )
 
     def replay(self, name: str) -> Response:
-        record = self._finished(name)
-        return _replay_of(record, record.agents.index(HUMAN) if HUMAN in record.agents else 0)
+        record = self._shelf.replayable(name, request.args.get("number", 1, type=int))
+        seat = record.agents.index(HUMAN) if HUMAN in record.agents else 0
+        page = replay_page(record, seat, True, self._club.probabilities.get(name), home="/")
+        # A replay carries a policy of its own, which allows its one script.
+        return Response(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
 
     def record(self, name: str) -> Response:
-        headers = {"Content-Disposition": f"attachment; filename={name}.jsonl"}
-        return Response(self._finished(name).to_line(), mimetype="text/plain", headers=headers)
+        line = io.BytesIO(self._shelf.replayable(name).to_line().encode())
+        return send_file(line, "text/plain", as_attachment=True, download_name=f"{name}.jsonl")
 
-    def watch(self) -> Response:
+    def watch(self) -> Any:
         rules = _rules_of_form()
         strongest = "expert" if rules.seats <= 2 else "montecarlo"
-        agent, other = (self._chosen(key) or strongest for key in ("agent", "opponent"))
-        specs = [other if seat % rules.sides else agent for seat in range(rules.seats)]
-        return _page_of(play_game(specs, rules, secrets.randbits(96), values=True).html)
+        fields = ["agent", "opponent", "partner" if rules.seats == 4 else "opponent", "opponent"]
+        specs = [self._chosen(field) or strongest for field in fields[: rules.seats]]
+        replay = play_game(specs, rules, secrets.randbits(96), values=True)
+        return redirect(url_for("replay", name=self._club.add_watched(replay)), 303)
 
-    def open_record(self) -> Response:
+    def open_file(self) -> Any:
         if not (upload := request.files.get("record")):
             raise CribError("choose a file of game records first")
-        with tempfile.TemporaryDirectory() as folder:
-            upload.save(path := Path(folder, "record"))
-            try:
-                return _replay_of(read_record(path, request.form.get("number", 1, type=int)), 0)
-            except CribError as error:
-                raise CribError(str(error).replace(str(path), brief(upload.filename))) from None
+        name = self._shelf.receive(upload)
+        is_list = self._shelf.games_in(name, 1)[1] > 1
+        return redirect(
+            url_for("home", file=name) if is_list else url_for("replay", name=name), 303
+        )
 
     def position(self) -> str:
-        given, shown, problem = request.args, {"table": "", "advice": ""}, ""
+        given, shown, problem = request.args, {}, ""
         try:
-            if given.get("hand", "").strip():
-                shown = self._study(given)
+            shown = self._study(given) if "hand" in given else {}
         except CribError as error:
-            problem = str(error).replace("--", "")
-        players = self._club.players
+            problem = with_cards_as_drawn(_in_words(error))
+        players = self._club.players_of(next(iter(GAMES)))
         return _render(
             "position", deck=DECK, given=given, players=players, problem=problem, **shown
         )
 
     def _study(self, given: Any) -> dict[str, Any]:
-        role = {"dealer": True, "pone": False}.get(given.get("role"))
-        scores, dealer = read_scores(given.get("scores") or "0-0", role)
-        cards = {key: given.get(key, "") for key in ("starter", "thrown")}
-        played = read_plays([given.get("played", "")])
-        view = read_position(
-            given["hand"], dealer=dealer, scores=scores, played=played, **cards
-        ).view
-        rules, probabilities = rules_of(view), None
-        if given.get("agent"):
-            agent = resolve(spec := self._club.player(given["agent"]), rules)
-            try:
-                with users_code(f"{brief(spec)} failed to move"):
-                    probabilities = probabilities_of(agent, rules, view)
-            finally:
-                close_player(agent)
+        found = study(
+            [given["hand"]],
+            dealer={"dealer": True, "pone": False}.get(given.get("role")),
+            scores=given.get("scores") or "0-0",
+            starter=given.get("starter", ""),
+            thrown=given.getlist("thrown"),
+            played=given.getlist("played"),
+            agent=self._club.player(given["agent"]) if given.get("agent") else None,
+        )
+        view, as_given, best = found.position.view, found.position.as_given, found.options[0].move
+        values, marked = {option.move: option.advice for option in found.options}, list[Any]()
+        for card in best:  # Equal ranks with no suit are alike as given, so mark any one of them.
+            marked.append(next(c for c in view.hand if as_given[c] == card and c not in marked))
         return {
-            "table": table_html(view),
-            "advice": coaching.hint(Judge(rules), view, probabilities),
+            "table": table_html(view, Extras(as_given=as_given, best=tuple(marked))),
+            "best": coaching.say_move(view, best),
+            "choices": choices_html(view, values, None, found.probabilities, values, every=True),
+            "notes": found.notes,
         }
 
     def _chosen(self, field: str) -> str | None:
         return self._club.player(key) if (key := request.form.get(field)) else None
 
-    def _finished(self, name: str) -> GameRecord:
-        if not (record := self._club.record(name)).finished:
-            raise CribError("that game is still on, and its record would show the hidden cards")
-        return record
-
     def _after_agents(self, name: str, seen: int) -> Any:
-        """Let the agents move, and go to the show if they ended a deal, or else to the latest."""
-        table = self._club.table(name)
+        """Let the agents move, and go to the first scene that the person has not seen."""
         try:
-            table.advance()
+            self._club.table(name).advance()
         except CribError as error:
-            return self.game(name, f"{error}. The game is saved.")
-        shows = (at for at, scene in enumerate(table.play.scenes) if at >= seen and scene.closing)
-        query = [f"scene={at}" for at in shows][:1] + ["tutor=on"] * bool(
-            request.values.get("tutor")
-        )
-        return redirect(f"/games/{name}?{'&'.join(query)}", 303)
+            return self.game(name, f"{_in_words(error)}. The game is saved up to here.")
+        return redirect(url_for("game", name=name, scene=seen), 303)
 
 
 def _render(page: str, **values: Any) -> str:
     template = environment(__package__).get_template(f"templates/{page}.html.jinja")
-    return template.render(page_css=page_css(), **values)
+    return template.render(page_css=page_css(), url_for=url_for, tutor=_has_tutor(), **values)
+
+
+def _has_tutor() -> bool:
+    """The page's script keeps this choice in a cookie, so it outlasts a reload and a restart."""
+    return request.cookies.get("crib-tutor") == "on"
+
+
+def _in_words(error: CribError) -> str:
+    return "".join(
+        _ON_THE_PAGE.get(part.name, str(part)) if isinstance(part, Argument) else part
+        for part in error.parts
+    )
+
+
+def _usual_rules(game: str) -> Rules:
+    return make_rules(GAMES[game][0], **GAMES[game][1])
 
 
 def _rules_of_form() -> Rules:
-    """Return the chosen game, with those of the form's filled-in rules that it has."""
-    env, fixed = GAMES[check_choice("game", request.form.get("game"), GAMES)]
-    names = make_rules(env).rule_arguments.keys() - {"players"}
-    typed = {name: text for name in names if (text := request.form.get(name, "").strip())}
+    """Return the chosen game, with the rules that the form has filled in."""
+    game = check_choice("game", request.values.get("game"), GAMES)
+    typed = {name: text for name in _RULES if (text := request.form.get(name, "").strip())}
+    for name in typed.keys() - _usual_rules(game).arguments.keys():
+        raise CribError(f"{game} has no rule “{_RULES[name]}”")
     values = {name: text if name == "ranks" else read_value(text) for name, text in typed.items()}
-    return make_rules(env, **fixed, **values)
+    return make_rules(GAMES[game][0], **GAMES[game][1], **values)
 
 
 def _review(table: Table) -> dict[str, Any]:
-    play = table.play
-    if table.decisions is None:
-        table.decisions = list(table.judge.decisions(play.record, [play.seat]))
-    mistakes = [
-        (one.move, spell_move(one.played), spell_move(one.best), cost_text(one))
-        for one in costliest(table.decisions, _MISTAKES_SHOWN)
+    game, say = table.play.game, coaching.say_move
+    worst = [
+        (one.move, say(one.view, one.played), say(one.view, one.best), cost_text(one))
+        for one in mistakes(table.decisions, _MISTAKES_SHOWN)
     ]
-    won = play.game.winner == play.seat % play.game.rules.sides
-    return {"graph": coaching.graph_points(table.decisions, won), "mistakes": mistakes}
-
-
-def _replay_of(record: GameRecord, seat: int) -> Response:
-    return _page_of(replay_page(record, seat, list(Judge(record.replay().rules).decisions(record))))
-
-
-def _page_of(replay: str) -> Response:
-    """A replay carries a policy of its own, which allows its one script."""
-    return Response(replay, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
+    won = game.winner == table.play.seat % game.rules.sides
+    if game.players == 1:
+        outcome = "Goal reached" if game.scores[0] >= game.target else "Goal missed"
+    else:
+        outcome = "You won" if won else "No one won" if game.winner is None else "You lost"
+    return {"outcome": outcome, "graph": coaching.graph_points(table.chances, won), "worst": worst}

@@ -5,9 +5,10 @@ import pytest
 
 from cli_kit import GAMES, playing, recorded
 from crib_agents.replays.counting_aloud import say_number
-from crib_agents.replays.scenes import Narrator, scenes_of
+from crib_agents.replays.scenes import Narrator, by_move, scenes_of
 from crib_env import Game
 from crib_env.cards import DECK, parse_cards, spell
+from crib_env.rendering.html.cards import card_name
 
 
 def lines_of(record):
@@ -44,13 +45,15 @@ def test_a_seat_hears_of_no_card_before_it_is_public(players):
     for game in playing("Cribbage-v0", {"players": players}):
         narrator = narrator or Narrator(game, seat=1)
         for scene in narrator.catch_up():
-            deal = game.events[-1].deal - scene.closing
-            known |= set(map(str, game.view(1).hand)) if not scene.closing else set()
+            deal = scene.event.deal if scene.event else game.events[-1].deal
+            known |= set(map(str, game.view(1).hand)) if deal == game.events[-1].deal else set()
             known |= {str(c) for event in game.events if event.deal == deal for c in event.cards}
             told = re.findall(
                 r"\b[A2-9TJQK][CDHS]\b", " ".join(map(str, [scene.text(), *scene.lines]))
             )
             assert set(map(str, scene.view.hand)) <= set(told) <= known
+            html = scene.html()
+            assert {str(card) for card in DECK if f'"{card_name(card)}"' in html} <= known
             known = set() if scene.closing else known
 
 
@@ -120,6 +123,7 @@ def test_a_whole_deal_word_for_word():
         "Opponent showed the crib, AC 2C JC KD: a pair is two. +2",
         "You dealt hand 2.",
     ]
+    scenes = by_move(scenes)
     assert [scene.moves for scene in scenes] == [*range(11), 10]
     assert [scene.closing for scene in scenes] == [False] * 10 + [True, False]
     end = scenes[-2]
@@ -127,13 +131,70 @@ def test_a_whole_deal_word_for_word():
     assert (end.view.hand, end.view.pile) == ((), parse_cards("9H 6C QS"))
 
 
+def test_every_card_go_and_point_of_a_deal_has_a_scene_and_a_reason():
+    game = Game(dealer=1, seed=0, deals=[(["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "JS")])
+    scenes = scenes_after(game, ["JC KD", "AC 2C", "5H", "TS", "7S", "3D", "5D", "9H", "6C", "QS"])
+    told = [(s.kind, s.view.count, len(s.view.pile), s.view.scores, *s.extras.gos) for s in scenes]
+    assert [scene.view.starter is None for scene in scenes[:4]] == [True, True, True, False]
+    assert told[3:5] == [("starter", 0, 0, (0, 0)), ("heels", 0, 0, (0, 2))]
+    assert told[9:] == [
+        ("lay", 30, 5, (0, 4)),
+        ("go", 30, 5, (0, 4), 1),
+        ("go", 30, 5, (0, 4), 0, 1),
+        ("last", 30, 5, (1, 4), 0, 1),
+        ("", 0, 0, (1, 4)),
+        ("lay", 9, 1, (1, 4)),
+        ("lay", 15, 2, (3, 4)),
+        ("lay", 25, 3, (3, 4)),
+        ("last", 25, 3, (3, 5)),
+        ("hand", 25, 3, (15, 5)),
+        ("hand", 25, 3, (15, 9)),
+        ("crib", 25, 3, (15, 11)),
+        ("deal", 0, 0, (15, 11)),
+    ]
+    assert [scene.why for scene in scenes if scene.gained and scene.why] == [
+        "The starter is a jack, so the dealer takes 2.",
+        "5 and 10 make fifteen.",
+        "The last card of a count scores 1.",
+        "9 and 6 make fifteen.",
+        "The last card of a count scores 1.",
+    ]
+    assert all(words in scenes[-2].html() for words in ("5, 6 and 7 make a run", "two 5s make a"))
+
+
+@pytest.mark.parametrize(("env", "env_args"), [*GAMES, ("CribbagePegging-v0", {})], ids=str)
+def test_each_scene_shows_the_points_by_which_it_changes_the_score(env, env_args):
+    record, total = recorded(env, env_args, seed=2), 0
+    for scene in (scenes := list(scenes_of(record))):
+        html = scene.html()
+        total += int(re.search(r"data-points>\+?(\d*)", html)[1] or 0)
+        assert total == sum(map(int, re.findall(r"data-score>(\d+)", html)))
+        assert not re.search(r"\b[A2-9TJQK][CDHS]\b|\bT\b", re.sub("<[^>]*>", " ", html))
+        assert scene.why or "make" in html or "nobs" in html or not scene.gained
+    assert total == sum(record.scores)
+    assert [scene.is_result for scene in scenes] == [False] * (len(scenes) - 1) + [True]
+
+
+def test_the_grids_first_round_is_seen_whole_before_the_second_is_dealt():
+    record = recorded("CribbageGrid-v0")
+    scenes, first = list(scenes_of(record)), record.replay().view().tableaus[0]
+    (at,) = [at for at, scene in enumerate(scenes) if scene.closing]
+    assert (scenes[at].view.tableaus, scenes[at].view.card) == ((first,), None)
+    beside = re.findall(r'class="line">\+(\d+)', scenes[at].html())
+    assert tuple(map(int, beside)) == first.line_points
+    assert "face-down" in scenes[at - 9].html()
+    assert "face-down" not in scenes[at - 8].html()
+    assert "Round 2 of 2" in scenes[at + 1].html()
+
+
 def test_squares_word_for_word():
     game = solitaire("CribbageSquares-v0", "5C 5D 5H KS 2C 4C 6C 8C 2D 4H 6S 8D 2H 4S 6D 8H JS")
     words = words_after(game, [f"{row} {column}" for row in range(4) for column in range(4)])
-    assert (len(words), words[1]) == (25, "5D to row 0, column 1.")
-    assert words[16] == "The starter is JS: two for his heels. +2"
-    assert words[18:20] == ["Row 1: a flush is four. +4", "Row 2: nothing."]
-    assert words[21] == "Column 0: fifteen two, and a pair royal is eight. +8"
+    assert (len(words), words[1]) == (27, "5D to row 0, column 1.")
+    assert words[16:18] == ["The starter is JS.", "Two for his heels. +2"]
+    assert words[19:21] == ["Row 1: a flush is four. +4", "Row 2: nothing."]
+    assert words[22] == "Column 0: fifteen two, and a pair royal is eight. +8"
+    assert words[-1] == f"The goal of 61 was missed, with {game.scores[0]} points."
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -142,9 +203,9 @@ def test_the_patience_names_the_cards_of_each_show(seed):
     *shows, last = record.replay().view().shows
     expected = []
     for move, show in zip(record.moves, shows, strict=True):
-        expected += [f"Threw {move}. The starter is {show.starter}."]
+        expected += [f"Threw {move} to the crib.", f"The starter is {show.starter}."]
         expected += [f"Hand {spell(show.hand)}", f"Crib {spell(show.crib)}"]
-    told = [line.partition(":")[0] for line in lines_of(record)]
+    told = [line.partition(":")[0] for line in lines_of(record)[:-1]]
     assert told == [*expected, f"The last four, {spell(last.hand)}"]
 
 
@@ -155,8 +216,8 @@ def test_the_grid_names_each_place_and_its_cut():
     assert [line for line in lines if " to row " in line] == placed
     for number, pile in enumerate(tableau.piles):
         assert [line[:2] for line in lines if f" to pile {number}:" in line] == [*map(str, pile)]
-    assert lines[-9] == f"The cut is {tableau.cut}."
-    assert tuple(map(points_in, lines[-8:])) == tableau.line_points
+    assert lines[-10] == f"The cut is {tableau.cut}."
+    assert tuple(map(points_in, lines[-9:-1])) == tableau.line_points
 
 
 def test_a_forfeited_solitaire_counts_nothing():

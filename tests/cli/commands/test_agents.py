@@ -12,6 +12,9 @@ def test_each_agent_is_listed_with_the_games_that_it_plays():
     assert all(listed[name]["envs"] == list(ENV_IDS) for name in ("greedy", "expert", "montecarlo"))
     assert "Cribbage-v0" in listed["ppo"]["envs"]
     assert listed["heuristic"]["envs"] == ["Cribbage-v0", "CribbagePegging-v0"]
+    for name in ("expert", "nash", "ppo"):
+        assert not {"Cribbage for three", "Cribbage for four"} & set(listed[name]["games"])
+    assert listed["montecarlo"]["games"] == list(roster.GAMES)
     assert all(agent["description"] for agent in listed.values())
 
 

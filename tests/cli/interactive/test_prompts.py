@@ -1,8 +1,8 @@
 import pytest
 
 from cli_kit import playing
+from crib_agents.advice.positions import read_position
 from crib_cli.interactive.prompts import question, understand
-from crib_cli.positions import read_position
 from crib_env import CribError, Game, Rank
 from crib_env.cards import parse_cards
 

@@ -1,76 +1,159 @@
 "use strict";
-// Every page works as plain forms and links. This only swaps a game's page in place, keeps the
-// keyboard's focus on the next move, says when the server is busy, and lets cards be picked.
+// Plays a game in place. The server answers a move with the next page, which holds the scenes that
+// lead up to it. They are shown in turn, and until they end the page takes no move.
 (function () {
-  const status = document.getElementById("status");
   const BUSY = "Thinking… The first use of a player compiles it, which can take a minute.";
-  let busy = false;
-  let field = document.querySelector("[data-takes-cards]");
+  const MS_OF_A_DOUBLE_CLICK = 400;
+  const MS_BEFORE_SAYING_BUSY = 1000;
+  const MOVES = "button[name=move], .throw, .prompt button, a[data-in-place]";
+  const find = (selector) => document.querySelector(selector);
+  const status = find("#status");
+  let isHeld = false; // Just after a click, when another one is the second half of a double click.
+  let hold = null;
+  let skip = null; // While scenes are passing, the function that ends them.
+  let usesKeys = false;
 
-  function focusNextMove() {
-    const next = document.querySelector(".crib-table [name=move]:enabled, [data-focus]");
-    if (next) {
-      next.focus({ preventScroll: next.matches("[data-no-scroll]") });
+  const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  const isBusy = () => document.body.hasAttribute("aria-busy");
+
+  function holdInput() {
+    isHeld = true;
+    hold = wait(MS_OF_A_DOUBLE_CLICK).then(() => (isHeld = false));
+  }
+
+  function announce() {
+    find("#spoken").textContent = find(".caption li:last-child")?.innerText ?? "";
+  }
+
+  async function showScenes(scenes) {
+    const skipped = new Promise((resolve) => (skip = resolve));
+    for (const scene of scenes) {
+      find("#stage").className = "moving";
+      find("#stage").replaceChildren(scene.content);
+      announce();
+      if (await Promise.race([skipped, wait(scene.dataset.ms)])) {
+        break;
+      }
+    }
+    skip = null;
+  }
+
+  // Puts a page's <main> in place of the present one, after its scenes.
+  async function present(main) {
+    const address = main.querySelector("[data-address]")?.dataset.address;
+    history.replaceState(null, "", address ?? "/");
+    const scenes = [...main.querySelectorAll("template")];
+    scenes.forEach((scene) => scene.remove());
+    if (find("#stage").getBoundingClientRect().top < 0) {
+      scrollTo(0, 0);
+    }
+    await showScenes(scenes);
+    main.querySelector("#how").open = find("#how").open;
+    find("main").replaceWith(main);
+    announce();
+    allowThrow();
+  }
+
+  async function fetchMain(url, options) {
+    const timer = setTimeout(() => (status.textContent = BUSY), MS_BEFORE_SAYING_BUSY);
+    let page = null;
+    try {
+      const text = await (await fetch(url, options)).text();
+      page = new DOMParser().parseFromString(text, "text/html");
+      status.textContent = page.querySelector("main") ? "" : page.body.textContent;
+    } catch (error) {
+      status.textContent = "The server does not answer. The game is saved: start crib web again.";
+    }
+    clearTimeout(timer);
+    return page?.querySelector("main");
+  }
+
+  async function takeTurn(coming) {
+    document.body.setAttribute("aria-busy", "true");
+    holdInput();
+    const main = await coming;
+    if (main) {
+      await present(main);
+    }
+    await hold;
+    document.body.removeAttribute("aria-busy");
+    if (usesKeys) {
+      find(".crib-table [name=move]:enabled, [data-focus]")?.focus({ preventScroll: true });
     }
   }
 
-  async function swap(url, options) {
-    if (busy) {
-      return;
+  function skipScenes() {
+    if (skip && !isHeld) {
+      skip(true);
+      holdInput();
     }
-    busy = true;
-    document.body.setAttribute("aria-busy", "true");
-    const timer = setTimeout(() => (status.textContent = BUSY), 200);
-    let message = "";
-    try {
-      const response = await fetch(url, options);
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      const main = page.querySelector("main");
-      if (main) {
-        document.querySelector("main").replaceWith(main);
-        history.replaceState(null, "", response.url);
-        focusNextMove();
-      } else {
-        message = page.body.textContent;
-      }
-    } catch (error) {
-      message = "The server does not answer. The game is saved: start crib web again.";
+  }
+
+  function allowThrow() {
+    const button = find(".throw");
+    if (button) {
+      button.disabled = document.querySelectorAll(".own :checked").length !== +button.dataset.cards;
     }
-    clearTimeout(timer);
-    status.textContent = message;
-    document.body.removeAttribute("aria-busy");
-    busy = false;
   }
 
   document.addEventListener("submit", (event) => {
-    if (!event.target.matches("[data-in-place]")) {
+    const form = event.target;
+    if (!form.matches("[data-in-place]")) {
       status.textContent = BUSY;
+      document.body.setAttribute("aria-busy", "true");
       return;
     }
     event.preventDefault();
-    const body = new URLSearchParams(new FormData(event.target, event.submitter));
-    const action = event.submitter && event.submitter.getAttribute("formaction");
-    swap(action || event.target.action, { method: "POST", body });
+    const body = new URLSearchParams(new FormData(form, event.submitter));
+    const action = event.submitter?.getAttribute("formaction") ?? form.action;
+    takeTurn(fetchMain(action, { method: "POST", body }));
   });
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[data-in-place]");
-    const card = event.target.closest(".deck button");
-    if (link) {
+    const isRepeat = event.detail > 1 && event.target.closest(MOVES);
+    if (isRepeat || (isBusy() && event.target.closest("#stage, button, .prompt"))) {
       event.preventDefault();
-      const url = new URL(link.href);
-      url.searchParams.set("tutor", document.querySelector("[name=tutor]").checked ? "on" : "");
-      swap(url);
-    } else if (card) {
-      const cards = field.value.split(/\s+/).filter(Boolean);
-      const others = cards.filter((name) => name !== card.value);
-      field.value = (others.length < cards.length ? others : [...cards, card.value]).join(" ");
+    } else if (link) {
+      event.preventDefault();
+      takeTurn(fetchMain(link.href));
+    }
+    if (event.detail < 2 && !event.target.closest("summary")) {
+      skipScenes();
     }
   });
 
-  document.addEventListener("focusin", (event) => {
-    field = event.target.matches("[data-takes-cards]") ? event.target : field;
+  document.addEventListener("keydown", (event) => {
+    usesKeys = true;
+    const isPress = ["Enter", " "].includes(event.key);
+    if ((isPress && event.repeat) || (skip && (isPress || event.key === "Escape"))) {
+      event.preventDefault();
+      skipScenes();
+    } else if (event.key === "Enter" && event.target.matches("[type=checkbox]")) {
+      // Enter ticks a box. Only on a card, once enough are picked, does it throw them.
+      if (!(event.target.matches(".own input") && find(".throw:enabled"))) {
+        event.preventDefault();
+        event.target.click();
+      }
+    }
   });
-  window.addEventListener("pageshow", () => (status.textContent = ""));
-  focusNextMove();
+
+  document.addEventListener("change", (event) => {
+    allowThrow();
+    if (event.target.id === "tutor") {
+      const seconds = event.target.checked ? 365 * 24 * 3600 : 0;
+      document.cookie = `crib-tutor=on; path=/; max-age=${seconds}; samesite=lax`;
+    }
+  });
+
+  document.addEventListener("pointerdown", () => (usesKeys = false));
+  window.addEventListener("pageshow", (event) => {
+    if (event.persisted) {
+      status.textContent = "";
+      document.body.removeAttribute("aria-busy");
+    }
+  });
+  if (find("#stage")) {
+    takeTurn(find("main").cloneNode(true));
+  }
 })();

@@ -1,7 +1,7 @@
 import pytest
 
 from cli_kit import playing
-from crib_cli.positions import read_position
+from crib_agents.advice.positions import read_position
 from crib_env import CribError, Rank
 
 PEGGING = {"starter": "3D", "thrown": "4C 4D"}
@@ -43,9 +43,9 @@ def test_a_described_position_is_the_view_of_the_real_game():
     ("hand", "options", "message"),
     [
         ("5H 5D 6C 7S JC", {}, "six cards .* not 5"),
-        ("5H 5D 6C 7S JC KD", {"starter": "2C"}, "not 6 with --starter"),
+        ("5H 5D 6C 7S JC KD", {"starter": "2C"}, "six cards are a discard"),
         ("5H 5D 6C 7S JC KD", {"scores": (121, 0)}, "from 0 to 120"),
-        ("5H 5D 6C 7S", {}, "needs --starter"),
+        ("5H 5D 6C 7S", {}, "needs the card turned up, in starter"),
         ("5H 5D 6C 3D", PEGGING, "3D is given twice"),
         ("5H 5D 6C", PEGGING, "you kept four"),
         ("5H 5D 6C 7S", PEGGING | {"dealer": True}, "the opponent's turn"),

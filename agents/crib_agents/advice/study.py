@@ -1,15 +1,16 @@
 """The expert's advice on a position that a person describes, in the cards as they gave them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 from crib_agents import load
-from crib_cli.positions import Position
-from crib_cli.suits import Hand, before_the_cut
-from crib_env.cards import DECK, JACK, Card, spell
+from crib_agents.advice.forum_notation import read_cards, read_plays, read_scores
+from crib_agents.advice.positions import Position, read_position
+from crib_agents.advice.suits import Hand, before_the_cut
+from crib_env.cards import DECK, JACK, Card
 from crib_env.checks import brief
 from crib_env.games import rules_of
 from crib_env.players import close_player
@@ -29,8 +30,44 @@ class Option:
     greatest: int | None = None
 
 
-def options(position: Position) -> list[Option]:
+@dataclass(frozen=True)
+class Study:
+    position: Position
+    options: list[Option]
     """Every move that the cards as given tell apart, the best first."""
+    notes: list[str]
+    """What was assumed of the suits left out."""
+    probabilities: dict[Hand, float]
+    """The agent's, the likeliest move first. It is empty if no agent was named."""
+
+
+def study(
+    hand: Sequence[str],
+    *,
+    dealer: bool | None = None,
+    scores: str = "0-0",
+    target: int = 121,
+    starter: str = "",
+    thrown: Sequence[str] = (),
+    played: Sequence[str] = (),
+    agent: str | None = None,
+) -> Study:
+    """Read a two-player position from the texts that a person typed, and value its moves."""
+    standing, deals = read_scores(scores, dealer)
+    position = read_position(
+        read_cards(hand),
+        dealer=deals,
+        scores=standing,
+        target=target,
+        starter=starter,
+        thrown=thrown,
+        played=read_plays(played),
+    )
+    probabilities = {} if agent is None else _probabilities(position, agent)
+    return Study(position, _options(position), _notes(position), probabilities)
+
+
+def _options(position: Position) -> list[Option]:
     view, expert = position.view, load("expert", View.env, **position.view.env_args)
     if view.phase == Phase.DISCARD:
         found = _discards(position, expert)
@@ -39,23 +76,22 @@ def options(position: Position) -> list[Option]:
     return [Option((card,), (), advice) for card, advice in by_move.items()]
 
 
-def agents_choices(position: Position, spec: str) -> dict[str, float]:
-    """Return how likely an agent is to make each move, in the cards as given, likeliest first."""
+def _probabilities(position: Position, spec: str) -> dict[Hand, float]:
     from crib_agents.replays.choices import probabilities_of  # Only now, as it loads templates.
 
-    view, chances = position.view, Counter[str]()
+    view, chances = position.view, Counter[Hand]()
     agent = load(spec, View.env, **view.env_args)
     try:
         with users_code(f"{brief(spec)} failed to move"):
             for move, chance in probabilities_of(agent, rules_of(view), view).items():
-                chances[spell(position.as_given[card] for card in move)] += chance  # type: ignore[assignment]
+                given = sorted((position.as_given[card] for card in move), key=_in_order)
+                chances[tuple(given)] += chance  # type: ignore[assignment]
     finally:
         close_player(agent)
     return dict(chances.most_common())
 
 
-def notes(position: Position) -> list[str]:
-    """What was assumed of the suits left out."""
+def _notes(position: Position) -> list[str]:
     given, view = position.as_given.values(), position.view
     if all(card.suit for card in given):
         return []
@@ -67,7 +103,7 @@ def notes(position: Position) -> list[str]:
     ]
     if view.starter is None:
         if jacks:
-            said.append("His nobs is worth about 1/4 to a jack's mean, and counts in its Max.")
+            said.append("His nobs is worth about 1/4 to a jack's mean, and 1 in its best count.")
     elif any(not (jack.suit and position.as_given[view.starter].suit) for jack in jacks):
         said.append("A jack of the starter's suit would add 1 for his nobs, which is left out.")
     return said
@@ -95,11 +131,16 @@ def _discards(position: Position, expert: Any) -> Iterator[Option]:
 
 def _splits(given: list[Card]) -> dict[Hand, Hand]:
     """The four kept for each two thrown. Equal ranks with no suit are one choice."""
-    given = sorted(given, key=lambda card: card.index)
+    given = sorted(given, key=_in_order)
     return {
         (given[one], given[two]): tuple(c for at, c in enumerate(given) if at not in (one, two))
         for one, two in combinations(range(len(given)), 2)
     }
+
+
+def _in_order(card: Card) -> tuple[int, str]:
+    """A key that sorts cards and ranks together."""
+    return card.rank, card.suit
 
 
 def _counts(kept: Hand, thrown: Hand) -> list[int]:

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, product
 
-from crib_cli.suits import Hand, scoring_least
+from crib_agents.advice.suits import Hand, scoring_least
 from crib_env.cards import DECK, Card, Cards, parse_cards, spell
-from crib_env.checks import CribError
+from crib_env.checks import Argument, CribError
 from crib_env.game import Game
 from crib_env.games import MAX_TARGET
 from crib_env.views import Phase, View
+
+_PLAYED = Argument("played")
 
 
 @dataclass(frozen=True)
@@ -49,22 +51,33 @@ def read_position(
 
 
 def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool) -> Position:
+    if len(hand) == 6:
+        raise CribError(
+            "six cards are a discard, which comes before the starter and the pegging; give them "
+            "alone, or give only the cards that you kept"
+        )
     if not 1 <= len(hand) <= 4:
         raise CribError(
-            f"give six cards alone for a discard, or one to four for pegging, not {len(hand)}"
-            + (" with --starter, --thrown or --played" if starter or thrown or played else "")
+            f"give six cards for a discard, or one to four for pegging, not {len(hand)}"
         )
     if len(starter) != 1 or len(thrown) != 2:
-        raise CribError("advice on pegging needs --starter CARD and the two cards --thrown")
+        raise CribError(
+            *("advice on pegging needs the card turned up, in ", Argument("starter")),
+            *(", and your two cards in the crib, in ", Argument("thrown")),
+        )
     # A card given by rank alone might be the one in the hand or another, so only suited cards are
     # sure.
     rest = [card for card in played if not (card.suit and card in hand)]
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
     if len(hand) + len(rest) < 4:
-        raise CribError(f"you kept four cards, but {spell(hand)} and those --played are fewer")
+        raise CribError(
+            f"you kept four cards, but {spell(hand)} with those in ", _PLAYED, " are fewer"
+        )
     if len(hand) + len(distinct) > 8 or len(played) > 8:
-        raise CribError(f"{spell(hand)} and those --played are more than the eight cards kept")
+        raise CribError(
+            f"{spell(hand)} with those in ", _PLAYED, " are more than the eight cards kept"
+        )
 
     # Whose each card was is not given, so we try each possibility against the rules.
     found, faults = {}, {}
@@ -113,7 +126,7 @@ def _play_out(
 ) -> Position:
     theirs = [at for at in range(len(played)) if at not in own]
     if len(theirs) > 4:
-        raise CribError("the opponent cannot have laid more than four of the cards --played")
+        raise CribError("the opponent cannot have laid more than four of the cards played")
     hands = [tuple(played[at] for at in own) + held, thrown, tuple(played[at] for at in theirs)]
     given = parse_cards([*chain(*hands), *starter], suitless=True)
     (kept, crib, other), turned = scoring_least(hands, starter)
@@ -147,9 +160,11 @@ def _lay(game: Game, laid: Sequence[Card], played: Hand) -> View:
             whose = "the opponent's" if view.seat else "your"
             raise CribError(
                 f"{given} cannot be card {number}: it was {whose} turn at a count of {view.count}; "
-                "check the order, and --dealer or --pone"
+                "check the order, and who deals"
             )
         game.play(card)
     if game.to_move != 0:
-        raise CribError("it is the opponent's turn; add their card to --played, or check --dealer")
+        raise CribError(
+            "it is the opponent's turn; add their card to ", _PLAYED, ", or check who deals"
+        )
     return game.view()
