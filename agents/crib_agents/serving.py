@@ -15,7 +15,7 @@ from crib_env.events import Event
 from crib_env.games import Rules, rules_of
 from crib_env.players import Seat, adapt
 from crib_env.players.program import PROTOCOL_VERSION, json_ready
-from crib_env.players.specs import resolve
+from crib_env.players.specs import load, resolve
 from crib_env.scoring import Part
 from crib_env.views import AnyView, Move
 
@@ -52,6 +52,8 @@ def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
                 yield json.dumps({"events": served.player.may_observe, "seats": True})
                 continue
         yield json.dumps(served.move(message, content), default=json_ready)
+    if served is None:
+        load(spec)  # Even with no input, a bad spec is an error.
 
 
 class _Served:

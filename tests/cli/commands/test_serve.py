@@ -127,7 +127,7 @@ def test_what_is_no_message_is_refused(line):
 
 def test_a_bad_spec_ends_it_with_one_line():
     command = [sys.executable, "-m", "crib_cli", "serve", "bot.py"]
-    done = subprocess.run(command, input=request(Game(seed=0).view()), capture_output=True)
+    done = subprocess.run(command, input=b"", capture_output=True)
     assert (done.returncode, done.stdout) == (2, b"") and b"write bot:Bot or" in done.stderr
 
 
