@@ -194,7 +194,9 @@ def test_seeds_whose_opponent_changes_stop_and_go_on_by_the_users_word(whole, tm
     out = tmp_path / "seeds"
     with pytest.raises(CribError, match=r"seed 8 failed: .*the network of .* has changed"):
         train_seeds(out=out, seeds=2, opponent=opponent, on_point=replace_it, **SETTINGS)
+    shutil.rmtree(out / "seed-7")
     assert crib("train", "--resume", "--out", out).refuses("--same-agents")
+    assert not (out / "seed-7").exists()
     done = crib("train", "--resume", "--out", out, "--same-agents", "--json")
     assert json.loads(done.out)["same_agents"]
 

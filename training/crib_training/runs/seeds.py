@@ -19,6 +19,7 @@ from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import Whole
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.runs.run_folder import (
+    RunFolder,
     latest_path,
     new_path,
     open_run,
@@ -139,14 +140,15 @@ def train_seeds(
     usual = saved.seeds if resume else DEFAULT_SEEDS
     seeds = check_int("seeds", usual if seeds is None else seeds, max(saved.seeds, 2), MAX_SEEDS)
     games = check_int("games", saved.games if games is None else games, 2, MAX_GAMES)
-    recipes = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
+    plans = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
     Trainer(plan, "cpu" if scheduler or executor else device)  # Refuses before a folder is made.
     content = asdict(_Settings(plan.to_dict(), seeds, games))
     folder = _folder(path := path or new_path(f"{Path(recipe or DEFAULT).stem}-seeds"))
+    recipes = {path / f"seed-{each.seed}": each for each in plans}
     is_remote, total = bool(scheduler or executor), seeds * plan.checkpoints[-1]
     players = {s: for_workers(p, is_remote, same_agents) for s, p in players_of(plan).items()}
     report = on_progress or (lambda done, total: None)
-    outcomes: dict[int, TaskResult] = {}
+    runs, outcomes = dict[int, RunFolder](), dict[int, TaskResult]()
 
     def next_task(seed: int) -> Callable[[], TaskResult] | None:
         if seed in outcomes and outcomes[seed].final:
@@ -164,14 +166,14 @@ def train_seeds(
     with folder.opened(resume) as stored, ExitStack() as locks, suppress(KeyboardInterrupt):
         if not stored:
             folder.write(content)
-        runs = {
-            r.seed: locks.enter_context(open_run(path / f"seed-{r.seed}", r, True, same_agents))
-            for r in recipes
-        }
-        folder.write(content)  # A resume adds seeds only once those that exist have been checked.
+        # The runs that exist are checked before any is added.
+        for place in sorted(recipes, key=lambda place: not place.exists()):
+            run = locks.enter_context(open_run(place, recipes[place], True, same_agents))
+            runs[run.recipe.seed] = run
+        folder.write(content)
         report(0, total)
         run_seeds(runs, next_task, keep, path, (workers, scheduler, executor))
-        done = [(run, outcomes[seed]) for seed, run in runs.items()]
+        done = [(run, outcomes[seed]) for seed, run in sorted(runs.items())]
         experiment = Experiment(
             path,
             plan,
