@@ -51,9 +51,16 @@ def zoo(folder, command, algorithm, env, *options):
     return done.stdout
 
 
-@pytest.mark.parametrize("env", ["Cribbage-v0", "CribbageGridEasy-v0"])
-def test_the_zoo_trains_and_evaluates(env, tmp_path):
-    train = "--conf-file", ZOO, "-n", "4096", "--eval-freq", "2048"
+@pytest.mark.parametrize(
+    ("env", "settings", "steps"),
+    [
+        ("Cribbage-v0", ZOO, 4096),
+        ("CribbageGridEasy-v0", ZOO, 4096),
+        ("Cribbage-v0", ZOO.with_name("batch.py"), 16_000),
+    ],
+)
+def test_the_zoo_trains_and_evaluates(env, settings, steps, tmp_path):
+    train = "--conf-file", settings, "-n", str(steps), "--eval-freq", str(steps // 2)
     assert "Eval num_timesteps" in zoo(tmp_path, "train", "ppo", env, *train)
     enjoy = "--folder", "logs", "--no-render", "-n", "500"
     assert "Mean reward" in zoo(tmp_path, "enjoy", "ppo", env, *enjoy)

@@ -1,6 +1,7 @@
 """What a model was shown: a live or a saved one makes its own moves, or is refused."""
 
 import contextlib
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -287,6 +288,26 @@ def test_other_processes_hide_nothing(saved):
             assert_refused(model := trained(env), saved(model), name)
         with pytest.raises(CribError, match="needs the statistics"):
             read_model(saved(trained(VecNormalize(plain))))
+
+
+EXTRACTOR = """
+from stable_baselines3.common.torch_layers import FlattenExtractor
+
+class Mine(FlattenExtractor):
+    pass
+"""
+
+
+def test_a_saved_model_finds_its_extractor_in_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "my_extractor.py").write_text(EXTRACTOR)
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        layout = {"features_extractor_class": __import__("my_extractor").Mine}
+        PPO("MlpPolicy", game(), policy_kwargs=layout).save(tmp_path / "model")
+    del sys.modules["my_extractor"]
+    assert crib("tournament", f"sb3:{tmp_path / 'model.zip'}", "random").refuses("my_extractor")
+    monkeypatch.chdir(tmp_path)
+    assert crib("tournament", "sb3:model.zip", "random", "--games", "4").status == 0
 
 
 @pytest.mark.parametrize("algorithm", [PPO, MaskablePPO, DQN])

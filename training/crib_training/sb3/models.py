@@ -19,6 +19,7 @@ from crib_env.engine.spaces import Origin
 from crib_env.engine.training_record import TrainingRecord, layers_of
 from crib_env.games import Rules, make_rules, rules_class
 from crib_env.players.agent_file import NetworkAgent, read_agent
+from crib_env.players.modules import working_folder
 from crib_env.players.specs import Spec
 from crib_env.storage.files import read_bytes, user_path
 from crib_training.networks import private_torch
@@ -178,7 +179,8 @@ def _load(path: Path) -> SimpleNamespace:
         problem = "is not a Stable-Baselines3 model" if path.exists() else "does not exist"
         raise CribError(f"{path} {problem}; give the file that model.save() wrote")
     try:
-        data, weights, _ = load_from_zip_file(path, device="cpu")
+        with working_folder():
+            data, weights, _ = load_from_zip_file(path, device="cpu")
         saved = SimpleNamespace(**data or {}, env=None)
         spaces_used = saved.observation_space, saved.action_space
         with private_torch(0):
