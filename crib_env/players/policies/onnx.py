@@ -118,7 +118,7 @@ def from_onnx(
                 f"the masks, and [batch, {rules.n_actions}] out; name its game, or export it again"
             )
         for port in network.session.get_inputs()[1:]:
-            if not (masks or "mask" in port.name.lower() or _dtype(port) == np.bool_):
+            if not (masks == 1 or "mask" in port.name.lower() or _dtype(port) == np.bool_):
                 raise CribError(
                     f"its second input, {brief(port.name)}, may be the masks or a memory. If it is "
                     "the masks, say masks=True; give a recurrent network to from_policy, with state"

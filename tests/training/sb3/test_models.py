@@ -180,6 +180,7 @@ def test_the_user_may_vouch_for_a_wrapper_but_not_for_a_normaliser(saved):
         f"sb3:{path}?ignore_wrappers=1"
     )
     assert crib("export", path, "--ignore-wrappers").status == 0
+    assert crib("tournament", f"sb3:{path}?ignore_wrappers=no", "random").refuses("LateShift")
     path = saved(trained(VecNormalize(DummyVecEnv([lambda: LateShift(game())]))))
     with pytest.raises(CribError, match="needs the statistics"):
         read_model(path, ignore_wrappers=True)

@@ -102,9 +102,10 @@ def _describe(
     if phase and origin.phase and (delegate := delegate or origin.delegate_spec) is None:
         raise CribError("the model's other phase was played by an object; name its delegate")
     rules = make_rules(origin.env, **origin.env_args | env_args)
+    is_vouched_for = ignore_wrappers == 1  # A spec's "no" or "off" arrives as text, which is true.
     if record:
-        _check_wrappers(record.wrappers, normaliser, ignore_wrappers)
-    elif not ignore_wrappers:
+        _check_wrappers(record.wrappers, normaliser, is_vouched_for)
+    elif not is_vouched_for:
         _ask_about_wrappers(model, rules, normaliser)
     kinds = {(size,): kind for kind, size in reversed(rules.observations.sizes.items())}
     shape = model.observation_space.shape
