@@ -102,6 +102,8 @@ def test_a_team_resumes_and_plays_alike_on_workers(tmp_path):
     agents["a"][0] = team("heuristic", "greedy")
     with pytest.raises(CribError, match=r"a/1\[2\]"):
         tournament(agents, games=8, out=tmp_path, resume=True)
+    vouched = tournament(agents, games=8, out=tmp_path, resume=True, same_agents=True)
+    assert "vouched for" in str(vouched) and "vouched for" not in str(whole)
 
 
 @pytest.mark.parametrize("game", [{"env_args": {"players": 2}}, {"env": "CribbageGrid-v0"}])

@@ -161,6 +161,8 @@ def notes(result: Figures) -> list[str]:
         lines.append("The margin, in points a deal, decides. A win rate counts a tie as half.")
     if not result.complete:
         lines.append("Stopped early: these are the figures of the games that were finished.")
+    if result.settings.get("same_agents"):
+        lines.append("The agents were vouched for with same_agents, and not recognised.")
     if result.sprt:
         match, test = result.matches[0], result.settings["sprt"]
         first, second = map(visible, match.agents)
