@@ -91,7 +91,9 @@ class Checkpoint:
             1, 1 + games_a_chunk * len(self._schedule.lineups[:_REPLAYS]), games_a_chunk
         ):
             record = read_record(self._games.path, number)
-            write_file(self.path / (name := f"replay-{number}.html"), replay_page(record, home=REPORT))
+            write_file(
+                self.path / (name := f"replay-{number}.html"), replay_page(record, home=REPORT)
+            )
             links[name] = " v ".join(record.agents)
         return links
 
