@@ -1,7 +1,7 @@
 """The decorator that compiles a function."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
@@ -22,6 +22,7 @@ flag = cast(Callable[[bool], bool], np.bool_)
 
 _Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_direct: dict[Hashable, Callable[..., Any]] = {}
 
 
 def kernel(function: _Function) -> _Function:
@@ -48,7 +49,16 @@ def direct(function: Callable[..., _Result], *examples: object) -> Callable[...,
 
     Nothing checks them: each array must keep its example's dtype, dimensions and order.
     """
-    return cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+    # Numba takes over a millisecond to work out the type of an array of states.
+    if (key := (function, _kind_of(examples))) not in _direct:
+        _direct[key] = cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+    return _direct[key]
+
+
+def _kind_of(value: object) -> Hashable:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_kind_of, value)) if isinstance(value, tuple) else type(value)
 
 
 def _compile(function: _Function, **options: object) -> _Function:
