@@ -38,7 +38,7 @@ def fetch_add(context: Any, counter: Any, amount: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(context: Any, array: Any, row: Any, size: Any) -> Any:
-    """Start loading the first `size` bytes of an array's row into the cache, to be written."""
+    """Start loading the first `size` bytes of an array's row into the cache."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
         parts, number = target.make_array(array)(target, builder, args[0]), cgutils.int32_t
@@ -46,9 +46,9 @@ def prefetch(context: Any, array: Any, row: Any, size: Any) -> Any:
         start = cgutils.pointer_add(builder, parts.data, offset, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_writing, to_keep, of_data = number(1), number(3), number(1)
+        for_reading, to_keep, of_data = number(0), number(3), number(1)
         first, line = args[2].type(0), args[2].type(_CACHE_LINE)
         with cgutils.for_range_slice(builder, first, args[2], line) as (at, _):
-            builder.call(hint, [builder.gep(start, [at]), for_writing, to_keep, of_data])
+            builder.call(hint, [builder.gep(start, [at]), for_reading, to_keep, of_data])
 
     return types.void(array, types.int64, types.int64), generate

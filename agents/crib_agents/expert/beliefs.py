@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.expert.position import ANY_NEED, PEGS_OUT, SOLVED, plain_chances
+from crib_agents.expert.position import ANY_NEED, PEGS_OUT, SOLVED, fetch_weights, plain_chances
 from crib_agents.pegging.hands import SIZES, playable, with_rank
 from crib_agents.pegging.tree import PLAYS, actions_of, most_points
 from crib_env.arrays import Array
@@ -70,6 +70,7 @@ def believe(
         then, rank = history[play], int(game.plays[play, 1]) >> 2
         if then.to_move != other:
             continue
+        fetch_weights(nodes, strategy, then)
         need = evidence.need - then.pegged[other]
         if most_points(then, (1 << ranks_that_fit(then.count)) - 1)[1] < need:
             need = ANY_NEED  # No card can peg out here, so skip the check of each hand.

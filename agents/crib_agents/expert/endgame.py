@@ -14,6 +14,7 @@ import numpy as np
 from crib_agents.expert.beliefs import BELIEF, END, Evidence, believe, thin
 from crib_agents.expert.position import (
     ANY_NEED,
+    fetch_weights,
     kept_by_mover,
     needs_of,
     plain_chances,
@@ -230,6 +231,7 @@ def _sort_replies(
     """List the beliefs that remain after each action of the other player."""
     cards, need = here.left[here.to_move], goal.other_need - here.pegged[here.to_move]
     odds, at, pending, free = scratch.spare[1], frame.beliefs, 0, frame.free
+    fetch_weights(nodes, strategy, here)
     while at != END:
         belief = scratch.beliefs[at]
         options = actions_of(here, belief.hand)

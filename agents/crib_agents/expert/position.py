@@ -1,11 +1,13 @@
 """A game's scores as the expert's tables index them, and the card to lay without a search."""
 
 from crib_agents.expert.tables import MOST_NEEDED, RACE
-from crib_agents.pegging.hands import PONE
+from crib_agents.pegging.hands import PONE, SIZES
 from crib_agents.pegging.tree import OFF_TREE, chances, most_points
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.instructions import prefetch
+from crib_env.core.kernel import Struct, integer, kernel
+from crib_env.core.pegging import ranks_that_fit
 
 ANY_NEED = 1000
 """A need that is never met, for play that ignores the score."""
@@ -56,6 +58,17 @@ def plain_chances(
             odds[best] = 1.0
             return PEGS_OUT if points >= need else UNSOLVED
     return SOLVED if chances(nodes, strategy, here, hand, odds) else UNSOLVED
+
+
+@kernel
+def fetch_weights(nodes: Array, strategy: Array, here: Struct) -> None:
+    """Start loading a position's part of the strategy, which is about to be read for many hands.
+
+    The whole is far larger than the processor's cache, so each read would otherwise wait in turn.
+    """
+    if here.node != OFF_TREE:
+        size = ranks_that_fit(here.count) * SIZES[here.left[here.to_move] - 1]
+        prefetch(strategy, integer(nodes[here.node].weights), size)
 
 
 @kernel
