@@ -64,7 +64,7 @@ class Card:
         return min(self.rank, 10)
 
     def __repr__(self) -> str:
-        return RANKS[self.rank - 1] + self.suit
+        return _NAMES[self.index]
 
     def __deepcopy__(self, memo: object) -> "Card":
         return self
@@ -97,6 +97,9 @@ class Rank(Card):
         """Always empty."""
         return ""
 
+    def __repr__(self) -> str:
+        return RANKS[self.rank - 1]
+
 
 Cards: TypeAlias = str | Card | Iterable[str | Card]
 
@@ -107,10 +110,11 @@ def _normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text).translate(_PLAIN).upper()
 
 
-DECK = tuple(Card(rank + suit) for rank in RANKS for suit in SUITS)
+_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
+DECK = tuple(map(Card, _NAMES))
 SUITLESS = tuple(map(Rank, DECK))
 """Each card of the deck as its rank alone."""
-_BY_NAME = {str(card): card for card in DECK}
+_BY_NAME = dict(zip(_NAMES, DECK, strict=True))
 
 
 def parse_cards(cards: Cards, suitless: bool = False) -> tuple[Card, ...]:

@@ -97,5 +97,5 @@ def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDAr
 
 def _checked(view: AnyView) -> Rules:
     rules = rules_of(view)
-    rules.replayer.replay(view)
+    rules.replayer.state_of(view)
     return rules

@@ -7,6 +7,7 @@ A *move* is what a view lists: cards, or a place. An *action* is an environment'
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
@@ -99,10 +100,15 @@ class ListedMoves(Moves):
 
     def __post_init__(self) -> None:
         self._actions = {move: action for action, move in enumerate(self.by_action)}
+        # Cached, since each replay of a view goes through the same positions again.
+        self._options = lru_cache(maxsize=256)(self._list_options)
 
     def options(self, choices: int) -> Options:
-        actions = [action for action in range(len(self.by_action)) if choices >> action & 1]
-        return tuple(map(self.of_key, actions)), actions
+        return self._options(choices)
+
+    def _list_options(self, choices: int) -> Options:
+        actions = [action for action in range(choices.bit_length()) if choices >> action & 1]
+        return tuple([self.by_action[action] for action in actions]), actions
 
     def read(self, move: Any) -> Move:
         return self.reader(move)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
+from operator import attrgetter
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -32,6 +33,7 @@ _STAKE = 61
 _CRIBBAGE = Cribbage(target=_STAKE, episode="deal")
 """The pegging game uses cribbage's states, so cribbage's rules read and write them."""
 _VIEW_FIELDS = [field.name for field in fields(View)]
+_fields_of = attrgetter(*_VIEW_FIELDS)
 _MOVES = tuple((rank,) for rank in SUITLESS[::4])
 _new_view = as_given(PeggingView)
 _SPAN = re.compile(r"(?<![\w–-])\w+[–-]\w+(?![\w–-])")
@@ -136,16 +138,12 @@ class Pegging(Rules):
 
     def view(self, game: Struct, seat: int = 0) -> PeggingView:
         view = _CRIBBAGE.view(game, seat)
-        shown: dict[str, Any] = {
-            "hand": _suitless(view.hand),
-            "starter": None,
-            "plays": tuple((by, SUITLESS[card.index]) for by, card in view.plays),
-            "pile": _suitless(view.pile),
-            "legal_moves": tuple(
-                map(self.moves.of_key, sorted({card.rank - 1 for (card,) in view.legal_moves}))
-            ),
-        }
-        return _new_view(**_fields_of(view) | shown, ranks=self.ranks)
+        ranks = dict.fromkeys([card.index // 4 for (card,) in view.legal_moves])
+        shown = dict(zip(_VIEW_FIELDS, _fields_of(view), strict=True))
+        shown["hand"], shown["pile"] = _suitless(view.hand), _suitless(view.pile)
+        shown["plays"] = tuple([(by, SUITLESS[card.index]) for by, card in view.plays])
+        shown["starter"], shown["legal_moves"] = None, tuple([_MOVES[rank] for rank in ranks])
+        return _new_view(*shown.values(), self.ranks)
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         return _CRIBBAGE.results(games, rows, seat)
@@ -184,8 +182,4 @@ class Pegging(Rules):
 
 
 def _suitless(cards: Iterable[Card]) -> tuple[Card, ...]:
-    return tuple(SUITLESS[card.index] for card in cards)
-
-
-def _fields_of(view: View) -> dict[str, Any]:
-    return {name: getattr(view, name) for name in _VIEW_FIELDS}
+    return tuple([SUITLESS[card.index] for card in cards])

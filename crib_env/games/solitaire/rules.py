@@ -87,14 +87,12 @@ class Solitaire(Rules):
         return FixedDeck(cards)
 
     def _shared_view(self, game: Struct) -> dict[str, Any]:
-        seen = int(game["seen"])
+        seen, deck = int(game["seen"]), game["deck"].tolist()
+        shown = [DECK[card] if card != NO_CARD and seen >> card & 1 else None for card in deck]
         return {
             "score": int(game["score"]),
             "target": self.target,
-            "deck": tuple(
-                DECK[card] if card != NO_CARD and seen >> card & 1 else None
-                for card in game["deck"].tolist()
-            ),
+            "deck": tuple(shown),
             "actions": tuple(game["actions"][: game["turn"]].tolist()),
         }
 
