@@ -4,6 +4,7 @@ import gymnasium
 import lazy_loader
 
 from crib_env.ids import EASY_IDS, ENV_IDS, split_id
+from crib_env.views import AnyView, BaseView
 
 # The public names are listed in __init__.pyi. They load on use, as some need Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -20,3 +21,12 @@ for _id in (*ENV_IDS, *EASY_IDS):
         order_enforce=False,
         disable_env_checker=True,
     )
+
+
+def _as_html(view: AnyView) -> str:
+    from crib_env.rendering.html.table import for_notebook  # Jinja would slow every start.
+
+    return for_notebook(view)
+
+
+BaseView._repr_html_ = _as_html

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, make_dataclass
 from enum import StrEnum
-from importlib import import_module
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from crib_env.cards import Card, parse_cards, parse_ranks
@@ -31,14 +30,19 @@ class Phase(StrEnum):
     PEG = "peg"
 
 
-class _Traceable:
-    # A view that the library makes keeps here the numbers that it was made from. They say no more
-    # than its fields do, and are left out of a copy or a pickle.
+class BaseView:
+    """What all views share, besides their fields."""
+
+    # A view that the library makes may keep here the numbers that it was made from. They say no
+    # more than its fields do, and are left out of a copy or a pickle.
     __slots__ = ("_sight",)
+
+    _repr_html_: ClassVar[Callable[[Any], str]]
+    """How a notebook shows it. The package sets this, since the drawing code imports this file."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class View(_Traceable):
+class View(BaseView):
     """One seat's knowledge of a game of cribbage.
 
     One that is built by hand may have its cards as text and in any order, and lists for tuples.
@@ -107,9 +111,6 @@ class View(_Traceable):
         """The arguments of the game that this view is from."""
         return {"players": self.players, "target": self.target}
 
-    def _repr_html_(self) -> str:
-        return _as_html(self)
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PeggingView(View):
@@ -135,7 +136,7 @@ class PeggingView(View):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class SolitaireView:
+class SolitaireView(BaseView):
     """What the views of the solitaires share."""
 
     env: ClassVar[str]
@@ -163,9 +164,6 @@ class SolitaireView:
     def env_args(self) -> dict[str, Any]:
         """The arguments of the game that this view is from."""
         return {"target": self.target}
-
-    def _repr_html_(self) -> str:
-        return _as_html(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -292,11 +290,6 @@ class GridView(SolitaireView):
 
 
 AnyView: TypeAlias = View | SolitaireView
-
-
-def _as_html(view: AnyView) -> str:
-    # Imported by name, since the drawing code imports this module.
-    return import_module("crib_env.rendering.html.table").for_notebook(view)
 
 
 def seat_of(view: AnyView) -> int:

@@ -26,7 +26,7 @@ _HOT_BYTES = 896
 class Loops:
     step: Callable[[Array, Array, Array], int]
     step_episodes: Callable[..., int]
-    observe: Callable[[Array, Array, Array, Array, Array], None]
+    observe: Callable[[Array, Array, Array, int, Array, Array], None]
     baseline: Callable[[Array, Array, int, Array], None]
 
 
@@ -82,6 +82,7 @@ def loops(rules: ModuleType) -> Loops:
         rows: Array,
         moves: Array,
         observations: Array,
+        kind: int,
         taken: Array,
         masks: Array,
         ended: Array,
@@ -119,18 +120,20 @@ def loops(rules: ModuleType) -> Loops:
                 ended[row] = game.over
                 observers[row] = game.observer = game.observer if game.over else game.to_move
                 _clear(observations[row])
-                rules.observe(game, game.observer, observations[row])
+                rules.observe(game, game.observer, kind, observations[row])
                 put_flags(masks[row], 0, masks.shape[1], 0 if game.over else rules.legal(game))
         return waiting
 
     @compiled
-    def observe(games: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+    def observe(
+        games: Array, rows: Array, seats: Array, kind: int, observations: Array, masks: Array
+    ) -> None:
         """Write what `seats[k]` sees of `games[rows[k]]` into row k of the outputs."""
         for k in range(len(rows)):
             game = games[rows[k]]
             if len(observations):
                 _clear(observations[k])
-                rules.observe(game, seats[k], observations[k])
+                rules.observe(game, seats[k], kind, observations[k])
             legal = rules.legal(game) if game.to_move == seats[k] else 0
             put_flags(masks[k], 0, masks.shape[1], legal)
 

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from crib_env.arrays import Array
 from crib_env.core.kernel import kernel
+from crib_env.core.state import COMPACT, WITH_LOOKAHEAD
 
 _TOLERANCE = 1e-4
 
@@ -27,13 +28,13 @@ def expander(rules: ModuleType) -> Callable[[Array, Array, int, Array, Array], b
                     return False
             if not rules.restore(game, given[row]):
                 return False
-            rules.observe(game, 0, features[row])
+            rules.observe(game, 0, WITH_LOOKAHEAD, features[row])
             for at in range(given.shape[1]):
                 # A game's last observation has no features, though its raw entries may imply some.
                 is_shown = at < raw_size or given[row, at] != 0
                 if is_shown and abs(given[row, at] - features[row, at]) > _TOLERANCE:
                     return False
-            rules.observe(game, 0, compact[row])
+            rules.observe(game, 0, COMPACT, compact[row])
         return True
 
     expand.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_expand"

@@ -14,6 +14,9 @@ CALLER, RANDOM, GREEDY, HEURISTIC, FIRST_AGENT = -1, 0, 1, 2, 3
 # Special codes that can be given in place of a move.
 START, FORFEIT, SUBSTITUTE = -1, -2, -3
 
+# The kinds of observation, in the order of `OBSERVATIONS`. The second and third extend the first.
+RAW, WITH_FEATURES, WITH_LOOKAHEAD, COMPACT = range(4)
+
 Shapes = dict[str, tuple[int, ...]]
 """The parts of an observation, in order."""
 

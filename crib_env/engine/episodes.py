@@ -278,21 +278,21 @@ class Episodes:
         self.running, self._observations = True, None
 
     def _step_rows(self, games: Array, rows: Array, moves: Array) -> int:
-        step, outputs = self._compiled_step
+        step, last = self._compiled_step
         self._rows_taken[0] = 0
         if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
-            return step(0, games, rows, moves, self._observations, *outputs)
+            return step(0, games, rows, moves, self._observations, *last)
         threads = min(threads, self.num_threads)
-        return self._threads.call(threads, step, games, rows, moves, self._observations, *outputs)
+        return self._threads.call(threads, step, games, rows, moves, self._observations, *last)
 
     @cached_property
-    def _compiled_step(self) -> tuple[Callable[..., int], tuple[Array, ...]]:
+    def _compiled_step(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
         """The loop, and the arguments that it always gets last."""
         shown = self.masks, self.ended, self.observers, self.returns, self.rewards
-        outputs = self._rows_taken, *shown, self._movers_rewards
+        last = OBSERVATIONS.index(self.observation), self._rows_taken, *shown, self._movers_rewards
         inputs = self.batch.games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
         leave = 0  # The number of rows left to other threads.
-        return direct(self.rules.loops.step_episodes, leave, *inputs, *outputs), outputs
+        return direct(self.rules.loops.step_episodes, leave, *inputs, *last), last
 
     def _check_out(self, out: Array) -> Array:
         fits = isinstance(out, np.ndarray) and out.shape == self._shape and out.dtype == _FLOAT32

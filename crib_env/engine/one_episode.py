@@ -39,10 +39,10 @@ class OneEpisode(Episodes):
         """Return a function that makes one move, and its outputs. Memoryviews are used for single
         numbers, since they index faster than NumPy.
         """
-        loop, outputs = self._compiled_step
+        loop, last = self._compiled_step
         moves, leave = np.zeros(1, np.int64), 0  # No rows are left to other threads.
         play = partial(loop, leave, self.batch.games, self.batch.rows, moves, self._observation)
-        play, move, rows_taken = partial(play, *outputs), moves.data, self._rows_taken.data
+        play, move, rows_taken = partial(play, *last), moves.data, self._rows_taken.data
 
         def step(code: int) -> int:
             move[0], rows_taken[0] = code, 0

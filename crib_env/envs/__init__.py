@@ -1,6 +1,5 @@
 """Thin adapters from `Episodes` to Gymnasium and PettingZoo."""
 
-from importlib import import_module
 from typing import Any
 
 from crib_env.checks import require
@@ -14,4 +13,6 @@ def aec_env(**kwargs: Any) -> Any:
             to `gym.make`, without the ones that seat other players.
     """
     require("pettingzoo", extra="pettingzoo")
-    return import_module("crib_env.envs.aec").CribbageAEC(**kwargs)
+    from crib_env.envs.aec import CribbageAEC
+
+    return CribbageAEC(**kwargs)

@@ -48,7 +48,8 @@ class Observations:
             observations = np.empty((len(rows), size), np.float32)
         masks = np.empty((len(rows), self._rules.n_actions), np.bool_)
         seats = games["to_move"][rows] if seats is None else seats
-        self._rules.loops.observe(games, rows, seats, observations, masks)
+        number = OBSERVATIONS.index(kind or "raw")
+        self._rules.loops.observe(games, rows, seats, number, observations, masks)
         return observations, masks
 
     def expand(self, observations: Array) -> tuple[Array, Array] | None:

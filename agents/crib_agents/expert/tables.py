@@ -20,6 +20,7 @@ CHANCES_FILE = DATA / "cribbage-chances.npz"
 MOST_PEGGED = 15
 """More points than this in one deal's pegging are so rare that they are counted as this."""
 MOST_NEEDED = 127
+"""The most points to go that the tables hold."""
 RACE = 16
 """A deal is a race when it begins with both players within this of the target."""
 _KEEP_STEPS, _CORRECTION_STEPS = 63, 1024
@@ -51,7 +52,10 @@ class WinTable(NamedTuple):
 
 
 class RaceTable(NamedTuple):
-    """By [pone's need, dealer's need, role, hand]. The needs (0, 0) stand for all other deals."""
+    """Values by [pone's need, dealer's need, role, hand].
+
+    Index [0, 0] holds the values for deals that are not races.
+    """
 
     keeps: Array
     """The likelihood that the hand is kept, from 0 to 1."""

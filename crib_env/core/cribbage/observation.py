@@ -34,7 +34,7 @@ from crib_env.core.cribbage.rules import (
 from crib_env.core.kernel import Struct, flag, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, peg_points, pushed
 from crib_env.core.scoring import kept_total, score_hand
-from crib_env.core.state import Shapes, starts
+from crib_env.core.state import COMPACT, RAW, WITH_LOOKAHEAD, Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
 """A card laid: the card, its seat, and whether it is in the present count."""
@@ -93,9 +93,9 @@ _NEEDED_AFTER_HAND = starts(FEATURE_SHAPES | CRIBBAGE_LOOKAHEAD_SHAPES)[-2]
 
 
 @kernel
-def observe(game: Struct, seat: int, out: Array) -> None:
-    """Fill a zeroed observation. Its length says which kind it is."""
-    if len(out) < PLAYS:
+def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
+    """Fill a zeroed observation."""
+    if kind == COMPACT:
         _observe_compactly(game, seat, out)
         return
     out[PHASE + game.phase] = 1
@@ -115,9 +115,8 @@ def observe(game: Struct, seat: int, out: Array) -> None:
     put_cards(out, DISCARDED, game.thrown[seat])
     if game.phase == PEG:
         _observe_pegging(game, seat, out)
-    raw_size = PLAYS + 4 * game.players * PLAY_WIDTH
-    if len(out) > raw_size and game.to_move == seat:
-        _put_features(game, out[raw_size:])
+    if kind != RAW and game.to_move == seat:
+        _put_features(game, kind, out[PLAYS + 4 * game.players * PLAY_WIDTH :])
 
 
 @kernel
@@ -142,7 +141,7 @@ def _observe_pegging(game: Struct, seat: int, out: Array) -> None:
 
 
 @kernel
-def _put_features(game: Struct, out: Array) -> None:
+def _put_features(game: Struct, kind: int, out: Array) -> None:
     seat = game.to_move
     if game.phase == DISCARD:
         hand = game.hands[seat]
@@ -152,23 +151,23 @@ def _put_features(game: Struct, out: Array) -> None:
             out[MEAN_HAND + action] = kept_total(hand, first, second) / (24 * (52 - popcount(hand)))
             out[MEAN_CRIB + action] = 0.5 + sign * mean_crib(first, second) / (24 * CRIB_SCALE)
         return
-    put_rank_features(game, out[POINTS:])
-    if len(out) > _NEEDED_AFTER_HAND:
+    put_rank_features(game, kind, out[POINTS:])
+    if kind == WITH_LOOKAHEAD:
         hand = score_hand(game.kept[seat], game.starter, flag(False))
         needed = min(game.target - game.scores[side_of(game, seat)], 121)
         out[_NEEDED_AFTER_HAND] = max(needed - hand, 0) * (1 / 121)
 
 
 @kernel
-def put_rank_features(game: Struct, out: Array) -> None:
-    """Write each playable rank's points and mean reply, and if there is room its lookahead."""
+def put_rank_features(game: Struct, kind: int, out: Array) -> None:
+    """Write each playable rank's points and mean reply, and its lookahead if the kind has one."""
     ranks, unseen = legal(game) >> LAY_RANK, unseen_by(game, game.to_move)
     while ranks:
         rank = lowest_bit(ranks)
         ranks &= ranks - 1
         out[rank] = peg_points(game.pile, game.count, rank) / 16
         out[13 + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))
-        if len(out) > 26:
+        if kind == WITH_LOOKAHEAD:
             reply, answer = look_ahead(game, rank, unseen)
             out[26 + rank], out[39 + rank] = reply / LOOKAHEAD_SCALE, answer / LOOKAHEAD_SCALE
 

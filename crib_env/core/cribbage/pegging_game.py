@@ -27,7 +27,7 @@ from crib_env.core.cribbage.rules import LAY_RANK, PEG, STATE, returns
 from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_cards
-from crib_env.core.state import HEURISTIC, Shapes, starts
+from crib_env.core.state import COMPACT, HEURISTIC, RAW, Shapes, starts
 
 __all__ = ["STATE", "baseline", "init", "legal", "observe", "restore", "returns", "step"]
 
@@ -79,9 +79,9 @@ def baseline(game: Struct, player: int) -> int:
 
 
 @kernel
-def observe(game: Struct, seat: int, out: Array) -> None:
+def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
     """Fill a zeroed observation. A raw one holds every card laid, so recall is perfect."""
-    if len(out) < FEATURES:
+    if kind == COMPACT:
         _observe_compactly(game, seat, out)
         return
     out[DEALER + (game.dealer ^ seat)] = 1
@@ -98,8 +98,8 @@ def observe(game: Struct, seat: int, out: Array) -> None:
         out[at + (game.plays[play, 1] >> 2)] = 1
         out[at + 13 + (game.plays[play, 0] ^ seat)] = 1
         out[at + PLAY_WIDTH - 1] = game.pile >> 4 * age != 0
-    if len(out) > FEATURES and game.to_move == seat:
-        put_rank_features(game, out[FEATURES:])
+    if kind != RAW and game.to_move == seat:
+        put_rank_features(game, kind, out[FEATURES:])
 
 
 @kernel

@@ -46,7 +46,7 @@ from crib_env.core.solitaire.common import (
     turn_up,
     unseen,
 )
-from crib_env.core.state import Shapes, starts
+from crib_env.core.state import COMPACT, RAW, Shapes, starts
 
 CENTRE, FIRST_PILE, ACTIONS = 24, 49, 51
 TURNS = 25
@@ -202,8 +202,8 @@ def baseline(game: Struct, player: int) -> int:
 
 
 @kernel
-def observe(game: Struct, seat: int, out: Array) -> None:
-    if len(out) < GAINS:
+def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
+    if kind == COMPACT:
         _observe_compactly(game, out)
         return
     lines.put_cells(game, out, CELLS)
@@ -223,7 +223,7 @@ def observe(game: Struct, seat: int, out: Array) -> None:
     out[SCORE] = game.score * (1 / SCORE_SCALE)
     if not game.over:
         put_card(out, CARD, game.card)
-        if len(out) > GAINS:
+        if kind != RAW:
             _put_features(game, out[GAINS:])
 
 

@@ -29,7 +29,7 @@ from crib_env.core.solitaire.common import (
     turn_up,
     unseen,
 )
-from crib_env.core.state import Shapes, starts
+from crib_env.core.state import COMPACT, RAW, Shapes, starts
 
 STATE = common.solitaire_state(
     [
@@ -124,8 +124,8 @@ def _mean_of(game: Struct, action: int) -> float:
 
 
 @kernel
-def observe(game: Struct, seat: int, out: Array) -> None:
-    if len(out) < MEAN_HAND:
+def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
+    if kind == COMPACT:
         _observe_compactly(game, out)
         return
     put_cards(out, HAND, game.hand)
@@ -134,7 +134,7 @@ def observe(game: Struct, seat: int, out: Array) -> None:
     if game.over:
         return
     out[TURN + game.turn] = 1
-    if len(out) > MEAN_HAND:
+    if kind != RAW:
         _put_features(game, out)
 
 

@@ -25,7 +25,7 @@ from crib_env.core.solitaire.common import (
     turn_up,
     unseen,
 )
-from crib_env.core.state import Shapes, starts
+from crib_env.core.state import COMPACT, RAW, Shapes, starts
 
 STATE = common.solitaire_state(
     [*lines.LINE_FIELDS, ("free", "i8"), ("line_points", "i8", (8,)), ("heels", "i8")]
@@ -93,8 +93,8 @@ def baseline(game: Struct, player: int) -> int:
 
 
 @kernel
-def observe(game: Struct, seat: int, out: Array) -> None:
-    if len(out) < GAINS:
+def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
+    if kind == COMPACT:
         _observe_compactly(game, out)
         return
     lines.put_cells(game, out, CELLS)
@@ -103,7 +103,7 @@ def observe(game: Struct, seat: int, out: Array) -> None:
     if game.over:
         return
     put_card(out, CARD, game.card)
-    if len(out) > GAINS:
+    if kind != RAW:
         for cell in range(16):
             if game.free >> cell & 1:
                 lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])

@@ -12,7 +12,7 @@ from crib_env.checks import CribError, brief
 from crib_env.core.kernel import array_kernel, kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.core.single import bound
-from crib_env.games import Rules
+from crib_env.games import OBSERVATIONS, Rules
 from crib_env.players.protocol import BatchPlayer, Player, RowChooser
 from crib_env.programs.time_limits import within
 
@@ -75,7 +75,8 @@ class PolicyAgent(BatchPlayer):
         seen = np.empty((1, rules.observations.sizes[self.observation]), np.float32)
         masks = np.empty((1, rules.n_actions), np.bool_)
         answer, chances = np.empty((2, *masks.shape))
-        observe = bound(rules.loops.observe, games, rows, seats, seen, masks)
+        kind = OBSERVATIONS.index(self.observation)
+        observe = bound(rules.loops.observe, games, rows, seats, kind, seen, masks)
         has_choice, score = bound(_put_forced, masks, chances, free), bind(seen, masks)
         weigh = bound(_put_chances, answer, masks, free, True, self.sample, chances)
         take = bound(_draw, chances, free[:0], games, rows, actions)
