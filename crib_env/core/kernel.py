@@ -55,7 +55,7 @@ def direct(function: Callable[..., _Result], *examples: object) -> Callable[...,
     return _direct[key]
 
 
-def _kind_of(value: object) -> Hashable:
+def _kind_of(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
     return (type(value), *map(_kind_of, value)) if isinstance(value, tuple) else type(value)
