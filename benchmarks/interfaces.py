@@ -74,7 +74,8 @@ def live_model() -> Trial:
     from crib_training import CribPolicy
 
     torch.set_num_threads(1)
-    return match(PPO(CribPolicy, gym.make("Cribbage-v0"), seed=0, device="cpu"), 3000)
+    policy: Any = CribPolicy  # PPO's annotation takes only its own class of policy.
+    return match(PPO(policy, gym.make("Cribbage-v0"), seed=0, device="cpu"), 3000)
 
 
 ROWS: dict[str, tuple[str, Callable[[], Trial]]] = {

@@ -91,11 +91,11 @@ def decode(
 def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
     rules = rules_of(view)
     # The game's other arguments do not affect an observation.
-    games = rules.replayer.state_of(view, with_moves=False)
+    games = rules.rebuilder.state_of(view, with_moves=False)
     return rules.observations.of(games, np.array([0]), observation, np.array([seat_of(view)]))
 
 
 def _checked(view: AnyView) -> Rules:
     rules = rules_of(view)
-    rules.replayer.state_of(view)
+    rules.rebuilder.state_of(view)
     return rules

@@ -88,8 +88,8 @@ class Game:
         game, rules = cls.__new__(cls), rules_of(view)
         game.rules, game.seed, game.stream, game.row = rules, 0, "play", 0
         game.dealt_by_seed = False
-        game._begin(*rules.replayer.replay(view))
-        rules.replayer.resample(game._state, seat_of(view), read_key(rng))
+        game._begin(*rules.rebuilder.rebuild(view))
+        rules.rebuilder.resample(game._state, seat_of(view), read_key(rng))
         game._step(LOOK)
         return game
 
@@ -242,7 +242,7 @@ class Game:
         twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
         # Pegging reveals every hand, so after the crib is counted no card is hidden.
         if self.winner is None or all(event.kind != "crib" for event in self.events[-2:]):
-            self.rules.replayer.resample(twin._state, seat, key)
+            self.rules.rebuilder.resample(twin._state, seat, key)
             twin._step(LOOK)
         return twin
 

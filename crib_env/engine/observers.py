@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from crib_env.arrays import Array
 from crib_env.core.kernel import Struct
 from crib_env.core.state import START
-from crib_env.players.protocol import Chooser, Player
+from crib_env.players.interface import Chooser, Player
 from crib_env.players.view_player import ViewChooser, ViewPlayer
 
 

@@ -15,8 +15,8 @@ from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
+from crib_env.players.interface import Agent, BatchPlayer, Chooser, Player, RowChooser
 from crib_env.players.program import close_player
-from crib_env.players.protocol import Agent, BatchPlayer, Chooser, Player, RowChooser
 from crib_env.players.seat import CannotSeat
 from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
 

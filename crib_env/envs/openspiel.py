@@ -131,7 +131,7 @@ class _State(pyspiel.State):  # type: ignore[misc]
         if len(self.dealt) < 8:
             raise CribError("there is nothing to resample until both hands are dealt")
         games = self.position.games.copy()
-        _rules_of(self.ranks).replayer.resample(games[0], player, int(sampler() * 2**53))
+        _rules_of(self.ranks).rebuilder.resample(games[0], player, int(sampler() * 2**53))
         plays = games[0]["plays"][: len(self.laid)].tolist()
         state = self.get_game().new_initial_state()
         for seat, held in enumerate(_rules_of(self.ranks).reveal(games[0])):

@@ -18,7 +18,7 @@ from crib_env.core.state import Shapes
 from crib_env.events import Event, EventLog
 from crib_env.games.moves import Moves
 from crib_env.games.observations import Observations
-from crib_env.games.replayer import Replayer
+from crib_env.games.rebuilder import Rebuilder
 from crib_env.games.set_up import SetUp
 from crib_env.views import Move
 
@@ -35,14 +35,14 @@ class Rules(ABC):
     """A game with its arguments, which are this dataclass's fields.
 
     It makes and reads the game's states. Three parts do the other jobs: `moves`, `observations`,
-    and `replayer`, which turns a view back into a state.
+    and `rebuilder`, which turns a view back into a state.
     """
 
     id: ClassVar[str]
     core: ClassVar[ModuleType]
     n_actions: ClassVar[int]
     moves: ClassVar[Moves]
-    replayer_class: ClassVar[type[Replayer]]
+    rebuilder_class: ClassVar[type[Rebuilder]]
     baselines: ClassVar[tuple[str, ...]]
     phases: ClassVar[tuple[str, ...]]
     set_up_options: ClassVar[tuple[str, ...]]
@@ -93,8 +93,8 @@ class Rules(ABC):
         return Observations(self, self._observation_parts())
 
     @cached_property
-    def replayer(self) -> Replayer:
-        return self.replayer_class(self)
+    def rebuilder(self) -> Rebuilder:
+        return self.rebuilder_class(self)
 
     def _observation_parts(self) -> list[Shapes]:
         return [self.core.RAW_SHAPES, self.core.FEATURE_SHAPES, {}, self.core.COMPACT_SHAPES]

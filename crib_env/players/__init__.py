@@ -4,9 +4,9 @@
 """
 
 from crib_env.players.baselines import Baseline
+from crib_env.players.interface import Agent, BatchPlayer, Player
 from crib_env.players.policies.functions import from_policy
 from crib_env.players.program import Program, close_player
-from crib_env.players.protocol import Agent, BatchPlayer, Player
 from crib_env.players.seat import Seat, private_rng
 from crib_env.players.view_player import adapt
 

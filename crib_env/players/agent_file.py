@@ -19,11 +19,11 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
 from crib_env.games import Rules, make_rules
 from crib_env.games.observations import OBSERVATION_VERSION, OBSERVATIONS
+from crib_env.players.interface import BatchPlayer, RowChooser
 from crib_env.players.names import built_in_names, named_agent
 from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
 from crib_env.players.policies.phases import ByPhase
 from crib_env.players.policies.policy import PolicyAgent
-from crib_env.players.protocol import BatchPlayer, RowChooser
 from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
 
 FORMAT_VERSION = 2

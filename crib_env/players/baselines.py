@@ -8,7 +8,7 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.state import GREEDY, HEURISTIC, RANDOM
 from crib_env.games import Rules
-from crib_env.players.protocol import BatchPlayer
+from crib_env.players.interface import BatchPlayer
 
 BASELINE_IDS = {"random": RANDOM, "greedy": GREEDY, "heuristic": HEURISTIC}
 

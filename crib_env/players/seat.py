@@ -14,7 +14,7 @@ from crib_env.checks import CribError, brief
 from crib_env.events import Event
 from crib_env.games import Rules
 from crib_env.memory import check_memory
-from crib_env.players.protocol import BatchPlayer, Player
+from crib_env.players.interface import BatchPlayer, Player
 from crib_env.programs.time_limits import within
 from crib_env.views import Move
 

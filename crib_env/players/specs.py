@@ -12,6 +12,7 @@ from crib_env.checks import CribError, brief, check_choice, errors_at, unknown
 from crib_env.games import Rules, make_rules, rules_class
 from crib_env.players.agent_file import MAX_BYTES, NetworkAgent, read_agent
 from crib_env.players.baselines import Baseline
+from crib_env.players.interface import Agent, Player, is_agent
 from crib_env.players.modules import import_attribute
 from crib_env.players.names import ENTRY_POINT_GROUP as ENTRY_POINT_GROUP
 from crib_env.players.names import agent_names as agent_names
@@ -24,7 +25,6 @@ from crib_env.players.names import (
 from crib_env.players.names import read_value as read_value
 from crib_env.players.policies.onnx import SUFFIX, from_onnx
 from crib_env.players.program import Program
-from crib_env.players.protocol import Agent, Player, is_agent
 from crib_env.players.spec_syntax import SpecKind, parse_spec, runs_no_code
 from crib_env.players.view_player import adapt
 from crib_env.storage.files import read_bytes, user_path

@@ -11,7 +11,7 @@ from crib_env.core.batch import turn
 from crib_env.core.kernel import Struct
 from crib_env.events import EventLog
 from crib_env.games import Rules
-from crib_env.players.protocol import Agent, Chooser, Player, RowChooser
+from crib_env.players.interface import Agent, Chooser, Player, RowChooser
 from crib_env.players.seat import Seat, private_rng
 
 
@@ -129,7 +129,7 @@ class ViewChooser:
         if seat.observes:
             # The game did not start from a deal, so its earlier events are rebuilt from the view.
             if table.log is None:
-                _, table.log = self._rules.replayer.replay(self._rules.view(game, number))
+                _, table.log = self._rules.rebuilder.rebuild(self._rules.view(game, number))
             seat.show(table.log.events)
         return seat
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_agents.expert.position import needs_of, race_of
-from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, Tables, WinTable
+from crib_agents.expert.tables import LARGEST_NEED, MOST_PEGGED, Tables, WinTable
 from crib_agents.pegging.hands import DEALER, PONE, hand_of
 from crib_env.arrays import Array
 from crib_env.core.cards import (
@@ -49,7 +49,7 @@ class Estimates(NamedTuple):
     pegs: Array
     """The same as `KeepDistribution.pegs`, with the dealer's points for heels added."""
     before_show: Array
-    """`WinTable.before_show`, indexed by [role, other's need + MOST_PEGGED, MOST_NEEDED - own
+    """`WinTable.before_show`, indexed by [role, other's need + MOST_PEGGED, LARGEST_NEED - own
     need].
 
     In this order, scoring more points moves along a row, which suits vector instructions.
@@ -175,7 +175,7 @@ def estimate(
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
     table, given = tables.before_show[role], scratch[1]
-    first, row = MOST_NEEDED - need, MOST_PEGGED + other_need
+    first, row = LARGEST_NEED - need, MOST_PEGGED + other_need
     totals = 32 if shows >> 17 == 0 else TOTALS
     for total in range(totals):
         given[total] = 0.0

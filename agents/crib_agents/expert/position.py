@@ -1,6 +1,6 @@
 """A game's scores as the expert's tables index them, and the card to lay without a search."""
 
-from crib_agents.expert.tables import MOST_NEEDED, RACE
+from crib_agents.expert.tables import LARGEST_NEED, RACE
 from crib_agents.pegging.hands import PONE, SIZES
 from crib_agents.pegging.tree import OFF_TREE, chances, most_points
 from crib_env.arrays import Array
@@ -26,8 +26,8 @@ def needs_of(game: Struct) -> tuple[int, int]:
     """
     own = max(game.target - game.scores[game.to_move], 1)
     other = max(game.target - game.scores[1 - game.to_move], 1)
-    shift = max(min(max(own, other) - MOST_NEEDED, min(own, other) - _FAR), 0)
-    return min(own - shift, MOST_NEEDED), min(other - shift, MOST_NEEDED)
+    shift = max(min(max(own, other) - LARGEST_NEED, min(own, other) - _FAR), 0)
+    return min(own - shift, LARGEST_NEED), min(other - shift, LARGEST_NEED)
 
 
 @kernel

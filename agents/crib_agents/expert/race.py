@@ -12,7 +12,7 @@ from scipy.special import comb
 
 from crib_agents.expert.discards import TOTALS, Estimates, estimate
 from crib_agents.expert.position import ANY_NEED, plain_chances
-from crib_agents.expert.tables import MOST_NEEDED, MOST_PEGGED, RACE
+from crib_agents.expert.tables import LARGEST_NEED, MOST_PEGGED, RACE
 from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, WITH_RANK, without_rank
 from crib_agents.pegging.tree import GO, POSITION, actions_of, follow, most_points, pick, start
 from crib_env.arrays import Array
@@ -163,9 +163,9 @@ def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
     while order > 1 and pones < pone and dealers < dealer:
         pones, dealers, order = pones + 1 - (order & 1), dealers + (order & 1), order >> 1
     if dealers >= dealer:
-        return MOST_NEEDED, 0
+        return LARGEST_NEED, 0
     if pones >= pone:
-        return 0, MOST_NEEDED
+        return 0, LARGEST_NEED
     return pone - (record & 31), dealer - (record >> 5 & 31)
 
 

@@ -19,7 +19,7 @@ CHANCES_FILE = DATA / "cribbage-chances.npz"
 """The chances of winning, from both of those and from games that the expert plays itself."""
 MOST_PEGGED = 15
 """More points than this in one deal's pegging are so rare that they are counted as this."""
-MOST_NEEDED = 127
+LARGEST_NEED = 127
 """The most points to go that the tables hold."""
 RACE = 16
 """A deal is a race when it begins with both players within this of the target."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crib_agents.expert.discards import HEELS, SHOWS
-from crib_agents.expert.tables import MOST_NEEDED, WinTable
+from crib_agents.expert.tables import LARGEST_NEED, WinTable
 from crib_env.arrays import Array
 from crib_env.core.kernel import array_kernel, kernel
 
@@ -19,7 +19,7 @@ def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
     for hand in range(SHOWS):
         dealer_totals[:, hand : hand + SHOWS] += shows[:, hand]
     before_deal = _before_deal(pegs, dealer_totals, races)
-    needs = np.arange(MOST_NEEDED + 1)
+    needs = np.arange(LARGEST_NEED + 1)
     less = np.maximum(needs[:, None] - np.arange(2 * SHOWS - 1), 0)
     # The pone of this deal deals the next. A need of 0 has won, and the pone counts first.
     after_deal = 1 - before_deal.T
@@ -36,11 +36,11 @@ def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
 
 @array_kernel
 def _before_deal(pegs: Array, shows: Array, races: Array) -> Array:
-    size = MOST_NEEDED + 1
+    size = LARGEST_NEED + 1
     before_deal, before_play, before_show = np.zeros((3, size, size))
     # The dealer always pegs a point, so a deal leads only to smaller totals of need.
     for total in range(2, 2 * size - 1):
-        pone_needs = range(max(1, total - MOST_NEEDED), min(total, size))
+        pone_needs = range(max(1, total - LARGEST_NEED), min(total, size))
         for pone in pone_needs:
             dealer = total - pone
             before_play[pone, dealer] = _over_pegging(pegs, before_show, pone, dealer)

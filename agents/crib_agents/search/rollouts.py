@@ -73,7 +73,7 @@ def play_out(
     played to the end and otherwise by points. The draws stop when one move is left.
     """
     rules, seat = rules_of(view), seat_of(view)
-    position, _ = rules.replayer.replay(view)
+    position, _ = rules.rebuilder.rebuild(view)
     rules.moves.check_turn(view)
     # Cards of one rank share their action, and are tried once.
     action_of = {move: rules.moves.to_action(view, move) for move in view.legal_moves}
@@ -92,7 +92,7 @@ def play_out(
         rows = batch.rows[: draws * len(actions)]
         by_action = states[: len(rows)].reshape(len(actions), draws, -1)
         by_action[0] = _as_bytes(position)
-        rules.replayer.draw(games[:draws], seat, key, drawn)
+        rules.rebuilder.draw(games[:draws], seat, key, drawn)
         if beliefs is not None:
             beliefs.redraw(games[:draws])
         by_action[1:] = by_action[0]

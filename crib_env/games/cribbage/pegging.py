@@ -23,7 +23,7 @@ from crib_env.core.pegging import NOBODY
 from crib_env.core.state import Shapes
 from crib_env.events import Event
 from crib_env.games.base import Rules
-from crib_env.games.cribbage.replayer import CribbageReplayer, check_sizes, hands_that_agree
+from crib_env.games.cribbage.rebuilder import CribbageRebuilder, check_sizes, hands_that_agree
 from crib_env.games.cribbage.rules import Cribbage
 from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
 from crib_env.games.moves import ListedMoves
@@ -44,7 +44,7 @@ def _read_rank(move: Any) -> Move:
     return parse_ranks([move] if isinstance(move, Integral | Card) else move)
 
 
-class _PeggingReplayer(CribbageReplayer):
+class _PeggingRebuilder(CribbageRebuilder):
     _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
 
     def _history(self, view: Any) -> tuple[CribbageSetUp, list[int]]:
@@ -65,7 +65,7 @@ class Pegging(Rules):
     core: ClassVar[ModuleType] = pegging_game
     n_actions: ClassVar = 13
     moves: ClassVar = ListedMoves(_MOVES, _read_rank, pegging_game.legal)
-    replayer_class: ClassVar = _PeggingReplayer
+    rebuilder_class: ClassVar = _PeggingRebuilder
     baselines: ClassVar = _CRIBBAGE.baselines
     phases: ClassVar = ("peg",)
     set_up_options: ClassVar = ("dealer", "hands")

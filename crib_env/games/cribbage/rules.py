@@ -29,7 +29,7 @@ from crib_env.core.state import Shapes
 from crib_env.events import Event
 from crib_env.games.base import MAX_TARGET, Rules, Viewer
 from crib_env.games.cribbage.events import read_event
-from crib_env.games.cribbage.replayer import CribbageReplayer
+from crib_env.games.cribbage.rebuilder import CribbageRebuilder
 from crib_env.games.cribbage.set_up import CribbageSetUp, read_deal, read_scores
 from crib_env.games.cribbage.view import CribbageMoves, viewer
 from crib_env.views import View
@@ -55,7 +55,7 @@ class Cribbage(Rules):
     core: ClassVar[ModuleType] = cribbage
     n_actions: ClassVar = LAY_CARD
     moves: ClassVar = CribbageMoves()
-    replayer_class: ClassVar = CribbageReplayer
+    rebuilder_class: ClassVar = CribbageRebuilder
     baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
     set_up_options: ClassVar = ("dealer", "scores", "deals")

@@ -16,7 +16,7 @@ from crib_env.core.pegging import NOBODY
 from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
 from crib_env.events import Event, EventLog
 from crib_env.games.base import Rules
-from crib_env.games.replayer import Replayer
+from crib_env.games.rebuilder import Rebuilder
 from crib_env.games.set_up import SetUp
 from crib_env.games.solitaire.events import read_event
 from crib_env.views import Move, SolitaireView, impossible
@@ -36,7 +36,7 @@ class FixedDeck(SetUp):
             game["preset"], game["deck"] = 1, [card.index for card in self.cards]
 
 
-class _SolitaireReplayer(Replayer):
+class _SolitaireRebuilder(Rebuilder):
     resample = staticmethod(_resample)
     _out_of_order: ClassVar = "one of its actions is not legal at its turn"
 
@@ -60,7 +60,7 @@ class Solitaire(Rules):
     baselines: ClassVar = ("random", "greedy")
     phases: ClassVar = ("play",)
     set_up_options: ClassVar = ("deck",)
-    replayer_class: ClassVar = _SolitaireReplayer
+    rebuilder_class: ClassVar = _SolitaireRebuilder
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "target", check_int("target", self.target, 1, SCORE_SCALE))

@@ -7,7 +7,7 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.games import Rules
-from crib_env.players.protocol import BatchPlayer
+from crib_env.players.interface import BatchPlayer
 
 
 @dataclass(frozen=True, eq=False)

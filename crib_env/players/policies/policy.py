@@ -13,7 +13,7 @@ from crib_env.core.kernel import array_kernel, kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.core.single import bound
 from crib_env.games import OBSERVATIONS, Rules
-from crib_env.players.protocol import BatchPlayer, Player, RowChooser
+from crib_env.players.interface import BatchPlayer, Player, RowChooser
 from crib_env.programs.time_limits import within
 
 Policy = Callable[..., Any]

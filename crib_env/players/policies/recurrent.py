@@ -7,8 +7,8 @@ import numpy as np
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, read_key
 from crib_env.games import Rules, rules_of
+from crib_env.players.interface import Agent, Chooser, Player
 from crib_env.players.policies.policy import PolicyAgent, forced_chances
-from crib_env.players.protocol import Agent, Chooser, Player
 from crib_env.views import AnyView, Move
 
 
@@ -106,7 +106,7 @@ class _Seated:
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
         self._player.check(rules := rules_of(view))
         rules.moves.check_turn(view)
-        games, rows = rules.replayer.state_of(view), np.array([0])
+        games, rows = rules.rebuilder.state_of(view), np.array([0])
         if rng is not None:
             games["rng_state"] = read_key(rng)
         if self._player.forgets_each_deal and getattr(view, "phase", None) == "discard":

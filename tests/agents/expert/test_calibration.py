@@ -6,7 +6,7 @@ import crib_agents
 from crib_agents.expert.calibration import Outcomes, fit, play_from
 from crib_agents.expert.choices import calibrated
 from crib_agents.expert.race import needs_after
-from crib_agents.expert.tables import MOST_NEEDED
+from crib_agents.expert.tables import LARGEST_NEED
 
 
 @pytest.mark.parametrize("needs", [(2, 1), (2, 3), (1, 1), (9, 6)])
@@ -39,6 +39,6 @@ def test_the_shipped_calibration_keeps_the_order_of_moves_and_certainties():
 
 def test_a_race_goes_by_the_order_of_points_and_not_their_totals():
     course = 0b1_000011 << 10 | 2 << 5 | 4  # The dealer pegs two, and then the pone four.
-    assert needs_after(course, 1, 2) == (MOST_NEEDED, 0)
-    assert needs_after(course, 4, 3) == (0, MOST_NEEDED)
+    assert needs_after(course, 1, 2) == (LARGEST_NEED, 0)
+    assert needs_after(course, 4, 3) == (0, LARGEST_NEED)
     assert needs_after(course, 5, 3) == (1, 1)

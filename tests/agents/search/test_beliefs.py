@@ -17,9 +17,9 @@ pytestmark = pytest.mark.rules
 
 def draws(view, n, at_once=None):
     rules = Game(view.players).rules
-    position, _ = rules.replayer.replay(view)
+    position, _ = rules.rebuilder.rebuild(view)
     games, beliefs = position.repeat(n), Beliefs(position, HEURISTIC)
-    rules.replayer.draw(games, view.seat, 1)
+    rules.rebuilder.draw(games, view.seat, 1)
     for first in range(0, n, at_once or n):
         beliefs.redraw(games[first : first + (at_once or n)])
     return games

@@ -32,8 +32,8 @@ def games_in_play(players, seeds=3):
 def test_an_own_view_gives_the_state_that_its_replay_gives(players):
     for game in games_in_play(players):
         for view in map(game.view, range(players)):
-            replayer = rules_of(view).replayer
-            quick, replayed = replayer.state_of(view), replayer.state_of(replace(view))
+            rebuilder = rules_of(view).rebuilder
+            quick, replayed = rebuilder.state_of(view), rebuilder.state_of(replace(view))
             for name in set(quick.dtype.names) - NOT_IN_A_VIEW:
                 assert (quick[name] == replayed[name]).all(), name
 

@@ -89,7 +89,7 @@ def test_the_other_phase_is_the_delegates_after_saving_too(phase, delegate):
     envs.reset(seed=0)
     for _ in range(6):
         views = envs.call("view")
-        games = np.concatenate([agent.rules.replayer.state_of(view) for view in views])
+        games = np.concatenate([agent.rules.rebuilder.state_of(view) for view in views])
         actions = agent.choose(agent.rules, games, np.arange(16))
         moves = [players[view.phase == phase].act(view, None) for view in views]
         assert list(map(agent.rules.moves.of_action, views, actions)) == moves

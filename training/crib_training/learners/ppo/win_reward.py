@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.expert.tables import MOST_NEEDED, load_tables
+from crib_agents.expert.tables import LARGEST_NEED, load_tables
 from crib_env.arrays import Array
 from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, popcount, throw_count, thrown_by
 from crib_env.core.cribbage.rules import DISCARD, SOURCES, side_of, sides
@@ -104,4 +104,4 @@ def _pones_chance(odds: Array, pone: int, dealer: int, pones_show: int, dealers_
         return 1.0
     if dealer <= dealers_show:
         return 0.0
-    return 1 - odds[min(dealer - dealers_show, MOST_NEEDED), min(pone - pones_show, MOST_NEEDED)]
+    return 1 - odds[min(dealer - dealers_show, LARGEST_NEED), min(pone - pones_show, LARGEST_NEED)]

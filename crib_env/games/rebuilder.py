@@ -16,7 +16,7 @@ from crib_env.views import impossible, seat_of
 
 
 @dataclass(frozen=True)
-class Replayer(ABC):
+class Rebuilder(ABC):
     """Rebuilds the games of one `Rules` from their views."""
 
     rules: Any
@@ -24,7 +24,7 @@ class Replayer(ABC):
     _out_of_order: ClassVar[str]
     """The error message for a view whose moves cannot all be made."""
 
-    def replay(self, view: Any, with_moves: bool = True) -> tuple[Array, EventLog]:
+    def rebuild(self, view: Any, with_moves: bool = True) -> tuple[Array, EventLog]:
         """Return a game that gives this view, with arbitrary hidden cards, and its event log.
 
         Compiled code checks nothing, and a user can build any view. So the game is replayed one
@@ -53,7 +53,7 @@ class Replayer(ABC):
 
     def state_of(self, view: Any, with_moves: bool = True) -> Array:
         """Return a batch of one, which holds what the view shows and has no hidden card."""
-        games, _ = self.replay(view, with_moves)
+        games, _ = self.rebuild(view, with_moves)
         self._blank(games[0], view)
         return games
 

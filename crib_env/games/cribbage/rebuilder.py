@@ -15,13 +15,13 @@ from crib_env.events import EventLog
 from crib_env.games.base import MAX_TARGET
 from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
 from crib_env.games.cribbage.view import restore_own_view
-from crib_env.games.replayer import Replayer
+from crib_env.games.rebuilder import Rebuilder
 from crib_env.views import Phase, View, impossible
 
 _GO_COUNTS = (0, *range(22, 31))
 
 
-class CribbageReplayer(Replayer):
+class CribbageRebuilder(Rebuilder):
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 

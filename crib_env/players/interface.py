@@ -145,4 +145,4 @@ class BatchPlayer(Player):
         rules = rules_of(view)
         self.check(rules)
         rules.moves.check_turn(view)
-        return rules, rules.replayer.state_of(view)
+        return rules, rules.rebuilder.state_of(view)
