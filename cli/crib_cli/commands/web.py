@@ -41,7 +41,7 @@ def web(
     app = create_app(Club(specs or [], games), token)
     try:
         server = waitress.create_server(
-            app, host="127.0.0.1", port=port, max_request_body_size=4 * MAX_REQUEST
+            app, host="127.0.0.1", port=port, max_request_body_size=2 * MAX_REQUEST
         )
     except OSError as error:
         raise CribError(f"cannot listen on port {port}: {error.strerror}; try --port 0") from error

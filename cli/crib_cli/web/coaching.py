@@ -79,12 +79,10 @@ def objection(judge: Judge, view: Any, move: Move) -> Tip | None:
     if not (loses_points or (win_loss or 0) >= _COSTLY_WIN):
         return None
     parts = _parts(judge, view)
-    if lost < 0.1:
-        why = (
-            f"It scores no more, but from here it wins {best.win:.0%} of games, not {own.win:.0%}."
-        )
-    else:
-        why = f"That is worth {lost:.1f} points more on average{_cause(decision, parts)}."
+    why = f"That is worth {lost:.1f} points more on average{_cause(decision, parts)}."
+    why = why if lost >= 0.1 else "That scores no more, but it suits the state of the game."
+    if (win_loss or 0) >= _COSTLY_WIN:
+        why += f" It wins {best.win:.0%} of games, not {own.win:.0%}."
     words = Markup("It is better to {} than to {}. {}")
     words = words.format(say_move(view, decision.best), say_move(view, move), why)
     return Tip(words, choices_html(view, decision.values, move, None, parts), decision.best, move)

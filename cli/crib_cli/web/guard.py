@@ -19,14 +19,15 @@ def guard(app: Flask, token: str) -> None:
 
     def cookie() -> str:
         host = _LOOPBACK.fullmatch(request.headers["Host"])
-        return f"crib-token-{host and host['port']}"  # Ports share their cookies.
+        # A browser shares a host's cookies among its ports, so each server's has its own name.
+        return f"crib-token-{host and host['port']}"
 
     def is_token(text: str) -> bool:
         return secrets.compare_digest(text.encode(), token.encode())
 
     @app.before_request
     def check() -> Any:
-        # A page whose own name was pointed at this machine sends that name as the host.
+        # Against DNS rebinding: a site whose name now points here sends that name as the host.
         if not _LOOPBACK.fullmatch(host := request.headers.get("Host", "")):
             abort(403, "This server answers only to its own address.")
         # A page on another port of this machine gets our cookie sent, but not as the same origin.

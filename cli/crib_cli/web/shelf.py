@@ -1,5 +1,6 @@
 """The files of games that the page can list and open: the folder's, and those that were sent."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -40,7 +41,7 @@ class Shelf:
 
     def file(self, name: str) -> Path:
         folder = Path(self._sent.name) if name in self._names_sent else self._folder
-        if (path := safe_join(str(folder), f"{name}.jsonl")) is None or not Path(path).is_file():
+        if (path := safe_join(str(folder), f"{name}.jsonl")) is None or not _is_file(path):
             raise CribError(f"there is no game {brief(name)}")
         return Path(path)
 
@@ -76,12 +77,9 @@ class Shelf:
 
     def saved_games(self, first: int) -> tuple[list[Entry], int]:
         """Return a page of the folder's files, the latest first, and how many there are."""
-        files = [
-            (file.stat().st_mtime, file) for file in self._folder.glob("*.jsonl") if file.is_file()
-        ]
-        return [_saved(*each) for each in sorted(files, reverse=True)[first - 1 :][:LISTED]], len(
-            files
-        )
+        files = filter(_is_file, self._folder.glob("*.jsonl"))
+        dated = sorted(((file.stat().st_mtime, file) for file in files), reverse=True)
+        return [_saved(*each) for each in dated[first - 1 :][:LISTED]], len(dated)
 
     def games_in(self, name: str, first: int) -> tuple[list[Entry], int]:
         """Return a page of a file's games, and how many it has. One line is in memory at a time."""
@@ -104,3 +102,8 @@ def _saved(when: float, file: Path) -> Entry:
         return replace(entry, record=read_saved_game(file))
     except CribError:  # It has several games, or is damaged. The list of its lines will show which.
         return entry
+
+
+def _is_file(path: str | Path) -> bool:
+    """Return False for a dangling link, and for a name that no address can hold."""
+    return os.path.isfile(path) and Path(path).name.isprintable()  # noqa: PTH113 (it never raises)

@@ -13,6 +13,7 @@ from dataclasses import replace
 import pytest
 
 from cli_kit import SAMPLE, crib, recorded
+from crib_agents.replays.page import replay_page
 from crib_cli.web.club import Club
 from crib_cli.web.routes import MAX_REQUEST, create_app
 from crib_env import Game
@@ -202,6 +203,21 @@ def test_a_file_is_opened_or_refused_with_the_cause(content, said, visitor):
     assert said in visitor.post("/open", record=(io.BytesIO(content), "mine.jsonl")).text
 
 
+def test_every_kind_of_record_has_a_replay():
+    start = GameRecord.of(Game(seed=0), ["a", "b"])
+    odd = [
+        start,
+        replace(start, moves=("forfeit",), finished=True),
+        recorded(env_args={"episode": "deal", "start_scores": [(60, 40)]}),
+        recorded("CribbageSolitaire-v0", {"carry_starter": False}),
+        recorded("CribbagePegging-v0", {"ranks": "A23456789T"}),  # Its deck takes minutes to solve.
+    ]
+    for record in odd:
+        page = frames_of(replay_page(record))
+        table = "".join(page["lines"][at] for at in page["frames"][-1]["tables"][-1])
+        assert tuple(map(int, re.findall(r"data-score>(\d+)", table))) == record.scores
+
+
 def test_a_file_past_the_limit_is_refused(visitor):
     size = {
         "CONTENT_LENGTH": str(MAX_REQUEST + 1),
@@ -248,7 +264,8 @@ def test_a_dangling_link_among_the_games_is_passed_over(visitor):
     visitor.begin()
     (visitor.folder / "gone.jsonl").symlink_to("nowhere")
     assert words(visitor.get("/").text).count("Go on with") == 1
-    assert "There is no game" in visitor.get("/games/gone").text
+    for name in ("gone", "x" * 999, "%00"):
+        assert "There is no game" in visitor.get(f"/games/{name}").text
 
 
 def test_a_folder_that_cannot_be_written_is_answered_with_the_right_option(visitor, monkeypatch):

@@ -99,8 +99,8 @@
   document.addEventListener("submit", (event) => {
     const form = event.target;
     if (!form.matches("[data-in-place]")) {
-      status.textContent = BUSY;
-      document.body.setAttribute("aria-busy", "true");
+      status.textContent = form.matches(".paging") ? "" : BUSY;
+      holdInput();
       return;
     }
     event.preventDefault();
@@ -112,7 +112,7 @@
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[data-in-place]");
     const isRepeat = event.detail > 1 && event.target.closest(MOVES);
-    if (isRepeat || (isBusy() && event.target.closest("#stage, button, .prompt"))) {
+    if (isRepeat || ((isBusy() || isHeld) && event.target.closest("#stage, button, .prompt"))) {
       event.preventDefault();
     } else if (link) {
       event.preventDefault();
@@ -147,12 +147,7 @@
   });
 
   document.addEventListener("pointerdown", () => (usesKeys = false));
-  window.addEventListener("pageshow", (event) => {
-    if (event.persisted) {
-      status.textContent = "";
-      document.body.removeAttribute("aria-busy");
-    }
-  });
+  window.addEventListener("pageshow", () => (status.textContent = ""));
   if (find("#stage")) {
     takeTurn(find("main").cloneNode(true));
   }
