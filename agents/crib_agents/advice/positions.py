@@ -11,8 +11,6 @@ from crib_env.game import Game
 from crib_env.games import MAX_TARGET
 from crib_env.views import Phase, View
 
-_PLAYED = Argument("played")
-
 
 @dataclass(frozen=True)
 class Position:
@@ -51,15 +49,9 @@ def read_position(
 
 
 def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool) -> Position:
-    if len(hand) == 6:
-        raise CribError(
-            "six cards are a discard, which comes before the starter and the pegging; give them "
-            "alone, or give only the cards that you kept"
-        )
     if not 1 <= len(hand) <= 4:
-        raise CribError(
-            f"give six cards for a discard, or one to four for pegging, not {len(hand)}"
-        )
+        given = f"{len(hand)}{' with other cards' * (len(hand) == 6)}"
+        raise CribError(f"give six cards alone for a discard, or 1 to 4 for pegging, not {given}")
     if len(starter) != 1 or len(thrown) != 2:
         raise CribError(
             *("advice on pegging needs the card turned up, in ", Argument("starter")),
@@ -71,13 +63,9 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
     if len(hand) + len(rest) < 4:
-        raise CribError(
-            f"you kept four cards, but {spell(hand)} with those in ", _PLAYED, " are fewer"
-        )
+        raise CribError(f"you kept four cards, but {spell(hand)} and those played are fewer")
     if len(hand) + len(distinct) > 8 or len(played) > 8:
-        raise CribError(
-            f"{spell(hand)} with those in ", _PLAYED, " are more than the eight cards kept"
-        )
+        raise CribError(f"{spell(hand)} and those played are more than the eight cards kept")
 
     # Whose each card was is not given, so we try each possibility against the rules.
     found, faults = {}, {}
@@ -165,6 +153,8 @@ def _lay(game: Game, laid: Sequence[Card], played: Hand) -> View:
         game.play(card)
     if game.to_move != 0:
         raise CribError(
-            "it is the opponent's turn; add their card to ", _PLAYED, ", or check who deals"
+            "it is the opponent's turn; add their card to ",
+            Argument("played"),
+            ", or check who deals",
         )
     return game.view()

@@ -54,9 +54,8 @@ def replay_page(
     game = record.replay()
     game.view(seat)  # Refuses a seat that the game does not have.
     judge, names = Judge(game.rules), Names.of_players(record.agents).seats
-    decisions = (
-        list(judge.decisions(record)) if values or (values is None and judge.is_quick) else []
-    )
+    is_valued = judge.is_quick if values is None else values
+    decisions = list(judge.decisions(record)) if is_valued else []
     by_seat = [list(scenes_of(record, at, by_name=True)) for at in range(game.players)]
     scenes = by_seat[seat]
     # Each move is chosen in the last scene before it.

@@ -134,10 +134,8 @@ class Narrator:
         )
         scene = self._scene(view, [each for each in events if each.deal == event.deal])
         why = _explain(event, gained, view)
-        is_result = event.kind == "win"
-        return replace(
-            scene, lines=(line,), event=event, gained=gained, why=why, is_result=is_result
-        )
+        scene = replace(scene, lines=(line,), event=event, gained=gained, why=why)
+        return replace(scene, is_result=event.kind == "win")
 
     def _scene(self, view: Any, events: Sequence[Event] = ()) -> Scene:
         is_first = isinstance(view, View) and view.phase == Phase.DISCARD and not any(view.scores)

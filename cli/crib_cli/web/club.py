@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from crib_agents.analysis.decisions import Decision, Judge
+from crib_agents.replays.page import mistakes
 from crib_agents.replays.watching import Replay
 from crib_cli.interactive.game_loop import HUMAN, InteractiveGame
 from crib_cli.interactive.saving import SavedGame, read_saved_game
@@ -19,7 +20,7 @@ from crib_env.players.specs import load
 from crib_env.views import Move
 
 RUNS = Path("runs")
-_GAMES_KEPT_OPEN = 16
+_GAMES_KEPT_OPEN, _MISTAKES_SHOWN = 16, 5
 
 
 @dataclass
@@ -37,6 +38,10 @@ class Table:
     def decisions(self) -> list[Decision]:
         """The person's, valued. It is for a game that is over."""
         return list(self.judge.decisions(self.play.record, [self.play.seat]))
+
+    @property
+    def worst(self) -> list[Decision]:
+        return mistakes(self.decisions, _MISTAKES_SHOWN)
 
     @cached_property
     def chances(self) -> list[float]:

@@ -88,14 +88,6 @@ def objection(judge: Judge, view: Any, move: Move) -> Tip | None:
     return Tip(words, choices_html(view, decision.values, move, None, parts), decision.best, move)
 
 
-def graph_points(chances: Sequence[float], won: bool) -> str:
-    """Return the chances of winning and then the result, as SVG points in a box of 100 by 100."""
-    return " ".join(
-        f"{100 * at / len(chances):.1f},{100 - 100 * chance:.1f}"
-        for at, chance in enumerate([*chances, float(won)] if chances else [])
-    )
-
-
 def _cause(decision: Decision, parts: dict[Move, Any] | None) -> str:
     """Name the plainest way in which the best move beats the one chosen, to end a sentence."""
     view, best, own = decision.view, decision.best, decision.played

@@ -10,25 +10,23 @@ from werkzeug.exceptions import HTTPException
 
 from crib_agents.advice.study import study
 from crib_agents.replays.choices import choices_html
-from crib_agents.replays.page import cost_text, mistakes, page_css, replay_page
+from crib_agents.replays.page import cost_text, page_css, replay_page
 from crib_agents.replays.watching import play_game
 from crib_cli.interactive.game_loop import HUMAN, InteractiveGame
 from crib_cli.interactive.prompts import understand
 from crib_cli.roster import GAMES, title_of
 from crib_cli.web import coaching
-from crib_cli.web.club import Club, Table
+from crib_cli.web.club import Club
 from crib_cli.web.guard import guard
 from crib_cli.web.shelf import LISTED
 from crib_env.cards import DECK
 from crib_env.checks import Argument, CribError, check_choice
 from crib_env.games import Rules, make_rules
-from crib_env.notation import spell_move
 from crib_env.players.names import read_value
 from crib_env.rendering.html.table import Extras, environment, table_html
 from crib_env.rendering.html.words import with_cards_as_drawn
 
 MAX_REQUEST = 1 << 30
-_MISTAKES_SHOWN = 5
 _RULES = {
     "target": "Target score",
     "ranks": "Ranks in the deck",
@@ -44,6 +42,8 @@ _ON_THE_PAGE = {
     "save": "crib web --games DIR",
 }
 """What the page calls each argument that an error can name."""
+_IN_EVERY_PAGE = {"url_for": url_for, "games": GAMES, "title_of": title_of, "labels": _RULES}
+_IN_EVERY_PAGE |= {"listed": LISTED, "deck": DECK, "say": coaching.say_move, "cost": cost_text}
 
 
 def create_app(club: Club, token: str) -> Flask:
@@ -89,29 +89,24 @@ class Pages:
         )
         return _render(
             "home",
-            games=GAMES,
-            title_of=title_of,
             game=game,
             rules=rules,
-            labels=_RULES,
             players=self._club.players_of(game),
             given=request.form if request.endpoint in ("begin", "watch") else {},
             file=file,
-            heading=self._shelf.shown_name(file) if file else "Saved games",
+            file_name=self._shelf.shown_name(file),
             entries=entries,
             first=first,
             total=total,
-            listed=LISTED,
             problem=problem,
         )
 
     def refusal(self, error: CribError | HTTPException) -> tuple[str, int]:
         if isinstance(error, CribError):
             return self.home(self._shelf.in_plain_words(_in_words(error))), 400
-        too_large = f"that file is over {MAX_REQUEST >> 20:,} MB; split it, or use crib replay"
-        return self.home(
-            too_large if error.code == 413 else "there is no such page"
-        ), error.code or 400
+        if error.code == 413:
+            return self.home(f"that file is over {MAX_REQUEST >> 20:,} MB; split it"), 413
+        return self.home("there is no such page"), 404
 
     def begin(self) -> Any:
         rules = _rules_of_form()
@@ -163,18 +158,16 @@ class Pages:
         return _render(
             "game",
             name=name,
-            rules=play.game.rules,
+            game=play.game,
             steps=shown[:-1],
             scene=scenes[stop],
             caption=shown[-1][1],
             is_moving="scene" in request.args,
             pause=None if stop == last else stop,
             is_own_turn=is_own_turn,
-            moves=len(play.game.moves),
             tip=tip,
-            held_back=spell_move(tip.chosen) if tip else "",
             log=scenes[stop::-1],
-            review=_review(table) if stop == last and play.game.over else None,
+            finished=table if stop == last and play.game.over else None,
             problem=problem,
         )
 
@@ -213,9 +206,7 @@ class Pages:
         except CribError as error:
             problem = with_cards_as_drawn(_in_words(error))
         players = self._club.players_of(next(iter(GAMES)))
-        return _render(
-            "position", deck=DECK, given=given, players=players, problem=problem, **shown
-        )
+        return _render("position", given=given, players=players, problem=problem, **shown)
 
     def _study(self, given: Any) -> dict[str, Any]:
         found = study(
@@ -252,7 +243,7 @@ class Pages:
 
 def _render(page: str, **values: Any) -> str:
     template = environment(__package__).get_template(f"templates/{page}.html.jinja")
-    return template.render(page_css=page_css(), url_for=url_for, tutor=_has_tutor(), **values)
+    return template.render(page_css=page_css(), tutor=_has_tutor(), **_IN_EVERY_PAGE, **values)
 
 
 def _has_tutor() -> bool:
@@ -279,17 +270,3 @@ def _rules_of_form() -> Rules:
         raise CribError(f"{game} has no rule “{_RULES[name]}”")
     values = {name: text if name == "ranks" else read_value(text) for name, text in typed.items()}
     return make_rules(GAMES[game][0], **GAMES[game][1], **values)
-
-
-def _review(table: Table) -> dict[str, Any]:
-    game, say = table.play.game, coaching.say_move
-    worst = [
-        (one.move, say(one.view, one.played), say(one.view, one.best), cost_text(one))
-        for one in mistakes(table.decisions, _MISTAKES_SHOWN)
-    ]
-    won = game.winner == table.play.seat % game.rules.sides
-    if game.players == 1:
-        outcome = "Goal reached" if game.scores[0] >= game.target else "Goal missed"
-    else:
-        outcome = "You won" if won else "No one won" if game.winner is None else "You lost"
-    return {"outcome": outcome, "graph": coaching.graph_points(table.chances, won), "worst": worst}

@@ -43,7 +43,7 @@ def test_a_described_position_is_the_view_of_the_real_game():
     ("hand", "options", "message"),
     [
         ("5H 5D 6C 7S JC", {}, "six cards .* not 5"),
-        ("5H 5D 6C 7S JC KD", {"starter": "2C"}, "six cards are a discard"),
+        ("5H 5D 6C 7S JC KD", {"starter": "2C"}, "not 6 with other cards"),
         ("5H 5D 6C 7S JC KD", {"scores": (121, 0)}, "from 0 to 120"),
         ("5H 5D 6C 7S", {}, "needs the card turned up, in starter"),
         ("5H 5D 6C 3D", PEGGING, "3D is given twice"),
