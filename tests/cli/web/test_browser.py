@@ -338,6 +338,8 @@ def test_a_reports_replay_jumps_to_a_mistake_in_the_seat_that_made_it(page, tmp_
         assert drawn == list(map(card_name, cards))
     assert page.locator(".choices .played").count() == 1
     assert_usable(page)
+    page.get_by_role("link", name="The report").click()
+    page.wait_for_url("**/report.html")
 
 
 @pytest.mark.posix
