@@ -20,11 +20,14 @@ CHUNK = 32
 """The rows that a thread takes at a time."""
 _HOT_BYTES = 896
 """The bytes at the start of a state that most steps use. The event log comes after them."""
+Turn = tuple[int, int, int]
+"""The id of the agent that a game waits for (or CALLER), its seat, and the game's serial number."""
 
 
 @dataclass(frozen=True)
 class Loops:
     step: Callable[[Array, Array, Array], int]
+    step_one: Callable[[Array, int, int], Turn]
     step_episodes: Callable[..., int]
     observe: Callable[[Array, Array, Array, int, Array, Array], None]
     baseline: Callable[[Array, Array, int, Array], None]
@@ -74,6 +77,11 @@ def loops(rules: ModuleType) -> Loops:
         for k in range(len(rows)):
             waiting += play(games[rows[k]], moves[k])
         return waiting
+
+    @compiled
+    def step_one(games: Array, row: int, move: int) -> Turn:
+        play(games[row], move)
+        return turn(games, row)
 
     @compiled
     def step_episodes(
@@ -147,7 +155,7 @@ def loops(rules: ModuleType) -> Loops:
             else:
                 actions[k] = rules.baseline(game, player)
 
-    return Loops(step, step_episodes, observe, baseline)
+    return Loops(step, step_one, step_episodes, observe, baseline)
 
 
 @kernel
@@ -210,11 +218,7 @@ def draw_fractions(games: Array, rows: Array) -> Array:
 
 
 @kernel
-def turn(games: Array, row: int) -> tuple[int, int, int]:
-    """Return the id of the player that a row waits for, its seat, and the game's serial number.
-
-    The id is CALLER where the game is over.
-    """
+def turn(games: Array, row: int) -> Turn:
     game = games[row]
     return CALLER if game.over else game.seated[game.to_move, game.phase], game.to_move, game.serial
 

@@ -1,12 +1,13 @@
 """A batch of games, on which environments, tournaments and `Game` all sit."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.core.batch import seed_rows, take_next_keys
+from crib_env.core.batch import Turn, seed_rows, take_next_keys
 from crib_env.core.kernel import direct
 from crib_env.core.state import CALLER, START
 from crib_env.engine.seating import Seating
@@ -73,18 +74,11 @@ class GameBatch:
             self.step(rows, np.full(len(rows), START))
             return
         # A Python agent is asked one view at a time anyway. Playing its games in turn saves copies.
-        one, moves = np.zeros((2, 1), np.int64)
-        loop, code = direct(self._step, self.games, one, moves), moves.data
-
-        def step(move: int) -> int:
-            code[0] = move
-            return loop(self.games, one, moves)
-
+        step = direct(self.rules.loops.step_one, self.games, 0, START)
         for row in rows.tolist():
-            one[0] = row
-            self.step_alone(row, START, step)
-            if self.games["over"][row]:
-                self.seating.release(one)
+            self.step_alone(row, START, partial(step, self.games, row))
+            if self.games[row]["over"]:
+                self.seating.release(self.rows[row : row + 1])
 
     def groups(self, rows: Array) -> Iterator[Array]:
         """Split rows into the groups to play at once. Finish with each before taking the next.
@@ -106,7 +100,7 @@ class GameBatch:
         while self._move(rows, moves, loop or self._step):
             rows, moves = self.seating.answer(self.games, rows)
 
-    def step_alone(self, row: int, move: int, step: Callable[[int], int]) -> None:
+    def step_alone(self, row: int, move: int, step: Callable[[int], Turn]) -> None:
         """Do what `step` does for one row, given the compiled step as a function of one move."""
         seating, observers = self.seating, self.seating.observers
         while (
@@ -114,12 +108,11 @@ class GameBatch:
             or seating.on_moves
             or (observers.present and (move == START or observers.follows(self.games[row], row)))
         ):
-            rows = self.rows[row : row + 1]
-            if not self._move(rows, np.array([move]), lambda _, __, moves: step(moves[0])):
+            rows, moves = self.rows[row : row + 1], np.array([move])
+            if not self._move(rows, moves, lambda _, __, made: step(made[0])[0] != CALLER):
                 return
             move = seating.answer_one(self.games, row)
-        if step(move):
-            seating.answer_alone(self.games, row, step)
+        seating.play_alone(self.games, row, step(move), step)
 
     def _move(self, rows: Array, moves: Array, loop: Callable[[Array, Array, Array], int]) -> int:
         """Call the compiled step once. Return the number of rows that then wait for an agent."""

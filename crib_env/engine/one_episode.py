@@ -1,6 +1,6 @@
 """A batch of one, stepped without the cost of array arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,6 +8,9 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import check_int
+from crib_env.core.batch import Turn, turn
+from crib_env.core.single import bound
+from crib_env.core.state import CALLER
 from crib_env.engine.episodes import Episodes
 from crib_env.players.specs import Spec
 
@@ -24,29 +27,48 @@ class OneEpisode(Episodes):
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
         """Returns the observation, int8 mask and reward, the end, and whether it was illegal."""
-        step, observation, mask, allowed, reward, ended = self._bound
+        play, code, rows_taken, observation, mask, allowed, reward, ended = self._bound
         if type(action) is not int or not 0 <= action < len(allowed):
             action = check_int("an action", action, 0, len(allowed) - 1)
-        illegal = not allowed[action]
+        illegal, batch = not allowed[action], self.batch
         move = self._illegal_actions.replace(action, mask) if illegal else action
-        self.running = False  # It stays so if an opponent raises.
-        self.batch.step_alone(0, move, step)
-        self.running = True
+        code[0], rows_taken[0] = move, 0
+        is_followed = batch.set_ups or batch.seating.observers.present
+        if is_followed or play():
+            self.running = False  # It stays so if an opponent raises.
+            step, waiting = self._for_agents
+            if is_followed:
+                batch.step_alone(0, move, step)
+            else:
+                batch.seating.play_alone(batch.games, 0, waiting(), step)
+            self.running = True
         return observation.copy(), mask.copy(), reward[0], ended[0], illegal
+
+    def _play(self, rows: Array, moves: Array, observations: Array) -> None:
+        self.running = False
+        self.batch.step_alone(0, moves.item(), self._for_agents[0])
+        self.running, observations[...] = True, self._observation
 
     @cached_property
     def _bound(self) -> tuple[Any, ...]:
-        """Return a function that makes one move, and its outputs. Memoryviews are used for single
-        numbers, since they index faster than NumPy.
+        """Return the compiled loop, its arguments, and memoryviews of them, which index faster than
+        NumPy.
         """
         loop, last = self._compiled_step
         moves, leave = np.zeros(1, np.int64), 0  # No rows are left to other threads.
-        play = partial(loop, leave, self.batch.games, self.batch.rows, moves, self._observation)
-        play, move, rows_taken = partial(play, *last), moves.data, self._rows_taken.data
-
-        def step(code: int) -> int:
-            move[0], rows_taken[0] = code, 0
-            return play()
-
+        inputs = self.batch.games, self.batch.rows, moves, self._observation
         arrays = self._observation[0], self.masks[0].view(np.int8)
-        return step, *arrays, self.masks[0].data, self._movers_rewards.data, self.ended.data
+        shown = self.masks[0].data, self._movers_rewards.data, self.ended.data
+        play = partial(loop, leave, *inputs, *last)
+        return play, moves.data, self._rows_taken.data, *arrays, *shown
+
+    @cached_property
+    def _for_agents(self) -> tuple[Callable[[int], Turn], Callable[[], Turn]]:
+        """Return a function that makes one move, and one that says whose turn it is."""
+        (play, code, rows_taken), waiting = self._bound[:3], bound(turn, self.batch.games, 0)
+
+        def step(move: int) -> Turn:
+            code[0], rows_taken[0] = move, 0
+            return waiting() if play() else (CALLER, 0, 0)
+
+        return step, waiting

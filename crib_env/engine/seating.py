@@ -3,15 +3,13 @@
 import errno
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.core.batch import players_to_move, turn
-from crib_env.core.kernel import direct
+from crib_env.core.batch import Turn, players_to_move, turn
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.observers import Observers
 from crib_env.games import Rules
@@ -102,64 +100,57 @@ class Seating:
 
     def answer_one(self, games: Array, row: int) -> int:
         """Return the move of the agent that one row waits for."""
-        moves = self.ask(self._turn(games, row)[0], games, rows := np.array([row]))
+        moves = self.ask(turn(games, row)[0], games, rows := np.array([row]))
         if self.on_moves is not None:
             self.on_moves(rows, moves)
         return moves.item()
 
-    def answer_alone(self, games: Array, row: int, step: Callable[[int], int]) -> None:
-        """Ask for the moves of one game and make them, for as long as `step` says that an agent is
-        to move. This spares a single game the cost of array arithmetic at each move.
+    def play_alone(self, games: Array, row: int, first: Turn, step: Callable[[int], Turn]) -> None:
+        """Ask for one game's moves and make them by `step`, with no array arithmetic.
+
+        `games` must be the same array at every call.
         """
-        choosers, turn_of = self._row_choosers, self._turn
-        while True:
-            agent_id, seat, serial = turn_of(games, row)
-            choose = choosers.get(agent_id) or self._row_chooser(agent_id, games)
+        choosers, (agent_id, seat, serial) = self._row_choosers, first
+        while agent_id != CALLER:
+            choose = choosers.get(agent_id) or self._add_row_chooser(agent_id, games)
             try:
                 move = choose(row, seat, serial)
             except _FAULTS as error:
                 move = self.fault(games, row, error, seat)
-            if not step(move):
-                return
+            agent_id, seat, serial = step(move)
+
+    def _add_row_chooser(self, agent_id: int, games: Array) -> RowChooser:
+        player, chooser = self._agents[agent_id]
+        if isinstance(chooser, ViewChooser):
+            quick: RowChooser | None = chooser.row_chooser(games)
+        else:
+            quick = player.row_chooser(self._rules, games)
+        self._row_choosers[agent_id] = quick or (lambda row, *_: chooser(games, np.array([row]))[0])
+        return self._row_choosers[agent_id]
 
     def ask(self, agent_id: int, games: Array, rows: Array) -> Array:
         """An agent's move codes for the seats to move in some rows, without making the moves."""
-        player, chooser = self._agents[agent_id]
+        player, choose = self._agents[agent_id]
         if player.batched and len(rows) > 1:
             # If this call fails, each row is asked alone below, to find the game that caused it.
             with suppress(*_FAULTS):
-                return chooser(games, rows)
-        moves, choose = [], self._row_chooser(agent_id, games)
+                return choose(games, rows)
+        moves = np.empty(len(rows), np.int64)
+        ask_view = choose.row_chooser(games) if isinstance(choose, ViewChooser) else None
         for k, row in enumerate(rows.tolist()):
-            if isinstance(chooser, ViewChooser):
-                chooser.waiting = len(rows) - k
-            _, seat, serial = self._turn(games, row)
+            _, seat, serial = turn(games, row)
             try:
-                moves.append(choose(row, seat, serial))
+                if ask_view:
+                    choose.waiting = len(rows) - k  # type: ignore[attr-defined]
+                    moves[k] = ask_view(row, seat, serial)
+                else:
+                    moves[k] = choose(games, rows[k : k + 1])[0]
             except _FAULTS as error:
-                moves.append(self.fault(games, row, error, seat))
-        return np.array(moves, np.int64)
-
-    def _row_chooser(self, agent_id: int, games: Array) -> RowChooser:
-        """Return the function that asks an agent about one row. `games` must always be the same."""
-        if agent_id not in self._row_choosers:
-            player, chooser = self._agents[agent_id]
-            if isinstance(chooser, ViewChooser):
-                quick: RowChooser | None = chooser.row_chooser(games)
-            else:
-                quick = player.row_chooser(self._rules, games)
-            self._row_choosers[agent_id] = quick or (
-                lambda row, *_: chooser(games, np.array([row]))[0]
-            )
-        return self._row_choosers[agent_id]
-
-    @cached_property
-    def _turn(self) -> Callable[[Array, int], tuple[int, int, int]]:
-        return direct(turn, self._rules.new_states(1), 0)
+                moves[k] = self.fault(games, row, error, seat)
+        return moves
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the compiled code, and what is bound to this batch's own games."""
-        return {k: v for k, v in vars(self).items() if k != "_turn"} | {"_row_choosers": {}}
+        return vars(self) | {"_row_choosers": {}}  # Those are bound to this batch's own games.
 
     def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
         """Raise a player's error, or report it and give the move that forfeits."""

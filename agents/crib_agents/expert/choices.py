@@ -1,6 +1,7 @@
 """The expert's moves, and their values, in each game of a batch."""
 
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -138,30 +139,44 @@ def row_chooser(tables: Tables, games: Array, to_win: bool) -> Callable[[int, in
 
     It calls the same kernels as a batch does, but with arguments that are prepared only once.
     """
-    rows, actions, most_hands = np.zeros((3, 1), np.int64)
-    values, odds, near_end = np.empty((1, 5, 15)), np.zeros((1, GO + 1)), np.zeros(1, bool)
-    weigh = _CONTENDERS, np.empty((2, TOTALS)), values
-    value_throws = bound(discards.value_discards, discard_tables(tables), games, rows, *weigh)
-    pick_throw = bound(_pick_discards, values, to_win, actions)
-    planned = to_win, np.empty(PLAYS + 1, POSITION), odds, near_end, most_hands
-    plan, searched = bound(_plan, *_plan_tables(tables), games, rows, *planned), np.empty((1, 13))
-    search = endgame.searcher(tables, games, rows, near_end, most_hands, searched)
-    draw = bound(draw_ranks, games, rows, odds[:, :GO], actions)
-    follow = bound(_follow_search, searched, np.zeros(1, np.int64), odds)
-    phases, asked, action, searches = games["phase"].data, rows.data, actions.data, most_hands.data
+    rows, actions = np.zeros((2, 1), np.int64)
+    values, scratch = np.empty((1, 5, 15)), np.empty((2, TOTALS))
+    weighed = discard_tables(tables), games, rows, _CONTENDERS, scratch, values
+    weigh = bound(discards.value_discards, *weighed)
+    pick_best = bound(_pick_discards, values, to_win, actions)
+    # The strategy is large, so it is loaded only when a card is to be laid.
+    card_chooser = cache(partial(_card_chooser, tables, games, rows, to_win, actions))
+    phases, asked, action = games["phase"].data, rows.data, actions.data
 
     def choose(row: int, seat: int, serial: int) -> int:
         asked[0] = row
-        if phases[row] == DISCARD:
-            value_throws()
-            pick_throw()
-            return action[0]
+        if phases[row] != DISCARD:
+            card_chooser()()
+            return LAY_RANK + action[0]
+        weigh()
+        pick_best()
+        return action[0]
+
+    return choose
+
+
+def _card_chooser(
+    tables: Tables, games: Array, rows: Array, to_win: bool, ranks: Array
+) -> Callable[[], None]:
+    """Return a call that writes the rank to lay, in the one row that `rows` then holds."""
+    (most_hands, first), near_end = np.zeros((2, 1), np.int64), np.zeros(1, bool)
+    odds, searched = np.zeros((1, GO + 1)), np.empty((1, 13))
+    planned = to_win, np.empty(PLAYS + 1, POSITION), odds, near_end, most_hands
+    plan = bound(_plan, *_plan_tables(tables), games, rows, *planned)
+    search = endgame.searcher(tables, games, rows, near_end, most_hands, searched)
+    draw, searches = bound(draw_ranks, games, rows, odds[:, :GO], ranks), most_hands.data
+
+    def choose() -> None:
         if not plan() or (searches[0] and not search()):
             raise CribError(IMPOSSIBLE)
         if searches[0]:
-            follow()
+            _follow_search(searched, first, odds)
         draw()
-        return LAY_RANK + action[0]
 
     return choose
 
