@@ -144,9 +144,9 @@ if __name__ == "__main__":
         "calibration": calibration,
         "expert": partial(cribbage, "montecarlo", "expert", 2, 20_000, given.out),
         "two": partial(cribbage, "montecarlo", "heuristic", 2, 3000, given.out),
-        "three": partial(cribbage, "montecarlo", "heuristic", 3, 9000, given.out),
-        "four": partial(cribbage, "montecarlo", "heuristic", 4, 6000, given.out),
-        "policy": partial(cribbage, improved, "expert", 2, 4000, given.out),
+        "three": partial(cribbage, "montecarlo", "heuristic", 3, 6000, given.out),
+        "four": partial(cribbage, "montecarlo", "heuristic", 4, 4000, given.out),
+        "policy": partial(cribbage, improved, "expert", 2, 2000, given.out),
         "solitaires": solitaires,
     }
     for name in given.sections or SECTIONS:
