@@ -184,5 +184,11 @@ def _map_folder(folder: Path) -> dict[str, Any]:
     arrays = {}
     for name in (*STEP_COLUMNS, FINAL):
         with errors_in("read", path := folder / f"{name}.npy"):
-            arrays[name] = np.lib.format.open_memmap(path, "r")
+            try:
+                arrays[name] = np.lib.format.open_memmap(path, "r")
+            except OSError as error:
+                # Windows says "not enough memory" if the file is shorter than its header claims.
+                if getattr(error, "winerror", None) == 8:
+                    raise ValueError(f"{path.name} is cut short") from error
+                raise
     return arrays | {"metadata": read_text(folder / METADATA, _MAX_METADATA)}
