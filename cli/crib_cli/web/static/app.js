@@ -28,6 +28,7 @@
   async function showScenes(scenes) {
     const skipped = new Promise((resolve) => (skip = resolve));
     for (const scene of scenes) {
+      find(".prompt").classList.add("passing");
       find("#stage").className = "moving";
       find("#stage").replaceChildren(scene.content);
       announce();
