@@ -15,7 +15,6 @@ from cli_kit import crib
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-HOOKS = runpy.run_path(str(ROOT / "docs" / "hooks.py"))
 
 # Every shell example is a `crib` command that runs, or matches one of these.
 NOT_RUN = {
@@ -155,13 +154,16 @@ def undocumented(thing):
             yield f"{thing.path}({parameter.name})"
 
 
+@pytest.mark.needs("griffe", "mkdocs")
 def test_every_public_name_method_and_argument_is_documented():
-    griffe = pytest.importorskip("griffe")
+    import griffe
+
+    hooks = runpy.run_path(str(ROOT / "docs" / "hooks.py"))
     loader = griffe.GriffeLoader(search_paths=[ROOT, ROOT / "agents", ROOT / "training"])
     for package in ("crib_env", "crib_agents", "crib_training"):
         loader.load(package)
-    paths = [path for page in PAGES for path in HOOKS["REFERENCE"].findall(page.read_text("utf-8"))]
-    names = [name for path in paths for name in HOOKS["public_names"](path)]
+    paths = [path for page in PAGES for path in hooks["REFERENCE"].findall(page.read_text("utf-8"))]
+    names = [name for path in paths for name in hooks["public_names"](path)]
     assert {"crib_env.Game", "crib_agents.load", "crib_training.train"} < set(names)
     missing = [gap for name in names for gap in undocumented(loader.modules_collection[name])]
     assert not missing, " ".join(missing)
