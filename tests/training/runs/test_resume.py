@@ -1,6 +1,7 @@
 """A resume carries on, or stops and says what is wrong. It loses nothing either way."""
 
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -127,7 +128,7 @@ def test_harm_to_any_file_loses_nothing_more(whole, folder, name, harm):
         else:
             assert curve == whole.curve
     else:
-        refused(folder, name)
+        refused(folder, re.escape(str(Path(name))))
 
 
 def test_without_its_logs_or_with_a_file_of_the_users_a_run_carries_on(whole, folder):
