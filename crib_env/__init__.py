@@ -12,7 +12,8 @@ __version__ = "0.4.0"
 
 for _id in (*ENV_IDS, *EASY_IDS):
     _game, _defaults = split_id(_id)
-    # Without wrappers `gym.make(id).action_masks()` works; the environment checks order itself.
+    # Register no wrappers, so that `gym.make(id).action_masks()` works. The environment itself
+    # checks that `reset` comes before `step`.
     gymnasium.register(
         _id,
         entry_point="crib_env.envs.single:CribEnv",

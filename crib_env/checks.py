@@ -20,7 +20,7 @@ _BRIEF.maxstring = _BRIEF.maxother = 100
 
 @dataclass(frozen=True)
 class Argument:
-    """Where an error's message names a Python argument, alone or with a value."""
+    """A part of an error message that names a Python argument, alone or with a value."""
 
     name: str
     value: object = None
@@ -106,7 +106,7 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def is_collection(value: object) -> bool:
-    """Whether `value` has items. Text has none here, nor has an array of no dimensions."""
+    """Return whether `value` is iterable, and is neither text, bytes nor a 0-dimensional array."""
     return (
         isinstance(value, Iterable)
         and not isinstance(value, str | bytes | bytearray)

@@ -21,7 +21,7 @@ def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
 
 
 def action_mask(view: AnyView) -> NDArray[np.bool_]:
-    """Which actions are legal: none, off turn.
+    """Return the mask of legal actions. It is all false when it is another seat's turn.
 
     Args:
         view: A view of any game.

@@ -57,7 +57,7 @@ class EventLog:
         self._told: tuple[Event, ...] = ()
 
     def take_from(self, state: Any) -> None:
-        """Add what is in the state's buffer, which has room for one step."""
+        """Append the events in the state's buffer, which holds only one step's events."""
         self.entries += state["events"][: state["n_events"]].tobytes()
 
     @property

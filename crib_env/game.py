@@ -139,7 +139,7 @@ class Game:
 
     @property
     def legal_moves(self) -> tuple[Move, ...]:
-        """Those of the seat to move, as its view lists them. None are left at the end."""
+        """The legal moves of the seat to move, as its view lists them. A finished game has none."""
         return self._legal
 
     @property

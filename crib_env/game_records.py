@@ -102,7 +102,7 @@ class GameRecord:
 
     @classmethod
     def from_line(cls, line: str, source: str = "the record") -> "GameRecord":
-        """Checks the form of a line. `replay` checks its moves.
+        """Parse a line and validate its format. Its moves are not checked until `replay`.
 
         Args:
             line: One JSON object.
@@ -114,12 +114,12 @@ class GameRecord:
             )
 
     def to_line(self) -> str:
-        """One line of ASCII, with its newline."""
+        """Return the record as one line of ASCII, with its newline."""
         keys = {"version": VERSION} | {key: getattr(self, key) for key in _KEYS}
         return json.dumps(keys, separators=(",", ":")) + "\n"
 
     def steps(self) -> Iterator[Game]:
-        """One game, yielded before each move and again at the end, which must be as recorded."""
+        """Replay the record, yielding one `Game` before each move and after checking its end."""
         with errors_at(self.source):
             rules = make_rules(self.env, **self.env_args)
             if len(self.agents) != rules.seats:
@@ -199,7 +199,7 @@ class Recorder:
 
 @lru_cache(maxsize=8)
 def _speller(rules: Rules) -> Callable[[int], str]:
-    """From a move's key to its text."""
+    """Return a function that converts a move's key to its text."""
     return cache(
         lambda key: FORFEIT if key == orders.FORFEIT else spell_move(rules.moves.of_key(key))
     )
@@ -225,7 +225,7 @@ def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[
 
 
 def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
-    """One game of a file, counted from 1, whatever state the other lines are in.
+    """Read one game of a file, counted from 1, even if other lines are damaged.
 
     Args:
         path: A file of game records.
@@ -253,7 +253,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
                     f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters; "
                     "a record has one game a line"
                 )
-            # Joined files have a byte-order mark at each seam; DOS ends one with Ctrl-Z.
+            # Concatenated files may each start with a byte-order mark or, from DOS, end in Ctrl-Z.
             if content := line.strip().strip("\ufeff\x1a").strip():
                 yield number, content
 

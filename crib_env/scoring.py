@@ -38,7 +38,7 @@ class Score:
 
     @cached_property
     def total(self) -> int:
-        """The points in all."""
+        """The total of the points."""
         return sum(part.points for part in self.parts)
 
     def __getattr__(self, name: str) -> Any:
@@ -105,7 +105,7 @@ def _suit_parts(held: tuple[Card, ...], turned: tuple[Card, ...], crib: bool) ->
 
 
 def check_hand(held: tuple[Card, ...], turned: tuple[Card, ...] | None) -> None:
-    """Refuse all but four cards, with one other as the starter or with None."""
+    """Raise an error unless there are four cards, and a different card or None as the starter."""
     if len(held) != 4:
         raise CribError(
             f"a hand has four cards besides the starter, not {len(held)}: {spell(held)}"
@@ -116,7 +116,7 @@ def check_hand(held: tuple[Card, ...], turned: tuple[Card, ...] | None) -> None:
 
 
 def score_play(cards: Cards) -> Score:
-    """What the last card of one count scores, go aside.
+    """Score the last card in a sequence of pegging, without any point for go.
 
     Args:
         cards: The cards of the count, in the order laid. Their suits may be left out.

@@ -133,7 +133,7 @@ def _specs_if_finished(folder: ResumableFolder) -> dict[str, Identity]:
 
 
 def _play(episodes: Episodes, player: int, most: int) -> _Columns:
-    """Return the next episode of each of the first `most` rows, one after another."""
+    """Play one episode in each of the first `most` rows, and concatenate their steps."""
     groups = episodes.batch.groups(episodes.batch.rows[:most])
     first, *more = (_play_rows(episodes, player, rows) for rows in groups)
     return {k: np.concatenate([first[k], *(p[k] for p in more)]) for k in first} if more else first

@@ -1,4 +1,4 @@
-"""Any dense network as an agent that can be saved. Torch modules are read without importing it."""
+"""Converts a dense network to an agent that can be saved, without importing torch."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy

@@ -61,7 +61,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             return numbers.shape, self._tensors[-1]
         if "stable_baselines3.BaseAlgorithm" in bases:
             return value.policy
-        if "stable_baselines3.BasePolicy" in bases:  # It also holds the output of its last call.
+        if "stable_baselines3.BasePolicy" in bases:  # Skip the cached output of its last call.
             code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
         if kind.__module__.startswith("crib_") and is_dataclass(value):  # Leaves out our caches.
@@ -79,7 +79,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
                 self.modules.add(module)
             return module if is_module else None
         if isinstance(value, type):
-            # Python keeps its own records, some of them caches, under names with underscores.
+            # Skip Python's own underscored attributes, since some are caches that change.
             own = vars(value).items()
             members = [(k, v) for k, v in own if callable(v) or not k.startswith(("__", "_abc"))]
             return value.__name__, value.__bases__, members

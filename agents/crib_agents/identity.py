@@ -100,7 +100,7 @@ def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
 
 
 def find_change(known: Mapping[str, Any], now: Mapping[str, Any], label: str) -> str | None:
-    """Say why an agent may not be the one that was `known`. A file that is new is its output."""
+    """Return why an agent may differ from the `known` one, or None. New files are ignored."""
     for key, was in known.items():
         if UNKNOWN in (was, now.get(key)):
             return f"there is no record by which to recognise {brief(label)}"
@@ -169,14 +169,15 @@ def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Ident
     def is_checked(key: str) -> bool:
         if key in (VERSION, WEIGHTS) or key.endswith((".py", ".zip", ".safetensors")):
             return True
-        # Here any other file may be a log. Elsewhere a program on the PATH is that machine's own.
+        # On this machine, skip other files: they may be logs. On a remote one, check those that the
+        # user named by path, but not programs on the PATH, which differ between machines.
         return is_remote and key not in _FACTS and user_path(key).is_file()
 
     return {key: was for key, was in identity.items() if is_checked(key) and not same_agents}
 
 
 def check_copy(known: Identity, now: Identity, label: str) -> None:
-    """Refuse a worker's copy of an agent unless it has what `for_workers` gave."""
+    """Raise an error unless a worker's copy of an agent matches the result of `for_workers`."""
     ours, theirs = (
         {key: as_loaded(was or "") for key, was in each.items()} for each in (known, now)
     )

@@ -1,4 +1,4 @@
-"""The commands, and how a mistake ends one.
+"""The `crib` application, which registers the commands and reports their errors.
 
 Commands import the library inside their functions, so that `crib --help` is quick.
 """

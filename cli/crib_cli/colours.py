@@ -22,7 +22,7 @@ _LOOKS = {
 
 
 def styled(screen: Console, text: Text) -> Text:
-    """Every line keeps its width. Files and pipes get the text as it is."""
+    """Return text styled for a terminal, at the same width. Files and pipes get it unchanged."""
     has_symbols = screen.is_terminal and screen.encoding.startswith("utf")
     coloured = screen.color_system is not None and not screen.no_color
     shown, spans = text.plain, []

@@ -17,7 +17,10 @@ _IN_ASCII = str.maketrans(dict(zip("─–—−×♣♦♥♠", "----xCDHS", st
 
 
 def allow_any_encoding() -> None:
-    """Spell out what the output's encoding lacks. On Windows, redirected output is not UTF-8."""
+    """Escape characters that the output cannot encode.
+
+    Redirected output on Windows is not UTF-8.
+    """
     codecs.register_error(_SPELL_OUT, _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -31,12 +34,12 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    """Escape the control characters in a user's text, so that it cannot control the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def console(stderr: bool = False) -> "Console":
-    """A console that takes text as text: no markup, no emoji codes, no guessed colours."""
+    """Return a Rich console that prints text literally, with no markup, emoji or highlighting."""
     from rich.console import Console
 
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else _WIDTH_OF_A_FILE
@@ -53,7 +56,7 @@ def print_json(value: object) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of (done, total) that moves a bar on standard error."""
+    """Yield a function of (done, total) that updates a progress bar on standard error."""
     from rich import progress
 
     columns = (

@@ -14,7 +14,7 @@ SHOWN = 3
 
 
 def name(move: Move) -> Text:
-    """Spell a move. A place gets a comma, so that it stands apart from the numbers round it."""
+    """Format a move. A grid cell is written as "3,4", to set it apart from nearby numbers."""
     return phrase(f"{move[0]},{move[1]}" if isinstance(move[0], int) else move)
 
 
@@ -52,7 +52,7 @@ def listing(values: Iterable[tuple[Move, Value]]) -> Text:
 
 
 def describe(decision: Decision) -> Text:
-    """As in "as pone at 9-4, with 5H 6D on KC: 5H beats 6D by 3.0%"."""
+    """Describe a decision, as in "as pone at 9-4, with 5H 6D on KC: 5H beats 6D by 3.0%"."""
     view, scores = decision.view, "-".join(map(str, decision.scores))
     role = f"as {decision.role} " if decision.role else ""
     text = phrase(f"{role}at {scores}, with ", decision.held)

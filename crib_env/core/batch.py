@@ -99,7 +99,7 @@ def loops(rules: ModuleType) -> Loops:
         rewards: Array,
         movers_rewards: Array,
     ) -> int:
-        """As `step`, and write out each row that ends or comes back to the caller.
+        """Do what `step` does, and write the outputs of each row that ends or awaits the learner.
 
         Any number of threads may make the same call: they share the rows by counting them off in
         `taken[0]`, and each stops when only `leave` rows remain. A row that had `ended` has begun a

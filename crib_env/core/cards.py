@@ -121,7 +121,7 @@ def put_card(out: Array, at: int, card: int) -> None:
 
 @kernel
 def put_cards(out: Array, at: int, cards: int) -> None:
-    """One card after another, in sorted order."""
+    """Encode each card of a set into `out` from index `at`, in sorted order."""
     while cards:
         put_card(out, at, lowest_bit(cards))
         cards &= cards - 1
@@ -130,7 +130,7 @@ def put_cards(out: Array, at: int, cards: int) -> None:
 
 @kernel
 def put_set(out: Array, at: int, cards: int) -> None:
-    """A flag for each card of the deck."""
+    """Write a set of cards into `out` from index `at`, as a flag for each card of the deck."""
     put_flags(out, at, 52, cards)
 
 
@@ -179,5 +179,5 @@ def read_flags(observation: Array, at: int, count: int) -> int:
 
 @kernel
 def read_count(value: float, scale: int) -> int:
-    """Return the whole number that an observation shows divided by `scale`."""
+    """Recover an integer that an observation holds divided by `scale`."""
     return integer(value * scale + 0.5)

@@ -35,17 +35,20 @@ def kernel(function: _Function) -> _Function:
 
 
 def outlined_kernel(function: _Function) -> _Function:
-    """A kernel that is seldom reached but from many places, where copies would slow compiling."""
+    """Compile a kernel without inlining.
+
+    Use it for rare code with many callers, to compile faster.
+    """
     return _compile(function, forceinline=False, _nrt=False, fastmath=False)
 
 
 def array_kernel(function: _Function) -> _Function:
-    """A kernel that may make arrays of numbers, and whose float sums may be reordered for SIMD."""
+    """Compile a kernel that may allocate arrays, and whose float sums may be reordered for SIMD."""
     return _compile(function, forceinline=False, _nrt=True, fastmath={"reassoc", "contract"})
 
 
 def direct(function: Callable[..., _Result], *examples: object) -> Callable[..., _Result]:
-    """A kernel for arguments of just these types, which saves looking them up at each call.
+    """Return a kernel bound to the example arguments' types, which skips Numba's dispatch.
 
     Nothing checks them: each array must keep its example's dtype, dimensions and order.
     """

@@ -99,7 +99,7 @@ def points_by_rank(pile: int, count: int) -> int:
 
 @kernel
 def peg_points(pile: int, count: int, rank: int) -> int:
-    """What a rank that fits scores on a pile, go aside."""
+    """Return the points for laying a rank that fits on a pile, without any point for go."""
     return points_by_rank(pile, count) >> 4 * rank & 15
 
 

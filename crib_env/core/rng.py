@@ -9,7 +9,7 @@ import numpy as np
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, integer, kernel
 
-# What a game's key is split into. Deal n uses FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
+# Indices of a game's subkeys. Deal n uses FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
 CUT, LINEUP, START_SCORES, FIRST_SEAT, FIRST_DEAL = 0, 1, 2, 8, 16
 
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -26,13 +26,13 @@ def derive(key: int, index: int) -> int:
 
 @kernel
 def below(key: int, limit: int) -> int:
-    """The integer in [0, limit) that a key stands for."""
+    """Map a random key to an integer in [0, limit)."""
     return ((key & 0xFFFFFFFFFF) * limit) >> 40
 
 
 @kernel
 def fraction(key: int) -> float:
-    """The number in [0, 1) that a key stands for."""
+    """Map a random key to a float in [0, 1)."""
     return (key & ((1 << 53) - 1)) / (1 << 53)
 
 

@@ -15,7 +15,7 @@ def sampler(
     """Compile a loop that redraws the hidden cards of many games, by one game's own `resample`."""
 
     def resample_all(games: Array, seat: int, key: int, first: int) -> None:
-        """Make each game the key's next draw, from the number `first`, with its players' luck."""
+        """Fill game k with sample number `first + k` of `key`, and reseed its players."""
         for row in range(len(games)):
             game, draw = games[row], derive(key, first + row)
             resample(game, seat, derive(draw, 4))

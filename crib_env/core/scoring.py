@@ -44,7 +44,7 @@ SHAPE_COPIES = (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
 
 @kernel
 def shape_of(cards: int) -> int:
-    """The number of the shape of up to four cards."""
+    """Return the index of the shape (the multiset of ranks) of up to four cards."""
     shape = SHAPE_STARTS[popcount(cards)]
     for place in range(4):  # Always four, which takes no branch. A card that is absent adds 0.
         shape += _PLACE_VALUES[place, lowest_bit(cards | 1 << ABSENT) >> 2]

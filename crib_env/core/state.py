@@ -22,11 +22,11 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 def state_type(fields: list[Any]) -> np.dtype[np.void]:
-    """A game's own fields, which include `to_move`, after those that the engine uses."""
+    """Return a game's state dtype: the engine's fields, then its own, which include `to_move`."""
     common = [
         ("stream", "i8"),  # The key of this row of the batch.
         ("started", "i8"),  # Games started since seeding.
-        ("serial", "i8"),  # Games started at all, so that no agent mistakes one for another.
+        ("serial", "i8"),  # Games ever started in this row. Agents tell games apart by it.
         ("key", "i8"),  # The key of the present game.
         ("rng_state", "i8", (4,)),  # Each seat's private random stream.
         ("seated", "i8", (4, 2)),  # The player id for each seat and phase.
@@ -42,5 +42,5 @@ def state_type(fields: list[Any]) -> np.dtype[np.void]:
 
 
 def starts(shapes: Shapes) -> list[int]:
-    """Where each part begins, and last the total size."""
+    """Return the offset of each part of an observation, followed by the total size."""
     return [0, *accumulate(prod(shape) for shape in shapes.values())]

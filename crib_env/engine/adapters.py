@@ -1,4 +1,4 @@
-"""What the adapters to RL libraries share: spaces, rendering, and the guard on call order."""
+"""Code shared by the adapters to RL libraries: spaces, rendering, and the check for a reset."""
 
 import warnings
 from typing import Any
@@ -13,7 +13,7 @@ METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 class NeedsReset(CribError, ResetNeeded):
-    """A step before the first reset, or after the end."""
+    """`step` was called before the first `reset`, or after the episode ended."""
 
     def __init__(self, message: str = "no game is in progress; call reset() first") -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""A batch of games, on which environments, tournaments and `Game` all sit."""
+"""A batch of games, which environments, tournaments and `Game` are all built on."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -183,8 +183,8 @@ class Episodes:
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._check_out(observations)
-        # A state stores only the next fixed deal, and with these options a deal can pass within one
-        # step.
+        # A state stores only one preset deal ahead, but with these options a whole deal can pass
+        # within one step.
         if self.phase == "peg" and self.skips_forced and len(getattr(set_up, "deals", ())) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # With a phase delegated or forced moves skipped, a game may hold no decision.

@@ -1,4 +1,4 @@
-"""The three answers that an environment may give to an illegal action."""
+"""The three ways in which an environment can handle an illegal action."""
 
 import warnings
 
@@ -29,7 +29,7 @@ class IllegalActionRule:
         self._must_warn = illegal_action != "substitute"
 
     def replace(self, action: int, mask: Array, where: str = "") -> int:
-        """Return the order to give the compiled step in place of an illegal action."""
+        """Return the special code that the compiled step gets in place of an illegal action."""
         if self._must_warn:
             legal = np.flatnonzero(mask).tolist()
             problem = f"action {action} is not legal{where}; the legal actions are {legal}"

@@ -53,7 +53,7 @@ class Observers:
                         fault(games, row, error, seat)
 
     def follows(self, game: Struct, row: int) -> bool:
-        """Return whether a game in play must go on logging, and otherwise stop it.
+        """Turn a game's event logging off if no player observes it, and return whether it is on.
 
         An agent with `new_game` may return an observer, so this is known only once it has moved.
         """

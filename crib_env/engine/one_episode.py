@@ -22,7 +22,8 @@ class OneEpisode(Episodes):
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         super().set_opponent(opponent)
-        # In a larger batch this would regroup a network's rows, which can change how sums round.
+        # Also skip the opponents' forced moves. A larger batch does not, since that would change
+        # which rows a network gets together, and so its floating-point rounding.
         self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.unasked
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:

@@ -63,7 +63,7 @@ class Seating:
 
     @property
     def unasked(self) -> int:
-        """The bits of a state's `skip_forced` for the agents whose forced moves need no asking."""
+        """The `skip_forced` bits of the agents that need not be asked for their forced moves."""
         return sum(2 << n for n, (each, _) in self._agents.items() if each.skips_forced and n < 62)
 
     def release(self, rows: Array) -> None:
@@ -153,7 +153,7 @@ class Seating:
         return vars(self) | {"_row_choosers": {}}  # Those are bound to this batch's own games.
 
     def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
-        """Raise a player's error, or report it and give the move that forfeits."""
+        """Raise a player's error, or report it and return the move code that forfeits the game."""
         if isinstance(error, CannotSeat):
             raise error
         if isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES:

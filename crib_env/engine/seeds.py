@@ -10,12 +10,12 @@ STREAMS = ("play", "selection", "tournament", "tables", "analysis")
 
 
 def read_seed(seed: int | None) -> int:
-    """A checked seed. For None, one comes from the system."""
+    """Validate a seed. If it is None, draw one from the operating system."""
     return check_int("seed", np.random.SeedSequence().entropy if seed is None else seed, 0)
 
 
 def stream_key(seed: int | None, stream: str) -> int:
-    """The key from which a purpose's games derive."""
+    """Derive the root key of a named random stream from a seed."""
     rest, key = read_seed(seed), derive(0, STREAMS.index(stream))
     while True:
         rest, word = divmod(rest, 1 << 32)

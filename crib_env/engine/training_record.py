@@ -43,7 +43,7 @@ class TrainingRecord:
 
     @classmethod
     def on(cls, holder: Any) -> Self | None:
-        """Return the record on the spaces of a model or an environment. A wrapper may drop it."""
+        """Return the record on a model's or an environment's spaces, or None if it has none."""
         spaces = (getattr(holder, name, None) for name in ("observation_space", "action_space"))
         return next(filter(None, (getattr(space, ATTRIBUTE, None) for space in spaces)), None)
 
@@ -93,7 +93,10 @@ def sb3_caller() -> Any:
 
 
 def layers_of(env: Any) -> list[Any]:
-    """Return the wrappers from the outside in, and last what they wrap. One game stands for all."""
+    """List the wrappers, outermost first, and then the environment.
+
+    In a vector environment, only the first game is followed.
+    """
     if isinstance(env, gymnasium.Wrapper):
         return [env, *layers_of(env.env)]
     held = getattr(env, "__dict__", {})
@@ -104,7 +107,7 @@ def layers_of(env: Any) -> list[Any]:
 def _may_change_play(layer: Any) -> bool:
     if isinstance(layer, gymnasium.RewardWrapper) or vars(layer).get("norm_obs") is False:
         return False
-    # A subclass that leaves these methods alone is as harmless as its parent.
+    # Judge a wrapper by the nearest class that defines one of the `_PLAYING` methods.
     author = next(kind for kind in type(layer).__mro__ if _PLAYING & vars(kind).keys())
     if author.__module__.startswith(_LIBRARIES):
         return author.__name__ not in _HARMLESS

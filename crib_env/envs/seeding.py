@@ -1,4 +1,4 @@
-"""How Gymnasium's `np_random` governs the cards."""
+"""Makes Gymnasium's `np_random` determine the cards that are dealt."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ class Seeding:
     _seeds_generator: np.random.Generator | None = None
 
     def _seed_for_reset(self: Any, seed: int | None, name: str = "seed") -> int | None:
-        """The seed that starts the games again, or None if they go on."""
+        """Return the seed with which to restart the random stream, or None to continue it."""
         if seed is not None:
             seed = check_int(name, seed, 0)
             self._np_random, self._np_random_seed = np_random(seed)

@@ -115,7 +115,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     def _meet_learner(self) -> None:
         model = note_learner(self)
         is_stock = type(model).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
-        # The user's own algorithm or wrapper may tell the seats apart.
+        # Refuse only a stock, unwrapped model: a user's own code may handle the seats separately.
         if self.episodes.every_seat and is_stock and not TrainingRecord.of_env(model.env).wrappers:
             raise CribError(SELF_PLAY_REFUSAL)
 

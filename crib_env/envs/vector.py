@@ -72,7 +72,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
         keeps_frames = render_mode in ("ansi_list", "rgb_array_list")
         self.render_mode = render_mode if keeps_frames else check_render_mode(render_mode)
         self._uniform_info = check_flag("uniform_info", uniform_info)
-        has_limit = max_episode_steps not in (None, -1)  # `gym.make` takes -1 for none.
+        has_limit = max_episode_steps not in (None, -1)  # In `gym.make`, -1 means no limit.
         self._max_steps = check_int("max_episode_steps", max_episode_steps, 1) if has_limit else 0
         self.episodes = Episodes(env_id, num_envs, **arguments)
         self.num_envs = self.episodes.n
@@ -289,7 +289,7 @@ class CribVectorEnv(Seeding, VectorEnv[Array, Array, Array]):
     def _restart_now(
         self, done: Array, observations: Array, last: dict[str, Any]
     ) -> dict[str, Any]:
-        """Put the finished games' last observations and infos aside, and begin their next."""
+        """Save the finished games' final observations and infos, and restart those rows."""
         ended = self.episodes.ended.copy()
         last["action_mask"][~ended] = 0
         last |= {

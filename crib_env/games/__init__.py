@@ -1,4 +1,4 @@
-"""One description of each game. Everything above works through `Rules` and never tests an id."""
+"""A `Rules` class for each game. Higher layers use these, and never branch on a game's id."""
 
 from contextlib import suppress
 from dataclasses import fields
@@ -48,7 +48,7 @@ def rules_class(env: str) -> type[Rules]:
 
 
 def make_rules(env: str, /, **env_args: Any) -> Rules:
-    """The description of the game with this id and these arguments, which are checked."""
+    """Validate a game's arguments, and return the `Rules` for its id."""
     description = rules_class(env)
     for name in env_args:
         check_choice(f"{description.id} argument", name, [f.name for f in fields(description)])

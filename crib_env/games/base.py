@@ -67,7 +67,7 @@ class Rules(ABC):
 
     @property
     def goals(self) -> tuple[int, ...]:
-        """The scores of which a solitaire's tournament reports how often they are reached."""
+        """The score thresholds for which a solitaire's tournament reports the rate of success."""
         return (self.target,)
 
     @property
@@ -127,23 +127,23 @@ class Rules(ABC):
 
     @abstractmethod
     def read_set_up(self, options: Mapping[str, Any]) -> SetUp:
-        """Check the options that fix a game's start."""
+        """Validate the options that set a game's starting position, and return that set-up."""
 
     @abstractmethod
     def view(self, game: Struct, seat: int = 0) -> Any: ...
 
     @property
     def viewer(self) -> Viewer:
-        """The quickest way to `view`, for loops that make a view at every move."""
+        """The fastest function that does what `view` does, for loops that call it at every move."""
         return lambda games, row, seat: self.view(games[row], seat)
 
     @abstractmethod
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
-        """A seat's last info, for finished rows."""
+        """Return a seat's final `info` values for some finished rows, as a dict of arrays."""
 
     @abstractmethod
     def scores(self, game: Struct) -> tuple[int, ...]:
-        """By side."""
+        """Return a game's scores, one for each side."""
 
     def winner(self, game: Struct) -> int | None:
         """The side that has won, if any."""
@@ -151,7 +151,7 @@ class Rules(ABC):
 
     @abstractmethod
     def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
-        """An entry of the compiled log, with the reasons for its points."""
+        """Convert an entry of the compiled log to an event, with the reasons for its points."""
 
     def new_log(self) -> EventLog:
         return EventLog(self.read_event, self.core.STATE["events"].shape[1])

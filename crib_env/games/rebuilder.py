@@ -60,7 +60,7 @@ class Rebuilder(ABC):
     @staticmethod
     @abstractmethod
     def resample(game: Struct, seat: int, key: int, /) -> None:
-        """A kernel that draws afresh all that `seat` cannot see, uniformly among what agrees."""
+        """Redraw the cards hidden from `seat`, uniformly among consistent deals. It is a kernel."""
 
     def draw(self, games: Array, seat: int, key: int, first: int = 0) -> None:
         """Redraw the cards that a seat cannot see. Game k gets the key's draw `first + k`."""

@@ -50,7 +50,10 @@ class Player(ABC):
 
     @property
     def digest(self) -> str | None:
-        """The SHA-256 of its agent file. Such a player is sent whole to a worker."""
+        """The SHA-256 of the player's agent file, if any.
+
+        Such a player is sent whole to workers.
+        """
         return None
 
     @property

@@ -25,7 +25,7 @@ def import_attribute(module: str, attribute: str) -> Any:
 
 @contextmanager
 def working_folder(first: str = "__main__") -> Iterator[None]:
-    """Let imports find the working folder's modules; the module `first` before any other's."""
+    """Let imports find the working folder's modules, and prefer its copy of the module `first`."""
     here = str(Path.cwd())
     invalidate_caches()
     # Python would go on using the modules of an earlier working folder under the same names.

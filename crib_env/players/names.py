@@ -34,7 +34,7 @@ def named_agent(name: str, query: str, rules: Rules) -> Any:
         return Baseline(name)
     spec = f"{name}?{query}" if query else name
     entry = _factories()[name]
-    # Loading is part of the call, so that a broken package gets one line too.
+    # Load inside the call, so that a broken package also gives a one-line error.
     return call_factory(spec, lambda: entry.load()(rules.id, rules.arguments, **options))
 
 

@@ -1,4 +1,4 @@
-"""The Python files behind a user's agent, and whether the code that is loaded is still theirs."""
+"""Hashes the Python files of a user's agent, and detects edits made since they were imported."""
 
 import ast
 import hashlib
@@ -41,7 +41,7 @@ def note_import(module: str) -> None:
 
 
 def module_digests(module: str) -> dict[str, str]:
-    """Return by name the digests of a loaded module's file, and of the user's that it imports."""
+    """Return the hashes, by name, of a loaded module's file and of the user's files it imports."""
     if (file := _file_of(module)) is None:
         return {}
     root = file.parents[min(module.count(".") + (file.stem == "__init__"), len(file.parents) - 1)]
@@ -60,7 +60,7 @@ def module_digests(module: str) -> dict[str, str]:
 
 
 def as_loaded(digest: str) -> str:
-    """Return the best that `module_digests` knew of the code that is loaded."""
+    """Return the hash of the code as it was imported if that is known, or else of the file now."""
     on_disk, _, loaded = digest.partition(STALE)
     return loaded if len(loaded) == len(on_disk) else on_disk
 

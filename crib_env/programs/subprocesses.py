@@ -46,7 +46,8 @@ class LineProcess:
         for wait in short_waits(seconds):
             if answer is None and (answer := self._pipes.receive(wait)):
                 return answer
-            # Its children may hold the output open. After a launcher's success, they may answer.
+            # Stop waiting if the process failed, though its children may hold the pipe open. If it
+            # exited with 0, it may be a launcher whose child will answer.
             if status:
                 break
             with suppress(subprocess.TimeoutExpired):

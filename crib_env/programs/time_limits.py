@@ -31,7 +31,10 @@ def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a time limit. It runs on a thread, as an alarm cannot reach Dask's."""
+    """Call a function with a time limit.
+
+    It uses a thread, as signals cannot reach Dask's threads.
+    """
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()

@@ -13,7 +13,7 @@ _MOST_HOLES = 2 * STREET
 
 @dataclass(frozen=True)
 class Board:
-    """Hole 0 is the start, and the game hole follows the last."""
+    """A pegging board's layout. Hole 0 is the start, and the winning hole follows the last."""
 
     target: int
 
@@ -48,5 +48,5 @@ class Board:
         return self.holes + 1 if score >= self.target else ceil(score / self.scale)
 
     def points(self, hole: int) -> int:
-        """The highest score that stands in a hole."""
+        """Return the highest score whose peg goes in this hole."""
         return min(hole * self.scale, self.target - 1)

@@ -23,7 +23,7 @@ class Canvas:
     def text(
         self, x: float, y: float, text: str, size: int, colour: str = LIGHT, anchor: str = "lm"
     ) -> None:
-        """`anchor` is Pillow's: by default (x, y) is the middle of the left end."""
+        """Draw text. `anchor` is Pillow's: by default (x, y) is the middle of the left edge."""
         self._draw.text((round(x), round(y)), text, colour, font(size), anchor)
 
     def box(
@@ -52,7 +52,7 @@ class Canvas:
     def cards(
         self, x: float, y: float, cards: Sequence[Card | None], size: Size, width: int
     ) -> None:
-        """A row in the middle of `width` pixels from x, overlapping if it must."""
+        """Draw a row of cards centred in `width` pixels from x, overlapping them if needed."""
         gaps = max(len(cards) - 1, 0)
         step = min(size[0] + 6, (width - size[0]) // max(gaps, 1))
         left = x + (width - size[0] - step * gaps) / 2

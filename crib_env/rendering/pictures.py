@@ -118,7 +118,7 @@ def _squares(view: SquaresView) -> Frame:
 
 
 def _grid(view: GridView) -> Frame:
-    """The rounds lie side by side, so that a round's count stays in sight once it is over."""
+    """Draw the grid solitaire, with rounds side by side so that finished ones stay visible."""
     width = 144 + 368 * view.rounds
     canvas = _solitaire_canvas((width, 688), "Grid solitaire", view)
     for number in range(view.rounds):

@@ -46,7 +46,7 @@ class Names:
 
 
 def _shortened(label: str) -> str:
-    """Keep the end of a long label, where two paths differ."""
+    """Shorten a long label by keeping its end, since that is where file paths differ."""
     return label if len(label) <= _LONGEST_NAME else f"...{label[3 - _LONGEST_NAME :]}"
 
 

@@ -33,7 +33,7 @@ def marked_text(view: AnyView) -> Text:
 
 
 def marked_cribbage(view: View, names: Names | None = None, back_pegs: Sequence[int] = ()) -> Text:
-    """`back_pegs` are the sides' scores before their last points, which a view does not keep."""
+    """Draw a view as marked text. `back_pegs` holds each side's score before it last scored."""
     names = names or Names.for_player(view)
     return _join(
         _scoreline(f"Cribbage to {view.target}", view, names),

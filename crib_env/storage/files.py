@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing files that are never half there."""
+"""Reads files in the encodings that people use, and writes files atomically."""
 
 import json
 import os
@@ -30,7 +30,7 @@ def expand_home(path: str) -> str:
 
 @contextmanager
 def errors_in(doing: str, path: Path) -> Iterator[None]:
-    """Turn the system's refusal to "read" or "write" a file into one line."""
+    """Convert an `OSError` from trying to "read" or "write" a file into a one-line error."""
     try:
         yield
     except OSError as error:

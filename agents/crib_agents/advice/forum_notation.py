@@ -54,7 +54,7 @@ def read_plays(texts: Sequence[str]) -> list[Card]:
     """
     text = _tidy(texts)
     words = list(_words(text))
-    # The joints that can bring in a count or points. A plain list, such as 4-4-8, has neither.
+    # These separators may precede a count or points. A plain list, such as 4-4-8, has neither.
     noting = {joint for joint, word in words if _COUNT.fullmatch(word)} | {"for"}
     has_notes = len(noting) > 1 or re.search(r"\(|\b[01]\b", text)
     if has_notes or len({joint for joint, _ in words[1:]}) > 1:
@@ -96,9 +96,9 @@ class _Reading(NamedTuple):
             count, points = _count(pile), score_play(pile).total
             if self.latest == "card" and word == str(count):
                 yield self._replace(latest="count")
-            if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # With a go.
+            if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # A go adds 1.
                 yield self._replace(latest="points")
-        # What hangs on a count, like the 3 of "9-24-3", is a card only if dashes join the cards.
+        # A number dashed to a count, like the 3 of "9-24-3", is a card only if dashes join cards.
         hangs_on_count = self.latest == "count" and joint == "-" != self.joint
         if not (joint == "for" or hangs_on_count or _COUNT.fullmatch(word)):
             with suppress(CribError):
@@ -106,7 +106,7 @@ class _Reading(NamedTuple):
 
 
 def _words(text: str) -> Iterator[tuple[str, str]]:
-    """Yield each word after its joint with the one before: "for", "(", "-", "," or a space."""
+    """Yield (separator, word) for each word. A separator is "for", "(", "-", "," or a space."""
     parts, in_brackets = ["", *_GAP.split(text)], False
     for gap, word in zip(parts[::2], parts[1::2], strict=True):
         gap = gap.lower().replace("->", ",")

@@ -29,7 +29,7 @@ def read_position(
     thrown: Cards = (),
     played: Cards = (),
 ) -> Position:
-    """A position in which seat 0 is to move. `scores` are as they stand, seat 0's first.
+    """Build the position that a person describes, with seat 0 to move and first in `scores`.
 
     For a discard, `hand` is the six cards dealt. For pegging it is those still held, or all four
     kept, and `played` is every card laid in this deal, in order, by either player. A card given by
@@ -125,7 +125,7 @@ def _play_out(
 
 
 def _deal(kept: Hand, thrown: Hand, theirs: Hand, starter: Hand, dealer: bool) -> Game:
-    """A game at seat 0's discard, or with a starter at the first lead.
+    """Set up a game at seat 0's discard or, if there is a starter, at the first card of pegging.
 
     The opponent's unknown cards are the highest left, so that it says go wherever it can have.
     """

@@ -130,7 +130,7 @@ def _discards(position: Position, expert: Any) -> Iterator[Option]:
 
 
 def _splits(given: list[Card]) -> dict[Hand, Hand]:
-    """The four kept for each two thrown. Equal ranks with no suit are one choice."""
+    """Map each possible discard to the four cards kept. Equal ranks with no suit are one choice."""
     given = sorted(given, key=_in_order)
     return {
         (given[one], given[two]): tuple(c for at, c in enumerate(given) if at not in (one, two))
@@ -144,7 +144,7 @@ def _in_order(card: Card) -> tuple[int, str]:
 
 
 def _counts(kept: Hand, thrown: Hand) -> list[int]:
-    """Return what the hand can count. Starters that differ only in an idle suit count once."""
+    """Return the hand's score with each starter. Suits that cannot score are not told apart."""
     is_flush = len({card.suit for card in kept}) == 1
     suits = {card.suit for card in kept if is_flush or card.rank == JACK}
     unseen = (card for card in DECK if card not in kept + thrown)

@@ -9,7 +9,7 @@ Hand = tuple[Card, ...]
 
 
 def suitings(cards: Sequence[Card], taken: Collection[Card] = ()) -> Iterator[Hand]:
-    """Every way to give the cards that lack one a suit, making no card twice and none `taken`."""
+    """Yield each way to assign the missing suits that repeats no card and uses none in `taken`."""
     choices = [
         [card]
         if card.suit

@@ -54,13 +54,13 @@ class Decision:
 
     @property
     def loss(self) -> float:
-        """How many points the move played is worth less than the move with the most points."""
+        """The best move's expected points, minus those of the move played."""
         most = max(value.points for value in self.values.values())
         return most - self.values[self.played].points
 
     @property
     def win_loss(self) -> float | None:
-        """The chance of winning that it gives up, if its values have one."""
+        """The win probability lost by the move played, or None if moves have only point values."""
         return None if self.values[self.played].win is None else self.cost
 
     @property
@@ -75,7 +75,7 @@ class Decision:
 
     @property
     def phase(self) -> str:
-        """Discard or peg, or in a solitaire play."""
+        """The phase of the decision: "discard" or "peg", or "play" in a solitaire."""
         return str(self.view.phase) if isinstance(self.view, View) else "play"
 
     @property
@@ -144,7 +144,7 @@ class Judge:
 
     @property
     def is_quick(self) -> bool:
-        """Whether it can answer at once. Pegging with 6 to 12 ranks has first to be solved."""
+        """Whether moves can be valued at once. Pegging with 6 to 12 ranks must be solved first."""
         return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
 
     @cached_property
@@ -162,7 +162,7 @@ class Judge:
         return dict(sorted(values, key=lambda item: (-round(item[1].worth, 6), -item[1].points)))
 
     def chance_of_winning(self, decision: Decision) -> float | None:
-        """Return the chance after a decision, however far the finish. Only a whole game has one."""
+        """Return the win probability after a decision. Only a whole game of cribbage has one."""
         if (win := decision.values[decision.played].win) is None and self._whole_game:
             # Whole games are slow to sample, so this takes fewer draws than a hint does.
             sampler = resolve("montecarlo?n=300", self.rules)

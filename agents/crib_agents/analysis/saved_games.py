@@ -1,4 +1,4 @@
-"""The decisions of saved games, valued."""
+"""Values the decisions made in saved games."""
 
 import os
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""From decisions to mean losses, with the costliest of them."""
+"""Summarises decisions as mean losses, and picks out the costliest."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ _LEAST_COST = 1e-9
 
 @dataclass(frozen=True)
 class Loss:
-    """What was lost where there was a choice, in one phase and role."""
+    """The value that a player lost by its decisions, in one phase and role."""
 
     phase: str
     """Discard or peg, or in a solitaire play."""

@@ -26,7 +26,8 @@ _LATEX |= {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
-_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}  # The line end before a row would read these.
+# After a row's \\, LaTeX would take a bare [ or * as an option.
+_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
@@ -42,7 +43,7 @@ class SeedResult:
 
 @dataclass(frozen=True, repr=False)
 class BenchmarkResult:
-    """A learner's figures in one task. It prints as its row in Markdown."""
+    """A learner's results in one benchmark task. Printing them gives a Markdown table row."""
 
     name: str
     """The learner's name."""
@@ -68,12 +69,12 @@ class BenchmarkResult:
 
     @property
     def high(self) -> float:
-        """Its high end."""
+        """The high end of Student's 95% interval over seeds."""
         return self._overall.high
 
     @property
     def given(self) -> list[str]:
-        """What any seed used beyond raw observations and the game's own reward."""
+        """The help that any seed's learner used, beyond raw observations and the usual reward."""
         return sorted({each for seed in self.seeds for each in seed.given})
 
     @property

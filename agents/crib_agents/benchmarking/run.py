@@ -107,7 +107,8 @@ def benchmark(
             if stored:
                 folder.refuse_changes({key: stored.get(key) for key in settings}, settings)
             if isinstance(spec, str) and stored.get("learner") == learner:
-                stored.setdefault("sources", {"learner": identity})  # Release 0.4.0 kept no more.
+                # Release 0.4.0 stored only this.
+                stored.setdefault("sources", {"learner": identity})
             record = recognise(folder, stored, {"learner": identity}, same_agents, {})
             kept = (seed for seed in wanted if (folder.path / f"seed-{seed}.json").exists())
             done = {seed: folder.read(SeedResult, f"seed-{seed}.json") for seed in kept}

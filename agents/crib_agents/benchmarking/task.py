@@ -63,7 +63,7 @@ class Task:
         _tasks[self._key] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A copy of a task, as in a copy of its batch, is the task itself, and has no other budget.
+        # Copying or unpickling a task returns the same task, so a copy cannot get a fresh budget.
         return _same_task, (self._key, vars(self))
 
     @property
@@ -73,7 +73,7 @@ class Task:
 
     @property
     def env_args(self) -> dict[str, Any]:
-        """Its arguments."""
+        """The keyword arguments of the task's game."""
         return dict(TASKS[self.name][1])
 
     @property
@@ -115,7 +115,7 @@ class Task:
         self._note(episodes)
 
     def _note(self, player: Any) -> None:
-        """List what a batch or an agent has beyond the standard."""
+        """Add any non-raw observation or delegate of a batch or an agent to `self.given`."""
         if isinstance(shown := getattr(player, "observation", None), str) and shown != "raw":
             self.given.add(f'observation="{shown}"')
         if delegate := getattr(player, "delegate", None):
@@ -196,14 +196,14 @@ _tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()
 
 
 def _same_task(key: str, state: dict[str, Any]) -> Task:
-    """Find a task again. In another process it can be read, but takes no steps."""
+    """Look up a task when unpickling. In another process, it can be read but cannot take steps."""
     if (task := _tasks.get(key)) is None:
         vars(task := object.__new__(Task)).update(state)
     return task
 
 
 class _CountedEpisodes(Episodes):
-    """A batch that reports to its task. So does any copy of it."""
+    """A batch whose steps count against its task's budget, as do those of any copy of the batch."""
 
     task: Task
 

@@ -1,4 +1,4 @@
-"""Rebuilds the baselines' lines of the usual curves: `python -m crib_agents.curves.build`."""
+"""Recomputes the baselines drawn on learning curves: `python -m crib_agents.curves.build`."""
 
 import json
 

@@ -90,7 +90,7 @@ def draw_curve(
     name: str | None = None,
     rivals: Mapping[str, Sequence[Point]] | None = None,
 ) -> None:
-    """Plot a curve over the runs `behind` it and its `rivals`, with a level at each of `lines`."""
+    """Plot a curve with its seeds (`behind`), other curves (`rivals`) and horizontal `lines`."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.4, 4), layout="constrained")
@@ -155,7 +155,7 @@ def mean_curve(curves: Sequence[Sequence[Point]]) -> list[Point]:
     """
     steps = [[point.steps for point in curve] for curve in curves]
     first, last = max(own[0] for own in steps), min(own[-1] for own in steps)
-    # A point from before every run had been measured moves up to `first`, so that it is not lost.
+    # Move early points up to `first`, the step by which every run has been evaluated.
     grid = sorted({max(at, first) for at in steps[0][:-1] if max(at, first) < last})
 
     def at_steps(curve: Sequence[Point], at: int) -> Point:

@@ -75,7 +75,7 @@ class Evaluation:
 
     @cached_property
     def baselines(self) -> dict[str, float]:
-        """The built-in players' figures. They are shipped for the usual games, or else played."""
+        """The built-in players' results: precomputed for the usual games, or else measured now."""
         if (shipped := json.loads(BASELINES.read_text())["figures"].get(self.key)) is not None:
             return shipped
         brief = copy.copy(self)

@@ -148,7 +148,7 @@ def play_races(tables: Tables) -> Outcomes:
 
 
 def play_the_rest(tables: Tables) -> Outcomes:
-    """Play games from the scores before the races, leaving out those that are nearly decided."""
+    """Play games from scores at which someone needs over RACE points, unless nearly decided."""
     starts = [
         needs
         for needs in product(_NEEDS_PLAYED, repeat=2)
@@ -217,7 +217,7 @@ def shares(keeps: Array) -> Array:
 
 
 def moved(keeps: Array, earlier: Array) -> float:
-    """The share of the hands kept that differs between two counts."""
+    """Return the total variation distance between two distributions of kept hands."""
     return float(np.abs(shares(keeps) - shares(earlier)).sum(axis=1).mean() / 2)
 
 

@@ -47,7 +47,10 @@ class Outcomes(NamedTuple):
 def play_from(
     tables: Tables, needs: tuple[int, int], games: Sequence[int], seed: int, stream: str
 ) -> Outcomes:
-    """Play from the needs of the pone and the dealer, asking in the first `games[stage]` games."""
+    """Play from the given points to go.
+
+    Estimates are recorded in the first `games[stage]` games.
+    """
     parts = []
     for done in range(0, max(games), _BATCH):
         batch = GameBatch(make_rules(View.env), min(max(games) - done, _BATCH))
@@ -111,7 +114,7 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
     grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
     seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)
     broad, fine = (_rbf_kernel(grid, grid[seen], reach) for reach in (0.7, 0.22))
-    # Races are valued by another method, so they share no correlation with other scores.
+    # Do not smooth across the boundary at RACE points to go, where the method changes.
     if discards:
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
     priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad

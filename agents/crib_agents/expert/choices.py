@@ -61,7 +61,7 @@ def value_cards(tables: Tables, games: Array, rows: Array, to_win: bool) -> Arra
 
 
 def chances_of_winning(tables: Tables, games: Array, rows: Array, discarding: bool) -> Array:
-    """[row, discard or rank]: the calibrated chance, or 0 for a rank that cannot be laid."""
+    """Return calibrated win probabilities by [row, discard or rank], with 0 for an illegal rank."""
     if discarding:
         chances = value_discards(tables, games, rows)[:, WIN]
     else:
@@ -215,7 +215,7 @@ def _plan(
     near_end: Array,
     most_hands: Array,
 ) -> bool:
-    """Write each row's unsearched chances, and whether and how widely it is to be searched."""
+    """Write each row's move probabilities before search, and whether and how widely to search."""
     for k in range(len(rows)):
         game, here = games[rows[k]], history[PLAYS]
         options, near_end[k], most_hands[k] = legal(game) >> LAY_RANK, False, 0
@@ -242,7 +242,7 @@ def _plan(
 
 @kernel
 def _stake(before_show: Array, game: Struct, need: int, other_need: int) -> float:
-    """How much likelier the mover is to win with the next few points than if the other has them."""
+    """Return how much the mover's win probability depends on who pegs the next `_SWING` points."""
     short = need - score_hand(kept_by_mover(game), game.starter, flag(False))
     with_them = before_show[max(short - _SWING, 0), other_need] if need > _SWING else 1.0
     without = before_show[max(short, 0), other_need - _SWING] if other_need > _SWING else 0.0

@@ -62,7 +62,7 @@ _FRAME = np.dtype(
         ("action", "i8"),
         ("value", "f8"),
         ("floor", "f8"),  # The pruning bound: a value this low changes no earlier choice.
-        ("after", "i8", (GO + 1,)),  # By the other player's action: the beliefs that take it.
+        ("after", "i8", (GO + 1,)),  # By opponent's action: its possible hands that would take it.
     ]
 )
 

@@ -42,7 +42,7 @@ def race_of(role: int, need: int, other_need: int) -> tuple[int, int]:
 def plain_chances(
     nodes: Array, strategy: Array, here: Struct, hand: int, options: int, need: int, odds: Array
 ) -> int:
-    """Write the chance of each option: a card that pegs out, or else the solved strategy's.
+    """Write each rank's probability without search: peg out if possible, or follow the strategy.
 
     Where the tree is not followed, the card with the most points now is laid.
     """

@@ -51,7 +51,7 @@ class Races:
             self._kept = WITH_RANK[cards, ranks[:, places], self._kept]
 
     def pegs(self) -> Array:
-        """[pone's points, dealer's points]: their chances in an ordinary deal."""
+        """Return the joint distribution of points pegged in an ordinary deal, by [pone, dealer]."""
         weights = (self._keeps[PONE][:, None] * self._ways * self._keeps[DEALER])[:, :, None]
         by_record = np.bincount(self._numbers.ravel(), weights.repeat(_PLAYOUTS, 2).ravel())
         pegs = np.zeros((MOST_PEGGED + 1, MOST_PEGGED + 1))
@@ -76,11 +76,12 @@ class Races:
                 ]
             )
             if number < _ROUNDS:
-                # Where the game is decided, ordinary hands are kept.
+                # The small term breaks ties by show points, for scores at which the game is
+                # decided.
                 answers = [self._answer(worth) for worth in chances + 1e-4 * _SHOWS.mean(axis=1)]
                 keeps += (np.array(answers) - keeps) * 2 / (number + 2)
         shares = keeps[PONE] * (self._ways @ keeps[DEALER])
-        # Other players keep hands that we never would, so none is thought impossible.
+        # Other players may keep hands that we never would, so give every hand some weight.
         keeps += 0.01 / WAYS_TO_KEEP.sum()
         return keeps / keeps.max(), chances, float(shares @ chances[PONE] / shares.sum())
 

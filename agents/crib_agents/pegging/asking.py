@@ -80,7 +80,7 @@ class _BatchAsker(Asker):
 
 @array_kernel
 def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
-    """Return whether an agent used its generator, whose state `set_out` had fixed."""
+    """Return whether an agent drew a random number, by checking the state that `set_out` seeded."""
     drawn = False
     for k in range(len(games)):
         drawn |= games[k].rng_state[games[k].to_move] != derive(at[k], hands[k])

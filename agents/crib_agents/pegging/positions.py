@@ -1,4 +1,4 @@
-"""Game states for the decisions of the solved game, so that any player can be asked them."""
+"""Builds game states for the pegging tree's decisions, so that any agent can be queried there."""
 
 import numpy as np
 

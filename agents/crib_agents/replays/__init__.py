@@ -1,1 +1,1 @@
-"""Telling a game: as scenes with their words, and as a page that replays them."""
+"""Turns a game into narrated scenes, and into a page that replays them."""

@@ -17,7 +17,7 @@ _ROWS = 6
 
 
 def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
-    """Ask an agent how likely it is to make each move. One that cannot say is asked for a move."""
+    """Return an agent's move probabilities. Without `probabilities`, its one move gets 1."""
     if hasattr(agent, "probabilities"):
         told = _drawing(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
@@ -25,7 +25,7 @@ def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
 
 
 def _drawing(agent: Any) -> Any:
-    """Return a network that draws from its policy, in place of one that takes its best move.
+    """Return a version of a network agent that samples from its policy, and is not greedy.
 
     A network that scores moves by their values has no such policy, and is left as it is.
     """

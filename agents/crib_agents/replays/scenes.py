@@ -1,4 +1,4 @@
-"""A game as one seat sees it: a row of positions, one for each event, with the words for it."""
+"""A game as one seat sees it: a sequence of positions, one for each event, with narration."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -165,7 +165,7 @@ def scenes_of(record: GameRecord, seat: int = 0, by_name: bool = False) -> Itera
 
 
 def by_move(scenes: Sequence[Scene]) -> list[Scene]:
-    """Join each move's scenes into one, for a terminal. The show of cribbage keeps its own."""
+    """Merge each move's scenes into one, for a terminal. Cribbage's show keeps separate scenes."""
     joined, lines = [], tuple[Text, ...]()
     for scene, later in zip(scenes, [*scenes[1:], None], strict=False):
         lines += scene.lines
@@ -183,7 +183,7 @@ def _closes(scene: Scene, later: Scene | None) -> bool:
 
 
 def _why_cleared(events: Sequence[Event], before: Any, after: Any) -> str:
-    """Say why the table after a move is not as its last event left it, if it is not."""
+    """Explain a change to the table that no event reports, such as a new deal or a new count."""
     if not events:
         return "A new game begins."
     if events[-1].kind in ("crib", "column"):

@@ -1,1 +1,1 @@
-"""Players that draw the hidden cards and roll out."""
+"""Monte Carlo players, which sample the hidden cards and play rollouts."""

@@ -1,4 +1,4 @@
-"""Draws of the other seats' cards, each as likely as their discards and their pegging make it.
+"""Samples the other seats' hidden cards, weighted by the likelihood of their moves so far.
 
 The others are modelled as a baseline that sometimes errs, so every possible hand has some weight.
 Rejecting unlikely draws could take any length of time. So the draws are the states of a

@@ -26,7 +26,7 @@ _NEAR_THE_END = 25
 
 @dataclass(frozen=True)
 class MonteCarlo(BatchPlayer):
-    """Its draws are fixed by the view and `seed`, so it has one move for each position."""
+    """A Monte Carlo search player. It is deterministic: the view and `seed` fix its samples."""
 
     version: ClassVar[int] = 2
     """Results name this. The play of a version never changes."""

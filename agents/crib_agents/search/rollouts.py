@@ -24,7 +24,7 @@ _FEWEST_DRAWS, _STANDARD_ERRORS = 30, 3
 
 @dataclass(frozen=True)
 class Means:
-    """What each legal move came to, over the draws."""
+    """The mean result of each legal move, over the samples of the hidden cards."""
 
     points: dict[Move, float]
     """The margin from here on, or a solitaire's final score."""
@@ -113,7 +113,7 @@ def play_out(
 
 
 def _beliefs(rules: Rules, position: Array, policy: Player) -> Beliefs | None:
-    """Return how to weigh the draws, or None if they stay uniform.
+    """Return a sampler that infers the hidden cards from play, or None to sample them uniformly.
 
     Asking any other policy about each draw would be slow, so `heuristic` stands in for it.
     """

@@ -25,7 +25,7 @@ _RATES = 0.03, 0.0005
 
 
 def learn(expert: type[LearnedExpert], games: int) -> Weights:
-    """By TD(0), at a rate that falls geometrically."""
+    """Train an expert's weights by TD(0), with a learning rate that decays geometrically."""
     weights, records = Weights.optimistic(), make_rules(expert.env).new_states(2)
     key, console = stream_key(0, "tables"), Console(stderr=True)
     rates = track(np.geomspace(*_RATES, games // _CHUNK), expert.env, console=console)

@@ -31,5 +31,5 @@ def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> No
 
 @kernel
 def is_last(game: Struct) -> bool:
-    """Whether the card to place is the last before a count."""
+    """Return whether the card to place is the last before the lines are scored."""
     return game.turn == 15

@@ -102,7 +102,7 @@ class Checkpoint:
         schedule, folder = self._schedule, self._folder
         settings = json.loads(_dump({"format_version": FORMAT_VERSION, **schedule.settings()}))
         if stored:
-            # The counts hold a digest of the agents as they began, so those entries are kept.
+            # The counts file holds a hash of the original settings, so keep their agent entries.
             for ours, first in zip(settings["agents"], folder.read(_Begun).agents, strict=False):
                 ours.update(spec=first.get("spec"), sha256=first.get("sha256"))
             folder.refuse_changes(_fixed(stored), _fixed(settings))

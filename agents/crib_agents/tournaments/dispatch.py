@@ -57,7 +57,7 @@ def outcomes(
 def _here(
     chunks: Iterator[Chunk], players: dict[str, Player], threads: int
 ) -> Generator[Outcome, None, None]:
-    """Play on this thread, and once that has taken a while, on several."""
+    """Play chunks on this thread, and switch to several threads if that takes long enough."""
     met, started = set[str](), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)

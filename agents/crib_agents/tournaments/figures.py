@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, kw_only=True)
 class Match:
-    """One pairing's result. Figures are the first agent's; pairs follow `agents`."""
+    """One match's result, for the first agent. A field with two values follows `agents`."""
 
     agents: tuple[str, str]
     games: int
@@ -44,7 +44,7 @@ class Difference:
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
-    """How often a solitaire's score reached a mark."""
+    """How often a solitaire's score reached a threshold."""
 
     score: int
     rate: float

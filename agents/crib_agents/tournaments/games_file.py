@@ -61,7 +61,7 @@ class GamesFile:
                 for line in islice(file, games)
             )
             end, beyond = file.tell(), file.readline()
-        # A kill may have cut the next line anywhere.
+        # A killed process may have left the next line partly written.
         is_ours = LINE_START.startswith(beyond[: len(LINE_START)]) and b"\r" not in beyond
         return (whole, end) == (games, size) and is_ours
 

@@ -18,7 +18,7 @@ from crib_env.players.program import json_ready
 
 
 def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
-    """`players` holds the chunk's agents by label."""
+    """Play one chunk of games and return its outcome. `players` holds its agents by label."""
     rules = chunk.rules
     blocks = np.repeat(chunk.blocks, rules.sides)
     batch = GameBatch(rules, len(blocks))
@@ -57,7 +57,7 @@ def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
 
 
 class _Faults:
-    """Of a chunk's games. `labels` names the agent in each game and seat."""
+    """Handles players' errors in a chunk. `labels` names the agent in each game and seat."""
 
     def __init__(self, chunk: Chunk, games: Array, labels: Array) -> None:
         self.chunk, self.games, self.labels = chunk, games, labels

@@ -120,7 +120,7 @@ class Schedule:
         return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
 
     def rounds(self, done: int = 0) -> Iterator[range]:
-        """The blocks of each round after the first `done` blocks, whatever the workers."""
+        """Yield each round's range of blocks, after the first `done`, however many workers play."""
         batched = all(member.player.batched for member in self.members)
         least, most = _BATCHED if batched else _MOVE_BY_MOVE
         size = min(max(self.blocks // _ROUNDS, least), most)

@@ -82,14 +82,12 @@ class _Means:
         total = a_game @ self.counts.totals[measure][used]
         squares = a_game @ self.counts.products[measure][np.ix_(used, used)] @ a_game
         spreads = [half_width_over_runs(self.by_run(g, measure, weights)) for g in self.groups]
-        # Rounded, so that thirds leave an even result exactly even.
+        # Round away floating-point error, so that an even three-player result is exactly even.
         mean = round(float(offset + total / blocks), 14)
         return Sample(blocks, mean, max(float(squares - total**2 / blocks), 0), hypot(*spreads))
 
     def by_run(self, group: str, measure: str, weights: Array) -> Array:
-        """Return what a figure would be if each of a group's runs in turn stood for the whole
-        group.
-        """
+        """Return a statistic for each run of a group, as if that run were the whole group."""
         means = self.counts.totals[measure] / (self.counts.blocks * self.schedule.sides)
         return len(self.groups[group]) * self.groups[group] @ (weights * means)
 
@@ -156,7 +154,7 @@ def _standings(means: _Means) -> list[Standing]:
 
 
 def _standing(means: _Means, name: str, rating: float, rating_interval: Interval) -> Standing:
-    """The win rate is the mean over the agent's matches, for each side that it plays."""
+    """Build an agent's standing. Its win rate is per side played, averaged over its matches."""
     schedule, totals = means.schedule, means.counts.totals
     its_own = means.names == name
     matches = [pair for pair in schedule.comparisons if name in pair]
@@ -186,7 +184,7 @@ def _standing(means: _Means, name: str, rating: float, rating_interval: Interval
 
 
 def _margin_standings(means: _Means) -> list[Standing]:
-    """An agent's margin is the mean over its matches."""
+    """Build the standings by margin. An agent's margin is the mean over its matches."""
     (pairs, by_match), standings = means.pairs(), []
     for number, (name, slope) in enumerate(
         zip(means.schedule.runs, margin_weights(pairs), strict=True)

@@ -47,8 +47,8 @@ def cluster(
             )
 
         def submit(*task: Any) -> Future[Any]:
-            # As bytes, a task needs no crib-env on the scheduler. A worker that lacks it then
-            # reports an error, where it would shut down and leave us waiting.
+            # Send the task as bytes, so that the scheduler needs no crib-env. A worker without it
+            # then reports an error, instead of shutting down and leaving us waiting.
             return client.submit(pickle.loads, cloudpickle.dumps(_Call(*task)), pure=False)
 
         try:

@@ -27,7 +27,7 @@ If it died while sending a result, the pool would wait for the rest of that resu
 def local_processes(
     workers: int, fork: bool, clean_up: Callable[..., None]
 ) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
-    """Gives a function that submits a task, and the number of processes."""
+    """Yield a function that submits a task, and the number of processes."""
     workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
     # A fork saves a second or two, but is safe only if no library has threads that it needs.
     fork = fork and sys.platform == "linux" and threading.active_count() == 1

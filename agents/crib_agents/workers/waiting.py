@@ -1,4 +1,4 @@
-"""Waits that Ctrl-C can break. On Windows it cannot break a wait for a lock or a queue."""
+"""Waits that Ctrl-C can interrupt. On Windows it cannot interrupt a lock's or a queue's wait."""
 
 from concurrent.futures import Future
 from contextlib import suppress

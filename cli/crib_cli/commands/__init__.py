@@ -1,1 +1,1 @@
-"""One file a command: parse, call, print."""
+"""The commands, one in each file. Each parses arguments, calls the library and prints."""

@@ -14,7 +14,8 @@ def serve(spec: Annotated[str, typer.Argument(help="Any agent, such as bot:Bot."
 
     Enter it elsewhere as "cmd:crib serve SPEC". What it prints goes to standard error.
     """
-    # The protocol gets copies of the streams, which not even the agent's C code or children reach.
+    # Keep private copies of stdin and stdout for the protocol, then redirect the originals, so that
+    # not even the agent's C code or child processes can disturb it.
     with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)

@@ -21,7 +21,7 @@ _MS_A_FRAME, _MS_A_LINE, _MS_AT_THE_END = 300, 700, 3000
 def write_gif(scenes: Sequence[Scene], path: Path) -> None:
     if os.path.lexists(path):
         raise CribError(f"{path} exists; remove it or choose another name")
-    # One palette for all keeps the felt from flickering, and lets a frame store only its changes.
+    # A shared palette stops the background flickering, and lets a frame store only its changes.
     samples = [next(_frames(scene))[0] for scene in scenes[:: -max(1, len(scenes) // 6)]]
     sheet = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
     for at, sample in enumerate(samples):
@@ -40,7 +40,7 @@ def write_gif(scenes: Sequence[Scene], path: Path) -> None:
 
 
 def _frames(scene: Scene) -> Iterator[tuple[Image.Image, int]]:
-    """A frame for each few lines, and how many milliseconds they take to read."""
+    """Yield a frame for each page of a scene's text, with its reading time in milliseconds."""
     picture = Image.fromarray(scene.picture())
     width = (picture.width - 2 * _MARGIN) // _CHARACTER_WIDTH
     height = picture.height + _LINES * _LINE_HEIGHT + _MARGIN

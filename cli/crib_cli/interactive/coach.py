@@ -35,7 +35,7 @@ class Coach:
 
 
 def with_values(scenes: Iterable[Scene], record: GameRecord, seat: int) -> list[Scene]:
-    """Each choice's value follows the sentence that tells the move."""
+    """Return the scenes, with each decision's value added after the sentence for its move."""
     judge = Judge(next(record.steps()).rules)
     decisions = list(judge.decisions(record))
     notes = {one.move: beside_move(one, show_cards=one.seat == seat) for one in decisions}

@@ -48,7 +48,7 @@ class InteractiveGame:
     def begin(
         cls, rules: Rules, seed: int | None, opponent: str | None, partner: str | None
     ) -> Self:
-        """The opponent is by default the strongest that plays this game."""
+        """Start a new game. The default opponent is the strongest agent that plays it."""
         default = opponent or ("expert" if rules.seats == 2 else "montecarlo")
         agents = _seat([HUMAN, *[default] * (rules.seats - 1)], opponent, partner)
         seed = secrets.randbits(96) if seed is None else seed

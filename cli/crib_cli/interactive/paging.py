@@ -7,7 +7,7 @@ from rich.text import Text
 
 
 def wrap(sentence: Text, width: int) -> list[Text]:
-    """Rows after the first are indented. Names and paths are never broken."""
+    """Wrap a sentence, indenting rows after the first. Names and paths are never broken."""
     wrapper = TextWrapper(width, "", "    ", break_long_words=False, break_on_hyphens=False)
     rows, end = [], 0
     for row in wrapper.wrap(sentence.plain):
@@ -18,7 +18,7 @@ def wrap(sentence: Text, width: int) -> list[Text]:
 
 
 def pages(sentences: Iterable[Text], width: int, height: int) -> list[list[Text]]:
-    """At least one page, each of whole sentences."""
+    """Split sentences into one or more pages, and keep each sentence whole."""
     filled: list[list[Text]] = [[]]
     for sentence in sentences:
         rows = wrap(sentence, width)

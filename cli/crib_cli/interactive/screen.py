@@ -30,7 +30,7 @@ class Screen:
             sys.stdin.reconfigure(errors="replace")
 
     def show(self, position: Text, lines: Sequence[Text]) -> None:
-        """A position and the words under it, a page at a time if they do not fit."""
+        """Show a position and the text under it, a page at a time if they do not fit."""
         self._top = position
         rows = self._rows_for_text() if self.interactive else sys.maxsize
         for number, page in enumerate(pages(lines, self._width(), rows)):

@@ -36,7 +36,7 @@ class Table:
 
     @cached_property
     def decisions(self) -> list[Decision]:
-        """The person's, valued. It is for a game that is over."""
+        """The person's decisions, with their values. Read this only once the game is over."""
         return list(self.judge.decisions(self.play.record, [self.play.seat]))
 
     @property

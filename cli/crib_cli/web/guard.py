@@ -19,7 +19,7 @@ def guard(app: Flask, token: str) -> None:
 
     def cookie() -> str:
         host = _LOOPBACK.fullmatch(request.headers["Host"])
-        # A browser shares a host's cookies among its ports, so each server's has its own name.
+        # A browser shares a host's cookies among its ports, so put the port in the cookie's name.
         return f"crib-token-{host and host['port']}"
 
     def is_token(text: str) -> bool:
@@ -30,7 +30,7 @@ def guard(app: Flask, token: str) -> None:
         # Against DNS rebinding: a site whose name now points here sends that name as the host.
         if not _LOOPBACK.fullmatch(host := request.headers.get("Host", "")):
             abort(403, "This server answers only to its own address.")
-        # A page on another port of this machine gets our cookie sent, but not as the same origin.
+        # A page on another port of this machine is sent with our cookie, but has another origin.
         is_foreign = request.headers.get("Origin") not in (None, f"http://{host}")
         has_token = is_token(request.args.get("token", ""))
         if is_foreign or (request.headers.get("Sec-Fetch-Site") == "same-site" and not has_token):

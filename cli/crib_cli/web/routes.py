@@ -79,8 +79,8 @@ class Pages:
         self._club, self._shelf = club, club.shelf
 
     def home(self, problem: str = "") -> str:
-        """The form for one game, and a list: of the saved games, or of those in one `file`."""
-        # A form is sent to an address that names its game, so a refusal can show it as it was.
+        """Render the home page: a form for a new game, and the saved games or those in `file`."""
+        # The form's URL names its game, so that after an error the same form is shown again.
         game = request.args["game"] if request.args.get("game") in GAMES else next(iter(GAMES))
         rules, first = _usual_rules(game), max(request.args.get("first", 1, type=int), 1)
         file = "" if problem else request.args.get("file", "")
@@ -143,7 +143,7 @@ class Pages:
         return self._after_agents(name, seen)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
-        """The table. From `scene` it steps on to the next show, or else to the latest position."""
+        """Render the table, and the scenes from `scene` up to the next show or the latest one."""
         table = self._club.table(name)
         play, scenes, last = table.play, table.play.scenes, len(table.play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)
@@ -175,7 +175,7 @@ class Pages:
         record = self._shelf.replayable(name, request.args.get("number", 1, type=int))
         seat = record.agents.index(HUMAN) if HUMAN in record.agents else 0
         page = replay_page(record, seat, True, self._club.probabilities.get(name), home="/")
-        # A replay carries a policy of its own, which allows its one script.
+        # A replay page has its own Content-Security-Policy, which allows its one script.
         return Response(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
 
     def record(self, name: str) -> Response:
@@ -247,7 +247,7 @@ def _render(page: str, **values: Any) -> str:
 
 
 def _has_tutor() -> bool:
-    """The page's script keeps this choice in a cookie, so it outlasts a reload and a restart."""
+    """Return whether the tutor is on. A cookie holds the choice, so it survives a restart."""
     return request.cookies.get("crib-tutor") == "on"
 
 

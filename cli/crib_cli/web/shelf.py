@@ -69,7 +69,7 @@ class Shelf:
         return message
 
     def replayable(self, name: str, number: int = 1) -> GameRecord:
-        """Return a game whose cards may all be shown. One that can still be played may not."""
+        """Read a game for replay. Refuse one still in play, whose hidden cards would be shown."""
         record = read_record(self.file(name), number)
         if not (record.finished or name in self._names_sent):
             raise CribError("that game is still on, and its record would show the hidden cards")
@@ -105,5 +105,5 @@ def _saved(when: float, file: Path) -> Entry:
 
 
 def _is_file(path: str | Path) -> bool:
-    """Return False for a dangling link, and for a name that no address can hold."""
+    """Return whether a path is a file with a printable name, which a URL can hold."""
     return os.path.isfile(path) and Path(path).name.isprintable()  # noqa: PTH113 (it never raises)

@@ -94,7 +94,7 @@ def _discard(game: Struct, minds_crib: bool) -> int:
 
 @kernel
 def peg(game: Struct, minds_reply: bool) -> int:
-    """The rank to lay."""
+    """Return the rank that a baseline lays. With `minds_reply`, it allows for the next reply."""
     cards = cards_that_fit(game.hands[game.to_move], game.count)
     best = lowest_bit(cards) >> 2
     if cards == of_rank(cards, best):

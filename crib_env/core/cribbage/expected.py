@@ -79,5 +79,5 @@ def _own_margin(game: Struct, seat: int, thrown: int, starters: int) -> float:
 
 @kernel
 def _share(game: Struct, seat: int, scorer: int) -> float:
-    """What one of the scorer's points is to a seat's margin."""
+    """Return the change in a seat's margin when `scorer` gains one point."""
     return 1.0 if side_of(game, scorer) == side_of(game, seat) else -1 / (sides(game) - 1)

@@ -56,8 +56,8 @@ STATE = state_type(
         ("plays", "i1", (16, 2)),  # Seat and card.
         ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
         ("deals_played", "i4", (3, 2)),  # Deals by side, and by whether it had the crib.
-        ("correction", "f8", (4,)),  # By seat: what `expected` adds to the return,
-        ("show_margin", "f8", (4,)),  # and the show to come, which it has paid already.
+        ("correction", "f8", (4,)),  # By seat: what `reward="expected"` adds to the return.
+        ("show_margin", "f8", (4,)),  # By seat: the show's mean margin, rewarded in advance.
         ("cut", "i1", (4,)),  # By seat, the rank index that it cut for the first deal.
         ("preset", "i8"),  # The next deal is the one below, not a shuffled one.
         ("preset_hands", "i8", (4,)),

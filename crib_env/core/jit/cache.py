@@ -1,4 +1,4 @@
-"""A disk cache of compiled code that is never stale, and that mends itself.
+"""A disk cache of compiled code, which detects stale or damaged entries and recompiles them.
 
 Numba's own cache watches only the file of the cached function, though the constants and callees
 of other files are compiled in too, and it raises on a damaged file. Here an entry is named by a
@@ -81,7 +81,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
 
 def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
-    """Yield all in `value` that compiled code depends on. Of a module, only `names` count."""
+    """Yield everything in `value` that compiled code depends on.
+
+    In a module, follow only `names`.
+    """
     parts: Any = ()
     if isinstance(value, tuple):
         yield len(value), getattr(value, "_fields", None)

@@ -23,7 +23,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     """A compiled function, as Python calls it."""
 
     def compile(self, signature: Any) -> Any:
-        # The compiler makes millions of objects, and looking for cycles takes a sixth of its time.
+        # Pause garbage collection, which would take a sixth of the compiler's time.
         collecting = gc.isenabled()
         gc.disable()
         try:
@@ -70,7 +70,7 @@ class _CalleeCompiler(CheckingCompiler):
 
 class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """Only put variables in registers, which leaves each caller far less to copy."""
+        """Run only the passes that put variables in registers, so callers have less to inline."""
         module.data_layout = self._codegen._data_layout
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()

@@ -72,7 +72,7 @@ STATE = common.solitaire_state(
         ("adjacent", "i8"),  # Places that share an edge with a card.
         ("within", "i8"),  # Empty places that keep the whole inside 4×4.
         ("extent", "i8"),  # A bit for each canvas row, then each column, that holds a card.
-        ("owed", "i8", (3,)),  # What this packet still owes each pile, and the grid.
+        ("owed", "i8", (3,)),  # Cards of this packet still to go to each pile, and to the grid.
         ("piles", "i8", (2,)),
         ("counts", "i8", (2,)),
         ("pile_sizes", "i8", (2,)),

@@ -42,7 +42,7 @@ _AS_HAND = flag(False)
 
 
 def _filled_means(capacity: int) -> Array:
-    """By shape: a line's mean rank points if a full deck fills it and gives the starter."""
+    """Return, by shape, a line's mean points from ranks once it is filled and cut at random."""
     copies = (4 - (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)).astype(float)
     chances = copies / copies.sum(axis=1, keepdims=True)
     filled = (chances * RANK_POINTS[:, :13]).sum(axis=1)
@@ -164,7 +164,7 @@ def scaled(gain: float) -> float:
 
 @kernel
 def mean_to_come(game: Struct, short_lines: int) -> float:
-    """With `expected`, the lines are paid as they grow, at their mean over the starters.
+    """Return the lines' mean points over the starters, which `reward="expected"` pays in advance.
 
     The count at the end of a round then settles the difference, so the return is still the score.
     """

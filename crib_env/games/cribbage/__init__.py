@@ -1,1 +1,1 @@
-"""The descriptions of cribbage and of the pegging game."""
+"""The `Rules` classes of cribbage and of the pegging game."""

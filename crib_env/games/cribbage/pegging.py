@@ -1,4 +1,4 @@
-"""The description of the pegging game."""
+"""The `Rules` class of the pegging game."""
 
 import re
 from collections import Counter

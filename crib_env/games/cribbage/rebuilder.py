@@ -30,7 +30,7 @@ class CribbageRebuilder(Rebuilder):
         return games if restore_own_view(view, games) else super().state_of(view, with_moves)
 
     def _new_state(self) -> Array:
-        """The deal is replayed alone, and with a target that it cannot reach."""
+        """Return a state for replaying one deal, with a target too high for the game to end."""
         games = super()._new_state()
         games["target"], games["one_deal"] = MAX_TARGET, 1
         return games

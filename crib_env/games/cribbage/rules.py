@@ -1,4 +1,4 @@
-"""The description of cribbage for two to four players."""
+"""The `Rules` class of cribbage for two to four players."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

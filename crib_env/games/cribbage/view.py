@@ -49,7 +49,7 @@ def cards_to_choose_from(game: Struct) -> int:
 
 
 def card_options(choices: int) -> Options:
-    """For `cards_to_choose_from`: the discards from more than four, or else each card alone."""
+    """Decode `cards_to_choose_from` into moves and codes. Over four cards means a discard."""
     if choices >> 32:
         return _discards(choices)
     codes = a, b, c, d = choices.to_bytes(4)
@@ -87,7 +87,7 @@ class CribbageMoves(Discards):
 @kernel
 def _look(games: Array, row: int, seat: int) -> Sight:
     game = games[row]
-    early = late = 0  # A byte for each of the first eight plays, and for each other.
+    early = late = 0  # A byte for each play: the first eight in `early`, the rest in `late`.
     for play in range(game.n_plays):
         byte = 52 * game.plays[play, 0] + game.plays[play, 1] << 8 * (play & 7)
         early, late = (early | byte, late) if play < 8 else (early, late | byte)
@@ -136,7 +136,7 @@ def _restore(games: Array, sight: Sight) -> None:
 
 @cache
 def viewer() -> Callable[..., View]:
-    """Return the function that makes a seat's view of a row of a batch, or of a given sight."""
+    """Return a function that builds a seat's view from a batch's row, or from `_look`'s result."""
     look = direct(_look, np.zeros(1, STATE), 0, 0)
 
     def view(games: Array, row: int, seat: int, sight: Sight | None = None) -> View:

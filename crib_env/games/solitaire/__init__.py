@@ -1,1 +1,1 @@
-"""The descriptions of the three solitaires."""
+"""The `Rules` classes of the three solitaires."""

@@ -12,7 +12,7 @@ KINDS = ("place", "lay", "discard", "starter", "heels", "hand", "crib", "row", "
 
 
 def read_event(entry: list[int], earlier: list[Event], moves: Sequence[Move]) -> Event:
-    """`moves` are the game's places, by action."""
+    """Convert an entry of the compiled log to an event. `moves` maps each action to its place."""
     number, points, bits, detail, score = entry
     kind, cards = KINDS[number], from_bits(bits)
     counted = bool(earlier) and earlier[-1].kind in ("crib", "column")

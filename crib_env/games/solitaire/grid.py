@@ -1,4 +1,4 @@
-"""The description of the grid solitaire."""
+"""The `Rules` class of the grid solitaire."""
 
 from dataclasses import dataclass
 from functools import partial

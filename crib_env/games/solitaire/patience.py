@@ -1,4 +1,4 @@
-"""The description of the six-hand patience."""
+"""The `Rules` class of the six-hand patience."""
 
 from dataclasses import dataclass
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""What the descriptions of the solitaires share."""
+"""Code shared by the `Rules` classes of the solitaires."""
 
 from abc import abstractmethod
 from collections.abc import Mapping

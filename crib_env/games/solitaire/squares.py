@@ -1,4 +1,4 @@
-"""The description of Cribbage Squares."""
+"""The `Rules` class of Cribbage Squares."""
 
 from dataclasses import dataclass
 from functools import partial

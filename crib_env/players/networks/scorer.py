@@ -1,4 +1,4 @@
-"""Small networks that each score many actions, from inputs wired out of the observation."""
+"""Small networks that each score many actions, from per-action features of the observation."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ CONSTANT = -1
 
 
 class _Wiring(NamedTuple):
-    """Wires, arranged so that the first layer reads the observation itself.
+    """A form of `ActionFeatures.wires` that lets the first layer read the observation directly.
 
     What most actions have in common is added up once for a position. Each action then adds only
     its difference from that: a discard, for instance, moves two cards from kept to thrown.
@@ -50,7 +50,7 @@ class _Wiring(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ActionFeatures:
-    """How some actions each get their own inputs out of an observation."""
+    """A sparse linear map from an observation to a vector of network inputs for each action."""
 
     wires: Array
     """Rows of (action, input, source): that action's input gains the observation's source."""
@@ -89,7 +89,7 @@ class ActionFeatures:
         return _Wiring(mixes, mix_of, reads)
 
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """The row, action and inputs of every legal action that is wired here."""
+        """Return the row, action and network inputs of each legal action that has features here."""
         bounds, wires = self._by_action
         rows, actions = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
         inputs = np.zeros((len(rows), self.width), np.float32)
@@ -135,7 +135,7 @@ class Scorer:
 
     @cached_property
     def _last_wired(self) -> list[int]:
-        """The highest action, input and source."""
+        """The largest action, input and observation index in any head's `wires`."""
         return np.vstack([features.wires for features, _ in self.heads]).max(axis=0).tolist()
 
     def __call__(self, observations: Array, masks: Array) -> Array:
@@ -156,7 +156,7 @@ class Scorer:
 
     @property
     def is_plain(self) -> bool:
-        """Whether every head is ReLUs alone, in two hidden layers or more, as `bind` needs."""
+        """Whether `bind` supports every head: ReLU, no normalisation, two or more hidden layers."""
         networks = (network for _, network in self.heads)
         return all(n.activation == "relu" and not n.norms and len(n.layers) > 2 for n in networks)
 

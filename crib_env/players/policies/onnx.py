@@ -41,7 +41,7 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         # One thread gives the same sums everywhere, and workers use the other cores.
         options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
-        # The graph may name any file for its weights. Under a path that is no folder, none opens.
+        # A graph can name any file as its weights. Resolve them under devnull, so none opens.
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", os.devnull
         )

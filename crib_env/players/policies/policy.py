@@ -64,7 +64,7 @@ class PolicyAgent(BatchPlayer):
         return self._chances(rules, games, rows)[0]
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
-        """Choose an action for each row. `free` lists the places in `rows` that have a choice."""
+        """Choose each row's action. `free` holds the indices into `rows` of those with a choice."""
         actions = np.empty(len(rows), np.int64)
         _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
@@ -140,7 +140,7 @@ class PolicyAgent(BatchPlayer):
 
 
 def forced_chances(masks: Array) -> tuple[Array, Array]:
-    """Return chances that are right for the rows with one legal action, and list the other rows."""
+    """Return probabilities for the rows with one legal action, and the other rows' indices."""
     chances, free = np.empty(masks.shape), np.empty(len(masks), np.int64)
     return chances, free[: _put_forced(masks, chances, free)]
 

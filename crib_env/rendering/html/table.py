@@ -95,7 +95,7 @@ def _empty_board(board: Board, sides: int, height: int) -> Markup:
 
 
 def _hole_at(board: Board, hole: int) -> tuple[int, int]:
-    """Return a hole's x and its street. Hole 0 is the start, and the game hole ends the last."""
+    """Return a hole's x and its street (row). Hole 0 is the start; the game hole is the last."""
     street = min(max(hole - 1, 0) // STREET, len(board.streets) - 1)
     place = hole - 1 - STREET * street
     return 30 + _HOLE * place + _GAP_OF_FIVE * (place // 5), street

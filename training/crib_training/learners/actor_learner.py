@@ -25,7 +25,10 @@ Actor = TypeVar("Actor")
 
 
 class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
-    """Plays each batch with weights one update old, so one thread and two give one result."""
+    """An actor-learner loop.
+
+    The actor's weights lag by one update, so threading changes no result.
+    """
 
     def __init__(self, recipe: Settings, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):

@@ -23,7 +23,7 @@ class Learner(Protocol):
         """Do any training that comes before step 0. Return False if it was stopped early."""
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
-        """Train until `end` steps. Where it stops, is saved or is restored must change nothing."""
+        """Train until `end` steps. Stopping, saving or restoring must not change the result."""
 
     def parameters(self) -> Iterable[Tensor]:
         """Return the trained weights. The trainer stops the run if any is not finite."""
@@ -37,5 +37,5 @@ class Learner(Protocol):
 
 
 def seed_at(seed: int, steps: int) -> int:
-    """Return the seed of whatever a run draws after so many steps."""
+    """Return the seed for a run's random numbers after this many steps."""
     return int(np.random.SeedSequence([seed, steps]).generate_state(1)[0])

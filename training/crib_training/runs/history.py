@@ -1,4 +1,4 @@
-"""What a run has to show so far: its curve, its agent files and its snapshots."""
+"""A run's outputs so far: its learning curve, its agent files and its snapshots."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -117,10 +117,10 @@ class History:
         return agent
 
     def _match_checkpoint(self, learner: Learner) -> None:
-        """Take the learner as the agent of its steps, unless a file holds another network."""
+        """Check that the restored learner matches any agent file saved at the same step."""
         agent = self._agent_of(learner)
         saved = self._agents.setdefault(learner.steps, agent).policy.tensors()
-        # A scorer's first layer is worked out on export, and machines round it differently.
+        # Use a tolerance: a scorer's first layer is computed on export, and rounding varies.
         if not all(
             name in saved and np.allclose(saved[name], tensor, atol=1e-4)
             for name, tensor in agent.policy.tensors().items()
@@ -131,7 +131,7 @@ class History:
             )
 
     def _refuse_losses(self, learner: Learner) -> None:
-        """Refuse to go on without an agent that the run needs and cannot make again."""
+        """Refuse to resume if a needed agent file is missing and cannot be recreated."""
         missing = {}
         if self._recipe.keep == "best" and self._points:
             best, steps = self._path / BEST_AGENT, best_of(self.curve).steps

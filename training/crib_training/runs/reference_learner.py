@@ -1,4 +1,4 @@
-"""The recipes as learners for `crib_agents.benchmark`, which makes our own rows too."""
+"""Adapts the recipes to `crib_agents.benchmark`, which produces the reference results."""
 
 from typing import Any
 

@@ -96,7 +96,10 @@ def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Ite
 
 
 def refuse_changes(folder: ResumableFolder, saved: Recipe, wanted: Recipe, run: Path) -> None:
-    """Refuse to resume by another recipe. `run` is the run that a longer one would go on from."""
+    """Refuse to resume with a changed recipe.
+
+    The message suggests `run` as a longer run's `init`.
+    """
     if wanted.steps > saved.steps:
         raise CribError(
             f"cannot resume {folder.path}: steps was {saved.steps}, not {wanted.steps}; init "

@@ -66,7 +66,7 @@ class Experiment:
 
     @property
     def mean(self) -> Point:
-        """Of `finals`, with the interval over seeds."""
+        """The mean of `finals`, with its interval over seeds."""
         return mean_of(self.finals)
 
     @property
@@ -78,7 +78,7 @@ class Experiment:
         return str(self.path)
 
     def to_dict(self) -> dict[str, Any]:
-        """As `results.json` holds it."""
+        """Return the results as `results.json` holds them."""
         runs = zip(self.runs, self.finals, strict=True)
         return {
             "format_version": FORMAT_VERSION,

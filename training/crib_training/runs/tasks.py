@@ -95,7 +95,10 @@ def read_files(path: Path, patterns: tuple[str, ...] = _NEEDED) -> dict[str, byt
 
 
 def _measure_final(folder: RunFolder, games: int) -> Point:
-    """Exactly in any pegging game. That can take minutes, so the figure is kept."""
+    """Evaluate the final agent, and cache the result.
+
+    In a pegging game the evaluation is exact, which can take minutes.
+    """
     agent, recipe = read_agent(folder.path / LAST_AGENT), folder.recipe
     with suppress(CribError):
         known = run_folder(folder.path).read(_Final, FINAL)

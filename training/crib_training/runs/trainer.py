@@ -103,7 +103,7 @@ def train(
 
 
 def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str, Any]) -> Recipe:
-    """What a resuming command asks for. It need not repeat anything."""
+    """Return the recipe for a resumed run. Settings that are not given come from the saved one."""
     if recipe is None:
         return recipe_of(saved.to_dict(), settings)
     return load_recipe(recipe, {"env": saved.env, "seed": saved.seed, **settings})
@@ -123,7 +123,10 @@ class Trainer:
         self.history: History | None = None
 
     def run(self, folder: RunFolder, keep_going: KeepGoing) -> Iterator[Point]:
-        """Train from where the folder stands. At each point given, the folder is complete."""
+        """Train from the folder's checkpoint.
+
+        Yield each evaluation once its files are all written.
+        """
         recipe, learner = self.recipe, self.learner
         if not folder.restore(learner):
             with self._guarded(folder, keep_going, 0) as watched:
@@ -184,7 +187,7 @@ class Trainer:
 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
-    """The number of threads changes how sums round, so it is part of the recipe."""
+    """Limit the threads. Their number changes floating-point rounding, so a recipe fixes it."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
@@ -196,7 +199,7 @@ def limited_threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def _interrupts() -> Iterator[threading.Event]:
-    """Ctrl-C sets the event instead of raising, so that no update is left half made."""
+    """Make Ctrl-C set an event instead of raising, so that no update is left half done."""
     interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield interrupted

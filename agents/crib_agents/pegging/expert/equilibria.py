@@ -1,4 +1,4 @@
-"""An equilibrium for each deck: shipped for the full one, else solved when first needed."""
+"""Provides each deck's equilibrium. The full deck's is shipped; others are solved on demand."""
 
 import sys
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A strategy as a short list: rounded weights at the decisions that it reaches, in order."""
+"""Compresses a strategy to a list of rounded weights, for only the decisions that it reaches."""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ _MOST_NAMED = 3
 
 
 def conclusion(result: Figures) -> str:
-    """Return a sentence that claims no more than the verdicts, and one with its closest result."""
+    """Return a sentence on who is best, if the results show it, and one on the closest result."""
     first, *others = (row.agent for row in result.standings)
     names = shown_names(result)
     leader = names[first]
@@ -45,7 +45,10 @@ def conclusion(result: Figures) -> str:
 
 
 def _of_sequential_test(result: Figures, accepted: str | None) -> str:
-    """A test that may stop early has error rates of its own, and the intervals do not hold."""
+    """Word a sequential test's result.
+
+    It uses the test's error rates, since intervals do not hold.
+    """
     test = result.settings["sprt"]
     first, second = map(shown_names(result).get, result.matches[0].agents)
     if accepted is None:

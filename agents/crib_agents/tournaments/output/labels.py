@@ -11,7 +11,7 @@ def visible(text: str) -> str:
 
 
 def remarks(result: Figures) -> dict[str, str]:
-    """For each row of the standings, what its label does not say, or else an empty text."""
+    """Return a note for each row of the standings, on its group or delegate. It may be empty."""
     found = {
         row.agent: [f"group of {len(row.runs)} runs"] if row.runs else []
         for row in result.standings

@@ -93,7 +93,7 @@ def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
 
 
 def _cross_table(result: Figures) -> dict[tuple[str, str], tuple[str, str]]:
-    """The text and the style of each cell, from the side of the agent of its row."""
+    """Return each cell's text and style, from the point of view of the agent in its row."""
     entries = [
         (d.agents, d.better, f"{d.mean:+z.2f}", f"{-d.mean:+z.2f}") for d in result.differences
     ]
@@ -114,7 +114,7 @@ def _cross_table(result: Figures) -> dict[tuple[str, str], tuple[str, str]]:
 
 
 def _histograms(result: Figures) -> dict[str, Any]:
-    """One scale for all, so that the eye can compare them."""
+    """Build the histograms, all on one scale so that they can be compared."""
     shares = [np.array(row.histogram) / row.games for row in result.standings]
     goals = [goal.score for goal in result.standings[0].goals]
     scores = [score for share in shares for score in np.flatnonzero(share).tolist()]

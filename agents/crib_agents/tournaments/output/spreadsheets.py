@@ -74,7 +74,7 @@ def _write(rows: list[dict[str, Any]]) -> str:
 
 
 def _defuse(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it."""
+    """Prevent CSV injection: put an apostrophe before text that a spreadsheet would run."""
     if not isinstance(cell, str):
         return cell
     text = visible(cell)

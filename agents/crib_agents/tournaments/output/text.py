@@ -62,7 +62,7 @@ def standings(result: Figures) -> Section:
 
 
 def ranks(result: Figures) -> Section:
-    """The standings by rank, with the other ranks that the games cannot tell from each."""
+    """Tabulate the standings, with the ranks that do not differ significantly from each."""
     pairs: list[Match | Difference] = [*result.matches, *result.differences]
     winners = defaultdict[frozenset[str], set[str | None]](set)
     for pair in pairs:
@@ -90,7 +90,7 @@ def _as_ranges(numbers: list[int]) -> str:
 
 
 def goals(result: Figures) -> Section:
-    """A row for each goal and agent keeps the table narrow, however many goals there are."""
+    """Tabulate the goals, with a row for each goal and agent so that the table stays narrow."""
     names = shown_names(result)
     reached = [(goal, row.agent) for row in result.standings for goal in row.goals]
     rows = [

@@ -28,7 +28,7 @@ class Sample:
     """The number of matches that a rate averages. Each match gets its own padding."""
 
     def padded(self) -> "Sample":
-        """A sample of rates with two blocks more, one wholly lost and one wholly won.
+        """Return this sample of win rates with two blocks added: one all lost and one all won.
 
         This is Bonett and Price's adjustment for paired proportions. It keeps short matches and
         clean sweeps from seeming certain.

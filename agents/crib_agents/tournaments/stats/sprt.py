@@ -66,8 +66,8 @@ class Sprt:
 
 def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
     rate0, rate1 = (expected_win_rate(elo, sides) for elo in (test.elo0, test.elo1))
-    # Between near twins few blocks differ, and early samples understate the variance. So some
-    # wholly won and lost blocks are added to it: more of them, the rarer errors are to be.
+    # Between nearly equal agents few blocks differ, so early samples understate the variance. Pad
+    # it with some all-won and all-lost blocks, and with more for a lower error rate.
     padding = -log(min(test.alpha, test.beta)) * (wins.mean**2 + (1 - wins.mean) ** 2)
     variance = (wins.scatter + padding) / wins.blocks
     misfit0, misfit1 = (variance + (wins.mean - rate) ** 2 for rate in (rate0, rate1))

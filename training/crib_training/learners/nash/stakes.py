@@ -95,7 +95,7 @@ def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
 @kernel
 def _ending(after_show: Array, outcome: Array, pone: int, dealer: int) -> float:
     pone_pegs, dealer_pegs = outcome[PONE], outcome[DEALER]
-    if dealer_pegs >= dealer:  # If both peg out, the first at an even pace wins.
+    if dealer_pegs >= dealer:  # If both peg out, assume that each scores at a steady rate.
         return 1.0 if pone * dealer_pegs < dealer * pone_pegs else 0.0
     pone, dealer = pone - pone_pegs - outcome[2 + PONE], dealer - dealer_pegs - outcome[2 + DEALER]
     return after_show[max(pone, 0), max(dealer, 0)]

@@ -58,7 +58,7 @@ class PpoLearner:
         if self._episodes is None:
             self._episodes = make_episodes(recipe, snapshots)
             self.rollouts.deal(self._episodes, seed_at(recipe.seed, self.steps), self._games)
-        # No checkpoint can hold an opponent's memory, so its games must not outlast one.
+        # An opponent's state is not saved, so if it has any, start new games at each checkpoint.
         has_memory = self._episodes.batch.seating.has_memory
         model.set_logger(logger)
         started_at, first = time.perf_counter(), self.steps

@@ -32,7 +32,7 @@ class WinShaping(Episodes):
 
     def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
         super().restart(rows, *args, **arguments)
-        # NaN asks `_pay` to set it at the first step, whichever phase that is in.
+        # NaN tells `_pay` to initialise the value at the first step, in either phase.
         self._worth[rows] = np.nan
 
     def step(
