@@ -28,23 +28,23 @@ class Event:
     """
 
     kind: str
-    """One of those above."""
+    """The kind of event, from the table in the class docstring."""
     deal: int
-    """Counted from 0. In a solitaire, the round or the hand."""
+    """The deal's number, from 0. In a solitaire, it is the number of the round or hand."""
     seat: int
-    """Whom it is about."""
+    """The seat that the event is about."""
     cards: tuple[Card, ...]
-    """Those that it makes public."""
+    """The cards that the event makes public."""
     points: int
-    """All that was counted, even where the target stops the score short."""
+    """The points counted, in full, even if the score stops at the target."""
     parts: tuple[Part, ...]
     """Why the points were scored."""
     scores: tuple[int, ...]
-    """After this event."""
+    """Each side's score after this event."""
     count: int
     """The pegging count after a lay, go or last; otherwise 0."""
     place: tuple[Any, ...] = ()
-    """In a solitaire: the move of a place or lay, or the number of a row or column, alone."""
+    """In a solitaire, the move that placed or laid the card, or (n,) for row or column n."""
 
 
 class EventLog:

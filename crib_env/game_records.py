@@ -59,19 +59,19 @@ class GameRecord:
     env: str
     """The game's environment id."""
     env_args: dict[str, Any]
-    """Its arguments."""
+    """The game's keyword arguments."""
     agents: tuple[str, ...]
     """The players' names, by seat."""
     seed: int
     """The seed of the batch that dealt the game."""
     stream: str
-    """The purpose for which that seed was used."""
+    """The name of the seed's random stream that dealt the game, such as "tournament"."""
     row: int
     """The game's row in that batch."""
     moves: tuple[str, ...]
-    """Of all seats, in order, as in "5H KD", "3 4", "pile 0" or "forfeit"."""
+    """All seats' moves in order, as in "5H KD", "3 4", "pile 0" or "forfeit"."""
     scores: tuple[int, ...]
-    """By side, after the last move."""
+    """Each side's score after the last move."""
     finished: bool = True
     """False for a game that can go on."""
     source: str = field(default="the record", compare=False, repr=False)

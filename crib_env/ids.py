@@ -9,14 +9,14 @@ ENV_IDS = (
     "CribbageSquares-v0",
     "CribbagePegging-v0",
 )
-"""One for each game."""
+"""The environment id of each game."""
 
 _EASY = {"observation": "compact", "reward": "expected", "skip_forced": True}
 EASY_IDS = {
     "CribbageEasy-v0": ("Cribbage-v0", _EASY | {"episode": "deal"}),
     "CribbageGridEasy-v0": ("CribbageGrid-v0", _EASY),
 }
-"""Two of the games again, with the defaults under which a plain MLP learns well."""
+"""Ids for two of the games with other defaults, under which a plain MLP learns well."""
 
 
 def split_id(env: Any) -> tuple[Any, dict[str, Any]]:

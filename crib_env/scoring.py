@@ -16,7 +16,7 @@ _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
 _rank_points: dict[int, int] = {}
 _suit_points: dict[tuple[int, int | None, bool], int] = {}
-"""The points of the ranks and of the suits met so far, so that few hands have to be itemised."""
+"""Caches of points by ranks and by suits, so that few hands have to be itemised."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Score:
     """A count, with its reasons."""
 
     parts: tuple[Part, ...]
-    """Each has a `kind`, `cards` and `points`."""
+    """The reasons for the points. Each has a `kind`, `cards` and `points`."""
 
     @cached_property
     def total(self) -> int:

@@ -60,7 +60,7 @@ class View(BaseView):
     players: int
     """The number of seats."""
     scores: tuple[int, ...]
-    """By side."""
+    """Each side's score."""
     target: int
     """The score that wins."""
     hand: tuple[Card, ...]
@@ -68,7 +68,7 @@ class View(BaseView):
     discarded: tuple[Card, ...]
     """This seat's own cards in the crib."""
     starter: Card | None
-    """None until it is turned."""
+    """The starter, or None until it is turned."""
     plays: tuple[tuple[int, Card], ...]
     """The seat and card of each play in this deal."""
     pile: tuple[Card, ...]
@@ -80,7 +80,7 @@ class View(BaseView):
     to_move: int | None
     """A seat, or None once the game is over."""
     legal_moves: tuple[tuple[Card, ...], ...]
-    """Empty off turn."""
+    """This seat's legal moves. There are none when it is another seat's turn."""
 
     def __post_init__(self) -> None:
         def plays(value: Any) -> tuple[tuple[int, Card], ...]:
@@ -123,7 +123,7 @@ class PeggingView(View):
     env: ClassVar[str] = "CribbagePegging-v0"
 
     ranks: str
-    """Those of the deck, in order."""
+    """The ranks in the deck, in order."""
 
     def __post_init__(self) -> None:
         View.__post_init__(self)
@@ -150,7 +150,7 @@ class SolitaireView(BaseView):
     actions: tuple[int, ...]
     """The actions taken so far."""
     legal_moves: tuple[Move, ...]
-    """Empty once the game is over."""
+    """The legal moves. There are none once the game is over."""
 
     def __post_init__(self) -> None:
         _normalise(self, score=_number, target=_number, deck=_cards_or_none, actions=_numbers)
@@ -218,13 +218,13 @@ class SquaresView(SolitaireView):
     card: Card | None
     """The card to place."""
     cells: tuple[tuple[Card | None, ...], ...]
-    """By row and column."""
+    """The cards placed, by row and column, with None for an empty cell."""
     starter: Card | None
-    """None until the square is full."""
+    """The starter, or None until the square is full."""
     line_points: tuple[int, ...]
     """At the end: the rows from the top, then the columns from the left."""
     heels: int
-    """2 once the starter has proved a jack, and otherwise 0."""
+    """The points for heels: 2 once the starter is turned and is a jack, and otherwise 0."""
 
     def __post_init__(self) -> None:
         SolitaireView.__post_init__(self)
@@ -247,7 +247,7 @@ class GridRound:
     piles: tuple[tuple[Card, ...], ...]
     pile_points: tuple[int, ...]
     cut: Card | None
-    """None until the round ends."""
+    """The cut card, or None until the round ends."""
     line_points: tuple[int, ...]
     """Once the round ends: the rows from the top, then the columns from the left."""
 
@@ -259,7 +259,7 @@ class GridView(SolitaireView):
     env: ClassVar[str] = "CribbageGrid-v0"
 
     rounds: int
-    """How many the game has."""
+    """The number of rounds in the game."""
     go_points: bool
     """Whether a count that ends below 31 scores 1."""
     card: Card | None
@@ -267,7 +267,7 @@ class GridView(SolitaireView):
     counts: tuple[int, ...]
     """The present count of each pile."""
     owed: tuple[int, ...]
-    """The cards that this packet still owes to pile 0, pile 1 and the grid."""
+    """How many of this packet of five cards must still go to pile 0, pile 1 and the grid."""
     tableaus: tuple[GridRound, ...]
     """The rounds so far; the last is the present one."""
 

@@ -39,13 +39,13 @@ class Dataset:
     actions: Array
     """The action taken at each step."""
     rewards: Array
-    """What the step paid."""
+    """The reward for each step."""
     episode_ends: Array
     """True at the last step of each episode."""
     metadata: dict[str, Any]
     """The agent, the game and the seed."""
     final_observations: Array | None = None
-    """One row an episode: what its last step showed. The oldest files have none."""
+    """The observation after each episode's last step. The oldest files do not have these."""
 
     def __len__(self) -> int:
         return len(self.actions)

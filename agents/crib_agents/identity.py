@@ -24,7 +24,7 @@ from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import check_fields
 
 Identity = dict[str, str | None]
-"""Those of the `_FACTS` that apply to an agent, and the SHA-256 of each of its files by name."""
+"""What identifies an agent: its values for `_FACTS`, and each of its files' SHA-256 by name."""
 
 _FACTS = SPEC, VERSION, WEIGHTS, PICKLE = "spec", "version", "weights", "pickle"
 _SHELL_SCRIPTS = ".sh", ".bat", ".cmd"

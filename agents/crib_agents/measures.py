@@ -36,7 +36,7 @@ class Exploitability:
     as_pone: float
     """The best response's mean margin when it is the pone."""
     as_dealer: float
-    """Its mean margin when it is the dealer."""
+    """The best response's mean margin when it is the dealer."""
     questions: int
     """The positions at which the agent was asked."""
     best_response: BatchPlayer = field(repr=False, compare=False)

@@ -36,7 +36,7 @@ class Listing:
     name: str
     description: str
     games: tuple[str, ...]
-    """Those of `GAMES` that it plays."""
+    """The entries of `GAMES` that this player can play."""
     envs: tuple[str, ...]
     """The ids that it plays with their default arguments."""
 

@@ -24,7 +24,7 @@ _HARMLESS = {
     *("DummyVecEnv", "SubprocVecEnv", "VecCheckNan", "VecMonitor", "VecVideoRecorder"),
     *("Monitor", "NormalizeReward"),
 }
-"""The classes of those libraries that hand on observations and actions unchanged."""
+"""The wrapper classes of `_LIBRARIES` that leave observations and actions unchanged."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class TrainingRecord:
     mark: dict[str, Any] | None
     """The fields of the environment's `Origin`, if it is one of ours."""
     wrappers: tuple[str, ...] = ()
-    """The names of those that may change observations or actions."""
+    """The names of the wrappers that may change observations or actions."""
     start_time: float | None = None
     """When the model began the call of `learn` that this record is of."""
     version: int = 1

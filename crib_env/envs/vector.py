@@ -36,7 +36,7 @@ _ATTRIBUTES = {
     "observation_space": "single_observation_space",
     **{name: name for name in ("metadata", "np_random", "np_random_seed", "render_mode", "spec")},
 }
-"""What a single environment has, and the batch's name for it."""
+"""Maps the attributes of a single environment to their names on the vector environment."""
 
 
 class UnknownAttribute(CribError, AttributeError):

@@ -49,7 +49,7 @@ class Rules(ABC):
     """The keys that `reset(options=...)` takes."""
 
     places: ClassVar[tuple[Move, ...]] = ()
-    """By action, the moves of a game in which a move says where a card goes."""
+    """The move for each action, in a game whose moves say where a card goes."""
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
 

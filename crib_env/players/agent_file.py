@@ -29,7 +29,7 @@ from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
 FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
 BEST_AGENT = "best.safetensors"
-"""The file that a run folder stands for."""
+"""The agent file that is loaded when a run folder is given as an agent."""
 _METADATA_KEY = "crib_env"
 _DELEGATE = "delegate."
 """The prefix of the names of a delegate's tensors."""

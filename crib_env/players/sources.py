@@ -13,7 +13,7 @@ from pathlib import Path
 from crib_env.storage.files import errors_in
 
 STALE = "+"
-"""Joins the digest of a module's file to that of the other code that was imported from it, or to
+"""Marks a file edited since import. It joins the file's hash to the imported code's hash, or to
 a short random token if that is not known."""
 _OUR_PACKAGES = "crib_env", "crib_agents", "crib_training", "crib_cli"
 _AT_IMPORT = "_crib_env_digest"

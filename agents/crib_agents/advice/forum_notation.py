@@ -85,7 +85,7 @@ class _Reading(NamedTuple):
 
     cards: tuple[Card, ...] = ()
     joint: str = " "
-    """The joint that came before the latest card."""
+    """The separator that came before the latest card."""
     latest: str = "points"
     """What the latest word was: a card, its count or its points, which come in that order."""
 

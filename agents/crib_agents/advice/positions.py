@@ -16,7 +16,7 @@ from crib_env.views import Phase, View
 class Position:
     view: View
     as_given: dict[Card, Card]
-    """For each card of the view, the card or the rank alone that the person gave."""
+    """Maps each card of the view to what the person typed: a card, or a rank with no suit."""
 
 
 def read_position(

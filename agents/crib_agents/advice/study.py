@@ -36,9 +36,9 @@ class Study:
     options: list[Option]
     """Every move that the cards as given tell apart, the best first."""
     notes: list[str]
-    """What was assumed of the suits left out."""
+    """Notes on what was assumed about the suits that were not given."""
     probabilities: dict[Hand, float]
-    """The agent's, the likeliest move first. It is empty if no agent was named."""
+    """The agent's move probabilities, the highest first. It is empty if no agent was named."""
 
 
 def study(

@@ -43,7 +43,7 @@ class Decision:
     values: dict[Move, Value]
     """The value of every legal move, the best first."""
     game: int = 1
-    """The game of the file, or the deal played, from 1."""
+    """The game's number in its file, or the number of the deal played, counted from 1."""
     move: int | None = None
     """The move's number among all the moves of a recorded game, from 1."""
 

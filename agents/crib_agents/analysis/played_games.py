@@ -33,7 +33,7 @@ class PeggingMargins:
     as_pone: float
     """The agent's mean pegging margin as pone against its best response."""
     as_dealer: float
-    """The same as dealer."""
+    """The agent's mean pegging margin as dealer against its best response."""
     questions: int
     """The positions at which the agent was asked."""
 
@@ -55,7 +55,7 @@ class Analysis:
     env: str
     """The game's environment id."""
     env_args: dict[str, Any]
-    """Its arguments."""
+    """The game's keyword arguments."""
     judge: str
     """The agent that gave the values."""
     unmeasured: str | None = None

@@ -22,11 +22,11 @@ class PlayerAnalysis:
     """One player's decisions in the saved games that have the same rules."""
 
     agent: str
-    """Its name in the records."""
+    """The player's name in the game records."""
     env: str
     """The game's environment id."""
     env_args: dict[str, Any]
-    """Its arguments."""
+    """The game's keyword arguments."""
     judge: str
     """The agent that gave the values."""
     games: int

@@ -17,9 +17,9 @@ class Loss:
     """The value that a player lost by its decisions, in one phase and role."""
 
     phase: str
-    """Discard or peg, or in a solitaire play."""
+    """The phase of the decisions: "discard" or "peg", or "play" in a solitaire."""
     role: str | None
-    """As `Decision.role`."""
+    """The player's role, such as dealer or pone. See `Decision.role`."""
     decisions: int
     """The number of decisions."""
     mean: float

@@ -50,7 +50,7 @@ class BenchmarkResult:
     settings: dict[str, Any]
     """The protocol's version, the task, its budget, and how the agents were measured."""
     seeds: tuple[SeedResult, ...]
-    """Each seed's final figure, curve, and what it was given."""
+    """Each seed's final result, learning curve, and any extra help that its learner used."""
 
     @property
     def finals(self) -> list[float]:

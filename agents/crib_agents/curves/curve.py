@@ -29,7 +29,7 @@ class Point:
     low: float
     high: float
     measure: str = WIN_RATE
-    """Or a solitaire's "score"; in the pegging game, "margin" or "exploitability"."""
+    """The metric: win rate, a solitaire's "score", or pegging "margin" or "exploitability"."""
 
     def __str__(self) -> str:
         interval = f" ({self.low:.3f} to {self.high:.3f})" if self.low < self.high else ""

@@ -33,7 +33,7 @@ class Outcomes(NamedTuple):
     """The estimates and results of many games. The last axis of each array is the game."""
 
     told: Array
-    """[stage, role]: the best move's chance in the first deal, or NaN where none was asked."""
+    """The best move's win probability in the first deal, by [stage, role]. NaN if not recorded."""
     needs: Array
     """The points needed when each estimate was made, by [stage, role, pone or dealer]."""
     won: Array

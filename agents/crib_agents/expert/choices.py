@@ -28,7 +28,7 @@ from crib_env.core.scoring import score_hand
 from crib_env.core.single import bound
 
 SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
-"""By cards held: how near the end somebody must be for a search to replace the solved strategy."""
+"""Search replaces the solved strategy only if someone needs this few points, by cards held."""
 SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
 """By cards held: the least `_stake` at which that search is worth its time."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
@@ -39,11 +39,11 @@ RACE_HANDS = np.array([0, 0, 91, 96, 144])
 """By cards held: the hands sampled in a close race. With few, the search overfits its sample."""
 
 _CONTENDERS = 4.0
-"""Far from the end, a discard that gives up more points than this is never the best."""
+"""Far from the end, a discard that loses more points than this is never the best."""
 _SWING = 4
 """The number of pegging points that `_stake` supposes either player to gain."""
 _TIE_BREAK = 1e-6
-"""The weight of a point beside the chance of winning. It matters only once the game is decided."""
+"""The win probability that a point is worth in a tie-break, for games already decided."""
 _SURE = 1 - 1e-15
 
 

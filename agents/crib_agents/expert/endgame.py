@@ -71,7 +71,7 @@ class SearchTables(NamedTuple):
     nodes: Array
     strategy: Array
     priors: Array
-    """[pone's need, dealer's need, role, hand], as a `RaceTable`."""
+    """Prior weights of the opponent's hands, by [pone's need, dealer's need, role, hand]."""
     before_crib: Array
 
 

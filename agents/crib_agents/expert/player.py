@@ -28,11 +28,11 @@ class Advice:
     hand: float | None
     """For a discard, the mean score of the four cards kept."""
     crib: float | None
-    """For a discard, the mean crib: negative when it is the opponent's."""
+    """For a discard, the crib's mean score. It is negative when the crib is the opponent's."""
     pegging: float
     """The mean margin in what is left of the pegging."""
     points: float
-    """The sum of the three."""
+    """The sum of `hand`, `crib` and `pegging`."""
     win: float
     """The chance of winning the game."""
 
@@ -42,7 +42,7 @@ class Expert(BatchPlayer):
     """Plays to win, or with `goal="points"` for the margin whatever the score."""
 
     version: ClassVar[int] = 2
-    """Results name this. The play of a version never changes."""
+    """The version recorded in results. A given version always plays the same moves."""
 
     goal: str = "win"
 

@@ -10,7 +10,7 @@ from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import ranks_that_fit
 
 ANY_NEED = 1000
-"""A need that is never met, for play that ignores the score."""
+"""A number of points to go that is never reached, for play that ignores the score."""
 SOLVED, PEGS_OUT, UNSOLVED = range(3)
 """The sources from which `plain_chances` can take its answer."""
 _MOST_FOR_A_CARD = 14

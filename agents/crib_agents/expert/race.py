@@ -26,7 +26,7 @@ WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _PLAYOUTS = 4
 """The number of peggings of each pair of hands. The starters are shared out among them."""
 _ROUNDS = 10
-"""Of fictitious play between the two players' discards."""
+"""The number of rounds of fictitious play between the two players' discards."""
 _SHOWS = np.ascontiguousarray(RANK_POINTS[SHAPE_STARTS[4] :, :13])
 """The points that each hand shows, by [hand, starter]."""
 

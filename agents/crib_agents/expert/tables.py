@@ -12,11 +12,11 @@ from crib_agents.pegging.tree import grow_tree
 from crib_env.arrays import Array
 
 PLAY_FILE = DATA / "cribbage-expert.npz"
-"""The play for points: the pegging strategy, and the discards that go with it."""
+"""The file of the point-maximising pegging strategy, and the discards that go with it."""
 RACES_FILE = DATA / "cribbage-races.npz"
-"""What each hand is worth in a race, worked out from that play."""
+"""The file of each hand's value in a race (see `RACE`), computed from `PLAY_FILE`."""
 CHANCES_FILE = DATA / "cribbage-chances.npz"
-"""The chances of winning, from both of those and from games that the expert plays itself."""
+"""The file of win probabilities, computed from the other two files and from self-play."""
 MOST_PEGGED = 15
 """More points than this in one deal's pegging are so rare that they are counted as this."""
 LARGEST_NEED = 127
@@ -34,20 +34,20 @@ class KeepDistribution(NamedTuple):
     throws: Array
     """By [role, low rank, high rank]: the likelihood that two given cards are thrown, if dealt."""
     pegs: Array
-    """[role, hand, own or other's, points]: the chance of pegging that many."""
+    """The distribution of points pegged, by [role, hand, own or opponent's, points]."""
     peg_margins: Array
-    """[role, hand]: the mean of own points pegged less the other's."""
+    """The mean pegging margin (own points minus the opponent's), by [role, hand]."""
 
 
 class WinTable(NamedTuple):
     """Chances of winning, by the points that each player still needs."""
 
     before_deal: Array
-    """[pone's need, dealer's need]: the pone's chance."""
+    """The pone's win probability before a deal, by [pone's need, dealer's need]."""
     before_crib: Array
     """By [pone's need, dealer's need]: the pone's chance once both hands are counted."""
     before_show: Array
-    """[role, own need after counting one's hand, other's need]: own chance once pegging ends."""
+    """A player's win probability after pegging, by [role, need after own show, other's need]."""
     mean_crib: float
 
 
@@ -60,7 +60,7 @@ class RaceTable(NamedTuple):
     keeps: Array
     """The likelihood that the hand is kept, from 0 to 1."""
     corrections: Array
-    """Its chance of winning the race, less the estimate that serves outside races."""
+    """The hand's win probability in the race, minus the estimate that is used outside races."""
 
 
 class Calibration(NamedTuple):

@@ -30,7 +30,7 @@ class Replay:
     record: GameRecord
     """The game, which `crib replay` and `crib analyse` also take."""
     probabilities: Mapping[int, Mapping[Move, float]]
-    """By the number of a move, from 1: how likely its agent was to make each, if it can say."""
+    """Each move's probabilities from the agent that made it, if known, by move number from 1."""
     values: bool = True
     """Whether the page sets each choice beside the expert's values."""
 

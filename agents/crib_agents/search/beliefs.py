@@ -37,7 +37,7 @@ It is high because strong players often differ from `heuristic`.
 _BURN_IN, _STEPS = 50, 2
 """The steps for each seat before the first draw, and between draws."""
 _PURPOSE = 3
-"""What a game's key is split by for these draws. `crib_env.core.rng` lists its other uses."""
+"""The index that derives this sampler's key from a game's. `crib_env.core.rng` has the others."""
 
 _CHAIN = np.dtype(
     [

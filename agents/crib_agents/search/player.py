@@ -29,10 +29,10 @@ class MonteCarlo(BatchPlayer):
     """A Monte Carlo search player. It is deterministic: the view and `seed` fix its samples."""
 
     version: ClassVar[int] = 2
-    """Results name this. The play of a version never changes."""
+    """The version recorded in results. A given version always plays the same moves."""
 
     n: int | None = None
-    """The draws for each decision."""
+    """The number of samples of the hidden cards for each decision."""
     policy: BatchPlayer | None = None
     """Plays the rollouts; by default the strongest baseline."""
     seed: int = 0

@@ -27,9 +27,9 @@ class Means:
     """The mean result of each legal move, over the samples of the hidden cards."""
 
     points: dict[Move, float]
-    """The margin from here on, or a solitaire's final score."""
+    """Each move's mean margin from here on, or in a solitaire its mean final score."""
     wins: dict[Move, float]
-    """Meaningful only if the games were played to their end."""
+    """Each move's win rate. It is meaningful only if the games were played to their end."""
 
 
 def rollouts(

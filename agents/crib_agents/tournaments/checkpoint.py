@@ -34,7 +34,7 @@ _MADE_FROM_COUNTS = RESULTS, REPORT, *_SHEETS
 _MAY_CHANGE = "on_error", "move_timeout", "startup_timeout", "version"
 """Settings that may differ on a resume. The first three let a user get past an agent's fault."""
 _OF_AGENTS = "agent_versions", "searches", "delegates", "sources", "same_agents"
-"""Settings that `recognise` judges."""
+"""Settings that describe the agents. On a resume, `recognise` checks these separately."""
 _REPLAYS = 3
 _SECONDS_BETWEEN_SAVES = 1.0
 

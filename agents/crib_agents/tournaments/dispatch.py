@@ -19,7 +19,7 @@ from crib_env.checks import CribError, brief
 from crib_env.players import BatchPlayer, Player
 
 _AHEAD, _LEAST_AHEAD = 8, 64
-"""Chunks handed out at a time, for each worker and in all. A bound keeps memory flat."""
+"""How many chunks are submitted ahead: per worker, and at least in all. This bounds memory."""
 _ALONE_SECONDS = 0.05
 _MOST_THREADS = 4
 """About a fifth of a chunk's time is Python, which only one thread can run at a time."""

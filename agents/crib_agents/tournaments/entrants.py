@@ -69,9 +69,9 @@ class Member:
     """One agent of a tournament."""
 
     label: str
-    """That of its entrant, with "[1]" or "[2]" after it in a team."""
+    """The label of the agent's entrant, followed in a team by "[1]" or "[2]"."""
     spec: str | None
-    """None for an agent given as an object."""
+    """The agent's spec, or None if it was given as an object."""
     agent: Any
     """What the spec was resolved to."""
     player: Player

@@ -29,7 +29,7 @@ class Match:
     double_skunks: tuple[int, int]
     forfeits: tuple[int, int]
     ties: int | None = None
-    """None in a game that cannot be tied."""
+    """The number of tied games, or None in a game that cannot be tied."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,13 +61,13 @@ class Standing:
     points: dict[str, float]
     """By source: points a deal in each role, or in a solitaire points a game."""
     conceded: dict[str, float] = field(default_factory=dict)
-    """Likewise, the points a deal that its opponents scored against it, in their roles."""
+    """The points per deal that opponents scored against this agent, keyed like `points`."""
     forfeits: int
     runs: dict[str, float]
     """For a group, the mean of each run."""
 
     rating: float | None = None
-    """Against the mean of all: in Elo, or in the pegging game in points a deal."""
+    """The rating relative to the mean agent: in Elo, or in the pegging game in points per deal."""
     rating_interval: Interval | None = None
     first_dealer_games: int | None = None
     first_dealer_wins: int | None = None

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 _MOST_ON_WINDOWS = 61
-"""`ProcessPoolExecutor` refuses more there."""
+"""The most workers that `ProcessPoolExecutor` allows on Windows."""
 _between_tasks = threading.Lock()
 """A worker may be ended only while it does not hold this lock.
 

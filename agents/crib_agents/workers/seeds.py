@@ -14,7 +14,7 @@ from crib_env.checks import CribError
 
 MAX_SEEDS = 200
 HERE = 1, None, None
-"""The workers, scheduler and executor that stand for the calling thread."""
+"""The (workers, scheduler, executor) arguments that run tasks on the calling thread."""
 _Result = TypeVar("_Result")
 
 

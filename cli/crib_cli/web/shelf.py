@@ -26,7 +26,7 @@ class Entry:
     """A line of a list of games."""
 
     name: str
-    """Its file's."""
+    """The name of the game's file."""
     label: str
     """When it was saved, or its number in the file."""
     record: GameRecord | None = None

@@ -29,7 +29,7 @@ _CHECKSUM = hashlib.sha256().digest_size
 _PLAIN = int, float, complex, str, bytes, slice, np.generic, np.dtype, Enum, NoneType
 """Values of these types are hashed by their `repr`, which describes them fully."""
 ENTRIES_KEPT = 32
-"""For each function: enough for every game, with and without bounds checks, in three Pythons."""
+"""Cache entries kept per function: enough for each game, bounds-check mode and three Pythons."""
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]

@@ -5,7 +5,7 @@ from crib_env.events import Event
 from crib_env.scoring import Part, score_hand, score_play
 
 KINDS = ("deal", "discard", "starter", "heels", "lay", "go", "last", "hand", "crib", "win")
-"""In the order of the core's numbers."""
+"""The names of the kinds of event, indexed by their numbers in the compiled core."""
 
 
 def read_event(entry: list[int], earlier: list[Event], sides: int) -> Event:

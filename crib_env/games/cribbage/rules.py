@@ -46,7 +46,7 @@ class State:
     discarded: tuple[tuple[Card, ...], ...]
     crib: tuple[Card, ...]
     starter: Card
-    """Known here before it is turned."""
+    """The starter, even if it has not been turned yet."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Cribbage(Rules):
     episode: str = "game"
     reward: str = "points"
     start_scores: Sequence[Sequence[int]] | None = None
-    """Each game starts from one of these, drawn by its seed."""
+    """Possible starting scores. Each game's seed picks one of them."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "players", check_int("players", self.players, 2, 4))

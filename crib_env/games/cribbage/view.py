@@ -26,7 +26,7 @@ Sight = tuple[Any, ...]
 
 _PHASES = _, _PEG = Phase.DISCARD, Phase.PEG
 _CARDS = (*DECK, None)
-"""By number, with None for both ABSENT and NO_CARD."""
+"""Maps a card's number to its `Card`, and both ABSENT and NO_CARD to None."""
 _LAYS = tuple((card,) for card in _CARDS)
 _LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS[:ABSENT]
 _PLAYS = tuple((seat, card) for seat in range(4) for card in DECK)

@@ -8,7 +8,7 @@ from crib_env.scoring import Part, score_hand, score_play
 from crib_env.views import Move
 
 KINDS = ("place", "lay", "discard", "starter", "heels", "hand", "crib", "row", "column")
-"""In the order of the core's numbers."""
+"""The names of the kinds of event, indexed by their numbers in the compiled core."""
 
 
 def read_event(entry: list[int], earlier: list[Event], moves: Sequence[Move]) -> Event:

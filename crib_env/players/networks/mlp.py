@@ -32,7 +32,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 NORM_PLACES = ("input_norm", "output_norm")
 """Where a LayerNorm may sit: just before a layer (after the activation), or just after a layer."""
 ROWS_AT_A_TIME = 512
-"""Few enough that every layer's values stay in the processor's cache."""
+"""The rows evaluated at once: few enough that each layer's values stay in the CPU cache."""
 
 
 class LayerNorm(NamedTuple):

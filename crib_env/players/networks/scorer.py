@@ -53,7 +53,7 @@ class ActionFeatures:
     """A sparse linear map from an observation to a vector of network inputs for each action."""
 
     wires: Array
-    """Rows of (action, input, source): that action's input gains the observation's source."""
+    """Rows of (action, input, source). Each adds `observation[source]` to that action's input."""
 
     @cached_property
     def width(self) -> int:

@@ -16,9 +16,9 @@ class Blocks(NamedTuple):
     """A layer cut into blocks of `LANES` units, with zeros added to fill the last of each."""
 
     weights: Array
-    """[block, input, lane]"""
+    """The weights, by [block, input, lane]."""
     biases: Array
-    """[unit]"""
+    """The bias of each unit."""
 
 
 def to_blocks(weights: Array, biases: Array) -> Blocks:

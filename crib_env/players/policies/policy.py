@@ -44,7 +44,7 @@ class PolicyAgent(BatchPlayer):
     training: dict[str, Any] = field(default_factory=dict)
     """How it was made, as its agent file says."""
     output: str | None = field(default="scores", kw_only=True)
-    """None if the user did not say. The numbers are then read as scores."""
+    """The kind of number that the policy returns. None, if not given, is read as scores."""
 
     @property
     def skips_forced(self) -> bool:

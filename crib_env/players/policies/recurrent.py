@@ -24,7 +24,7 @@ class RecurrentAgent(Player):
     initial: Array
     """The state at the start of each episode."""
     skip_forced: bool = False
-    """Whether it is left unasked where only one move is legal, as in such an environment."""
+    """Whether to skip the policy when only one move is legal, as `skip_forced` environments do."""
 
     @property
     def rules(self) -> Rules:

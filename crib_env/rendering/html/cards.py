@@ -37,7 +37,7 @@ _CROWNS = {
 SUIT_SHAPES = Markup(
     '<svg width="0" height="0" style="position:absolute" aria-hidden="true"><defs>{}</defs></svg>'
 ).format(Markup("".join(f'<path id="suit-{_SUITS[s]}" d="{d}"/>' for s, d in _SHAPES.items())))
-"""A page must hold this once, for its cards to refer to."""
+"""The SVG definitions of the suits. A page must include them once, for its cards to use."""
 
 
 def card_name(card: Card) -> str:

@@ -29,7 +29,7 @@ SNAPSHOTS, LOGS = "snapshots", "tensorboard"
 class _Settings:
     recipe: dict[str, Any]
     snapshot_steps: list[int] | None = None
-    """A folder without these takes a snapshot at each evaluation."""
+    """The steps at which snapshots are taken. If None, one is taken at each evaluation."""
     same_agents: bool = False
 
 

@@ -49,13 +49,13 @@ class Experiment:
     """
 
     path: Path
-    """The folder that holds them all."""
+    """The folder that holds all the runs."""
     recipe: Recipe
-    """With the first seed."""
+    """The runs' recipe, with the first run's seed."""
     runs: tuple[Run, ...] = ()
-    """In the order of their seeds. Each is a spec."""
+    """The runs, in the order of their seeds. Each can be used as an agent spec."""
     finals: tuple[Point, ...] = ()
-    """The last policy of each run: on fresh games, or in the pegging game exactly."""
+    """Each run's final evaluation: on fresh games, or exact in the pegging game."""
     title: str = ""
     """What `finals` measure, in words."""
 

@@ -46,11 +46,11 @@ class TrainingTask:
 @dataclass(frozen=True)
 class TaskResult:
     files: dict[str, bytes]
-    """Those that have changed."""
+    """The contents of the run folder's files that have changed, by name."""
     curve: tuple[Point, ...]
     kept: Point | None
     final: Point | None
-    """Once the run is over, its last policy on fresh games."""
+    """The last policy's evaluation on fresh games, once the run is over."""
 
 
 @dataclass(frozen=True)

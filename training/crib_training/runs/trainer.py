@@ -42,11 +42,11 @@ class Run:
     recipe: Recipe
     curve: tuple[Point, ...]
     finished: bool
-    """False after Ctrl-C."""
+    """Whether the run reached its end. It is False after Ctrl-C."""
     kept: Point | None = None
-    """The point of that agent: the best, or with `keep = "last"` the latest."""
+    """The kept agent's evaluation: the best one, or with `keep = "last"` the latest."""
     same_agents: bool = False
-    """Whether a resume was told that its players were the same."""
+    """Whether the user resumed with `same_agents`, vouching that the players had not changed."""
 
     def __fspath__(self) -> str:
         return str(self.path)

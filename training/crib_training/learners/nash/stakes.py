@@ -20,7 +20,7 @@ class WinChances(NamedTuple):
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """With the show's points already subtracted, averaged over the results of pegging."""
+    """Win probabilities averaged over pegging results, by needs with the show subtracted."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
