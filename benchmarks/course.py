@@ -2,6 +2,7 @@
 
 `python benchmarks/course.py DIR [ROW ...]` keeps each result in DIR, so it can be stopped and
 started again, and several copies can share the work. It takes about an hour and a half of one core.
+The manual's pictures are the curves of seed 0, in DIR/runs.
 """
 
 import argparse
@@ -21,7 +22,8 @@ import crib_training  # noqa: F401 (so that its import is not timed)
 from crib_agents.tournaments.stats.intervals import half_width_over_runs
 
 COURSE = Path(__file__).parents[1] / "examples" / "course"
-SEEDS, GAMES, TOURNAMENT_SEED = 3, 30_000, 2029
+SEEDS, GAMES = 3, 30_000
+TOURNAMENT_SEEDS = {"expert": 2029, "heuristic": 2030, None: 2029}
 ROWS: dict[str, tuple[str, dict[str, int], str | None]] = {
     "ten_lines": ("ten_lines", {}, "expert"),
     "cards_early": ("cards", {"STEPS": 500_000}, "expert"),
@@ -49,7 +51,7 @@ def measure(row: str, seed: int) -> dict[str, float]:
     players = {"mine": model} | ({rival: rival} if rival else {})
     env_args = None if rival else {"rounds": 2}
     result: Any = crib_agents.tournament(
-        players, games=GAMES, seed=TOURNAMENT_SEED, env_args=env_args, workers=1
+        players, games=GAMES, seed=TOURNAMENT_SEEDS[rival], env_args=env_args, workers=1
     )
     figure = 100 * result.matches[0].win_rate if rival else result.standings[0].mean
     return {"figure": figure, "seconds": seconds, "steps": model.num_timesteps}

@@ -15,14 +15,15 @@ games = crib_training.make_vec_env(
 model = PPO(
     crib_training.CribPolicy,
     games,
-    learning_rate=lambda share_left: 5e-3 * share_left,
+    learning_rate=lambda share_left: 1e-2 * share_left,
     n_steps=16,
     batch_size=4000,
     n_epochs=1,
     gamma=1.0,
     gae_lambda=0.5,
-    ent_coef=0.1,  # nash is nearly sure of its moves, and has to try others again.
-    policy_kwargs={"init": "nash", "optimizer_class": crib_training.Soap},
+    ent_coef=0.06,
+    # With `inputs` too, nash's network is kept as it is, and a new one learns what to add to it.
+    policy_kwargs={"init": "nash", "inputs": "table", "optimizer_class": crib_training.Soap},
     seed=SEED,
 )
 curve = crib_training.CurveCallback(

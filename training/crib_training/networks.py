@@ -124,6 +124,16 @@ class CopiedNetwork(nn.Module):
             for (weight, bias), stored in zip(weights_of(self.layers), mlp.layers, strict=True):
                 weight.copy_(torch.tensor(stored[0].T))
                 bias.copy_(torch.tensor(stored[1]))
+        self.log_scale: Tensor | None = None
+
+    def freeze(self) -> None:
+        """Fix the weights, and learn only a scale for the outputs, which keeps their order."""
+        self.layers.requires_grad_(False)
+        self.log_scale = nn.Parameter(torch.zeros(1))
+
+    @property
+    def _gain(self) -> Tensor | float:
+        return self.output_gain if self.log_scale is None else self.log_scale.exp()
 
     def forward(self, inputs: Tensor) -> Tensor:
         if self.original.bounds is not None:
@@ -135,7 +145,7 @@ class CopiedNetwork(nn.Module):
             else:
                 outputs = module(self._normalised(inputs, depth, "input_norm"))
                 inputs = self._normalised(outputs, depth, "output_norm")
-        return self.output_gain * inputs.squeeze(1)
+        return self._gain * inputs.squeeze(1)
 
     def _normalised(self, values: Tensor, depth: int, place: str) -> Tensor:
         """Apply the original's LayerNorm at this place, if it has one. It is not trained."""
@@ -146,7 +156,7 @@ class CopiedNetwork(nn.Module):
 
     def to_mlp(self) -> Mlp:
         *hidden, (weight, bias) = weights_of(self.layers)
-        every = *hidden, (self.output_gain * weight, self.output_gain * bias)
+        every = *hidden, (self._gain * weight, self._gain * bias)
         return replace(self.original, layers=tuple(to_numpy(*layer) for layer in every))
 
 

@@ -148,6 +148,8 @@ class Architecture:
             raise CribError("init is a plain MLP, which takes no other inputs; leave out inputs")
         heads = self._new_heads(output_gain, direct_gain if self.activation == "relu" else 0.0)
         new = [self._initialised(HeadNetwork(head, hidden, self.activation)) for head in heads]
+        for copy in copies if new else ():
+            copy.freeze()
         with torch.no_grad():
             for network in new:
                 if copies:  # What is added to `init` starts by changing nothing.

@@ -57,7 +57,7 @@ class CribPolicy(MaskableActorCriticPolicy):
             about 1. No agent file can hold such a model.
         init (str | PathLike): An agent file, run folder or shipped network to go on from. The
             policy is a trainable copy of that network, and the critic is new. With `inputs` or
-            `features` too, a new network is added to it, whose output starts at 0.
+            `features` too, the copy is fixed, and a new network learns what to add to it.
         activation_fn (type): A class of `torch.nn`; by default ReLU.
         ortho_init (bool): Start the new networks with orthogonal weights.
         show_score (bool): Whether "table" and "cards" include the score. By default they do, unless
