@@ -50,6 +50,20 @@ def test_an_earlier_checkpoint_goes_on_from_its_own_step_and_loses_no_best_agent
     assert_is_whole(tmp_path, second, [0, 128, 192], max(point.mean for point in first.curve))
 
 
+def test_a_second_resume_keeps_a_best_agent_whose_point_is_gone(tmp_path):
+    model = new_model().learn(64, curve_in(tmp_path))
+    crib_agents.load("ppo").save(tmp_path / "best.safetensors")
+    before = (tmp_path / "best.safetensors").read_bytes()
+    model.learn(256, curve_in(tmp_path, every=32), reset_num_timesteps=False)
+    assert (tmp_path / "best.safetensors").read_bytes() == before
+
+
+def test_one_callback_does_not_join_two_models():
+    new_model().learn(64, callback := curve_in(None))
+    with pytest.raises(CribError, match="another model's curve"):
+        new_model(1).learn(64, callback)
+
+
 def test_another_model_or_measure_overwrites_nothing(tmp_path):
     model = new_model().learn(64, curve_in(mine := tmp_path / "mine"))
     rival = new_model(1).learn(128, curve_in(tmp_path / "other"))

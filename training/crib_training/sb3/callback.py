@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from crib_agents.curves.curve import CURVE, PICTURE, Point, best_of, log_point, read_curve
 from crib_agents.curves.evaluation import Evaluation
 from crib_env.checks import CribError, check_int
-from crib_env.players.agent_file import BEST_AGENT
+from crib_env.players.agent_file import BEST_AGENT, read_agent
 from crib_env.players.specs import Spec
 from crib_env.storage.files import user_path, write_file
 from crib_training.sb3.agents import seat
@@ -78,27 +78,40 @@ class CurveCallback(BaseCallback):
         self._evaluate = Evaluation(rules, self.opponent, self.games, self.seed)
         self._settings = [self._evaluate.key, self.games, self.seed]
         if self.curve:
+            if not self._is_the_models(self.curve):
+                raise CribError("this CurveCallback holds another model's curve; make a new one")
             self._earlier_steps = max(self.curve[-1].steps - self.model.num_timesteps, 0)
         elif self.out and any((self.out / name).exists() for name in _FILES):
             self._take_over(self.out)
         else:
             self._add_point()
 
+    def _is_the_models(self, curve: list[Point]) -> bool:
+        points = getattr(self.model, _PROGRESS, {}).get("points")
+        return bool(points) and _outline(curve)[: len(points)] == points
+
     def _take_over(self, folder: Path) -> None:
         """Go on with a folder's curve, if it is this model's and was measured in the same way."""
         progress = getattr(self.model, _PROGRESS, {})
         is_alike = progress.get("settings") == self._settings and (folder / CURVE).exists()
         found = read_curve(folder / CURVE, self._evaluate.measure) if is_alike else []
-        if not found or _outline(found)[: len(progress["points"])] != progress["points"]:
+        if not self._is_the_models(found):
             raise CribError(
                 f"{folder} already holds a curve or an agent, of another model or with another "
                 "opponent, games or seed; choose another folder"
             )
         self._earlier_steps = max(progress["steps"] - self.model.num_timesteps, 0)
         self.curve = [point for point in found if point.steps <= self._steps]
-        for name in (BEST_AGENT, BEST_MODEL):
-            if (folder / name).exists():
-                self._files = {best_of(found): (name, (folder / name).read_bytes())}
+        best = best_of(found)
+        if (path := folder / BEST_AGENT).exists():
+            # An earlier resume may have dropped this agent's point, so it is measured again.
+            point = self._evaluate(read_agent(path), best.steps)
+            self._files = {point: (BEST_AGENT, path.read_bytes())}
+        elif (path := folder / BEST_MODEL).exists():
+            self._files = {best: (BEST_MODEL, path.read_bytes())}
+            # Measuring a model would unpickle it. So if its point is dropped, a copy is kept.
+            if best not in self.curve:
+                write_file(path.with_stem(f"best-{best.steps}"), path.read_bytes())
 
     def _on_step(self) -> bool:
         getattr(self.model, _PROGRESS, {})["steps"] = self._steps
