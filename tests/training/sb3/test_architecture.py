@@ -179,6 +179,14 @@ def test_a_model_with_features_plays_live_and_saved_but_has_no_file(algorithm, a
         to_agent(model)
 
 
+@pytest.mark.parametrize("inputs", ["summary", "table", "cards"])
+def test_a_users_mask_allows_no_illegal_action(inputs):
+    policy = make(inputs=inputs).policy
+    seen, masks = positions(policy.reader.rules, "raw")
+    chances = policy.get_distribution(torch.tensor(seen), np.ones_like(masks)).distribution.probs
+    assert not chances[~masks].any()
+
+
 def test_a_feature_reaches_its_own_action():
     def marks_an_action(observations):
         # Only this feature tells the fourth discard from the others.

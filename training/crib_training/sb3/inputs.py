@@ -50,6 +50,8 @@ class Reader:
     is_summary: bool
     """The critic gets the compact observation's context, and not the whole observation."""
     features: Callable[[Array], Any] | None = None
+    trusts_masks: bool = False
+    """Any masks given are the environment's own, so the legal actions need not be worked out."""
 
     def __call__(self, observations: Tensor, masks: Any = None) -> Seen:
         if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
@@ -62,7 +64,7 @@ class Reader:
         if masks is not None:
             masks = as_array(masks).reshape(len(given), n_actions) != 0
         # If nothing has to be worked out, one row is enough to notice a wrapper.
-        is_complete = masks is not None and not self.is_summary and given.shape[1] == size
+        is_complete = self.trusts_masks and masks is not None and given.shape[1] == size
         if (
             expanded := self.rules.observations.expand(given[:1] if is_complete else given)
         ) is None:

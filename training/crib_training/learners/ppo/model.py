@@ -1,6 +1,7 @@
 """The environment and the model that a recipe describes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def make_model(recipe: PpoRecipe, device: str) -> MaskablePPO:
         if recipe.init:
             layout |= {"init": recipe.first_agent, "inputs": None}
     # It is given no seed, which it would set on the global generators.
-    return MaskablePPO(
+    model = MaskablePPO(
         policy,
         CribVecEnv(make_episodes(recipe)),
         learning_rate=recipe.learning_rate,
@@ -62,6 +63,9 @@ def make_model(recipe: PpoRecipe, device: str) -> MaskablePPO:
         policy_kwargs=layout,
         device=_check_device(device),
     )
+    if isinstance(model.policy, CribPolicy):
+        model.policy.reader = replace(model.policy.reader, trusts_masks=True)
+    return model
 
 
 def _check_device(device: str) -> str:
