@@ -64,6 +64,8 @@ class _Served:
         self._events = defaultdict[int, list[Event]](list)
         self._seats: dict[int, Seat] = {}
         self._free: list[Seat] = []
+        self._begun: set[int] = set()
+        """The first state of each game's generator, which is the same only for the same deals."""
 
     def hear(self, game: int, event: Event) -> None:
         self._events[game].append(event)
@@ -80,6 +82,10 @@ class _Served:
             rng = np.random.default_rng(request["seed"])
             if request.get("generator", {}).get("bit_generator") == "PCG64":
                 rng.bit_generator.state = request["generator"]
+            # After a reset with an earlier seed, the old players would know the hidden cards.
+            if (start := rng.bit_generator.state["state"]["state"]) in self._begun:
+                self._free, self._begun = [], set()
+            self._begun.add(start)
             if self._free:
                 self._seats[game] = self._free.pop()
                 self._seats[game].begin(rng)

@@ -1,8 +1,10 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 import crib_agents
@@ -138,3 +140,25 @@ def test_a_python_file_is_refused_with_the_spelling_that_plays(spec):
     with pytest.raises(CribError, match=r"class-of-27\.ada\.bot:Counted"):
         crib_agents.load(spec)
     assert type(crib_agents.load("class-of-27.ada.bot:Counted")).__name__ == "Counted"
+
+
+def test_a_served_agent_is_copied_again_when_its_deals_are_replayed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "noting.py").write_text(
+        "class Bot:\n"
+        "    def __init__(self):\n"
+        "        self.hands = []\n"
+        "    def act(self, view, rng):\n"
+        "        assert view.phase != 'discard' or view.hand not in self.hands\n"
+        "        self.hands.append(view.hand)\n"
+        "        return view.legal_moves[0]\n"
+    )
+    spec = f"cmd:{shlex.quote(sys.executable)} -m crib_cli serve noting:Bot"
+    with gym.make("Cribbage-v0", opponent=spec, episode="deal") as env:
+        hands = []
+        for _ in range(3):
+            _, info = env.reset(seed=0)
+            hands.append(env.view().hand)
+            while info["action_mask"].any():
+                *_, info = env.step(info["action_mask"].argmax())
+    assert len(set(hands)) == 1  # The bot's own assertion would have ended a game with an error.
