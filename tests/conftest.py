@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from importlib.util import find_spec
 
 import pytest
@@ -7,6 +8,9 @@ from hypothesis import HealthCheck, settings
 
 # Test processes share few cores, where the idle threads of torch and BLAS spin and slow them all.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would then hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The first example of a test may wait for the compiler, so nothing is timed.
 settings.register_profile(

@@ -44,7 +44,7 @@ def test_a_second_command_is_kept_out_of_a_running_folder(tmp_path):
                 time.sleep(0.05)
             with pytest.raises(CribError, match="a run is running in"):
                 train(out=tmp_path, resume=True)
-            with pytest.raises(CribError, match="is in use"):
+            with pytest.raises(CribError, match="is running in"):
                 train(out=tmp_path)
         finally:
             process.kill()

@@ -103,6 +103,16 @@ def test_each_game_is_played_to_its_end_and_its_points_add_up(game, screen, page
     assert (end["score"], record.finished) == (sum(record.scores), True)
     assert re.search("won|A tie|The goal of", end["result"])
     assert not re.search(r"\b[A2-9TJQK][CDHS]\b", end["text"])
+    if "Cribbage for" in game:
+        # The line has a point for each choice between ranks, and one for the result.
+        line = page.get_by_role("img", name="Graph of your chance").locator("polyline")
+        choices = sum(
+            step.to_move == 0
+            and len({card.rank for card in step.view().hand}) > 1
+            and (step.view().phase == "discard" or len({c.rank for (c,) in step.legal_moves}) > 1)
+            for step in record.steps()
+        )
+        assert len(line.get_attribute("points").split()) == choices + 1
 
 
 def test_the_cards_that_end_a_count_are_seen_in_turn_and_no_move_is_taken(slow_page, server):
@@ -279,6 +289,18 @@ def test_a_watched_game_is_the_same_after_a_reload_and_after_twelve_more(page, s
     page.get_by_role("link", name="Six-hand patience: greedy").click()
     page.get_by_text("Move 1 of 6").wait_for()
     assert page.locator(".crib-table").aria_snapshot() == table
+
+
+def test_a_file_of_many_games_is_listed_and_its_last_game_opens(page, server, tmp_path):
+    crib_agents.tournament(["greedy", "random"], games=30, record=True, out=tmp_path / "cup")
+    page.goto(server.at("/"))
+    page.get_by_label("File", exact=True).set_input_files(tmp_path / "cup" / "games.jsonl")
+    page.get_by_role("button", name="Open").click()
+    page.get_by_label("From").fill("30")
+    page.get_by_role("button", name="Show").click()
+    page.wait_for_url(re.compile("first=30"))
+    page.get_by_role("link", name=re.compile("Cribbage: .* v ")).click()
+    page.get_by_text(re.compile(r"Move 1 of \d+")).wait_for()
 
 
 def test_a_position_is_picked_card_by_card(page, server):

@@ -31,6 +31,8 @@ FOREIGN = [
 @pytest.mark.parametrize("path", FOREIGN, ids=lambda path: path.name)
 def test_a_command_says_what_it_expected(command, expected, path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if command.startswith("tournament") and path.suffix == ".py":
+        expected = "is Python source, which a path never runs; write"
     outcome = crib(*command.split(), path)
     assert outcome.refuses(expected), outcome.err
 

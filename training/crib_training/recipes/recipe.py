@@ -101,9 +101,6 @@ class Recipe:
         object.__setattr__(self, "env", rules_class(self.env).id)
         if self.rules.seats > 1 and not self.opponent:
             raise CribError("opponent is empty; name at least one, such as heuristic")
-        given = [name for name in _NEED_AN_OPPONENT if getattr(self, name, None)]
-        if self.rules.seats == 1 and given:
-            raise CribError(f"{self.env} is a solitaire: {given[0]} does not apply")
 
     @property
     def rules(self) -> Rules:
@@ -307,6 +304,8 @@ def recipe_of(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe
     """Validate a flat table of settings, with `changes` applied, as its learner's recipe."""
     settings = overlay(settings, changes)
     recipe = check_fields(_TYPES[_learner_of(settings)], settings)
+    if recipe.rules.seats == 1 and (given := list(filter(settings.get, _NEED_AN_OPPONENT))):
+        raise CribError(f"{recipe.env} is a solitaire: {given[0]} does not apply")
     own = {key.name for key in fields(recipe)}
     for name, default in _DEFAULTS.items():
         value = settings.get(name, default)

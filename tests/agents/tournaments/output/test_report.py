@@ -85,7 +85,7 @@ def test_the_report_of_a_solitaire(browse, tmp_path):
     agents = {"runs": ["greedy", "random"], MARKUP: "random"}
     result = tournament(agents, "CribbageSquares-v0", 500, out=tmp_path)
     page, pixels = looked_at(browse(tmp_path))
-    assert [row[0] for row in page.tables["histograms"][1:]] == ["runs", MARKUP]
+    assert [row[0] for row in page.tables["histograms"][1:]] == ["runs (group of 2 runs)", MARKUP]
     assert [row[1] for row in page.tables["runs"][1:]] == ["runs/1", "runs/2"]
     bars = sum(np.count_nonzero(row.histogram) for row in result.standings)
     assert page.tags.count("title") == 1 + bars

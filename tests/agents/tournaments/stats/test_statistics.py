@@ -72,7 +72,9 @@ def outcomes_of(schedule):
 def schedule_of(agents, blocks, **env_args):
     rules = make_rules("Cribbage-v0", **env_args)
     entrants = enter(list_runs(agents), rules, limits := TimeLimits())
-    return Schedule(rules, entrants, blocks, 0, "tournament", False, None, False, "stop", limits)
+    return Schedule(
+        rules, entrants, blocks, 0, "tournament", False, None, False, "stop", limits, False
+    )
 
 
 def picked(outcomes, blocks):
