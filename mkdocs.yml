@@ -34,29 +34,28 @@ plugins:
 
 nav:
   - Home: index.md
-  - Tutorial: tutorial.md
-  - Guides:
-      - environments.md
+  - Learning:
+      - tutorial.md
+      - glossary.md
       - rules.md
-      - game.md
-      - stable-baselines3.md
-      - training.md
-      - self-play.md
-      - protocol.md
-      - exploiters.md
-      - research.md
-      - other-libraries.md
-      - offline-data.md
-      - tournaments.md
-      - programs.md
-      - agents.md
-      - experts.md
-      - analysis.md
       - browser.md
       - playing.md
+  - Guides:
+      - stable-baselines3.md
+      - training.md
+      - other-libraries.md
+      - agents.md
+      - programs.md
+      - tournaments.md
+      - analysis.md
+      - research.md
+      - protocol.md
+  - Reference:
+      - environments.md
+      - game.md
+      - experts.md
       - formats.md
       - benchmarks.md
-      - glossary.md
   - API reference:
       - reference/crib_env.md
       - reference/crib_agents.md

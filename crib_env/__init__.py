@@ -8,7 +8,7 @@ from crib_env.views import AnyView, BaseView
 
 # The public names are listed in __init__.pyi. They load on use, as some need Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 for _id in (*ENV_IDS, *EASY_IDS):
     _game, _defaults = split_id(_id)

@@ -23,6 +23,7 @@ NOT_RUN = {
     r"dask |crib tournament .*--scheduler ADDRESS": "needs a cluster",
     r"crib web": "serves until it is stopped; tests/cli/web starts it",
     r"python -m rl_zoo3": "make interop runs it",
+    r"python examples/course/": "tests/test_course.py runs them, shortened",
     r"python benchmarks/": "takes minutes, on an idle machine",
 }
 # Options that make a long example short. The last value of an option is the one that counts.
@@ -35,7 +36,7 @@ CUTS = {
     r"crib exploit (?!runs/small)": "--games 12 --no-exact",
     r"crib benchmark": "--task 456 --seeds 2 --budget 8000",
 }
-PYTHON_CUTS = {"learn(100_000": "learn(2048", "games=2000, out": "games=20, out"}
+PYTHON_CUTS = {"learn(20_000": "learn(2048", "games=2000, opponent": "games=20, opponent"}
 # What a page takes the reader to have already.
 RUNS = ["runs/quick-1", "runs/first", "runs/tutorial", "runs/a", "runs/b", "runs/c"]
 GIVEN = {"playing.md": ["crib tournament greedy random --games 12 --record --out ."]}

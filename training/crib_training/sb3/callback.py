@@ -87,7 +87,7 @@ class CurveCallback(BaseCallback):
             self._add_point()
 
     def _is_the_models(self, curve: list[Point]) -> bool:
-        points = getattr(self.model, _PROGRESS, {}).get("points")
+        points = getattr(self.model, _PROGRESS, {}).get("points", [])
         return bool(points) and _outline(curve)[: len(points)] == points
 
     def _take_over(self, folder: Path) -> None:

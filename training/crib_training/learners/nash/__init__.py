@@ -1,1 +1,1 @@
-"""The `nash` learner: regularised policy gradient in self-play, as docs/self-play.md explains."""
+"""The `nash` learner: regularised policy gradient in self-play, as docs/training.md explains."""
