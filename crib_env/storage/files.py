@@ -12,6 +12,7 @@ from typing import BinaryIO
 from crib_env.checks import CribError
 
 _REPLACE_SECONDS = 5.0
+_READ_BYTES = 1 << 20
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -80,10 +81,13 @@ def write_file(path: Path, content: str | bytes) -> None:
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's content; one of more than `limit` bytes is refused unread."""
     with errors_in("read", path), path.open("rb") as file:
-        content = b"" if (too_big := path.stat().st_size > limit) else file.read(limit + 1)
+        too_big, content = path.stat().st_size > limit, bytearray()
+        # `read(limit)` would allocate the whole limit, which is slow on Windows.
+        while not too_big and len(content) <= limit and (part := file.read(_READ_BYTES)):
+            content += part
     if too_big or len(content) > limit:
         raise CribError(f"{path} is larger than the limit of {limit:,} bytes")
-    return content
+    return bytes(content)
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -17,6 +17,11 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, end):
     assert read_text(tmp_path / "hand", limit=100) == "JC 5♥\n5S\n"
 
 
+def test_a_read_takes_memory_for_the_file_and_not_for_its_limit(tmp_path):
+    (tmp_path / "weights").write_bytes(content := bytes(range(251)) * 10_000)
+    assert files.read_bytes(tmp_path / "weights", limit=1 << 60) == content
+
+
 def test_what_cannot_be_read_or_written_is_named(tmp_path):
     write_file(tmp_path / "latin", "café".encode("latin-1"))
     for name, limit, cause in [
