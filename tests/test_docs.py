@@ -40,6 +40,7 @@ PYTHON_CUTS = {"learn(20_000": "learn(2048", "games=2000, opponent": "games=20, 
 # What a page takes the reader to have already.
 RUNS = ["runs/quick-1", "runs/first", "runs/tutorial", "runs/a", "runs/b", "runs/c"]
 GIVEN = {"playing.md": ["crib tournament greedy random --games 12 --record --out ."]}
+NEEDED = {"other-libraries.md": ["onnxscript"], "research.md": ["pyspiel"]}
 
 
 def blocks(page, language):
@@ -71,6 +72,8 @@ def pages_with(find):
 
 @pages_with(lambda page: blocks(page, "python"))
 def test_the_python_examples_run_in_order(page, tmp_path, monkeypatch):
+    for package in NEEDED.get(page.name, []):
+        pytest.importorskip(package)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for example in blocks(page, "python"):
@@ -83,6 +86,8 @@ def test_the_python_examples_run_in_order(page, tmp_path, monkeypatch):
 def test_the_shell_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    if "cmd:crib " in page.read_text(encoding="utf-8") and not shutil.which("crib"):
+        pytest.skip("the package was installed without its command")
     for line in GIVEN.get(page.name, []):
         assert crib(*line.split()[1:]).status == 0
     for folder in ("examples", "training/scripts"):

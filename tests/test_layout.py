@@ -4,7 +4,9 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-import grimp
+import pytest
+
+grimp = pytest.importorskip("grimp")
 
 ROOT = Path(__file__).parents[1]
 ABOVE = [ROOT / "agents/crib_agents", ROOT / "training/crib_training", ROOT / "cli/crib_cli"]
