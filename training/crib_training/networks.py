@@ -111,7 +111,8 @@ class HeadNetwork(nn.Module):
 class CopiedNetwork(nn.Module):
     """A trainable copy of a network from an agent file, with its outputs times `output_gain`.
 
-    With `features` it is one of a scorer's heads. Without, it maps an observation to all scores.
+    If `features` gives each action's wiring, the copy is one of a scorer's heads. If it is None,
+    the copy is a plain MLP from an observation to every action's score.
     """
 
     def __init__(self, mlp: Mlp, features: ActionFeatures | None, output_gain: float = 1.0) -> None:

@@ -38,7 +38,10 @@ _OTHER_ARGUMENTS = ("net_arch", "optimizer_class", "optimizer_kwargs")
 
 @dataclass(frozen=True)
 class Architecture:
-    """A policy's game, and those of its `policy_kwargs` that `CribPolicy` describes as its own."""
+    """Builds a policy's networks from its game and its `policy_kwargs`.
+
+    The fields after the first two are those keyword arguments. `CribPolicy` documents them.
+    """
 
     policy_name: str
     origin: Origin
@@ -91,7 +94,9 @@ class Architecture:
     def _new_observation(self) -> str:
         if self._new_inputs == "summary":
             return "compact" if self.origin.observation == "compact" else "lookahead"
-        return "raw" if self._new_inputs == "cards" else OBSERVATIONS[2 if self.lookahead else 1]
+        if self._new_inputs == "cards":
+            return "raw"
+        return "lookahead" if self.lookahead else "features"
 
     @cached_property
     def reader(self) -> Reader:
@@ -114,7 +119,7 @@ class Architecture:
 
     @cached_property
     def n_features(self) -> int:
-        """The number of the user's own features for each action, which one call tells."""
+        """The number of the user's own features for each action, found by calling them once."""
         if self.features is None:
             return 0
         rules = self.origin.rules
@@ -142,7 +147,10 @@ class Architecture:
         return name
 
     def make_heads(self, hidden: Sequence[int], output_gain: float, direct_gain: float) -> Any:
-        """Return the networks whose scores add up to each action's. The gains are the summary's."""
+        """Return the networks whose outputs add up to each action's score.
+
+        The gains are those of `Head`, and apply only with `inputs="summary"`.
+        """
         copies = copy_of(self.first_agent.policy) if self.first_agent else []
         if self.inputs is not None and copies and copies[0].features is None:
             raise CribError("init is a plain MLP, which takes no other inputs; leave out inputs")
@@ -171,7 +179,7 @@ class Architecture:
         return [head.widened(self.n_features) for head in heads]
 
     def make_critic(self, hidden: Sequence[int], output_gain: float) -> Any:
-        """Return the network that values a position. The gain is the summary's."""
+        """Return the value network. `output_gain` applies only with `inputs="summary"`."""
         if not self.reader.is_summary:
             size = self.origin.rules.observations.sizes[self.reader.observation]
             return self._initialised(layers([size, *hidden, 1], self.activation))

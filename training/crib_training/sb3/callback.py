@@ -62,7 +62,7 @@ class CurveCallback(BaseCallback):
         self._earlier_steps = 0
         """The steps of earlier calls of `learn`, which the model has stopped counting."""
         self._files: dict[Point, tuple[str, bytes]] = {}
-        """The latest agent, and the best before it, in case the latest is measured again."""
+        """The files of the latest agent and of the best earlier one, by their points."""
 
     @property
     def baselines(self) -> dict[str, float]:
