@@ -16,7 +16,7 @@ import pytest
 
 from cli_kit import crib
 from crib_agents import benchmark, collect, collecting, from_policy, load, tournament
-from crib_agents.identity import identify
+from crib_agents.identity.recognition import identify
 from crib_env import CribError
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -127,7 +127,7 @@ def test_an_object_whose_module_was_written_just_before_resumes_in_another_proce
 
 SCRIPT = """
 import abc, dataclasses, functools, numpy as np, crib_agents
-from crib_agents.identity import identify
+from crib_agents.identity.recognition import identify
 
 TABLE, NAMES = np.arange(13.0), {"five", "ten", "jack"}
 

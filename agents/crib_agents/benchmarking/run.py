@@ -27,7 +27,14 @@ from crib_agents.benchmarking.task import (
     Task,
 )
 from crib_agents.expert.player import Expert
-from crib_agents.identity import Identity, check_copy, for_workers, identify, name_of, recognise
+from crib_agents.identity.recognition import (
+    Identity,
+    check_copy,
+    for_workers,
+    identify,
+    name_of,
+    recognise,
+)
 from crib_agents.workers.pool import check_workers
 from crib_agents.workers.seeds import HERE, MAX_SEEDS, run_seeds
 from crib_env import __version__

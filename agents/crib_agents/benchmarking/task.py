@@ -11,7 +11,7 @@ import numpy as np
 
 from crib_agents.curves.curve import Point
 from crib_agents.curves.evaluation import Evaluation
-from crib_agents.identity import name_of
+from crib_agents.identity.recognition import name_of
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.io import DATA, read_tables, write_tables
+from crib_agents.data import DATA, read_tables, write_tables
 from crib_agents.pegging.tree import grow_tree
 from crib_env.arrays import Array
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from crib_agents.identity import name_of
+from crib_agents.identity.recognition import name_of
 from crib_agents.replays.choices import probabilities_of
 from crib_agents.replays.page import replay_page
 from crib_env.checks import CribError, brief, check_flag, errors_at

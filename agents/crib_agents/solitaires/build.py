@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from crib_agents.io import DATA, write_tables
+from crib_agents.data import DATA, write_tables
 from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.players import GridExpert, LearnedExpert, SquaresExpert
 from crib_agents.solitaires.weights import Weights

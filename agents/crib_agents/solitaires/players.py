@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from crib_agents.io import DATA, read_tables
+from crib_agents.data import DATA, read_tables
 from crib_agents.solitaires import grid, squares
 from crib_agents.solitaires.planning import planner
 from crib_agents.solitaires.weights import Weights

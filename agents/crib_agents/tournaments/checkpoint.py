@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.identity import recognise
+from crib_agents.identity.recognition import recognise
 from crib_agents.tournaments.figures import FORMAT_VERSION
 from crib_agents.tournaments.games_file import GamesFile
 from crib_agents.tournaments.output.report import as_html

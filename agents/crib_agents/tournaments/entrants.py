@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from crib_agents.identity import Identity, identify, name_of
+from crib_agents.identity.recognition import Identity, identify, name_of
 from crib_env.checks import Argument, CribError, brief, check_list
 from crib_env.games import Rules, make_rules
 from crib_env.players import Player, Program, adapt

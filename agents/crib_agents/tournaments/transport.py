@@ -8,7 +8,7 @@ from typing import Any, Self
 import cloudpickle  # type: ignore[import-untyped]
 
 import crib_env
-from crib_agents.identity import Identity, check_copy, for_workers, identify
+from crib_agents.identity.recognition import Identity, check_copy, for_workers, identify
 from crib_agents.tournaments.entrants import Member, TimeLimits
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Chunk, Schedule

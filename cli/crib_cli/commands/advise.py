@@ -11,9 +11,9 @@ from crib_cli.terminal import console, print_json, printable
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from crib_agents.advice.positions import Position
-    from crib_agents.advice.study import Option
-    from crib_agents.advice.suits import Hand
+    from crib_agents.analysis.advice.positions import Position
+    from crib_agents.analysis.advice.study import Option
+    from crib_agents.analysis.advice.suits import Hand
     from crib_env import View
 
 _POINTS = ("hand", "crib", "pegging", "points")
@@ -55,8 +55,8 @@ def advise(
     json: Json = False,
 ) -> None:
     """Rank your discards, or the cards to lay, in a two-player game."""
-    preload("crib_agents.advice.study")
-    from crib_agents.advice.study import study
+    preload("crib_agents.analysis.advice.study")
+    from crib_agents.analysis.advice.study import study
     from crib_cli.colours import styled
     from crib_env.cards import spell
 

@@ -9,7 +9,7 @@ from crib_cli.options import Json
 from crib_cli.terminal import console, print_json
 
 if TYPE_CHECKING:
-    from crib_agents.advice.suits import Hand
+    from crib_agents.analysis.advice.suits import Hand
     from crib_env import Score
 
 
@@ -88,7 +88,7 @@ def _hand_and_starter(given: "Hand", starter: str | None) -> "tuple[Hand, Hand]"
 
 def _count(hand: "Hand", starter: "Hand", crib: bool) -> "tuple[Score, list[str]]":
     """Return the cards' lowest possible score, and notes on what missing suits could add."""
-    from crib_agents.advice.suits import has_nobs, is_flush, scoring_least, suitings
+    from crib_agents.analysis.advice.suits import has_nobs, is_flush, scoring_least, suitings
     from crib_env import Score, score_hand
 
     (held,), turned = scoring_least([hand], starter)

@@ -20,8 +20,8 @@ def serve(spec: Annotated[str, typer.Argument(help="Any agent, such as bot:Bot."
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
-        preload("crib_agents.serving")
-        from crib_agents.serving import answers
+        preload("crib_agents.players.serving")
+        from crib_agents.players.serving import answers
 
         if requests.isatty():
             print(f'Waiting for requests. A tournament sends them to "cmd:crib serve {spec}".')

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Flask, Response, redirect, request, send_file, url_for
 from werkzeug.exceptions import HTTPException
 
-from crib_agents.advice.study import study
+from crib_agents.analysis.advice.study import study
 from crib_agents.replays.choices import choices_html
 from crib_agents.replays.page import cost_text, page_css, replay_page
 from crib_agents.replays.watching import play_game

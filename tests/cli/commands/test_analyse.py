@@ -5,7 +5,7 @@ import pytest
 
 import crib_agents
 from cli_kit import SAMPLE, Terminal, crib, recorded, without_escapes
-from crib_agents.io import DATA
+from crib_agents.data import DATA
 from crib_env.game_records import GameRecord
 
 RECORD = replace(recorded(env_args={"target": 31}), agents=("human", "[red]bot\x1b"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cli_kit import CLEAR, SAMPLE, Terminal, crib, every_game, without_escapes
-from crib_agents.io import DATA
+from crib_agents.data import DATA
 from crib_cli.interactive.coach import Coach
 from crib_env.game_records import read_record
 from crib_env.notation import spell_move

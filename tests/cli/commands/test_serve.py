@@ -8,7 +8,7 @@ import gymnasium as gym
 import pytest
 
 import crib_agents
-from crib_agents.serving import answers
+from crib_agents.players.serving import answers
 from crib_env import CribError, Game
 from crib_env.players.program import json_ready
 from env_kit import every_variant, positions

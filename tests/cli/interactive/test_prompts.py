@@ -1,7 +1,7 @@
 import pytest
 
 from cli_kit import playing
-from crib_agents.advice.positions import read_position
+from crib_agents.analysis.advice.positions import read_position
 from crib_cli.interactive.prompts import question, understand
 from crib_env import CribError, Game, Rank
 from crib_env.cards import parse_cards

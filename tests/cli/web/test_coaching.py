@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from crib_agents.advice.positions import read_position
+from crib_agents.analysis.advice.positions import read_position
 from crib_agents.analysis.decisions import Decision, Judge
 from crib_cli.web.coaching import hint, objection
 from crib_env import Game

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from crib_agents.curves.curve import CURVE, PICTURE
-from crib_agents.identity import Identity, identify, recognise
+from crib_agents.identity.recognition import Identity, identify, recognise
 from crib_env import __version__
 from crib_env.checks import CribError, brief, errors_at
 from crib_env.players.agent_file import BEST_AGENT

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from crib_agents.curves.curve import CURVE, Point, mean_curve, mean_of
-from crib_agents.identity import for_workers
+from crib_agents.identity.recognition import for_workers
 from crib_agents.workers.pool import check_workers
 from crib_agents.workers.seeds import MAX_SEEDS, run_seeds
 from crib_env import __version__

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from crib_agents.curves.curve import CURVE, PICTURE, Point
-from crib_agents.identity import Identity, check_copy
+from crib_agents.identity.recognition import Identity, check_copy
 from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, read_agent

@@ -11,7 +11,7 @@ import torch
 from sb3_contrib import RecurrentPPO
 from torch import Tensor, nn
 
-from crib_agents.conversion import activation_of
+from crib_agents.players.conversion import activation_of
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.engine import Episodes

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
-from crib_agents.conversion import TORCH_ACTIVATIONS, activation_of
+from crib_agents.players.conversion import TORCH_ACTIVATIONS, activation_of
 from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.players.agent_file import NetworkAgent

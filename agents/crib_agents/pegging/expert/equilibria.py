@@ -11,7 +11,7 @@ from zlib import error as ZlibError  # noqa: N812
 import numpy as np
 from platformdirs import user_cache_path
 
-from crib_agents.io import DATA, read_tables, write_tables
+from crib_agents.data import DATA, read_tables, write_tables
 from crib_agents.pegging.expert.packing import pack, unpack
 from crib_agents.pegging.hands import HANDS
 from crib_agents.pegging.solver import game_of

@@ -16,7 +16,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
 from torch import nn
 
-from crib_agents.conversion import activation_of
+from crib_agents.players.conversion import activation_of
 from crib_env.arrays import Array
 from crib_env.engine import Episodes
 from crib_env.players.networks import Mlp

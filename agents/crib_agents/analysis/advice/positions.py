@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, product
 
-from crib_agents.advice.suits import Hand, scoring_least
+from crib_agents.analysis.advice.suits import Hand, scoring_least
 from crib_env.cards import DECK, Card, Cards, parse_cards, spell
 from crib_env.checks import Argument, CribError
 from crib_env.game import Game

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.datasets import FINAL, FORMAT_VERSION, METADATA, STEP_COLUMNS, Dataset
-from crib_agents.identity import Identity, identify, recognise
+from crib_agents.datasets.dataset import FINAL, FORMAT_VERSION, METADATA, STEP_COLUMNS, Dataset
+from crib_agents.identity.recognition import Identity, identify, recognise
 from crib_env import __version__
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_int

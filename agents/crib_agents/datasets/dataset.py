@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from crib_agents.io import read_tables, write_tables
+from crib_agents.data import read_tables, write_tables
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, errors_at, require
 from crib_env.games import rules_class

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from crib_agents.fingerprints import UNKNOWN, Fingerprint
+from crib_agents.identity.fingerprints import UNKNOWN, Fingerprint
 from crib_env.checks import Argument, CribError, brief, check_flag, errors_at
 from crib_env.players import Baseline, Player, Program
 from crib_env.players.agent_file import BEST_AGENT, NetworkAgent

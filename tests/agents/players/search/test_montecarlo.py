@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import crib_agents
 from crib_agents import load
-from crib_agents.search.player import MonteCarlo
+from crib_agents.players.search.player import MonteCarlo
 from crib_env import CribError, Game, to_action
 from crib_env.cards import DECK, parse_cards, spell
 from crib_env.players.specs import infer_game
@@ -111,7 +111,7 @@ def test_it_sets_up_a_count_for_its_partner():
 
 @pytest.mark.parametrize("name", ["run-v1", "run-v1/best.safetensors"])
 def test_its_policy_may_be_a_run_folder_or_an_agent_file(name):
-    path, view = Path(__file__).parents[2] / "samples" / name, Game(seed=0).view()
+    path, view = Path(__file__).parents[3] / "samples" / name, Game(seed=0).view()
     agent = load(f"montecarlo?n=5&policy={path}")
     assert agent.digest == load(path).digest
     assert agent.values(view, "points") != load("montecarlo?n=5").values(view, "points")

@@ -7,9 +7,9 @@ from itertools import combinations
 from typing import Any
 
 from crib_agents import load
-from crib_agents.advice.forum_notation import read_cards, read_plays, read_scores
-from crib_agents.advice.positions import Position, read_position
-from crib_agents.advice.suits import Hand, before_the_cut
+from crib_agents.analysis.advice.forum_notation import read_cards, read_plays, read_scores
+from crib_agents.analysis.advice.positions import Position, read_position
+from crib_agents.analysis.advice.suits import Hand, before_the_cut
 from crib_env.cards import DECK, JACK, Card
 from crib_env.checks import brief
 from crib_env.games import rules_of

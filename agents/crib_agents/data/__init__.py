@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crib_env.storage.files import atomic_write
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parent
 
 
 def read_tables(path: Path, *names: str) -> dict[str, NDArray[np.generic]]:

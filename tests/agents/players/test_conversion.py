@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import crib_agents
-from crib_agents.conversion import from_torch, from_weights
+from crib_agents.players.conversion import from_torch, from_weights
 from crib_env import ENV_IDS, CribError
 from crib_env.games import make_rules
 from env_kit import GRID, PEGGING, run_python

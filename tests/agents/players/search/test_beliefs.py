@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from crib_agents import load, rollouts
-from crib_agents.search.beliefs import Beliefs
+from crib_agents.players.search.beliefs import Beliefs
 from crib_env import Game, score_hand
 from crib_env.cards import from_bits
 from crib_env.core.state import HEURISTIC

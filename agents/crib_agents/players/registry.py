@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from crib_agents.io import DATA
+from crib_agents.data import DATA
 from crib_env.checks import CribError
 from crib_env.players import BatchPlayer, from_policy
 from crib_env.players.agent_file import NetworkAgent, read_agent

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crib_agents.search.beliefs import Beliefs
+from crib_agents.players.search.beliefs import Beliefs
 from crib_env.arrays import Array
 from crib_env.checks import check_choice, check_int, read_key
 from crib_env.core.state import HEURISTIC, RANDOM

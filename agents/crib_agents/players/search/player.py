@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from crib_agents.search.rollouts import MAX_DRAWS, Means, play_out
+from crib_agents.players.search.rollouts import MAX_DRAWS, Means, play_out
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int, unknown
 from crib_env.games import Rules, make_rules, rules_of, seats_to_move

@@ -1,7 +1,7 @@
 import pytest
 
 import crib_agents
-from crib_agents.io import DATA
+from crib_agents.data import DATA
 from crib_env import CribError
 from crib_training.recipes.recipe import load_recipe, recipe_of
 from env_kit import CRIBBAGE, GRID, PEGGING, SQUARES, run_python

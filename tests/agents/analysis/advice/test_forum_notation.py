@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cli_kit import crib
-from crib_agents.advice.forum_notation import read_cards, read_plays, read_scores
+from crib_agents.analysis.advice.forum_notation import read_cards, read_plays, read_scores
 from crib_env import CribError, score_play
 from crib_env.cards import SUITLESS, spell
 

@@ -1,7 +1,7 @@
 import pytest
 
 from cli_kit import playing
-from crib_agents.advice.positions import read_position
+from crib_agents.analysis.advice.positions import read_position
 from crib_env import CribError, Rank
 
 PEGGING = {"starter": "3D", "thrown": "4C 4D"}

@@ -1,0 +1,5 @@
+"""Data sets of played games: collecting them, and reading them back."""
+
+from crib_agents.datasets.dataset import Dataset
+
+__all__ = ["Dataset"]

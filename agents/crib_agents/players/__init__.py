@@ -1,0 +1,1 @@
+"""The named agents, search, and other libraries' networks and programs as players."""
