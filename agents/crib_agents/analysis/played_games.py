@@ -13,7 +13,7 @@ from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int
 from crib_env.engine import GameBatch
-from crib_env.games import make_rules, seats_to_move
+from crib_env.games import make_rules
 from crib_env.players import Agent, Baseline
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import AnyView
@@ -134,7 +134,7 @@ def _play(
 
     def note(rows: Array, codes: Array) -> None:
         for row, code in zip(rows.tolist(), codes.tolist(), strict=True):
-            if seats_to_move(batch.games)[row] == 0:
+            if batch.games["to_move"][row] == 0:
                 choices.append((row, rules.view(batch.games[row], 0), code))
 
     batch.seating.on_moves = note
