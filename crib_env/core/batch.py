@@ -109,7 +109,7 @@ def loops(rules: ModuleType) -> Loops:
         while taken[0] + leave < len(rows):
             first = fetch_add(taken, CHUNK)
             for k in range(first, min(first + CHUNK, len(rows))):
-                row = np.uint64(rows[k])
+                row = rows[k]
                 game = games[row]
                 if k + 1 < len(rows):  # Memory is fetched while this row is played.
                     prefetch(games, rows[k + 1], _HOT_BYTES)

@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from crib_env.arrays import Array
+from crib_env.core.bits import set_bits
 from crib_env.core.instructions import put_eight_flags
 from crib_env.core.kernel import integer, kernel
 
@@ -104,7 +105,7 @@ def sorted_cards(hand: int) -> int:
 @kernel
 def thrown_cards(cards: int, action: int) -> tuple[int, int]:
     """Return the two cards that a discard takes from `sorted_cards`. One may be ABSENT."""
-    places = _THROWS[np.uint64(action + 15 * (cards >> 40 == ABSENT))]
+    places = _THROWS[action + 15 * (cards >> 40 == ABSENT)]
     return cards >> places[0] & 63, cards >> places[1] & 63
 
 
@@ -115,16 +116,14 @@ def throw_count(hand: int) -> int:
 
 @kernel
 def put_card(out: Array, at: int, card: int) -> None:
-    # With an unsigned index, Numba skips its check for negative indices.
-    out[np.uint64(at + (card >> 2))] = out[np.uint64(at + 13 + (card & 3))] = 1
+    out[at + (card >> 2)] = out[at + 13 + (card & 3)] = 1
 
 
 @kernel
 def put_cards(out: Array, at: int, cards: int) -> None:
     """Encode each card of a set into `out` from index `at`, in sorted order."""
-    while cards:
-        put_card(out, at, lowest_bit(cards))
-        cards &= cards - 1
+    for card in set_bits(cards):
+        put_card(out, at, card)
         at += CARD_WIDTH
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.core.cards import lowest_bit
+from crib_env.core.bits import set_bits
 from crib_env.core.kernel import kernel
 
 
@@ -15,14 +15,11 @@ def compare_with_best(out: Array, legal: int) -> float:
 
     The best action then shows 1, and one that is a point worse 0.37. An illegal action stays 0.
     """
-    best, actions = -1e9 if legal else 0.0, legal
-    while actions:
-        best = max(best, out[lowest_bit(actions)])
-        actions &= actions - 1
-    while legal:
-        action = lowest_bit(legal)
+    best = -1e9 if legal else 0.0
+    for action in set_bits(legal):
+        best = max(best, out[action])
+    for action in set_bits(legal):
         out[action] = math.exp(np.float32(out[action] - best))
-        legal &= legal - 1
     return best
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from numba.core import event
 
 from crib_env.core.jit.cache import KernelCache
-from crib_env.core.jit.compiling import Kernel
-from crib_env.core.jit.lifetimes import CheckingCompiler
+from crib_env.core.jit.compiling import Kernel, KernelCompiler
 
 Struct = Any
 """One game: an item of a structured array."""
@@ -29,7 +28,8 @@ def kernel(function: _Function) -> _Function:
     """Compile `function` at its first call and cache the machine code on disk.
 
     It is inlined and counts no references, which doubles the engine's speed. So it can neither
-    make an array nor be handed a new one by a callee: that takes `array_kernel`.
+    make an array nor be handed a new one by a callee: that takes `array_kernel`. An index that is
+    a variable must not be negative.
     """
     return _compile(function, forceinline=True, _nrt=False, fastmath=False)
 
@@ -68,7 +68,7 @@ def _compile(function: _Function, **options: object) -> _Function:
     if numba.config.DISABLE_JIT:  # The kernels use instructions that plain Python does not have.
         raise RuntimeError("crib-env runs only as compiled code; unset NUMBA_DISABLE_JIT")
     options |= {"nopython": True, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-    dispatcher = Kernel(function, {}, options, pipeline_class=CheckingCompiler)
+    dispatcher = Kernel(function, {}, options, pipeline_class=KernelCompiler)
     with suppress(RuntimeError):  # No folder is writable.
         dispatcher._cache = KernelCache(dispatcher)
     return cast(_Function, dispatcher)

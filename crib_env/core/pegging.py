@@ -8,7 +8,10 @@ can walk the public game without anybody's hand.
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
+from crib_env.arrays import Array
 from crib_env.core.cards import CLUBS, FULL_DECK_BITS, pips, popcount
 from crib_env.core.kernel import Struct, kernel, outlined_kernel
 
@@ -17,7 +20,6 @@ _COUNTS_AFTER = np.arange(32)[:, None] + [pips.py_func(rank) for rank in range(1
 _FIFTEEN_OR_31 = 2 * np.isin(_COUNTS_AFTER, (15, 31)) @ 16 ** np.arange(13)
 """By count: 2 for each rank that would make 15 or 31, packed as in `points_by_rank`."""
 PLAY_FIELDS = [
-    ("players", "i8"),
     ("to_move", "i8"),
     ("pile", "i8"),
     ("count", "i8"),
@@ -25,6 +27,26 @@ PLAY_FIELDS = [
     ("gone", "i8"),  # A bit for each seat that has said go in this count.
     ("left", "i8", (4,)),  # Cards still to lay, by seat.
 ]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def seats(context: Any, play: Any) -> Any:
+    """Return the field `players`, or 2 for a record that lacks it.
+
+    That 2 is a constant, so the compiler can unroll the loops over seats.
+    """
+
+    def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
+        if "players" not in play.fields:
+            return target.get_constant(types.int64, 2)
+        return target.get_getattr(play, "players")(target, builder, play, args[0], "players")
+
+    return types.int64(play), generate
+
+
+def as_two_player(games: Array) -> Array:
+    """Return a view of two-player games for which kernels compile to faster code; see `seats`."""
+    return games[[name for name in games.dtype.names or () if name != "players"]]
 
 
 @kernel
@@ -89,12 +111,12 @@ _MAY_END_A_RUN = (_gaps.min(axis=1) > 0) & (_gaps.sum(axis=1) < 7)
 @kernel
 def points_by_rank(pile: int, count: int) -> int:
     """Return what each rank would score on a pile, with rank r's points in bits 4r to 4r + 3."""
-    latest = np.uint64(pile & 0xFFF)
+    latest = pile & 0xFFF
     # The table is enough unless the latest three cards may end a run and there are earlier cards.
     # Multiplying the two conditions, rather than using `and`, leaves one well-predicted branch.
     is_long = _MAY_END_A_RUN[latest] * (pile >> 12)
     points = _pairs_and_runs(pile) if is_long else _SHORT_PILE_POINTS[latest]
-    return points + _FIFTEEN_OR_31[np.uint64(count)]
+    return points + _FIFTEEN_OR_31[count]
 
 
 @kernel
@@ -120,7 +142,7 @@ def begin(play: Struct, leader: int) -> None:
     play.pile = play.count = play.gone = 0
     play.to_move = play.last = leader
     for seat in range(4):
-        play.left[seat] = 4 if seat < play.players else 0
+        play.left[seat] = 4 if seat < seats(play) else 0
 
 
 @kernel
@@ -158,12 +180,12 @@ def pass_turn(play: Struct) -> int:
 
 @kernel
 def left_of(play: Struct, seat: int) -> int:
-    return seat + 1 if seat + 1 < play.players else 0
+    return seat + 1 if seat + 1 < seats(play) else 0
 
 
 @kernel
 def _next_in_count(play: Struct, seat: int) -> int:
-    for _ in range(play.players):
+    for _ in range(seats(play)):
         seat = left_of(play, seat)
         if play.left[seat] and not play.gone >> seat & 1:
             return seat

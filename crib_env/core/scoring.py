@@ -138,7 +138,7 @@ def _rank_total(shape: int, unseen: int) -> int:
     # One multiplication makes a dot product of four 16-bit lanes, in its top sixteen bits.
     total = 0
     for word in range(4):
-        total += _PACKED_POINTS[np.uint64(shape), word] * (counts >> 4 * word & 0x000F000F000F000F)
+        total += _PACKED_POINTS[shape, word] * (counts >> 4 * word & 0x000F000F000F000F)
     return total >> 48
 
 
@@ -152,9 +152,9 @@ def hand_total(cards: int, unseen: int) -> int:
 def kept_total(hand: int, first: int, second: int) -> int:
     """Return `hand_total` of the cards that a discard keeps, when only the hand has been seen."""
     kept = hand & ~(1 << first | 1 << second)
-    shape = np.uint64(shape_of(kept))
-    total = _DECK_TOTALS[shape] - RANK_POINTS[shape, np.uint64(first >> 2)]
-    total -= RANK_POINTS[shape, np.uint64(second >> 2)] * (second != ABSENT)
+    shape = shape_of(kept)
+    total = _DECK_TOTALS[shape] - RANK_POINTS[shape, first >> 2]
+    total -= RANK_POINTS[shape, second >> 2] * (second != ABSENT)
     return total + _suit_total(kept, FULL_DECK_BITS ^ hand)
 
 

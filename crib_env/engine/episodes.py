@@ -19,6 +19,7 @@ from crib_env.checks import (
 )
 from crib_env.core.batch import check_moves
 from crib_env.core.kernel import direct
+from crib_env.core.pegging import as_two_player
 from crib_env.core.state import CALLER, START
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.illegal_actions import IllegalActionRule
@@ -290,7 +291,8 @@ class Episodes:
         """The loop, and the arguments that it always gets last."""
         shown = self.masks, self.ended, self.observers, self.returns, self.rewards
         last = OBSERVATIONS.index(self.observation), self._rows_taken, *shown, self._movers_rewards
-        inputs = self.batch.games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
+        games = as_two_player(self.batch.games) if self.rules.seats == 2 else self.batch.games
+        inputs = games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
         leave = 0  # The number of rows left to other threads.
         return direct(self.rules.loops.step_episodes, leave, *inputs, *last), last
 

@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 from cli_kit import crib
-from crib_agents import benchmark, collect, collecting, from_policy, load, tournament
+from crib_agents import benchmark, collect, from_policy, load, tournament
+from crib_agents.datasets import collecting
 from crib_agents.identity.recognition import identify
 from crib_env import CribError
 

@@ -213,7 +213,7 @@ def _count_shows(kept: int, ranks: int, unseen: int, chances: Array) -> int:
     jack_suits = of_rank(kept, JACK_RANK_INDEX) >> 4 * JACK_RANK_INDEX
     share, shows = 1 / popcount(unseen), 0
     for rank in range(13):
-        suits, points = unseen >> 4 * rank & 15, np.uint64(by_rank[rank] + flush)
+        suits, points = unseen >> 4 * rank & 15, by_rank[rank] + flush
         both = popcount(suits & flush_suit & jack_suits)
         either = popcount(suits & (flush_suit ^ jack_suits))
         chances[points] += (popcount(suits) - both - either) * share

@@ -78,7 +78,6 @@ def grow_tree(ranks: int = ALL_RANKS) -> Tree:
 
 @kernel
 def start(position: Struct) -> None:
-    position.players = 2
     pegging.begin(position, integer(PONE))
     position.pegged[0] = position.pegged[1] = position.node = 0
 

@@ -17,7 +17,7 @@ from crib_env.core.cards import (
 )
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
 from crib_env.core.kernel import Struct, kernel
-from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total
+from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total, seats
 from crib_env.core.scoring import (
     CRIB_POINTS,
     GROWN,
@@ -57,13 +57,13 @@ def baseline(game: Struct, player: int) -> int:
         return _discard(game, player == HEURISTIC)
     # With three players, blocking the next one helps the third as much as us, so replies are
     # ignored.
-    return LAY_RANK + peg(game, player == HEURISTIC and game.players != 3)
+    return LAY_RANK + peg(game, player == HEURISTIC and seats(game) != 3)
 
 
 @kernel
 def mean_crib(first: int, second: int) -> int:
     """The mean crib with two cards thrown, times CRIB_SCALE. The second may be ABSENT."""
-    return _CRIB_TOTALS[np.uint64(first >> 2), np.uint64(second >> 2)]
+    return _CRIB_TOTALS[first >> 2, second >> 2]
 
 
 @kernel

@@ -14,6 +14,7 @@ from crib_env.core.cribbage.baselines import baseline
 from crib_env.core.cribbage.observation import observe
 from crib_env.core.cribbage.rules import DISCARD, PEG, legal, side_of, sides
 from crib_env.core.kernel import Struct, kernel
+from crib_env.core.pegging import seats
 from crib_env.core.scoring import crib_total, hand_total
 
 __all__ = ["baseline", "init", "legal", "observe", "returns", "step"]
@@ -33,7 +34,7 @@ def step(game: Struct, action: int) -> None:
     if phase == DISCARD and game.phase == PEG:
         _pay_mean_show(game)
     if game.over or game.deal != deal:
-        for seat in range(game.players):
+        for seat in range(seats(game)):
             game.correction[seat] -= game.show_margin[seat]
 
 
@@ -45,9 +46,9 @@ def returns(game: Struct, seat: int) -> float:
 @kernel
 def _pay_mean_show(game: Struct) -> None:
     starters = FULL_DECK_BITS ^ game.crib
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         starters ^= game.kept[seat]
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         game.show_margin[seat] = _margin(game, seat, 1 << game.starter)
         margin = _margin(game, seat, starters)
         # The best discard's margin is subtracted, so the terms that no discard changes cancel.
@@ -64,7 +65,7 @@ def _pay_mean_show(game: Struct) -> None:
 def _margin(game: Struct, seat: int, starters: int) -> float:
     """Return a seat's margin in the show, summed over some starters."""
     margin = _share(game, seat, game.dealer) * crib_total(game.crib, starters)
-    for other in range(game.players):
+    for other in range(seats(game)):
         margin += _share(game, seat, other) * hand_total(game.kept[other], starters)
     return margin
 

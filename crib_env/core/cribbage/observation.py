@@ -1,6 +1,7 @@
 """What one seat observes. Seats and sides are counted from the observer, to the left."""
 
 from crib_env.arrays import Array
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import (
     ABSENT,
     CARD_WIDTH,
@@ -32,7 +33,7 @@ from crib_env.core.cribbage.rules import (
     unseen_by,
 )
 from crib_env.core.kernel import Struct, flag, integer, kernel, outlined_kernel
-from crib_env.core.pegging import NOBODY, peg_points, pushed
+from crib_env.core.pegging import NOBODY, peg_points, pushed, seats
 from crib_env.core.scoring import kept_total, score_hand
 from crib_env.core.state import COMPACT, RAW, WITH_LOOKAHEAD, Shapes, starts
 
@@ -107,21 +108,19 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
         out[NEEDED + place] = min(game.target - score, 121) * (1 / 121)
         side = side + 1 if side + 1 < sides(game) else 0
     out[TARGET] = game.target * 0.001
-    cards = game.hands[seat]
-    for place in range(popcount(cards)):
-        put_card(out, HAND + place * CARD_WIDTH, lowest_bit(cards))
-        out[RANKS + (lowest_bit(cards) >> 2)] += 0.25
-        cards &= cards - 1
+    for place, card in enumerate(set_bits(game.hands[seat])):
+        put_card(out, HAND + place * CARD_WIDTH, card)
+        out[RANKS + (card >> 2)] += 0.25
     put_cards(out, DISCARDED, game.thrown[seat])
     if game.phase == PEG:
         _observe_pegging(game, seat, out)
     if kind != RAW and game.to_move == seat:
-        _put_features(game, kind, out[PLAYS + 4 * game.players * PLAY_WIDTH :])
+        _put_features(game, kind, out[PLAYS + 4 * seats(game) * PLAY_WIDTH :])
 
 
 @kernel
 def _from(game: Struct, observer: int, seat: int) -> int:
-    return seat - observer if seat >= observer else seat - observer + game.players
+    return seat - observer if seat >= observer else seat - observer + seats(game)
 
 
 @kernel
@@ -129,7 +128,7 @@ def _observe_pegging(game: Struct, seat: int, out: Array) -> None:
     if game.starter != NO_CARD:
         put_card(out, STARTER, game.starter)
     out[COUNT + game.count] = 1
-    for other in range(game.players):
+    for other in range(seats(game)):
         out[LEFT + _from(game, seat, other)] = game.left[other] * 0.25
         out[GOS + _from(game, seat, other)] = game.go_at[other] * (1 / 31)
     for age in range(game.n_plays):
@@ -161,10 +160,8 @@ def _put_features(game: Struct, kind: int, out: Array) -> None:
 @kernel
 def put_rank_features(game: Struct, kind: int, out: Array) -> None:
     """Write each playable rank's points and mean reply, and its lookahead if the kind has one."""
-    ranks, unseen = legal(game) >> LAY_RANK, unseen_by(game, game.to_move)
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
+    unseen = unseen_by(game, game.to_move)
+    for rank in set_bits(legal(game) >> LAY_RANK):
         out[rank] = peg_points(game.pile, game.count, rank) / 16
         out[13 + rank] = reply_after(game, rank, unseen) / (4 * popcount(unseen))
         if kind == WITH_LOOKAHEAD:
@@ -189,8 +186,8 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
         second = lowest_bit(thrown & thrown - 1 | 1 << ABSENT)  # ABSENT if one card was thrown.
         crib = mean_crib(lowest_bit(thrown), second)
         out[_CRIB_POINTS] = centred(sign * crib / CRIB_SCALE, 12.0)
-        for other in range(game.players):
-            out[_DEALER + game.players + _from(game, seat, other)] = game.left[other] * 0.25
+        for other in range(seats(game)):
+            out[_DEALER + seats(game) + _from(game, seat, other)] = game.left[other] * 0.25
     if game.to_move != seat:
         return
     if game.phase == DISCARD:
@@ -208,10 +205,8 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
 @kernel
 def put_rank_worths(game: Struct, out: Array) -> None:
     """For each rank that the seat to move can lay, write its points less the mean reply."""
-    ranks, unseen = legal(game) >> LAY_RANK, unseen_by(game, game.to_move)
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
+    unseen = unseen_by(game, game.to_move)
+    for rank in set_bits(legal(game) >> LAY_RANK):
         reply = reply_after(game, rank, unseen) / popcount(unseen)
         out[rank] = peg_points(game.pile, game.count, rank) - reply
 
@@ -220,20 +215,20 @@ def put_rank_worths(game: Struct, out: Array) -> None:
 def restore(game: Struct, seen: Array) -> bool:
     """Fill a state from a raw observation, as seat 0's. Return False if its cards do not add up."""
     game.phase = PEG if seen[PHASE + PEG] > 0.5 else DISCARD
-    game.dealer = max(read_one_hot(seen, DEALER, game.players), 0)
+    game.dealer = max(read_one_hot(seen, DEALER, seats(game)), 0)
     game.target = max(read_count(seen[TARGET], 1000), 1)
     for side in range(3):
         game.scores[side] = read_count(seen[SCORES + side], game.target)
     game.hands[0] = game.kept[0] = read_cards(seen, HAND, 6)
     game.thrown[0], game.starter = read_cards(seen, DISCARDED, 2), read_card(seen, STARTER)
     restore_counts(game, seen, COUNT, LEFT, GOS)
-    for age in range(4 * game.players - 1, -1, -1):
+    for age in range(4 * seats(game) - 1, -1, -1):
         at = PLAYS + age * PLAY_WIDTH
         card = read_card(seen, at)
         if card != NO_CARD:
-            seat = max(read_one_hot(seen, at + CARD_WIDTH, game.players), 0)
+            seat = max(read_one_hot(seen, at + CARD_WIDTH, seats(game)), 0)
             restore_play(game, seat, card, seen[at + PLAY_WIDTH - 1] > 0.5)
-    cards, dealt = popcount(game.kept[0]), 6 if game.players == 2 else 5
+    cards, dealt = popcount(game.kept[0]), 6 if seats(game) == 2 else 5
     game.to_move = 0 if game.phase == PEG or cards == dealt else NOBODY
     if game.phase == PEG:
         return cards == 4 and popcount(game.thrown[0]) == dealt - 4
@@ -245,7 +240,7 @@ def restore_counts(game: Struct, seen: Array, count: int, left: int, gos: int) -
     """Restore the count, cards left and gos from these places, and clear the cards laid."""
     game.count = max(read_one_hot(seen, count, 32), 0)
     game.pile = game.laid = game.n_plays = 0
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         game.left[seat] = read_count(seen[left + seat], 4)
         game.go_at[seat] = read_count(seen[gos + seat], 31)
 
@@ -265,7 +260,7 @@ def put_hidden(games: Array, out: Array) -> None:
     """For each game, the set that each seat holds, then the crib, then the starter."""
     for row in range(len(games)):
         game = games[row]
-        for seat in range(game.players):
+        for seat in range(seats(game)):
             put_set(out[row], 52 * seat, game.hands[seat])
-        put_set(out[row], 52 * game.players, game.crib)
-        put_set(out[row], 52 * (game.players + 1), 1 << game.starter)
+        put_set(out[row], 52 * seats(game), game.crib)
+        put_set(out[row], 52 * (seats(game) + 1), 1 << game.starter)

@@ -5,6 +5,7 @@ apart: nothing that a player sees or does depends on one.
 """
 
 from crib_env.arrays import Array
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import (
     FULL_DECK_BITS,
     NO_CARD,
@@ -85,10 +86,8 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
         _observe_compactly(game, seat, out)
         return
     out[DEALER + (game.dealer ^ seat)] = 1
-    cards = game.hands[seat]
-    while cards:
-        out[RANKS + (lowest_bit(cards) >> 2)] += 0.25
-        cards &= cards - 1
+    for card in set_bits(game.hands[seat]):
+        out[RANKS + (card >> 2)] += 0.25
     out[COUNT + game.count] = 1
     for other in range(2):
         out[LEFT + (other ^ seat)] = game.left[other] * 0.25

@@ -3,7 +3,7 @@
 from crib_env.core.cards import FULL_DECK_BITS, popcount
 from crib_env.core.cribbage.rules import DISCARD, PEG, unseen_by
 from crib_env.core.kernel import Struct, kernel
-from crib_env.core.pegging import cards_that_fit
+from crib_env.core.pegging import cards_that_fit, seats
 from crib_env.core.rng import derive, draw_card, draw_cards
 
 
@@ -19,7 +19,7 @@ def resample(game: Struct, observer: int, key: int) -> None:
             break
         if cards_that_fit(game.hands[game.to_move], game.count):
             break
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         if seat != observer:
             game.thrown[seat], key = draw_cards(key, taken, popcount(game.thrown[seat]))
             taken |= game.thrown[seat]
@@ -33,11 +33,11 @@ def complete_deal(game: Struct, taken: int, key: int) -> None:
     `taken` has every card that is held, thrown or face up.
     """
     game.crib = 0
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         game.crib |= game.thrown[seat]
         if game.thrown[seat]:
             game.kept[seat] = game.kept[seat] & game.laid | game.hands[seat]
-    if game.players == 3:
+    if seats(game) == 3:
         card, key = draw_card(key, taken)
         taken |= 1 << card
         game.crib |= 1 << card
@@ -50,7 +50,7 @@ def _redeal_hands(game: Struct, observer: int, taken: int, key: int) -> tuple[in
     # A go at a low count rules out more cards, and those sets nest. So dealing to the most
     # constrained seat first leaves each later seat the same number of choices: it is uniform.
     for count in range(22, 33):
-        for seat in range(game.players):
+        for seat in range(seats(game)):
             if seat != observer and (game.go_at[seat] or 32) == count:
                 ruled_out = cards_that_fit(FULL_DECK_BITS, count) if game.go_at[seat] else 0
                 held = popcount(game.hands[seat])

@@ -14,7 +14,7 @@ from crib_env.core.cards import (
     thrown_by,
 )
 from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
-from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of
+from crib_env.core.pegging import NOBODY, PLAY_FIELDS, cards_that_fit, left_of, seats
 from crib_env.core.rng import CUT, FIRST_DEAL, derive, draw_card, draw_cards
 from crib_env.core.scoring import score_hand
 from crib_env.core.state import state_type
@@ -33,6 +33,7 @@ _NONE = 0
 
 STATE = state_type(
     [
+        ("players", "i8"),
         *PLAY_FIELDS,
         ("one_deal", "i8"),  # Stop after the first show.
         ("pays_win", "i8"),  # `returns` is 1 or -1 for the result, not the margin.
@@ -159,12 +160,12 @@ def put_results(games: Array, rows: Array, seat: int, success: Array, scores: Ar
 
 @kernel
 def sides(game: Struct) -> int:
-    return 3 if game.players == 3 else 2
+    return 3 if seats(game) == 3 else 2
 
 
 @kernel
 def side_of(game: Struct, seat: int) -> int:
-    return seat if game.players == 3 else seat & 1
+    return seat if seats(game) == 3 else seat & 1
 
 
 @kernel
@@ -182,7 +183,7 @@ def cut_for_deal(game: Struct) -> int:
     while True:
         taken = 0
         cutter, low = NOBODY, 13
-        for seat in range(game.players):
+        for seat in range(seats(game)):
             card, key = draw_card(key, taken)
             taken |= 1 << card
             game.cut[seat] = card >> 2
@@ -197,16 +198,16 @@ def cut_for_deal(game: Struct) -> int:
 def _deal(game: Struct) -> None:
     key = derive(game.key, FIRST_DEAL + game.deal)
     taken = 0
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         if game.preset:
             hand = game.preset_hands[seat]
         else:
-            hand, key = draw_cards(key, taken, 6 if game.players == 2 else 5)
+            hand, key = draw_cards(key, taken, 6 if seats(game) == 2 else 5)
         taken |= hand
         game.hands[seat] = hand
     game.starter, key = (game.preset_starter, key) if game.preset else draw_card(key, taken)
     game.crib = 0
-    if game.players == 3:
+    if seats(game) == 3:
         card = game.preset_crib if game.preset else NO_CARD
         if card == NO_CARD:
             card, key = draw_card(key, taken | 1 << game.starter)
@@ -218,7 +219,7 @@ def _deal(game: Struct) -> None:
 @kernel
 def begin_deal(game: Struct) -> None:
     """Reset the state for a new deal, once its cards have been dealt."""
-    for seat in range(game.players):
+    for seat in range(seats(game)):
         game.kept[seat] = game.thrown[seat] = game.go_at[seat] = 0
     game.preset = game.laid = game.n_plays = 0
     pegging.begin(game, left_of(game, game.dealer))
@@ -269,8 +270,8 @@ def lay(game: Struct, card: int) -> None:
 @kernel
 def _show(game: Struct) -> None:
     seat = game.dealer
-    for turn in range(game.players + 1):
-        is_crib = turn == game.players
+    for turn in range(seats(game) + 1):
+        is_crib = turn == seats(game)
         seat = seat if is_crib else left_of(game, seat)
         cards = game.crib if is_crib else game.kept[seat]
         points = score_hand(cards, game.starter, is_crib)

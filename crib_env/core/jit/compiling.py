@@ -14,9 +14,37 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NoPythonSupportedFeatureValidation
 
-from crib_env.core.jit.lifetimes import CheckingCompiler
+from crib_env.core.jit.indices import make_indices_unsigned
+from crib_env.core.jit.lifetimes import check_lifetimes
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _KernelRules(FunctionPass):  # type: ignore[misc]
+    _name = "crib_env_kernel_rules"
+
+    def __init__(self) -> None:  # Numba declares this method abstract.
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        check_lifetimes(state)
+        if not state.flags.nrt:
+            make_indices_unsigned(state.calltypes, state.typemap)
+        return True
+
+
+class KernelCompiler(CompilerBase):  # type: ignore[misc]
+    """Numba's usual compiler, with our own pass added just before machine code is generated."""
+
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_KernelRules, NoPythonSupportedFeatureValidation)
+        passes.finalize()
+        return [passes]
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -54,7 +82,7 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
         return super().fold_argument_types(tuple(map(types.unliteral, args)), kws)
 
 
-class _CalleeCompiler(CheckingCompiler):
+class _CalleeCompiler(KernelCompiler):
     def compile_extra(self, function: Any) -> Any:
         state = self.state
         state.flags.no_compile = state.flags.no_cpython_wrapper = True

@@ -8,18 +8,15 @@ and a `@kernel`, which counts none. Neither a bounds check nor, mostly, a test n
 from typing import Any
 
 from numba.core import ir, types
-from numba.core.compiler import Compiler
 from numba.core.errors import TypingError
 
 
-class CheckingCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        compiled, state = super().compile_extra(function), self.state
-        for block in state.func_ir.blocks.values():
-            for assignment in block.find_insts(ir.Assign):
-                if fault := _fault(assignment, state.typemap, state.flags.nrt):
-                    raise TypingError(f"{function.__qualname__} {fault}", assignment.loc)
-        return compiled
+def check_lifetimes(state: Any) -> None:
+    """Raise if the function in a Numba compiler's state could use a freed array."""
+    for block in state.func_ir.blocks.values():
+        for assignment in block.find_insts(ir.Assign):
+            if fault := _fault(assignment, state.typemap, state.flags.nrt):
+                raise TypingError(f"{state.func_id.func_qualname} {fault}", assignment.loc)
 
 
 def _fault(assignment: Any, type_of: dict[str, Any], counts_references: bool) -> str | None:

@@ -17,13 +17,14 @@ Any four rows in a row differ modulo 4, and so do columns. So a place is stored 
 import numpy as np
 
 from crib_env.arrays import Array
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import (
     CARD_WIDTH,
     NO_CARD,
-    lowest_bit,
     pips,
     popcount,
     put_card,
+    put_flags,
     put_set,
     read_card,
     read_count,
@@ -128,12 +129,11 @@ def step(game: Struct, action: int) -> None:
         return
     cut = turn_up(game, 26 * game.round)
     award(game, STARTER, NONE, 1 << cut, NONE)
-    for canvas_line in range(14):
-        if game.extent >> canvas_line & 1:
-            is_column, number = divmod(canvas_line, 7)
-            line = 4 * is_column + number % 4
-            points = game.line_points[game.round, line] = lines.line_points(game.lines[line], cut)
-            award(game, COLUMN if is_column else ROW, points, game.lines[line], number)
+    for canvas_line in set_bits(game.extent):
+        is_column, number = divmod(canvas_line, 7)
+        line = 4 * is_column + number % 4
+        points = game.line_points[game.round, line] = lines.line_points(game.lines[line], cut)
+        award(game, COLUMN if is_column else ROW, points, game.lines[line], number)
     if game.round + 1 < game.rounds:
         game.round += 1
         _begin_round(game)
@@ -187,11 +187,8 @@ def returns(game: Struct, seat: int) -> float:
 @kernel
 def baseline(game: Struct, player: int) -> int:
     """`greedy`: the most points now, ties to the highest action."""
-    actions = legal(game)
     best = best_points = 0
-    while actions:
-        action = lowest_bit(actions)
-        actions &= actions - 1
+    for action in set_bits(legal(game)):
         if action >= FIRST_PILE:
             points = pile_after(game, action - FIRST_PILE, game.card >> 2)[0]
         else:
@@ -207,8 +204,7 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
         _observe_compactly(game, out)
         return
     lines.put_cells(game, out, CELLS)
-    for line in range(14):
-        out[EXTENT + line] = game.extent >> line & 1
+    put_flags(out, EXTENT, 14, game.extent)
     for pile in range(2):
         out[OWED + pile] = game.owed[pile]
         out[COUNTS + pile] = game.counts[pile] * (1 / 31)
@@ -229,10 +225,8 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
 
 @kernel
 def _put_features(game: Struct, out: Array) -> None:
-    actions, cards = legal(game), unseen(game)
-    while actions:
-        action = lowest_bit(actions)
-        actions &= actions - 1
+    cards = unseen(game)
+    for action in set_bits(legal(game)):
         gains = out[3 * action :]
         if action < FIRST_PILE:
             lines.put_gains(game, CELL_OF[action], integer(SHORT_LINES), cards, gains)
@@ -254,10 +248,8 @@ def _pile_gains(game: Struct, pile: int, cards: int) -> tuple[float, float, floa
 
 @outlined_kernel
 def _observe_compactly(game: Struct, out: Array) -> None:
-    allowed = actions = 0 if game.over else legal(game)
-    while actions:
-        action = lowest_bit(actions)
-        actions &= actions - 1
+    allowed = 0 if game.over else legal(game)
+    for action in set_bits(allowed):
         if action < FIRST_PILE:
             out[action] = lines.gain_when_filled(game, CELL_OF[action], integer(SHORT_LINES))
         else:
@@ -294,8 +286,8 @@ def restore(game: Struct, seen: Array) -> bool:
             game.piles[pile] |= stored << 4 * age
     # An open place must have an empty cell. Otherwise its line could get a fifth card, and
     # scoring that would read past the end of a table.
-    for place in range(49):
-        if (game.adjacent & game.within) >> place & 1 and game.cells[CELL_OF[place]] != NO_CARD:
+    for place in set_bits(game.adjacent & game.within):
+        if game.cells[CELL_OF[place]] != NO_CARD:
             return False
     return game.cells[15] == NO_CARD and (game.over or unseen(game) != 0)
 

@@ -1,6 +1,7 @@
 """Cribbage Squares: sixteen cards, each to any free cell, then the starter."""
 
 from crib_env.arrays import Array
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import (
     CARD_WIDTH,
     JACK_RANK_INDEX,
@@ -86,8 +87,8 @@ def returns(game: Struct, seat: int) -> float:
 def baseline(game: Struct, player: int) -> int:
     """`greedy`: the most points now, ties to the highest action."""
     best = best_points = 0
-    for cell in range(16):
-        if game.free >> cell & 1 and lines.points_now(game, cell) >= best_points:
+    for cell in set_bits(game.free):
+        if lines.points_now(game, cell) >= best_points:
             best, best_points = cell, lines.points_now(game, cell)
     return best
 
@@ -104,17 +105,15 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
         return
     put_card(out, CARD, game.card)
     if kind != RAW:
-        for cell in range(16):
-            if game.free >> cell & 1:
-                lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])
+        for cell in set_bits(game.free):
+            lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])
 
 
 @kernel
 def _observe_compactly(game: Struct, out: Array) -> None:
     free = 0 if game.over else game.free
-    for cell in range(16):
-        if free >> cell & 1:
-            out[cell] = lines.gain_when_filled(game, cell, integer(0))
+    for cell in set_bits(free):
+        out[cell] = lines.gain_when_filled(game, cell, integer(0))
     out[_TURN], out[_BEST] = game.turn / 16, centred(compare_with_best(out, free), 16.0)
     lines.put_prospects(game, integer(0), out[_LINES:])
 

@@ -162,3 +162,8 @@ def test_where_no_folder_is_writable_it_compiles_without_a_cache(project):
     blocked.touch()
     assert run(project, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (11, 1)
     assert not list(project.rglob("*.nbc"))
+
+
+def test_a_constant_index_still_counts_from_the_end():
+    corners = kernel(lambda table, row: (table[row, -1], table[-1, row], table[row, row:][-1]))
+    assert corners(np.arange(9).reshape(3, 3), 1) == (5, 7, 5)

@@ -98,7 +98,6 @@ def _worth(stakes: Array, node: Struct, role: int, points: int) -> float:
 @kernel
 def _load_position(node: Struct, mover: int, needs: Array, plays: Array, held: Array) -> None:
     """Set up the search's root from an observation's `plays`, which list the latest card first."""
-    node.players = 2
     pegging.begin(node, mover)
     for age in range(len(plays) - 1, -1, -1):
         for rank in range(13 if plays[age, -1] else 0):
