@@ -171,7 +171,7 @@ def parse_ranks(ranks: Any) -> tuple[Rank, ...]:
     return tuple(parsed)
 
 
-def spell(cards: Iterable[Card]) -> str:
+def spell(cards: Iterable[object]) -> str:
     return " ".join(map(str, cards))
 
 

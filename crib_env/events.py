@@ -1,16 +1,16 @@
 """What happened in a game, as anyone at the table saw it."""
 
-import struct
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from crib_env.cards import Card
-from crib_env.scoring import Part
+from crib_env.cards import JACK, Card
+from crib_env.prebuilt import Prebuilt, fast_constructor
+from crib_env.scoring import Part, score_hand, score_play
 
 
-@dataclass(frozen=True)
-class Event:
+@dataclass(frozen=True, slots=True)
+class Event(Prebuilt):
     """One step of a game. It names a card only once that card is public.
 
     | kind | seat | cards |
@@ -38,7 +38,7 @@ class Event:
     points: int
     """The points counted, in full, even if the score stops at the target."""
     parts: tuple[Part, ...]
-    """Why the points were scored."""
+    """The reasons for the points, each with a `kind`, `cards` and `points`."""
     scores: tuple[int, ...]
     """Each side's score after this event."""
     count: int
@@ -46,31 +46,51 @@ class Event:
     place: tuple[Any, ...] = ()
     """In a solitaire, the move that placed or laid the card, or (n,) for row or column n."""
 
+    def __getattr__(self, name: str) -> Any:
+        # Most agents never read `parts`, so `new_event` leaves it to be worked out on first use.
+        if name != "parts":
+            raise AttributeError(f"an Event has no attribute {name!r}")
+        object.__setattr__(self, name, _parts(self, self._given[-1]) if self.points else ())
+        return self.parts
 
-class EventLog:
-    """The events of one game, gathered from a state whose `logging` is set."""
 
-    def __init__(self, read: Callable[[list[int], list[Event]], Event], width: int) -> None:
+new_event = fast_constructor(Event, lazy="parts")
+"""Takes an event's fields but `parts`, and last the pile (for a lay) or the starter, in a tuple."""
+
+
+def _parts(event: Event, others: tuple[Card, ...]) -> tuple[Part, ...]:
+    kind, cards, points = event.kind, event.cards, event.points
+    if kind in ("heels", "last"):
+        return (Part("heels" if kind == "heels" else "last card", cards, points),)
+    if kind == "lay":
+        return score_play(others).parts
+    if len(cards) == 4:
+        return score_hand(cards, others or None, crib=kind == "crib").parts
+    # In the grid, the line through the cut is counted as a hand with no starter, plus nobs.
+    score = score_hand(cards + others)
+    jack = tuple(card for card in cards if (card.rank, card.suit) == (JACK, others[0].suit))
+    return score.parts + (Part("nobs", jack, 1),) * (points - score.total)
+
+
+class EventLog(ABC):
+    """The events of one game. They are decoded only when asked for, which searches never do."""
+
+    def __init__(self) -> None:
         self.entries = bytearray()
-        """As the compiled rules write them: `width` 64-bit integers each."""
-        self._read, self._width = read, width
-        self._told: tuple[Event, ...] = ()
+        """The events not yet decoded, as the compiled rules wrote them."""
+        self._events: list[Event] = []
 
-    def take_from(self, state: Any) -> None:
-        """Append the events in the state's buffer, which holds only one step's events."""
-        self.entries += state["events"][: state["n_events"]].tobytes()
+    def read(self) -> list[Event]:
+        """Return all the events so far. The list is the log's own, and goes on growing."""
+        self._decode()
+        self.entries.clear()
+        return self._events
 
-    @property
-    def events(self) -> tuple[Event, ...]:
-        # Events are decoded only when asked for, which searches never do.
-        new = self.entries[8 * self._width * len(self._told) :]
-        events = list(self._told)
-        for entry in struct.iter_unpack(f"{self._width}q", new):
-            events.append(self._read(list(entry), events))
-        self._told = tuple(events)
-        return self._told
+    @abstractmethod
+    def _decode(self) -> None:
+        """Append an event to `_events` for each of the `entries`."""
 
-    def copy(self) -> "EventLog":
-        twin = EventLog(self._read, self._width)
-        twin.entries, twin._told = self.entries.copy(), self._told
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), entries=self.entries.copy(), _events=self._events.copy())
         return twin

@@ -173,7 +173,7 @@ class Game:
     @property
     def events(self) -> tuple[Event, ...]:
         """All that has happened, and why each point was scored."""
-        return self._log.events
+        return tuple(self._log.read())
 
     def view(self, seat: int | None = None) -> Any:
         """What a seat may know.
@@ -199,7 +199,7 @@ class Game:
             # These two functions read only `legal_moves` from a view, which a Game also has.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
-            place = self.rules.moves.place_of(self, move)
+            place = self.rules.moves.index_of(self, move)
         self._made.append(self._legal[place])
         self._step(self._codes[place])
 

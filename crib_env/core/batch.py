@@ -64,8 +64,7 @@ def loops(rules: ModuleType) -> Loops:
                 if popcount(legal) != 1:
                     return player != CALLER
                 move = lowest_bit(legal)
-            # The event log holds one move, so Python must empty it after each.
-            elif game.logging:
+            elif 0 < game.logging <= game.n_events:  # Python must empty the buffer of events.
                 return True
             else:
                 move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)

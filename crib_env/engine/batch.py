@@ -97,34 +97,39 @@ class GameBatch:
 
         `loop` stands in for the compiled step.
         """
-        while self._move(rows, moves, loop or self._step):
-            rows, moves = self.seating.answer(self.games, rows)
+        seating, games, loop = self.seating, self.games, loop or self._step
+        while True:
+            if seating.logs:
+                seating.logs.before_step(games, rows, moves)
+            waiting = loop(games, rows, moves)
+            if seating.logs:
+                seating.logs.after_step(games, rows)
+                seating.show_endings(games, rows)
+            if self.set_ups:
+                self._follow_set_ups()
+            if not waiting:
+                return
+            rows, moves = seating.answer(games, rows)
 
     def step_alone(self, row: int, move: int, step: Callable[[int], Turn]) -> None:
         """Do what `step` does for one row, given the compiled step as a function of one move."""
-        seating, observers = self.seating, self.seating.observers
-        while (
-            self.set_ups
-            or seating.on_moves
-            or (observers.present and (move == START or observers.follows(self.games[row], row)))
-        ):
-            rows, moves = self.rows[row : row + 1], np.array([move])
-            if not self._move(rows, moves, lambda _, __, made: step(made[0])[0] != CALLER):
-                return
-            move = seating.answer_one(self.games, row)
-        seating.play_alone(self.games, row, step(move), step)
-
-    def _move(self, rows: Array, moves: Array, loop: Callable[[Array, Array, Array], int]) -> int:
-        """Call the compiled step once. Return the number of rows that then wait for an agent."""
-        observers = self.seating.observers
-        if observers.present:
-            observers.before_step(self.games, rows, moves)
-        waiting = loop(self.games, rows, moves)
-        if observers.present:
-            observers.after_step(self.games, rows, self.seating.fault)
+        seating, games, rows = self.seating, self.games, self.rows[row : row + 1]
+        if seating.logs:
+            seating.logs.before_step(games, rows, np.array([move]))
+            step = seating.logs.wrap(games, row, step)
         if self.set_ups:
-            self.set_ups = {r: s for r, s in self.set_ups.items() if s.follow(self.games[r])}
-        return waiting
+            step = partial(self._step_with_set_ups, step)
+        seating.play_alone(games, row, step(move), step)
+        if seating.logs:
+            seating.show_endings(games, rows)
+
+    def _step_with_set_ups(self, step: Callable[[int], Turn], move: int) -> Turn:
+        turn = step(move)
+        self._follow_set_ups()
+        return turn
+
+    def _follow_set_ups(self) -> None:
+        self.set_ups = {r: s for r, s in self.set_ups.items() if s.follow(self.games[r])}
 
     def actions_of(self, agent_id: int, rows: Array) -> Array:
         """The actions that a registered agent would take in some rows, seated there or not."""

@@ -44,4 +44,4 @@ class IllegalActionRule:
 def _is_expected() -> bool:
     """Return whether DQN is exploring with `CribQPolicy`, which allows for the substitution."""
     policy = getattr(sb3_caller(), "policy", None)
-    return hasattr(policy, "q_net") and hasattr(policy, "reader")
+    return hasattr(policy, "q_net") and hasattr(policy, "to_scorer")

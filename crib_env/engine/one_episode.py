@@ -34,7 +34,7 @@ class OneEpisode(Episodes):
         illegal, batch = not allowed[action], self.batch
         move = self._illegal_actions.replace(action, mask) if illegal else action
         code[0], rows_taken[0] = move, 0
-        is_followed = batch.set_ups or batch.seating.observers.present
+        is_followed = batch.set_ups or batch.seating.logs
         if is_followed or play():
             self.running = False  # It stays so if an opponent raises.
             step, waiting = self._for_agents

@@ -11,7 +11,7 @@ from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.batch import Turn, players_to_move, turn
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
-from crib_env.engine.observers import Observers
+from crib_env.engine.event_logs import EventLogs
 from crib_env.games import Rules
 from crib_env.players.interface import Agent, BatchPlayer, Chooser, Player, RowChooser
 from crib_env.players.program import close_player
@@ -41,7 +41,8 @@ class Seating:
         """If set, an agent's fault is reported here and forfeits the game; else it is raised."""
         self.on_moves: Callable[[Array, Array], None] | None = None
         """If set before agents are registered, is shown their rows and moves as they are made."""
-        self.observers = Observers(rules.seats)
+        self.logs: EventLogs | None = None
+        """The games' events, kept from the time that an agent that may observe is registered."""
         self._rules = rules
         self._row_choosers: dict[int, RowChooser] = {}
         self._agents: dict[int, tuple[Player, Chooser]] = {}
@@ -53,8 +54,10 @@ class Seating:
         agent_id = player.compiled_id
         if agent_id is None or self.on_moves is not None:
             agent_id, self._next_id = self._next_id, self._next_id + 1
-        self._agents[agent_id] = player, player.chooser(self._rules)
-        self.observers.add(agent_id, *self._agents[agent_id])
+        self._agents[agent_id] = player, (chooser := player.chooser(self._rules))
+        if player.may_observe and isinstance(chooser, ViewChooser):
+            self.logs = self.logs or EventLogs(self._rules)
+            chooser.events_of = self.logs.events_of
         return agent_id
 
     @property
@@ -84,7 +87,6 @@ class Seating:
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
         self._row_choosers.clear()
-        self.observers.keep_only(ids)
 
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
         """The rows that wait for an agent, and their moves. Each agent is asked once."""
@@ -98,12 +100,21 @@ class Seating:
             self.on_moves(rows, moves)
         return rows, moves
 
-    def answer_one(self, games: Array, row: int) -> int:
-        """Return the move of the agent that one row waits for."""
-        moves = self.ask(turn(games, row)[0], games, rows := np.array([row]))
-        if self.on_moves is not None:
-            self.on_moves(rows, moves)
-        return moves.item()
+    def show_endings(self, games: Array, rows: Array) -> None:
+        """Show the last events of any finished games to the agents that observe them."""
+        assert self.logs
+        for row in rows[games["over"][rows] != 0].tolist():
+            game = games[row]
+            for seat, ids in enumerate(game["seated"].tolist()[: self._rules.seats]):
+                # A player that has forfeited may be broken, so it is shown no more events.
+                for agent_id in () if game["forfeited"] >> seat & 1 else dict.fromkeys(ids):
+                    player, chooser = self._agents.get(agent_id, (None, None))
+                    if isinstance(chooser, ViewChooser) and player and player.may_observe:
+                        try:
+                            chooser.show_ending(games, row, seat)
+                        except _FAULTS as error:
+                            self.fault(games, row, error, seat)
+            self.logs.drop(row)
 
     def play_alone(self, games: Array, row: int, first: Turn, step: Callable[[int], Turn]) -> None:
         """Ask for one game's moves and make them by `step`, with no array arithmetic.
@@ -117,6 +128,8 @@ class Seating:
                 move = choose(row, seat, serial)
             except _FAULTS as error:
                 move = self.fault(games, row, error, seat)
+            if self.on_moves is not None:
+                self.on_moves(np.array([row]), np.array([move]))
             agent_id, seat, serial = step(move)
 
     def _add_row_chooser(self, agent_id: int, games: Array) -> RowChooser:

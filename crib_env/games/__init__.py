@@ -11,7 +11,6 @@ from crib_env.core.cribbage.rules import SOURCES
 from crib_env.core.solitaire.common import SCORE_SCALE
 from crib_env.games.base import MAX_TARGET, Rules
 from crib_env.games.observations import OBSERVATION_VERSION, OBSERVATIONS
-from crib_env.games.states import Scoresheets, phases_of, seats_to_move, were_forfeited
 from crib_env.ids import ENV_IDS, split_id
 from crib_env.views import AnyView, SolitaireView, View
 
@@ -22,18 +21,14 @@ __all__ = [
     "SCORE_SCALE",
     "SOURCES",
     "Rules",
-    "Scoresheets",
     "game_of_network",
     "make_rules",
-    "phases_of",
     "rules_class",
     "rules_of",
-    "seats_to_move",
-    "were_forfeited",
 ]
 
-# Imported on use, so that a start loads the compiled code of one game only.
-_DESCRIPTIONS = {
+# Each class is imported when first used, so that a program loads only its own game's compiled code.
+_CLASSES = {
     "Cribbage-v0": ("cribbage.rules", "Cribbage"),
     "CribbageGrid-v0": ("solitaire.grid", "Grid"),
     "CribbageSolitaire-v0": ("solitaire.patience", "Patience"),
@@ -43,16 +38,16 @@ _DESCRIPTIONS = {
 
 
 def rules_class(env: str) -> type[Rules]:
-    module, name = _DESCRIPTIONS[check_choice("environment", split_id(env)[0], _DESCRIPTIONS)]
+    module, name = _CLASSES[check_choice("environment", split_id(env)[0], _CLASSES)]
     return getattr(import_module(f"crib_env.games.{module}"), name)
 
 
 def make_rules(env: str, /, **env_args: Any) -> Rules:
     """Validate a game's arguments, and return the `Rules` for its id."""
-    description = rules_class(env)
+    game = rules_class(env)
     for name in env_args:
-        check_choice(f"{description.id} argument", name, [f.name for f in fields(description)])
-    return description(**env_args)
+        check_choice(f"{game.id} argument", name, [field.name for field in fields(game)])
+    return game(**env_args)
 
 
 def rules_of(view: AnyView) -> Rules:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from crib_env.core.batch import Loops, loops
 from crib_env.core.kernel import Struct
 from crib_env.core.single import Mover, mover
 from crib_env.core.state import Shapes
-from crib_env.events import Event, EventLog
+from crib_env.events import EventLog
 from crib_env.games.moves import Moves
 from crib_env.games.observations import Observations
 from crib_env.games.rebuilder import Rebuilder
@@ -53,17 +53,18 @@ class Rules(ABC):
     plays_for_margin: ClassVar[bool] = False
     """Whether the result is the difference in points, and not who reaches the target."""
 
-    if TYPE_CHECKING:  # A game in which this can vary has it as a dataclass field.
-        target: int
+    # A game in which one of these two can vary declares it as a field.
+    target = 0
+    players = 1
 
     @property
-    @abstractmethod
-    def seats(self) -> int: ...
+    def seats(self) -> int:
+        return self.players
 
     @property
     def sides(self) -> int:
-        """Partners are one side. Seat `s` plays for side `s % sides`."""
-        return self.seats
+        """The number of sides. Partners are one side, and seat `s` plays for side `s % sides`."""
+        return 2 if self.players == 4 else self.players
 
     @property
     def goals(self) -> tuple[int, ...]:
@@ -85,7 +86,7 @@ class Rules(ABC):
 
     @property
     def mover(self) -> Mover:
-        """The compiled step of a single game."""
+        """The compiled function that makes one move in a single game."""
         return mover(self.core, self.moves.choices)
 
     @cached_property
@@ -107,7 +108,7 @@ class Rules(ABC):
             raise CribError(f"this agent was made for {made_for.seats} players, not {self.seats}")
 
     def new_states(self, n: int) -> Array:
-        """States that hold the arguments, and no game yet."""
+        """Return `n` states that hold the game's arguments, and in which no game has started."""
         return np.frombuffer(self._blank_state.repeat(n, axis=0), self.core.STATE)
 
     @cached_property
@@ -123,7 +124,7 @@ class Rules(ABC):
         """Write the game's arguments into some states."""
 
     def prepare(self, games: Array, rows: Array) -> None:  # noqa: B027
-        """Called for rows that have the key of their next game and are about to start it."""
+        """Set up rows whose next game has been seeded and is about to start."""
 
     @abstractmethod
     def read_set_up(self, options: Mapping[str, Any]) -> SetUp:
@@ -146,15 +147,11 @@ class Rules(ABC):
         """Return a game's scores, one for each side."""
 
     def winner(self, game: Struct) -> int | None:
-        """The side that has won, if any."""
+        """Return the side that has won, if any."""
         return None
 
     @abstractmethod
-    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
-        """Convert an entry of the compiled log to an event, with the reasons for its points."""
-
-    def new_log(self) -> EventLog:
-        return EventLog(self.read_event, self.core.STATE["events"].shape[1])
+    def new_log(self) -> EventLog: ...
 
     @abstractmethod
     def reveal(self, game: Struct) -> Any:
@@ -162,16 +159,13 @@ class Rules(ABC):
 
     @abstractmethod
     def hidden_states(self, games: Array) -> Array:
-        """For each game, where every card is, as float32 in [0, 1]: for critics alone."""
+        """Encode where every card is in each game, as float32 in [0, 1], for critics only."""
 
     def read_options(self, options: Mapping[str, Any] | None) -> SetUp | None:
-        """The start that the options of `reset` ask for. An unknown option is refused."""
+        """Return the starting position that `reset`'s options ask for, refusing unknown ones."""
         for name in check_options(options):
             check_choice("reset option", name, self.set_up_options)
         return self.read_set_up(options) if options else None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.arguments  # Cached properties are left out.
-
-    def end_with_deal(self, games: Array) -> None:  # noqa: B027
-        """Make the present deal the last. Only cribbage has another."""

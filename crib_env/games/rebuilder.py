@@ -1,4 +1,4 @@
-"""From a view back to a state, and fresh draws of the cards that the view hides."""
+"""Rebuilds a game's state from a view, and redraws the cards that the view hides."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from crib_env.core.sampling import sampler
 from crib_env.core.state import START
 from crib_env.events import EventLog
 from crib_env.games.set_up import SetUp
+from crib_env.prebuilt import is_unchanged
 from crib_env.views import impossible, seat_of
 
 
@@ -43,7 +44,7 @@ class Rebuilder(ABC):
             _, choices, size = move(games, code)
             log.entries += written[:size]
         game["logging"] = 0
-        self._settle(game, view, log)
+        self._finish_replay(game, view, log)
         replayed = rules.view(game, seat_of(view))
         for field in fields(view) if replayed != view else ():
             given, right = getattr(view, field.name), getattr(replayed, field.name)
@@ -53,8 +54,9 @@ class Rebuilder(ABC):
 
     def state_of(self, view: Any, with_moves: bool = True) -> Array:
         """Return a batch of one, which holds what the view shows and has no hidden card."""
-        games, _ = self.rebuild(view, with_moves)
-        self._blank(games[0], view)
+        if not is_unchanged(view):
+            view = self.rules.view(self.rebuild(view, with_moves)[0][0], seat_of(view))
+        self._restore(games := self.rules.new_states(1), view)
         return games
 
     @staticmethod
@@ -71,12 +73,12 @@ class Rebuilder(ABC):
 
     @abstractmethod
     def _history(self, view: Any) -> tuple[SetUp, Sequence[int]]:
-        """Return a start and move codes that lead to the view, if any do."""
+        """Return a starting position and the codes of moves that lead to the view, if any do."""
 
     @abstractmethod
-    def _settle(self, game: Struct, view: Any, log: EventLog) -> None:
-        """Write into a replayed game what its moves do not tell."""
+    def _finish_replay(self, game: Struct, view: Any, log: EventLog) -> None:
+        """Copy into a replayed game whatever the view shows and its moves do not determine."""
 
     @abstractmethod
-    def _blank(self, game: Struct, view: Any) -> None:
-        """Clear the cards that the view hides."""
+    def _restore(self, games: Array, view: Any) -> None:
+        """Fill a new state from a view that the library made, which needs no checking."""

@@ -57,6 +57,11 @@ class Player(ABC):
         return None
 
     @property
+    def may_observe(self) -> bool:
+        """Whether it may have an `observe` method, so that its games' events must be logged."""
+        return False
+
+    @property
     def skips_forced(self) -> bool:
         """Whether asking it for a move with no choice changes nothing, not even a random stream."""
         return False

@@ -1,6 +1,6 @@
 """Agents that are asked one view at a time, as players of whole batches."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.batch import turn
 from crib_env.core.kernel import Struct
-from crib_env.events import EventLog
+from crib_env.events import Event
 from crib_env.games import Rules
 from crib_env.players.interface import Agent, Chooser, Player, RowChooser
 from crib_env.players.seat import Seat, private_rng
@@ -64,13 +64,15 @@ class _Table:
 
     def __init__(self) -> None:
         self.serial, self.seats, self.playing = -1, dict[int, Seat](), dict[int, Seat]()
-        self.log: EventLog | None = None
         self.dealt: dict[int, int] = {}
         """For each stream of deals, the number of the last game that these seats played."""
 
 
 class ViewChooser:
     """Asks a `ViewPlayer` for the moves of one batch. Before each, it shows the events since."""
+
+    events_of: Callable[[Array, int], list[Event]]
+    """Returns a row's events so far. The engine sets it if the player may observe."""
 
     def __init__(self, player: ViewPlayer, rules: Rules, free: list[_Table]) -> None:
         self.waiting = 1
@@ -88,26 +90,19 @@ class ViewChooser:
         def ask(row: int, number: int, serial: int) -> int:
             table = tables.get(row)
             seat = table.playing.get(number) if table and table.serial == serial else None
-            if seat is None or seat.observes:
+            if seat is None:
                 seat = self.seat(games[row], row, number)
+            if seat.observes:
+                seat.show(self.events_of(games, row))
             view = view_of(games, row, number)
             return to_code(view, seat.act(view, seat.rng))
 
         return ask
 
-    def begin(self, game: Struct, row: int) -> None:
-        """Prepare a row for a game that is about to start."""
-        self._table(game, row).log = self._rules.new_log()
-
-    def follow(self, game: Struct, row: int) -> None:
-        """Collect the events of the move that was just made in a row."""
-        if log := self._table(game, row).log:
-            log.take_from(game)
-
-    def may_observe(self, game: Struct, row: int, number: int) -> bool:
-        """Return whether a seat's player observes this game, or has not yet been made."""
-        seat = self._table(game, row).playing.get(number)
-        return seat is None or seat.observes
+    def show_ending(self, games: Array, row: int, number: int) -> None:
+        """Show the last events of a finished game to the player in a seat, if it observes."""
+        if (seat := self.seat(games[row], row, number)).observes:
+            seat.show(self.events_of(games, row))
 
     def release(self, row: int) -> None:
         """Free a row's seats for another row, which must deal none of the same games."""
@@ -117,7 +112,7 @@ class ViewChooser:
             self._free.append(table)
 
     def seat(self, game: Struct, row: int, number: int) -> Seat:
-        """Return the player in a seat, after showing it all that has happened."""
+        """Return the player in a seat, which is made or reset when a game first needs it."""
         table = self._table(game, row)
         if (seat := table.playing.get(number)) is None:
             rng = private_rng(int(game["rng_state"][number]))
@@ -126,11 +121,6 @@ class ViewChooser:
             else:
                 seat = table.seats[number] = Seat(self._player, self._rules, rng, self.waiting)
             table.playing[number] = seat
-        if seat.observes:
-            # The game did not start from a deal, so its earlier events are rebuilt from the view.
-            if table.log is None:
-                _, table.log = self._rules.rebuilder.rebuild(self._rules.view(game, number))
-            seat.show(table.log.events)
         return seat
 
     def _table(self, game: Struct, row: int) -> _Table:
@@ -141,5 +131,5 @@ class ViewChooser:
             # After a reset with an earlier seed, the old players would know the hidden cards.
             if number <= table.dealt.get(stream, -1):
                 table.seats, table.dealt = {}, {}
-            table.serial, table.dealt[stream], table.playing, table.log = serial, number, {}, None
+            table.serial, table.dealt[stream], table.playing = serial, number, {}
         return table

@@ -1,29 +1,40 @@
-"""The entries of cribbage's compiled log, as events with the reasons for their points."""
+"""Decodes the compiled log of cribbage, or of the pegging game, into events."""
 
-from crib_env.cards import from_bits
-from crib_env.events import Event
-from crib_env.scoring import Part, score_hand, score_play
+import struct
+
+from crib_env.cards import DECK, Card, from_bits
+from crib_env.core.cribbage.rules import CRIB, GO, HAND, HEELS, LAID, LAST_CARD, STARTER
+from crib_env.events import EventLog, new_event
 
 KINDS = ("deal", "discard", "starter", "heels", "lay", "go", "last", "hand", "crib", "win")
 """The names of the kinds of event, indexed by their numbers in the compiled core."""
+_VALUES = [card.value for card in DECK]
+_entries = struct.Struct("9q").iter_unpack
 
 
-def read_event(entry: list[int], earlier: list[Event], sides: int) -> Event:
-    number, seat, points, bits, deal, pile_size, *scores = entry
-    kind, cards = KINDS[number], from_bits(bits)
-    parts: tuple[Part, ...] = ()
-    count = 0
-    if kind == "lay":
-        count = cards[0].value + (earlier[-1].count if pile_size > 1 else 0)
-        if points:
-            laid = [event.cards[0] for event in earlier[-40:] if event.kind == "lay"] + list(cards)
-            parts = score_play(laid[-pile_size:]).parts
-    elif kind in ("go", "last"):
-        count = earlier[-1].count
-        parts = (Part("last card", (), points),) if points else ()
-    elif kind in ("hand", "crib"):
-        starter = next(event.cards for event in reversed(earlier) if event.kind == "starter")
-        parts = score_hand(cards, starter, crib=kind == "crib").parts
-    elif kind == "heels":
-        parts = (Part("heels", cards, points),)
-    return Event(kind, deal, seat, cards, points, parts, tuple(scores[:sides]), count)
+class CribbageLog(EventLog):
+    """`deck` gives the card to show for each card index. In the pegging game those lack suits."""
+
+    def __init__(self, sides: int, deck: tuple[Card, ...]) -> None:
+        super().__init__()
+        self._sides, self._deck, self._count = sides, deck, 0
+        self._pile: tuple[Card, ...] = ()
+        self._starter: tuple[Card, ...] = ()
+
+    def _decode(self) -> None:
+        for kind, seat, points, bits, deal, in_pile, first, second, third in _entries(self.entries):
+            cards: tuple[Card, ...] = ()
+            count, others = 0, self._starter
+            if kind == LAID:
+                cards = (self._deck[index := bits.bit_length() - 1],)
+                others = self._pile = self._pile[: in_pile - 1] + cards
+                count = self._count = _VALUES[index] + (self._count if in_pile > 1 else 0)
+            elif kind in (GO, LAST_CARD):
+                count = self._count
+            elif kind in (HAND, CRIB):
+                cards = from_bits(bits)
+            elif kind in (STARTER, HEELS):
+                cards = self._starter = from_bits(bits)
+            scores = (first, second) if self._sides == 2 else (first, second, third)
+            event = new_event(KINDS[kind], deal, seat, cards, points, scores, count, (), others)
+            self._events.append(event)

@@ -1,8 +1,10 @@
-"""From a view of cribbage back to a deal that gives it."""
+"""Finds a deal of cribbage, and moves in it, that lead to a given view."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import ClassVar
+
+import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.cards import Card, from_bits, to_bits
@@ -14,7 +16,7 @@ from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
 from crib_env.events import EventLog
 from crib_env.games.base import MAX_TARGET
 from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
-from crib_env.games.cribbage.view import restore_own_view
+from crib_env.games.cribbage.view import restore
 from crib_env.games.rebuilder import Rebuilder
 from crib_env.views import Phase, View, impossible
 
@@ -25,9 +27,8 @@ class CribbageRebuilder(Rebuilder):
     resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 
-    def state_of(self, view: View, with_moves: bool = True) -> Array:
-        games = self.rules.new_states(1)
-        return games if restore_own_view(view, games) else super().state_of(view, with_moves)
+    def _restore(self, games: Array, view: View) -> None:
+        restore(games, view._given[-1])
 
     def _new_state(self) -> Array:
         """Return a state for replaying one deal, with a target too high for the game to end."""
@@ -59,32 +60,22 @@ class CribbageRebuilder(Rebuilder):
         codes += [LAY_CARD + card.index for card in laid]
         return CribbageSetUp(view.dealer, None, (Deal(tuple(hands), starter, NO_CARD),)), codes
 
-    def _settle(self, game: Struct, view: View, log: EventLog) -> None:
+    def _finish_replay(self, game: Struct, view: View, log: EventLog) -> None:
         """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
         self.rules.configure(game)  # Puts back the real target.
-        scores, width = game["scores"], game["events"].shape[1]
-        with memoryview(log.entries).cast("q") as logged:  # Each entry ends with the three scores.
-            for side, (given, replayed) in enumerate(
-                zip(view.scores, scores.tolist(), strict=False)
-            ):
-                scores[side] = given
-                for at in range(width - 3 + side, len(logged), width):
-                    logged[at] = max(logged[at] + given - replayed, 0)
+        sides, width = len(view.scores), game["events"].shape[1]
+        # The replay began at 0-0. Each entry of its log ends with the three scores.
+        logged = np.frombuffer(log.entries, np.int64).reshape(-1, width)[:, -3:][:, :sides]
+        np.maximum(logged + view.scores - game["scores"][:sides], 0, out=logged)
+        game["scores"][:sides] = view.scores
         if view.to_move is None:
-            log.entries.clear()  # The replay went on past the end, with cards that nobody held.
+            log.entries = bytearray()  # The replay went past the end, with invented cards.
             game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
             game["go_at"][: view.players], game["pile"] = view.gos, 0
             for card in view.pile:
                 game["pile"] = pushed(game["pile"], card.rank - 1)
             if view.target in view.scores:
                 game["winner"] = view.scores.index(view.target)
-
-    def _blank(self, game: Struct, view: View) -> None:
-        for name in ("hands", "kept", "thrown"):
-            by_seat = game[name]
-            by_seat[: view.seat] = by_seat[view.seat + 1 :] = 0
-        game["crib"] = game["preset_hands"] = game["preset_starter"] = 0
-        game["starter"] = NO_CARD if view.starter is None else view.starter.index
 
 
 def check_sizes(view: View, sides: int, thrown: int) -> None:

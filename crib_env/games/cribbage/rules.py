@@ -1,4 +1,4 @@
-"""The `Rules` class of cribbage for two to four players."""
+"""The `Rules` class of cribbage for two to four players, and its base."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card, from_bits, to_bits
+from crib_env.cards import DECK, Card, from_bits
 from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
 from crib_env.core.batch import Loops, loops, pick_for_games
+from crib_env.core.cards import FULL_DECK_BITS
 from crib_env.core.cribbage import expected
 from crib_env.core.cribbage.observation import (
     CRIBBAGE_LOOKAHEAD_SHAPES,
@@ -26,15 +27,12 @@ from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
 from crib_env.core.state import Shapes
-from crib_env.events import Event
 from crib_env.games.base import MAX_TARGET, Rules, Viewer
-from crib_env.games.cribbage.events import read_event
+from crib_env.games.cribbage.events import CribbageLog
 from crib_env.games.cribbage.rebuilder import CribbageRebuilder
 from crib_env.games.cribbage.set_up import CribbageSetUp, read_deal, read_scores
 from crib_env.games.cribbage.view import CribbageMoves, viewer
 from crib_env.views import View
-
-_WHOLE_DECK = to_bits(DECK)
 
 
 @dataclass(frozen=True)
@@ -42,21 +40,41 @@ class State:
     """Every card of the present deal, hidden or not: for critics and debugging, not players."""
 
     hands: tuple[tuple[Card, ...], ...]
-    """The cards still held, by seat."""
+    """The cards that each seat still holds."""
     discarded: tuple[tuple[Card, ...], ...]
     crib: tuple[Card, ...]
     starter: Card
     """The starter, even if it has not been turned yet."""
 
 
+class TableGame(Rules):
+    """The base of cribbage and of the pegging game, whose states have the same fields."""
+
+    baselines: ClassVar = ("random", "greedy", "heuristic")
+
+    def view(self, game: Struct, seat: int = 0) -> View:
+        return self.viewer(np.frombuffer(game, cribbage.STATE), 0, seat)
+
+    def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
+        success, scores = np.empty(len(rows), np.bool_), np.empty((len(rows), self.sides), np.int64)
+        put_results(games, rows, seat, success, scores)
+        return {"is_success": success, "scores": scores}
+
+    def scores(self, game: Struct) -> tuple[int, ...]:
+        return tuple(game["scores"].tolist()[: self.sides])
+
+    def _read_dealer(self, options: Mapping[str, Any]) -> int:
+        dealer = options.get("dealer")
+        return NOBODY if dealer is None else check_int("dealer", dealer, 0, self.players - 1)
+
+
 @dataclass(frozen=True)
-class Cribbage(Rules):
+class Cribbage(TableGame):
     id: ClassVar = View.env
     core: ClassVar[ModuleType] = cribbage
     n_actions: ClassVar = LAY_CARD
     moves: ClassVar = CribbageMoves()
     rebuilder_class: ClassVar = CribbageRebuilder
-    baselines: ClassVar = ("random", "greedy", "heuristic")
     phases: ClassVar = ("discard", "peg")
     set_up_options: ClassVar = ("dealer", "scores", "deals")
 
@@ -83,21 +101,13 @@ class Cribbage(Rules):
             object.__setattr__(self, "start_scores", checked)
 
     @property
-    def seats(self) -> int:
-        return self.players
-
-    @property
-    def sides(self) -> int:
-        return 3 if self.players == 3 else 2
-
-    @property
     def loops(self) -> Loops:
         return loops(expected if self.reward == "expected" else cribbage)
 
     def configure(self, games: Array) -> None:
         games["players"], games["target"] = self.players, self.target
         games["one_deal"], games["pays_win"] = self.episode == "deal", self.reward == "win"
-        games["next_dealer"], games["deck"] = NOBODY, _WHOLE_DECK
+        games["next_dealer"], games["deck"] = NOBODY, FULL_DECK_BITS
 
     @cached_property
     def _start_scores(self) -> Array:
@@ -109,37 +119,23 @@ class Cribbage(Rules):
             games["next_scores"][rows, : self.sides] = self._start_scores[picks]
 
     def read_set_up(self, options: Mapping[str, Any]) -> CribbageSetUp:
-        dealer, scores, deals = (options.get(name) for name in self.set_up_options)
+        scores, deals = options.get("scores"), options.get("deals")
         listed = [] if deals is None else check_list("deals", deals, "a list of (hands, starter)")
         return CribbageSetUp(
-            dealer=NOBODY if dealer is None else check_int("dealer", dealer, 0, self.players - 1),
+            dealer=self._read_dealer(options),
             scores=None if scores is None else read_scores(scores, self.sides, self.target),
             deals=tuple(read_deal(deal, self.players) for deal in listed),
         )
-
-    def view(self, game: Struct, seat: int = 0) -> View:
-        return viewer()(np.frombuffer(game, cribbage.STATE), 0, seat)
 
     @property
     def viewer(self) -> Viewer:
         return viewer()
 
-    def end_with_deal(self, games: Array) -> None:
-        games["one_deal"] = 1
-
-    def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
-        success, scores = np.empty(len(rows), np.bool_), np.empty((len(rows), self.sides), np.int64)
-        put_results(games, rows, seat, success, scores)
-        return {"is_success": success, "scores": scores}
-
-    def scores(self, game: Struct) -> tuple[int, ...]:
-        return tuple(game["scores"].tolist()[: self.sides])
-
     def winner(self, game: Struct) -> int | None:
         return None if game["winner"] == NOBODY else int(game["winner"])
 
-    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
-        return read_event(entry, earlier, self.sides)
+    def new_log(self) -> CribbageLog:
+        return CribbageLog(self.sides, DECK)
 
     def reveal(self, game: Struct) -> State:
         return State(
@@ -150,7 +146,7 @@ class Cribbage(Rules):
         )
 
     def hidden_states(self, games: Array) -> Array:
-        """A flag for each card in each seat's hand, in the crib and as starter."""
+        """Return 52 flags for each seat's hand, then for the crib, then for the starter."""
         states = np.empty((len(games), 52 * (self.players + 2)), np.float32)
         put_hidden(games, states)
         return states

@@ -1,61 +1,54 @@
-"""The entries of a solitaire's compiled log, as events with the reasons for their points."""
+"""Decodes the compiled log of a solitaire into events."""
 
+import struct
 from collections.abc import Sequence
 
 from crib_env.cards import Card, from_bits
-from crib_env.events import Event
-from crib_env.scoring import Part, score_hand, score_play
+from crib_env.events import Event, EventLog, new_event
+from crib_env.scoring import Part, score_play
 from crib_env.views import Move
 
 KINDS = ("place", "lay", "discard", "starter", "heels", "hand", "crib", "row", "column")
 """The names of the kinds of event, indexed by their numbers in the compiled core."""
 
 
-def read_event(entry: list[int], earlier: list[Event], moves: Sequence[Move]) -> Event:
-    """Convert an entry of the compiled log to an event. `moves` maps each action to its place."""
-    number, points, bits, detail, score = entry
-    kind, cards = KINDS[number], from_bits(bits)
-    counted = bool(earlier) and earlier[-1].kind in ("crib", "column")
-    deal = earlier[-1].deal + (counted and kind != "column") if earlier else 0
-    this_deal = [event for event in earlier if event.deal == deal]
-    starter = next((event.cards[0] for event in this_deal if event.kind == "starter"), None)
-    parts: tuple[Part, ...] = ()
-    place: Move = ()
-    count = 0
-    if kind == "place":
-        place = moves[detail]
-    elif kind == "lay":
-        place = ("pile", detail % 2)
-        on_pile = [event for event in this_deal if event.place == place]
-        parts, count = _pegged(on_pile, cards[0], detail // 2, points)
-    elif kind == "heels":
-        parts = (Part("heels", cards, points),)
-    elif kind in ("hand", "crib"):
-        parts = score_hand(cards, starter, crib=kind == "crib").parts
-    elif kind in ("row", "column") and starter is not None:
-        place, parts = (detail,), _line(cards, starter, points)
-    return Event(kind, deal, 0, cards, points, parts, (score,), count, place)
+class SolitaireLog(EventLog):
+    """`places` gives the move for each action that places a card."""
 
+    def __init__(self, places: Sequence[Move]) -> None:
+        super().__init__()
+        self._places, self._deal, self._is_counted = places, 0, False
+        self._starter: tuple[Card, ...] = ()
 
-def _pegged(
-    on_pile: list[Event], card: Card, in_count: int, points: int
-) -> tuple[tuple[Part, ...], int]:
-    """Return the reasons for a card's points on a pile.
+    def _decode(self) -> None:
+        for number, points, bits, detail, score in struct.iter_unpack("5q", self.entries):
+            kind, cards = KINDS[number], from_bits(bits)
+            if self._is_counted and kind != "column":  # A new round or hand has begun.
+                self._deal, self._starter = self._deal + 1, ()
+            self._is_counted = kind in ("crib", "column")
+            place: Move = (detail,) if kind in ("row", "column") else ()
+            if kind == "place":
+                place = self._places[detail]
+            elif kind == "starter":
+                self._starter = cards
+            if kind == "lay":
+                event = self._lay(cards[0], points, score, *divmod(detail, 2))
+            else:
+                event = new_event(
+                    kind, self._deal, 0, cards, points, (score,), 0, place, self._starter
+                )
+            self._events.append(event)
 
-    If the card did not fit, they include the go of the count that it ended.
-    """
-    pile = [*(event.cards[0] for event in on_pile), card][-in_count:]
-    score = score_play(pile)
-    gos = points - score.total
-    go = gos > 0 and in_count == 1 and on_pile[-1].count != 31
-    parts = (Part("go", (), 1),) * go + score.parts + (Part("last card", (), 1),) * (gos - go)
-    return parts, sum(laid.value for laid in pile)
+    def _lay(self, card: Card, points: int, score: int, in_count: int, pile: int) -> Event:
+        """Return the event of a card laid on one of the grid's two pegging piles.
 
-
-def _line(cards: tuple[Card, ...], starter: Card, points: int) -> tuple[Part, ...]:
-    if len(cards) == 4:
-        return score_hand(cards, starter).parts
-    # The line that holds the cut is counted as a hand with no starter, so nobs is added here.
-    score = score_hand((*cards, starter))
-    jack = tuple(card for card in cards if str(card) == f"J{starter.suit}")
-    return score.parts + (Part("nobs", jack, 1),) * (points - score.total)
+        If the card did not fit, its points include the go for the count that it ended.
+        """
+        place = "pile", pile
+        earlier = [past for past in self._events if past.place == place]
+        counted = [*(past.cards[0] for past in earlier), card][-in_count:]
+        pegged, count = score_play(counted), sum(laid.value for laid in counted)
+        gos = points - pegged.total
+        go = gos > 0 and in_count == 1 and earlier[-1].count != 31
+        parts = (Part("go", (), 1),) * go + pegged.parts + (Part("last card", (), 1),) * (gos - go)
+        return Event("lay", self._deal, 0, (card,), points, parts, (score,), count, place)

@@ -1,25 +1,32 @@
 """Code shared by the `Rules` classes of the solitaires."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card, parse_cards
-from crib_env.checks import CribError, brief, check_int, check_list, in_order
+from crib_env.cards import DECK, Card, parse_cards, spell
+from crib_env.checks import CribError, brief, check_flag, check_int, check_list, in_order
 from crib_env.core.cards import NO_CARD
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
-from crib_env.events import Event, EventLog
+from crib_env.core.state import START
 from crib_env.games.base import Rules
 from crib_env.games.rebuilder import Rebuilder
 from crib_env.games.set_up import SetUp
-from crib_env.games.solitaire.events import read_event
+from crib_env.games.solitaire.events import SolitaireLog
+from crib_env.prebuilt import fast_constructor
 from crib_env.views import Move, SolitaireView, impossible
+
+CARDS = (*DECK, None)
+"""Maps a card's index in a state to its `Card`, and NO_CARD to None."""
+_HIGHEST = {"target": SCORE_SCALE, "rounds": 2}
+"""The upper limits of the integer arguments. All the other arguments are flags."""
 
 
 @kernel
@@ -29,11 +36,12 @@ def _resample(game: Struct, seat: int, key: int) -> None:
 
 @dataclass(frozen=True)
 class FixedDeck(SetUp):
-    cards: tuple[Card, ...] | None
+    cards: tuple[Card | None, ...] | None
 
     def apply(self, game: Struct) -> None:
         if self.cards is not None:
-            game["preset"], game["deck"] = 1, [card.index for card in self.cards]
+            game["preset"] = 1
+            game["deck"] = [NO_CARD if card is None else card.index for card in self.cards]
 
 
 class _SolitaireRebuilder(Rebuilder):
@@ -47,12 +55,17 @@ class _SolitaireRebuilder(Rebuilder):
             raise impossible(view, "its deck must have 52 places, and no card twice")
         return FixedDeck(tuple(card or spare.pop() for card in view.deck)), view.actions
 
-    def _settle(self, game: Struct, view: SolitaireView, log: EventLog) -> None:
+    def _finish_replay(self, game: Struct, view: SolitaireView, log: object = None) -> None:
         if not view.legal_moves and not game["over"]:  # A forfeit is not among the actions.
             game["over"], game["forfeited"], game["to_move"] = 1, 1, NOBODY
 
-    def _blank(self, game: Struct, view: SolitaireView) -> None:
-        game["deck"] = [NO_CARD if card is None else card.index for card in view.deck]
+    def _restore(self, games: Array, view: SolitaireView) -> None:
+        # These moves turn up only cards that the view shows, so the rest of the deck can be blank.
+        FixedDeck(view.deck).apply(game := games[0])
+        move = self.rules.mover
+        for code in (START, *view.actions):
+            move(games, code)
+        self._finish_replay(game, view)
 
 
 @dataclass(frozen=True)
@@ -61,17 +74,23 @@ class Solitaire(Rules):
     phases: ClassVar = ("play",)
     set_up_options: ClassVar = ("deck",)
     rebuilder_class: ClassVar = _SolitaireRebuilder
+    view_class: ClassVar[Any]
+
+    target: int = 61
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "target", check_int("target", self.target, 1, SCORE_SCALE))
-
-    @property
-    def seats(self) -> int:
-        return 1
+        for name, value in self.arguments.items():
+            high = _HIGHEST.get(name)
+            checked = check_int(name, value, 1, high) if high else check_flag(name, value)
+            object.__setattr__(self, name, checked)
 
     @abstractmethod
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
-        """The score by source; the parts add up to it."""
+        """Split the scores of some rows by where their points came from."""
+
+    @abstractmethod
+    def _own_view(self, game: Struct, deck: tuple[Any, ...]) -> dict[str, Any]:
+        """Return the view's fields that only this solitaire has. `deck` holds the cards seen."""
 
     def configure(self, games: Array) -> None:
         for name, value in self.arguments.items():
@@ -82,19 +101,24 @@ class Solitaire(Rules):
             return FixedDeck(None)
         cards = parse_cards(in_order("deck", options["deck"]))
         if len(cards) != len(DECK):
-            missing = " ".join(str(card) for card in DECK if card not in cards)
+            missing = spell(card for card in DECK if card not in cards)
             raise CribError(f"a deck has 52 cards, not {len(cards)}; it lacks {missing}")
         return FixedDeck(cards)
 
-    def _shared_view(self, game: Struct) -> dict[str, Any]:
-        seen, deck = int(game["seen"]), game["deck"].tolist()
-        shown = [DECK[card] if card != NO_CARD and seen >> card & 1 else None for card in deck]
-        return {
-            "score": int(game["score"]),
-            "target": self.target,
-            "deck": tuple(shown),
-            "actions": tuple(game["actions"][: game["turn"]].tolist()),
-        }
+    @cached_property
+    def _new_view(self) -> Callable[..., SolitaireView]:
+        return partial(fast_constructor(self.view_class), **self.arguments)
+
+    def view(self, game: Struct, seat: int = 0) -> SolitaireView:
+        seen, order = int(game["seen"]), game["deck"].tolist()
+        deck = tuple([DECK[at] if at != NO_CARD and seen >> at & 1 else None for at in order])
+        return self._new_view(
+            score=int(game["score"]),
+            deck=deck,
+            actions=tuple(game["actions"][: game["turn"]].tolist()),
+            legal_moves=self.moves.options(0 if game["over"] else self.moves.choices(game))[0],
+            **self._own_view(game, deck),
+        )
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         counts = games["forfeited"][rows] == 0
@@ -105,23 +129,19 @@ class Solitaire(Rules):
     def scores(self, game: Struct) -> tuple[int, ...]:
         return (0 if game["forfeited"] else int(game["score"]),)
 
-    def read_event(self, entry: list[int], earlier: list[Event]) -> Event:
-        return read_event(entry, earlier, self.places)
+    def new_log(self) -> SolitaireLog:
+        return SolitaireLog(self.places)
 
     def reveal(self, game: Struct) -> tuple[Card, ...]:
         return tuple(DECK[card] for card in game["deck"])
 
     def hidden_states(self, games: Array) -> Array:
-        """For each card, its place in the deck over 51."""
+        """Return each card's position in the deck, divided by 51."""
         return (np.argsort(games["deck"]) / 51).astype(np.float32)
 
 
-def card_or_none(index: int) -> Card | None:
-    return None if index == NO_CARD else DECK[index]
-
-
 def read_place(move: Any, form: str) -> Move:
-    """A move of two items, each an integer or the word "pile"."""
+    """Validate a move that places a card. It has two items: integers, or the word "pile"."""
     items = check_list("a move", move, form)
     if len(items) != 2:
         raise CribError(f"a move must be {form}, not {brief(move)}")

@@ -1,5 +1,6 @@
+import copy
 import pickle
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 
 import gymnasium as gym
 import numpy as np
@@ -7,12 +8,20 @@ import pytest
 
 import crib_agents
 from crib_agents import from_policy
-from crib_env import CribError, Game, Phase
+from crib_env import CribError, Event, Game, Phase
 from crib_env.core.rng import FIRST_SEAT, derive
 from crib_env.engine import GameBatch
 from crib_env.game_records import read_records
 from crib_env.games import make_rules
-from env_kit import CRIBBAGE, PEGGING, every_variant, legal_actions, steps
+from env_kit import (
+    CRIBBAGE,
+    PEGGING,
+    every_table_size,
+    every_variant,
+    legal_actions,
+    positions,
+    steps,
+)
 
 
 class Listener:
@@ -103,19 +112,30 @@ def test_a_batch_keeps_its_games_apart_through_resets_and_a_change_of_opponent()
         assert (kinds[0], kinds.count("deal"), kinds.count("lay")) == ("deal", 1, 8)
 
 
-def test_the_log_of_one_step_never_fills_its_buffer():
-    batch = GameBatch(make_rules(CRIBBAGE, players=4), 300)
-    batch.games["logging"] = batch.games["skip_forced"] = 1
+@every_table_size
+@pytest.mark.parametrize("skip_forced", [0, 1])
+def test_the_log_of_one_step_never_fills_its_buffer(players, skip_forced):
+    batch = GameBatch(make_rules(CRIBBAGE, players=players), 200)
+    batch.games["skip_forced"] = skip_forced
     batch.games["seated"][:, 1:] = batch.seating.register(crib_agents.load("random"))
+    batch.seating.register(Listener())
     longest = []
-    batch.seating.observers.present = True
-    batch.seating.observers.after_step = lambda games, *_: longest.append(games["n_events"].max())
+    batch.seating.logs.after_step = lambda games, _: longest.append(games["n_events"].max())
     batch.seed(0)
     batch.start(batch.rows)
     while len(rows := np.flatnonzero(batch.games["over"] == 0)):
         masks = batch.rules.observations.of(batch.games, rows, None)[1]
         batch.step(rows, masks.argmax(axis=1))
-    assert 10 < max(longest) <= batch.games["events"].shape[1]
+    assert 8 < max(longest) <= batch.games["events"].shape[1]
+
+
+def test_an_event_compares_copies_and_pickles_before_its_parts_are_read():
+    *_, game = positions(Game(seed=0, target=31))
+    by_hand = [Event(*(getattr(e, f.name) for f in fields(e))) for e in game.clone().events]
+    for duplicate in (lambda e: e, copy.copy, replace, lambda e: pickle.loads(pickle.dumps(e))):
+        *_, game = positions(Game(seed=0, target=31))
+        assert [*map(duplicate, game.events)] == by_hand
+    assert not hasattr(game.events[0], "colour")
 
 
 def test_an_agent_without_new_game_observes_too():

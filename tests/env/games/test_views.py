@@ -2,52 +2,52 @@
 
 import copy
 import pickle
-import random
 from dataclasses import FrozenInstanceError, fields, replace
 
 import numpy as np
 import pytest
 
 from crib_agents import load
-from crib_env import CribError, Game, View
-from crib_env.games import rules_of
-from env_kit import every_table_size
+from crib_env import CribError, Game, View, encode
+from crib_env.games.rebuilder import Rebuilder
+from env_kit import PEGGING, every_variant, positions
 
 pytestmark = pytest.mark.rules
-NOT_IN_A_VIEW = {
-    *("first_dealer", "start_scores", "tally", "deals_played", "n_events", "events"),
-    *("preset_crib", "next_scores"),
-}
 
 
-def games_in_play(players, seeds=3):
-    for seed in range(seeds):
-        game, choose = Game(players, 61, seed), random.Random(seed).choice
-        while not game.over:
-            yield game
-            game.play(choose(game.legal_moves))
+@every_variant
+def test_an_own_view_gives_the_observation_of_its_game_with_no_replay(
+    env_id, arguments, monkeypatch
+):
+    for game in positions(Game(env=env_id, seed=0, **arguments)):
+        for seat in range(game.players):
+            view, seats = game.view(seat), np.array([seat])
+            real, _ = game.rules.observations.of(game._games, np.array([0]), "lookahead", seats)
+            assert np.array_equal(encode(replace(view), "lookahead"), real[0])
+            with monkeypatch.context() as patch:
+                patch.delattr(Rebuilder, "rebuild")
+                assert np.array_equal(encode(view, "lookahead"), real[0])
 
 
-@every_table_size
-def test_an_own_view_gives_the_state_that_its_replay_gives(players):
-    for game in games_in_play(players):
-        for view in map(game.view, range(players)):
-            rebuilder = rules_of(view).rebuilder
-            quick, replayed = rebuilder.state_of(view), rebuilder.state_of(replace(view))
-            for name in set(quick.dtype.names) - NOT_IN_A_VIEW:
-                assert (quick[name] == replayed[name]).all(), name
-
-
-@every_table_size
-def test_a_view_holds_no_hidden_card_even_inside(players):
+@every_variant
+def test_a_view_holds_no_hidden_card_even_inside(env_id, arguments):
     rng = np.random.default_rng(0)
-    for game in games_in_play(players, seeds=1):
-        for seat in range(players):
-            assert game.view(seat)._sight == game.resample(seat, rng).view(seat)._sight
+    for game in positions(Game(env=env_id, seed=0, **arguments)):
+        for seat in range(game.players):
+            assert game.view(seat)._given == game.resample(seat, rng).view(seat)._given
+
+
+def test_a_pegging_view_holds_no_suit_that_would_reveal_the_other_hand():
+    games = [
+        Game(env=PEGGING, dealer=1, hands=[hand, "5 6 K K"]) for hand in ("5 5 5 K", "5 A A A")
+    ]
+    for game in games:
+        game.play("5")
+    assert games[0].view(1)._given == games[1].view(1)._given
 
 
 def test_an_own_view_compares_hashes_and_pickles_as_one_built_by_hand():
-    for game in games_in_play(2, seeds=1):
+    for game in positions(Game(seed=0)):
         view = game.view()
         by_hand = View(**{field.name: getattr(view, field.name) for field in fields(view)})
         assert (type(view), view, hash(view)) == (View, by_hand, hash(by_hand))
@@ -64,3 +64,11 @@ def test_an_own_view_that_was_changed_is_checked():
     object.__setattr__(view, "count", 5)
     with pytest.raises(CribError, match="sum of its pile"):
         load("heuristic").act(view)
+
+
+@every_variant
+def test_any_games_own_view_is_checked_once_it_is_changed(env_id, arguments):
+    view = Game(env=env_id, seed=0, **arguments).view()
+    object.__setattr__(view, "legal_moves", view.legal_moves[:-1] + view.legal_moves)
+    with pytest.raises(CribError, match="legal_moves would be"):
+        load("greedy", env_id, **arguments).act(view)

@@ -9,7 +9,7 @@ import numpy as np
 from crib_agents.players.search.rollouts import MAX_DRAWS, Means, play_out
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int, unknown
-from crib_env.games import Rules, make_rules, rules_of, seats_to_move
+from crib_env.games import Rules, make_rules, rules_of
 from crib_env.players import Baseline, BatchPlayer, adapt
 from crib_env.players.names import built_in_names
 from crib_env.players.spec_syntax import runs_no_code
@@ -59,7 +59,7 @@ class MonteCarlo(BatchPlayer):
         actions = masks.argmax(axis=1)
         for k in np.flatnonzero(masks.sum(axis=1) > 1):
             game = games[rows[k]]
-            view = rules.view(game, int(seats_to_move(game)))
+            view = rules.view(game, int(game["to_move"]))
             actions[k] = rules.moves.to_action(view, self._best(view))
         return actions
 

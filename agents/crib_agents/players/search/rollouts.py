@@ -81,8 +81,8 @@ def play_out(
     # A Python agent needs a copy for each game in play, so it gets one draw at a time.
     batch = GameBatch(rules, min(n * len(actions), _ROWS) if player.batched else len(actions))
     position["seated"] = batch.seating.register(player)
-    if not to_the_end:
-        rules.end_with_deal(position)
+    if not to_the_end and rules.seats > 1:
+        position["one_deal"] = 1
     beliefs = _beliefs(rules, position, player)
     games, states = batch.games, _as_bytes(batch.games)
     sums, products = np.zeros((2, len(actions))), np.zeros((len(actions), len(actions)))

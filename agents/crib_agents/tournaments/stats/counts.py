@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.games import SCORE_SCALE, Rules, Scoresheets, were_forfeited
+from crib_env.games import SCORE_SCALE, Rules
 from crib_env.skunks import skunk_lines
 
 
@@ -84,7 +84,7 @@ def _count_solitaire(rules: Rules, games: Array) -> Outcome:
         by_block={"score": scores} | {f"goal/{goal}": scores >= goal for goal in rules.goals},
         totals={
             "histogram": np.bincount(scores, minlength=SCORE_SCALE),
-            "forfeits": were_forfeited(games).sum(),
+            "forfeits": (games["forfeited"] != 0).sum(),
             **{f"points/{source}": points.sum() for source, points in results.items()},
         },
     )
@@ -96,9 +96,11 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
     # These have a row for each side and a column for each game.
     is_first = rows % sides == every_side
     won = np.array([rules.results(games, rows, side)["is_success"] for side in range(sides)])
-    sheets, finished = Scoresheets.of(games, sides), ~were_forfeited(games)
-    scores = sheets.scores
-    dealt_first = sheets.first_dealer % sides == every_side
+    scores, points, deals = (
+        games[field].swapaxes(0, 1)[:sides] for field in ("scores", "tally", "deals_played")
+    )
+    scores, finished = scores.copy(), games["forfeited"] == 0
+    dealt_first = games["first_dealer"] % sides == every_side
     # A forfeit is a win for both other sides of three. So that each game has one winner, as in the
     # win rates, it goes to the first agent if that did not forfeit, and else to the side after it.
     first_won = (won & is_first).any(axis=0)
@@ -127,8 +129,8 @@ def _count_match(rules: Rules, games: Array) -> Outcome:
             "double_skunks": by_agent(won & (skunks >= 2), where=finished),
             "first_deals": by_agent(dealt_first),
             "first_deal_wins": by_agent(dealt_first & winners),
-            "points": by_agent(sheets.points),
-            "deals": by_agent(sheets.deals),
+            "points": by_agent(points),
+            "deals": by_agent(deals),
             "forfeits": by_agent(~won, where=~finished),
         },
     )
