@@ -26,7 +26,7 @@ from crib_env.engine import Episodes
 from crib_env.players.networks import Mlp, Scorer
 from crib_training import CribPolicy, train
 from crib_training.learners.ppo.learner import PpoLearner
-from crib_training.recipes.recipe import PpoRecipe, load_recipe
+from crib_training.recipes.recipe import load_recipe
 from crib_training.runs.trainer import limited_threads
 
 PARTS: dict[str, dict[str, Any]] = {
@@ -53,7 +53,6 @@ SHARES = [
 def _learner(threads: int) -> Callable[[int], int]:
     """Gives a function that trains `quick` for so many rollouts, and returns the steps."""
     recipe = load_recipe(overrides={"threads": threads})
-    assert isinstance(recipe, PpoRecipe)
     learner = PpoLearner(recipe, "cpu")
 
     def learn(rollouts: int) -> int:

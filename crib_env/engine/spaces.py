@@ -1,8 +1,8 @@
 """Observation spaces that say which game they belong to.
 
 Libraries such as Stable-Baselines3 hand a policy its observation space, and save it with the model.
-So the game's id and arguments are left there as a mark, in plain Python values. A policy is built
-from that mark, which never changes. What the model was last trained on is in a `TrainingRecord`.
+So the game's id and arguments are stored on that space as a plain dict, called its mark, and our
+policies are built from it. A `TrainingRecord` tells what the model was trained on most recently.
 """
 
 from dataclasses import asdict, dataclass
@@ -37,32 +37,18 @@ class Origin:
     skip_forced: bool = False
     phase: str | None = None
     delegate: str | bytes | None = None
-    """The spec or the agent file of whoever played the other phase, if it has one."""
-    observation_version: int = OBSERVATION_VERSION
+    """The player of the other phase, as a spec or an agent file's bytes. None for other objects."""
     self_play: bool = False
-    """Whether it had `opponent="self"`, so that its steps come from every seat in turn."""
+    """Whether the environment had `opponent="self"`, so that its steps come from every seat."""
     has_start_scores: bool = False
+    observation_version: int = OBSERVATION_VERSION
 
-    @classmethod
-    def of(cls, episodes: Episodes) -> Self:
-        rules, other = episodes.rules, episodes.delegate
-        delegate: str | bytes | None = other if isinstance(other, str) else None
-        if isinstance(other, Baseline | NetworkAgent):
-            delegate = other.name if isinstance(other, Baseline) else other.to_bytes()
-        arguments = {k: v for k, v in rules.arguments.items() if k != "start_scores"}
-        shown = episodes.observation, episodes.skips_forced, episodes.phase
-        return cls(
-            rules.id,
-            arguments,
-            *shown,
-            delegate,
-            self_play=episodes.every_seat,
-            has_start_scores=rules.arguments.get("start_scores") is not None,
-        )
+    def write_on(self, space: object) -> None:
+        setattr(space, _MARK, asdict(self))
 
     @classmethod
     def from_space(cls, space: object) -> Self | None:
-        """Return what an environment left on a space, or None for any other space."""
+        """Return the origin stored on a space, or None if the space is not one of ours."""
         return cls.read(getattr(space, _MARK, None))
 
     @classmethod
@@ -89,9 +75,17 @@ def unit_box(size: int) -> spaces.Box:
 
 
 def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
-    """Return the observation and action spaces. Both hold the record, as a wrapper may drop one."""
-    made = unit_box(episodes.observation_size), spaces.Discrete(episodes.rules.n_actions)
-    setattr(made[0], _MARK, mark := asdict(Origin.of(episodes)))
+    """Return the observation and action spaces. Each gets a record, as wrappers may replace one."""
+    rules, other = episodes.rules, episodes.delegate
+    delegate: str | bytes | None = other if isinstance(other, str) else None
+    if isinstance(other, Baseline | NetworkAgent):
+        delegate = other.name if isinstance(other, Baseline) else other.to_bytes()
+    arguments = dict(rules.arguments)
+    has_start_scores = arguments.pop("start_scores", None) is not None
+    shown = episodes.observation, episodes.skips_forced, episodes.phase
+    origin = Origin(rules.id, arguments, *shown, delegate, episodes.every_seat, has_start_scores)
+    made = unit_box(episodes.observation_size), spaces.Discrete(rules.n_actions)
+    origin.write_on(made[0])
     for space in made:
-        setattr(space, ATTRIBUTE, TrainingRecord(mark))
+        setattr(space, ATTRIBUTE, TrainingRecord(asdict(origin)))
     return made

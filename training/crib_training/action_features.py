@@ -1,4 +1,4 @@
-"""The inputs that a scorer gets for each action of each game, with `inputs="table"` or `"cards"`.
+"""The inputs that a scorer gets for each action of each game.
 
 A scorer is one small network that is run once for each legal action. Its inputs are only copies and
 sums of the observation's entries, arranged from that action's point of view: the ranks that this
@@ -7,6 +7,7 @@ discard keeps, say, or the last cards laid by their distance from this rank.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, count
 from math import prod
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from crib_env.arrays import Array
 from crib_env.core.cards import CARD_WIDTH
 from crib_env.core.cribbage.rules import LAY_RANK
 from crib_env.core.solitaire.grid import CELL_OF, FIRST_PILE
+from crib_env.core.solitaire.lines import GAIN_SCALE
 from crib_env.games import Rules
 from crib_env.players.networks import CONSTANT, ActionFeatures
 
@@ -24,11 +26,11 @@ NOTHING = -2
 Parts = dict[str, Array]
 """Maps the name of each part of the observation to the indices of its entries."""
 Inputs = Iterator[tuple[Any, ...]]
-"""Yields the fields of one `Group` after another, as plain tuples."""
+"""Yields the groups of inputs for one action, each as a tuple of the fields of `Group`."""
 
 
 class Group(NamedTuple):
-    """Some inputs of the network that are scaled alike."""
+    """A group of the network's inputs that share one scaling."""
 
     sources: Array
     """Indices into the observation, of shape [terms, inputs]. Each input is a column's sum."""
@@ -36,7 +38,7 @@ class Group(NamedTuple):
     """The network sees (input - centre) * gain, which should be about 0 ± 1."""
     centre: float = 0.0
     knots: tuple[float, ...] = ()
-    """Thresholds under which an input matters far more. Each gets a fixed hidden unit."""
+    """Thresholds below which small changes of the input matter. Each gets a fixed hidden unit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class Head:
     output_gain: float = 1.0
     """Multiplies the score, so that an optimiser with small steps can move it far."""
     direct_gain: float = 0.0
-    """If not 0, each input also reaches the second layer unchanged, times this. It needs ReLU."""
+    """If not 0, each input also skips to the second layer, multiplied by this. It needs ReLU."""
 
     def widened(self, extra: int) -> "Head":
         """Return a head that takes `extra` more inputs, unscaled, after those of `features`."""
@@ -98,49 +100,11 @@ def discard_inputs(at: Parts, held: int, action: int) -> Inputs:
         yield at["mean_crib"][action], 12, 0.5
 
 
-def _cribbage(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    held = 6 if rules.seats == 2 else 5
+def _pile_inputs(at: Parts, rank: int, reach: int) -> Inputs:
+    """List the count after laying `rank`, and the cards held, seen and laid relative to that rank.
 
-    def table() -> Inputs:
-        yield at["dealer"][: rules.seats], 1
-        if with_scores:
-            yield at["needed"][:2], 6, 0.3
-
-    def discard(action: int) -> Inputs:
-        yield from discard_inputs(at, held, action)
-        yield from table()
-
-    def lay(action: int) -> Inputs:
-        rank, plays = action - LAY_RANK, at["plays"]
-        seen = np.vstack([plays[:-1, :13], at["discarded"][:, :13], at["starter"][:13]])
-        yield one_hot(rank, 13), 1
-        yield window(at["count"], -min(rank + 1, 10), 32), 1
-        yield at["ranks"], 4
-        yield window(at["ranks"], rank - 2, 5), 4
-        yield seen, 1
-        yield seen[:, rank : rank + 1], 1
-        for age in range(4):
-            yield window(plays[age, :13], rank - 3, 7), 1
-            yield plays[age, [CARD_WIDTH, -1]], 1
-        yield plays[[0, 2], :13].ravel(), 1
-        yield at["left"][: rules.seats], 4
-        yield at["gos"][: rules.seats], 1
-        yield from table()
-        if "points" in at:
-            yield at["points"][rank], 8
-            yield at["mean_reply"][rank], 8
-        if "best_reply" in at:
-            yield at["best_reply"][rank], 24, 0.05
-            yield at["own_answer"][rank], 24, 0.03
-
-    return [
-        head_of(range(15 if held == 6 else 5), discard),
-        head_of(range(LAY_RANK, LAY_RANK + 13), lay),
-    ]
-
-
-def pegging_inputs(at: Parts, rank: int) -> Inputs:
-    """List the inputs for laying `rank`: the new count, and other cards relative to this one."""
+    The cards seen are also given one rank at a time, for the ranks within `reach` of this one.
+    """
     plays = at["plays"]
     # In each play, the flag "laid by me" comes right after the card.
     seen, own = plays[:-1, :13], 13
@@ -151,11 +115,16 @@ def pegging_inputs(at: Parts, rank: int) -> Inputs:
     yield at["ranks"], 4
     yield window(at["ranks"], rank - 2, 5), 4
     yield seen, 1
-    yield window(seen, rank - 2, 5), 1
+    yield window(seen, rank - reach, 2 * reach + 1), 1
     for age in range(4):
         yield window(plays[age, :13], rank - 3, 7), 1
         yield plays[age, [own, -1]], 1
-    yield plays[:3, :13].ravel(), 1
+
+
+def pegging_inputs(at: Parts, rank: int) -> Inputs:
+    """List the inputs for laying `rank` in the pegging game."""
+    yield from _pile_inputs(at, rank, 2)
+    yield at["plays"][:3, :13].ravel(), 1
     yield at["left"][:2], 4, 0.6
     yield at["gos"][:2], 1
     yield at["dealer"][:2], 1
@@ -164,38 +133,46 @@ def pegging_inputs(at: Parts, rank: int) -> Inputs:
         yield at["mean_reply"][rank], 8
 
 
-def _pegging(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    return [head_of(range(13), lambda rank: pegging_inputs(at, rank))]
+def _cribbage(at: Parts, seats: int, action: int) -> Inputs:
+    if (rank := action - LAY_RANK) < 0:
+        yield from discard_inputs(at, 6 if seats == 2 else 5, action)
+    else:
+        yield from _pile_inputs(at, rank, 0)
+        yield at["plays"][[0, 2], :13].ravel(), 1
+        yield at["left"][:seats], 4
+        yield at["gos"][:seats], 1
+    yield at["dealer"][:seats], 1
+    if "needed" in at:
+        yield at["needed"][:2], 6, 0.3
+    if rank >= 0 and "points" in at:
+        yield at["points"][rank], 8
+        yield at["mean_reply"][rank], 8
+    if rank >= 0 and "best_reply" in at:
+        yield at["best_reply"][rank], 24, 0.05
+        yield at["own_answer"][rank], 24, 0.03
 
 
-def _patience(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    return [head_of(range(15), lambda action: discard_inputs(at, 6, action))]
-
-
-def _place(at: Parts, cell: int, action: int) -> Inputs:
+def _place(at: Parts, action: int, cell: int | None = None) -> Inputs:
+    """List the inputs for placing a card. In Squares, an action's number is that of its cell."""
+    row, column = divmod(action if cell is None else cell, 4)
     cells = at["cells"].reshape(4, 4, CARD_WIDTH)
-    yield cells[cell // 4], 1
-    yield cells[:, cell % 4], 1
+    yield cells[row], 1
+    yield cells[:, column], 1
     yield at["card"], 1
     yield at["turn"], 2
     if "gains" in at:
         yield at["gains"][action], 32, 0.5
 
 
-def _squares(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    return [head_of(range(16), lambda cell: _place(at, cell, cell))]
-
-
-def _grid(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
-    def place(action: int) -> Inputs:
+def _grid(at: Parts, action: int) -> Inputs:
+    if action < FIRST_PILE:
         cell = int(CELL_OF[action])
-        yield one_hot(cell // 4 - 3, 1), 1  # Whether the cell is in the last row, with the cut.
-        yield one_hot(cell % 4 - 3, 1), 1  # Whether it is in the cut's column.
+        yield one_hot(cell // 4 - 3, 1), 1  # Whether the cell is in the cut card's row.
+        yield one_hot(cell % 4 - 3, 1), 1  # Whether the cell is in the cut card's column.
         yield at["extent"][[0, 1], divmod(action, 7)], 1
         yield at["owed"], 2
-        yield from _place(at, cell, action)
-
-    def pile(action: int) -> Inputs:
+        yield from _place(at, action, cell)
+    else:
         this, other = action - FIRST_PILE, FIRST_PILE + 1 - action
         yield at["card"][:13], 1
         yield at["piles"][this, :2].ravel(), 1
@@ -205,25 +182,60 @@ def _grid(at: Parts, rules: Rules, with_scores: bool) -> list[Head]:
         if "gains" in at:
             yield at["gains"][action], 32, 0.5
 
-    return [head_of(range(FIRST_PILE), place), head_of((FIRST_PILE, FIRST_PILE + 1), pile)]
+
+def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
+    """List the few precomputed numbers that `inputs="summary"` gives an action, in any game."""
+    if "worth" in at:
+        yield at["worth"][action], 6, 0.5
+        yield np.concatenate([part for name, part in at.items() if name != "worth"]), 1, 0.5
+    elif "gains" in at:
+        yield at["gains"][action], GAIN_SCALE / 2, 0.5
+        yield at["turn"], 2, 0.5
+        if "owed" in at:
+            yield at["owed"], 1, 0.5
+    elif "mean_hand" in at and action < LAY_RANK:
+        yield at["mean_hand"][action], 12, 0.25
+        yield at["mean_crib"][action], 12, 0.5 if "dealer" in at else 0.15
+        if "dealer" in at:
+            yield at["dealer"][: rules.seats], 1, 0.5
+    else:
+        rank = action - (rules.n_actions - 13)
+        pips = np.full((min(rank + 1, 10), 1), CONSTANT)
+        yield at["points"][rank], 16
+        yield at["best_reply"][rank], 24, 0.05
+        yield at["own_answer"][rank], 16, 0.03
+        yield pips, 0.15, 6
+        # The observation has the count as a one-hot vector. Adding entry k k times gives its value.
+        yield np.vstack([pips, at["count"].repeat(np.arange(32))[:, None]]), 0.1, 16
+        yield at["ranks"][rank], 4, 0.25
+        yield at["dealer"][: rules.seats], 1, 0.5
+        yield at["left"][:1], 2, 0.5
 
 
-_HEADS = {
-    "Cribbage-v0": _cribbage,
-    "CribbageGrid-v0": _grid,
-    "CribbagePegging-v0": _pegging,
-    "CribbageSolitaire-v0": _patience,
-    "CribbageSquares-v0": _squares,
-}
+def heads_for(rules: Rules, observation: str, is_summary: bool, with_scores: bool) -> list[Head]:
+    """Return a head for each kind of action: discards and cards to lay, or cells and piles.
 
-
-def heads_for(rules: Rules, observation: str, with_scores: bool) -> list[Head]:
-    """Return a game's heads, which read all that this kind of observation offers.
-
-    Pass `with_scores` only if the scores vary during training. Otherwise the network would meet
-    new values of those inputs when it plays whole games.
+    Unless `is_summary`, they read all that this kind of observation offers. Pass `with_scores` only
+    if the scores vary in training, or the network will meet unseen values in whole games.
     """
-    return _HEADS[rules.id](parts_of(rules.observations.shapes(observation)), rules, with_scores)
+    at, kinds = parts_of(rules.observations.shapes(observation)), [range(rules.n_actions)]
+    if not (with_scores or is_summary):
+        at.pop("needed", None)
+    match rules.id:
+        case "Cribbage-v0":
+            inputs = partial(_cribbage, at, rules.seats)
+            discards = LAY_RANK if is_summary or rules.seats == 2 else 5
+            kinds = [range(discards), range(LAY_RANK, rules.n_actions)]
+        case "CribbageGrid-v0":
+            inputs = partial(_grid, at)
+            kinds = [range(FIRST_PILE), range(FIRST_PILE, rules.n_actions)]
+        case "CribbagePegging-v0":
+            inputs = partial(pegging_inputs, at)
+        case "CribbageSolitaire-v0":
+            inputs = partial(discard_inputs, at, 6)
+        case "CribbageSquares-v0":
+            inputs = partial(_place, at)
+    return [head_of(kind, partial(_summary, at, rules) if is_summary else inputs) for kind in kinds]
 
 
 def parts_of(shapes: Mapping[str, tuple[int, ...]]) -> Parts:

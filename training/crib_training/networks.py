@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, errors_at
 from crib_env.games import Rules
 from crib_env.players.agent_file import NetworkAgent
@@ -34,15 +34,15 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 """The torch module for each activation that an agent file may name."""
 _LOWEST_INPUT = 8
-"""No scaled input is lower than minus this."""
+"""A bound on the inputs: after scaling, none is below the negative of this."""
 _making_networks = threading.RLock()
 
 
 @contextmanager
 def private_torch(seed: int) -> Iterator[None]:
-    """Make float32 networks from a seed, and leave torch's generator and default type as they were.
+    """Within this block, new networks are float32 and get their first weights from `seed`.
 
-    Torch's layers take their first weights from the global generator, so it has to be borrowed.
+    Torch's global generator and default type are changed for that, and restored afterwards.
     """
     with _making_networks, torch.random.fork_rng(devices=[]):
         before = torch.get_default_dtype()
@@ -75,23 +75,19 @@ class HeadNetwork(nn.Module):
         direct = width if head.direct_gain else 0
         sizes = [self.first.out_features + len(head.knots) + direct, *hidden[1:], 1]
         self.rest = layers(sizes, activation)
-        self.gains: Tensor
-        self.centres: Tensor
-        self.register_buffer("gains", torch.from_numpy(head.gains))
-        self.register_buffer("centres", torch.from_numpy(head.centres))
+        self.gains = nn.Buffer(torch.from_numpy(head.gains))
+        self.centres = nn.Buffer(torch.from_numpy(head.centres))
         # Each threshold gets a hidden unit with fixed weights, whose output falls from 1 at an
         # input of 0 to 0 at the threshold.
         ramps = torch.zeros(len(head.knots), width)
         for unit, (place, knot) in enumerate(head.knots):
             ramps[unit, place] = -1 / knot
-        # A unit that passes an input straight on has a bias that keeps it above 0, where ReLU
-        # changes nothing.
+        # A skip connection is a hidden unit with fixed weights. Its bias keeps it above 0, where
+        # ReLU changes nothing.
         passed = head.direct_gain * self.gains.diag()[:direct]
         biases = torch.ones(len(ramps)), head.direct_gain * _LOWEST_INPUT - passed @ self.centres
-        self.fixed_weight: Tensor
-        self.fixed_bias: Tensor
-        self.register_buffer("fixed_weight", torch.cat([ramps, passed]), persistent=False)
-        self.register_buffer("fixed_bias", torch.cat(biases), persistent=False)
+        self.fixed_weight = nn.Buffer(torch.cat([ramps, passed]), persistent=False)
+        self.fixed_bias = nn.Buffer(torch.cat(biases), persistent=False)
 
     def first_layer(self) -> tuple[Tensor, Tensor]:
         weight = self.first.weight * self.gains
@@ -103,28 +99,24 @@ class HeadNetwork(nn.Module):
         return scores if self.output_gain == 1 else self.output_gain * scores
 
     def to_mlp(self) -> Mlp:
-        *hidden, (weight, bias) = self.first_layer(), *weights_of(self.rest)
-        every = *hidden, (self.output_gain * weight, self.output_gain * bias)
-        return Mlp(tuple(to_numpy(*layer) for layer in every), self.activation)
+        weights = self.first_layer(), *weights_of(self.rest)
+        return Mlp(to_numpy(weights, self.output_gain), self.activation)
 
 
 class CopiedNetwork(nn.Module):
     """A trainable copy of a network from an agent file, with its outputs times `output_gain`.
 
-    If `features` gives each action's wiring, the copy is one of a scorer's heads. If it is None,
-    the copy is a plain MLP from an observation to every action's score.
+    A copy of one of a scorer's heads has `features`, which compute each action's inputs. With None,
+    it is a plain MLP from an observation to every action's score.
     """
 
     def __init__(self, mlp: Mlp, features: ActionFeatures | None, output_gain: float = 1.0) -> None:
         super().__init__()
         self.features, self.original, self.output_gain = features, mlp, output_gain
-        self.layers = layers(
-            [len(mlp.layers[0][0]), *(len(b) for _, b in mlp.layers)], mlp.activation
-        )
-        with torch.no_grad():
-            for (weight, bias), stored in zip(weights_of(self.layers), mlp.layers, strict=True):
-                weight.copy_(torch.tensor(stored[0].T))
-                bias.copy_(torch.tensor(stored[1]))
+        self.activate = ACTIVATIONS[mlp.activation]()
+        self.layers = nn.ModuleList(nn.Linear(*weight.shape) for weight, _ in mlp.layers)
+        for layer, (weight, bias) in zip(self.layers, mlp.layers, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
         self.log_scale: Tensor | None = None
 
     def freeze(self) -> None:
@@ -139,30 +131,27 @@ class CopiedNetwork(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if self.original.bounds is not None:
             inputs = inputs.clamp(*inputs.new_tensor(self.original.bounds))
-        for place, module in enumerate(self.layers):
-            depth, is_activation = divmod(place, 2)
-            if is_activation:
-                inputs = module(inputs)
-            else:
-                outputs = module(self._normalised(inputs, depth, "input_norm"))
-                inputs = self._normalised(outputs, depth, "output_norm")
+        for depth, layer in enumerate(self.layers):
+            inputs = self.activate(inputs) if depth else inputs
+            outputs = layer(self._normalised(inputs, depth, "input_norm"))
+            inputs = self._normalised(outputs, depth, "output_norm")
         return self._gain * inputs.squeeze(1)
 
     def _normalised(self, values: Tensor, depth: int, place: str) -> Tensor:
-        """Apply the original's LayerNorm at this place, if it has one. It is not trained."""
+        """Apply the LayerNorm that the copied network has at this place, if any, untrained."""
         if (norm := self.original.norms.get((depth, place))) is None:
             return values
         scale, shift = values.new_tensor(norm.weight), values.new_tensor(norm.bias)
         return nn.functional.layer_norm(values, scale.shape, scale, shift, norm.eps.item())
 
     def to_mlp(self) -> Mlp:
-        *hidden, (weight, bias) = weights_of(self.layers)
-        every = *hidden, (self._gain * weight, self._gain * bias)
-        return replace(self.original, layers=tuple(to_numpy(*layer) for layer in every))
+        return replace(self.original, layers=to_numpy(weights_of(self.layers), self._gain))
 
 
-def network_to_start_from(init: Any, rules: Rules, phase: str | None = None) -> NetworkAgent:
-    """Return the agent that `init` names, if it is one network that plays this game or phase."""
+def network_to_start_from(init: Any, rules: Rules, phase: str | None) -> NetworkAgent | None:
+    """Return the agent that `init` names, if any. It must be a network for this game or phase."""
+    if init is None:
+        return None
     fix = "give an agent file, a run folder, or a shipped network such as nash"
     is_spec = isinstance(init, str | os.PathLike)
     if is_spec and parse_spec(init).kind not in (SpecKind.NAME, SpecKind.PATH):
@@ -187,14 +176,14 @@ def copy_of(network: Mlp | Scorer) -> list[CopiedNetwork]:
     return [CopiedNetwork(mlp, features) for features, mlp in network.heads]
 
 
-def weights_of(network: nn.Sequential) -> list[tuple[Tensor, Tensor]]:
+def weights_of(network: Iterable[nn.Module]) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
 
 
 def score_actions(heads: Any, seen: Array, legal: Array, extra: Array | None = None) -> Tensor:
     """Return the sum of the heads' scores for each row and legal action, and 0 for the others.
 
-    `extra` is [row, action, k]. Those numbers follow each action's inputs in a `HeadNetwork`.
+    `extra` has the shape [row, action, k]. Each `HeadNetwork` gets those k numbers as more inputs.
     """
     weights = next(heads.parameters())
     scores = weights.new_zeros(legal.shape)
@@ -216,6 +205,8 @@ def to_scorer(heads: Iterable[Any]) -> Scorer:
     return Scorer(tuple((head.features, head.to_mlp()) for head in heads))
 
 
-def to_numpy(weight: Tensor, bias: Tensor) -> tuple[Any, Any]:
-    """Copy a torch layer to NumPy, with the weights transposed as `Mlp` stores them."""
-    return weight.detach().cpu().numpy().T.copy(), bias.detach().cpu().numpy().copy()
+def to_numpy(weights: Sequence[tuple[Tensor, Tensor]], output_gain: Tensor | float) -> Any:
+    """Copy weights and biases to the form of `Mlp.layers`, scaling the last by `output_gain`."""
+    *hidden, (weight, bias) = weights
+    scaled = *hidden, (output_gain * weight, output_gain * bias)
+    return tuple((as_array(weight.T), as_array(bias)) for weight, bias in scaled)

@@ -7,7 +7,7 @@ import crib_agents
 from crib_env import CribError
 from crib_env.engine import Episodes
 from crib_training import train
-from crib_training.learners.ppo.model import make_episodes
+from crib_training.learners.ppo.learner import make_episodes
 from crib_training.recipes.recipe import load_recipe
 
 TINY = {"steps": 512, "n_envs": 16, "evaluations": 1, "eval_games": 4, "threads": 1, "keep": "last"}

@@ -182,7 +182,7 @@ def test_a_model_with_features_plays_live_and_saved_but_has_no_file(algorithm, a
 @pytest.mark.parametrize("inputs", ["summary", "table", "cards"])
 def test_a_users_mask_allows_no_illegal_action(inputs):
     policy = make(inputs=inputs).policy
-    seen, masks = positions(policy.reader.rules, "raw")
+    seen, masks = positions(policy.architecture.rules, "raw")
     chances = policy.get_distribution(torch.tensor(seen), np.ones_like(masks)).distribution.probs
     assert not chances[~masks].any()
 

@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import (
 import crib_agents
 from cli_kit import crib
 from crib_env import CribError
-from crib_training import CurveCallback, make_vec_env, to_agent
-from crib_training.learners.ppo.model import make_model
+from crib_training import CribPolicy, CurveCallback, make_vec_env, to_agent
+from crib_training.learners.ppo.learner import make_model
 from crib_training.policy import ScorerPolicy
 from crib_training.recipes.recipe import load_recipe
 from crib_training.sb3.export import read_model
@@ -234,7 +234,7 @@ def test_a_saved_scorer_policy_loads(tmp_path):
     observations, masks = sample(observation="features")
     ours, theirs = (
         each.get_distribution(torch.tensor(observations), masks).distribution.logits
-        for each in (policy, ScorerPolicy.load(tmp_path / "policy.pth"))
+        for each in (policy, CribPolicy.load(tmp_path / "policy.pth"))
     )
     assert torch.equal(ours, theirs)
 

@@ -51,9 +51,9 @@ def test_ppo_makes_only_legal_moves_and_so_does_its_file(env, arguments, tmp_pat
 @pytest.mark.parametrize(
     ("algorithm", "policy", "options"),
     [
-        (A2C, CribPolicy, {}),
+        (A2C, CribPolicy, {"seed": 0}),
         (MaskablePPO, CribPolicy, SHORT),
-        (DQN, CribQPolicy, {"buffer_size": 999}),
+        (DQN, CribQPolicy, {"buffer_size": 999, "seed": 0}),
     ],
 )
 def test_each_algorithm_trains_saves_loads_and_plays(algorithm, policy, options, tmp_path):

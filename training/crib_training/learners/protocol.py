@@ -1,41 +1,5 @@
-"""What the trainer needs of a learning algorithm."""
+"""The former name of `interface.py`."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import BinaryIO, Protocol
+from crib_training.learners.interface import KeepGoing, Learner, seed_at
 
-import numpy as np
-from stable_baselines3.common.logger import Logger
-from torch import Tensor
-
-from crib_env.players.agent_file import NetworkAgent
-
-KeepGoing = Callable[[int], bool]
-"""A callback that is given the steps taken so far, and returns False to stop training at once."""
-
-
-class Learner(Protocol):
-    @property
-    def steps(self) -> int:
-        """The number of steps trained so far, not counting a warm start's."""
-
-    def warm_start(self, keep_going: KeepGoing) -> bool:
-        """Do any training that comes before step 0. Return False if it was stopped early."""
-
-    def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
-        """Train until `end` steps. Stopping, saving or restoring must not change the result."""
-
-    def parameters(self) -> Iterable[Tensor]:
-        """Return the trained weights. The trainer stops the run if any is not finite."""
-
-    def agent(self) -> NetworkAgent: ...
-
-    def save(self, file: BinaryIO) -> None: ...
-
-    def restore(self, checkpoint: Path) -> None:
-        """Load what `save` wrote, without unpickling any of it."""
-
-
-def seed_at(seed: int, steps: int) -> int:
-    """Return the seed for a run's random numbers after this many steps."""
-    return int(np.random.SeedSequence([seed, steps]).generate_state(1)[0])
+__all__ = ["KeepGoing", "Learner", "seed_at"]

@@ -1,14 +1,13 @@
 """The settings of a training run, and how they are read from TOML files.
 
-`Recipe` holds the settings that all learners share, and each learner has a subclass with its own.
-Files and the command line see one flat table of keys, which docs/training.md explains.
+docs/training.md explains each setting.
 """
 
 import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,23 +27,23 @@ RECIPES = Path(__file__).parent
 DEFAULT = "quick"
 MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
+_SNAPSHOTS_IN_A_RUN = 10
+_BASE_RECIPES = {"ppo": "ppo", "nash": "nash", "afterstate": "strong"}
+"""For each learner, the shipped recipe that supplies the settings that another leaves out."""
+_OWN_SETTINGS = {
+    "ppo": (
+        *("snapshots", "network", "critic", "one_deal", "credit", "skip_forced", "phase"),
+        *("delegate", "partner", "teacher", "teacher_steps", "n_steps", "n_epochs", "gamma"),
+        *("clip_range", "vf_coef", "max_grad_norm"),
+    ),
+    "nash": ("critic", "final_ent_coef", "explore", "magnet"),
+    "afterstate": ("final_ent_coef",),
+}
+"""The settings that only some learners use. Every learner uses those that are not listed."""
 _NEED_AN_OPPONENT = (
     *("opponent", "partner", "snapshots", "one_deal"),
     *("phase", "delegate", "eval_opponent"),
 )
-_SNAPSHOTS_IN_A_RUN = 10
-_BASE_RECIPES = {"ppo": "ppo", "nash": "nash", "afterstate": "strong"}
-"""For each learner, the shipped recipe that supplies the settings that another leaves out."""
-_STORED_ORDER = """
-    env env_args learner observation opponent snapshots steps seed network hidden critic one_deal
-    credit skip_forced phase delegate teacher teacher_steps n_envs n_steps batch_size n_epochs
-    learning_rate gamma gae_lambda clip_range ent_coef final_ent_coef explore magnet vf_coef
-    max_grad_norm evaluations eval_games eval_opponent exact_ranks keep threads
-"""
-"""Agent files store every key in this order, so changing it changes the bytes that a run writes."""
-_STORED_IF_SET = ("init", "partner")
-_FROM_INIT = ("hidden", "network", "observation")
-"""The network of `init` decides these settings."""
 
 
 def _one_of(*choices: str) -> AfterValidator:
@@ -55,8 +54,8 @@ def _path_to_text(spec: object) -> object:
     return os.fspath(spec) if isinstance(spec, os.PathLike) else spec
 
 
-def _as_list(specs: object) -> list[object]:
-    return list(map(_path_to_text, specs if isinstance(specs, list | tuple) else [specs]))
+def _as_list(specs: object) -> object:
+    return specs if isinstance(specs, list | tuple) else [specs]
 
 
 _Spec = Annotated[str, BeforeValidator(_path_to_text)]
@@ -69,85 +68,115 @@ _Layers = Annotated[
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings that all learners share. A game's shipped recipes override these defaults."""
+    """The settings of a training run. A game's shipped recipes override these defaults.
+
+    Agent files store the fields in this order, so reordering them changes the bytes of a run.
+    """
 
     env: str = "Cribbage-v0"
     env_args: dict[str, Any] = field(default_factory=dict)
-    learner: str = "ppo"
+    learner: Annotated[str, _one_of(*_OWN_SETTINGS)] = "ppo"
     observation: Annotated[str, _one_of(*OBSERVATIONS)] = "features"
-    opponent: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    init: _Spec = ""
+    opponent: Annotated[tuple[_Spec, ...], BeforeValidator(_as_list)] = ()
+    snapshots: Annotated[Whole, Field(ge=0, le=100)] = 0
     steps: Annotated[Whole, Field(ge=1, le=10**12)] = 1_000_000
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
+    network: Annotated[str, _one_of("scorer", "mlp")] = "scorer"
     hidden: _Layers = (64, 64)
+    critic: _Layers = (64,)
+    one_deal: StrictBool = False
+    credit: Annotated[str, _one_of("points", "mean", "win")] = "points"
+    skip_forced: StrictBool = False
+    phase: str = ""
+    delegate: _Spec = ""
+    teacher: _Spec = ""
+    teacher_steps: Annotated[Whole, Field(ge=0, le=10**10)] = 0
     n_envs: Annotated[Whole, Field(ge=1, le=1 << 16)] = 1024
+    n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = 16
     batch_size: Annotated[Whole, Field(ge=2, le=MAX_ROLLOUT)] = 1024
+    n_epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
     learning_rate: _Fraction = 2e-3
+    gamma: _Fraction = 1.0
     gae_lambda: _Fraction = 0.9
+    clip_range: _Coefficient = 0.2
     ent_coef: _Coefficient = 0.01
+    final_ent_coef: _Coefficient = 0.01
+    explore: _Fraction = 0.0
+    magnet: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.0
+    vf_coef: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.1
+    max_grad_norm: Annotated[StrictFloat, Field(ge=0, le=10**6)] = 1.0
     evaluations: Annotated[Whole, Field(ge=1, le=10_000)] = 10
     eval_games: Annotated[Whole, Field(ge=2, le=10**7)] = 4000
     eval_opponent: _Spec = ""
     exact_ranks: Annotated[Whole, Field(ge=0, le=13)] = DEFAULT_EXACT_RANKS
     keep: Annotated[str, _one_of("best", "last")] = "best"
     threads: Annotated[Whole, Field(ge=1, le=256)] = 1
-
-    # These have no annotation, so they are constants. Only `PpoRecipe` makes them settings.
-    snapshots = teacher_steps = 0
-    teacher = delegate = partner = ""
-    n_steps = 16
+    init: _Spec = ""
+    partner: _Spec = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "env", rules_class(self.env).id)
         if self.rules.seats > 1 and not self.opponent:
             raise CribError("opponent is empty; name at least one, such as heuristic")
+        for name in _NEED_AN_OPPONENT if self.rules.seats == 1 else ():
+            if getattr(self, name):
+                raise CribError(f"{self.env} is a solitaire: {name} does not apply")
+        for name in chain(*_OWN_SETTINGS.values()):
+            is_set = getattr(self, name) != getattr(Recipe, name)
+            if is_set and name not in _OWN_SETTINGS[self.learner]:
+                other = ", or use the recipe ppo" if self.learner == "afterstate" else ""
+                raise CribError(
+                    f"the {self.learner} learner has no use for {name}; leave it out{other}"
+                )
+        if self.rollout_size > MAX_ROLLOUT:
+            raise CribError(f"n_envs times n_steps may be at most {MAX_ROLLOUT:,}")
+        if bool(self.teacher) != bool(self.teacher_steps):
+            raise CribError(
+                "a warm start needs both teacher and teacher_steps; to leave it out, clear both"
+            )
 
     @property
     def rules(self) -> Rules:
         """The game that the agent is trained for and evaluated on."""
         return make_rules(self.env, **self.env_args)
 
-    @property
-    def rival(self) -> str | None:
-        """The opponent in the evaluations of the learning curve, or None in a solitaire."""
-        return self.eval_opponent or next(iter(self.opponent), None)
+    def evaluation(self, final_games: int | None = None) -> Evaluation:
+        """Return how the agent is evaluated for the learning curve.
 
-    def evaluation(self) -> Evaluation:
-        """Return the measure of the run's curve."""
-        match = self.rules, self.rival, self.eval_games, self.seed
-        return Evaluation(*match, self.exact_ranks, partner=self.partner)
+        With `final_games`, return the evaluation of a finished run instead. That one plays other
+        deals than the curve's, and in the pegging game it is exact for any deck.
+        """
+        game = self.rules, self.eval_opponent or next(iter(self.opponent), None)
+        if final_games:
+            return Evaluation(*game, final_games, self.seed, len(RANKS), "tournament", self.partner)
+        return Evaluation(*game, self.eval_games, self.seed, self.exact_ranks, partner=self.partner)
 
-    def final_evaluation(self, games: int) -> Evaluation:
-        """Return the measure to quote: on other deals than the curve's, and exact at any size."""
-        match = self.rules, self.rival, games, self.seed
-        return Evaluation(*match, len(RANKS), "tournament", self.partner)
+    final_evaluation = evaluation
 
     @property
     def players(self) -> list[str]:
         """The specs of all the agents that the recipe names."""
-        specs = (*self.opponent, self.partner, self.teacher, self.delegate, self.eval_opponent)
-        specs += (self.init,)
-        return [spec for spec in dict.fromkeys(specs) if spec not in ("", "self")]
+        others = self.partner, self.teacher, self.delegate, self.eval_opponent, self.init
+        return [spec for spec in dict.fromkeys(self.opponent + others) if spec not in ("", "self")]
 
     @property
     def first_agent(self) -> NetworkAgent | None:
-        """The agent that `init` names, whose network the learner goes on from."""
-        phase = getattr(self, "phase", "") or None
-        return network_to_start_from(self.init, self.rules, phase) if self.init else None
+        """The agent that `init` names, whose network the training starts from."""
+        return network_to_start_from(self.init or None, self.rules, self.phase or None)
 
     @property
     def rollout_size(self) -> int:
-        """The steps in one PPO rollout. Every learner's run is a whole number of these."""
+        """The steps in one PPO rollout. With any learner, a run's steps are a multiple of this."""
         return self.n_envs * self.n_steps
 
     @property
     def bytes_needed(self) -> int:
         """A rough lower bound on the memory for the weights, a rollout and one update."""
-        inputs, hidden = self.rules.observations.sizes[self.observation], self.hidden
-        networks = (hidden, getattr(self, "critic", ()))
-        weights = sum(a * b for sizes in networks for a, b in pairwise([inputs, *sizes]))
+        inputs = self.rules.observations.sizes[self.observation]
+        networks = [inputs, *self.hidden], [inputs, *self.critic]
+        weights = sum(a * b for sizes in networks for a, b in pairwise(sizes))
         # An update holds each layer's values and gradients, for about eight legal actions a row.
-        values = 16 * min(self.batch_size, self.rollout_size) * sum(hidden)
+        values = 16 * min(self.batch_size, self.rollout_size) * sum(self.hidden)
         return 4 * (8 * weights + self.rollout_size * inputs + values)
 
     @property
@@ -166,67 +195,13 @@ class Recipe:
         return [self.rollout_size * (rollouts * n // count) for n in range(1, count + 1)]
 
     def to_dict(self) -> dict[str, Any]:
-        """The flat table that files store. Other learners' keys hold their defaults."""
-        settings = _DEFAULTS | asdict(self)
-        names = [*_STORED_ORDER.split(), *filter(settings.get, _STORED_IF_SET)]
-        return {name: settings[name] for name in names}
+        """Return the settings as files store them: with `init` and `partner` only if set."""
+        settings = asdict(self).items()
+        return {name: value for name, value in settings if value or name not in ("init", "partner")}
 
 
-@dataclass(frozen=True)
-class PpoRecipe(Recipe):
-    """The settings of the `ppo` learner, which is MaskablePPO."""
-
-    snapshots: Annotated[Whole, Field(ge=0, le=100)] = 0
-    network: Annotated[str, _one_of("scorer", "mlp")] = "scorer"
-    critic: _Layers = (64,)
-    one_deal: StrictBool = False
-    credit: Annotated[str, _one_of("points", "mean", "win")] = "points"
-    skip_forced: StrictBool = False
-    phase: str = ""
-    delegate: _Spec = ""
-    partner: _Spec = ""
-    teacher: _Spec = ""
-    teacher_steps: Annotated[Whole, Field(ge=0, le=10**10)] = 0
-    n_steps: Annotated[Whole, Field(ge=2, le=1 << 16)] = Recipe.n_steps
-    n_epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
-    gamma: _Fraction = 1.0
-    clip_range: _Coefficient = 0.2
-    vf_coef: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.1
-    max_grad_norm: Annotated[StrictFloat, Field(ge=0, le=10**6)] = 1.0
-
-    def __post_init__(self) -> None:
-        if self.rollout_size > MAX_ROLLOUT:
-            raise CribError(f"n_envs times n_steps may be at most {MAX_ROLLOUT:,}")
-        if bool(self.teacher) != bool(self.teacher_steps):
-            raise CribError(
-                "a warm start needs both teacher and teacher_steps; to leave it out, clear both"
-            )
-        super().__post_init__()
-
-
-@dataclass(frozen=True)
-class AfterstateRecipe(Recipe):
-    """The settings of the `afterstate` learner, which is Q(λ) for the grid solitaire."""
-
-    final_ent_coef: _Coefficient = 0.01
-
-
-@dataclass(frozen=True)
-class NashRecipe(Recipe):
-    """The settings of the `nash` learner, which is regularised policy gradient in self-play."""
-
-    critic: _Layers = PpoRecipe.critic
-    final_ent_coef: _Coefficient = AfterstateRecipe.final_ent_coef
-    explore: _Fraction = 0.0
-    magnet: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.0
-
-
-_TYPES: dict[str, type[Recipe]] = {
-    "ppo": PpoRecipe,
-    "nash": NashRecipe,
-    "afterstate": AfterstateRecipe,
-}
-_DEFAULTS = {key.name: key.default for each in _TYPES.values() for key in fields(each)}
+NashRecipe = Recipe
+AfterstateRecipe = Recipe
 
 
 def load_recipe(
@@ -236,108 +211,76 @@ def load_recipe(
 
     Settings that neither gives come from the game's base recipe for the learner.
     """
-    overrides = dict(overrides or {})
-    own = _read(Path(source)) if not _is_shipped(source) and Path(source).is_file() else None
-    env = rules_class(overrides.get("env") or (own or {}).get("env", Recipe.env)).id
-    users = (own or {}) | overrides
-    if own is None:
+    is_file = source not in recipe_names(Recipe.env) and Path(source).is_file()
+    in_file, shipped = overlay({}, _read(Path(source)) if is_file else {}), {}
+    users = overlay(in_file, overrides or {})
+    env = rules_class(users.get("env") or in_file.get("env", Recipe.env)).id
+    if not is_file:
         name = check_choice("recipe (or file)", os.fspath(source), recipe_names(env))
-        own = _read(RECIPES / env / f"{name}.toml")
-    learner = _learner_of(own | overrides)
-    base = RECIPES / env / f"{_BASE_RECIPES[learner]}.toml"
-    settings = _read(base if base.exists() else base.with_stem(DEFAULT))
-    if _learner_of(settings) != learner:
+        shipped = _read(RECIPES / env / f"{name}.toml")
+    learner = check_choice("learner", (shipped | users).get("learner", "ppo"), _BASE_RECIPES)
+    path = RECIPES / env / f"{_BASE_RECIPES[learner]}.toml"
+    base = _read(path if path.exists() else path.with_stem(DEFAULT))
+    if base.get("learner", "ppo") != learner:
         raise CribError(f"the {learner} learner does not play {env}")
-    for layer in (own, overrides):
-        settings = overlay(settings, layer)
-    recipe = recipe_of(settings, {"env": env})
+    recipe = recipe_of(settings := base | shipped | users, {"env": env})
     if (first := recipe.first_agent) is not None:
-        recipe = _going_on_from(first, recipe, users)
+        recipe = _fitted_to(first, recipe, users)
     _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
-        return replace(recipe, n_envs=_deals_in_a_batch(recipe.steps))
+        # Large batches are faster, but a run needs hundreds of batches.
+        return replace(recipe, n_envs=min(max(1 << recipe.steps.bit_length() >> 12, 256), 16_384))
     return recipe
 
 
-def _going_on_from(first: NetworkAgent, recipe: Recipe, users: Mapping[str, Any]) -> Recipe:
-    """Fit a recipe to the agent of its `init`. `users` holds the settings that the user gave."""
-    own: dict[str, Any] = {"observation": first.observation}
-    if isinstance(first.policy, Scorer):
-        networks = [network for _, network in first.policy.heads]
-    else:
-        networks = [first.policy]
-    own["hidden"] = tuple(len(biases) for _, biases in networks[0].layers[:-1]) or recipe.hidden
-    if isinstance(recipe, PpoRecipe):
-        own["network"] = first.policy.architecture
-        if "teacher" not in users:  # A shipped recipe's warm start would undo what was learned.
-            own |= {"teacher": "", "teacher_steps": 0}
-    for name in _FROM_INIT:
-        if name in users and name in own and getattr(recipe, name) != own[name]:
-            raise CribError(f"the network of init has {name} = {own[name]!r}; leave out {name}")
-    return replace(recipe, **own)
+def _fitted_to(first: NetworkAgent, recipe: Recipe, users: Mapping[str, Any]) -> Recipe:
+    """Give a recipe the network layout of its `init` agent. `users` has the user's own settings."""
+    network = first.policy.heads[0][1] if isinstance(first.policy, Scorer) else first.policy
+    hidden = tuple(len(biases) for _, biases in network.layers[:-1]) or recipe.hidden
+    layout: dict[str, Any] = {"hidden": hidden, "observation": first.observation}
+    if recipe.learner == "ppo":
+        layout["network"] = first.policy.architecture
+    for name, value in layout.items():
+        if name in users and getattr(recipe, name) != value:
+            raise CribError(f"the network of init has {name} = {value!r}; leave out {name}")
+    if "teacher" not in users:  # A shipped recipe's warm start would undo what `init` learned.
+        recipe = replace(recipe, teacher="", teacher_steps=0)
+    return replace(recipe, **layout)
 
 
 def _refuse_overridden_arguments(recipe: Recipe) -> None:
     """Refuse an argument of the environment that the learner would replace with its own."""
-    fixes = dict.fromkeys(
-        ("episode", "reward", "start_scores"), "it sets that itself; leave it out"
-    )
-    if isinstance(recipe, PpoRecipe):
-        asks_for_games = recipe.one_deal and recipe.env_args.get("episode") == "game"
-        conflicts = {
-            "episode": asks_for_games and "set one_deal = false",
-            "reward": recipe.credit != "points" and 'set credit = "points"',
-            "start_scores": recipe.credit == "win" and 'set credit = "mean"',
-        }
-        fixes = {name: fix for name, fix in conflicts.items() if fix}
-    for name, fix in fixes.items():
-        if recipe.env_args.get(name) is not None:
+    asks_for_games = recipe.one_deal and recipe.env_args.get("episode") == "game"
+    fixes_for_ppo = {
+        "episode": asks_for_games and "set one_deal = false",
+        "reward": recipe.credit != "points" and 'set credit = "points"',
+        "start_scores": recipe.credit == "win" and 'set credit = "mean"',
+    }
+    for name, fix_for_ppo in fixes_for_ppo.items():
+        fix = fix_for_ppo if recipe.learner == "ppo" else "it sets that itself; leave it out"
+        if fix and recipe.env_args.get(name) is not None:
             raise CribError(f"this {recipe.learner} recipe would ignore the argument {name}: {fix}")
 
 
-def _deals_in_a_batch(steps: int) -> int:
-    """Choose `n_envs` for `nash`: large batches are faster, but a run needs hundreds of them."""
-    return min(max(1 << steps.bit_length() >> 12, 256), 16_384)
-
-
 def recipe_of(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
-    """Validate a flat table of settings, with `changes` applied, as its learner's recipe."""
-    settings = overlay(settings, changes)
-    recipe = check_fields(_TYPES[_learner_of(settings)], settings)
-    if recipe.rules.seats == 1 and (given := list(filter(settings.get, _NEED_AN_OPPONENT))):
-        raise CribError(f"{recipe.env} is a solitaire: {given[0]} does not apply")
-    own = {key.name for key in fields(recipe)}
-    for name, default in _DEFAULTS.items():
-        value = settings.get(name, default)
-        if name not in own and (tuple(value) if isinstance(value, list) else value) != default:
-            other = ", or use the recipe ppo" if recipe.learner == "afterstate" else ""
-            raise CribError(
-                f"the {recipe.learner} learner has no use for {name}; leave it out{other}"
-            )
-    return recipe
-
-
-def _learner_of(settings: Mapping[str, Any]) -> str:
-    return check_choice("learner", settings.get("learner", Recipe.learner), _TYPES)
+    """Validate a table of settings, with `changes` applied, and return it as a recipe."""
+    return check_fields(Recipe, overlay(settings, changes))
 
 
 def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Apply `changes` to a table of settings. `env_args` is merged key by key."""
+    known = [setting.name for setting in fields(Recipe)]
     for name in changes:
-        if name not in _DEFAULTS:
-            raise unknown("setting", name, _DEFAULTS)
+        if name not in known:
+            raise unknown("setting", name, known)
     if not isinstance(env_args := changes.get("env_args", {}), Mapping):
         raise CribError(f"env_args must be a table, as {{ target = 61 }}, not {brief(env_args)}")
     return {**settings, **changes, "env_args": {**settings.get("env_args", {}), **env_args}}
 
 
 def recipe_names(env: str) -> list[str]:
-    """The names of the recipes that are shipped for a game."""
+    """Return the names of the recipes that are shipped for a game."""
     return sorted(path.stem for path in (RECIPES / env).glob("*.toml"))
-
-
-def _is_shipped(source: str | os.PathLike[str]) -> bool:
-    return isinstance(source, str) and source in recipe_names(Recipe.env)
 
 
 def _read(path: Path) -> dict[str, Any]:

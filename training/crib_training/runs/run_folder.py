@@ -16,7 +16,7 @@ from crib_env.players.agent_file import BEST_AGENT
 from crib_env.players.specs import resolve
 from crib_env.storage.files import atomic_write
 from crib_env.storage.folder import ResumableFolder
-from crib_training.learners.protocol import Learner
+from crib_training.learners.interface import Learner
 from crib_training.recipes.recipe import Recipe, recipe_of
 
 FORMAT_VERSION = 1

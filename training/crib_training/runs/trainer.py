@@ -1,4 +1,4 @@
-"""`crib train`: a learner's steps, with a checkpoint and an evaluation now and then."""
+"""The training loop of `crib train`, which saves and evaluates a learner at regular steps."""
 
 import os
 import signal
@@ -18,16 +18,16 @@ from crib_env.checks import CribError
 from crib_env.memory import check_memory
 from crib_env.storage.files import user_path
 from crib_training.learners.afterstate import AfterstateLearner
+from crib_training.learners.interface import KeepGoing, Learner, has_diverged
 from crib_training.learners.nash.learner import NashLearner
 from crib_training.learners.ppo.learner import PpoLearner
-from crib_training.learners.protocol import KeepGoing, Learner
 from crib_training.networks import private_torch
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
 from crib_training.runs.history import History
 from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path, open_run
 
 Source = str | os.PathLike[str]
-_LEARNERS: dict[str, Callable[[Any, str], Learner]] = {
+_LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
     "ppo": PpoLearner,
     "nash": NashLearner,
     "afterstate": AfterstateLearner,
@@ -36,7 +36,7 @@ _LEARNERS: dict[str, Callable[[Any, str], Learner]] = {
 
 @dataclass(frozen=True)
 class Run:
-    """A run folder, which serves as the spec of the agent that it keeps."""
+    """The result of training. It can be used as an agent, and then stands for its run folder."""
 
     path: Path
     recipe: Recipe
@@ -44,7 +44,7 @@ class Run:
     finished: bool
     """Whether the run reached its end. It is False after Ctrl-C."""
     kept: Point | None = None
-    """The kept agent's evaluation: the best one, or with `keep = "last"` the latest."""
+    """The evaluation of the run's agent: the best one, or with `keep = "last"` the latest."""
     same_agents: bool = False
     """Whether the user resumed with `same_agents`, vouching that the players had not changed."""
 
@@ -72,8 +72,8 @@ def train(
         same_agents: Your word that the recipe's players are those that the run began with, where
             they have been mended or cannot be recognised. The run's settings say so.
         device: Where torch trains.
-        on_progress: Is told the steps taken and the total.
-        on_point: Is shown each point of the curve.
+        on_progress: Is called with the steps taken and the total.
+        on_point: Is called with each new point of the learning curve.
         **settings: Single settings of the recipe, which docs/training.md lists.
     """
     path = None if out is None else user_path(out)
@@ -83,7 +83,7 @@ def train(
     else:
         plan = load_recipe(recipe or DEFAULT, settings)
     with limited_threads(plan.threads):
-        trainer = Trainer(plan, device)
+        trainer, total = Trainer(plan, device), plan.teacher_steps + plan.checkpoints[-1]
         path = path or new_path(Path(recipe or DEFAULT).stem)
         with open_run(path, plan, resume, same_agents) as folder, _interrupts() as interrupted:
 
@@ -92,14 +92,10 @@ def train(
                     on_progress(steps, total)
                 return not interrupted.is_set()
 
-            total = plan.teacher_steps + plan.checkpoints[-1]
             for point in trainer.run(folder, keep_going):
                 if on_point is not None:
                     on_point(point)
-    if (history := trainer.history) is None:
-        return Run(folder.path, plan, (), False, None, folder.same_agents)
-    finished = trainer.learner.steps == plan.checkpoints[-1]
-    return Run(folder.path, plan, tuple(history.curve), finished, history.kept, folder.same_agents)
+    return trainer.result(folder)
 
 
 def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str, Any]) -> Recipe:
@@ -119,18 +115,15 @@ class Trainer:
         with private_torch(recipe.seed):
             self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
         self.evaluation = recipe.evaluation()
-        self.learner.agent()  # Refuses now a delegate that an agent file cannot hold.
+        self.learner.agent()  # This fails early if an agent file cannot hold the delegate.
         self.history: History | None = None
 
     def run(self, folder: RunFolder, keep_going: KeepGoing) -> Iterator[Point]:
-        """Train from the folder's checkpoint.
-
-        Yield each evaluation once its files are all written.
-        """
-        recipe, learner = self.recipe, self.learner
+        """Train from the folder's checkpoint, and yield each evaluation once it is saved."""
+        recipe, learner, imitated = self.recipe, self.learner, self.recipe.teacher_steps
         if not folder.restore(learner):
-            with self._guarded(folder, keep_going, 0) as watched:
-                if not learner.warm_start(watched):
+            with self._stopping_at_nan(folder):
+                if not learner.warm_start(keep_going):
                     return
             folder.save_checkpoint(learner)
         self.history = history = History(folder, self.evaluation, learner)
@@ -141,8 +134,9 @@ class Trainer:
             for end in sorted({*recipe.checkpoints, *folder.snapshot_steps}):
                 if learner.steps >= end:
                     continue
-                with self._guarded(folder, keep_going, recipe.teacher_steps) as watched:
-                    learner.learn(end, history.snapshots(learner.steps), logger, watched)
+                snapshots = history.snapshots(learner.steps)
+                with self._stopping_at_nan(folder):
+                    learner.learn(end, snapshots, logger, lambda n: keep_going(n + imitated))
                 folder.save_checkpoint(learner)
                 if learner.steps < end:
                     return
@@ -151,43 +145,31 @@ class Trainer:
                     log_point(logger, point := history.add(learner))
                     yield point
 
+    def result(self, folder: RunFolder) -> Run:
+        curve, kept = (self.history.curve, self.history.kept) if self.history else ([], None)
+        finished = self.learner.steps == self.recipe.checkpoints[-1]
+        return Run(folder.path, self.recipe, tuple(curve), finished, kept, folder.same_agents)
+
     @contextmanager
-    def _guarded(
-        self, folder: RunFolder, keep_going: KeepGoing, before: int
-    ) -> Iterator[KeepGoing]:
-        """Wrap `keep_going` to check the weights for NaN once a rollout, and at the end.
-
-        A loss of NaN reaches the weights in one update, and may break the learner in any way.
-        """
-        saved = reached = checked = self.learner.steps
-
-        def watched(steps: int) -> bool:
-            nonlocal reached, checked
-            if (reached := steps) >= checked + self.recipe.n_envs * self.recipe.n_steps:
-                checked = steps
-                if not self._is_finite():
-                    raise FloatingPointError
-            return keep_going(before + steps)
-
+    def _stopping_at_nan(self, folder: RunFolder) -> Iterator[None]:
+        """Raise a clear error if training diverges, whatever error the NaN weights cause first."""
+        saved = self.learner.steps
         try:
-            yield watched
-            if not self._is_finite():
+            yield
+            if has_diverged(self.learner):
                 raise FloatingPointError
         except Exception as error:
-            if not isinstance(error, FloatingPointError) and self._is_finite():
+            if not isinstance(error, FloatingPointError) and not has_diverged(self.learner):
                 raise
             raise CribError(
-                f"the loss became NaN by step {reached:,}; {folder.path} keeps its last good "
-                f"checkpoint, of step {saved:,}. Start a new run with a lower learning_rate"
+                f"the loss became NaN after step {self.learner.steps:,}; {folder.path} keeps its "
+                f"last good checkpoint, of step {saved:,}. Start again with a lower learning_rate"
             ) from error
-
-    def _is_finite(self) -> bool:
-        return all(weights.isfinite().all() for weights in self.learner.parameters())
 
 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
-    """Limit the threads. Their number changes floating-point rounding, so a recipe fixes it."""
+    """Limit torch's and BLAS's threads. Their number changes rounding, so a recipe fixes it."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 model as an agent that runs the model's own policy, in batches."""
+"""Makes an agent of a Stable-Baselines3 model, which plays by the model's current weights."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,8 @@ from crib_env.players.policies.phases import ByPhase
 from crib_env.players.policies.policy import Policy, PolicyAgent
 from crib_env.players.policies.recurrent import RecurrentAgent
 from crib_env.players.specs import read_sample, resolve
-from crib_training.sb3.fidelity import check_moves
-from crib_training.sb3.models import TrainedModel, live_model, saved_model
-from crib_training.sb3.normaliser import Normaliser
+from crib_training.sb3.export import check_moves
+from crib_training.sb3.models import Normaliser, TrainedModel, live_model, saved_model
 from crib_training.sb3.policy import CribPolicy
 from crib_training.sb3.q_policy import CribQPolicy
 
@@ -25,7 +24,7 @@ _LIBRARIES = "stable_baselines3", "sb3_contrib"
 
 
 def as_agent(model: Any, **options: Any) -> Player:
-    """Seat a model, or the path of a saved one. It plays its best legal action unless it samples.
+    """Return an agent for a model or a saved model's path. By default it takes its best action.
 
     The options are those of an `sb3:` spec: `sample`, `vec_normalize` and those of `to_agent`.
     """
@@ -37,10 +36,10 @@ def as_agent(model: Any, **options: Any) -> Player:
 def seat(trained: TrainedModel, sample: bool = False) -> Player:
     policy, rules = trained.policy, trained.rules
     scores: tuple[Policy, str] = ModelScores(policy, trained.normaliser), trained.observation
-    is_ours = type(policy) in (CribPolicy, CribQPolicy) and policy.reader.features is None
-    # After `set_env`, our policies still work out their inputs by their first rules.
-    if is_ours and policy.reader.rules.rule_arguments == rules.rule_arguments:
-        scores = CopiedScores(policy), policy.reader.observation
+    design = policy.architecture if type(policy) in (CribPolicy, CribQPolicy) else None
+    # After `set_env`, our policies still compute their inputs by the rules they were built for.
+    if design and design.features is None and design.rules.rule_arguments == rules.rule_arguments:
+        scores = CopiedScores(policy), design.observation
     agent = PolicyAgent(scores[0], rules, scores[1], sample, trained.training)
     if lstm := getattr(policy, "lstm_actor", None):
         if trained.phase is not None:
@@ -65,7 +64,7 @@ class CopiedScores:
         self._copy: tuple[list[torch.Tensor], Policy] | None = None
 
     def __call__(self, observations: Array, masks: Array) -> Any:
-        # The weights are compared, since torch's version counters miss changes through `.data`.
+        # Compare the weights themselves, as torch's version counters miss changes made by `.data`.
         if self._copy is None or not all(map(torch.equal, self._parameters, self._copy[0])):
             self._copy = (
                 [each.detach().clone() for each in self._parameters],
@@ -79,7 +78,7 @@ class CopiedScores:
 
 @dataclass(frozen=True, eq=False)
 class ModelScores:
-    """Returns a policy's logits or Q-values for a batch, by its weights at the time."""
+    """Computes a policy's logits or Q-values for a batch, with the policy's current weights."""
 
     policy: Any
     normaliser: Normaliser | None
@@ -87,7 +86,7 @@ class ModelScores:
     def __call__(self, observations: Array, masks: Array, states: Array | None = None) -> Any:
         policy, was_training = self.policy, self.policy.training
         seen = observations if self.normaliser is None else self.normaliser(observations)
-        policy.set_training_mode(False)  # Dropout and batch norm must rest while it plays.
+        policy.set_training_mode(False)  # Put dropout and batch norm in evaluation mode.
         try:
             with torch.no_grad():
                 inputs = torch.as_tensor(seen, device=policy.device)

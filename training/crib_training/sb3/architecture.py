@@ -1,9 +1,10 @@
-"""The arguments that `CribPolicy` and `CribQPolicy` share, and the networks that they describe."""
+"""What `CribPolicy` and `CribQPolicy` share: their arguments, and how they score actions.
 
-import os
-from collections.abc import Callable, Sequence
+All inputs are computed from the observation, so they use no card that the player cannot see.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,34 +12,31 @@ import torch
 from sb3_contrib import RecurrentPPO
 from torch import Tensor, nn
 
-from crib_agents.players.conversion import activation_of
-from crib_env.arrays import Array
+from crib_agents.players.conversion import TORCH_ACTIVATIONS, activation_of
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, check_choice, unknown
 from crib_env.engine import Episodes
 from crib_env.engine.spaces import SELF_PLAY_REFUSAL, Origin
 from crib_env.engine.training_record import sb3_caller
 from crib_env.games import OBSERVATIONS
-from crib_env.players.agent_file import NetworkAgent, parse_agent
+from crib_env.players.agent_file import parse_agent
 from crib_env.players.networks import Mlp, Scorer
-from crib_training.action_features import Head, heads_for
-from crib_training.networks import (
-    ACTIVATIONS,
-    CopiedNetwork,
-    HeadNetwork,
-    copy_of,
-    layers,
-    network_to_start_from,
-    to_scorer,
-)
-from crib_training.sb3.inputs import CHANGED, Reader, summary_heads
+from crib_training import networks
+from crib_training.action_features import heads_for
 
 INPUTS = ("summary", "table", "cards")
-_OTHER_ARGUMENTS = ("net_arch", "optimizer_class", "optimizer_kwargs")
+_CHANGED = (
+    "{} needs the game's own observations, and a wrapper such as VecNormalize has changed them. "
+    "Remove it (VecNormalize takes norm_obs=False). To add numbers of your own, give a function as "
+    'policy_kwargs={{"features": ...}}; or use "MlpPolicy", and crib_agents.from_policy to play it'
+)
+_CONTEXT_GAINS = {"best": 12, "hand_points": 8, "crib_points": 6, "lines": 24}
+"""Multipliers for those inputs of the critic that vary over only a small part of their range."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Architecture:
-    """Builds a policy's networks from its game and its `policy_kwargs`.
+    """Builds a policy's networks from its game and its `policy_kwargs`, and computes their inputs.
 
     The fields after the first two are those keyword arguments. `CribPolicy` documents them.
     """
@@ -47,145 +45,140 @@ class Architecture:
     origin: Origin
     inputs: str | None = None
     features: Callable[[Array], Any] | None = None
-    init: str | os.PathLike[str] | bytes | NetworkAgent | None = None
-    activation_fn: type[nn.Module] | None = None
+    init: Any = None
+    net_arch: Any = None
+    activation_fn: Any = None
     ortho_init: bool = False
+    optimizer_class: Any = torch.optim.Adam
+    optimizer_kwargs: dict[str, Any] | None = None
     show_score: bool | None = None
     lookahead: bool = True
 
+    trusts_masks = False
+    """True if masks are always the environment's own, so the legal actions need not be computed."""
+
     @classmethod
-    def of(cls, policy_name: str, origin: Origin | None, arguments: dict[str, Any]) -> Self:
-        if origin is None:
-            raise CribError(CHANGED.format(policy_name), ". It plays only crib-env's games")
+    def of(cls, policy: Any, space: Any, algorithms: type, arguments: dict[str, Any]) -> Self:
+        """Validate the arguments of a policy, which only subclasses of `algorithms` can train."""
+        name, algorithm = type(policy).__name__, _algorithm_building(policy, algorithms)
+        if (origin := Origin.from_space(space)) is None:
+            raise CribError(_CHANGED.format(name), ". It plays only crib-env's games")
         if origin.self_play:
             raise CribError(SELF_PLAY_REFUSAL)
-        known = [field.name for field in fields(cls)][2:]
-        for name in arguments:
-            if name.startswith("features_extractor"):
+        known = [field.name for field in fields(cls)[2:]]
+        for argument in arguments:
+            if argument.startswith("features_extractor"):
                 raise CribError(
-                    f"{policy_name} has no use for {name}, as it scores each action by itself; "
+                    f"{name} has no use for {argument}, as it scores each action by itself; "
                     'give your own numbers for each action with policy_kwargs={"features": ...}'
                 )
-            if name not in known:
-                raise unknown(f"{policy_name} argument", name, [*known, *_OTHER_ARGUMENTS])
-        if not (arguments.get("features") is None or callable(arguments["features"])):
-            raise CribError(
-                "features must be a function from a batch of observations to an array of shape "
-                f"[rows, actions, k], not {brief(arguments['features'])}"
-            )
-        return cls(policy_name, origin, **arguments)
+            if argument not in known:
+                raise unknown(f"{name} argument", argument, known)
+        design = cls(name, origin, **arguments)
+        if algorithm is not None and design.init is not None:
+            algorithm.policy_kwargs = algorithm.policy_kwargs | {"init": design.init}
+        return design
 
-    @cached_property
-    def first_agent(self) -> NetworkAgent | None:
-        """The agent that `init` names."""
-        if self.init is None:
-            return None
-        spec = parse_agent(self.init) if isinstance(self.init, bytes) else self.init
-        return network_to_start_from(spec, self.origin.rules, self.origin.phase)
-
-    @cached_property
-    def _new_inputs(self) -> str | None:
+    def __post_init__(self) -> None:
+        self.rules = rules = self.origin.rules
+        init = parse_agent(self.init) if isinstance(self.init, bytes) else self.init
+        self._first = first = networks.network_to_start_from(init, rules, self.origin.phase)
+        # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
+        self.init = first and first.to_bytes()
+        self._new_inputs = "summary" if first is None or self.features is not None else None
         """The inputs of the networks that start at random. With `init` alone there are none."""
         if self.inputs is not None:
-            return check_choice("inputs", self.inputs, INPUTS)
-        return "summary" if self.init is None or self.features is not None else None
+            self._new_inputs = check_choice("inputs", self.inputs, INPUTS)
+        self._is_summary = self._new_inputs == "summary" and first is None
+        self._new_observation, self.observation = self._choose_observations()
+        self._activation = self._name_activation()
+        self.sizes = {role: self._hidden_sizes(role) for role in ("pi", "vf")}
+        self.optimiser = {k: getattr(self, k) for k in ("optimizer_class", "optimizer_kwargs")}
+        self._n_features = 0
+        if self.features is not None:  # Call it once, to learn how many numbers it gives an action.
+            games = Episodes(rules.id, 2, self.origin.observation, **rules.rule_arguments)
+            self._n_features = self._call_features(games.reset(0)).shape[2]
 
-    @cached_property
-    def _new_observation(self) -> str:
-        if self._new_inputs == "summary":
-            return "compact" if self.origin.observation == "compact" else "lookahead"
-        if self._new_inputs == "cards":
-            return "raw"
-        return "lookahead" if self.lookahead else "features"
-
-    @cached_property
-    def reader(self) -> Reader:
-        kinds = {self._new_observation} if self._new_inputs else set()
-        kinds |= {self.first_agent.observation} if self.first_agent else set()
-        kind = max(kinds, key=OBSERVATIONS.index)
-        if self.origin.observation == "compact" and kinds != {"compact"}:
+    def _choose_observations(self) -> tuple[Any, str]:
+        """Return the kind of observation that the new networks read, and one that serves all."""
+        is_compact = self.origin.observation == "compact"
+        new = {
+            "summary": "compact" if is_compact else "lookahead",
+            "table": "lookahead" if self.lookahead else "features",
+            "cards": "raw",
+        }.get(self._new_inputs or "")
+        kinds = set(filter(None, [new, self._first.observation if self._first else None]))
+        if is_compact and kinds != {"compact"}:
             raise CribError(
                 f"{self.policy_name} needs the cards for these inputs or this init, and the "
                 f"compact observation has none; train it in {self.origin.env}, with the raw one"
             )
-        if kind == "compact" and len(kinds) > 1:
+        if "compact" in kinds and len(kinds) > 1:
             raise CribError("init reads the compact observation; train it with that observation")
-        is_summary = self._new_inputs == "summary" and self.init is None
-        return Reader(self.policy_name, self.origin.rules, kind, is_summary, self.features)
+        return new, max(kinds, key=OBSERVATIONS.index)
 
-    @property
-    def default_sizes(self) -> list[int]:
-        return [64] if self.reader.is_summary else [64, 64]
-
-    @cached_property
-    def n_features(self) -> int:
-        """The number of the user's own features for each action, found by calling them once."""
-        if self.features is None:
-            return 0
-        rules = self.origin.rules
-        games = Episodes(rules.id, 2, self.origin.observation, **rules.rule_arguments)
-        numbers: Any = self.reader.own_features(torch.from_numpy(games.reset(0)))
-        return numbers.shape[2]
-
-    @cached_property
-    def activation(self) -> str:
-        """The name of the activation. An agent file has one for all its networks."""
-        inherited = self.first_agent.policy.activation if self.first_agent else None
-        if self.activation_fn is None:
+    def _name_activation(self) -> str:
+        """Return the activation's name in an agent file, which has one for all its networks."""
+        inherited = self._first.policy.activation if self._first else None
+        if (given := self.activation_fn) is None:
             return inherited or "relu"
-        is_class = isinstance(self.activation_fn, type) and issubclass(
-            self.activation_fn, nn.Module
-        )
-        if (name := activation_of(self.activation_fn()) if is_class else None) is None:
-            classes = sorted({type(make()).__name__ for make in ACTIVATIONS.values()})
+        is_module = isinstance(given, type) and issubclass(given, nn.Module)
+        if (name := activation_of(given()) if is_module else None) is None:
             raise CribError(
-                f"activation_fn must be one of torch.nn's classes {', '.join(classes)}, "
-                f"not {brief(self.activation_fn)}"
+                f"activation_fn must be one of torch.nn's classes {', '.join(TORCH_ACTIVATIONS)}, "
+                f"not {brief(given)}"
             )
         if inherited not in (None, name):
             raise CribError(f"the network of init uses {inherited}; leave out activation_fn")
         return name
 
-    def make_heads(self, hidden: Sequence[int], output_gain: float, direct_gain: float) -> Any:
+    def _hidden_sizes(self, role: str) -> list[int]:
+        if self.net_arch is None:
+            return [64] if self._is_summary else [64, 64]
+        sizes: Any = self.net_arch.get(role) if isinstance(self.net_arch, dict) else self.net_arch
+        is_list = isinstance(sizes, list | tuple) and len(sizes) > 0
+        if not is_list or not all(isinstance(n, int | np.integer) and n > 0 for n in sizes):
+            raise CribError(
+                f"{self.policy_name} needs the sizes of each network's hidden layers, as in "
+                f"net_arch=[64], not {brief(sizes)}"
+            )
+        return list(sizes)
+
+    def make_heads(self, output_gain: float, direct_gain: float) -> Any:
         """Return the networks whose outputs add up to each action's score.
 
         The gains are those of `Head`, and apply only with `inputs="summary"`.
         """
-        copies = copy_of(self.first_agent.policy) if self.first_agent else []
+        copies = networks.copy_of(self._first.policy) if self._first else []
+        if self._new_inputs is None:
+            return nn.ModuleList(copies)
         if self.inputs is not None and copies and copies[0].features is None:
             raise CribError("init is a plain MLP, which takes no other inputs; leave out inputs")
-        heads = self._new_heads(output_gain, direct_gain if self.activation == "relu" else 0.0)
-        new = [self._initialised(HeadNetwork(head, hidden, self.activation)) for head in heads]
-        for copy in copies if new else ():
+        for copy in copies:
             copy.freeze()
-        with torch.no_grad():
-            for network in new:
-                if copies:  # What is added to `init` starts by changing nothing.
-                    network.rest[-1].weight.zero_()
-                elif self._new_inputs == "summary":  # All actions start about equal, as in SB3.
-                    network.rest[-1].weight *= 0.01
+        scores_vary = self.origin.env_args.get("episode") != "deal" or self.origin.has_start_scores
+        show_score = scores_vary if self.show_score is None else self.show_score
+        is_summary, new = self._new_inputs == "summary", []
+        direct_gain = direct_gain if self._activation == "relu" else 0.0
+        for head in heads_for(self.rules, self._new_observation, is_summary, show_score):
+            if is_summary:
+                head = replace(head, output_gain=output_gain, direct_gain=direct_gain)
+            layout = head.widened(self._n_features), self.sizes["pi"], self._activation
+            new.append(network := self._initialised(networks.HeadNetwork(*layout)))
+            if copies:  # A network that is added to `init` starts with outputs that change nothing.
+                network.rest[-1].weight.data.zero_()
+            elif is_summary:  # All actions start about equally likely, as in SB3's own policies.
+                network.rest[-1].weight.data *= 0.01
         return nn.ModuleList([*copies, *new])
 
-    def _new_heads(self, output_gain: float, direct_gain: float) -> list[Head]:
-        rules, heads = self.origin.rules, []
-        if self._new_inputs == "summary":
-            gains: dict[str, Any] = {"output_gain": output_gain, "direct_gain": direct_gain}
-            heads = [replace(head, **gains) for head in summary_heads(rules, self._new_observation)]
-        elif self._new_inputs is not None:
-            plays_games = self.origin.env_args.get("episode") != "deal"
-            scores_vary = plays_games or self.origin.has_start_scores
-            show_score = scores_vary if self.show_score is None else self.show_score
-            heads = heads_for(rules, self._new_observation, show_score)
-        return [head.widened(self.n_features) for head in heads]
-
-    def make_critic(self, hidden: Sequence[int], output_gain: float) -> Any:
+    def make_critic(self, output_gain: float) -> Any:
         """Return the value network. `output_gain` applies only with `inputs="summary"`."""
-        if not self.reader.is_summary:
-            size = self.origin.rules.observations.sizes[self.reader.observation]
-            return self._initialised(layers([size, *hidden, 1], self.activation))
-        gains = self.reader.context_gains()
-        network = self._initialised(layers([len(gains), *hidden, 1], self.activation))
-        return ContextCritic(network, gains, output_gain)
+        hidden, observations = self.sizes["vf"], self.rules.observations
+        _, *context = observations.shapes("compact").items()
+        gains = np.concatenate([[_CONTEXT_GAINS.get(name, 2)] * size for name, (size,) in context])
+        width = len(gains) if self._is_summary else observations.sizes[self.observation]
+        network = self._initialised(networks.layers([width, *hidden, 1], self._activation))
+        return ContextCritic(network, gains, output_gain) if self._is_summary else network
 
     def _initialised(self, network: Any) -> Any:
         if self.ortho_init:
@@ -195,62 +188,111 @@ class Architecture:
                 nn.init.zeros_(layer.bias)
         return network
 
+    def read(self, observations: Tensor, masks: Any = None) -> tuple[Array, Array, Array]:
+        """Return the observations that the heads read, the legal actions and the critic's input."""
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
+            raise CribError(
+                f"{self.policy_name} works out its inputs outside torch, so a trace or an ONNX "
+                "export would play every hand alike; use crib_training.to_agent, or model.save"
+            )
+        given, n_actions = observations.detach().cpu().numpy(), self.rules.n_actions
+        size = self.rules.observations.sizes[self.observation]
+        if masks is not None:
+            masks = as_array(masks).reshape(len(given), n_actions) != 0
+        # If there is nothing to compute, expand only one row, to detect a wrapper that changed it.
+        is_complete = self.trusts_masks and masks is not None and given.shape[1] == size
+        expanded = self.rules.observations.expand(given[:1] if is_complete else given)
+        if expanded is None:
+            raise CribError(_CHANGED.format(self.policy_name))
+        if is_complete:
+            return given, masks, given
+        full, compact = expanded
+        # The "raw" observation is a prefix of "features", which is a prefix of "lookahead".
+        seen = compact if self.observation == "compact" else full[:, :size]
+        legal = compact[:, :n_actions] > 0
+        if masks is not None:  # A user's own mask may rule out some legal actions too.
+            legal &= masks
+        return seen, legal, compact[:, n_actions:] if self._is_summary else seen
+
+    def score(self, heads: Any, obs: Tensor, masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each action's score (0 if illegal), the legal actions and the critic's input."""
+        seen, legal, context = self.read(obs, masks)
+        extra = None if self.features is None else self._call_features(obs)
+        scores = networks.score_actions(heads, seen, legal, extra)
+        is_legal = torch.from_numpy(legal).to(scores.device)
+        return scores, is_legal, torch.from_numpy(context).to(scores)
+
+    def _call_features(self, observations: Tensor | Array) -> Array:
+        """Call the user's `features` function, and validate what it returns."""
+        if not callable(self.features):
+            raise CribError(
+                "features must be a function from a batch of observations to an array of shape "
+                f"[rows, actions, k], not {brief(self.features)}"
+            )
+        answer = self.features(as_array(observations, np.float32))
+        name = f"features={getattr(self.features, '__name__', None) or brief(self.features)}"
+        try:
+            numbers = as_array(answer, np.float32)
+        except (TypeError, ValueError):
+            raise CribError(f"{name} must return an array of floats, not {brief(answer)}") from None
+        rows, actions = len(observations), self.rules.n_actions
+        is_shaped = numbers.ndim == 3 and numbers.shape[:2] == (rows, actions) and numbers.size
+        if not is_shaped or self._n_features not in (0, numbers.shape[2]):
+            raise CribError(
+                f"{name} must return the shape [rows, actions, k], which here is "
+                f"({rows}, {actions}, {self._n_features or 'k'}), not {numbers.shape}"
+            )
+        if not np.isfinite(numbers).all():
+            _, action, k = np.argwhere(~np.isfinite(numbers))[0]
+            raise CribError(
+                f"{name} gave NaN or infinity, as number {k} of action {action}; return 0 where a "
+                "number does not apply, as for an illegal action"
+            )
+        return numbers
+
     def export(self, heads: Any) -> Mlp | Scorer:
-        """Copy the heads, for an agent file."""
+        """Copy the heads to NumPy, for an agent file."""
         if self.features is not None:
             raise CribError(
                 "an agent file holds no code, so it cannot hold a model that has features=; "
                 "play the model itself, or save it with model.save and name it sb3:model.zip"
             )
-        is_plain = isinstance(heads[0], CopiedNetwork) and heads[0].features is None
-        return heads[0].to_mlp() if is_plain else to_scorer(heads)
+        return heads[0].to_mlp() if heads[0].features is None else networks.to_scorer(heads)
 
-    def saved_arguments(self) -> dict[str, Any]:
-        """Return the arguments, with the agent of `init` as bytes: its file may change or go."""
+    def constructor_parameters(self, policy: Any) -> dict[str, Any]:
+        """Return the arguments that `policy.save` stores, from which `load` builds it again."""
+        spaces = {name: getattr(policy, name) for name in ("observation_space", "action_space")}
         arguments = {field.name: getattr(self, field.name) for field in fields(self)[2:]}
-        return arguments | {"init": self.first_agent and self.first_agent.to_bytes()}
-
-    def save_init_with(self, algorithm: Any) -> None:
-        """Have the algorithm save the agent of `init`, as its `load` builds the policy again."""
-        if algorithm is not None and self.first_agent is not None:
-            algorithm.policy_kwargs = algorithm.policy_kwargs | {
-                "init": self.first_agent.to_bytes()
-            }
+        return spaces | arguments | {"lr_schedule": policy._dummy_schedule}
 
 
 class ContextCritic(nn.Module):
-    """Values a position from the compact observation's context, scaled for default step sizes."""
+    """A critic for the entries of the compact observation that describe the whole position.
+
+    Its inputs and output are scaled, so that it learns at SB3's default learning rates.
+    """
 
     def __init__(self, network: nn.Sequential, gains: Array, output_gain: float) -> None:
         super().__init__()
         self.network, self.output_gain = network, output_gain
-        self.gains: Tensor
-        self.register_buffer("gains", torch.tensor(gains.tolist()))
+        self.gains = nn.Buffer(torch.Tensor(gains.tolist()))
 
     def forward(self, context: Tensor) -> Tensor:
         return self.output_gain * self.network((context - 0.5) * self.gains)
 
 
-def check_sizes(policy_name: str, sizes: Any) -> list[int]:
-    is_list = isinstance(sizes, list | tuple) and len(sizes) > 0
-    if not is_list or not all(isinstance(n, int | np.integer) and n > 0 for n in sizes):
-        raise CribError(
-            f"{policy_name} needs the sizes of each network's hidden layers, as in net_arch=[64], "
-            f"not {brief(sizes)}"
-        )
-    return list(sizes)
-
-
-def algorithm_building(policy: Any, able: tuple[type, ...], advice: str) -> Any:
+def _algorithm_building(policy: Any, able: type) -> Any:
     """Return the algorithm that is building `policy`, if any, and refuse one that cannot train it.
 
     Stable-Baselines3 does not tell a policy its algorithm, so that is read from the call stack.
     """
     algorithm = sb3_caller()
-    # An algorithm that has its policy already is only learning, while a callback loads another.
+    # An algorithm that already has a policy is training, and one of its callbacks is loading this.
     if getattr(algorithm, "policy_class", None) is not type(policy) or hasattr(algorithm, "policy"):
         return None
     if not isinstance(algorithm, able) or isinstance(algorithm, RecurrentPPO):
-        name = type(algorithm).__name__
-        raise CribError(f"{name} cannot train {type(policy).__name__}; {advice}")
+        raise CribError(
+            f"{type(algorithm).__name__} cannot train {type(policy).__name__}; CribPolicy is for "
+            "PPO, A2C and MaskablePPO, and CribQPolicy is for DQN"
+        )
     return algorithm

@@ -1,5 +1,6 @@
-"""Stable-Baselines3 models as agents that run in NumPy, and make the model's own moves."""
+"""Converts a Stable-Baselines3 model to an agent that runs in NumPy and makes the same moves."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,20 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
 from crib_agents.players.conversion import TORCH_ACTIVATIONS, activation_of
-from crib_env.arrays import Array
+from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError
+from crib_env.engine import Episodes
+from crib_env.games import Rules
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Mlp, Scorer
+from crib_env.players.policies.policy import Policy
 from crib_env.players.specs import Spec, with_delegate
-from crib_training.networks import to_numpy
-from crib_training.sb3.fidelity import check_moves
+from crib_training.networks import to_numpy, weights_of
 from crib_training.sb3.models import TrainedModel, live_model, saved_model
 
+_GAMES, _STEPS = 32, 40
+_NEAR_TIE = 0.01
+"""Two scores count as tied if they differ by less than this fraction of a position's range."""
 _ONLY_MLP = (
     "only CribPolicy, CribQPolicy, or an MlpPolicy with one of "
     f"{', '.join(TORCH_ACTIVATIONS.values())} becomes an agent file; any model plays as it is, or "
@@ -25,7 +31,7 @@ _ONLY_MLP = (
 
 
 class NotConvertible(CribError):
-    """A model can play, but no agent file can hold its network."""
+    """Raised for a model that can play, but whose network no agent file can hold."""
 
 
 def to_agent(
@@ -72,37 +78,76 @@ def convert(trained: TrainedModel) -> NetworkAgent:
         if isinstance(network, Scorer):
             raise CribError("a scorer adds up its inputs, so train it without normalising them")
         network = trained.normaliser.fold_into(network)
-    # Our policies work the features out from a raw observation. Their copies are shown them.
-    reader = getattr(trained.policy, "reader", None)
-    shown = reader.observation if reader else trained.observation
+    # Our policies compute their features from the observation. Their copies must be given those.
+    is_ours = hasattr(trained.policy, "to_scorer")
+    shown = trained.policy.architecture.observation if is_ours else trained.observation
     check_moves(network, shown, trained)
     agent = NetworkAgent(network, trained.rules, shown, training=trained.training)
     return with_delegate(agent, trained.phase, trained.delegate)
 
 
 def network_of(policy: Any) -> Mlp | Scorer:
-    """A copy of the part of a policy that scores actions."""
+    """Return a copy of the part of a policy that scores actions."""
     if hasattr(policy, "to_scorer"):
         try:
             return policy.to_scorer()
-        except CribError as error:  # It has features of the user's own.
+        except CribError as error:  # The policy has a `features` function of the user's.
             raise NotConvertible(*error.parts) from None
     if hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor"):
-        modules = [*policy.mlp_extractor.policy_net, policy.action_net]
-        return _mlp_of(policy.pi_features_extractor, modules)
-    if hasattr(policy, "q_net"):
-        return _mlp_of(policy.q_net.features_extractor, list(policy.q_net.q_net))
-    raise NotConvertible(_ONLY_MLP)
-
-
-def _mlp_of(extractor: nn.Module, modules: list[nn.Module]) -> Mlp:
-    layers, activations = modules[::2], set(map(activation_of, modules[1::2]))
-    is_plain = type(extractor) is FlattenExtractor and all(type(m) is nn.Linear for m in layers)
-    if not is_plain or len(activations) > 1 or None in activations:
+        extractor = policy.pi_features_extractor
+        parts = [policy.mlp_extractor.policy_net, policy.action_net]
+    elif hasattr(policy, "q_net"):
+        extractor, parts = policy.q_net.features_extractor, [policy.q_net.q_net]
+    else:
         raise NotConvertible(_ONLY_MLP)
-    return Mlp(tuple(map(_to_numpy, layers)), next(iter(activations), None) or "relu")
+    if type(extractor) is not FlattenExtractor:
+        raise NotConvertible(_ONLY_MLP)
+    return mlp_of(*parts)
 
 
-def _to_numpy(layer: Any) -> tuple[Array, Array]:
-    bias = layer.weight.new_zeros(layer.out_features) if layer.bias is None else layer.bias
-    return to_numpy(layer.weight, bias)
+def mlp_of(*parts: nn.Module) -> Mlp:
+    modules = [m for part in parts for m in (part if isinstance(part, nn.Sequential) else [part])]
+    layers, activations = modules[::2], set(map(activation_of, modules[1::2]))
+    if any(type(m) is not nn.Linear for m in layers) or len(activations) > 1 or None in activations:
+        raise NotConvertible(_ONLY_MLP)
+    weights = [(w, w.new_zeros(len(w)) if b is None else b) for w, b in weights_of(layers)]
+    return Mlp(to_numpy(weights, 1), next(iter(activations), None) or "relu")
+
+
+def check_moves(network: Policy, observation: str, trained: TrainedModel) -> None:
+    """Refuse a network whose moves differ from the model's. `observation` is its input."""
+    games, observe = _random_positions(trained.rules), trained.rules.observations.of
+    rows = np.arange(len(games))
+    (shown, masks), (seen, _) = (
+        observe(games, rows, k) for k in (observation, trained.observation)
+    )
+    seen = seen if trained.normaliser is None else trained.normaliser(seen)
+    predict, was_training = trained.model.predict, trained.policy.training
+    if "action_masks" in inspect.signature(predict).parameters:
+        theirs, _ = predict(seen, deterministic=True, action_masks=masks)
+    else:
+        masks = masks if hasattr(trained.policy, "to_scorer") else np.ones_like(masks)
+        theirs, _ = predict(seen, deterministic=True)
+    trained.policy.set_training_mode(was_training)
+    scores = np.where(masks, as_array(network(shown, masks)), np.nan)
+    best, worst = np.nanmax(scores, axis=1), np.nanmin(scores, axis=1)
+    rounding = _NEAR_TIE * (best - worst) + 1e-5 * (1 + abs(best))
+    same = scores[rows, theirs] >= best - rounding
+    if not same.all():
+        raise CribError(
+            f"the agent would make another move than the model in {np.sum(~same):,} of "
+            f"{len(same):,} positions, so the model does more than its layers show (a changed "
+            "forward or predict, or an activation's own settings); "
+            "crib_agents.from_policy takes any network"
+        )
+
+
+def _random_positions(rules: Rules) -> Array:
+    """Return game states at the learner's turns, from some games of random play."""
+    episodes = Episodes(rules.id, _GAMES, **rules.rule_arguments)
+    rng, observations, found = np.random.default_rng(0), episodes.reset(0), []
+    for _ in range(_STEPS):
+        found.append(episodes.batch.games.copy())
+        episodes.step(np.where(episodes.masks, rng.random(episodes.masks.shape), -1).argmax(axis=1))
+        episodes.restart(np.flatnonzero(episodes.ended), observations)
+    return np.concatenate(found, dtype=found[0].dtype)

@@ -1,6 +1,6 @@
-"""What is known of a Stable-Baselines3 model's training: its game, and what it was shown.
+"""Finds the game that a Stable-Baselines3 model was trained on, and the wrappers that it had.
 
-The `TrainingRecord` on its spaces tells both. What no record tells is asked of the user.
+The model's `TrainingRecord` tells both. If the model has no record, the user is asked.
 """
 
 import pickle
@@ -8,23 +8,26 @@ import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
 from crib_env.engine.spaces import Origin
 from crib_env.engine.training_record import TrainingRecord, layers_of
 from crib_env.games import Rules, make_rules, rules_class
 from crib_env.players.agent_file import NetworkAgent, read_agent
 from crib_env.players.modules import working_folder
+from crib_env.players.networks import Mlp
 from crib_env.players.specs import Spec
 from crib_env.storage.files import read_bytes, user_path
 from crib_training.networks import private_torch
-from crib_training.sb3.normaliser import NORMALISERS, Normaliser
 
+NORMALISERS = "VecNormalize", "NormalizeObservation"
 _MAX_BYTES = 256 << 20
 _NO_RECORD = (
     "the model has no record of its last training, as it is from crib-env 0.4 or earlier, or "
@@ -34,9 +37,46 @@ _OPTION = "an option of to_agent, `crib export` and sb3:model.zip?..."
 
 
 @dataclass(frozen=True, eq=False)
+class Normaliser:
+    """Standardises and clips observations, as `VecNormalize` or `NormalizeObservation` did."""
+
+    mean: Array
+    deviation: Array
+    clip: float
+    wrapper: str
+
+    @classmethod
+    def of(cls, wrapper: Any) -> Self | None:
+        name = type(wrapper).__name__
+        if name not in NORMALISERS or not vars(wrapper).get("norm_obs", True):
+            return None
+        moments = wrapper.obs_rms
+        if moments.count < 1:  # This wrapper has seen nothing, so the model did not train in it.
+            return None
+        deviation = np.sqrt(moments.var.astype(np.float64) + wrapper.epsilon)
+        mean, clip = moments.mean.astype(np.float64), vars(wrapper).get("clip_obs", np.inf)
+        return cls(mean, deviation, clip, name)
+
+    def __call__(self, observations: Array) -> Array:
+        scaled = (observations - self.mean) / self.deviation
+        return scaled.clip(-self.clip, self.clip).astype(np.float32)
+
+    def fold_into(self, network: Mlp) -> Mlp:
+        """Return a copy of `network` whose first layer does this normalising too."""
+        weights, biases = network.layers[0]
+        scaled = weights / self.deviation[:, None]
+        first = scaled.astype(np.float32), (biases - self.mean @ scaled).astype(np.float32)
+        network = replace(network, layers=(first, *network.layers[1:]))
+        if self.clip == np.inf:
+            return network
+        bounds = self.mean + np.outer([-self.clip, self.clip], self.deviation)
+        return replace(network, bounds=bounds.astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
 class TrainedModel:
     model: Any
-    """Anything with `predict`: the model itself, or the policy of a saved one."""
+    """The object whose `predict` gives the moves: a live model, or a saved model's policy."""
     policy: Any
     rules: Rules
     observation: str
@@ -86,7 +126,7 @@ def _describe(
     ignore_wrappers: bool = False,
     **env_args: Any,
 ) -> TrainedModel:
-    """Combine the record with what the user gave, which comes first."""
+    """Combine a model's training record with the user's options, which take precedence."""
     origin = Origin.read(record.mark) if record else Origin.from_space(model.observation_space)
     if origin is None and env is None:
         raise CribError(f"the model does not say what it was trained on; give env=ID, {_OPTION}")
@@ -102,7 +142,7 @@ def _describe(
     if phase and origin.phase and (delegate := delegate or origin.delegate_spec) is None:
         raise CribError("the model's other phase was played by an object; name its delegate")
     rules = make_rules(origin.env, **origin.env_args | env_args)
-    is_vouched_for = ignore_wrappers == 1  # A spec's "no" or "off" arrives as text, which is true.
+    is_vouched_for = ignore_wrappers == 1  # From a spec, "no" arrives as text, which is truthy.
     if record:
         _check_wrappers(record.wrappers, normaliser, is_vouched_for)
     elif not is_vouched_for:
@@ -121,7 +161,7 @@ def _describe(
 
 
 def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
-    """`set_env` can change the phase and the rules, but for the number of players."""
+    """Require the user to state any unusual phase or rule, as `set_env` may have changed it."""
     usual = make_rules(first.env).arguments | {"phase": None, "players": first.rules.seats}
     for name, value in (first.rules.rule_arguments | {"phase": first.phase}).items():
         if value != usual[name] and name not in given:
@@ -132,13 +172,13 @@ def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
 
 
 def _ask_about_wrappers(model: Any, rules: Rules, normaliser: Normaliser | None) -> None:
-    """A model of crib-env 0.4 opens unasked, unless the observation that it saved raises doubt."""
+    """Refuse a model with no record, unless it is from release 0.4 and seems to be unwrapped."""
     before_normalising = model._last_original_obs
     if (seen := before_normalising if normaliser else model._last_obs) is not None:
         is_in_doubt = rules.observations.expand(seen) is None
-    else:  # It had no `VecNormalize`, or `set_env` cleared it. Our policies check for themselves.
+    else:  # No observation was saved. Our own policies detect a changed one as they play.
         is_in_doubt = bool(normaliser) or (
-            before_normalising is not None and not hasattr(model.policy, "reader")
+            before_normalising is not None and not hasattr(model.policy, "to_scorer")
         )
     if is_in_doubt or TrainingRecord.on(model):
         raise CribError(
@@ -165,7 +205,7 @@ def _check_wrappers(names: tuple[str, ...], normaliser: Normaliser | None, ignor
 
 
 def _record_in_run_folder(path: Path) -> TrainingRecord | None:
-    """An old run's checkpoint has no record, but its last agent is beside it."""
+    """Make a record for a checkpoint of an earlier release, from the agent file beside it."""
     if path.name != "checkpoint.zip" or not (last := path.with_name("last.safetensors")).exists():
         return None
     agent = read_agent(last)

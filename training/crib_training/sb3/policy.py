@@ -1,6 +1,7 @@
 """The actor-critic policy, which scores each legal action with one small shared network."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import torch
@@ -11,19 +12,16 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.engine.spaces import Origin
 from crib_env.players.networks import Mlp, Scorer
-from crib_training.networks import score_actions
-from crib_training.sb3.architecture import Architecture, algorithm_building, check_sizes
+from crib_training.sb3.architecture import Architecture
 
 ILLEGAL = -1e8
 """The logit of an illegal action."""
-WHICH_POLICY = "CribPolicy is for PPO, A2C and MaskablePPO, and CribQPolicy is for DQN"
 
 _LOGIT_GAIN, _DIRECT_GAIN = 0.5, 8.0
-"""With the summary's inputs, an action's logit is a hidden layer's output plus a linear function of
+"""With `inputs="summary"`, an action's logit is a hidden layer's output plus a linear function of
 the inputs. Gradients are noisy, so the logit is scaled down, which slows the hidden layer's many
 weights. The linear part is scaled up, so that its few weights learn quickly."""
 _VALUE_GAIN = 4.0
@@ -39,12 +37,8 @@ class CribPolicy(MaskableActorCriticPolicy):
 
     Args:
         observation_space: That of one of our environments, unchanged by wrappers.
-        action_space: Likewise.
+        action_space: That environment's action space.
         lr_schedule: The learning rate, as the algorithm passes it.
-        net_arch: The sizes of the hidden layers, as a list, or as lists under "pi" and "vf". By
-            default [64] for the summary's inputs, and otherwise [64, 64].
-        optimizer_class: By default Adam. `crib_training.Soap` learns more from a large batch.
-        optimizer_kwargs: The optimiser's arguments.
         use_sde: The algorithm passes this. Only continuous actions can use it.
         **arguments: Any of those below.
 
@@ -58,6 +52,10 @@ class CribPolicy(MaskableActorCriticPolicy):
         init (str | PathLike): An agent file, run folder or shipped network to go on from. The
             policy is a trainable copy of that network, and the critic is new. With `inputs` or
             `features` too, the copy is fixed, and a new network learns what to add to it.
+        net_arch (list | dict): The sizes of the hidden layers, as a list, or as lists under "pi"
+            and "vf". By default [64] with "summary", and otherwise [64, 64].
+        optimizer_class (type): By default Adam. `crib_training.Soap` suits large minibatches.
+        optimizer_kwargs (dict): The optimiser's arguments.
         activation_fn (type): A class of `torch.nn`; by default ReLU.
         ortho_init (bool): Start the new networks with orthogonal weights.
         show_score (bool): Whether "table" and "cards" include the score. By default they do, unless
@@ -70,48 +68,27 @@ class CribPolicy(MaskableActorCriticPolicy):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        net_arch: Sequence[int] | dict[str, Sequence[int]] | None = None,
-        optimizer_class: Any = torch.optim.Adam,
-        optimizer_kwargs: dict[str, Any] | None = None,
         use_sde: bool = False,
         **arguments: Any,
     ) -> None:
-        algorithm = algorithm_building(self, (OnPolicyAlgorithm,), WHICH_POLICY)
+        design = Architecture.of(self, observation_space, OnPolicyAlgorithm, arguments)
         if use_sde:
             raise CribError("CribPolicy has no use for use_sde, which is for continuous actions")
-        design = Architecture.of("CribPolicy", self._origin(observation_space), arguments)
-        self.architecture, self.reader = design, design.reader
-        net_arch = design.default_sizes if net_arch is None else net_arch
-        sizes = net_arch if isinstance(net_arch, dict) else {"pi": net_arch, "vf": net_arch}
-        hidden, critic = (check_sizes("CribPolicy", sizes.get(name)) for name in ("pi", "vf"))
-        if optimizer_kwargs is None and optimizer_class is torch.optim.Adam:
-            optimizer_kwargs = {"eps": 1e-5}
-        super().__init__(observation_space, action_space, lr_schedule, net_arch=[])
+        super().__init__(observation_space, action_space, lr_schedule, [], **design.optimiser)
         del self.action_net
-        self.net_arch = {"pi": hidden, "vf": critic}
-        self.optimizer_class, self.optimizer_kwargs = optimizer_class, optimizer_kwargs or {}
-        self.heads = design.make_heads(hidden, _LOGIT_GAIN, _DIRECT_GAIN)
-        self.value_net = design.make_critic(critic, _VALUE_GAIN)
-        self.optimizer = optimizer_class(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)
-        design.save_init_with(algorithm)
-
-    def _origin(self, observation_space: spaces.Space[Any]) -> Origin | None:
-        return Origin.from_space(observation_space)
+        self.architecture, self.net_arch = design, design.sizes
+        self.heads = design.make_heads(_LOGIT_GAIN, _DIRECT_GAIN)
+        self.value_net = design.make_critic(_VALUE_GAIN)
+        rate = lr_schedule(1)
+        self.optimizer = design.optimizer_class(self.parameters(), rate, **self.optimizer_kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        """Return what `save` stores, and `load` makes the policy from."""
-        return constructor_parameters(self)
+        return self.architecture.constructor_parameters(self)
 
-    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Array]:
+    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         """Return every action's log probability, and the critic's inputs."""
-        seen, legal, context = self.reader(observations, masks)
-        extra = self.reader.own_features(observations, self.architecture.n_features)
-        scores = score_actions(self.heads, seen, legal, extra)
-        illegal = torch.from_numpy(~legal).to(scores.device)
-        return scores.masked_fill(illegal, ILLEGAL).log_softmax(dim=1), context
-
-    def _value(self, context: Array) -> Tensor:
-        return self.value_net(torch.from_numpy(context).to(next(self.value_net.parameters())))
+        scores, legal, context = self.architecture.score(self.heads, observations, masks)
+        return scores.masked_fill(~legal, ILLEGAL).log_softmax(dim=1), context
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -124,10 +101,10 @@ class CribPolicy(MaskableActorCriticPolicy):
             action_masks: Actions to rule out besides the illegal ones are False here.
         """
         log_probs, context = self._evaluate(obs, action_masks)
-        # The best after adding Gumbel noise is a draw from the softmax, and faster than sampling.
+        # The argmax after adding Gumbel noise is a sample of the softmax, and is quick to compute.
         noise = 0 if deterministic else (-torch.rand_like(log_probs).clamp_(1e-20).log_()).log_()
         actions = (log_probs - noise).argmax(dim=1)
-        return actions, self._value(context), log_probs.gather(1, actions[:, None])[:, 0]
+        return actions, self.value_net(context), log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
@@ -142,7 +119,7 @@ class CribPolicy(MaskableActorCriticPolicy):
         log_probs, context = self._evaluate(obs, action_masks)
         bounded = log_probs.clamp(min=-30)
         entropy = -(bounded.exp() * bounded).sum(dim=1)
-        return self._value(context), log_probs.gather(1, actions[:, None])[:, 0], entropy
+        return self.value_net(context), log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         """Return the distribution over actions for each observation.
@@ -159,18 +136,12 @@ class CribPolicy(MaskableActorCriticPolicy):
         Args:
             obs: A batch of observations.
         """
-        return self._value(self.reader(obs).context)
+        context = torch.from_numpy(self.architecture.read(obs)[2])
+        return self.value_net(context.to(next(self.value_net.parameters())))
 
     def to_scorer(self) -> Mlp | Scorer:
         """Copy the networks that score actions, for an agent file."""
         return self.architecture.export(self.heads)
-
-
-def constructor_parameters(policy: Any) -> dict[str, Any]:
-    """Return the arguments with which one of our policies is made again, by its `load`."""
-    names = "observation_space", "action_space", "net_arch", "optimizer_class", "optimizer_kwargs"
-    kept = {name: getattr(policy, name) for name in names}
-    return kept | policy.architecture.saved_arguments() | {"lr_schedule": policy._dummy_schedule}
 
 
 def recipe_arguments(
@@ -186,19 +157,9 @@ def recipe_arguments(
     }
 
 
-class ScorerPolicy(CribPolicy):
-    """The class that the checkpoints of releases up to 0.4 name, with the arguments they store."""
-
-    def __init__(
-        self, observation_space: Any, action_space: Any, lr_schedule: Schedule, **stored: Any
-    ) -> None:
-        self._stored = stored
-        layout = {name: value for name, value in stored.items() if not name.startswith("env")}
-        super().__init__(observation_space, action_space, lr_schedule, **recipe_arguments(**layout))
-
-    def _origin(self, observation_space: spaces.Space[Any]) -> Origin:
-        return Origin(*(self._stored[name] for name in ("env", "env_args", "observation")))
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        names = "observation_space", "action_space", "lr_schedule"
-        return self._stored | {name: constructor_parameters(self)[name] for name in names}
+def ScorerPolicy(  # noqa: N802
+    space: Any, actions: Any, lr_schedule: Schedule, env: str, env_args: Any, **layout: Any
+) -> CribPolicy:
+    """Build the policy of a checkpoint of release 0.4 or earlier, which stores this name."""
+    Origin(env, env_args, layout["observation"]).write_on(space := copy(space))
+    return CribPolicy(space, actions, lr_schedule, **recipe_arguments(**layout))

@@ -4,8 +4,7 @@ import torch
 from sb3_contrib.common.maskable.utils import get_action_masks
 from scipy import stats
 
-from crib_training.learners.ppo.learner import PpoLearner
-from crib_training.learners.ppo.model import make_episodes, make_model
+from crib_training.learners.ppo.learner import PpoLearner, make_episodes, make_model
 from crib_training.recipes.recipe import load_recipe
 from env_kit import SQUARES
 

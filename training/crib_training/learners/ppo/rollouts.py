@@ -1,47 +1,42 @@
-"""A faster way to collect MaskablePPO's rollouts, straight from the native batch.
+"""Collects MaskablePPO's rollouts straight from the batch of games, faster than its own loop.
 
-MaskablePPO's own loop spends most of its time on info dicts, copies of observations, and torch.
-Here the policy and the critic run as exported networks, which skip the inputs that are 0.
+That loop spends most of its time on info dicts, copies of observations, and torch. Here the policy
+and the critic run as NumPy copies, which skip the inputs that are 0.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
-from torch import nn
 
-from crib_agents.players.conversion import activation_of
 from crib_env.arrays import Array
 from crib_env.engine import Episodes
-from crib_env.players.networks import Mlp
-from crib_training.learners.protocol import KeepGoing
-from crib_training.networks import to_numpy
-from crib_training.sb3.export import network_of
+from crib_training.learners.interface import KeepGoing
+from crib_training.sb3.export import mlp_of, network_of
 
 _LOGGED_STEPS = 100
-"""The logged means cover the episodes that ended within this many of the latest steps."""
+"""The logged means are over the episodes that ended in this many of the latest batch steps."""
 
 
 class Rollouts(RolloutBuffer):
     """Replaces a model's rollout buffer, and plays the games that fill it."""
 
-    def __init__(self, model: MaskablePPO, episodes: Episodes) -> None:
+    def __init__(self, model: Any) -> None:
         spaces = model.observation_space, model.action_space
         super().__init__(
-            model.n_steps, *spaces, model.device, model.gae_lambda, model.gamma, episodes.n
+            model.n_steps, *spaces, model.device, model.gae_lambda, model.gamma, model.n_envs
         )
-        self._model, self._episodes = model, episodes
-        self._masks = np.zeros((model.n_steps, *episodes.masks.shape), np.bool_)
-        self._endings: deque[tuple[int, dict[str, float]]] = deque(maxlen=_LOGGED_STEPS)
+        self._model = model
+        self._masks = np.zeros((model.n_steps, model.n_envs, model.action_space.n), np.bool_)
+        self._results = defaultdict[str, deque[Array]](lambda: deque(maxlen=_LOGGED_STEPS))
 
     def deal(self, episodes: Episodes, seed: int, stored: dict[str, Array] | None = None) -> None:
-        """Start fresh games, or go on with the `stored` ones if they fit this batch."""
+        """Start new games, or continue the `stored` ones if their arrays have the right shapes."""
         self._episodes, self._latest = episodes, episodes.reset(seed)
         self._lengths = np.zeros(self.n_envs, np.int64)
         arrays = episodes.arrays() | {"lengths": self._lengths}
@@ -58,7 +53,8 @@ class Rollouts(RolloutBuffer):
     def collect(self, seed: int, keep_going: KeepGoing) -> bool:
         """Play one rollout. If `keep_going` says stop, discard it and return False."""
         model, episodes, self._rng = self._model, self._episodes, np.random.default_rng(seed)
-        network, critic = network_of(model.policy), _critic_of(model.policy)
+        network = network_of(model.policy)
+        critic = mlp_of(model.policy.mlp_extractor.value_net, model.policy.value_net)
         for step in range(self.buffer_size):
             self.observations[step], self._masks[step] = self._latest, episodes.masks
             self.episode_starts[step] = self._lengths == 0
@@ -68,7 +64,8 @@ class Rollouts(RolloutBuffer):
             self.actions[step, :, 0] = actions
             self._latest, self.rewards[step], _ = episodes.step(actions)
             self._lengths += 1
-            self._restart(np.flatnonzero(episodes.ended))
+            if len(ended := np.flatnonzero(episodes.ended)):
+                self._restart(ended)
             if not keep_going(model.num_timesteps + (step + 1) * self.n_envs):
                 return False
         last_values = torch.from_numpy(critic(self._latest))
@@ -93,33 +90,16 @@ class Rollouts(RolloutBuffer):
             yield MaskableRolloutBufferSamples(*(column.to(self.device) for column in taken))
 
     def log(self, logger: Logger) -> None:
-        episodes = sum(count for count, _ in self._endings)
-        for name in self._endings[0][1] if episodes else ():
-            total = sum(totals[name] for _, totals in self._endings)
-            logger.record(f"rollout/{name}", total / episodes)
+        for name, values in self._results.items():
+            logger.record(f"rollout/{name}", np.concatenate(values).mean())
 
     def _restart(self, ended: Array) -> None:
-        if len(ended):
-            logged = {
-                "ep_rew_mean": self._episodes.returns[ended, 0],
-                "ep_len_mean": self._lengths[ended],
-                "success_rate": self._episodes.result_columns(ended).get("is_success"),
-            }
-            totals = {name: column.sum() for name, column in logged.items() if column is not None}
-            self._endings.append((len(ended), totals))
-            self._lengths[ended] = 0
-            self._episodes.restart(ended, self._latest)
-
-
-def _critic_of(policy: Any) -> Mlp:
-    """Copy the dense network with which a recipe's policy values positions."""
-    last = policy.value_net
-    modules = [
-        *policy.mlp_extractor.value_net,
-        *(last if isinstance(last, nn.Sequential) else [last]),
-    ]
-    layers = tuple(to_numpy(layer.weight, layer.bias) for layer in modules[::2])
-    return Mlp(layers, activation_of(modules[1]) or "relu")
+        self._results["ep_rew_mean"].append(self._episodes.returns[ended, 0])
+        self._results["ep_len_mean"].append(self._lengths[ended])
+        if (success := self._episodes.result_columns(ended).get("is_success")) is not None:
+            self._results["success_rate"].append(success)
+        self._lengths[ended] = 0
+        self._episodes.restart(ended, self._latest)
 
 
 def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
