@@ -92,7 +92,10 @@ def sizes() -> None:
     print("| Ranks | Information sets | Pone's value | random | heuristic | Seconds to solve |")
     for ranks in LADDER:
         solved = game_of(ranks_in(make_rules(PEGGING, ranks=ranks)))
-        count, start = Decisions(solved, solved.tree.strategy_size).count(), time.perf_counter()
+        blank = np.zeros(solved.tree.strategy_size, np.uint8)
+        every_decision = Decisions(solved, len(blank), with_ties=True)
+        count = every_decision.fill(blank, lambda at, hands: np.ones((len(at), 13), np.uint8))
+        start = time.perf_counter()
         agent = "expert" if ranks == RANKS else solve(**game(ranks))
         seconds = "" if ranks == RANKS else f"{time.perf_counter() - start:.1f}"
         found = exploitability(agent, **game(ranks))

@@ -243,7 +243,7 @@ def noisy(observations, masks, rng=np.random.default_rng(0)):  # noqa: B008
         (Saying(lambda view: dict.fromkeys(view.legal_moves, -1)), "the chance -1"),
         (Saying(lambda view: dict.fromkeys(view.legal_moves, 0)), "sum to 0"),
         (Saying(lambda view: {"K": 1}), "not a legal move"),
-        (Saying(lambda view: 1 / 0), "Saying: it failed with ZeroDivisionError"),
+        (Saying(lambda view: 1 / 0), "Saying: it failed: ZeroDivisionError"),
         (leaning("45"), "made for ranks=45, not 456"),
         (crib_agents.from_policy(noisy), "made for Cribbage-v0, not CribbagePegging-v0"),
     ],

@@ -195,7 +195,7 @@ def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> A
         average = next(averages)
     strategy = np.zeros(len(regrets), np.uint8)
     decisions = Decisions(game, len(regrets), with_ties=True)
-    list(decisions.fill(strategy, partial(decisions.rounded, average, _STEPS)))
+    decisions.fill(strategy, partial(decisions.rounded, average, _STEPS))
     return strategy
 
 

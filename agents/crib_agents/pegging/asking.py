@@ -2,14 +2,14 @@
 
 import math
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from crib_agents.pegging.hands import DEALER, HANDS
-from crib_agents.pegging.positions import earlier_turns, set_out
+from crib_agents.pegging.hands import DEALER, HANDS, with_rank
+from crib_agents.pegging.positions import set_out
+from crib_agents.pegging.states import PublicStates, previous_card
 from crib_agents.pegging.strategies import BATCH
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
@@ -23,47 +23,49 @@ from crib_env.views import PeggingView, View
 
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"
 _WAVERS = "it gave two answers at one position; give it probabilities(view), or make it repeatable"
-_HAS_MEMORY = (
-    "it has memory, and these positions do not follow from its own discards; "
-    f"only in {PeggingView.env} can each be replayed to it"
-)
 _ASK_AGAIN = 16
 """One position in this many is asked twice, to catch an agent that is secretly random."""
 
 
-def asker(agent: Any, rules: Rules, nodes: Array) -> "Asker":
-    if isinstance(agent, RecurrentAgent):
-        return _RecurrentAsker(agent, rules, nodes)
-    kind = _BatchAsker if isinstance(agent, BatchPlayer) else _ViewAsker
-    return kind(agent, rules, nodes)
+def asker(agent: Any, rules: Rules, public: PublicStates) -> "Asker":
+    """Return the kind of `Asker` that suits an agent."""
+    if isinstance(agent, BatchPlayer):
+        return Asker(agent, rules, public)
+    if _has_memory(agent) and "discard" in rules.phases:
+        raise CribError(
+            "it has memory, and these positions do not follow from its own discards; "
+            f"only in {PeggingView.env} can each be replayed to it"
+        )
+    kind = _RecurrentAsker if isinstance(agent, RecurrentAgent) else _ViewAsker
+    return kind(agent, rules, public)
 
 
-class Asker(ABC):
-    """Asks an agent how likely it is to lay each rank, at given nodes with given hands."""
+def _has_memory(agent: Any) -> bool:
+    return hasattr(agent, "new_game") or hasattr(agent, "observe")
 
-    def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
-        self.agent, self.rules, self.nodes = agent, rules, nodes
-        self.is_thread_safe = isinstance(agent, BatchPlayer) and agent.suits_threads
-        self._pegging_only = rules.phases == ("peg",)
-        self._per_thread = threading.local()
+
+class Asker(threading.local):
+    """Asks a `BatchPlayer` how likely it is to lay each rank, at given nodes with given hands.
+
+    It is thread-local, so that each thread sets up its positions in an array of its own.
+    """
+
+    def __init__(self, agent: Any, rules: Rules, public: PublicStates) -> None:
+        self.agent, self.rules, self.public = agent, rules, public
+        self._games, self._is_repeatable = rules.new_states(BATCH), False
 
     def __call__(self, at: Array, hands: Array) -> Array:
-        if not hasattr(self._per_thread, "games"):
-            self._per_thread.games = self.rules.new_states(BATCH)
-        games = self._per_thread.games[: len(at)]
-        set_out(self.nodes, at, hands, games, self._pegging_only)
         # In both games, the last thirteen actions are the ranks.
-        return self._chances(games, at, hands)[:, -13:]
+        return self._chances(at, hands)[:, -13:]
 
-    @abstractmethod
-    def _chances(self, games: Array, at: Array, hands: Array) -> Array: ...
+    def _positions(self, at: Array, hands: Array) -> Array:
+        """Return a game state for each decision. The next call overwrites them."""
+        games = self._games[: len(at)]
+        set_out(self.public.nodes, at, hands, games, "discard" not in self.rules.phases)
+        return games
 
-
-class _BatchAsker(Asker):
-    _is_repeatable = False
-
-    def _chances(self, games: Array, at: Array, hands: Array) -> Array:
-        rows = np.arange(len(games))
+    def _chances(self, at: Array, hands: Array) -> Array:
+        games, rows = self._positions(at, hands), np.arange(len(at))
         chances = self.agent.chances(self.rules, games, rows)
         if _has_drawn(games, at, hands):
             raise CribError(_DRAWS)
@@ -90,36 +92,46 @@ def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
 class _RecurrentAsker(Asker):
     """Asks a recurrent policy, after replaying its earlier turns to rebuild its hidden state."""
 
-    def _chances(self, games: Array, at: Array, hands: Array) -> Array:
-        if not self._pegging_only:
-            raise CribError(_HAS_MEMORY)
-        states, before = self.agent.fresh_states(len(at)), self.rules.new_states(len(at))
-        for nodes, held in earlier_turns(self.nodes, at, hands):
-            rows = np.flatnonzero(nodes >= 0)
-            # A node and a hand fix all that came before, so each pair is worked out once.
-            keys = nodes[rows] * HANDS + held[rows]
-            _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-            asked = rows[firsts]
-            set_out(self.nodes, nodes[asked], held[asked], before, True)
-            self.agent.step(self.rules, before, np.arange(len(asked)), after := states[asked])
-            states[rows] = after[copies]
-        return self.agent.step(self.rules, games, np.arange(len(games)), states)[0]
+    def _chances(self, at: Array, hands: Array) -> Array:
+        return self._step(at, hands)[0]
+
+    def _step(self, at: Array, hands: Array) -> tuple[Array, Array]:
+        """Return the probabilities at some decisions, and the policy's hidden states after them."""
+        first = self.public.states[self.public.of_node[at[0]]]
+        cards = int(first["left"][first["to_move"]])  # It is the same throughout a batch.
+        if cards == 4:
+            states = self.agent.fresh_states(len(at))
+        else:  # Many decisions follow the same earlier one, which is replayed only once.
+            earlier = _previous_decisions(self.public, at, hands, cards)
+            distinct, copies = np.unique(earlier, return_inverse=True)
+            states = self._step(*np.divmod(distinct, HANDS))[1][copies]
+        games = self._positions(at, hands)
+        return self.agent.step(self.rules, games, np.arange(len(at)), states)[0], states
+
+
+@array_kernel
+def _previous_decisions(public: PublicStates, at: Array, hands: Array, cards: int) -> Array:
+    """Return the same player's turn before each decision, encoded as `node * HANDS + hand`."""
+    previous = np.empty(len(at), np.int64)
+    for k in range(len(at)):
+        node, rank = previous_card(public, at[k])
+        previous[k] = node * HANDS + with_rank(cards, hands[k], rank)
+    return previous
 
 
 class _ViewAsker(Asker):
-    def __init__(self, agent: Any, rules: Rules, nodes: Array) -> None:
-        super().__init__(agent, rules, nodes)
-        self._has_memory = hasattr(agent, "new_game") or hasattr(agent, "observe")
-        if self._has_memory and not self._pegging_only:
-            raise CribError(_HAS_MEMORY)
+    """Asks a Python agent or an outside program, one view at a time."""
+
+    def __init__(self, agent: Any, rules: Rules, public: PublicStates) -> None:
+        super().__init__(agent, rules, public)
         self._rng = np.random.default_rng(0)
         self._unused = self._rng.bit_generator.state
         # A copy is asked, as in a game, so that the user's own object never changes.
-        self._player = None if self._has_memory else Seat(adapt(agent), rules, self._rng).agent
+        self._player = None if _has_memory(agent) else Seat(adapt(agent), rules, self._rng).agent
 
-    def _chances(self, games: Array, at: Array, hands: Array) -> Array:
-        chances = np.zeros((len(games), self.rules.n_actions))
-        for row, game in enumerate(games):
+    def _chances(self, at: Array, hands: Array) -> Array:
+        chances = np.zeros((len(at), self.rules.n_actions))
+        for row, game in enumerate(self._positions(at, hands)):
             view = self.rules.view(game, int(game["to_move"]))
             chances[row] = self._ask(view)
             if row % _ASK_AGAIN == 0 and not np.allclose(chances[row], self._ask(view), atol=1e-4):
@@ -127,7 +139,7 @@ class _ViewAsker(Asker):
         return chances
 
     def _ask(self, view: Any) -> Array:
-        player: Any = self._replayed(view) if self._has_memory else self._player
+        player: Any = self._replayed(view) if self._player is None else self._player
         if hasattr(player, "probabilities"):
             return self._read(view, player.probabilities(view))
         return self._read(view, {self._act(player, view, _DRAWS): 1})
@@ -156,7 +168,10 @@ class _ViewAsker(Asker):
 
     def _replayed(self, view: PeggingView) -> Any:
         """Return a fresh player that has played this view's deal from its start."""
-        game = Game(env=view.env, dealer=DEALER, hands=_deal_of(view), ranks=view.ranks)
+        # The opponent's hidden cards are invented, but the player is never shown them.
+        held = Game.from_view(view, np.random.default_rng(0)).state()
+        hands = [[*held[seat], *(card for by, card in view.plays if by == seat)] for seat in (0, 1)]
+        game = Game(env=view.env, dealer=DEALER, hands=hands, ranks=view.ranks)
         seat = Seat(adapt(self.agent), self.rules, self._rng)
         refusal = "it has memory and draws its moves at random, so no line can be replayed to it"
         for mover, card in view.plays:
@@ -167,9 +182,3 @@ class _ViewAsker(Asker):
             game.play((card,))
         seat.show(game.events)
         return seat.agent
-
-
-def _deal_of(view: PeggingView) -> list[list[Any]]:
-    """Invent two hands that lead to a view. The player is never shown the invented hidden cards."""
-    held = Game.from_view(view, np.random.default_rng(0)).state()
-    return [[*held[seat], *(card for by, card in view.plays if by == seat)] for seat in range(2)]

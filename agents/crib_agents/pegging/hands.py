@@ -1,13 +1,12 @@
-"""Pegging hands as the kernels number them: suits do not matter, so a hand is its ranks.
+"""Numbers the possible pegging hands. Suits do not matter, so a hand is a multiset of ranks.
 
-The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order that `core.scoring` uses
-for multisets of ranks.
+The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order that `core.scoring` uses.
 """
 
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.core.cards import popcount
+from crib_env.core.cards import of_rank, popcount
 from crib_env.core.kernel import integer, kernel
 from crib_env.core.scoring import GROWN, SHAPE_COPIES, SHAPE_RANKS, SHAPE_STARTS, shape_of
 
@@ -39,6 +38,7 @@ def held(cards: int) -> Array:
 
 @kernel
 def hand_of(cards: int) -> int:
+    """Return the number of the hand that a set of cards makes."""
     return shape_of(cards) - SHAPE_STARTS[popcount(cards)]
 
 
@@ -54,6 +54,12 @@ def without_rank(cards: int, hand: int, rank: int) -> int:
 
 
 @kernel
+def without_card(cards: int, rank: int) -> int:
+    """Return a set of cards without its lowest card of this rank, if it has one."""
+    return cards ^ of_rank(cards, rank) & -of_rank(cards, rank)
+
+
+@kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
     """Return a bit for each rank that a hand holds, among the lowest `fitting` ranks."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1
@@ -61,7 +67,7 @@ def playable(cards: int, hand: int, fitting: int) -> int:
 
 @kernel
 def ways_to_hold(cards: int, hand: int, available: int) -> float:
-    """The number of ways to draw a hand out of a set of cards."""
+    """Return the number of ways to draw a hand's ranks from the set of `available` cards."""
     ways = 1.0
     copy, previous = 0, -1
     for place in range(cards):

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from crib_agents.pegging.hands import DEALER, with_rank
-from crib_agents.pegging.tree import GO, POSITION, follow, route, start, take
+from crib_agents.pegging.hands import DEALER
+from crib_agents.pegging.tree import GO, POSITION, start, take
 from crib_env.arrays import Array
 from crib_env.core.cards import NO_CARD, of_rank, popcount
 from crib_env.core.cribbage.rules import PEG, STATE
-from crib_env.core.kernel import Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.rng import derive, draw_card, draw_cards
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
+
+Scratch = tuple[Array, Array]
 
 
 def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
@@ -18,28 +20,17 @@ def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: b
     Suits are assigned in rotation. If the game is `pegging_only`, the score is the points pegged.
     Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.
     """
-    _set_out(nodes, at, hands, games, pegging_only, np.zeros(1, POSITION), np.zeros(1, STATE))
+    _set_out(nodes, at, hands, games, pegging_only, (np.zeros(1, POSITION), np.zeros(1, STATE)))
 
 
-def earlier_turns(nodes: Array, at: Array, hands: Array) -> Array:
-    """Return the mover's earlier decisions, by [turn, node or hand, decision]; -1 where none."""
-    return _earlier_turns(nodes, at, hands, np.zeros(1, POSITION))
-
-
-@array_kernel
+@kernel
 def _set_out(
-    nodes: Array,
-    at: Array,
-    hands: Array,
-    games: Array,
-    pegging_only: bool,
-    path: Array,
-    public: Array,
+    nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool, scratch: Scratch
 ) -> None:
-    here, shown, actions = path[0], public[0], np.zeros(16, np.int64)
+    here, shown = scratch[0][0], scratch[1][0]
     for k in range(len(at)):
         if k == 0 or at[k] != at[k - 1]:
-            _replay(nodes, at[k], here, shown, actions)
+            _replay(nodes, at[k], here, shown)
         game, seat, hand = games[k], here.to_move, 0
         for place in range(here.left[seat]):
             rank = integer(SHAPE_RANKS[SHAPE_STARTS[here.left[seat]] + hands[k], place])
@@ -54,42 +45,25 @@ def _set_out(
         game.thrown[seat], _ = draw_cards(key, shown.laid | hand | 1 << game.starter, 2)
 
 
-@array_kernel
-def _earlier_turns(nodes: Array, at: Array, hands: Array, path: Array) -> Array:
-    here, actions, turns = path[0], np.zeros(16, np.int64), np.full((2, 2, len(at)), -1)
-    laid, cards = np.zeros((2, 4, 2), np.int64), np.zeros(2, np.int64)
-    for k in range(len(at)):
+@outlined_kernel
+def _replay(nodes: Array, node: int, here: Struct, shown: Struct) -> None:
+    """Play from the root to a node in `here`, and record the cards laid and the gos in `shown`."""
+    if node == 0:
         start(here)
-        cards[:] = 0
-        for back in range(route(nodes, at[k], actions) - 1, -1, -1):
-            seat = here.to_move
-            if actions[back] != GO:
-                laid[seat, cards[seat], 0], laid[seat, cards[seat], 1] = here.node, actions[back]
-                cards[seat] += 1
-            follow(nodes, here, actions[back])
-        hand = hands[k]
-        for turn in range(cards[here.to_move] - 1, -1, -1):
-            hand = with_rank(3 - turn, hand, laid[here.to_move, turn, 1])
-            turns[turn, 0, k], turns[turn, 1, k] = laid[here.to_move, turn, 0], hand
-    return turns
-
-
-@kernel
-def _replay(nodes: Array, node: int, here: Struct, shown: Struct, actions: Array) -> None:
-    """Play up to a node, noting in `shown` the cards laid and the gos."""
-    start(here)
-    shown.n_plays = shown.laid = shown.go_at[0] = shown.go_at[1] = shown.kept[0] = shown.kept[1] = 0
-    for back in range(route(nodes, node, actions) - 1, -1, -1):
-        seat = here.to_move
-        if actions[back] == GO:
-            shown.go_at[seat] = min(shown.go_at[seat] or 31, here.count)
-        else:
-            card = _free_card(shown.laid, actions[back])
-            shown.plays[shown.n_plays, 0], shown.plays[shown.n_plays, 1] = seat, card
-            shown.n_plays += 1
-            shown.laid |= 1 << card
-            shown.kept[seat] |= 1 << card
-        take(here, actions[back])
+        shown.n_plays = shown.laid = 0
+        shown.go_at[0] = shown.go_at[1] = shown.kept[0] = shown.kept[1] = 0
+        return
+    _replay(nodes, integer(nodes[node].parent), here, shown)
+    seat, action = here.to_move, integer(nodes[node].arrival)
+    if action == GO:
+        shown.go_at[seat] = min(shown.go_at[seat] or 31, here.count)
+    else:
+        card = _free_card(shown.laid, action)
+        shown.plays[shown.n_plays, 0], shown.plays[shown.n_plays, 1] = seat, card
+        shown.n_plays += 1
+        shown.laid |= 1 << card
+        shown.kept[seat] |= 1 << card
+    take(here, action)
 
 
 @kernel
@@ -107,4 +81,5 @@ def _copy_public(here: Struct, shown: Struct, game: Struct) -> None:
 
 @kernel
 def _free_card(taken: int, rank: int) -> int:
+    """Return a card of this rank that is not `taken`. Each rank starts at another suit."""
     return 4 * rank + (rank + popcount(of_rank(taken, rank))) % 4

@@ -1,8 +1,8 @@
-"""The public states of two-player pegging, with the core's rules tabulated between them.
+"""A table of the public states of two-player pegging, with each action's points and next state.
 
-Lines of play that differ only in cards which can never score again share a state, so there are
-far fewer states than nodes of the tree. The play is worked out here for the two cases that need no
-strategy: each player has one card, or one player has none.
+Sequences of play share a state if they differ only in cards that can never score again, so there
+are far fewer states than nodes of the tree. The table also has the final margins for the two cases
+that need no strategy: each player has one card left, or one player has none.
 """
 
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_agents.pegging.hands import DEALER, PONE, SIZES, playable, without_rank
-from crib_agents.pegging.tree import GO, POSITION, start, take
+from crib_agents.pegging.tree import GO, POSITION, deck_of, start, take
 from crib_env.arrays import Array
-from crib_env.core.cards import lowest_bit
+from crib_env.core.bits import set_bits
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.pegging import NOBODY, ranks_that_fit
 
@@ -33,10 +33,15 @@ STATE = np.dtype(
 
 
 class PublicStates(NamedTuple):
-    """The table of states, of which 0 is the start. Its margins count only future points."""
+    """A deck's tree and its states, of which 0 is the start. Margins count only future points."""
 
     ranks: int
     """A bit for each rank of the deck."""
+    deck: int
+    """A bit for each card of the deck."""
+    nodes: Array
+    of_node: Array
+    """For each node of the tree, the index of its state."""
     states: Array
     last_cards: Array
     """A role's margin when both have one card left, by [ending, role, own rank, other's rank]."""
@@ -44,8 +49,8 @@ class PublicStates(NamedTuple):
     """The mover's best margin when the opponent has no cards left, at index `ending + hand`."""
 
 
-def list_states(ranks: int) -> PublicStates:
-    """List the public states for a deck, given a bit for each of its ranks."""
+def list_states(ranks: int, nodes: Array) -> PublicStates:
+    """List the public states for a deck, given a bit for each of its ranks, and its tree."""
     states = np.zeros(_MAX_STATES, STATE)
     states = states[: _explore(states, ranks, np.zeros(_MAX_STATES, POSITION))].copy()
     left = states["left"]
@@ -53,16 +58,26 @@ def list_states(ranks: int) -> PublicStates:
     widths = SIZES[left[alone].max(axis=1)]
     states["ending"][last_cards] = np.arange(last_cards.sum())
     states["ending"][alone] = widths.cumsum() - widths
-    public = PublicStates(
-        ranks,
-        states,
-        np.zeros((last_cards.sum(), 2, 13, 13), np.int8),
-        np.zeros(widths.sum(), np.int8),
-    )
+    margins = np.zeros((last_cards.sum(), 2, 13, 13), np.int8), np.zeros(widths.sum(), np.int8)
+    public = PublicStates(ranks, deck_of(ranks), nodes, _of_nodes(nodes, states), states, *margins)
     _play_last_cards(public, np.flatnonzero(last_cards))
     for cards in (1, 2, 3):
         _play_alone(public, np.flatnonzero(alone & (left.max(axis=1) == cards)))
     return public
+
+
+@kernel
+def state_at(public: PublicStates, node: int) -> Struct:
+    return public.states[public.of_node[node]]
+
+
+@kernel
+def previous_card(public: PublicStates, node: int) -> tuple[int, int]:
+    """Return the node at which the player to move laid its latest card, and that card's rank."""
+    role, rank = state_at(public, node).to_move, integer(GO)
+    while rank == GO or state_at(public, node).to_move != role:
+        node, rank = public.nodes[node].parent, public.nodes[node].arrival
+    return node, rank
 
 
 @kernel
@@ -73,17 +88,14 @@ def gain_of(state: Struct, action: int, role: int) -> int:
 
 @kernel
 def best_alone(public: PublicStates, state: int, hand: int) -> tuple[int, int]:
-    """The best rank for a mover whose opponent has no cards, and the margin that it leads to."""
+    """Return the best rank to lay when the opponent has no cards, and the margin that it gives."""
     here, so_far = public.states[state], 0
     role = integer(here.to_move)
     cards = integer(here.left[role])
     if not playable(cards, hand, integer(here.fitting)):
         so_far, here = gain_of(here, integer(GO), role), public.states[here.after[GO]]
-    options = playable(cards, hand, integer(here.fitting)) & public.ranks
     best, best_margin = 0, -99
-    while options:
-        rank = lowest_bit(options)
-        options &= options - 1
+    for rank in set_bits(playable(cards, hand, integer(here.fitting)) & public.ranks):
         rest = public.states[here.after[rank]].ending + without_rank(cards, hand, rank)
         margin = gain_of(here, rank, role) + public.alone[rest]
         if margin >= best_margin:
@@ -102,9 +114,7 @@ def _explore(states: Array, ranks: int, positions: Array) -> int:
         state.to_move, state.fitting = here.to_move, ranks_that_fit(here.count)
         state.left[PONE], state.left[DEALER] = here.left[PONE], here.left[DEALER]
         actions = ranks & (1 << state.fitting) - 1 | (state.fitting < 13) << GO
-        while actions and here.to_move != NOBODY:
-            action = lowest_bit(actions)
-            actions &= actions - 1
+        for action in set_bits(0 if here.to_move == NOBODY else actions):
             fresh = len(numbers)
             positions[fresh] = here
             below = positions[fresh]
@@ -117,9 +127,17 @@ def _explore(states: Array, ranks: int, positions: Array) -> int:
     return number
 
 
+@array_kernel
+def _of_nodes(nodes: Array, states: Array) -> Array:
+    numbers = np.zeros(len(nodes), np.int32)
+    for node in range(1, len(nodes)):
+        numbers[node] = states[numbers[nodes[node].parent]].after[nodes[node].arrival]
+    return numbers
+
+
 @kernel
 def _live_pile(pile: int, to_come: int) -> int:
-    """Drop the oldest cards of a pile, which the cards left can never pair or run with."""
+    """Drop the oldest cards of a pile, if `to_come` more cards can never pair or run with them."""
     live = 1
     while pile and pile >> 4 * live & 15 == pile & 15:
         live += 1
@@ -142,11 +160,10 @@ def _key(here: Struct) -> int:
 def _play_last_cards(public: PublicStates, numbers: Array) -> None:
     for number in numbers:
         margins = public.last_cards[public.states[number].ending]
-        for pones in range(13):
-            for dealers in range(13):
+        for pones in set_bits(public.ranks):
+            for dealers in set_bits(public.ranks):
                 here, margin = public.states[number], 0
-                in_deck = public.ranks >> pones & public.ranks >> dealers & 1
-                while in_deck and here.to_move != NOBODY:
+                while here.to_move != NOBODY:
                     rank = pones if here.to_move == PONE else dealers
                     action = rank if rank < here.fitting else GO
                     margin += here.gain[action]

@@ -1,27 +1,32 @@
 """Fills in a strategy by asking a player at each decision: a node, and a hand held there."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from crib_agents.pegging.hands import SIZES, playable, with_rank, without_rank
+from crib_agents.pegging.hands import SIZES, playable, with_rank, without_card
 from crib_agents.pegging.solver import PeggingGame
-from crib_agents.pegging.states import PublicStates, gain_of
-from crib_agents.pegging.tree import GO, entry
+from crib_agents.pegging.states import PublicStates, gain_of, previous_card, state_at
+from crib_agents.pegging.tree import entry
 from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel
-from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
+from crib_env.core.scoring import SHAPE_COPIES, SHAPE_STARTS
 
 BATCH = 2048
 """How many decisions a player is asked at once: few enough to fit in the processor's cache."""
 _TASK = 16 * BATCH
 """The size of one thread's task, as the number of hands summed over its nodes."""
+_HIGHEST_SUITS = (0xF0 >> SHAPE_COPIES & 15) @ 16 ** np.arange(13)
+"""Each hand as a set of cards in the highest suits. Laid cards take the lowest suits first."""
 
 Ask = Callable[[Array, Array], Array]
 """A function from nodes and hands to the weight of laying each rank, by [decision, rank]."""
+Progress = Callable[[int, int], None]
+"""A callback that is given the amount of work done and the total."""
 
 
 class Decisions:
@@ -31,65 +36,51 @@ class Decisions:
         game: The game whose tree has the nodes.
         size: The strategy's length.
         roles: The roles whose decisions are included.
-        with_ties: Whether to include last choices that cannot change the margin.
+        with_ties: Whether to include choices between two last cards that cannot change the margin.
     """
 
     def __init__(
         self, game: PeggingGame, size: int, roles: Sequence[int] = (0, 1), with_ties: bool = False
     ) -> None:
-        self._with_ties = with_ties
-        self._nodes, self._public = game.tree.nodes, game.public
-        self._states = _states_of(self._nodes, self._public.states)
-        states = self._public.states
+        self._public, self._with_ties, states = game.public, with_ties, game.public.states
         held = states["left"][np.arange(len(states)), states["to_move"]]
-        held = np.where(np.isin(states["to_move"], roles), held, 0)[self._states]
-        held[self._nodes["weights"] >= size] = 0
-        self.held = held
-        """For each node, the number of cards that its mover holds, or 0 if the node is left out."""
-        self._by_cards = {cards: np.flatnonzero(held == cards) for cards in (4, 3, 2)}
+        self.held = np.where(np.isin(states["to_move"], roles), held, 0)[game.public.of_node]
+        """For each node, the cards that the player to move holds, or 0 if the node is left out."""
+        self.held[game.tree.nodes["weights"] >= size] = 0
 
-    def __len__(self) -> int:
-        """Return the number of nodes that have these decisions."""
-        return sum(map(len, self._by_cards.values()))
+    def fill(
+        self, strategy: Array, ask: Ask, run: Map = map, progress: Progress | None = None
+    ) -> int:
+        """Write the answers of `ask` into a blank strategy, and return the number of decisions.
 
-    def fill(self, strategy: Array, ask: Ask, run: Map = map) -> Iterator[tuple[int, int]]:
-        """Write the answers into a blank strategy, yielding the nodes and decisions of each step.
-
-        It skips decisions that the player's own choices never reach, and last choices that cannot
-        change the result. With the plain `map` they are always asked in the same order.
+        It skips decisions that the player's own choices never reach. With the built-in `map` as
+        `run`, the others are always asked in the same order.
         """
-        stopped = threading.Event()
+        stopped, done, asked, total = threading.Event(), 0, 0, int((self.held > 1).sum())
 
         def task(nodes: Array) -> tuple[int, int]:
-            at, hands = _list(
-                self._nodes, self._public, self._states, strategy, nodes, self._with_ties
-            )
+            at, hands = _list(self._public, strategy, nodes, cards, self._with_ties)
             for first in range(0, len(at), BATCH):
                 # Ctrl-C cannot interrupt a worker thread, so it checks between batches.
                 if stopped.is_set():
                     break
                 batch = at[first : first + BATCH], hands[first : first + BATCH]
-                _record(self._nodes, strategy, cards, *batch, ask(*batch))
+                _record(self._public.nodes, strategy, cards, *batch, ask(*batch))
             return len(nodes), len(at)
 
         try:
-            for cards in self._by_cards:  # Earlier choices decide which later ones are reached.
-                yield from run(task, self._tasks(cards))
+            for cards in (4, 3, 2):  # Earlier choices decide which later ones are reached.
+                for nodes, decisions in run(task, self._tasks(cards)):
+                    done, asked = done + nodes, asked + decisions
+                    if progress is not None:
+                        progress(done, total)
         finally:
             stopped.set()
-
-    def count(self) -> int:
-        """Return the number of information sets at which there is a choice."""
-        everywhere = np.empty(0, np.float32)
-        return sum(
-            len(_list(self._nodes, self._public, self._states, everywhere, nodes, True)[0])
-            for cards in self._by_cards
-            for nodes in self._tasks(cards)
-        )
+        return asked
 
     def places(self, at: Array, hands: Array) -> Array:
         """Return each move's index in a strategy array, by [decision, rank]; -1 if illegal."""
-        return _places(self._nodes, self._public.states, self._states, at, hands)
+        return _places(self._public, at, hands)
 
     def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
         """Return a strategy's probabilities as bytes that total about `steps[cards held]`."""
@@ -101,116 +92,78 @@ class Decisions:
 
     def _tasks(self, cards: int) -> list[Array]:
         # Most hands of two cards are left out, so a task takes more of their nodes.
-        nodes, step = self._by_cards[cards], _TASK // SIZES[cards] * (3 if cards == 2 else 1)
+        step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
+        nodes = np.flatnonzero(self.held == cards)
         return [nodes[first : first + step] for first in range(0, len(nodes), step)]
 
 
 @array_kernel
-def _states_of(nodes: Array, states: Array) -> Array:
-    numbers = np.zeros(len(nodes), np.int32)
-    for node in range(1, len(nodes)):
-        numbers[node] = states[numbers[nodes[node].parent]].after[nodes[node].arrival]
-    return numbers
+def _list(public: PublicStates, strategy: Array, at: Array, cards: int, with_ties: bool) -> Array:
+    """List the decisions at some nodes, at each of which the player to move holds `cards` cards.
 
-
-@array_kernel
-def _list(
-    nodes: Array,
-    public: PublicStates,
-    states: Array,
-    strategy: Array,
-    among: Array,
-    with_ties: bool,
-) -> Array:
-    """List the (node, hand) decisions at some nodes, whose movers all hold equally many cards.
-
-    If the strategy is empty, every possible decision is listed. The result is one array with two
-    rows, because Numba turns Ctrl-C into a SystemError while it returns a tuple of arrays.
+    The result has a row of nodes and a row of hands. It is one array, because Numba turns Ctrl-C
+    into a SystemError while it returns a tuple of arrays.
     """
-    first = public.states[states[among[0]]]
-    cards, found = integer(first.left[first.to_move]), 0
-    listed = np.empty((2, len(among) * SIZES[cards]), np.int64)
-    copies, earlier = np.empty(GO + 1, np.int64), np.empty((2, 3), np.int64)
-    for node in among:
-        state = public.states[states[node]]
-        _look_back(nodes, public, states, node, copies, earlier)
-        role = integer(state.to_move)
-        lowest, others_lowest = nodes[node].absent[role], integer(nodes[node].absent[1 - role])
-        spare = copies[others_lowest:GO].sum() - state.left[1 - role]
-        copies[:lowest] = 0
+    listed, found = np.empty((2, len(at) * SIZES[cards]), np.int64), 0
+    earlier = np.empty((4 - cards, 3), np.int64)
+    for node in at:
+        state, unlaid = state_at(public, node), _look_back(public, node, earlier)
+        absent, other_cards = public.nodes[node].absent, state.left[1 - state.to_move]
+        # Each hand comes from a pool: the cards not laid, less those that a go has ruled out.
+        lowest, others_lowest = absent[state.to_move], integer(absent[1 - state.to_move])
+        own_pool, others_pool = unlaid & -1 << 4 * lowest, unlaid & -1 << 4 * others_lowest
+        may_tie = not with_ties and cards == 2 and other_cards < 2
         for hand in range(SIZES[cards]):
+            held = _HIGHEST_SUITS[SHAPE_STARTS[cards] + hand]
             options = playable(cards, hand, integer(state.fitting))
-            if popcount(options) < 2 or not _can_hold(cards, hand, copies, others_lowest, spare):
-                continue
-            if len(strategy) and not _is_reached(nodes, strategy, earlier, cards, hand):
-                continue
-            is_last = cards == 2 and state.left[1 - role] < 2
+            is_possible = not held & ~own_pool and popcount(others_pool & ~held) >= other_cards
             if (
-                not with_ties
-                and is_last
-                and not _order_matters(public, state, options, others_lowest)
+                popcount(options) > 1
+                and is_possible
+                and _is_reached(public.nodes, strategy, earlier, cards, hand)
+                and (not may_tie or _order_matters(public, state, options, others_lowest))
             ):
-                continue
-            listed[0, found], listed[1, found] = node, hand
-            found += 1
+                listed[0, found], listed[1, found] = node, hand
+                found += 1
     return listed[:, :found].copy()
 
 
 @kernel
-def _look_back(
-    nodes: Array, public: PublicStates, states: Array, node: int, copies: Array, earlier: Array
-) -> None:
-    """Trace the line to a node. Write the cards not yet laid, and the mover's own earlier plays.
+def _look_back(public: PublicStates, node: int, earlier: Array) -> int:
+    """Return the set of cards not laid before a node, and list the earlier plays of its player.
 
-    For each such play, the latest first, it writes the node, the rank, and how many ranks fitted.
+    Each row of `earlier`, from the latest play back, gets the node, the rank laid, and the number
+    of ranks that fitted.
     """
-    role, own = public.states[states[node]].to_move, 0
-    for rank in range(13):
-        copies[rank] = 4 * (public.ranks >> rank & 1)
+    unlaid, then = public.deck, node
+    for play in range(len(earlier)):
+        then, rank = previous_card(public, then)
+        earlier[play, 0], earlier[play, 1] = then, rank
+        earlier[play, 2] = state_at(public, then).fitting
     while node:
-        rank, node = nodes[node].arrival, nodes[node].parent
-        state = public.states[states[node]]
-        copies[rank] -= 1
-        if rank != GO and state.to_move == role:
-            earlier[own, 0], earlier[own, 1], earlier[own, 2] = node, rank, state.fitting
-            own += 1
-
-
-@kernel
-def _can_hold(cards: int, hand: int, copies: Array, others_lowest: int, spare: int) -> bool:
-    """Return whether the mover can hold this hand and still leave enough cards for the opponent.
-
-    `spare` is how many of the opponent's possible cards the mover may take.
-    """
-    previous, held = -1, 0
-    for place in range(cards):
-        rank = integer(SHAPE_RANKS[SHAPE_STARTS[cards] + hand, place])
-        previous, held = rank, held + 1 if rank == previous else 1
-        spare -= rank >= others_lowest
-        if held > copies[rank]:
-            return False
-    return spare >= 0
+        unlaid, node = without_card(unlaid, public.nodes[node].arrival), public.nodes[node].parent
+    return unlaid
 
 
 @kernel
 def _is_reached(nodes: Array, strategy: Array, earlier: Array, cards: int, hand: int) -> bool:
-    """Return whether the player's own earlier choices can lead here.
+    """Return whether the player's own earlier choices can lead to holding this hand.
 
     Unreached decisions have no weights, so only the latest choice has to be checked.
     """
-    for own in range(4 - cards):
-        node, rank, fitting = earlier[own, 0], earlier[own, 1], earlier[own, 2]
-        hand = with_rank(cards + own, hand, rank)
-        if popcount(playable(cards + own + 1, hand, fitting)) > 1:
-            return strategy[entry(nodes, node, cards + own + 1, hand, rank)] > 0
+    for play in range(len(earlier)):
+        node, rank, fitting = earlier[play, 0], earlier[play, 1], earlier[play, 2]
+        hand = with_rank(cards + play, hand, rank)
+        if popcount(playable(cards + play + 1, hand, fitting)) > 1:
+            return strategy[entry(nodes, node, cards + play + 1, hand, rank)] > 0
     return True
 
 
 @kernel
 def _order_matters(public: PublicStates, state: Struct, options: int, others_lowest: int) -> bool:
-    """Return whether the order of the two ranks in `options` changes the score.
+    """Return whether the order of a player's last two cards, `options`, can change the margin.
 
-    The opponent has one card or none.
+    The opponent must have one card or none.
     """
     role, low = integer(state.to_move), lowest_bit(options)
     high = lowest_bit(options & options - 1)
@@ -219,11 +172,9 @@ def _order_matters(public: PublicStates, state: Struct, options: int, others_low
     after_high = public.states[state.after[high]].ending
     if state.left[1 - role] == 0:
         return lead + public.alone[after_low + high] != public.alone[after_high + low]
-    for theirs in range(others_lowest, 13):
-        if public.ranks >> theirs & 1 and (
-            lead + public.last_cards[after_low, role, high, theirs]
-            != public.last_cards[after_high, role, low, theirs]
-        ):
+    for theirs in set_bits(public.ranks & -1 << others_lowest):
+        low_first = lead + public.last_cards[after_low, role, high, theirs]
+        if low_first != public.last_cards[after_high, role, low, theirs]:
             return True
     return False
 
@@ -233,20 +184,16 @@ def _record(
     nodes: Array, strategy: Array, cards: int, at: Array, hands: Array, weights: Array
 ) -> None:
     for k in range(len(at)):
-        ranks = playable(cards, hands[k], integer(13)) & nodes[at[k]].actions
-        while ranks:
-            rank = lowest_bit(ranks)
-            ranks &= ranks - 1
+        for rank in set_bits(playable(cards, hands[k], integer(13)) & nodes[at[k]].actions):
             strategy[entry(nodes, at[k], cards, hands[k], rank)] = weights[k, rank]
 
 
 @array_kernel
-def _places(nodes: Array, public_states: Array, states: Array, at: Array, hands: Array) -> Array:
+def _places(public: PublicStates, at: Array, hands: Array) -> Array:
     places = np.full((len(at), 13), -1, np.int32)
     for k in range(len(at)):
-        state = public_states[states[at[k]]]
+        state = state_at(public, at[k])
         cards = integer(state.left[state.to_move])
-        for rank in range(state.fitting):
-            if without_rank(cards, hands[k], rank) >= 0:
-                places[k, rank] = entry(nodes, at[k], cards, hands[k], rank)
+        for rank in set_bits(playable(cards, hands[k], integer(state.fitting))):
+            places[k, rank] = entry(public.nodes, at[k], cards, hands[k], rank)
     return places

@@ -1,23 +1,24 @@
 """The public tree of two-player pegging: every sequence of ranks laid and gos said.
 
-The tree stops where neither player has two cards, since the rest is forced. A strategy is one
-flat array of weights. A node's block has a row for each rank that fits and, in the row, an entry
-for each hand that laying it can leave.
+The tree stops where neither player has two cards, since the rest is forced. A strategy is one flat
+array of action weights. Each node owns a slice of it, with a row for each rank that keeps the count
+within 31. A row has an entry for each hand that the player may have left after laying that rank.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.pegging.hands import DEALER, PONE, SIZES, playable, without_rank
+from crib_agents.pegging.hands import DEALER, PONE, SIZES, playable, without_card, without_rank
 from crib_env.arrays import Array
 from crib_env.core import pegging
-from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Struct, array_kernel, integer, kernel
+from crib_env.core.bits import set_bits
+from crib_env.core.cards import lowest_bit, popcount, ranks_of
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import PLAY_FIELDS, peg_points, ranks_that_fit
 
 GO = 13
-"""The action after the thirteen ranks."""
+"""The action of saying go. Actions 0 to 12 lay a card of that rank."""
 OFF_TREE = NO_LINE = -1
 PLAYS = 8
 """The number of cards laid in one deal."""
@@ -25,12 +26,12 @@ IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid 
 _LONGEST_LINE = 15
 """A bound on the actions before a deal's last card, which are seven cards and the gos among them.
 
-At four bits an action, a line of this length still fits in a 64-bit integer.
+At four bits an action, a sequence of this length still fits in a 64-bit integer.
 """
 ALL_RANKS = (1 << 13) - 1
 _MAX_NODES = 1 << 21
-# The parts of a strategy array, in order: both players hold cards; only one does; and only one
-# does, and the order cannot matter.
+# A strategy array has three parts, in this order: nodes where both players hold cards, nodes where
+# only one does, and nodes where that one's order of play cannot change the score.
 _CONTESTED, _ALONE, _IDLE = 0, 1, 2
 _PART_SHIFT = 28
 
@@ -39,7 +40,7 @@ POSITION = np.dtype([*PLAY_FIELDS, ("pegged", "i8", (2,)), ("node", "i8")], alig
 
 NODE = np.dtype(
     [
-        ("weights", "i4"),  # Where the node's block starts in a strategy.
+        ("weights", "i4"),  # Where the node's slice of a strategy array starts.
         ("first_child", "i4"),
         ("parent", "i4"),
         ("actions", "i2"),  # A bit for each action that some deal allows.
@@ -57,8 +58,8 @@ class Tree(NamedTuple):
     contested_size: int
     """The size of the part of a strategy in which both players still hold cards.
 
-    The other two thirds need no table. The opponent has no cards there, so the best order is found
-    by trying them all.
+    The rest need not be stored. The opponent has no cards there, so the best order of play is found
+    by trying every order.
     """
     decisive_size: int
     """The size of the part of a strategy that can affect the score.
@@ -68,12 +69,17 @@ class Tree(NamedTuple):
     """
 
 
+def deck_of(ranks: int) -> int:
+    """Return the set of all four cards of each rank, given a bit for each rank."""
+    return sum(15 << 4 * rank for rank in range(13) if ranks >> rank & 1)
+
+
 def grow_tree(ranks: int = ALL_RANKS) -> Tree:
     """Build the tree for a deck, given a bit for each of its ranks."""
-    nodes = np.zeros(_MAX_NODES, NODE)
-    ends = np.zeros(3, np.int64)
-    count = _grow(nodes, ranks, np.zeros(16, POSITION), ends)
-    return Tree(nodes[:count], int(ends[_IDLE]), int(ends[_CONTESTED]), int(ends[_ALONE]))
+    nodes, sizes = np.zeros(_MAX_NODES, NODE), np.zeros(3, np.int64)
+    count = _grow(nodes, np.zeros(16, POSITION), deck_of(ranks), sizes)
+    contested, decisive, whole = sizes.cumsum().tolist()
+    return Tree(nodes[:count], whole, contested, decisive)
 
 
 @kernel
@@ -84,7 +90,7 @@ def start(position: Struct) -> None:
 
 @kernel
 def take(position: Struct, action: int) -> None:
-    """Lay a rank or say go, by the core's rules."""
+    """Play an action, which lays a rank or says go, and add the points that it scores."""
     if action == GO:
         pegging.say_go(position)
     else:
@@ -102,16 +108,16 @@ def child(nodes: Array, node: int, action: int) -> int:
 
 @kernel
 def follow(nodes: Array, position: Struct, action: int) -> None:
-    """Do what `take` does, and also move the position to the matching node of the tree."""
+    """Play an action, and move `position.node` to the matching child in the tree."""
     position.node = child(nodes, position.node, action)
     take(position, action)
 
 
 @kernel
 def locate(nodes: Array, game: Struct, history: Array) -> int:
-    """Replay a game's pegging in the tree. Return its line, or NO_LINE if no deal leads to it.
+    """Replay a game's pegging in the tree. Return its actions, or NO_LINE if it is impossible.
 
-    A line holds the actions so far in four bits each, as action + 1, with the first lowest.
+    The actions are packed into an integer, as action + 1 in four bits each, with the first lowest.
     `history[k]` becomes the position at which card k was laid, and `history[PLAYS]` the present.
     """
     here = history[PLAYS]
@@ -155,17 +161,12 @@ def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Arr
         out[lowest_bit(options) if options else GO] = 1.0
         return True
     total = 0.0
-    ranks = options
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
+    for rank in set_bits(options):
         at = entry(nodes, position.node, cards, hand, rank)
         out[rank] = strategy[at] if at < len(strategy) else 0
         total += out[rank]
     best = -1 if total else most_points(position, options)[0]
-    while options:
-        rank = lowest_bit(options)
-        options &= options - 1
+    for rank in set_bits(options):
         out[rank] = out[rank] / total if total else rank == best
     return total > 0
 
@@ -174,17 +175,16 @@ def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Arr
 def most_points(here: Struct, ranks: int) -> tuple[int, int]:
     """Return the rank that scores most now, the highest if several do, and its points."""
     best = most = 0
-    while ranks:
-        points = peg_points(here.pile, here.count, lowest_bit(ranks))
+    for rank in set_bits(ranks):
+        points = peg_points(here.pile, here.count, rank)
         if points >= most:
-            best, most = lowest_bit(ranks), points
-        ranks &= ranks - 1
+            best, most = rank, points
     return best, most
 
 
 @kernel
 def actions_of(position: Struct, hand: int) -> int:
-    """A bit for each action open to the mover with this hand."""
+    """Return a bit mask of the legal actions, if the player to move holds this hand."""
     ranks = playable(position.left[position.to_move], hand, ranks_that_fit(position.count))
     return ranks if ranks else 1 << GO
 
@@ -193,76 +193,46 @@ def actions_of(position: Struct, hand: int) -> int:
 def pick(actions: int, odds: Array, fraction: float) -> int:
     """Sample an action from the set bits by its probability, given a uniform number in [0, 1)."""
     chosen = lowest_bit(actions)
-    while actions and fraction >= 0:
-        if odds[lowest_bit(actions)] > 0:
-            chosen = lowest_bit(actions)
-            fraction -= odds[chosen]
-        actions &= actions - 1
+    for action in set_bits(actions):
+        if odds[action] > 0 and fraction >= 0:
+            chosen = action
+            fraction -= odds[action]
     return chosen
 
 
-@array_kernel
-def _grow(nodes: Array, ranks: int, path: Array, ends: Array) -> int:
-    """Build the nodes depth first, with siblings adjacent. Return their number.
-
-    It also writes where each part of a strategy ends.
-    """
-    pending, laid = np.zeros(16, np.int64), np.zeros((16, 14), np.int8)
+@kernel
+def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
+    """Build the nodes, and return their number. `sizes` gets the sizes of a strategy's parts."""
     start(path[0])
-    sizes = np.zeros(3, np.int64)
-    count, depth, fresh = 1, 0, True
-    while depth >= 0:
-        here = path[depth]
-        node = nodes[here.node]
-        if fresh:
-            _list_actions(node, here, ranks, laid[depth])
-            cards, part = here.left[here.to_move], _CONTESTED
-            if here.left[1 - here.to_move] == 0:
-                part = _IDLE if cards == 2 and here.count == 0 else _ALONE
-            node.first_child, node.weights = count, part << _PART_SHIFT | sizes[part]
-            count += popcount(integer(node.children))
-            sizes[part] += ranks_that_fit(here.count) * SIZES[cards - 1] if cards > 1 else 0
-            pending[depth] = node.children
-        fresh = pending[depth] != 0
-        if not fresh:
-            depth -= 1
-            continue
-        action = lowest_bit(pending[depth])
-        pending[depth] &= pending[depth] - 1
-        path[depth + 1] = here
-        follow(nodes, path[depth + 1], action)
-        new = nodes[path[depth + 1].node]
-        new.parent, new.arrival = here.node, action
-        new.absent[0], new.absent[1] = node.absent[0], node.absent[1]
-        if action == GO:
-            new.absent[here.to_move] = max(node.absent[here.to_move], ranks_that_fit(here.count))
-        for rank in range(13):
-            laid[depth + 1, rank] = laid[depth, rank] + (rank == action)
-        depth += 1
-    ends[0], ends[1], ends[2] = sizes[0], sizes[0] + sizes[1], sizes.sum()
-    for node in nodes[:count]:
-        part = node.weights >> _PART_SHIFT
-        node.weights += ends[part] - sizes[part] - (part << _PART_SHIFT)
+    count = _add_subtree(nodes, path, deck, sizes, integer(1))
+    # The parts' sizes are known only now, so turn each (part, offset) into one index.
+    starts = 0, sizes[_CONTESTED], sizes[_CONTESTED] + sizes[_ALONE]
+    for node in range(count):
+        part = nodes[node].weights >> _PART_SHIFT
+        nodes[node].weights += starts[part] - (part << _PART_SHIFT)
     return count
 
 
-@kernel
-def _list_actions(node: Struct, here: Struct, ranks: int, laid: Array) -> None:
-    fitting = ranks_that_fit(here.count)
-    actions = 1 << GO if fitting < 13 else 0
-    for rank in range(node.absent[here.to_move], fitting):
-        if ranks >> rank & 1 and laid[rank] < 4:
-            actions |= 1 << rank
-    goes_on = here.left[here.to_move] > 2 or here.left[1 - here.to_move] > 1
-    node.actions = actions
-    node.children = actions if goes_on else actions & 1 << GO
-
-
-@kernel
-def route(nodes: Array, node: int, actions: Array) -> int:
-    """Write the actions that lead to a node, the last first, and return their number."""
-    length = 0
-    while node:
-        actions[length], node = nodes[node].arrival, nodes[node].parent
-        length += 1
-    return length
+@outlined_kernel
+def _add_subtree(nodes: Array, path: Array, unlaid: int, sizes: Array, count: int) -> int:
+    """Fill in the node of position `path[0]` and all below it. Return the new number of nodes."""
+    here, node = path[0], nodes[path[0].node]
+    mover, fitting = here.to_move, ranks_that_fit(here.count)
+    cards, other_cards = here.left[mover], here.left[1 - mover]
+    go = 1 << GO if fitting < 13 else 0
+    node.actions = ranks_of(unlaid) & (1 << fitting) - 1 & -1 << node.absent[mover] | go
+    node.children = node.actions if cards > 2 or other_cards > 1 else go
+    part = _CONTESTED if other_cards else _IDLE if cards == 2 and here.count == 0 else _ALONE
+    node.first_child, node.weights = count, part << _PART_SHIFT | sizes[part]
+    count += popcount(node.children)
+    sizes[part] += fitting * SIZES[cards - 1] if cards > 1 else 0
+    for action in set_bits(node.children):
+        path[1] = here
+        follow(nodes, path[1], action)
+        new = nodes[path[1].node]
+        new.parent, new.arrival = here.node, action
+        new.absent[PONE], new.absent[DEALER] = node.absent[PONE], node.absent[DEALER]
+        if action == GO:
+            new.absent[mover] = max(node.absent[mover], fitting)
+        count = _add_subtree(nodes, path[1:], without_card(unlaid, action), sizes, count)
+    return count

@@ -1,36 +1,29 @@
 """One traversal of the public tree, which serves best responses, exact margins and CFR.
 
-The *walker* is the player whose values are computed. The opponent's reach probability for each hand
-is passed down the tree, and the walker's value for each hand is passed back up. Card removal is
-handled on the way: each rank laid is weighted by the copies of it not yet laid.
+The *traverser* is the player whose values are computed. The opponent's reach probability for each
+hand is passed down the tree, and the traverser's value for each hand is passed back up. Each rank
+laid is weighted by its copies not yet laid, so the two hands never share a card.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from crib_agents.pegging.hands import HANDS, SIZES, WITH_RANK, playable
+from crib_agents.pegging.hands import HANDS, PONE, SIZES, WITH_RANK, playable
 from crib_agents.pegging.states import PublicStates, gain_of
 from crib_agents.pegging.tree import ALL_RANKS, GO, OFF_TREE, child
+from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
-from crib_env.core.cards import lowest_bit, popcount
-from crib_env.core.kernel import Struct, integer, kernel
+from crib_env.core.bits import set_bits
+from crib_env.core.cards import popcount
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
 
 # The traversal's modes: find a best response, follow a given strategy, or run a step of CFR.
 RESPOND, FOLLOW, LEARN = 0, 1, 2
+NO_RESPONSE = np.empty(0, np.uint8)
 
 _DEPTH = 16
-_FRAME = np.dtype(
-    [
-        ("node", "i8"),
-        ("state", "i8"),
-        ("margin", "i8"),  # The walker's margin so far.
-        ("reach", "i8"),  # The depth whose row of `Stack.reach` applies at this node.
-        ("pending", "i8"),  # A bit for each action still to try.
-        ("taken", "i8"),
-    ]
-)
 _RANKS_AND_COPIES = np.array(
     [
         [(rank, (ranks[:place] == rank).sum()) for place, rank in enumerate(ranks[:3])]
@@ -44,9 +37,8 @@ _RANKS_AND_COPIES = np.array(
 class Walk(NamedTuple):
     """The inputs and outputs of one traversal. An array that the mode does not use is empty."""
 
-    nodes: Array
     public: PublicStates
-    walker: int
+    traverser: int
     mode: int
     weights: Array
     """Both players' strategy, or in LEARN mode their regrets.
@@ -54,253 +46,224 @@ class Walk(NamedTuple):
     A hand with no weights plays uniformly. Past the array's end, the opponent has no cards, and the
     player lays its cards in the best order.
     """
-    response: Array
+    response: Array = NO_RESPONSE
     """In RESPOND mode, the output: 1 for each best action, in a strategy array's layout."""
-    average: Array
+    average: Array = np.empty(0, np.float32)
     """In LEARN mode, the running sum of the opponent's strategies, each times `weight`."""
-    weight: float
-    tremble: float
-    """How often the other player lays a card at random."""
+    weight: float = 0.0
+    tremble: float = 0.0
+    """The probability that the opponent lays a random card in place of its strategy's."""
+
+
+class Visit(NamedTuple):
+    """A position that the traversal has reached."""
+
+    depth: int
+    node: int
+    state: Struct
+    margin: int
+    """The traverser's margin so far."""
+    reach: Array
+    """The opponent's reach probability for each hand that it may hold."""
 
 
 class Stack(NamedTuple):
-    """The walk's state at each depth."""
+    """The working arrays of a traversal. The first four have a row for each depth of the tree."""
 
-    frames: Array
     reach: Array
     values: Array
-    odds: Array
-    """The mover's chance of each action, laid out like a node's block of a strategy."""
+    policy: Array
+    """The probability of each action, laid out like the node's slice of a strategy array."""
     action_values: Array
     spare: Array
     copies: Array
-    """By rank, the cards not laid on the way to the present node."""
+    """The number of cards of each rank that were not laid on the way to the present node."""
 
     @classmethod
-    def new(cls, reach: Array) -> Self:
-        """Return a stack for the root, where the opponent has these reach probabilities."""
-        reaches, values = np.empty((2, _DEPTH, HANDS))
-        odds, action_values = np.empty((2, _DEPTH, 13 * SIZES[3]))
-        reaches[0, : len(reach)], action_values[0] = reach, 0
-        frames, spare = np.zeros(_DEPTH, _FRAME), np.empty((2, HANDS))
-        return cls(frames, reaches, values, odds, action_values, spare, np.full(GO + 1, 4.0))
+    def new(cls) -> Self:
+        policy, action_values = np.empty((2, _DEPTH, 13 * SIZES[3]))
+        action_values[0] = 0
+        reach, values = np.empty((2, _DEPTH, HANDS))
+        return cls(reach, values, policy, action_values, np.empty((2, HANDS)), np.full(GO + 1, 4.0))
 
 
-@kernel
-def walk_lead(walk: Walk, stack: Stack, lead: int) -> None:
-    """Traverse the subtree under one opening lead, and add its values to the root's.
+def traverse(walk: Walk, reach: Array, run: Map) -> Array:
+    """Traverse the whole tree, and return the traverser's value for each hand.
 
-    Different leads touch different parts of every table, so they can be walked at once.
+    Each first card leads to its own part of the outputs, so `run` may map over them in threads.
     """
-    depth, arriving = 0, True
-    while depth >= 0:
-        here = stack.frames[depth]
-        if arriving:
-            here.pending = walk.nodes[here.node].actions if depth else 1 << lead
-            _arrive(walk, stack, depth)
+    root = Visit(0, 0, walk.public.states[0], 0, reach)
+
+    def walked(lead: int) -> Stack:
+        try_actions(walk, stack := Stack.new(), root, 1 << lead)
+        return stack
+
+    total, *others = run(walked, [rank for rank in range(13) if walk.public.ranks >> rank & 1])
+    for stack in others:
+        total.values[0] += stack.values[0]
+        total.action_values[0] += stack.action_values[0]
+    if walk.traverser == PONE:
+        _choose(walk, total, root)
+    return total.values[0]
+
+
+@outlined_kernel
+def try_actions(walk: Walk, stack: Stack, here: Visit, actions: int) -> None:
+    """Traverse the subtree under each action in a bit mask, and collect its values at this node."""
+    state, nodes, depth = here.state, walk.public.nodes, here.depth + 1
+    is_own_turn = state.to_move == walk.traverser
+    reach = here.reach if is_own_turn else stack.reach[depth]
+    _arrive(walk, stack, here)
+    for action in set_bits(actions):
+        node, after = child(nodes, here.node, action), walk.public.states[state.after[action]]
+        margin = here.margin + gain_of(state, action, walk.traverser)
+        below = Visit(depth, node, after, margin, reach)
+        one_is_out = not (after.left[0] and after.left[1])
+        stack.copies[action] -= 1
+        if not is_own_turn and not _pass_reach(walk, stack, here, action):
+            stack.values[depth, : SIZES[after.left[walk.traverser]]] = 0.0
+        elif after.left[0] == after.left[1] == 1:
+            _value_last_cards(walk, stack, below)
+        elif node == OFF_TREE or (one_is_out and nodes[node].weights >= len(walk.weights)):
+            _value_alone(walk, stack, below)
         else:
-            stack.copies[here.taken] += 1
-            _collect(walk, stack, depth)
-        arriving = False
-        if not here.pending:
-            if depth and _state(walk, here).to_move == walk.walker:
-                choose(walk, stack, depth)
-            depth -= 1
-            continue
-        here.taken = lowest_bit(here.pending)
-        here.pending &= here.pending - 1
-        stack.copies[here.taken] -= 1
-        if _descend(walk, stack, depth):
-            depth, arriving = depth + 1, True
+            try_actions(walk, stack, below, integer(nodes[node].actions))
+            if after.to_move == walk.traverser:
+                _choose(walk, stack, below)
+        stack.copies[action] += 1
+        _collect(walk, stack, here, action)
 
 
 @kernel
-def _state(walk: Walk, frame: Struct) -> Struct:
-    return walk.public.states[frame.state]
-
-
-@kernel
-def _fill(row: Array, length: int, value: float) -> None:
-    for k in range(length):
-        row[k] = value
-
-
-@kernel
-def _arrive(walk: Walk, stack: Stack, depth: int) -> None:
+def _arrive(walk: Walk, stack: Stack, here: Visit) -> None:
     """On entering a node, clear its values and normalise its weights into probabilities."""
-    here = stack.frames[depth]
-    state, node = _state(walk, here), walk.nodes[here.node]
-    cards, is_walker = integer(state.left[state.to_move]), state.to_move == walk.walker
-    _fill(stack.values[depth], SIZES[state.left[walk.walker]], 0.0)
+    state = here.state
+    cards, is_own_turn = integer(state.left[state.to_move]), state.to_move == walk.traverser
+    stack.values[here.depth, : SIZES[state.left[walk.traverser]]] = 0.0
     if cards == 1:
-        _fill(stack.odds[depth], integer(13), 1.0)
-    if cards == 1 or (is_walker and walk.mode == RESPOND):
+        stack.policy[here.depth, :13] = 1.0
+    if cards == 1 or (is_own_turn and walk.mode == RESPOND):
         return
-    width, block = SIZES[cards - 1], walk.weights[node.weights :]
+    node, width = walk.public.nodes[here.node], SIZES[cards - 1]
     totals, uniform = stack.spare[0], stack.spare[1]
-    _fill(totals, SIZES[cards], 0.0)
-    ranks = node.actions & ALL_RANKS
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
-        hands, row = WITH_RANK[cards, rank], block[rank * width :]
+    totals[: SIZES[cards]] = 0.0
+    for rank in set_bits(node.actions & ALL_RANKS):
+        hands, row = WITH_RANK[cards, rank], walk.weights[node.weights + rank * width :]
         for rest in range(width):
             totals[hands[rest]] += row[rest]
-    slip = 0.0 if is_walker else walk.tremble
+    tremble = 0.0 if is_own_turn else walk.tremble
     for hand in range(SIZES[cards]):
         share = 1 / max(popcount(playable(cards, hand, integer(state.fitting))), 1)
-        uniform[hand] = share * slip if totals[hand] else share
-        totals[hand] = (1 - slip) / totals[hand] if totals[hand] else 0.0
-    ranks = node.actions & ALL_RANKS
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
-        hands, row = WITH_RANK[cards, rank], block[rank * width :]
-        odds = stack.odds[depth, rank * width :]
+        uniform[hand] = share * tremble if totals[hand] else share
+        totals[hand] = (1 - tremble) / totals[hand] if totals[hand] else 0.0
+    for rank in set_bits(node.actions & ALL_RANKS):
+        hands, row = WITH_RANK[cards, rank], walk.weights[node.weights + rank * width :]
+        policy = stack.policy[here.depth, rank * width :]
         for rest in range(width):
-            odds[rest] = row[rest] * totals[hands[rest]] + uniform[hands[rest]]
+            policy[rest] = row[rest] * totals[hands[rest]] + uniform[hands[rest]]
 
 
 @kernel
-def _descend(walk: Walk, stack: Stack, depth: int) -> bool:
-    """Move to the child for the action being tried. Return False if it needs no traversal."""
-    here, below = stack.frames[depth], stack.frames[depth + 1]
-    state = _state(walk, here)
-    below.node, below.state = child(walk.nodes, here.node, here.taken), state.after[here.taken]
-    below.margin = here.margin + gain_of(state, here.taken, walk.walker)
-    below.reach = here.reach if state.to_move == walk.walker else depth + 1
-    left = _state(walk, below).left
-    if state.to_move != walk.walker and not _pass_reach(walk, stack, depth):
-        _fill(stack.values[depth + 1], SIZES[left[walk.walker]], 0.0)
-    elif left[0] == left[1] == 1:
-        _value_last_cards(walk, stack, depth + 1)
-    elif below.node == OFF_TREE or (
-        min(left[0], left[1]) == 0 and walk.nodes[below.node].weights >= len(walk.weights)
-    ):
-        _value_alone(walk, stack, depth + 1)
-    else:
-        return True
-    return False
-
-
-@kernel
-def _pass_reach(walk: Walk, stack: Stack, depth: int) -> bool:
+def _pass_reach(walk: Walk, stack: Stack, here: Visit, action: int) -> bool:
     """Update the opponent's reach probabilities for its action. Return whether any is above 0."""
-    here = stack.frames[depth]
-    state, reach, below = _state(walk, here), stack.reach[here.reach], stack.reach[depth + 1]
+    state, reach, below = here.state, here.reach, stack.reach[here.depth + 1]
     cards, reached = integer(state.left[state.to_move]), False
-    if here.taken == GO:
+    if action == GO:
         for hand in range(SIZES[cards]):
             below[hand] = 0 if playable(cards, hand, integer(state.fitting)) else reach[hand]
             reached |= below[hand] > 0
         return reached
     width = SIZES[cards - 1]
-    hands, odds = WITH_RANK[cards, here.taken], stack.odds[depth, here.taken * width :]
+    hands, policy = WITH_RANK[cards, action], stack.policy[here.depth, action * width :]
     for rest in range(width):
-        below[rest] = reach[hands[rest]] * odds[rest]
+        below[rest] = reach[hands[rest]] * policy[rest]
         reached |= below[rest] > 0
     if walk.mode == LEARN and cards > 1:
-        sums = walk.average[walk.nodes[here.node].weights + here.taken * width :]
+        sums = walk.average[walk.public.nodes[here.node].weights + action * width :]
         for rest in range(width):
             sums[rest] += walk.weight * below[rest]
     return reached
 
 
 @kernel
-def _value_last_cards(walk: Walk, stack: Stack, depth: int) -> None:
-    here = stack.frames[depth]
-    margins = walk.public.last_cards[_state(walk, here).ending, walk.walker]
-    values, reach, ways = stack.values[depth], stack.reach[here.reach], stack.spare[0]
-    so_far = 0.0
+def _value_last_cards(walk: Walk, stack: Stack, here: Visit) -> None:
+    """Write the traverser's values at a position where each player has one card left."""
+    margins = walk.public.last_cards[here.state.ending, walk.traverser]
+    values, ways, so_far = stack.values[here.depth], stack.spare[0], 0.0
     for theirs in range(13):
-        ways[theirs], values[theirs] = reach[theirs] * stack.copies[theirs], 0.0
+        ways[theirs], values[theirs] = here.reach[theirs] * stack.copies[theirs], 0.0
         so_far += ways[theirs] * here.margin
-    ranks = walk.public.ranks
-    while ranks:
-        mine = lowest_bit(ranks)
-        ranks &= ranks - 1
+    for mine in set_bits(walk.public.ranks):
         # The two last cards cannot be the same card.
-        value = so_far - reach[mine] * (margins[mine, mine] + here.margin)
+        value = so_far - here.reach[mine] * (margins[mine, mine] + here.margin)
         for theirs in range(13):
             value += ways[theirs] * margins[mine, theirs]
         values[mine] = value * stack.copies[mine]
 
 
 @kernel
-def _value_alone(walk: Walk, stack: Stack, depth: int) -> None:
-    here = stack.frames[depth]
-    state, values, reach = _state(walk, here), stack.values[depth], stack.reach[here.reach]
-    cards, margins = integer(state.left[state.to_move]), walk.public.alone[state.ending :]
-    shapes, total = _RANKS_AND_COPIES[SHAPE_STARTS[cards] :], 0.0
+def _value_alone(walk: Walk, stack: Stack, here: Visit) -> None:
+    """Write the traverser's values at a position where at most one player has cards left."""
+    state, values = here.state, stack.values[here.depth]
+    cards, margins = state.left[0] + state.left[1], walk.public.alone[state.ending :]
+    held, total = _RANKS_AND_COPIES[SHAPE_STARTS[cards] :], 0.0
     for hand in range(SIZES[cards]):
         ways = 1.0
         for place in range(cards):
-            ways *= stack.copies[shapes[hand, place, 0]] - shapes[hand, place, 1]
-        if state.to_move == walk.walker:
-            values[hand] = ways * reach[0] * (here.margin + margins[hand])
+            ways *= stack.copies[held[hand, place, 0]] - held[hand, place, 1]
+        if state.to_move == walk.traverser:
+            values[hand] = ways * here.reach[0] * (here.margin + margins[hand])
         else:
-            total += ways * reach[hand] * (here.margin - margins[hand])
-    if state.to_move != walk.walker:
+            total += ways * here.reach[hand] * (here.margin - margins[hand])
+    if state.to_move != walk.traverser:
         values[0] = total
 
 
 @kernel
-def _collect(walk: Walk, stack: Stack, depth: int) -> None:
-    """Add the values from the subtree just walked to its parent node."""
-    here, values, below = stack.frames[depth], stack.values[depth], stack.values[depth + 1]
-    state = _state(walk, here)
-    cards, copies = integer(state.left[walk.walker]), stack.copies[here.taken]
-    if state.to_move != walk.walker:
-        chance = 1.0 if here.taken == GO else copies
+def _collect(walk: Walk, stack: Stack, here: Visit, action: int) -> None:
+    """Add the values from the subtree under an action to the node at which it was taken."""
+    state, values, below = here.state, stack.values[here.depth], stack.values[here.depth + 1]
+    cards, copies = integer(state.left[walk.traverser]), stack.copies[action]
+    if state.to_move != walk.traverser:
+        ways = 1.0 if action == GO else copies
         for hand in range(SIZES[cards]):
-            values[hand] += chance * below[hand]
-    elif here.taken == GO:
+            values[hand] += ways * below[hand]
+    elif action == GO:
         for hand in range(SIZES[cards]):
             if not playable(cards, hand, integer(state.fitting)):
                 values[hand] = below[hand]
     else:
-        row = stack.action_values[depth, here.taken * SIZES[cards - 1] :]
+        row = stack.action_values[here.depth, action * SIZES[cards - 1] :]
         for rest in range(SIZES[cards - 1]):
             row[rest] = copies * below[rest]
 
 
 @kernel
-def choose(walk: Walk, stack: Stack, depth: int) -> None:
-    """At one of the walker's nodes, combine its actions' values into the node's own values."""
-    here, values, best = stack.frames[depth], stack.values[depth], stack.spare[0]
-    node, cards = walk.nodes[here.node], integer(_state(walk, here).left[walk.walker])
-    width, ranks = SIZES[cards - 1], node.actions & ALL_RANKS
-    _fill(best, SIZES[cards], -1.0)
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
-        hands, worth = WITH_RANK[cards, rank], stack.action_values[depth, rank * width :]
-        odds = stack.odds[depth, rank * width :]
+def _choose(walk: Walk, stack: Stack, here: Visit) -> None:
+    """At one of the traverser's nodes, combine its actions' values into the node's own values.
+
+    Then update the regrets in LEARN mode, or record the best actions in RESPOND mode.
+    """
+    node, cards = walk.public.nodes[here.node], integer(here.state.left[walk.traverser])
+    values, action_values = stack.values[here.depth], stack.action_values[here.depth]
+    width, best = SIZES[cards - 1], stack.spare[0]
+    best[: SIZES[cards]] = -1.0
+    for rank in set_bits(node.actions & ALL_RANKS):
+        hands, worth = WITH_RANK[cards, rank], action_values[rank * width :]
+        policy = stack.policy[here.depth, rank * width :]
         for rest in range(width):
             hand = hands[rest]
             if walk.mode != RESPOND:
-                values[hand] += odds[rest] * worth[rest]
+                values[hand] += policy[rest] * worth[rest]
             elif best[hand] < 0 or worth[rest] >= values[hand]:
                 values[hand], best[hand] = worth[rest], rank
-    if cards > 1 and (walk.mode == LEARN or node.weights < len(walk.response)):
-        _update(walk, stack, depth)
-
-
-@kernel
-def _update(walk: Walk, stack: Stack, depth: int) -> None:
-    """Add to the walker's regrets, or mark its best actions."""
-    here, values, best = stack.frames[depth], stack.values[depth], stack.spare[0]
-    node, cards = walk.nodes[here.node], integer(_state(walk, here).left[walk.walker])
-    width, ranks = SIZES[cards - 1], node.actions & ALL_RANKS
-    while ranks:
-        rank = lowest_bit(ranks)
-        ranks &= ranks - 1
+    for rank in set_bits(node.actions & ALL_RANKS if cards > 1 else 0):
         hands, first = WITH_RANK[cards, rank], node.weights + rank * width
         if walk.mode == LEARN:
-            regrets, worth = walk.weights[first:], stack.action_values[depth, rank * width :]
+            regrets, worth = walk.weights[first:], action_values[rank * width :]
             for rest in range(width):
                 regrets[rest] = max(regrets[rest] + worth[rest] - values[hands[rest]], 0.0)
-        else:
-            marks = walk.response[first:]
+        elif first < len(walk.response):
+            is_best = walk.response[first:]
             for rest in range(width):
-                marks[rest] = best[hands[rest]] == rank
+                is_best[rest] = best[hands[rest]] == rank

@@ -28,6 +28,6 @@ def test_the_positions_put_to_an_agent_are_proper_views(env):
         return masks[:, -13:].astype(np.float64)
 
     size = game.tree.decisive_size
-    list(Decisions(game, size).fill(np.zeros(size, np.float32), check))
+    Decisions(game, size).fill(np.zeros(size, np.float32), check)
     assert len(checked) > 100
     assert any(any(view.gos) for view in checked)

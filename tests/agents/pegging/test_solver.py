@@ -13,7 +13,7 @@ from crib_agents.expert.build import solve
 from crib_agents.pegging.hands import COPIES, DEALER, PONE, RANK_BITS, hand_of
 from crib_agents.pegging.solver import PeggingGame
 from crib_agents.pegging.strategies import Decisions
-from crib_agents.pegging.tree import GO, POSITION, chances, follow, route, start
+from crib_agents.pegging.tree import GO, POSITION, chances, follow, start
 from crib_env import score_play
 from crib_env.cards import RANKS
 
@@ -122,18 +122,15 @@ def test_the_best_response_to_an_arbitrary_strategy_is_the_brute_force_one(game,
     def whim(nodes, hands):
         weights = np.zeros((len(nodes), 13), np.uint8)
         for k, (node, hand) in enumerate(zip(nodes, hands, strict=True)):
-            actions, here = np.zeros(16, np.int64), np.zeros(1, POSITION)[0]
-            start(here)
-            for action in actions[: route(game.tree.nodes, node, actions)][::-1]:
-                follow(game.tree.nodes, here, action)
+            here = game.public.states[game.public.of_node[node]]
             held = RANK_BITS[here["left"][here["to_move"]], hand]
             for rank in DECK if held & ~sum(1 << rank for rank in DECK) == 0 else ():
-                if held >> rank & 1 and here["count"] + min(rank + 1, 10) <= 31:
+                if held >> rank & 1 and rank < here["fitting"]:
                     weights[k, rank] = 1 + zlib.crc32(f"{node} {hand} {rank}".encode()) % 7
         return weights
 
     strategy = np.zeros(game.tree.strategy_size, np.uint8)
-    list(Decisions(game, len(strategy), with_ties=True).fill(strategy, whim))
+    Decisions(game, len(strategy), with_ties=True).fill(strategy, whim)
     expected = brute_force(game, strategy, keeps, role)
     assert game.best_response(strategy, keeps, role) == pytest.approx(expected, abs=1e-4)
 

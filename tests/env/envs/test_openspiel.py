@@ -56,7 +56,9 @@ def test_their_exploitability_of_a_random_mixture_is_ours(ranks):
     assert len(np.unique(mixture.state_in, axis=0)) == len(mixture.states)
     solved = game_of(sum(1 << RANKS.index(rank) for rank in ranks))
     with_a_choice = (mixture.legal_actions_mask.sum(axis=1) > 1).sum()
-    assert Decisions(solved, solved.tree.strategy_size).count() == with_a_choice
+    blank = np.zeros(solved.tree.strategy_size)
+    decisions = Decisions(solved, len(blank), with_ties=True)
+    assert decisions.fill(blank, lambda at, hands: np.ones((len(at), 13))) == with_a_choice
 
 
 @pytest.mark.parametrize("ranks", SMALL)

@@ -3,8 +3,7 @@
 import sys
 from pathlib import Path
 
-from crib_agents.pegging.expert.equilibria import SHIPPED, solved, write
-from crib_agents.pegging.expert.packing import pack
+from crib_agents.pegging.expert.equilibria import SHIPPED, pack, solved, write
 from crib_agents.pegging.solver import game_of
 from crib_agents.pegging.tree import ALL_RANKS
 

@@ -12,9 +12,9 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from crib_agents.data import DATA, read_tables, write_tables
-from crib_agents.pegging.expert.packing import pack, unpack
 from crib_agents.pegging.hands import HANDS
-from crib_agents.pegging.solver import game_of
+from crib_agents.pegging.solver import PeggingGame, game_of
+from crib_agents.pegging.strategies import Decisions
 from crib_agents.pegging.tree import ALL_RANKS
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
@@ -26,12 +26,17 @@ VERSION = 1
 TOLERANCE = 0.0006
 """The exploitability to solve to, before the strategy is rounded for storage."""
 QUICK_RANKS = 5
-"""A deck of no more ranks is solved in a second or two, so it is not stored."""
+"""A deck with at most this many ranks is solved in a second or two, so it is not stored."""
+_STEPS = np.array([0, 0, 16, 128, 255])
+"""The stored integer that stands for probability 1, by the number of cards held.
+
+Decisions with two cards held take most of the file, so they are rounded most coarsely.
+"""
 
 
 @lru_cache(4)
 def equilibrium(ranks: int) -> Array:
-    """The strategy for a deck with these ranks, one bit each."""
+    """Return the equilibrium strategy for a deck, given a bit for each of its ranks."""
     if ranks == ALL_RANKS:
         return read(SHIPPED, ranks)
     if ranks.bit_count() <= QUICK_RANKS:
@@ -52,9 +57,7 @@ def equilibrium(ranks: int) -> Array:
 
 
 def solved(ranks: int, report: Callable[[float], None] = lambda gap: None) -> Array:
-    game = game_of(ranks)
-    with game.threads() as run:
-        return game.solve(np.ones((2, HANDS)), TOLERANCE, report, run)
+    return game_of(ranks).solve(np.ones((2, HANDS)), TOLERANCE, report)
 
 
 def write(path: Path, packed: Array) -> None:
@@ -66,3 +69,34 @@ def read(path: Path, ranks: int) -> Array:
     if stored["version"] != VERSION:
         raise CribError(f"{path} has version {stored['version']}, and this release reads {VERSION}")
     return unpack(game_of(ranks), stored["weights"])
+
+
+def pack(game: PeggingGame, strategy: Array) -> Array:
+    """Compress a strategy to a list of rounded weights, for only the decisions that it reaches."""
+    decisions, parts = Decisions(game, game.tree.contested_size), []
+
+    def rounded(at: Array, hands: Array) -> Array:
+        weights = decisions.rounded(strategy, _STEPS, at, hands)
+        parts.append(weights[decisions.places(at, hands) >= 0])
+        return weights
+
+    decisions.fill(np.zeros(len(strategy), np.uint8), rounded)
+    return np.concatenate(parts)
+
+
+def unpack(game: PeggingGame, packed: Array) -> Array:
+    decisions, taken = Decisions(game, game.tree.contested_size), 0
+
+    def take(at: Array, hands: Array) -> Array:
+        nonlocal taken
+        options = np.flatnonzero(decisions.places(at, hands) >= 0)
+        weights, part = np.zeros((len(at), 13), np.uint8), packed[taken : taken + len(options)]
+        weights.reshape(-1)[options[: len(part)]] = part
+        taken += len(options)
+        return weights
+
+    strategy = np.zeros(game.tree.contested_size, np.uint8)
+    decisions.fill(strategy, take)
+    if taken != len(packed):
+        raise CribError("its weights are not those of this game's decisions")
+    return strategy
