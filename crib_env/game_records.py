@@ -19,7 +19,6 @@ from crib_env.core import state as orders
 from crib_env.game import Game
 from crib_env.games import Rules, make_rules
 from crib_env.notation import FORFEIT, spell_move
-from crib_env.rendering.seats import Names
 from crib_env.storage.files import errors_in
 from crib_env.storage.formats import Whole, as_whole, read_versioned
 
@@ -141,13 +140,11 @@ class GameRecord:
         return game
 
     def _repr_html_(self) -> str:
-        from crib_env.rendering.html.table import Extras, for_notebook
+        from crib_env.rendering.html.table import for_notebook
 
-        game = self.replay()
-        names = Names.of_players(self.agents) if game.players > 1 else None
         ending = "at the end" if self.finished else "unfinished"
         caption = f"{self.env}: {' v '.join(self.agents)}, {ending}, after {len(self.moves)} moves"
-        return for_notebook(game.view(0), caption, Extras(names))
+        return for_notebook(self.replay().view(0), caption, self.agents)
 
     def _check_end(self, game: Game) -> None:
         if game.over != self.finished:

@@ -13,7 +13,8 @@ from crib_cli.terminal import console, printable
 from crib_cli.verdicts import by_unit, describe, judge_name
 from crib_env.games import make_rules
 from crib_env.rendering.marks import phrase
-from crib_env.rendering.text import marked_text
+from crib_env.rendering.table import CardTable
+from crib_env.rendering.text import table_text
 from crib_env.views import GridView, SquaresView
 
 _WIDTH = 80
@@ -28,7 +29,7 @@ def show_agent(spec: str, analysis: Analysis) -> None:
         _say(out, phrase(f"{episode.capitalize()} {decision.game}, ", describe(decision)))
         # These games are not recorded, so row and column numbers would mean nothing to the reader.
         if isinstance(decision.view, GridView | SquaresView):
-            out.print(styled(out, marked_text(decision.view)), end="\n\n")
+            out.print(styled(out, table_text(CardTable(decision.view))), end="\n\n")
     if analysis.unmeasured:
         out.print()
         _say(out, printable(f"No exploitability: {analysis.unmeasured}."))

@@ -46,13 +46,14 @@ def main() -> None:
         status = _run(sys.argv[1:] or ["--help"])
     except KeyboardInterrupt:
         status = 130
-    except BrokenPipeError:  # As in `crib agents | head -1`. Python would flush again at exit.
+    except BrokenPipeError:  # The reader has gone, as in `crib agents | head -1`.
+        # Discard the remaining output, or Python's flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
     except Exception as error:
         from crib_env import CribError
 
-        if hasattr(error, "format_message"):  # The parser's errors, whose class Typer hides.
+        if hasattr(error, "format_message"):  # A usage error. Typer does not export its class.
             message = error.format_message()
         elif isinstance(error, CribError):
             message = "".join(map(_spell, error.parts))
@@ -71,13 +72,13 @@ def _run(arguments: list[str]) -> int | None:
             warnings.showwarning = lambda message, *_, **__: notice(str(message))
             return app(args=arguments, prog_name="crib", standalone_mode=False)
     except typer.Abort as abort:
-        # Typer takes any EOFError for a person leaving a prompt, but a file cut short raises one.
+        # Typer turns every EOFError into Abort, even one from a truncated file, so undo that.
         error = abort.__cause__ or abort
     raise error
 
 
 def _spell(part: Any) -> str:
-    """A part of a `CribError`: its text, or the flag for an `Argument`."""
+    """Return one part of a `CribError`'s message, with a Python argument written as its flag."""
     if isinstance(part, str):
         return part
     flag = f"--{'no-' if part.value is False else ''}{part.name.replace('_', '-')}"

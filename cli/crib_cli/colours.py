@@ -1,4 +1,4 @@
-"""How marked text looks in a terminal: suit symbols, white cards and coloured pegs."""
+"""Styles cards and boards for a terminal: suit symbols, white cards and coloured pegs."""
 
 from rich.console import Console
 from rich.text import Span, Text
@@ -18,7 +18,7 @@ _LOOKS = {
     "aloud": ("", {}),
     "points": ("bold green", {}),
 }
-"""The style and the symbols for each mark of `crib_env.rendering.marks`."""
+"""For each kind of span in `crib_env.rendering.marks`, its Rich style and Unicode symbols."""
 
 
 def styled(screen: Console, text: Text) -> Text:

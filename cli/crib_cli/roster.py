@@ -1,7 +1,7 @@
-"""The games by the names that people use, and the players that can play each."""
+"""The games under the titles that people see, and which agents can play each of them."""
 
 import inspect
-from dataclasses import dataclass
+from collections.abc import Iterator
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -28,25 +28,11 @@ BY_STRENGTH = {
     "greedy": "Goes for the best hand, and the most points now.",
     "random": "Makes any legal move.",
 }
-"""The built-in players, in their order of strength at cribbage for two."""
-
-
-@dataclass(frozen=True)
-class Listing:
-    name: str
-    description: str
-    games: tuple[str, ...]
-    """The entries of `GAMES` that this player can play."""
-    envs: tuple[str, ...]
-    """The ids that it plays with their default arguments."""
-
-
-def roster() -> list[Listing]:
-    return [_listing(name) for name in agent_names()]
+"""A description of each built-in agent, from the strongest at two-player cribbage down."""
 
 
 def title_of(env: str, seats: int) -> str:
-    """Return a game's name in `GAMES`."""
+    """Return the title in `GAMES` for an environment id and a number of players."""
     fitting = (
         name for name, game in GAMES.items() if game in ((env, {}), (env, {"players": seats}))
     )
@@ -54,7 +40,7 @@ def title_of(env: str, seats: int) -> str:
 
 
 def plays(spec: str, game: str) -> bool:
-    """Return whether a player plays one of `GAMES`. A network brings its own target or ranks."""
+    """Return whether an agent can play the game with this title, with its own target or ranks."""
     env, fixed = GAMES[game]
     try:
         close_player(load(spec, env, **fixed))
@@ -63,15 +49,18 @@ def plays(spec: str, game: str) -> bool:
     return True
 
 
-def _listing(name: str) -> Listing:
-    try:
-        description = BY_STRENGTH.get(name) or _first_line_of_docs(name)
-    except Exception as error:  # One broken package must not hide the other agents.
-        return Listing(name, f"Cannot be loaded: {type(error).__name__}: {error}", (), ())
-    games = tuple(game for game in GAMES if plays(name, game))
-    usual = {GAMES[game][0] for game in games if GAMES[game][1].get("players", 2) == 2}
-    envs = tuple(env for env in ENV_IDS if env in usual)
-    return Listing(name, description, games, envs)
+def roster() -> Iterator[dict[str, Any]]:
+    """Describe each named agent, with the titles and the default environment ids that it plays."""
+    for name in agent_names():
+        try:
+            description = BY_STRENGTH.get(name) or _first_line_of_docs(name)
+        except Exception as error:  # One broken package must not hide the other agents.
+            description, games = f"Cannot be loaded: {type(error).__name__}: {error}", []
+        else:
+            games = [game for game in GAMES if plays(name, game)]
+        usual = {GAMES[game][0] for game in games if GAMES[game][1].get("players", 2) == 2}
+        envs = [env for env in ENV_IDS if env in usual]
+        yield {"name": name, "description": description, "games": games, "envs": envs}
 
 
 def _first_line_of_docs(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Starting a command quickly."""
+"""Makes a command start and exit sooner, by sparing the garbage collector needless work."""
 
 import gc
 import sys

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 from gymnasium.error import ResetNeeded
 
 from crib_env.checks import CribError, check_choice
@@ -37,9 +38,10 @@ def render(view: Any, mode: str | None) -> Any:
         return None
     # These are imported only here, since Pillow and Rich would slow every environment's start.
     if mode == "rgb_array":
-        from crib_env.rendering.pictures import picture
+        from crib_env.rendering.pictures import table_picture
+        from crib_env.rendering.table import CardTable
 
-        return picture(view)
+        return np.array(table_picture(CardTable(view)))
     from crib_env.rendering.text import plain_text
 
     if mode == "human":

@@ -1,1 +1,1 @@
-"""Text and pictures of a view."""
+"""Draws a player's view of a game as text, as a picture or as HTML."""

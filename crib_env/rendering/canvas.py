@@ -1,9 +1,7 @@
-"""A green table to draw on, in pixels from the top left."""
+"""A green card table to draw on. Coordinates are in pixels from the top left."""
 
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from crib_env.cards import Card
@@ -14,16 +12,13 @@ FELT, LIGHT, FAINT, GOLD, SHADE = "#1c6644", "#f4f1e4", "#a9cdb6", "#ffd35c", "#
 
 class Canvas:
     def __init__(self, size: Size) -> None:
-        self._image = Image.new("RGB", size, FELT)
-        self._draw = ImageDraw.Draw(self._image)
-
-    def frame(self) -> NDArray[np.uint8]:
-        return np.array(self._image)
+        self.image = Image.new("RGB", size, FELT)
+        self._draw = ImageDraw.Draw(self.image)
 
     def text(
         self, x: float, y: float, text: str, size: int, colour: str = LIGHT, anchor: str = "lm"
     ) -> None:
-        """Draw text. `anchor` is Pillow's: by default (x, y) is the middle of the left edge."""
+        """Draw text. By default (x, y) is the middle of its left edge; see Pillow's anchors."""
         self._draw.text((round(x), round(y)), text, colour, font(size), anchor)
 
     def box(
@@ -42,12 +37,12 @@ class Canvas:
         self.box(x - radius, y - radius, (2 * radius, 2 * radius), fill, outline, radius)
 
     def card(self, x: float, y: float, card: Card | None, size: Size) -> None:
-        """Draw a card, or for None a card face down."""
+        """Draw a card, or a card's back if `card` is None."""
         self._paste(card_sprite(card, size), x - SHADOW, y - SHADOW)
 
-    def slot(self, x: float, y: float, size: Size, outline: str = "#ffffff38") -> None:
+    def slot(self, x: float, y: float, size: Size) -> None:
         """Draw the outline of a place where a card will go."""
-        self.box(x, y, size, "#ffffff10", outline, size[0] // 10)
+        self.box(x, y, size, "#ffffff10", "#ffffff38", size[0] // 10)
 
     def cards(
         self, x: float, y: float, cards: Sequence[Card | None], size: Size, width: int
@@ -60,4 +55,4 @@ class Canvas:
             self.card(left + at * step, y, card, size)
 
     def _paste(self, sprite: Image.Image, x: float, y: float) -> None:
-        self._image.paste(sprite, (round(x), round(y)), sprite)
+        self.image.paste(sprite, (round(x), round(y)), sprite)

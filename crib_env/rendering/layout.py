@@ -1,47 +1,79 @@
-"""The cards of the grid or of Squares as they lie, cut down to the part worth showing."""
+"""Where things lie: the holes of a pegging board, the cards of a grid, and the pips on a card."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from math import ceil
 
 from crib_env.cards import Card
+from crib_env.skunks import skunk_lines
 from crib_env.views import GridView, Place, SquaresView
 
-CUT = (3, 3)
+STREET = 60
+"""The number of holes in a row of the board, which players call a street."""
+
+_SIDES = {n: [(x, 2 * y / (n - 1) - 1) for x in (-1, 1) for y in range(n)] for n in (2, 3, 4)}
+PIPS: dict[int, Sequence[tuple[float, float]]] = {
+    2: [(0, -1), (0, 1)],
+    3: [(0, -1), (0, 0), (0, 1)],
+    4: _SIDES[2],
+    5: [*_SIDES[2], (0, 0)],
+    6: _SIDES[3],
+    7: [*_SIDES[3], (0, -0.5)],
+    8: [*_SIDES[3], (0, -0.5), (0, 0.5)],
+    9: [*_SIDES[4], (0, 0)],
+    10: [*_SIDES[4], (0, -2 / 3), (0, 2 / 3)],
+}
+"""For each rank from 2 to 10, the centres of the card's suit symbols, as (x, y) from -1 to 1."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The part of a grid to draw. It has at most five rows and five columns."""
+def colour_of(card: Card) -> str:
+    return "red" if card.suit in ("D", "H") else "black"
 
-    cards: Mapping[Place, Card | None]
-    """The cards by place. None is a card face down."""
-    open: frozenset[Place]
-    """Where the present card may go."""
-    line_points: tuple[int, ...]
-    """Once counted: the rows, then the columns."""
-    cut: Place | None = None
 
-    @classmethod
-    def of_squares(cls, view: SquaresView) -> "Layout":
-        cells = {divmod(at, 4): view.cells[at // 4][at % 4] for at in range(16)}
-        cards = {place: card for place, card in cells.items() if card is not None}
-        return cls(cards, frozenset(cells.keys() - cards.keys()), view.line_points)
+class Board:
+    """A pegging board for any target. Hole 0 is the start, and the game hole follows the last."""
 
-    @classmethod
-    def of_grid(cls, view: GridView, number: int) -> "Layout":
-        tableau = view.tableaus[number]
-        moves = view.legal_moves if tableau.cut is None else ()
-        places = frozenset((row, column) for row, column in moves if row != "pile")
-        return cls({CUT: tableau.cut, **dict(tableau.cells)}, places, tableau.line_points, CUT)
+    def __init__(self, target: int) -> None:
+        self.target = target
+        self.scale = max(1, ceil((target - 1) / (2 * STREET)))
+        """The points that one hole stands for: 1, unless two rows of holes are too few."""
+        self.holes = ceil((target - 1) / self.scale)
+        starts = range(1, max(self.holes, 1) + 1, STREET)
+        self.streets = [range(start, min(start + STREET, self.holes + 1)) for start in starts]
+        self.skunk_line = next(iter(skunk_lines(target)), None) if self.scale == 1 else None
+        """The last hole in which a loser is skunked, or None if a hole is several points."""
 
-    @property
-    def rows(self) -> range:
-        return self._span(0)
+    def is_numbered(self, hole: int) -> bool:
+        """Return whether a hole has a label: the skunk line, and each tenth hole not close by."""
+        if self.skunk_line and abs(hole - self.skunk_line) < 10:
+            return hole == self.skunk_line
+        return hole % 10 == 0
 
-    @property
-    def columns(self) -> range:
-        return self._span(1)
+    def hole(self, score: int) -> int:
+        return self.holes + 1 if score >= self.target else ceil(score / self.scale)
 
-    def _span(self, axis: int) -> range:
-        used = [place[axis] for place in (*self.cards, *self.open)]
-        return range(min(used), max(used) + 1)
+    def points(self, hole: int) -> int:
+        """Return the highest score whose peg goes in this hole."""
+        return min(hole * self.scale, self.target - 1)
+
+
+class Grid:
+    """The part of a solitaire's grid to draw, which has at most five rows and five columns."""
+
+    def __init__(self, view: GridView | SquaresView, round_number: int = -1) -> None:
+        self.cards: dict[Place, Card | None]
+        """The cards by place. None is a card face down."""
+        self.open: set[Place]
+        """The places where the next card may go."""
+        if isinstance(view, SquaresView):
+            cells = {divmod(at, 4): view.cells[at // 4][at % 4] for at in range(16)}
+            self.cards = {place: card for place, card in cells.items() if card is not None}
+            self.open = cells.keys() - self.cards.keys()
+            self.cut, self.line_points = None, view.line_points
+        else:
+            tableau = view.tableaus[round_number]
+            self.cut, self.line_points = (3, 3), tableau.line_points
+            self.cards = {self.cut: tableau.cut, **dict(tableau.cells)}
+            moves = view.legal_moves if tableau.cut is None else ()
+            self.open = {(row, column) for row, column in moves if row != "pile"}
+        rows, columns = zip(*self.cards, *self.open, strict=True)
+        self.rows, self.columns = (range(min(used), max(used) + 1) for used in (rows, columns))

@@ -1,7 +1,7 @@
-"""Text whose pieces are marked with what they are, for a terminal to colour.
+"""Rich `Text` whose spans say what each piece is, so that a terminal or a page can colour it.
 
-The marks are rich's style names: "red card", "black card" and "card back" for cards on the table,
-"red card name" and "black card name" in a sentence, "holes", "side 0" to "side 2", and "points".
+The spans' styles are "red card", "black card" and "card back" for cards on the table, "red card
+name" and "black card name" for cards in a sentence, "holes", "side 0" to "side 2", and "points".
 """
 
 from collections.abc import Iterable
@@ -10,16 +10,17 @@ from typing import Any
 from rich.text import Text
 
 from crib_env.cards import Card
+from crib_env.rendering.layout import colour_of
 
 
 def phrase(*pieces: Any, width: int = 0) -> Text:
-    """Join pieces into marked text, padded to `width`. A tuple is spelled as cards or as a move."""
+    """Join strings, cards and tuples of cards into one `Text`, padded with spaces to `width`."""
     text = Text()
     for piece in pieces:
         if isinstance(piece, tuple):
             text.append(Text(" ").join(map(phrase, piece)))
         elif isinstance(piece, Card):
-            text.append(str(piece), f"{_colour(piece)} card name")
+            text.append(str(piece), f"{colour_of(piece)} card name")
         else:
             text.append(piece if isinstance(piece, Text) else str(piece))
     return text.append(" " * (width - len(text)))
@@ -28,10 +29,6 @@ def phrase(*pieces: Any, width: int = 0) -> Text:
 def faces(cards: Iterable[Card | None]) -> Text:
     """Draw cards as they lie on the table. None is a card face down."""
     return Text(" ").join(
-        Text(f"[{card!s:>2}]", f"{_colour(card)} card") if card else Text("[##]", "card back")
+        Text(f"[{card!s:>2}]", f"{colour_of(card)} card") if card else Text("[##]", "card back")
         for card in cards
     )
-
-
-def _colour(card: Card) -> str:
-    return "red" if card.suit in ("D", "H") else "black"

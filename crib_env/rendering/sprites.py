@@ -1,6 +1,6 @@
-"""Small images that frames are put together from: cards, suits and rounded shapes.
+"""The small images that a picture is made of: cards and rounded boxes.
 
-Pillow draws shapes with jagged edges, so each is drawn large, shrunk once and kept.
+Pillow draws shapes with jagged edges, so each image is drawn large, scaled down and cached.
 """
 
 from functools import lru_cache
@@ -10,34 +10,22 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from crib_env.cards import RANKS, Card
+from crib_env.rendering.layout import PIPS, colour_of
 
 Size: TypeAlias = tuple[int, int]
 
-INK, RED, PAPER, BACK = "#1d2129", "#c8202f", "#fffdf6", "#27457e"
+INK, PAPER, BACK = "#1d2129", "#fffdf6", "#27457e"
+_INKS = {"black": INK, "red": "#c8202f"}
 SHADOW = 4
-"""The margin round a card's sprite."""
+"""The margin, in pixels, that a card's image leaves for its shadow."""
 _ZOOM = 4
-
-# The middles of the pips of each rank up to ten, in a box from -1 to 1.
-_SIDES = {rows: [(x, y) for x in (-1, 1) for y in np.linspace(-1, 1, rows)] for rows in (2, 3, 4)}
-_PIPS = {
-    2: [(0, -1), (0, 1)],
-    3: [(0, -1), (0, 0), (0, 1)],
-    4: _SIDES[2],
-    5: [*_SIDES[2], (0, 0)],
-    6: _SIDES[3],
-    7: [*_SIDES[3], (0, -0.5)],
-    8: [*_SIDES[3], (0, -0.5), (0, 0.5)],
-    9: [*_SIDES[4], (0, 0)],
-    10: [*_SIDES[4], (0, -2 / 3), (0, 2 / 3)],
-}
-_ROOM_FOR_PIPS = 70
-"""A narrower card shows one large suit instead."""
+_WIDTH_FOR_PIPS = 70
+"""A card narrower than this many pixels shows one large suit symbol in place of its pips."""
 
 
 @lru_cache(maxsize=64)
 def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """The font that comes inside Pillow."""
+    """Return Pillow's built-in font, which is the same on every machine."""
     return ImageFont.load_default(size)
 
 
@@ -51,7 +39,7 @@ def rounded(size: Size, radius: int, fill: str | None, outline: str | None = Non
 
 @lru_cache(maxsize=512)
 def card_sprite(card: Card | None, size: Size) -> Image.Image:
-    """A card's face, or for None its back, on its shadow."""
+    """Draw a card's face with a shadow under it. If `card` is None, draw a card's back."""
     width, height = size[0] * _ZOOM, size[1] * _ZOOM
     face = Image.new("RGBA", (width, height))
     box = (0, 0, width - 1, height - 1)
@@ -83,10 +71,10 @@ def _draw_back(image: Image.Image) -> None:
 
 def _draw_face(image: Image.Image, card: Card) -> None:
     width, height = image.size
-    draw, colour = ImageDraw.Draw(image), RED if card.suit in ("D", "H") else INK
+    draw, colour = ImageDraw.Draw(image), _INKS[colour_of(card)]
     rank = RANKS[card.rank - 1].replace("T", "10")
-    large = width >= _ROOM_FOR_PIPS * _ZOOM
-    # The rank and a small suit keep to the left edge, where an overlapping card leaves them seen.
+    large = width >= _WIDTH_FOR_PIPS * _ZOOM
+    # The rank and a small suit go at the left edge, which stays visible when cards overlap.
     x, type_size = (0.19 * width, width * 3 // 11) if large else (0.27 * width, width * 2 // 5)
     draw.text(
         (x, 0.68 * type_size), rank, colour, font(type_size), "mm", stroke_width=type_size // 32
@@ -97,8 +85,8 @@ def _draw_face(image: Image.Image, card: Card) -> None:
     _draw_suit(draw, card.suit, (x, 1.55 * type_size), 0.3 * type_size, colour)
     if not large:
         _draw_suit(draw, card.suit, (0.67 * width, height - 0.33 * width), 0.23 * width, colour)
-    elif card.rank in _PIPS:
-        for across, down in _PIPS[card.rank]:
+    elif card.rank in PIPS:
+        for across, down in PIPS[card.rank]:
             middle = ((0.64 + 0.165 * across) * width, (0.54 + 0.31 * down) * height)
             _draw_suit(draw, card.suit, middle, 0.095 * width, colour)
     else:

@@ -7,7 +7,8 @@ from crib_cli.interactive.paging import wrap
 from crib_env import Game
 from crib_env.cards import parse_cards
 from crib_env.rendering.marks import phrase
-from crib_env.rendering.text import marked_cribbage
+from crib_env.rendering.table import CardTable
+from crib_env.rendering.text import table_text
 
 
 def looks(text):
@@ -21,7 +22,7 @@ def looks(text):
 def test_cards_and_pegs_have_their_colours():
     deal = (["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "JS")
     view = Game(dealer=1, scores=(9, 4), deals=[deal]).view()
-    assert set(looks(marked_cribbage(view, back_pegs=(7, 2)))) >= {
+    assert set(looks(table_text(CardTable(view, back_pegs=(7, 2))))) >= {
         (" 5♥ ", "red3 on grey100"),
         (" 6♣ ", "grey0 on grey100"),
         (" ░░ ", "bright_white on blue"),

@@ -1,4 +1,4 @@
-"""A decision's moves as a table: what each is worth, and how likely an agent is to make it."""
+"""An HTML table of the legal moves: what each is worth, and how likely an agent is to make it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,14 +10,14 @@ from markupsafe import Markup
 from crib_env.games import Rules
 from crib_env.players import Seat, adapt
 from crib_env.players.policies.policy import PolicyAgent
-from crib_env.rendering.html.table import environment
+from crib_env.rendering.html.table import render
 from crib_env.views import Move
 
 _ROWS = 6
 
 
 def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
-    """Return an agent's move probabilities. Without `probabilities`, its one move gets 1."""
+    """Return an agent's probability for each move. If it reports none, the move it makes gets 1."""
     if hasattr(agent, "probabilities"):
         told = _drawing(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
@@ -46,9 +46,9 @@ def choices_html(
     parts: Mapping[Move, Any] | None = None,
     every: bool = False,
 ) -> Markup:
-    """Draw the best of a judge's `values`, the move `played`, and the moves an agent favours.
+    """List the best moves in `values`, the move `played`, and the moves that an agent favours.
 
-    `parts` holds the cribbage expert's `Advice` for each move.
+    `parts` splits each discard's value into hand, crib and pegging. `every` lists all the moves.
     """
     likely = {move for move, chance in (probabilities or {}).items() if chance >= 0.05}
     rows = [
@@ -56,9 +56,5 @@ def choices_html(
         for place, (move, value) in enumerate(values.items())
         if every or place < _ROWS or move == played or move in likely
     ]
-    template = environment(__package__).get_template("choices.html.jinja")
-    return Markup(
-        template.render(
-            view=view, rows=rows, played=played, probabilities=probabilities, parts=parts
-        )
-    )
+    shown = {"rows": rows, "played": played, "probabilities": probabilities, "parts": parts}
+    return render(__package__, "choices.html.jinja", view=view, **shown)

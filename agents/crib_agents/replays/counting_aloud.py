@@ -11,7 +11,7 @@ _SMALL = (
     "nineteen",
 )
 _OF_A_KIND = {2: "a pair", 6: "a pair royal", 12: "a double pair royal"}
-"""The names of pairs, three and four of a kind, by their points."""
+"""What players call two, three and four cards of one rank, by the points that they score."""
 
 
 def say_number(number: int) -> str:
@@ -27,7 +27,7 @@ def say_hand(parts: Sequence[Part]) -> str:
 
 
 def say_play(count: int, parts: Sequence[Part]) -> str:
-    """What a player says on laying a card that makes `count`."""
+    """Return what a player says on laying a card that brings the count to `count`."""
     return _say([] if count in (15, 31) else [say_number(count)], parts)
 
 
@@ -47,7 +47,7 @@ def _say(calls: list[str], parts: Sequence[Part]) -> str:
 
 
 def _combinations(parts: Sequence[Part]) -> Iterator[tuple[str, int]]:
-    """Yield the phrases of a count. Pairs of one rank share a phrase, and so do runs."""
+    """Yield a phrase and its points for each rank's pairs, for all runs, a flush and his nobs."""
     by_rank: Counter[int] = Counter()
     for part in parts:
         if part.kind == "pair":

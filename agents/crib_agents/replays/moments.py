@@ -1,4 +1,4 @@
-"""The views in the middle of a move.
+"""Rebuilds what a player would have seen partway through a move.
 
 One move can lay a card, end a count, score every hand and deal again, and the engine gives a view
 only after all that. These functions rebuild the table as it stood after each of the move's events.
@@ -14,7 +14,7 @@ from crib_env.views import GridView, PatienceView, SquaresView, View
 
 
 def view_after(events: Sequence[Event], before: Any, after: Any) -> Any:
-    """Return the view after `events`, the first few of the move between `before` and `after`."""
+    """Return the view after `events`, the first events of the move from `before` to `after`."""
     if isinstance(after, View):
         return _cribbage(events, before, after)
     if isinstance(after, PatienceView):
@@ -52,7 +52,7 @@ def _patience(events: Sequence[Event], before: PatienceView, after: PatienceView
 
 
 def _lines(events: Sequence[Event], before: Any, after: GridView | SquaresView) -> Any:
-    """The grid and Squares: the last card is placed, the starter turned, and each line counted."""
+    """Rebuild a view of the grid or Squares, whose rows and columns are counted one by one."""
     points = tuple(event.points for event in events if event.kind in ("row", "column"))
     starter = next((event.cards[0] for event in events if event.kind == "starter"), None)
     view = replace(after, score=events[-1].scores[0], card=None, legal_moves=())

@@ -1,26 +1,31 @@
-"""Events as sentences. They are in the past tense, which suits "You" and "Seat 1" alike.
+"""A game's events as sentences. They use the past tense, which suits "You" and "Seat 1" alike.
 
-What a player would say aloud has the mark "aloud", so that a table can give plain reasons instead.
+A player's spoken count, such as "fifteen two", has the style "aloud". The browser hides it while
+it shows the reasons for the points.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from rich.text import Text
 
 from crib_agents.replays.counting_aloud import say_hand, say_play
 from crib_env.events import Event
+from crib_env.rendering.html.words import reason
 from crib_env.rendering.marks import phrase
-from crib_env.rendering.seats import Names
+from crib_env.rendering.table import CardTable
 from crib_env.skunks import skunk_lines
-from crib_env.views import GridView, PeggingView, SolitaireView, View
+from crib_env.views import GridView, PeggingView, Phase, View
 
 LAST_FOUR = 6
-"""The `deal` of the event that counts the four cards left at the end of the patience."""
+"""In the six-hand solitaire, the `Event.deal` at which the deck's last four cards are counted."""
 
 
-def describe_event(event: Event, view: View, names: Names) -> Text:
-    """An event of cribbage. `view` is from after it, in the same deal."""
-    who, cards = names.seats[event.seat], event.cards
+def describe(event: Event, table: CardTable) -> Text:
+    """Put an event in a sentence. `table` is from just after the event, in the same deal."""
+    if table.is_solitaire:
+        return _in_solitaire(event, table.view.env)
+    view, who, cards = table.view, table.names.seats[event.seat], event.cards
     match event.kind:
         case "deal":
             dealt = "four each" if isinstance(view, PeggingView) else f"hand {event.deal + 1}"
@@ -37,32 +42,19 @@ def describe_event(event: Event, view: View, names: Names) -> Text:
         case "go":
             return _sentence(f"{who} said go")
         case "last":
-            reason = "last card" if len(view.plays) == 4 * view.players else "the go"
-            return _sentence(f"{who} took one for {reason}", points=event.points)
+            end = "last card" if len(view.plays) == 4 * view.players else "the go"
+            return _sentence(f"{who} took one for {end}", points=event.points)
         case "hand" | "crib":
             return _counted(event, f"{who} showed ", "the crib, " * (event.kind == "crib"), cards)
-        case _:
-            return _won(event, view, names)
-
-
-def _won(event: Event, view: View, names: Names) -> Text:
-    side = event.seat % len(view.scores)
-    winners = " and ".join(names.seats[side :: len(view.scores)])
+    # The remaining kind of event is "win".
+    winners = " and ".join(table.names.seats[event.seat % len(view.scores) :: len(view.scores)])
     losers = sorted(event.scores, reverse=True)[1:]
     skunks = sum(losers[-1] <= line for line in skunk_lines(view.target))
     ending = ("", ": a skunk", ": a double skunk")[skunks]
     return _sentence(f"{winners} won, {view.target} to {' and '.join(map(str, losers))}{ending}")
 
 
-def describe_margin(view: View, names: Names) -> Text:
-    """The end of the pegging game, which may be level."""
-    low, high = sorted(view.scores)
-    if low == high:
-        return _sentence(f"A tie, {high} to {low}")
-    return _sentence(f"{names.seats[view.scores.index(high)]} won by {high - low}, {high} to {low}")
-
-
-def describe_solitaire_event(event: Event, env: str) -> Text:
+def _in_solitaire(event: Event, env: str) -> Text:
     cards, points = event.cards, event.points
     match event.kind:
         case "place":
@@ -79,19 +71,52 @@ def describe_solitaire_event(event: Event, env: str) -> Text:
             return _counted(event, "The last four, ", cards)
         case "hand" | "crib":
             return _counted(event, f"{event.kind.capitalize()} ", cards)
-        case _:
-            line = f"{event.kind.capitalize()} {event.place[0]}"
-            return _sentence(f"{line}: {say_hand(event.parts)}", points=points)
+    line = f"{event.kind.capitalize()} {event.place[0]}"  # As in "Row 2" or "Column 0".
+    return _sentence(f"{line}: {say_hand(event.parts)}", points=points)
 
 
-def describe_goal(view: SolitaireView) -> Text:
-    """The end of a solitaire."""
-    outcome = "reached" if view.score >= view.target else "missed"
-    return _sentence(f"The goal of {view.target} was {outcome}, with {view.score} points")
+def describe_result(table: CardTable) -> Text:
+    """Give the result of a solitaire, or of the pegging game, which can be a tie."""
+    view = table.view
+    if table.is_solitaire:
+        outcome = "reached" if view.score >= view.target else "missed"
+        return _sentence(f"The goal of {view.target} was {outcome}, with {view.score} points")
+    low, high = sorted(view.scores)
+    outcome = f"{table.names.seats[view.scores.index(high)]} won by {high - low}"
+    return _sentence(f"{'A tie' if low == high else outcome}, {high} to {low}")
+
+
+def describe_forfeit(table: CardTable, seat: int) -> Text:
+    if table.is_solitaire:
+        return _sentence("Forfeited: the game counts 0")
+    return _sentence(f"{table.names.seats[seat]} forfeited the game")
+
+
+def explain(event: Event, table: CardTable, gained: int) -> str:
+    """Explain an event to a beginner. A counted hand gets nothing, as the table itemises it."""
+    reasons = list(map(reason, event.parts)) if event.kind in ("lay", "last", "heels") else []
+    if event.kind == "heels" and table.is_solitaire:
+        reasons = ["the starter is a jack, which adds 2"]
+    if event.kind == "go":
+        reasons = ["every card left would take the count past 31"]
+    if gained < event.points:
+        reasons.append(f"of {event.points} points, the first {gained} reached the target")
+    words = "; ".join(reasons)
+    return words and f"{words[0].upper()}{words[1:]}."
+
+
+def explain_clearing(events: Sequence[Event], before: Any, after: Any) -> str:
+    """Say why a move cleared the table without an event for it, or return "" if it did not."""
+    if not events:
+        return "A new game begins."
+    if events[-1].kind in ("crib", "column"):
+        return f"The next {'hand' if events[-1].kind == 'crib' else 'round'} is dealt."
+    is_pegging = isinstance(after, View) and before.phase == after.phase == Phase.PEG
+    return "A new count starts from 0." if is_pegging and events[0].count > after.count else ""
 
 
 def _call(lay: Event) -> Text:
-    """Return what is said for a card on a pile. A go is reported with the card that did not fit."""
+    """Return what a player says on laying a card. In a solitaire that includes a point for go."""
     kinds = {part.kind for part in lay.parts}
     go, last = "one for the go; " * ("go" in kinds), "; one for last card" * ("last card" in kinds)
     return Text(f": {go}{say_play(lay.count, lay.parts)}{last}", "aloud")

@@ -1,8 +1,9 @@
-"""A game as one seat sees it: a sequence of positions, one for each event, with narration."""
+"""A game as one seat sees it: a sequence of scenes, one for each event, with narration."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from markupsafe import Markup
@@ -11,35 +12,32 @@ from rich.text import Text
 from crib_agents.replays import narration
 from crib_agents.replays.moments import view_after
 from crib_env import Game
-from crib_env.arrays import Array
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
 from crib_env.notation import FORFEIT
-from crib_env.rendering.html.table import Extras, table_html
-from crib_env.rendering.html.words import marked_html, reason
-from crib_env.rendering.seats import Names
-from crib_env.rendering.text import marked_cribbage, marked_pegging, marked_text
-from crib_env.views import PeggingView, Phase, View
+from crib_env.rendering.html.table import table_html
+from crib_env.rendering.html.words import marked_html
+from crib_env.rendering.table import CardTable, Names
+from crib_env.views import PeggingView
 
 _MS_TO_SEE, _MS_TO_READ_POINTS, _MS_TO_READ_A_HAND = 850, 1600, 2400
 
 
-@dataclass(frozen=True)
-class Scene:
-    view: Any
-    lines: tuple[Text, ...]
+@dataclass(kw_only=True)
+class Scene(CardTable):
+    """The table at one moment of a game, with the sentences that say what has just happened."""
+
     moves: int
     """The number of moves made so far."""
-    extras: Extras = field(default_factory=Extras)
-    """The names, the back pegs and the hands counted, which the view does not hold."""
+    lines: tuple[Text, ...] = ()
     event: Event | None = None
-    """None for a table that has just been cleared, and for the result of some games."""
+    """The event narrated. A scene that only clears the table, or gives the result, has None."""
     gained: int = 0
     """The change in the score. It is less than the event's points if they pass the target."""
     why: str = ""
-    """An explanation for a newcomer, which a terminal leaves out."""
+    """An explanation for someone new to cribbage. The browser shows it, and a terminal does not."""
     closing: bool = False
-    """A deal, hand or round has been counted, and the next scene clears its cards away."""
+    """Whether a deal or round has just been counted, so that the next scene has new cards."""
     is_result: bool = False
 
     @property
@@ -48,158 +46,104 @@ class Scene:
 
     @property
     def milliseconds(self) -> int:
-        """How long to show it."""
+        """How long the browser shows this scene before it goes on to the next."""
         if self.kind in ("hand", "crib"):
             return _MS_TO_READ_A_HAND
         return _MS_TO_READ_POINTS if self.gained else _MS_TO_SEE
 
     @cached_property
     def words_html(self) -> Markup:
-        """Its words and points as an item of a list."""
+        """The scene's sentences and points, as an item of an HTML list."""
         item = Markup('<li class="{}"><span>{} <small>{}</small></span><b data-points>{}</b></li>')
         words, points = Markup(" ").join(map(marked_html, self.lines)), f"+{self.gained}"
         return item.format("result" * self.is_result, words, self.why, points * bool(self.gained))
 
-    def html(self, **extras: Any) -> Markup:
-        """Draw the table, with any changes to its `Extras`."""
-        extras.setdefault("caption", self.words_html)
-        return table_html(self.view, replace(self.extras, **extras))
-
-    def text(self) -> Text:
-        if isinstance(self.view, PeggingView):
-            return marked_pegging(self.view, self.extras.names)
-        if isinstance(self.view, View):
-            return marked_cribbage(self.view, self.extras.names, self.extras.back_pegs)
-        return marked_text(self.view)
-
-    def picture(self) -> Array:
-        from crib_env.rendering.pictures import cribbage_picture, pegging_picture, picture
-
-        extras = self.extras
-        if isinstance(self.view, PeggingView):
-            return pegging_picture(self.view, extras.names)
-        if isinstance(self.view, View):
-            crib = next((event.cards for event in extras.events if event.kind == "crib"), ())
-            return cribbage_picture(self.view, extras.names, extras.back_pegs, crib)
-        return picture(self.view)
+    def html(self, caption: str = "", **changes: Any) -> Markup:
+        """Draw the scene with some fields changed. The default caption is its own sentences."""
+        return table_html(replace(self, **changes), caption or self.words_html)
 
 
 class Narrator:
-    """Follows one game from its start. By default it calls its own seat "You"."""
+    """Makes the moves of a new game, and keeps the `scenes` that one seat saw."""
 
-    def __init__(
-        self, game: Game, seat: int, name: Callable[[View], Names] = Names.for_player
-    ) -> None:
-        self._game, self._seat, self._view = game, seat, game.view(seat)
-        self._names = name(self._view) if game.players > 1 else None
-        self._mover, self._told, self._gos = game.to_move, 0, frozenset[int]()
+    def __init__(self, game: Game, seat: int, names: Names | None = None) -> None:
+        self.scenes: list[Scene] = []
+        self._game, self._seat, self._names = game, seat, names or Names()
+        self._moves, self._gos = 0, frozenset[int]()
         self._back_pegs, self._front_pegs = list(game.scores), game.scores
+        self._narrate(game.events, game.view(seat))
 
-    def catch_up(self) -> list[Scene]:
-        """Return the scenes since the last call. Call it at the start and after every move."""
-        game, before, mover = self._game, self._view, self._mover or 0
-        self._view, self._mover = after, _ = game.view(self._seat), game.to_move
-        events, self._told = game.events[self._told :], len(game.events)
-        if game.moves[-1:] == [FORFEIT]:
-            words = "Forfeited: the game counts 0."
-            words = f"{self._names.seats[mover]} forfeited the game." if self._names else words
-            return [replace(self._scene(after), lines=(Text(words),), is_result=True)]
-        scenes = [
-            self._tell(events[:told], view_after(events[:told], before, after))
-            for told in range(1, len(events) + 1)
-        ]
-        if game.over:
-            scenes += self._result(scenes[-1])
-        elif why := _why_cleared(events, before, after):
-            self._gos = frozenset()
-            scenes.append(replace(self._scene(after), why=why))
+    def play(self, move: Any) -> None:
+        """Make a move, which may be a record's "forfeit", and add the scenes that it leads to."""
+        game = self._game
+        before, mover, told = game.view(self._seat), game.to_move or 0, len(game.events)
+        game.repeat(move)
+        self._moves += 1
+        if move == FORFEIT:
+            scene = self._add(game.view(self._seat), is_result=True)
+            scene.lines = (narration.describe_forfeit(scene, mover),)
         else:
-            scenes[-1] = replace(scenes[-1], view=after)
-        return [
-            replace(scene, closing=True) if _closes(scene, later) else scene
-            for scene, later in zip(scenes, [*scenes[1:], None], strict=True)
-        ]
+            self._narrate(game.events[told:], before)
 
-    def _tell(self, events: Sequence[Event], view: Any) -> Scene:
-        """Return the scene for the last of `events`, which are those of the move so far."""
+    def _narrate(self, events: Sequence[Event], before: Any) -> None:
+        """Add the scenes for the events of one move. `before` is the view from before the move."""
+        after, first = self._game.view(self._seat), len(self.scenes)
+        for told in range(1, len(events) + 1):
+            self._add_event(events[:told], view_after(events[:told], before, after))
+        if self._game.over:
+            last = self.scenes[-1]
+            if last.is_solitaire or isinstance(after, PeggingView):  # These have no "win" event.
+                end = self._add(after if last.is_solitaire else last.view, events=last.events)
+                end.lines, end.is_result = (narration.describe_result(end),), True
+        elif why := narration.explain_clearing(events, before, after):
+            self._gos = frozenset()
+            self._add(after, why=why)
+        else:
+            self.scenes[-1].view = after
+        for scene, later in pairwise(self.scenes[first:]):
+            is_last_count = scene.kind in ("crib", "column") and later.kind != "column"
+            scene.closing = is_last_count and not later.is_result
+
+    def _add_event(self, events: Sequence[Event], view: Any) -> None:
+        """Add the scene for the last of `events`, which are the events of the move so far."""
         event, side = events[-1], events[-1].seat % len(self._front_pegs)
         if gained := event.scores[side] - self._front_pegs[side]:
             self._back_pegs[side], self._front_pegs = self._front_pegs[side], event.scores
         if event.kind in ("go", "deal"):
             self._gos = self._gos | {event.seat} if event.kind == "go" else frozenset()
-        line = (
-            narration.describe_event(event, view, self._names)
-            if self._names
-            else narration.describe_solitaire_event(event, view.env)
-        )
-        scene = self._scene(view, [each for each in events if each.deal == event.deal])
-        why = _explain(event, gained, view)
-        scene = replace(scene, lines=(line,), event=event, gained=gained, why=why)
-        return replace(scene, is_result=event.kind == "win")
+        in_deal = [each for each in events if each.deal == event.deal]
+        scene = self._add(view, events=in_deal, event=event, gained=gained)
+        scene.lines, scene.is_result = (narration.describe(event, scene),), event.kind == "win"
+        scene.why = narration.explain(event, scene, gained)
 
-    def _scene(self, view: Any, events: Sequence[Event] = ()) -> Scene:
-        is_first = isinstance(view, View) and view.phase == Phase.DISCARD and not any(view.scores)
-        cut = self._game.cut if is_first else ()
-        extras = Extras(self._names, tuple(self._back_pegs), events, self._gos, cut=cut)
-        return Scene(view, (), len(self._game.moves), extras)
-
-    def _result(self, last: Scene) -> list[Scene]:
-        """Return a scene for the result of a game that has no "win" event."""
-        if self._names is None:
-            view, line = self._view, narration.describe_goal(self._view)
-        elif isinstance(last.view, PeggingView):
-            view, line = last.view, narration.describe_margin(last.view, self._names)
-        else:
-            return []
-        return [Scene(view, (line,), last.moves, last.extras, is_result=True)]
+    def _add(self, view: Any, **fields: Any) -> Scene:
+        # The cut for the first deal stays on the table until everybody has discarded.
+        if self._moves < self._game.players and not any(self._front_pegs):
+            fields["cut"] = self._game.cut
+        pegs = tuple(self._back_pegs)
+        self.scenes += [Scene(view, self._names, pegs, gos=self._gos, moves=self._moves, **fields)]
+        return self.scenes[-1]
 
 
-def scenes_of(record: GameRecord, seat: int = 0, by_name: bool = False) -> Iterator[Scene]:
-    """Yield a recorded game as an onlooker behind `seat` sees it. Seats have numbers or names."""
-    narrator, names = None, Names.of_players(record.agents)
-    for game in record.steps():
-        narrator = narrator or Narrator(
-            game, seat, (lambda _: names) if by_name else Names.for_onlooker
-        )
-        yield from narrator.catch_up()
+def scenes_of(record: GameRecord, seat: int = 0, names: Names | None = None) -> list[Scene]:
+    """Return a recorded game as `seat` saw it. By default the seats are called by their numbers."""
+    players = record.replay().players  # This refuses a record that breaks the rules.
+    narrator = Narrator(next(record.steps()), seat, names or Names.numbered(players))
+    for move in record.moves:
+        narrator.play(move)
+    return narrator.scenes
 
 
-def by_move(scenes: Sequence[Scene]) -> list[Scene]:
-    """Merge each move's scenes into one, for a terminal. Cribbage's show keeps separate scenes."""
-    joined, lines = [], tuple[Text, ...]()
-    for scene, later in zip(scenes, [*scenes[1:], None], strict=False):
+def merged(scenes: Sequence[Scene], by_move: bool = False) -> list[Scene]:
+    """Keep the last scene of each deal, and with `by_move` of each move too, for a terminal.
+
+    A scene that is kept gains the sentences of those dropped before it. A solitaire is one deal.
+    """
+    kept, lines = [], tuple[Text, ...]()
+    for scene, later in zip_longest(scenes, scenes[1:]):
         lines += scene.lines
-        if not later or later.moves > scene.moves or (scene.closing and scene.extras.names):
-            joined.append(replace(scene, lines=lines))
+        ends_deal = scene.closing and not scene.is_solitaire
+        if later is None or ends_deal or (by_move and later.moves > scene.moves):
+            kept.append(replace(scene, lines=lines))
             lines = ()
-    return joined
-
-
-def _closes(scene: Scene, later: Scene | None) -> bool:
-    if scene.event is None or later is None or later.is_result:
-        return False
-    is_counted = scene.kind in ("crib", "column")
-    return is_counted and (later.event is None or later.event.deal > scene.event.deal)
-
-
-def _why_cleared(events: Sequence[Event], before: Any, after: Any) -> str:
-    """Explain a change to the table that no event reports, such as a new deal or a new count."""
-    if not events:
-        return "A new game begins."
-    if events[-1].kind in ("crib", "column"):
-        return f"The next {'hand' if events[-1].kind == 'crib' else 'round'} is dealt."
-    is_new_count = isinstance(after, View) and before.phase == after.phase == Phase.PEG
-    return "A new count starts from 0." if is_new_count and events[0].count > after.count else ""
-
-
-def _explain(event: Event, gained: int, view: Any) -> str:
-    """Give the reasons for an event. Those of a hand or a line are drawn beside its cards."""
-    reasons = list(map(reason, event.parts)) if event.kind in ("lay", "last", "heels") else []
-    if event.kind == "heels" and not isinstance(view, View):
-        reasons = ["the starter is a jack, which adds 2"]
-    if event.kind == "go":
-        reasons = ["every card left would take the count past 31"]
-    if gained < event.points:
-        reasons.append(f"of {event.points} points, the first {gained} reached the target")
-    words = "; ".join(reasons)
-    return words and f"{words[0].upper()}{words[1:]}."
+    return kept

@@ -1,7 +1,6 @@
 """`watch`: plays one game between agents, and gives a replay of it."""
 
 import os
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,16 +84,16 @@ def watch(
         raise CribError(f"{rules.id} is a solitaire; leave out opponent")
     other = "heuristic" if opponent is None else opponent
     specs = [other if seat % rules.sides else agent for seat in range(rules.seats)]
-    return play_game(specs, rules, secrets.randbits(96) if seed is None else seed, values)
+    return play_game(specs, rules, seed, values)
 
 
-def play_game(specs: Sequence[Spec], rules: Rules, seed: int, values: bool) -> Replay:
+def play_game(specs: Sequence[Spec], rules: Rules, seed: int | None, values: bool) -> Replay:
     """Play one game with an agent for each seat."""
     game, labels = Game(env=rules.id, seed=seed, **rules.arguments), list(map(name_of, specs))
     agents, told = [resolve(spec, rules) for spec in specs], {}
     try:
         seats = [
-            Seat(adapt(agent), rules, private_rng(seed, at)) for at, agent in enumerate(agents)
+            Seat(adapt(agent), rules, private_rng(game.seed, at)) for at, agent in enumerate(agents)
         ]
         while (at := game.to_move) is not None:
             view = game.view()

@@ -1,7 +1,5 @@
 """crib agents"""
 
-from dataclasses import asdict
-
 from crib_cli.options import Json
 from crib_cli.terminal import console, print_json, printable
 
@@ -12,14 +10,13 @@ def agents(json: Json = False) -> None:
 
     from crib_cli.roster import GAMES, roster
 
-    listings = roster()
     if json:
-        print_json([asdict(listing) for listing in listings])
+        print_json(list(roster()))
         return
     table = Table("Name", "Plays", "Description", box=None, pad_edge=False)
-    for listing in listings:
-        games = "every game" if listing.games == tuple(GAMES) else "\n".join(listing.games)
-        table.add_row(printable(listing.name), games or "nothing", printable(listing.description))
+    for agent in roster():
+        games = "every game" if agent["games"] == list(GAMES) else "\n".join(agent["games"])
+        table.add_row(printable(agent["name"]), games or "nothing", printable(agent["description"]))
     screen = console()
     screen.print(table)
     screen.print(

@@ -1,1 +1,1 @@
-"""The game loop, prompts and narration of `crib play` and `crib replay`."""
+"""`crib play` and `crib replay` in the terminal, and the game loop that the browser shares."""

@@ -1,14 +1,16 @@
-"""A game between one person and some agents."""
+"""A game between one person and some agents, for the terminal and the browser alike."""
 
-import secrets
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from crib_agents.replays.scenes import Narrator, Scene
-from crib_cli.interactive.prompts import understand
+from crib_agents.analysis.decisions import Decision, Judge
+from crib_agents.replays.scenes import Narrator
+from crib_cli.interactive.saving import SavedGame
 from crib_env import Game
 from crib_env.checks import CribError, IllegalMove, brief
 from crib_env.game_records import GameRecord
@@ -16,135 +18,123 @@ from crib_env.games import Rules
 from crib_env.players import Seat, adapt, private_rng
 from crib_env.players.spec_syntax import runs_no_code
 from crib_env.players.specs import resolve
+from crib_env.views import Move
 
 HUMAN = "human"
-"""The name of the person's seat in a record."""
+"""The name that a game record gives to the person, in its list of agents."""
+
+
+def new_record(
+    rules: Rules, seed: int | None, opponent: str | None, partner: str | None
+) -> GameRecord:
+    """Deal a new game. The default opponent is the strongest agent that plays it."""
+    game = Game(env=rules.id, seed=seed, **rules.arguments)
+    others = [opponent or Judge(rules).name] * (rules.seats - 1)
+    return with_agents(GameRecord.of(game, [HUMAN, *others]), opponent, partner)
+
+
+def with_agents(record: GameRecord, opponent: str | None, partner: str | None) -> GameRecord:
+    """Put `opponent` and `partner`, if given, in place of the agents that a record names."""
+    own, agents, seats = _own_seat(record), list(record.agents), len(record.agents)
+    if opponent is not None and seats == 1:
+        raise CribError("a solitaire has no opponent; leave out --opponent")
+    if partner is not None and seats != 4:
+        raise CribError("only four players have partners; add --players 4")
+    for step in range(1, seats):
+        role, given = ("partner", partner) if (seats, step) == (4, 2) else ("opponent", opponent)
+        seat = (own + step) % seats
+        agents[seat] = spec = agents[seat] if given is None else given
+        # `module:attribute` and `cmd:` run code, so only the user may ask for them, never a file.
+        if spec not in (opponent, partner) and not runs_no_code(spec):
+            raise CribError(
+                f"{record.source}: {brief(spec)} is not a known name or a file; if you trust it, "
+                f"give it again with --{role}"
+            )
+    return replace(record, agents=tuple(agents))
+
+
+def _own_seat(record: GameRecord) -> int:
+    if HUMAN not in record.agents:
+        raise CribError(f"{record.source}: agents played this game; watch it with crib replay")
+    return record.agents.index(HUMAN)
 
 
 class InteractiveGame:
-    def __init__(self, game: Game, agents: Sequence[str]) -> None:
-        self.game, self.agents = game, tuple(agents)
-        self.seat = self.agents.index(HUMAN)
-        """The person's. It is 0, except in a rematch with the seats swapped."""
-        self._seats: dict[int, Seat] = {}
-        for seat, spec in enumerate(self.agents):
-            if seat == self.seat:
-                continue
-            player = adapt(resolve(spec, game.rules))
-            # A user's agent could read the seed, and so the cards, out of a plain generator.
-            rng = (
-                np.random.default_rng([game.seed, seat])
-                if player.batched
-                else private_rng(game.seed, seat)
-            )
-            with self._blaming(seat):
-                self._seats[seat] = Seat(player, game.rules, rng)
-        self._narrator = Narrator(game, self.seat)
-        self.scenes = self._narrator.catch_up()
+    """Continues a game from its record, and saves it after every move.
+
+    The record's agents are loaded without question, so the caller must check that it trusts them.
+    """
+
+    def __init__(self, record: GameRecord, saved: SavedGame) -> None:
+        self.judge, self.seat = Judge(record.replay().rules), _own_seat(record)
+        self.game, self.agents, self.saved = next(record.steps()), record.agents, saved
+        self._seats = {at: self._load(at) for at in range(self.game.players) if at != self.seat}
+        self._narrator = Narrator(self.game, self.seat)
+        self.scenes = self._narrator.scenes
         """The whole game so far, as the person saw it."""
-        self._told = 0
-
-    @classmethod
-    def begin(
-        cls, rules: Rules, seed: int | None, opponent: str | None, partner: str | None
-    ) -> Self:
-        """Start a new game. The default opponent is the strongest agent that plays it."""
-        default = opponent or ("expert" if rules.seats == 2 else "montecarlo")
-        agents = _seat([HUMAN, *[default] * (rules.seats - 1)], opponent, partner)
-        seed = secrets.randbits(96) if seed is None else seed
-        return cls(Game(env=rules.id, seed=seed, **rules.arguments), agents)
-
-    @classmethod
-    def resume(
-        cls,
-        record: GameRecord,
-        opponent: str | None,
-        partner: str | None,
-        trusted: Collection[str] = (),
-    ) -> Self:
-        """Go on with a saved game. Agents that are not named anew are those of the record."""
-        start, rules = next(record.steps()), record.replay().rules
-        if HUMAN not in record.agents:
-            raise CribError(f"{record.source}: agents played this game; watch it with crib replay")
-        agents = _seat(list(record.agents), opponent, partner)
-        for seat, spec in enumerate(agents):
-            is_partner = rules.seats == 4 and (seat - agents.index(HUMAN)) % 2 == 0
-            is_safe = spec in (HUMAN, *trusted) or runs_no_code(spec)
-            # `module:attribute` and `cmd:` run code, which a file must not be able to ask for.
-            if (partner if is_partner else opponent) is None and not is_safe:
-                raise CribError(
-                    f"{record.source}: {brief(spec)} is not a known name or a file; if you trust "
-                    f"it, give it again with --{'partner' if is_partner else 'opponent'}"
-                )
-        resumed = cls(start, agents)
+        self.first_new = 0
+        """The index in `scenes` of the person's latest move, before which all has been shown."""
         for move in record.moves:
-            resumed._repeat(move)
-        return resumed
-
-    def rematch(self) -> Self:
-        """Return a game with the same cards, in which everybody has moved one seat on."""
-        rules, first = self.game.rules, self.record
-        game = Game(
-            env=rules.id, seed=first.seed, stream=first.stream, row=first.row, **rules.arguments
-        )
-        return type(self)(game, [self.agents[-1], *self.agents[:-1]])
+            if (seat := self.game.to_move) in self._seats:
+                self._ask(seat)  # Asking again restores the agent's memory and random state.
+            else:
+                self.first_new = len(self.scenes)
+            self._narrator.play(move)
+        saved.write(record)
 
     @property
     def record(self) -> GameRecord:
         return GameRecord.of(self.game, self.agents)
 
-    def play(self, text: str) -> None:
-        """Make the person's move. A text that is no legal move changes nothing."""
-        self.game.play(understand(self.game.view(self.seat), text))
-        self.scenes += self._narrator.catch_up()
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        """The person's decisions, with their values. Read this only once the game is over."""
+        return list(self.judge.decisions(self.record, [self.seat]))
 
-    def advance(self) -> list[Scene]:
-        """Let the agents move until it is the person's turn. Return the scenes not yet given."""
-        while (seat := self.game.to_move) in self._seats:
-            self.game.play(self._ask(seat))
-            self.scenes += self._narrator.catch_up()
-        news, self._told = self.scenes[self._told :], len(self.scenes)
-        return news
+    @cached_property
+    def chances(self) -> list[float]:
+        """The person's chance of winning after each of their decisions, if the game has one."""
+        chances = map(self.judge.chance_of_winning, self.decisions)
+        return [chance for chance in chances if chance is not None]
 
-    def _repeat(self, move: str) -> None:
-        if (seat := self.game.to_move) in self._seats:
-            # Asking the agent again restores its memory and the state of its generator.
-            self._ask(seat)
-        else:
-            self._told = len(self.scenes)  # The person saw all that came before their own move.
-        self.game.repeat(move)
-        self.scenes += self._narrator.catch_up()
+    def play(self, move: Move) -> None:
+        """Make the person's move."""
+        self.first_new = len(self.scenes)
+        self._narrator.play(move)
+        self.saved.write(self.record)
+
+    def advance(self) -> None:
+        """Let the agents move until it is the person's turn, or the game is over."""
+        try:
+            while (seat := self.game.to_move) in self._seats:
+                self._narrator.play(self._ask(seat))
+        finally:
+            self.saved.write(self.record)
+        if self.game.over:
+            for seat, agent in self._seats.items():
+                with self._blaming(seat):
+                    agent.show(self.game.events)
+
+    def _load(self, seat: int) -> Seat:
+        rules, seed = self.game.rules, self.game.seed
+        player = adapt(resolve(self.agents[seat], rules))
+        # A user's agent could read the seed, and so the cards, out of a plain generator.
+        rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
+        with self._blaming(seat):
+            return Seat(player, rules, rng)
 
     def _ask(self, seat: int) -> Any:
         with self._blaming(seat):
             return self._seats[seat].ask(self.game.view(seat), self.game.events)
 
-    def show_the_end(self) -> None:
-        """Show the last events of the game to the agents that observe."""
-        for number, seat in self._seats.items():
-            with self._blaming(number):
-                seat.show(self.game.events)
-
     @contextmanager
     def _blaming(self, seat: int) -> Iterator[None]:
+        """Report any exception as a failure of the agent in this seat."""
         try:
             yield
         except Exception as error:
-            # An illegal move's message would list the cards in the agent's hand.
+            # An illegal move's full message would list the cards in the agent's hand.
             reason = error.reason if isinstance(error, IllegalMove) else error
             raise CribError(
                 f"{brief(self.agents[seat])} failed to move: {type(error).__name__}: {reason}"
             ) from error
-
-
-def _seat(agents: list[str], opponent: str | None, partner: str | None) -> list[str]:
-    if opponent is not None:
-        if len(agents) == 1:
-            raise CribError("a solitaire has no opponent; leave out --opponent")
-        for step in (1, 3) if len(agents) == 4 else range(1, len(agents)):
-            agents[(agents.index(HUMAN) + step) % len(agents)] = opponent
-    if partner is not None:
-        if len(agents) != 4:
-            raise CribError("only four players have partners; add --players 4")
-        agents[(agents.index(HUMAN) + 2) % 4] = partner
-    return agents

@@ -1,4 +1,4 @@
-"""Fitting sentences into a few short rows."""
+"""Wraps sentences to a width, and splits them into pages that fit a height."""
 
 from collections.abc import Iterable
 from textwrap import TextWrapper

@@ -16,12 +16,12 @@ from crib_env.views import Move, PeggingView, Phase, View
 def question(view: Any) -> Text:
     first = view.legal_moves[0]
     if not isinstance(first[0], Card):
-        # Where both kinds of move are legal, give an example of each.
+        # If the card may go to the grid or to a pile, give an example of each.
         examples = {type(move[0]): spell_move(move) for move in reversed(view.legal_moves)}
         return phrase("Place ", view.card, f", as in {' or '.join(sorted(examples.values()))}")
     if isinstance(view, PeggingView):
         return phrase("Lay ", Text(" or ").join(map(phrase, view.legal_moves)))
-    if _is_pegging(view):
+    if is_pegging(view):
         return Text("Lay a card")
     theirs = isinstance(view, View) and (view.dealer - view.seat) % len(view.scores)
     cards = "two cards" if len(first) == 2 else "one card"
@@ -29,7 +29,7 @@ def question(view: Any) -> Text:
 
 
 def understand(view: Any, text: str) -> Move:
-    """The legal move that a person means. A card's rank is enough where it leaves no doubt."""
+    """Return the legal move that a person typed. A card needs no suit if its rank is clear."""
     if not isinstance(view.legal_moves[0][0], Card):
         try:
             return read_move(rules_of(view), view, text)
@@ -44,7 +44,7 @@ def understand(view: Any, text: str) -> Move:
     return move
 
 
-def _is_pegging(view: Any) -> bool:
+def is_pegging(view: Any) -> bool:
     return isinstance(view, View) and view.phase == Phase.PEG
 
 
@@ -59,7 +59,7 @@ def _from_hand(view: Any, given: tuple[Card, ...]) -> list[Card]:
         held = [card for card in of_rank if card not in cards]
         if len(held) < wanted:
             raise IllegalMove(f"you hold {'only ' + spell(of_rank) if of_rank else f'no {rank}'}")
-        if len(held) > wanted and not _is_pegging(view):
+        if len(held) > wanted and not is_pegging(view):
             raise IllegalMove(f"you hold {spell(of_rank)}; give the suit too")
         cards += held[:wanted]
     return cards

@@ -1,8 +1,7 @@
-"""Saves a game in progress. A save replaces only the same game's last save, never another file."""
+"""Saves a game in progress, without ever overwriting a file that holds anything else."""
 
 import os
-from collections.abc import Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 
 from crib_env.checks import Argument, CribError
@@ -21,7 +20,7 @@ def read_saved_game(path: Path) -> GameRecord:
 
 
 class SavedGame:
-    """The file of one game. For a resumed game, `held` is the record already in `path`."""
+    """The file in which a game is saved. On a resume, `held` is the record already in `path`."""
 
     def __init__(self, path: Path | None = None, held: GameRecord | None = None) -> None:
         if path is not None and held is None and os.path.lexists(path):
@@ -31,7 +30,8 @@ class SavedGame:
     def write(self, record: GameRecord) -> None:
         """Save the game. If another file has taken the name meanwhile, use the next free name."""
         if not self._is_ours():
-            self.path = next(filter(_claim, _numbered(self.path)))
+            numbered = (self.path.with_stem(f"{self.path.stem}-{n}") for n in count(2))
+            self.path = next(filter(_claim, chain([self.path], numbered)))
         elif record == self._held:
             return
         write_file(self.path, record.to_line())
@@ -44,13 +44,8 @@ class SavedGame:
             return False
 
 
-def _numbered(path: Path) -> Iterator[Path]:
-    yield path
-    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-
-
 def _claim(path: Path) -> bool:
-    """Create an empty file under a free name, so that two games cannot choose the same one."""
+    """Create an empty file unless the name is taken, so that two games cannot both choose it."""
     try:
         path.touch(exist_ok=False)
     except FileExistsError:

@@ -1,4 +1,4 @@
-"""Showing a game and reading answers: one screenful at a time in a terminal, a stream in a pipe."""
+"""Shows a game and reads answers. A terminal is redrawn each time, and a pipe is appended to."""
 
 import io
 import sys
@@ -10,6 +10,8 @@ from crib_cli.colours import styled
 from crib_cli.interactive.paging import pages, wrap
 from crib_cli.terminal import console, printable
 from crib_env import CribError
+from crib_env.rendering.table import CardTable
+from crib_env.rendering.text import table_text
 
 _WIDTH = 80
 _MAX_ANSWER = 10_000
@@ -29,9 +31,9 @@ class Screen:
             # Bytes that cannot be decoded are treated as a typing mistake.
             sys.stdin.reconfigure(errors="replace")
 
-    def show(self, position: Text, lines: Sequence[Text]) -> None:
-        """Show a position and the text under it, a page at a time if they do not fit."""
-        self._top = position
+    def show(self, table: CardTable, lines: Sequence[Text]) -> None:
+        """Show the table with some lines under it, a page at a time if they do not fit."""
+        self._top = table_text(table)
         rows = self._rows_for_text() if self.interactive else sys.maxsize
         for number, page in enumerate(pages(lines, self._width(), rows)):
             if number:
@@ -53,7 +55,7 @@ class Screen:
             self._print(line)
 
     def ask(self, prompt: str | Text) -> str:
-        """The next line of input. Raises Quit if there is none."""
+        """Return the next line of input. Raise `Quit` if it is "q", or if the input has ended."""
         self._print(prompt, ": ", end="")
         try:
             line = sys.stdin.readline(_MAX_ANSWER + 1) if sys.stdin else ""
@@ -76,17 +78,14 @@ class Screen:
             self.ask(prompt)
 
     def _rows_for_text(self) -> int:
-        """Return the screen rows left for text, after the position, a blank line and the prompt."""
+        """Return the screen rows left for text, after the table, a blank line and the prompt."""
         return max(4, self._console.height - self._top.plain.count("\n") - 4)
 
     def _width(self) -> int:
         return min(_WIDTH, self._console.width)
 
     def _wrap(self, lines: Sequence[str | Text]) -> list[Text]:
-        """Wrap a line to the screen.
-
-        A plain string may be a user's text, so control codes are escaped.
-        """
+        # A plain string may be a user's text, so escape its control characters.
         texts = (Text(printable(line)) if isinstance(line, str) else line for line in lines)
         return [row for text in texts for row in wrap(text, self._width())]
 

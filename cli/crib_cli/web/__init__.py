@@ -1,1 +1,1 @@
-"""`crib web`: the games in a browser. Pages only show and ask; all the rules stay in Python."""
+"""`crib web`: the games in a browser. All the rules are applied on the server, in Python."""

@@ -9,17 +9,18 @@ from markupsafe import Markup
 from crib_agents.analysis.decisions import Decision, Judge, has_choice
 from crib_agents.replays.choices import choices_html
 from crib_agents.replays.scenes import Scene
+from crib_cli.interactive.prompts import is_pegging
 from crib_env import Rank, score_hand, score_play
 from crib_env.cards import RANKS, Card
 from crib_env.rendering.html.words import list_ranks, marked_html, place_name, reason
 from crib_env.rendering.marks import phrase
-from crib_env.rendering.seats import held_by
+from crib_env.rendering.table import CardTable
 from crib_env.views import Move, PatienceView, Phase, View
 
 _COSTLY_POINTS, _COSTLY_WIN = 0.75, 0.015
-"""The tutor speaks up about a move that gives up more than either."""
+"""The tutor objects to a move that loses this many points, or this much chance of winning."""
 _SLIGHT_WIN = 0.003
-"""Lost points do not matter if they cost less than this of the chance of winning."""
+"""The tutor ignores lost points if the chance of winning falls by less than this."""
 _PART_NAMES = {"hand": "the hand that you keep", "crib": "the crib", "pegging": "the pegging"}
 
 
@@ -34,7 +35,7 @@ class Tip:
 
 
 def caption(scenes: Sequence[Scene], seat: int) -> Markup:
-    """Return the words of the last scene, after those of all that scored since the seat's move."""
+    """Return the table's caption: all points scored since `seat` moved, then the last scene."""
     since: list[Scene] = []
     for scene in reversed(scenes):
         if since and scene.closing:
@@ -44,7 +45,7 @@ def caption(scenes: Sequence[Scene], seat: int) -> Markup:
             break
     last, lines = since[-1], [scene for scene in since if scene.kind in ("row", "column")]
     told = [scene for scene in since[:-1] if scene.gained and scene.kind not in ("row", "column")]
-    # A line's points stand beside it in the grid, so in the end only their sum is told.
+    # The grid shows each row's and column's points, so the caption gives only their total.
     if lines and (last.closing or last.is_result):
         words, points = (phrase("The rows and columns."),), sum(line.gained for line in lines)
         told.append(replace(lines[-1], lines=words, gained=points))
@@ -58,7 +59,7 @@ def say_move(view: Any, move: Move) -> Markup:
     if not isinstance(move[0], Card):
         verb = "lay {} on {}" if move[0] == "pile" else "place {} at {}"
         return Markup(verb).format(marked_html(phrase(view.card)), place_name(move))
-    return marked_html(phrase("lay " if _is_pegging(view) else "throw ", move))
+    return marked_html(phrase("lay " if is_pegging(view) else "throw ", move))
 
 
 def hint(judge: Judge, view: Any) -> Tip:
@@ -69,7 +70,7 @@ def hint(judge: Judge, view: Any) -> Tip:
 
 
 def objection(judge: Judge, view: Any, move: Move) -> Tip | None:
-    """Say what is better than a costly move, and why. A good enough move gets None."""
+    """Return the tutor's warning about a costly move, or None if the move is good enough."""
     if not has_choice(judge.rules, view):
         return None
     decision = Decision(view, move, judge.values(view))
@@ -89,14 +90,14 @@ def objection(judge: Judge, view: Any, move: Move) -> Tip | None:
 
 
 def _cause(decision: Decision, parts: dict[Move, Any] | None) -> str:
-    """Name the plainest way in which the best move beats the one chosen, to end a sentence."""
+    """Return the end of a sentence, with the simplest reason why the best move is better."""
     view, best, own = decision.view, decision.best, decision.played
     if parts:
         gaps = {
             name: getattr(parts[best], name) - getattr(parts[own], name) for name in _PART_NAMES
         }
         return f", mostly from {_PART_NAMES[max(gaps, key=gaps.__getitem__)]}"
-    if _is_pegging(view):
+    if is_pegging(view):
         return _cause_in_pegging(view, best[0], own[0])
     if isinstance(view, View | PatienceView):
         more, less = (score_hand(set(view.hand) - set(move)).total for move in (best, own))
@@ -118,26 +119,21 @@ def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
 
 
 def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
-    """For each rank that the next player may hold and score with after `card`, its points times
-    the number of its cards that have not been seen.
-    """
+    """Map each rank that could score after `card` to its points, times its unseen cards."""
     after = (view.seat + 1) % view.players
     seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
     # A player who said go at some count holds no card that would have fitted it.
     least = 32 - view.gos[after] if view.gos[after] else 1
     replies = {}
-    for rank in map(Rank, getattr(view, "ranks", RANKS) if held_by(view, after) else ""):
+    for rank in map(Rank, getattr(view, "ranks", RANKS) if CardTable(view).held_by(after) else ""):
         unseen = 4 - sum(each is not None and each.rank == rank.rank for each in seen)
         if unseen and least <= rank.value <= 31 - view.count - card.value:
             replies[rank] = unseen * score_play([*view.pile, card, rank]).total
     return {rank: points for rank, points in replies.items() if points}
 
 
-def _is_pegging(view: Any) -> bool:
-    return isinstance(view, View) and view.phase == Phase.PEG
-
-
 def _parts(judge: Judge, view: Any) -> dict[Move, Any] | None:
+    """Return the expert's split of each discard's value into hand, crib and pegging, if any."""
     if not hasattr(judge.agent, "advise") or view.phase != Phase.DISCARD:
         return None
     return {advice.move: advice for advice in judge.agent.advise(view)}

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Flask, Response, abort, redirect, request
 
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(?P<port>[0-9]+))?")
-"""The hosts that are allowed. Any port is, since a tunnel such as `ssh -L` changes it."""
+"""The allowed Host headers. The port can be any, since a tunnel such as `ssh -L` changes it."""
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; img-src data:; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
@@ -30,7 +30,7 @@ def guard(app: Flask, token: str) -> None:
         # Against DNS rebinding: a site whose name now points here sends that name as the host.
         if not _LOOPBACK.fullmatch(host := request.headers.get("Host", "")):
             abort(403, "This server answers only to its own address.")
-        # A page on another port of this machine is sent with our cookie, but has another origin.
+        # A page on another local port can make requests with our cookie, so check the origin.
         is_foreign = request.headers.get("Origin") not in (None, f"http://{host}")
         has_token = is_token(request.args.get("token", ""))
         if is_foreign or (request.headers.get("Sec-Fetch-Site") == "same-site" and not has_token):

@@ -1,7 +1,6 @@
-"""The server's pages. Each is drawn from the person's own view while a game is on."""
+"""The server's pages. While a game is in play, they show only what the person may see."""
 
 import io
-import secrets
 import threading
 from typing import Any
 
@@ -9,11 +8,13 @@ from flask import Flask, Response, redirect, request, send_file, url_for
 from werkzeug.exceptions import HTTPException
 
 from crib_agents.analysis.advice.study import study
+from crib_agents.analysis.decisions import Judge
 from crib_agents.replays.choices import choices_html
-from crib_agents.replays.page import cost_text, page_css, replay_page
+from crib_agents.replays.page import cost_text, mistakes, replay_page
 from crib_agents.replays.watching import play_game
-from crib_cli.interactive.game_loop import HUMAN, InteractiveGame
+from crib_cli.interactive.game_loop import HUMAN, new_record
 from crib_cli.interactive.prompts import understand
+from crib_cli.interactive.saving import SavedGame
 from crib_cli.roster import GAMES, title_of
 from crib_cli.web import coaching
 from crib_cli.web.club import Club
@@ -21,10 +22,12 @@ from crib_cli.web.guard import guard
 from crib_cli.web.shelf import LISTED
 from crib_env.cards import DECK
 from crib_env.checks import Argument, CribError, check_choice
+from crib_env.game_records import GameRecord
 from crib_env.games import Rules, make_rules
 from crib_env.players.names import read_value
-from crib_env.rendering.html.table import Extras, environment, table_html
+from crib_env.rendering.html.table import render, table_html
 from crib_env.rendering.html.words import with_cards_as_drawn
+from crib_env.rendering.table import CardTable
 
 MAX_REQUEST = 1 << 30
 _RULES = {
@@ -41,9 +44,10 @@ _ON_THE_PAGE = {
     "played": "the field Played",
     "save": "crib web --games DIR",
 }
-"""What the page calls each argument that an error can name."""
+"""The page's own words for each Python argument that an error message can name."""
 _IN_EVERY_PAGE = {"url_for": url_for, "games": GAMES, "title_of": title_of, "labels": _RULES}
 _IN_EVERY_PAGE |= {"listed": LISTED, "deck": DECK, "say": coaching.say_move, "cost": cost_text}
+_IN_EVERY_PAGE |= {"mistakes": mistakes}
 
 
 def create_app(club: Club, token: str) -> Flask:
@@ -54,7 +58,7 @@ def create_app(club: Club, token: str) -> Flask:
 
     def add(method: str, path: str, page: Any) -> None:
         def locked(**names: str) -> Any:
-            with one_at_a_time:  # A doubled click must find the first one's move made.
+            with one_at_a_time:  # The second click of a double click must see the first's move.
                 return page(**names)
 
         app.add_url_rule(path, page.__name__, locked, methods=[method])
@@ -79,10 +83,10 @@ class Pages:
         self._club, self._shelf = club, club.shelf
 
     def home(self, problem: str = "") -> str:
-        """Render the home page: a form for a new game, and the saved games or those in `file`."""
+        """Render the home page: a form for a new game, and a list of saved games."""
         # The form's URL names its game, so that after an error the same form is shown again.
         game = request.args["game"] if request.args.get("game") in GAMES else next(iter(GAMES))
-        rules, first = _usual_rules(game), max(request.args.get("first", 1, type=int), 1)
+        rules, first = _rules(game), max(request.args.get("first", 1, type=int), 1)
         file = "" if problem else request.args.get("file", "")
         entries, total = (
             self._shelf.games_in(file, first) if file else self._shelf.saved_games(first)
@@ -112,20 +116,18 @@ class Pages:
         rules = _rules_of_form()
         opponent = self._chosen("opponent") if rules.seats > 1 else None
         partner = self._chosen("partner") if rules.seats == 4 else None
-        name = self._club.add(InteractiveGame.begin(rules, None, opponent, partner))
-        return self._after_agents(name, 0)
+        return self._after_agents(self._club.add(new_record(rules, None, opponent, partner)))
 
     def rematch(self, name: str) -> Any:
-        self._shelf.replayable(name)
-        return self._after_agents(self._club.add(self._club.table(name).play.rematch()), 0)
+        """Start a game with the same cards, in which everybody has moved one seat on."""
+        start, agents = next(self._shelf.replayable(name).steps()), self._club.game(name).agents
+        return self._after_agents(self._club.add(GameRecord.of(start, agents[-1:] + agents[:-1])))
 
     def move(self, name: str) -> Any:
-        table = self._club.table(name)
-        play, text = table.play, " ".join(request.form.getlist("move"))
+        play, text = self._club.game(name), " ".join(request.form.getlist("move"))
         if request.form.get("at") != str(len(play.game.moves)) or play.game.over:
             problem = "That click was for an earlier position, perhaps in another tab. Here is the "
             return self.game(name, problem + "game as it stands.")
-        seen = len(play.scenes)
         if play.game.to_move == play.seat:
             view = play.game.view()
             try:
@@ -136,38 +138,34 @@ class Pages:
                 return self.game(name, f"Try again: {with_cards_as_drawn(str(error))}.")
             # The tutor speaks before the move is made, so taking it back reveals no card.
             is_watched = _has_tutor() and not request.form.get("anyway")
-            if is_watched and (tip := coaching.objection(table.judge, view, move)):
+            if is_watched and (tip := coaching.objection(play.judge, view, move)):
                 return self.game(name, tip=tip)
-            play.play(text)
-            table.saved.write(play.record)
-        return self._after_agents(name, seen)
+            play.play(move)
+        return self._after_agents(name)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
-        """Render the table, and the scenes from `scene` up to the next show or the latest one."""
-        table = self._club.table(name)
-        play, scenes, last = table.play, table.play.scenes, len(table.play.scenes) - 1
+        """Render a game from the URL's `scene` up to the end of that deal, or up to now."""
+        play = self._club.game(name)
+        scenes, last = play.scenes, len(play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)
         stop = next(at for at in range(first, last + 1) if scenes[at].closing or at == last)
         is_own_turn = stop == last and play.game.to_move == play.seat
         if is_own_turn and "hint" in request.args:
-            tip = coaching.hint(table.judge, scenes[stop].view)
-        shown = [
-            (scenes[at], coaching.caption(scenes[: at + 1], play.seat))
-            for at in range(first, stop + 1)
-        ]
+            tip = coaching.hint(play.judge, scenes[stop].view)
+        captions = [coaching.caption(scenes[: at + 1], play.seat) for at in range(first, stop + 1)]
         return _render(
             "game",
             name=name,
             game=play.game,
-            steps=shown[:-1],
+            steps=zip(scenes[first:stop], captions, strict=False),
             scene=scenes[stop],
-            caption=shown[-1][1],
+            caption=captions[-1],
             is_moving="scene" in request.args,
             pause=None if stop == last else stop,
             is_own_turn=is_own_turn,
             tip=tip,
             log=scenes[stop::-1],
-            finished=table if stop == last and play.game.over else None,
+            finished=play if stop == last and play.game.over else None,
             problem=problem,
         )
 
@@ -184,11 +182,12 @@ class Pages:
 
     def watch(self) -> Any:
         rules = _rules_of_form()
-        strongest = "expert" if rules.seats <= 2 else "montecarlo"
         fields = ["agent", "opponent", "partner" if rules.seats == 4 else "opponent", "opponent"]
-        specs = [self._chosen(field) or strongest for field in fields[: rules.seats]]
-        replay = play_game(specs, rules, secrets.randbits(96), values=True)
-        return redirect(url_for("replay", name=self._club.add_watched(replay)), 303)
+        specs = [self._chosen(field) or Judge(rules).name for field in fields[: rules.seats]]
+        replay, saved = play_game(specs, rules, None, True), SavedGame(self._shelf.new_file())
+        saved.write(replay.record)
+        self._club.probabilities[saved.path.stem] = replay.probabilities
+        return redirect(url_for("replay", name=saved.path.stem), 303)
 
     def open_file(self) -> Any:
         if not (upload := request.files.get("record")):
@@ -223,7 +222,7 @@ class Pages:
         for card in best:  # Equal ranks with no suit are alike as given, so mark any one of them.
             marked.append(next(c for c in view.hand if as_given[c] == card and c not in marked))
         return {
-            "table": table_html(view, Extras(as_given=as_given, best=tuple(marked))),
+            "table": table_html(CardTable(view, as_given=as_given, best=tuple(marked))),
             "best": coaching.say_move(view, best),
             "choices": choices_html(view, values, None, found.probabilities, values, every=True),
             "notes": found.notes,
@@ -232,18 +231,18 @@ class Pages:
     def _chosen(self, field: str) -> str | None:
         return self._club.player(key) if (key := request.form.get(field)) else None
 
-    def _after_agents(self, name: str, seen: int) -> Any:
+    def _after_agents(self, name: str) -> Any:
         """Let the agents move, and go to the first scene that the person has not seen."""
         try:
-            self._club.table(name).advance()
+            (play := self._club.game(name)).advance()
         except CribError as error:
             return self.game(name, f"{_in_words(error)}. The game is saved up to here.")
-        return redirect(url_for("game", name=name, scene=seen), 303)
+        return redirect(url_for("game", name=name, scene=play.first_new), 303)
 
 
 def _render(page: str, **values: Any) -> str:
-    template = environment(__package__).get_template(f"templates/{page}.html.jinja")
-    return template.render(page_css=page_css(), tutor=_has_tutor(), **_IN_EVERY_PAGE, **values)
+    values |= _IN_EVERY_PAGE
+    return render(__package__, f"templates/{page}.html.jinja", tutor=_has_tutor(), **values)
 
 
 def _has_tutor() -> bool:
@@ -258,15 +257,15 @@ def _in_words(error: CribError) -> str:
     )
 
 
-def _usual_rules(game: str) -> Rules:
-    return make_rules(GAMES[game][0], **GAMES[game][1])
+def _rules(game: str, **changes: Any) -> Rules:
+    return make_rules(GAMES[game][0], **GAMES[game][1], **changes)
 
 
 def _rules_of_form() -> Rules:
-    """Return the chosen game, with the rules that the form has filled in."""
+    """Return the rules of the game that the form chose, with the settings typed in its fields."""
     game = check_choice("game", request.values.get("game"), GAMES)
     typed = {name: text for name in _RULES if (text := request.form.get(name, "").strip())}
-    for name in typed.keys() - _usual_rules(game).arguments.keys():
+    for name in typed.keys() - _rules(game).arguments.keys():
         raise CribError(f"{game} has no rule “{_RULES[name]}”")
     values = {name: text if name == "ranks" else read_value(text) for name, text in typed.items()}
-    return make_rules(GAMES[game][0], **GAMES[game][1], **values)
+    return _rules(game, **values)

@@ -1,1 +1,1 @@
-"""The one drawing of a table in HTML and SVG, for the browser, saved replays and notebooks."""
+"""Draws a table in HTML and SVG, for the browser, saved replays and notebooks."""

@@ -5,6 +5,7 @@ from functools import cache
 from markupsafe import Markup
 
 from crib_env.cards import Card
+from crib_env.rendering.layout import PIPS, colour_of
 
 _RANKS = "ace", *map(str, range(2, 11)), "jack", "queen", "king"
 _SUITS = {"C": "clubs", "D": "diamonds", "H": "hearts", "S": "spades"}
@@ -16,28 +17,21 @@ _SHAPES = {
     "H": "M0 10C-3 5-9.5 1-9.5-4.5A4.8 4.8 0 0 1 0-5A4.8 4.8 0 0 1 9.5-4.5C9.5 1 3 5 0 10Z",
     "S": "M0-10C-3-5.5-9-2-9 2.5A4.4 4.4 0 0 0 0 3A4.4 4.4 0 0 0 9 2.5C9-2 3-5.5 0-10Z" + _STEM,
 }
-# For 2 to 10: the heights of the pips in each side column, and in the middle one.
-_PIPS = {
-    2: ((), (30, 70)),
-    3: ((), (30, 50, 70)),
-    4: ((30, 70), ()),
-    5: ((30, 70), (50,)),
-    6: ((30, 50, 70), ()),
-    7: ((30, 50, 70), (40,)),
-    8: ((30, 50, 70), (40, 60)),
-    9: ((29, 43, 57, 71), (50,)),
-    10: ((29, 43, 57, 71), (36, 64)),
-}
 _CROWNS = {
     11: "M19 41q11-15 22 0z",
     12: "M19 41l-2-10 8 5 5-8 5 8 8-5-2 10z",
     13: "M18 41v-13l6 6 6-8 6 8 6-6v13z",
 }
-
+_BACK = Markup(
+    '<svg class="card back" viewBox="0 0 60 84" role="img" aria-label="face-down card">'
+    '<rect class="face" x=".5" y=".5" width="59" height="83" rx="5"/>'
+    '<rect class="cloth" x="4" y="4" width="52" height="76" rx="3"/>'
+    '<path class="motif" d="M30 14L48 42 30 70 12 42zM30 27L40 42 30 57 20 42z"/></svg>'
+)
 SUIT_SHAPES = Markup(
     '<svg width="0" height="0" style="position:absolute" aria-hidden="true"><defs>{}</defs></svg>'
 ).format(Markup("".join(f'<path id="suit-{_SUITS[s]}" d="{d}"/>' for s, d in _SHAPES.items())))
-"""The SVG definitions of the suits. A page must include them once, for its cards to use."""
+"""The SVG definitions of the four suit symbols. A page with cards must include them once."""
 
 
 def card_name(card: Card) -> str:
@@ -45,31 +39,23 @@ def card_name(card: Card) -> str:
     return f"{rank} of {_SUITS[card.suit]}" if card.suit else rank
 
 
-def card_svg(card: Card | None) -> Markup:
-    """Draw a card, a rank with no suit, or for None a card's back."""
-    return _BACK if card is None else _face(card.rank, card.suit or "", card_name(card))
-
-
-_BACK = Markup(
-    '<svg class="card back" viewBox="0 0 60 84" role="img" aria-label="face-down card">'
-    '<rect class="face" x=".5" y=".5" width="59" height="83" rx="5"/>'
-    '<rect class="cloth" x="4" y="4" width="52" height="76" rx="3"/>'
-    '<path class="motif" d="M30 14L48 42 30 70 12 42zM30 27L40 42 30 57 20 42z"/></svg>'
-)
-
-
 @cache
-def _face(rank: int, suit: str, name: str) -> Markup:
-    def pip(x: int, y: int, scale: float) -> str:
-        return f'<use href="#suit-{_SUITS[suit]}" transform="translate({x} {y})scale({scale})"/>'
+def card_svg(card: Card | None) -> Markup:
+    """Draw a card, or a rank with no suit. If `card` is None, draw a card's back."""
+    if card is None:
+        return _BACK
+    rank, suit = card.rank, card.suit
+
+    def pip(x: float, y: float, scale: float) -> str:
+        place = f"translate({x:.0f} {y:.0f})scale({scale})"
+        return f'<use href="#suit-{_SUITS[suit]}" transform="{place}"/>'
 
     index = _RANKS[rank - 1] if 1 < rank <= 10 else _RANKS[rank - 1][0].upper()
     if not suit:
         middle = f'<text class="large" x="30" y="62">{index}</text>'
-    elif rank in _PIPS:
-        sides, centre = _PIPS[rank]
-        places = [*((x, y) for x in (17, 43) for y in sides), *((30, y) for y in centre)]
-        middle = "".join(pip(x, y + 2, 0.6) for x, y in places)
+    elif rank in PIPS:
+        spread = 21 if rank >= 9 else 20
+        middle = "".join(pip(30 + 13 * x, 52 + spread * y, 0.6) for x, y in PIPS[rank])
     elif rank in _CROWNS:
         frame = '<rect class="court" x="10" y="23" width="40" height="55" rx="3"/>'
         middle = f'{frame}<path class="crown" d="{_CROWNS[rank]}"/>{pip(30, 59, 1.3)}'
@@ -77,7 +63,7 @@ def _face(rank: int, suit: str, name: str) -> Markup:
         middle = pip(30, 50, 1.9)
     corner = f'<text x="5" y="19">{index}</text>{pip(49, 12, 0.7) if suit else ""}'
     return Markup(
-        f'<svg class="card {"red" if suit in ("D", "H") else "black"}" viewBox="0 0 60 84" '
-        f'role="img" aria-label="{name}">'
+        f'<svg class="card {colour_of(card)}" viewBox="0 0 60 84" '
+        f'role="img" aria-label="{card_name(card)}">'
         f'<rect class="face" x=".5" y=".5" width="59" height="83" rx="5"/>{corner}{middle}</svg>'
     )

@@ -1,4 +1,4 @@
-"""Words for a table in HTML: cards written as they are drawn, and the reasons for points."""
+"""The words on an HTML table: cards written with suit symbols, and the reasons for points."""
 
 import re
 from collections.abc import Sequence
@@ -34,14 +34,12 @@ def with_cards_as_drawn(message: str) -> str:
 
 
 def marked_html(text: Text) -> Markup:
-    """Turn the marked text of `rendering.marks` into HTML. Each mark becomes a class."""
+    """Convert `Text` from `rendering.marks` to HTML. Each span's style becomes a CSS class."""
     html, done = Markup(), 0
     for start, end, mark in text.spans:
         piece, classes = text.plain[start:end], str(mark).replace("card name", "chip")
         piece = as_drawn(piece) if classes.endswith("chip") else piece
-        html += Markup('{}<span class="{}">{}</span>').format(
-            text.plain[done:start], classes, piece
-        )
+        html += text.plain[done:start] + Markup('<span class="{}">{}</span>').format(classes, piece)
         done = end
     return html + text.plain[done:]
 

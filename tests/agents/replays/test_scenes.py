@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from cli_kit import GAMES, playing, recorded
+from cli_kit import GAMES, recorded
 from crib_agents.replays.counting_aloud import say_number
-from crib_agents.replays.scenes import Narrator, by_move, scenes_of
+from crib_agents.replays.scenes import Narrator, merged, scenes_of
 from crib_env import Game
 from crib_env.cards import DECK, parse_cards, spell
 from crib_env.rendering.html.cards import card_name
+from crib_env.rendering.text import table_text
 
 
 def lines_of(record):
@@ -41,15 +42,18 @@ def test_a_pile_calls_its_gos():
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_a_seat_hears_of_no_card_before_it_is_public(players):
-    narrator, known = None, set()
-    for game in playing("Cribbage-v0", {"players": players}):
-        narrator = narrator or Narrator(game, seat=1)
-        for scene in narrator.catch_up():
+    game, known = Game(players, seed=0), set()
+    narrator, seen = Narrator(game, seat=1), 0
+    for move in [None, *recorded(env_args={"players": players}).moves]:
+        if move:
+            seen = len(narrator.scenes)
+            narrator.play(move)
+        for scene in narrator.scenes[seen:]:
             deal = scene.event.deal if scene.event else game.events[-1].deal
             known |= set(map(str, game.view(1).hand)) if deal == game.events[-1].deal else set()
             known |= {str(c) for event in game.events if event.deal == deal for c in event.cards}
             told = re.findall(
-                r"\b[A2-9TJQK][CDHS]\b", " ".join(map(str, [scene.text(), *scene.lines]))
+                r"\b[A2-9TJQK][CDHS]\b", " ".join(map(str, [table_text(scene), *scene.lines]))
             )
             assert set(map(str, scene.view.hand)) <= set(told) <= known
             html = scene.html()
@@ -64,9 +68,10 @@ def test_each_show_has_a_scene_with_its_own_cards_and_both_pegs():
     assert len(closing) == record.replay().events[-1].deal >= 8
     for scene, crib in zip(closing, cribs[: len(closing)], strict=True):
         assert (len(scene.view.plays), scene.view.scores) == (8, crib.scores)
+        assert scene.in_crib() == crib.cards
         assert f"Seat {crib.seat} showed the crib" in scene.lines[-1].plain
         if crib.points:
-            assert scene.extras.back_pegs[crib.seat] == crib.scores[crib.seat] - crib.points
+            assert scene.back_pegs[crib.seat] == crib.scores[crib.seat] - crib.points
 
 
 def test_the_end_is_told():
@@ -80,11 +85,9 @@ def test_the_end_is_told():
 
 def scenes_after(game, moves):
     narrator = Narrator(game, seat=0)
-    scenes = narrator.catch_up()
     for move in moves:
-        game.repeat(move)
-        scenes += narrator.catch_up()
-    return scenes
+        narrator.play(move)
+    return narrator.scenes
 
 
 def words_after(game, moves):
@@ -123,18 +126,18 @@ def test_a_whole_deal_word_for_word():
         "Opponent showed the crib, AC 2C JC KD: a pair is two. +2",
         "You dealt hand 2.",
     ]
-    scenes = by_move(scenes)
+    scenes = merged(scenes, by_move=True)
     assert [scene.moves for scene in scenes] == [*range(11), 10]
     assert [scene.closing for scene in scenes] == [False] * 10 + [True, False]
     end = scenes[-2]
-    assert (end.view.scores, end.extras.back_pegs, end.view.count) == ((15, 11), (3, 9), 25)
+    assert (end.view.scores, end.back_pegs, end.view.count) == ((15, 11), (3, 9), 25)
     assert (end.view.hand, end.view.pile) == ((), parse_cards("9H 6C QS"))
 
 
 def test_every_card_go_and_point_of_a_deal_has_a_scene_and_a_reason():
     game = Game(dealer=1, seed=0, deals=[(["5H 5D 6C 7S JC KD", "AC 2C 3D 9H TS QS"], "JS")])
     scenes = scenes_after(game, ["JC KD", "AC 2C", "5H", "TS", "7S", "3D", "5D", "9H", "6C", "QS"])
-    told = [(s.kind, s.view.count, len(s.view.pile), s.view.scores, *s.extras.gos) for s in scenes]
+    told = [(s.kind, s.view.count, len(s.view.pile), s.view.scores, *s.gos) for s in scenes]
     assert [scene.view.starter is None for scene in scenes[:4]] == [True, True, True, False]
     assert told[3:5] == [("starter", 0, 0, (0, 0)), ("heels", 0, 0, (0, 2))]
     assert told[9:] == [
@@ -165,7 +168,7 @@ def test_every_card_go_and_point_of_a_deal_has_a_scene_and_a_reason():
 @pytest.mark.parametrize(("env", "env_args"), [*GAMES, ("CribbagePegging-v0", {})], ids=str)
 def test_each_scene_shows_the_points_by_which_it_changes_the_score(env, env_args):
     record, total = recorded(env, env_args, seed=2), 0
-    for scene in (scenes := list(scenes_of(record))):
+    for scene in (scenes := scenes_of(record)):
         html = scene.html()
         total += int(re.search(r"data-points>\+?(\d*)", html)[1] or 0)
         assert total == sum(map(int, re.findall(r"data-score>(\d+)", html)))
@@ -177,7 +180,7 @@ def test_each_scene_shows_the_points_by_which_it_changes_the_score(env, env_args
 
 def test_the_grids_first_round_is_seen_whole_before_the_second_is_dealt():
     record = recorded("CribbageGrid-v0")
-    scenes, first = list(scenes_of(record)), record.replay().view().tableaus[0]
+    scenes, first = scenes_of(record), record.replay().view().tableaus[0]
     (at,) = [at for at, scene in enumerate(scenes) if scene.closing]
     assert (scenes[at].view.tableaus, scenes[at].view.card) == ((first,), None)
     beside = re.findall(r'class="line">\+(\d+)', scenes[at].html())

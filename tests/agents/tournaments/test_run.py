@@ -13,7 +13,7 @@ from crib_env import CribError
 from crib_env.engine import GameBatch
 from crib_env.game_records import read_records
 from crib_env.games import make_rules
-from crib_env.rendering.board import Board
+from crib_env.rendering.layout import Board
 
 
 class FirstMove:

@@ -7,7 +7,6 @@ import pytest
 
 from cli_kit import CLEAR, SAMPLE, Terminal, crib, every_game, without_escapes
 from crib_agents.data import DATA
-from crib_cli.interactive.coach import Coach
 from crib_env.game_records import read_record
 from crib_env.notation import spell_move
 
@@ -47,7 +46,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_review(monkeypatch):
     """The review has tests of its own, and in a solitaire takes seconds."""
-    monkeypatch.setattr(Coach, "review", lambda self, record, seat: [])
+    monkeypatch.setattr("crib_cli.interactive.game_loop.InteractiveGame.decisions", [])
 
 
 def first_legal():
@@ -190,6 +189,13 @@ def test_a_saved_game_cannot_ask_for_code_to_be_run(spec):
     SAVED.write_text(replace(read_record(SAVED), agents=("human", spec)).to_line())
     assert crib("play", "--resume", SAVED).refuses("--opponent")
     assert not Path("ran").exists()
+
+
+def test_a_partner_that_runs_code_must_be_named_again():
+    Path("partner_bot.py").write_text(BOT)
+    crib("play", "--players", 4, "--opponent", "random", "--partner", "partner_bot:Bot")
+    assert crib("play", "--resume", SAVED, "--opponent", "greedy").refuses("with --partner")
+    assert crib("play", "--resume", SAVED, "--partner", "partner_bot:Bot").status == 0
 
 
 def test_an_agent_that_fails_leaves_a_game_that_another_can_take_over():

@@ -4,7 +4,8 @@ import pytest
 
 import crib_agents
 from cli_kit import playing, recorded
-from crib_cli.interactive.coach import Coach
+from crib_agents.analysis.decisions import Judge
+from crib_cli.interactive.coach import hint, review
 from crib_env.game_records import GameRecord
 
 GAMES = [
@@ -12,6 +13,11 @@ GAMES = [
     ("CribbageSolitaire-v0", {}),
     ("CribbagePegging-v0", {"ranks": "A2345"}),
 ]
+
+
+def review_of(record, seat=0):
+    judge = Judge(record.replay().rules)
+    return review(judge, list(judge.decisions(record, [seat])))
 
 
 @pytest.mark.parametrize(("env", "env_args"), GAMES, ids=str)
@@ -22,7 +28,7 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
             made = game.rules.moves.read(game.moves[-1])
             costs[len(game.moves)] = max(values.values()) - values[made]
         values = expert.values(game.view()) if game.to_move == 0 else None
-    review = Coach(game.rules).review(recorded(env, env_args, seed=1))
+    review = review_of(recorded(env, env_args, seed=1))
     assert review[1].plain.startswith(f"Move {max(costs, key=costs.get)}, ")
 
 
@@ -33,17 +39,17 @@ def test_the_review_leads_with_the_choice_that_cost_most(env, env_args):
 )
 def test_following_every_hint_leaves_no_fault(env, env_args):
     game = next(playing(env, env_args))
-    coach = Coach(game.rules)
+    judge = Judge(game.rules)
     while not game.over:
-        game.play(re.search(r": (.+?) \(", coach.hint(game.view())[0].plain)[1])
-    (line,) = coach.review(GameRecord.of(game, ["hints"] * game.rules.seats))
+        game.play(re.search(r": (.+?) \(", hint(judge, game.view()).plain)[1])
+    (line,) = review_of(GameRecord.of(game, ["hints"] * game.rules.seats))
     assert "no fault" in line.plain
 
 
 def test_the_review_gives_the_role_and_the_score_of_each_choice():
     record = recorded(env_args={"target": 31}, seed=1)
     views = [game.view(1) for game in record.steps()]
-    review = Coach(record.replay().rules).review(record, seat=1)
+    review = review_of(record, seat=1)
     assert len(review) == 4
     for line in review[1:]:
         view = views[int(re.match(r"Move (\d+)", line.plain)[1]) - 1]
@@ -55,6 +61,6 @@ def test_the_review_gives_the_role_and_the_score_of_each_choice():
 def test_with_more_players_montecarlo_gives_the_hints_and_the_review(players):
     env_args = {"players": players, "target": 15}
     game = next(playing("Cribbage-v0", env_args))
-    coach = Coach(game.rules)
-    assert coach.hint(game.view())[0].plain.startswith("Montecarlo's best, by ")
-    assert re.match(r"Move \d+, as ", coach.review(recorded("Cribbage-v0", env_args))[1].plain)
+    judge = Judge(game.rules)
+    assert hint(judge, game.view()).plain.startswith("Montecarlo's best, by ")
+    assert re.match(r"Move \d+, as ", review_of(recorded("Cribbage-v0", env_args))[1].plain)

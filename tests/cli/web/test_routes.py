@@ -9,11 +9,13 @@ import re
 import sys
 import tracemalloc
 from dataclasses import replace
+from html import unescape
 
 import pytest
 
 from cli_kit import SAMPLE, crib, recorded
 from crib_agents.replays.page import replay_page
+from crib_agents.replays.watching import Replay
 from crib_cli.web.club import Club
 from crib_cli.web.routes import MAX_REQUEST, create_app
 from crib_env import Game
@@ -73,7 +75,7 @@ def frames_of(page):
 @pytest.fixture
 def visitor(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("secrets.randbits", lambda _: 3**60)  # The seed of each game.
+    monkeypatch.setattr("crib_env.game.read_seed", lambda seed: 3**60 if seed is None else seed)
     return Visitor(tmp_path / "games")
 
 
@@ -328,7 +330,7 @@ def test_the_graph_has_every_choice_of_the_game(game, visitor):
     while not visitor.record.finished:
         visitor.move()
     points = re.search(r'<polyline points="([^"]*)"', visitor.get(visitor.path).text)[1].split()
-    decisions = visitor.club.table(visitor.path.rpartition("/")[2]).decisions
+    decisions = visitor.club.game(visitor.path.rpartition("/")[2]).decisions
     assert decisions[0].win_loss is None  # Far from the finish, a move is valued in points alone.
     assert len(points) == len(decisions) + 1
 
@@ -379,6 +381,11 @@ def test_a_view_a_game_and_a_record_draw_no_hidden_card():
         assert all(f'"{card_name(card)}"' in html for card in own)
         assert not any(card_name(card) in html for card in other)
     assert "crib-table" in recorded("CribbageGrid-v0")._repr_html_()
+
+
+def test_a_notebook_gets_a_replay_as_the_text_of_a_frame():
+    replay = Replay(recorded(env_args={"target": 5}), {}, values=False)
+    assert unescape(re.search(r'srcdoc="([^"]*)"', replay._repr_html_())[1]) == replay.html
 
 
 def test_advise_adds_what_an_agent_would_do():

@@ -8,7 +8,7 @@ import pytest
 from cli_kit import GAMES, playing
 from crib_env import Game
 from crib_env.cards import DECK
-from crib_env.rendering.pictures import cribbage_picture, picture
+from crib_env.engine.adapters import render
 from crib_env.rendering.sprites import card_sprite
 
 SHORT_GAMES = [
@@ -18,6 +18,10 @@ SHORT_GAMES = [
     ("CribbageGrid-v0", {"rounds": 1}),
     ("CribbageSolitaire-v0", {"carry_starter": False}),
 ]
+
+
+def picture(view):
+    return render(view, "rgb_array")
 
 
 @pytest.mark.parametrize(("env", "env_args"), SHORT_GAMES, ids=str)
@@ -37,7 +41,7 @@ def test_no_two_cards_look_alike(size):
 def test_the_peg_moves_on_the_board_at_any_target(target):
     start = Game(3, target, seed=0).view(0)
     scores = {0, target // 2, target - 1, target}
-    boards = {cribbage_picture(replace(start, scores=(0, 0, n)))[:146].tobytes() for n in scores}
+    boards = {picture(replace(start, scores=(0, 0, n)))[:146].tobytes() for n in scores}
     assert len(boards) == len(scores)
 
 
@@ -46,11 +50,11 @@ def test_a_frame_does_not_change_with_hidden_cards_or_with_an_earlier_frame():
     for _ in range(4):
         game.play(game.view().legal_moves[0])
     twin = game.resample(0, np.random.default_rng(0))
-    frame = cribbage_picture(game.view(0))
+    frame = picture(game.view(0))
     kept = frame.copy()
     frame[:] = 0
-    assert np.array_equal(cribbage_picture(twin.view(0)), kept)
-    assert not np.array_equal(cribbage_picture(twin.view(1)), cribbage_picture(game.view(1)))
+    assert np.array_equal(picture(twin.view(0)), kept)
+    assert not np.array_equal(picture(twin.view(1)), picture(game.view(1)))
 
 
 def test_record_video_writes_a_film(tmp_path):

@@ -5,9 +5,9 @@ import pytest
 
 from cli_kit import GAMES, playing
 from crib_env import Game
-from crib_env.rendering.board import Board
-from crib_env.rendering.seats import held_by, in_crib
-from crib_env.rendering.text import marked_cribbage, plain_text
+from crib_env.rendering.layout import Board
+from crib_env.rendering.table import CardTable
+from crib_env.rendering.text import plain_text, table_text
 from crib_env.skunks import skunk_lines
 
 OTHERS = [
@@ -42,7 +42,7 @@ def test_a_deal_in_mid_pegging():
     game = Game(dealer=1, scores=(88, 59), deals=[deal])
     for move in ("JC KD", "AC 2C", "5H", "TS"):
         game.play(move)
-    assert marked_cribbage(game.view(), back_pegs=(80, 59)).plain.splitlines() == [
+    assert table_text(CardTable(game.view(), back_pegs=(80, 59))).plain.splitlines() == [
         "Cribbage to 121    You 88    Them 61",
         "                10          20          30          40          50          60",
         "You    ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... ..... .....",
@@ -77,9 +77,9 @@ def test_the_backs_shown_are_as_many_as_the_cards_hidden(players):
     game = Game(players, target=40, seed=1)
     while not game.over:
         state = game.state()
-        for view in map(game.view, range(players)):
-            assert [len(held_by(view, seat)) for seat in range(players)] == [*map(len, state.hands)]
-            assert len(in_crib(view)) == len(state.crib)
+        for table in map(CardTable, map(game.view, range(players))):
+            assert [len(table.held_by(at)) for at in range(players)] == [*map(len, state.hands)]
+            assert len(table.in_crib()) == len(state.crib)
         game.play(game.view().legal_moves[0])
 
 
