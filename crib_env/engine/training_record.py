@@ -1,9 +1,9 @@
 """The environment that a Stable-Baselines3 model last learned in, wrappers included.
 
-A saved model keeps no environment, and `set_env` leaves even its spaces as they were. So our
-environments write a record on the model that resets them. Those in a `SubprocVecEnv` cannot reach
-the model, so our spaces hold a record too, which brings itself up to date when it is pickled: by
-the process that sends its spaces, and by `model.save`.
+A saved model keeps no environment, and `set_env` does not even update the model's spaces. So when a
+model resets one of our environments, the environment writes a record on the model. One inside a
+`SubprocVecEnv` cannot reach the model, so our spaces hold a record too. That record is updated
+whenever it is pickled: when the subprocess sends its spaces, and in `model.save`.
 Saved models name this module and its class, so neither may be renamed.
 """
 
@@ -34,7 +34,7 @@ class TrainingRecord:
     wrappers: tuple[str, ...] = ()
     """The names of the wrappers that may change observations or actions."""
     start_time: float | None = None
-    """When the model began the call of `learn` that this record is of."""
+    """The model's `start_time`, which identifies the call of `learn` that this record describes."""
     version: int = 1
 
     def __post_init__(self) -> None:
@@ -50,18 +50,18 @@ class TrainingRecord:
     @classmethod
     def of_env(cls, env: Any, start_time: float | None = None) -> Self:
         layers = layers_of(env)
-        # With no record, nothing is known of what is inside.
+        # If the innermost environment is not ours, treat it as a wrapper that may change anything.
         inner = cls.on(layers[-1]) or cls(None, (type(layers[-1]).__name__,))
         names = (type(layer).__name__ for layer in layers if _may_change_play(layer))
         return cls(inner.mark, (*names, *inner.wrappers), start_time)
 
     @classmethod
     def of_model(cls, model: Any) -> Self | None:
-        """Return None if the model has left its last environment, and kept no record of it."""
+        """Return the record of a model's latest training, or None if that cannot be known."""
         for kept in (getattr(model, ATTRIBUTE, None), cls.on(model)):
             if kept and kept.start_time == model.start_time:
                 return kept
-        # `set_env` and `load` clear the last observation, until the model learns again.
+        # `set_env` and `load` clear `_last_obs`, which shows that `env` is not where it trained.
         if model.env is None or (model.start_time and model._last_obs is None):
             return None
         return cls.of_env(model.env, model.start_time)
@@ -82,7 +82,7 @@ def note_learner(env: Any) -> Any:
 
 
 def sb3_caller() -> Any:
-    """Return the model that made this call, or in a `SubprocVecEnv` the process's environment."""
+    """Find the SB3 model on the call stack, or in a `SubprocVecEnv` the process's environment."""
     for frame, _ in traceback.walk_stack(None):
         if frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
             if frame.f_code.co_name == "_worker":
@@ -100,14 +100,14 @@ def layers_of(env: Any) -> list[Any]:
     if isinstance(env, gymnasium.Wrapper):
         return [env, *layers_of(env.env)]
     held = getattr(env, "__dict__", {})
-    inner = [held["venv"]] if "venv" in held else held.get("envs")  # A `VecEnv` of either kind.
+    inner = [held["venv"]] if "venv" in held else held.get("envs")  # VecEnvWrapper, DummyVecEnv
     return [env, *layers_of(inner[0])] if inner else [env]
 
 
 def _may_change_play(layer: Any) -> bool:
     if isinstance(layer, gymnasium.RewardWrapper) or vars(layer).get("norm_obs") is False:
         return False
-    # Judge a wrapper by the nearest class that defines one of the `_PLAYING` methods.
+    # A wrapper acts as the first class among its ancestors that defines a `reset` or `step` method.
     author = next(kind for kind in type(layer).__mro__ if _PLAYING & vars(kind).keys())
     if author.__module__.startswith(_LIBRARIES):
         return author.__name__ not in _HARMLESS

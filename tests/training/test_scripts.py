@@ -17,8 +17,7 @@ def script(name):
 
 
 def test_the_last_snapshot_of_self_play_beats_the_first():
-    names = script("train_selfplay")
-    result = names["main"](names["Settings"](steps=80_000, games=400))
+    result = script("train_selfplay")["main"](steps=80_000, games=400)
     assert (result.matches[0].agents, result.matches[0].better) == (("mine", "first"), "mine")
 
 

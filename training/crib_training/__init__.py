@@ -1,4 +1,4 @@
-"""Training: recipes and run folders, and for Stable-Baselines3 the native batch and export."""
+"""Training by our recipes, and policies, a `VecEnv` and export for Stable-Baselines3."""
 
 from crib_env.checks import require
 

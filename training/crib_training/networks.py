@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from crib_agents.players.conversion import TORCH_ACTIVATIONS
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, errors_at
 from crib_env.games import Rules
@@ -23,13 +24,8 @@ from crib_env.players.specs import resolve
 from crib_training.action_features import Head
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    **{name: getattr(nn, class_name) for class_name, name in TORCH_ACTIVATIONS.items()},
     "relu": partial(nn.ReLU, inplace=True),
-    "tanh": nn.Tanh,
-    "leaky_relu": nn.LeakyReLU,
-    "elu": nn.ELU,
-    "silu": nn.SiLU,
-    "sigmoid": nn.Sigmoid,
-    "gelu": nn.GELU,
     "gelu_tanh": partial(nn.GELU, "tanh"),
 }
 """The torch module for each activation that an agent file may name."""
@@ -120,7 +116,7 @@ class CopiedNetwork(nn.Module):
         self.log_scale: Tensor | None = None
 
     def freeze(self) -> None:
-        """Fix the weights, and learn only a scale for the outputs, which keeps their order."""
+        """Freeze the weights, and learn only a positive multiplier for the outputs."""
         self.layers.requires_grad_(False)
         self.log_scale = nn.Parameter(torch.zeros(1))
 
@@ -205,7 +201,9 @@ def to_scorer(heads: Iterable[Any]) -> Scorer:
     return Scorer(tuple((head.features, head.to_mlp()) for head in heads))
 
 
-def to_numpy(weights: Sequence[tuple[Tensor, Tensor]], output_gain: Tensor | float) -> Any:
+def to_numpy(
+    weights: Sequence[tuple[Tensor, Tensor]], output_gain: Tensor | float
+) -> tuple[tuple[Array, Array], ...]:
     """Copy weights and biases to the form of `Mlp.layers`, scaling the last by `output_gain`."""
     *hidden, (weight, bias) = weights
     scaled = *hidden, (output_gain * weight, output_gain * bias)

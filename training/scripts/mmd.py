@@ -29,7 +29,7 @@ def closed_form(last_logs: Tensor, values: Tensor, temperature: float, step_size
 def objective(
     gain: Tensor, logs: Tensor, last_logs: Tensor, temperature: float, step_size: float
 ) -> Tensor:
-    """`gain` estimates E[Q] under the policy whose log probabilities are `logs`."""
+    """Return the objective for the log probabilities `logs`, given `gain`, an estimate of E[Q]."""
     logs, last_logs = logs.clamp(min=-30), last_logs.clamp(min=-30)
     penalties = logs.exp() * (temperature * logs + (logs - last_logs) / step_size)
     return (gain - penalties.sum(dim=-1)).mean()
@@ -50,7 +50,7 @@ def log_policy(policy: nn.Module, observations: Tensor, masks: Tensor) -> Tensor
 
 @torch.no_grad()
 def roll_out(task: Any, envs: Any, policy: nn.Module, critic: nn.Module) -> list[Tensor]:
-    """Play one episode in every row, or return nothing if the budget ends first."""
+    """Play one episode in each environment. Return [] if the budget of steps runs out first."""
     observations, infos = envs.reset()
     rows, turns = np.arange(N_ENVS), []
     while len(rows):
@@ -64,7 +64,7 @@ def roll_out(task: Any, envs: Any, policy: nn.Module, critic: nn.Module) -> list
         turns.append((rows, seats, infos["rewards"], critic(seen)[:, 0].numpy(), decisions))
         rows, observations = rows[~ended], observations[~ended]
         infos = {name: infos[name][~ended] for name in ("action_mask", "to_move")}
-    # A seat's λ-return takes in all that it earns up to its own next decision.
+    # Each player has its own λ-return, which adds all its rewards until its own next decision.
     to_come, rollout = np.zeros((N_ENVS, 2), np.float32), []
     for rows, seats, rewards, values, decisions in reversed(turns):
         to_come[rows] += rewards

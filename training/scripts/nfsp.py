@@ -21,7 +21,7 @@ N_ENVS, HIDDEN, BATCH, MEMORY = 256, 128, 256, 200_000
 
 
 class Memory:
-    """The latest rows, or as a reservoir a uniform sample of all the rows ever added."""
+    """A replay buffer of the latest rows, or a reservoir: a uniform sample of all rows so far."""
 
     def __init__(self, rng: np.random.Generator, is_reservoir: bool) -> None:
         self.rng, self.is_reservoir, self.added = rng, is_reservoir, 0
@@ -81,7 +81,7 @@ def learn(
     )
     replay, reservoir = Memory(rng, is_reservoir=False), Memory(rng, is_reservoir=True)
     responds = rng.random((N_ENVS, 2)) < anticipation
-    # A seat's transition runs from its last decision, if any (action >= 0), to its next.
+    # A transition runs from one decision of a player to its next. Action -1 means none is open.
     last_seen = np.zeros((N_ENVS, 2, sizes[0]), np.float32)
     last_action, earned = np.full((N_ENVS, 2), -1), np.zeros((N_ENVS, 2), np.float32)
 
@@ -109,7 +109,7 @@ def learn(
         last_seen[rows, seats], last_action[rows, seats] = observations, actions
         observations, _, ended, _, infos = envs.step(actions)
         earned += infos["rewards"]
-        for seat in (0, 1):  # The end of an episode has no legal action.
+        for seat in (0, 1):  # Store both players' last transitions. An empty mask marks the end.
             over = rows[ended]
             remember(over, np.full(len(over), seat), observations[over], masks[over] & False)
         responds[ended] = rng.random((ended.sum(), 2)) < anticipation

@@ -36,7 +36,7 @@ def log_policy(policy: nn.Module, observations: Tensor, masks: Tensor) -> Tensor
 
 @torch.no_grad()
 def roll_out(task: Any, envs: Any, policy: nn.Module, critic: nn.Module) -> list[Tensor]:
-    """Play one episode in every row, or return nothing if the budget ends first."""
+    """Play one episode in each environment. Return [] if the budget of steps runs out first."""
     observations, infos = envs.reset()
     rows, turns = np.arange(N_ENVS), []
     while len(rows):
@@ -50,7 +50,7 @@ def roll_out(task: Any, envs: Any, policy: nn.Module, critic: nn.Module) -> list
         turns.append((rows, seats, infos["rewards"], critic(seen)[:, 0].numpy(), decisions))
         rows, observations = rows[~ended], observations[~ended]
         infos = {name: infos[name][~ended] for name in ("action_mask", "to_move")}
-    # A seat's λ-return takes in all that it earns up to its own next decision.
+    # Each player has its own λ-return, which adds all its rewards until its own next decision.
     to_come, rollout = np.zeros((N_ENVS, 2), np.float32), []
     for rows, seats, rewards, values, decisions in reversed(turns):
         to_come[rows] += rewards

@@ -1,7 +1,6 @@
 """`crib train`"""
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -79,7 +78,7 @@ def train(
     if steps is not None:
         overrides |= read_pairs("--steps", [f"steps={steps.replace('_', '').replace(',', '')}"])
     env_args = read_env_args(env_arg, players)
-    # An environment takes these as arguments, and a recipe as settings of its own.
+    # These are arguments of `gym.make`, but in a recipe they are settings outside `env_args`.
     overrides |= {k: env_args.pop(k) for k in ("phase", "delegate", "partner") if k in env_args}
     overrides["env_args"] |= env_args
     overrides |= {"resume": resume, "same_agents": same_agents, "device": device}
@@ -87,26 +86,25 @@ def train(
     if resume and out is None and seeds is None:
         out = latest_path(SETTINGS, SEEDS)
 
-    if seeds is not None or (resume and out and (user_path(out) / SEEDS).exists()):
-        overrides |= over_seeds | {"seeds": seeds, "on_point": _tell_of_seed}
-        with progress_bar("Training") as move:
-            experiment = crib_training.train_seeds(recipe, out, on_progress=move, **overrides)
-        _exit_if_stopped(experiment)
-        if as_json:
-            print_json(experiment.to_dict())
-        else:
-            _print_experiment(experiment)
-    elif over_seeds:
+    has_seeds = seeds is not None or (resume and out and (user_path(out) / SEEDS).exists())
+    if over_seeds and not has_seeds:
         raise CribError(f"--{next(iter(over_seeds))} is for several runs; add --seeds N")
-    else:
-        with progress_bar("Training") as move:
-            run = crib_training.train(recipe, out, on_progress=move, on_point=_tell, **overrides)
-        _exit_if_stopped(run)
-        if as_json:
-            figures = asdict(run) | {"path": str(run.path)}
-            print_json({"format_version": 1} | figures)
+    result: Run | Experiment
+    with progress_bar("Training") as move:
+        if has_seeds:
+            overrides |= over_seeds | {"seeds": seeds, "on_point": _tell_of_seed}
+            result = crib_training.train_seeds(recipe, out, on_progress=move, **overrides)
         else:
-            _print_run(run)
+            result = crib_training.train(recipe, out, on_progress=move, on_point=_tell, **overrides)
+    if not result.finished:
+        notice(f"Stopped and saved. To go on: crib train --resume --out {_quoted(result.path)}")
+        raise typer.Exit(130)
+    if as_json:
+        print_json(result.to_dict())
+    elif isinstance(result, crib_training.Experiment):
+        _print_experiment(result)
+    else:
+        _print_run(result)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -123,12 +121,6 @@ def _tell(point: "Point", before: str = "") -> None:
 
 def _tell_of_seed(seed: int, point: "Point") -> None:
     _tell(point, f"Seed {seed}:")
-
-
-def _exit_if_stopped(result: "Run | Experiment") -> None:
-    if not result.finished:
-        notice(f"Stopped and saved. To go on: crib train --resume --out {_quoted(result.path)}")
-        raise typer.Exit(130)
 
 
 def _print_run(run: "Run") -> None:

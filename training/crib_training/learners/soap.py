@@ -17,7 +17,7 @@ _STEPS_PER_BASIS = 25
 class Soap(torch.optim.Optimizer):
     """The SOAP optimiser, for a policy's `optimizer_class`.
 
-    With minibatches of thousands of rows it learns several times as much from them as Adam does.
+    From minibatches of thousands of rows it learns several times as much as Adam does.
     It takes a higher learning rate too: start from 1e-2.
 
     Args:
@@ -33,7 +33,7 @@ class Soap(torch.optim.Optimizer):
         """Take one step along the parameters' gradients.
 
         Args:
-            closure: Works out the loss and its gradients first. Its result is returned.
+            closure: Computes the loss and its gradients first. Its result is returned.
         """
         loss = None if closure is None else closure()
         for group in self.param_groups:
@@ -46,7 +46,7 @@ class Soap(torch.optim.Optimizer):
 
 
 class SoapModule(nn.Module):
-    """SOAP with its state in buffers, so that a learner's `state_dict` holds that as arrays."""
+    """The SOAP optimiser as a torch module, so that its state is in a learner's `state_dict`."""
 
     def __init__(self, parameters: Iterable[Tensor], momentum: float = 0.9) -> None:
         super().__init__()
@@ -98,5 +98,5 @@ def _descend(
 def _eigenbasis(covariance: Tensor) -> Tensor:
     if not covariance.isfinite().all():
         raise FloatingPointError
-    # Dead units leave rows of zeros, on which the solver may not converge in single precision.
+    # Dead ReLU units give rows of zeros, on which `eigh` may not converge in single precision.
     return torch.linalg.eigh(covariance.double())[1]

@@ -35,7 +35,7 @@ class _Settings:
 
 @dataclass(frozen=True)
 class RunFolder:
-    """A run's files. A checkpoint is written before it is evaluated, so a kill loses neither."""
+    """The folder of one training run, with the settings that are stored in it."""
 
     path: Path
     recipe: Recipe
@@ -55,7 +55,7 @@ class RunFolder:
             learner.save(file)
 
     def restore(self, learner: Learner) -> bool:
-        """Bring the learner to the checkpoint. Returns False if the run has not come so far."""
+        """Load the checkpoint into the learner. Return False if the run has no checkpoint yet."""
         checkpoint = self.path / CHECKPOINT
         if not checkpoint.exists():
             for name in (BEST_AGENT, LAST_AGENT, CURVE, PICTURE, SNAPSHOTS):
@@ -96,10 +96,7 @@ def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Ite
 
 
 def refuse_changes(folder: ResumableFolder, saved: Recipe, wanted: Recipe, run: Path) -> None:
-    """Refuse to resume with a changed recipe.
-
-    The message suggests `run` as a longer run's `init`.
-    """
+    """Refuse to resume with a changed recipe. For more steps, suggest starting anew from `run`."""
     if wanted.steps > saved.steps:
         raise CribError(
             f"cannot resume {folder.path}: steps was {saved.steps}, not {wanted.steps}; init "
@@ -114,7 +111,7 @@ def players_of(recipe: Recipe) -> dict[str, Identity]:
 
 
 def new_path(name: str) -> Path:
-    """Makes a numbered folder under runs/. Two commands that start at once get one each."""
+    """Make a numbered folder under runs/. Two commands that start at once get one each."""
     RUNS.mkdir(exist_ok=True)
     numbers = count(1)
     while True:
@@ -124,7 +121,7 @@ def new_path(name: str) -> Path:
 
 
 def latest_path(*markers: str) -> Path:
-    """The folder under runs/ in which one of these files was written last."""
+    """Return the folder under runs/ in which a file of one of these names was written last."""
     found = [file for marker in markers for file in RUNS.glob(f"*/{marker}")]
     return max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
 

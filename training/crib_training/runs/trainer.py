@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,9 @@ class Run:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": 1} | asdict(self) | {"path": str(self.path)}
+
 
 def train(
     recipe: Source | None = None,
@@ -68,10 +71,10 @@ def train(
     Args:
         recipe: A name such as "quick", the default, or a TOML file.
         out: The run folder; by default a new one under runs/.
-        resume: Go on with the run in `out`, or the latest, by its own settings.
-        same_agents: Your word that the recipe's players are those that the run began with, where
-            they have been mended or cannot be recognised. The run's settings say so.
-        device: Where torch trains.
+        resume: Continue the run in `out`, or the latest, by its own settings.
+        same_agents: Resume even if an agent that the recipe names has changed or cannot be
+            recognised. The run's settings record that this was given.
+        device: The torch device to train on.
         on_progress: Is called with the steps taken and the total.
         on_point: Is called with each new point of the learning curve.
         **settings: Single settings of the recipe, which docs/training.md lists.
@@ -106,7 +109,7 @@ def recipe_to_resume(saved: Recipe, recipe: Source | None, settings: Mapping[str
 
 
 class Trainer:
-    """Runs a learner. The constructor validates the recipe, before anything is written."""
+    """Trains a recipe's learner. The constructor validates the recipe, and writes nothing."""
 
     def __init__(self, recipe: Recipe, device: str) -> None:
         check_memory(
@@ -137,6 +140,7 @@ class Trainer:
                 snapshots = history.snapshots(learner.steps)
                 with self._stopping_at_nan(folder):
                     learner.learn(end, snapshots, logger, lambda n: keep_going(n + imitated))
+                # Save before evaluating: if the process is killed, a resume evaluates again.
                 folder.save_checkpoint(learner)
                 if learner.steps < end:
                     return

@@ -1,1 +1,1 @@
-"""Stable-Baselines3: the native batch, the scorer policy, a curve and export."""
+"""Support for Stable-Baselines3: our `VecEnv` and policies, a learning curve, and export."""

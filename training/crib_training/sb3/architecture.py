@@ -3,8 +3,9 @@
 All inputs are computed from the observation, so they use no card that the player cannot see.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from crib_env.engine import Episodes
 from crib_env.engine.spaces import SELF_PLAY_REFUSAL, Origin
 from crib_env.engine.training_record import sb3_caller
 from crib_env.games import OBSERVATIONS
-from crib_env.players.agent_file import parse_agent
+from crib_env.players.agent_file import NetworkAgent, parse_agent
 from crib_env.players.networks import Mlp, Scorer
 from crib_training import networks
 from crib_training.action_features import heads_for
@@ -45,9 +46,9 @@ class Architecture:
     origin: Origin
     inputs: str | None = None
     features: Callable[[Array], Any] | None = None
-    init: Any = None
-    net_arch: Any = None
-    activation_fn: Any = None
+    init: str | PathLike[str] | bytes | NetworkAgent | None = None
+    net_arch: Sequence[int] | dict[str, Sequence[int]] | None = None
+    activation_fn: type[nn.Module] | None = None
     ortho_init: bool = False
     optimizer_class: Any = torch.optim.Adam
     optimizer_kwargs: dict[str, Any] | None = None
@@ -84,7 +85,7 @@ class Architecture:
         init = parse_agent(self.init) if isinstance(self.init, bytes) else self.init
         self._first = first = networks.network_to_start_from(init, rules, self.origin.phase)
         # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
-        self.init = first and first.to_bytes()
+        self.init = first.to_bytes() if first else None
         self._new_inputs = "summary" if first is None or self.features is not None else None
         """The inputs of the networks that start at random. With `init` alone there are none."""
         if self.inputs is not None:

@@ -21,7 +21,7 @@ from crib_training.sb3.models import live_model
 BEST_MODEL = "best.zip"
 _FILES = CURVE, PICTURE, BEST_AGENT, BEST_MODEL
 _PROGRESS = "crib_env_curve"
-"""The model's attribute for its place on the curve. A checkpoint keeps it, as it does any other."""
+"""The attribute in which a model stores its curve so far. `model.save` saves it too."""
 
 
 class CurveCallback(BaseCallback):
@@ -33,9 +33,9 @@ class CurveCallback(BaseCallback):
 
     Args:
         every: Steps between evaluations. There is one at the start and one at the end too.
-        games: Played at each, with illegal actions masked.
-        opponent: Whom they are against; a solitaire has nobody.
-        seed: Of those games, which neither training nor a tournament ever deals.
+        games: The number of games in each evaluation. Illegal actions are masked in them.
+        opponent: The opponent in those games. A solitaire ignores it.
+        seed: The seed of those games. Neither training nor a tournament ever deals them.
         out: A folder for curve.csv, curve.png and best.safetensors. A model that no agent file can
             hold is saved as best.zip instead. The plot has a line for each built-in player.
         delegate: For a model of one phase, who plays the other in place of the environment's
@@ -60,13 +60,13 @@ class CurveCallback(BaseCallback):
         self._options = {"delegate": delegate, "ignore_wrappers": ignore_wrappers}
         self.curve: list[Point] = []
         self._earlier_steps = 0
-        """The steps of earlier calls of `learn`, which the model has stopped counting."""
+        """The steps of earlier calls of `learn`, which `model.num_timesteps` no longer includes."""
         self._files: dict[Point, tuple[str, bytes]] = {}
-        """The files of the latest agent and of the best earlier one, by their points."""
+        """The file name and bytes of the latest agent and the best earlier one, by evaluation."""
 
     @property
     def baselines(self) -> dict[str, float]:
-        """What the built-in players score in the curve's measure, once training has begun."""
+        """Each built-in player's result in the same evaluation. Training must have begun."""
         return self._evaluate.baselines
 
     @property
@@ -91,7 +91,7 @@ class CurveCallback(BaseCallback):
         return bool(points) and _outline(curve)[: len(points)] == points
 
     def _take_over(self, folder: Path) -> None:
-        """Go on with a folder's curve, if it is this model's and was measured in the same way."""
+        """Continue a folder's curve, if it is this model's and was measured in the same way."""
         progress = getattr(self.model, _PROGRESS, {})
         is_alike = progress.get("settings") == self._settings and (folder / CURVE).exists()
         found = read_curve(folder / CURVE, self._evaluate.measure) if is_alike else []
@@ -104,12 +104,13 @@ class CurveCallback(BaseCallback):
         self.curve = [point for point in found if point.steps <= self._steps]
         best = best_of(found)
         if (path := folder / BEST_AGENT).exists():
-            # An earlier resume may have dropped this agent's point, so it is measured again.
+            # Evaluate the saved agent again: an earlier resume may have cut it from the curve.
             point = self._evaluate(read_agent(path), best.steps)
             self._files = {point: (BEST_AGENT, path.read_bytes())}
         elif (path := folder / BEST_MODEL).exists():
             self._files = {best: (BEST_MODEL, path.read_bytes())}
-            # Measuring a model would unpickle it. So if its point is dropped, a copy is kept.
+            # If this resume cuts the best model from the curve, keep a copy of its file. A later
+            # resume could not evaluate it again without unpickling it.
             if best not in self.curve:
                 write_file(path.with_stem(f"best-{best.steps}"), path.read_bytes())
 
@@ -120,7 +121,7 @@ class CurveCallback(BaseCallback):
         return True
 
     def _on_training_end(self) -> None:
-        # The last update comes after the last step, so a point at these steps is out of date.
+        # The last update follows the last step, so an evaluation made at that step is out of date.
         if self.curve[-1].steps == self._steps:
             self._files.pop(self.curve.pop(), None)
         self._add_point()
@@ -136,13 +137,14 @@ class CurveCallback(BaseCallback):
             self.model.save(content := io.BytesIO())
             file = BEST_MODEL, content.getvalue()
         self.curve.append(point := self._evaluate(agent, self._steps))
-        # The end of training may yet measure the latest point again, after a checkpoint is saved.
+        # Store in the model only the points that cannot change: the end of training may replace
+        # the latest one, after the model was saved.
         settled = self.curve if is_final else self.curve[:-1]
         progress = {"settings": self._settings, "points": _outline(settled), "steps": self._steps}
         setattr(self.model, _PROGRESS, progress)
         earlier = [best_of(list(self._files))] if self._files else []
         self._files = {best: self._files[best] for best in earlier} | {point: file}
-        # The model's own logger holds values that it will write later, at its own count of steps.
+        # Use a new logger, as dumping the model's own would write its pending values too early.
         log_point(Logger(None, self.logger.output_formats), point)
         if self.out is not None:
             self.out.mkdir(parents=True, exist_ok=True)
@@ -152,5 +154,5 @@ class CurveCallback(BaseCallback):
 
 
 def _outline(curve: list[Point]) -> list[str]:
-    """Return enough to tell a curve from another, even after a spreadsheet has saved it."""
+    """Return a fingerprint of a curve, rounded so that it survives being saved by a spreadsheet."""
     return [f"{point.steps} {point.mean:.5f}" for point in curve]

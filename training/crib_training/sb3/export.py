@@ -55,8 +55,8 @@ def to_agent(
             one that the model has or remembers.
         phase: The one phase that it was trained on, or "both", if the model does not know.
         delegate: Who plays the other phase, in place of the environment's.
-        ignore_wrappers: Your word that no wrapper, but for a normaliser, changed its observations
-            or actions.
+        ignore_wrappers: Confirms that no wrapper, other than a normaliser, changed the model's
+            observations or actions.
         **env_args: The game's arguments, in place of those that it was trained with.
     """
     said = {"phase": phase, "delegate": delegate, "ignore_wrappers": ignore_wrappers}

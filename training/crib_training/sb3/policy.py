@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any
 
 import torch
-from gymnasium import spaces
+from gymnasium.spaces import Box, Space
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
@@ -39,8 +39,7 @@ class CribPolicy(MaskableActorCriticPolicy):
         observation_space: That of one of our environments, unchanged by wrappers.
         action_space: That environment's action space.
         lr_schedule: The learning rate, as the algorithm passes it.
-        use_sde: The algorithm passes this. Only continuous actions can use it.
-        **arguments: Any of those below.
+        **kwargs: Any of the arguments below.
 
     Other Args:
         inputs (str): "summary", the default, is a few worked-out numbers for each action. "table"
@@ -64,16 +63,11 @@ class CribPolicy(MaskableActorCriticPolicy):
     """
 
     def __init__(
-        self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        use_sde: bool = False,
-        **arguments: Any,
+        self, observation_space: Box, action_space: Space[Any], lr_schedule: Schedule, **kwargs: Any
     ) -> None:
-        design = Architecture.of(self, observation_space, OnPolicyAlgorithm, arguments)
-        if use_sde:
+        if kwargs.pop("use_sde", False):  # PPO and A2C always pass this.
             raise CribError("CribPolicy has no use for use_sde, which is for continuous actions")
+        design = Architecture.of(self, observation_space, OnPolicyAlgorithm, kwargs)
         super().__init__(observation_space, action_space, lr_schedule, [], **design.optimiser)
         del self.action_net
         self.architecture, self.net_arch = design, design.sizes

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from gymnasium.spaces import Box
 from stable_baselines3 import DQN
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import Schedule
@@ -45,13 +46,13 @@ class CribQPolicy(DQNPolicy):
         observation_space: That of one of our environments, unchanged by wrappers.
         action_space: That environment's action space.
         lr_schedule: The learning rate, as the algorithm passes it.
-        **arguments: `inputs`, `features`, `init`, `net_arch` and the others of `CribPolicy`.
+        **kwargs: `inputs`, `features`, `init`, `net_arch` and the others of `CribPolicy`.
     """
 
     def __init__(
-        self, observation_space: Any, action_space: Any, lr_schedule: Schedule, **arguments: Any
+        self, observation_space: Box, action_space: Any, lr_schedule: Schedule, **kwargs: Any
     ) -> None:
-        self.architecture = design = Architecture.of(self, observation_space, DQN, arguments)
+        self.architecture = design = Architecture.of(self, observation_space, DQN, kwargs)
         spaces = observation_space, action_space
         super().__init__(*spaces, lr_schedule, design.sizes["pi"], **design.optimiser)
 

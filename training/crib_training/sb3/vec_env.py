@@ -1,4 +1,4 @@
-"""The native batch as a Stable-Baselines3 `VecEnv`."""
+"""A batch of our compiled games as a Stable-Baselines3 `VecEnv`."""
 
 import time
 from collections.abc import Sequence
@@ -6,13 +6,9 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import Wrapper
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env.base_vec_env import (
-    VecEnv,
-    VecEnvIndices,
-    VecEnvStepReturn,
-    tile_images,
-)
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, tile_images
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int
@@ -22,6 +18,8 @@ from crib_env.engine.spaces import SELF_PLAY_REFUSAL, marked_spaces
 from crib_env.engine.training_record import note_learner
 from crib_env.ids import split_id
 from crib_env.players.specs import Spec
+
+_METHODS = "action_masks", "render", "set_opponent", "state", "view"
 
 
 def make_vec_env(
@@ -36,9 +34,9 @@ def make_vec_env(
     Args:
         env_id: The game's environment id.
         n_envs: The number of games.
-        seed: One for the whole batch.
+        seed: One seed for the whole batch.
         render_mode: None, "ansi", "human" or "rgb_array".
-        **kwargs: Those of `gym.make`.
+        **kwargs: The environment's arguments, as for `gym.make`.
     """
     game, defaults = split_id(env_id)
     env = CribVecEnv(Episodes(game, n_envs, **defaults | kwargs), render_mode)
@@ -48,7 +46,7 @@ def make_vec_env(
 
 
 class CribVecEnv(VecEnv):
-    """Resets a finished game in the same step, and reports its return as `Monitor` does."""
+    """A `VecEnv` that restarts a game as it ends, and reports its return as `Monitor` does."""
 
     def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
         if episodes.every_seat:
@@ -61,7 +59,7 @@ class CribVecEnv(VecEnv):
         self._made_at = time.time()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Set one seed for the whole batch, for the next reset. Each row gets its own games.
+        """Set one seed for the whole batch, for the next reset. Each game gets its own cards.
 
         With None, the seed comes from NumPy's global generator, as in Stable-Baselines3's classes.
         """
@@ -86,7 +84,7 @@ class CribVecEnv(VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> VecEnvStepReturn:
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         episodes = require_reset(self.episodes)
         observations, rewards, illegal = episodes.step(self._actions)
         dones = episodes.ended.copy()
@@ -119,31 +117,24 @@ class CribVecEnv(VecEnv):
         return require_reset(self.episodes).hidden_states()
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Change the opponent, starting with each row's next game."""
+        """Change the opponent, starting with each environment's next game."""
         self.episodes.set_opponent(opponent)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        check_choice(
-            "method", method_name, ("action_masks", "render", "set_opponent", "state", "view")
-        )
         rows = list(self._get_indices(indices))
-        if method_name == "action_masks":
-            return require_reset(self.episodes).masks[rows]
-        if method_name == "state":
-            return self.state()[rows]
-        if method_name == "set_opponent":
-            if sorted(rows) != list(range(self.num_envs)):
-                raise CribError(
-                    "set_opponent acts on the whole batch; to mix opponents, pass a list"
-                )
-            self.set_opponent(*args, **kwargs)
-            return [None] * len(rows)
-        views = [require_reset(self.episodes).view(row) for row in rows]
-        if method_name == "view":
-            return views
-        return [render(view, self.render_mode) for view in views]
+        match check_choice("method", method_name, _METHODS):
+            case "action_masks" | "state":
+                return getattr(self, method_name)()[rows]
+            case "view":
+                return list(map(require_reset(self.episodes).view, rows))
+            case "render":
+                return self._frames(self.render_mode, rows)
+        if sorted(rows) != list(range(self.num_envs)):
+            raise CribError("set_opponent acts on the whole batch; to mix opponents, pass a list")
+        self.set_opponent(*args, **kwargs)
+        return [None] * len(rows)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
@@ -155,22 +146,22 @@ class CribVecEnv(VecEnv):
         )
 
     def env_is_wrapped(
-        self,
-        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
-        indices: VecEnvIndices = None,
+        self, wrapper_class: type[Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array]:
-        return [render(view, "rgb_array") for view in self.env_method("view")]
+        return self._frames("rgb_array")
 
     def render(self, mode: str | None = None) -> Any:
         """Render all the games, as one tiled picture or one text."""
-        if (mode or self.render_mode) == "rgb_array":
-            return tile_images(self.get_images())
-        views, mode = self.env_method("view"), mode or self.render_mode
-        texts = [render(view, mode) for view in views]
-        return "\n\n".join(texts) if mode == "ansi" else None
+        frames = self._frames(mode := mode or self.render_mode)
+        if mode == "rgb_array":
+            return tile_images(frames)
+        return "\n\n".join(frames) if mode == "ansi" else None
+
+    def _frames(self, mode: str | None, rows: VecEnvIndices = None) -> list[Any]:
+        return [render(view, mode) for view in self.env_method("view", indices=rows)]
 
     def close(self) -> None:
         self.episodes.close()

@@ -1,1 +1,1 @@
-"""The `ppo` learner: MaskablePPO on the native batch, with an optional warm start."""
+"""The `ppo` learner: MaskablePPO with fast rollouts, and an optional warm start by imitation."""

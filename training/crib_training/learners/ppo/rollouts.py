@@ -6,10 +6,10 @@ and the critic run as NumPy copies, which skip the inputs that are 0.
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
@@ -26,18 +26,18 @@ _LOGGED_STEPS = 100
 class Rollouts(RolloutBuffer):
     """Replaces a model's rollout buffer, and plays the games that fill it."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: MaskablePPO) -> None:
         spaces = model.observation_space, model.action_space
         super().__init__(
             model.n_steps, *spaces, model.device, model.gae_lambda, model.gamma, model.n_envs
         )
         self._model = model
-        self._masks = np.zeros((model.n_steps, model.n_envs, model.action_space.n), np.bool_)
         self._results = defaultdict[str, deque[Array]](lambda: deque(maxlen=_LOGGED_STEPS))
 
     def deal(self, episodes: Episodes, seed: int, stored: dict[str, Array] | None = None) -> None:
         """Start new games, or continue the `stored` ones if their arrays have the right shapes."""
         self._episodes, self._latest = episodes, episodes.reset(seed)
+        self._masks = np.zeros((self.buffer_size, *episodes.masks.shape), np.bool_)
         self._lengths = np.zeros(self.n_envs, np.int64)
         arrays = episodes.arrays() | {"lengths": self._lengths}
         if stored and all(stored[name].shape == array.shape for name, array in arrays.items()):

@@ -1,8 +1,8 @@
 """Reward shaping for `credit = "win"`: rewards are changes in the probability of winning.
 
-An episode is one deal, and the expert's table gives the probability after it. As with
-`reward="expected"`, a discard is paid its mean over the starters, less that of the best discard in
-hindsight. Pegging is paid as it happens.
+An episode is one two-player deal, and the expert's table gives the probability after it. As with
+`reward="expected"`, a discard's reward is its mean over the starters, less that of the best discard
+in hindsight. Pegging is rewarded as it happens.
 """
 
 from typing import Any
@@ -11,8 +11,9 @@ import numpy as np
 
 from crib_agents.expert.tables import LARGEST_NEED, load_tables
 from crib_env.arrays import Array
-from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, popcount, throw_count, thrown_by
-from crib_env.core.cribbage.rules import DISCARD, SOURCES, side_of, sides
+from crib_env.core.bits import set_bits
+from crib_env.core.cards import FULL_DECK_BITS, popcount, throw_count, thrown_by
+from crib_env.core.cribbage.rules import DISCARD, SOURCES
 from crib_env.core.kernel import Struct, flag, kernel
 from crib_env.core.scoring import score_hand
 from crib_env.engine import Episodes
@@ -26,13 +27,14 @@ class WinShaping(Episodes):
     def __init__(self, *args: Any, **arguments: Any) -> None:
         super().__init__(*args, **arguments)
         self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
+        """The table of win probabilities, and each game's value after its latest step."""
 
     def arrays(self) -> dict[str, Array]:
         return super().arrays() | {"worth": self._worth}
 
     def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
         super().restart(rows, *args, **arguments)
-        # NaN tells `_pay` to initialise the value at the first step, in either phase.
+        # NaN tells `_put_rewards` to compute the game's starting value at its first step.
         self._worth[rows] = np.nan
 
     def step(
@@ -42,19 +44,17 @@ class WinShaping(Episodes):
         discarding = games["phase"] == DISCARD
         observations, rewards, illegal = super().step(actions, rows, out)
         rows, rewards = self.batch.rows if rows is None else rows, rewards.copy()
-        _pay(games, rows, discarding, self._odds, self._worth, rewards)
+        _put_rewards(games, rows, discarding, self._odds, self._worth, rewards)
         return observations, rewards, illegal
 
 
 @kernel
-def _pay(
+def _put_rewards(
     games: Array, rows: Array, discarding: Array, odds: Array, worth: Array, rewards: Array
 ) -> None:
     for row in rows:
         game = games[row]
-        credit = 0.0
-        if discarding[row]:
-            credit = _regret(game, odds)
+        credit = _regret(game, odds) if discarding[row] else 0.0
         if np.isnan(worth[row]):
             worth[row] = _outcome(game, game.thrown[0], game.starter, flag(False), odds)
         now = _outcome(game, game.thrown[0], game.starter, flag(True), odds)
@@ -64,15 +64,12 @@ def _pay(
 @kernel
 def _regret(game: Struct, odds: Array) -> float:
     """Return the discard's mean outcome over the starters, less the best discard's."""
-    hand, starters = game.kept[0] | game.thrown[0], FULL_DECK_BITS ^ game.crib
-    for seat in range(game.players):
-        starters ^= game.kept[seat]
-    chosen, best = 0.0, -np.inf
+    hand, chosen, best = game.kept[0] | game.thrown[0], 0.0, -np.inf
+    starters = FULL_DECK_BITS ^ game.crib ^ game.kept[0] ^ game.kept[1]
     for action in range(throw_count(hand)):
-        thrown, total, left = thrown_by(hand, action), 0.0, starters
-        while left:
-            total += _outcome(game, thrown, lowest_bit(left), flag(False), odds)
-            left &= left - 1
+        thrown, total = thrown_by(hand, action), 0.0
+        for starter in set_bits(starters):
+            total += _outcome(game, thrown, starter, flag(False), odds)
         chosen, best = total if thrown == game.thrown[0] else chosen, max(best, total)
     return (chosen - best) / popcount(starters)
 
@@ -82,24 +79,23 @@ def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: 
     """Value the deal for seat 0, if it had thrown these cards and the hands were counted now."""
     hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, flag(False))
     crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, flag(True))
-    own = other = 0
-    for side in range(sides(game) if with_pegging else 0):
-        tally = game.tally[side, int(side == side_of(game, game.dealer))]
-        pegged = tally[_PEGGING] + tally[_HEELS]
-        own, other = (pegged, other) if side == 0 else (own, other + pegged)
-    deals = side_of(game, game.dealer) == 0
-    need, other_need = (
-        game.target - game.start_scores[0] - own,
-        game.target - game.start_scores[1] - other,
-    )
     other_hand = score_hand(game.kept[1], starter, flag(False))
-    if deals:
-        return WIN_IN_POINTS * (1 - _pones_chance(odds, other_need, need, other_hand, hand + crib))
-    return WIN_IN_POINTS * _pones_chance(odds, need, other_need, hand, other_hand + crib)
+    own, other = _points_to_go(game, 0, with_pegging), _points_to_go(game, 1, with_pegging)
+    if game.dealer == 0:
+        return WIN_IN_POINTS * (1 - _pones_chance(odds, other, own, other_hand, hand + crib))
+    return WIN_IN_POINTS * _pones_chance(odds, own, other, hand, other_hand + crib)
+
+
+@kernel
+def _points_to_go(game: Struct, seat: int, with_pegging: bool) -> int:
+    tally = game.tally[seat, int(seat == game.dealer)]
+    pegged = tally[_PEGGING] + tally[_HEELS] if with_pegging else 0
+    return game.target - game.start_scores[seat] - pegged
 
 
 @kernel
 def _pones_chance(odds: Array, pone: int, dealer: int, pones_show: int, dealers_show: int) -> float:
+    """Return the pone's win probability, from each player's points to go and points in the show."""
     if dealer > 0 and pone <= pones_show:
         return 1.0
     if dealer <= dealers_show:
