@@ -30,7 +30,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 def read_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
     """KEY=VALUE texts as a dict, with numbers, flags and JSON read as such."""
     from crib_env.checks import CribError, brief
-    from crib_env.players.specs import read_value
+    from crib_env.players.names import read_value
 
     read = {}
     for pair in pairs or ():

@@ -8,7 +8,8 @@ from typing import Any
 from crib_env import ENV_IDS
 from crib_env.checks import CribError
 from crib_env.players import close_player
-from crib_env.players.specs import ENTRY_POINT_GROUP, agent_names, load
+from crib_env.players.names import ENTRY_POINT_GROUP, agent_names
+from crib_env.players.specs import load
 
 GAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "Cribbage": ("Cribbage-v0", {"players": 2}),

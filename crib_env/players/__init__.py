@@ -1,7 +1,4 @@
-"""What an agent is, and the forms in which the engine seats one.
-
-`specs` turns text into an agent, `agent_file` stores one, and `networks` has the architectures.
-"""
+"""What an agent is, how a spec names one, and the players that the engine asks for moves."""
 
 from crib_env.players.baselines import Baseline
 from crib_env.players.interface import Agent, BatchPlayer, Player

@@ -1,4 +1,4 @@
-"""Agent files: one safetensors file with the weights and, as JSON, what they were made for."""
+"""Agent files: a safetensors file with a network's weights, and JSON that describes its game."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import os
 import re
 import zipfile
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,12 @@ from safetensors import SafetensorError
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, errors_at
-from crib_env.games import Rules, make_rules
+from crib_env.games import make_rules
 from crib_env.games.observations import OBSERVATION_VERSION, OBSERVATIONS
-from crib_env.players.interface import BatchPlayer, RowChooser
+from crib_env.players.interface import BatchPlayer
 from crib_env.players.names import built_in_names, named_agent
-from crib_env.players.networks import ARCHITECTURES, Mlp, Scorer
-from crib_env.players.policies.phases import ByPhase
+from crib_env.players.networks import Mlp, Scorer
+from crib_env.players.networks.scorer import tensors_under
 from crib_env.players.policies.policy import PolicyAgent
 from crib_env.storage.files import errors_in, read_bytes, user_path, write_file
 
@@ -30,10 +30,11 @@ FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
 BEST_AGENT = "best.safetensors"
 """The agent file that is loaded when a run folder is given as an agent."""
+_ARCHITECTURES: dict[str, type[Mlp] | type[Scorer]] = {"mlp": Mlp, "scorer": Scorer}
 _METADATA_KEY = "crib_env"
 _DELEGATE = "delegate."
-"""The prefix of the names of a delegate's tensors."""
-# An option may itself be a spec, so it must not hold a ":", which could name code to run.
+"""In a file with a second network for the other phase, that network's tensors have this prefix."""
+# A delegate's name and options. An option may be a spec, so a ":" in it could name code to run.
 _PLAIN_SPEC = re.compile(r"(\w+)(?:\?(\w+=\w+(?:&\w+=\w+)*))?")
 
 
@@ -59,77 +60,34 @@ class NetworkAgent(PolicyAgent):
     runs_user_code = False
 
     policy: Mlp | Scorer
-    phase: str | None = field(default=None, kw_only=True)
-    """The only phase that the network plays, if it does not play them all."""
-    delegate: "str | NetworkAgent | None" = field(default=None, kw_only=True)
-    """Plays the other phase: a built-in player's name, or a network that the file holds too."""
-    sha256: str | None = field(default=None, kw_only=True)
-    """The SHA-256 of the file that it was read from."""
 
     def __post_init__(self) -> None:
-        if self.phase is not None or self.delegate is not None:
-            if len(self.rules.phases) == 1:
-                raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
-            check_choice("phase", self.phase, self.rules.phases)
-            if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
-                # If the delegate has a delegate of its own, keep only the one that plays the phase
-                # needed.
-                asked = other.delegate if other.phase == self.phase else other._network_alone
-                object.__setattr__(self, "delegate", asked)
-            self._other_player.check(self.rules)
+        if self.phase is None and self.delegate is None:
+            return
+        if len(self.rules.phases) == 1:
+            raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
+        check_choice("phase", self.phase, self.rules.phases)
+        if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
+            # The delegate is itself two players. Keep only the one that plays the other phase.
+            alone = replace(other, phase=None, delegate=None, sha256=None)
+            kept = other.delegate if other.phase == self.phase else alone
+            object.__setattr__(self, "delegate", kept)
+        self.other_player.check(self.rules)
 
     @property
     def digest(self) -> str:
         return self.sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
 
-    @property
-    def is_slow(self) -> bool:
-        return self.phase is not None and self._other_player.is_slow
-
-    @property
-    def skips_forced(self) -> bool:
-        return self.phase is None or self._other_player.skips_forced
-
-    def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
-        if isinstance(self.policy, Scorer) and self.policy.is_plain and self.phase is None:
-            return self.bound_chooser(rules, games, self.policy.bind)
-        return None
-
-    def check(self, rules: Rules) -> None:
-        super().check(rules)
-        if self.phase is not None:
-            self._other_player.check(rules)
-
-    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        if self.phase is None:
-            return super().choose(rules, games, rows)
-        return self._by_phase.choose(rules, games, rows)
-
-    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        if self.phase is None:
-            return super().chances(rules, games, rows)
-        return self._by_phase.chances(rules, games, rows)
-
     @cached_property
-    def _by_phase(self) -> ByPhase:
-        return ByPhase(self.rules, self.phase or "", self._network_alone, self._other_player)
-
-    @cached_property
-    def _network_alone(self) -> "NetworkAgent":
-        return replace(self, phase=None, delegate=None, sha256=None)
-
-    @cached_property
-    def _other_player(self) -> BatchPlayer:
+    def other_player(self) -> BatchPlayer:
         if isinstance(self.delegate, NetworkAgent):
             return self.delegate
         plain = _PLAIN_SPEC.fullmatch(self.delegate) if isinstance(self.delegate, str) else None
         if plain and plain[1] in built_in_names():
-            player = named_agent(plain[1], plain[2] or "", self.rules)
-            if isinstance(player, BatchPlayer) and not player.runs_user_code:
-                return player
+            return named_agent(plain[1], plain[2], self.rules)
         raise CribError(
-            f"an agent file cannot hold the delegate {brief(self.delegate)}; it takes a network, "
-            "or the name of a built-in player such as heuristic or expert"
+            f"an agent file cannot hold the delegate {brief(self.delegate)}; give an agent file, "
+            f"or one of the names {', '.join(built_in_names())}"
         )
 
     def to_bytes(self) -> bytes:
@@ -138,10 +96,10 @@ class NetworkAgent(PolicyAgent):
         return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(metadata)})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write its agent file.
+        """Write the agent to an agent file.
 
         Args:
-            path: By custom it ends in `.safetensors`.
+            path: The file to write. By custom its name ends in `.safetensors`.
         """
         if len(content := self.to_bytes()) > MAX_BYTES:
             raise CribError(
@@ -205,57 +163,42 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
             "it is damaged, cut short or not safetensors; give a file that `crib train`, "
             "`crib export` or an agent's save() wrote"
         ) from None
-    metadata = _read_metadata(_metadata_text(content))
-    delegate = metadata.delegate
-    if isinstance(delegate, dict):
-        theirs = {
-            n.removeprefix(_DELEGATE): t for n, t in tensors.items() if n.startswith(_DELEGATE)
-        }
-        with errors_at("its delegate"):
-            delegate = _network_agent(_read_metadata(delegate), theirs, sample)
-    agent = _network_agent(metadata, tensors, sample)
-    if metadata.checksum not in (None, _checksum(tensors)):
-        raise CribError("its weights are damaged, for they fail the checksum; copy it again")
-    digest = hashlib.sha256(content).hexdigest()
-    return replace(agent, phase=metadata.phase, delegate=delegate, sha256=digest)
-
-
-def _read_metadata(content: str | dict[str, Any]) -> _Metadata:
-    from crib_env.storage.formats import (
-        # Imported only here, since Pydantic would slow the start of every environment.
-        read_versioned,
-    )
-
-    return read_versioned(content, _Metadata, FORMAT_VERSION)
-
-
-def _network_agent(
-    metadata: _Metadata, tensors: dict[str, Array], sample: bool | None
-) -> NetworkAgent:
-    if metadata.observation_version != OBSERVATION_VERSION:
-        raise CribError(
-            f"it was made for observation version {metadata.observation_version}, "
-            f"and this release has version {OBSERVATION_VERSION}"
-        )
-    rules = make_rules(metadata.env, **metadata.env_args)
-    observation = check_choice("observation", metadata.observation, OBSERVATIONS)
-    architecture = check_choice("architecture", metadata.architecture, ARCHITECTURES)
-    network = ARCHITECTURES[architecture].from_tensors(
-        tensors, metadata.activation, rules.observations.sizes[observation], rules.n_actions
-    )
-    sample = check_flag("sample", metadata.sample) if sample is None else sample
-    return NetworkAgent(network, rules, observation, sample, metadata.training)
-
-
-def _checksum(tensors: dict[str, Array]) -> int:
-    return zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors)))
-
-
-def _metadata_text(content: bytes) -> str:
     # safetensors gives metadata only for a path, and these bytes may have come over a network.
     header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
     if (text := (header.get("__metadata__") or {}).get(_METADATA_KEY)) is None:
         raise CribError(
             "it has no crib-env metadata; crib_agents.from_weights makes an agent file of weights"
         )
-    return text
+    agent, metadata = _read_network(text, tensors, sample)
+    if isinstance(delegate := metadata.delegate, dict):
+        with errors_at("its delegate"):
+            delegate, _ = _read_network(delegate, tensors_under(_DELEGATE, tensors), sample)
+    if metadata.checksum not in (None, _checksum(tensors)):
+        raise CribError("its weights are damaged, for they fail the checksum; copy it again")
+    digest = hashlib.sha256(content).hexdigest()
+    return replace(agent, phase=metadata.phase, delegate=delegate, sha256=digest)
+
+
+def _read_network(
+    described: str | dict[str, Any], tensors: dict[str, Array], sample: bool | None
+) -> tuple[NetworkAgent, _Metadata]:
+    """Validate one network's metadata and tensors, and make an agent of it with no delegate."""
+    # Imported only here, since Pydantic would slow the start of every environment.
+    from crib_env.storage.formats import read_versioned
+
+    metadata = read_versioned(described, _Metadata, FORMAT_VERSION)
+    if metadata.observation_version != OBSERVATION_VERSION:
+        raise CribError(
+            f"it was made for observation version {metadata.observation_version}, "
+            f"and this release has version {OBSERVATION_VERSION}"
+        )
+    rules = make_rules(metadata.env, **metadata.env_args)
+    size = rules.observations.sizes[check_choice("observation", metadata.observation, OBSERVATIONS)]
+    kind = _ARCHITECTURES[check_choice("architecture", metadata.architecture, _ARCHITECTURES)]
+    network = kind.from_tensors(tensors, metadata.activation, size, rules.n_actions)
+    sample = check_flag("sample", metadata.sample) if sample is None else sample
+    return NetworkAgent(network, rules, metadata.observation, sample, metadata.training), metadata
+
+
+def _checksum(tensors: dict[str, Array]) -> int:
+    return zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors)))

@@ -1,4 +1,4 @@
-"""The compiled baselines as agents."""
+"""The baselines `random`, `greedy` and `heuristic`, which are compiled kernels, as agents."""
 
 from dataclasses import dataclass
 

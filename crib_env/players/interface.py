@@ -1,9 +1,9 @@
-"""What an agent is, and the form in which the engine asks one for moves."""
+"""What an agent is, and the interface through which the engine asks one for moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,101 +12,91 @@ from crib_env.checks import read_key
 from crib_env.games import Rules, rules_of
 from crib_env.views import AnyView, Move
 
+Chooser = Callable[[Array, Array], Array]
+"""A function that takes a batch of games and some row indices, and returns a move for each."""
+RowChooser = Callable[[int, int, int], int]
+"""A function that returns one game's move, given its row, seat to move and serial number."""
+
 
 class Agent(Protocol):
-    """Any object with `act`. One with memory adds `new_game()`, which returns a fresh player.
+    """Any object with `act`. An agent with memory may add `new_game()`, to return a fresh player.
 
-    One that draws its moves may add `probabilities(view)`, a mapping from legal moves to chances,
-    so that it can be measured exactly.
+    An agent that samples its moves may add `probabilities(view)`, a mapping from legal moves to
+    their probabilities, so that it can be evaluated exactly.
     """
 
     def act(self, view: Any, rng: np.random.Generator) -> Any: ...
 
 
-def is_agent(candidate: object) -> bool:
-    methods = (getattr(candidate, name, None) for name in ("act", "new_game"))
-    return not isinstance(candidate, type) and (
-        isinstance(candidate, Player) or any(map(callable, methods))
-    )
-
-
-Chooser = Callable[[Array, Array], Array]
-"""Given a batch's games and some rows, returns a move code for the seat to move in each."""
-RowChooser = Callable[[int, int, int], int]
-"""Given a row, its seat to move and its game's serial number, returns that seat's move code."""
-
-
 class Player(ABC):
-    """An agent as the engine seats it. `adapt` makes one of any agent."""
+    """The engine's interface to an agent. Only `chooser` is required; `adapt` wraps any agent."""
 
-    batched: ClassVar[bool]
-    """Whether it answers for many games at once, and remembers nothing between moves."""
-    runs_user_code: ClassVar[bool] = False
+    batched = False
+    """Whether the player computes its moves for many games in one call."""
+    runs_user_code = True
+    may_observe = False
+    """Whether the player may want to be shown its games' events, which must then be logged."""
+
+    @property
+    def skips_forced(self) -> bool:
+        """Whether the engine may make forced moves for the player without changing any result."""
+        return False
 
     @property
     def compiled_id(self) -> int | None:
-        """A baseline's id, by which it plays inside the compiled step. Others have None."""
+        """For a baseline, the id by which the compiled step plays it without calling Python."""
         return None
 
     @property
     def digest(self) -> str | None:
-        """The SHA-256 of the player's agent file, if any.
-
-        Such a player is sent whole to workers.
-        """
+        """The SHA-256 of the player's weights file, if any. Workers get such a player pickled."""
         return None
-
-    @property
-    def may_observe(self) -> bool:
-        """Whether it may have an `observe` method, so that its games' events must be logged."""
-        return False
-
-    @property
-    def skips_forced(self) -> bool:
-        """Whether asking it for a move with no choice changes nothing, not even a random stream."""
-        return False
-
-    @property
-    def original(self) -> Any:
-        """The object with `act` or `new_game`, from which each `Seat` makes its own player."""
-        return self
-
-    def check(self, rules: Rules) -> None:  # noqa: B027
-        """Refuse, by name, a game that this player cannot play."""
 
     @abstractmethod
     def chooser(self, rules: Rules) -> Chooser:
-        """Return the function through which one batch asks this player for moves."""
+        """Return the function through which one batch of games asks this player for moves."""
 
     def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
-        """Return a quicker way than `chooser` to ask about one of these games, if there is one."""
+        """Return a faster function than `chooser` for one of these games at a time, or None."""
         return None
 
-    def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
-        """Return the player for each seating of a pairing, the same ones in every round.
+    def check(self, rules: Rules) -> None:  # noqa: B027
+        """Raise a `CribError` if this player cannot play by these rules."""
 
-        All pairings and seatings get the same cards, so they must share nothing that remembers.
+    def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
+        """Return a player for each seat order of a tournament's match, the same ones at each call.
+
+        All matches and seat orders get the same cards, so the players must share no memory.
         """
         return [self] * seatings
 
-    def limited(self, seconds: float | None) -> "Player":
-        """Return this player with a time limit for each move. Built-in players ignore the limit."""
+    def limited(self, seconds: float | None, start_up: float | None = None) -> "Player":
+        """Return this player with a timeout for each move, and for a `cmd:` program's start-up."""
         return self
+
+    def _position(self, view: AnyView, rng: object = None) -> tuple[Rules, Array]:
+        """Validate a view. Return its rules, and a batch of one game with no hidden card in it."""
+        self.check(rules := rules_of(view))
+        rules.moves.check_turn(view)
+        games = rules.rebuilder.state_of(view)
+        if rng is not None:
+            games["rng_state"] = read_key(rng)
+        return rules, games
 
 
 class BatchPlayer(Player):
-    """A player written for a batch of games. To answer one view, it plays a batch of one."""
+    """A player with no memory, written for batches. It answers a single view as a batch of one."""
 
-    batched = True
+    batched, runs_user_code = True, False
 
     @property
     def is_slow(self) -> bool:
-        """Whether it takes milliseconds for each position, and so seconds for a batch."""
+        """Whether the player takes milliseconds for each position, and so seconds for a batch."""
         return False
 
     @property
     def suits_threads(self) -> bool:
-        """Whether other threads may ask it. Ctrl-C has to wait for their answers."""
+        """Whether the player may be run on a background thread, which Ctrl-C has to wait for."""
         return not (self.runs_user_code or self.is_slow)
 
     def new_game(self) -> Agent:
@@ -117,40 +107,32 @@ class BatchPlayer(Player):
 
     @abstractmethod
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        """A legal action for the seat to move in each row, from what that seat can see."""
+        """Return a legal action for the seat to move in each row, from what that seat can see."""
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        """[row, action]: how likely `choose` is to take it. A player that draws overrides this."""
-        chances = np.zeros((len(rows), rules.n_actions))
-        chances[np.arange(len(rows)), self.choose(rules, games, rows)] = 1
-        return chances
+        """Return `choose`'s probabilities, by [row, action]. A stochastic player overrides this."""
+        return np.eye(rules.n_actions)[self.choose(rules, games, rows)]
 
     def probabilities(self, view: AnyView) -> dict[Move, float]:
-        """The chance that `act` makes each of the view's legal moves.
+        """Return the probability that `act` makes each of the view's legal moves.
 
         Args:
-            view: That of the seat to move.
+            view: The view of the seat to move.
         """
         rules, games = self._position(view)
-        chances = self.chances(rules, games, np.array([0]))[0]
-        made = {
-            rules.moves.of_action(view, int(at)): float(chances[at])
-            for at in np.flatnonzero(chances)
-        }
+        chances = self.chances(rules, games, np.array([0]))[0].tolist()
+        made = {rules.moves.of_action(view, action): p for action, p in enumerate(chances) if p}
         return {move: made.get(move, 0.0) for move in view.legal_moves}
 
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
-        """Runs `choose` on a state made from the view, in which the hidden fields are blank."""
-        rules, games = self._position(view)
-        if rng is not None:
-            games["rng_state"] = read_key(rng)
+        """Return the player's move. This runs `choose` on a game that is rebuilt from the view."""
+        rules, games = self._position(view, rng)
         return rules.moves.of_action(view, int(self.choose(rules, games, np.array([0]))[0]))
 
     def __deepcopy__(self, memo: object) -> "BatchPlayer":
-        return self  # It remembers nothing, and its tables or weights may be large.
+        return self  # The player has no memory to copy, and its tables or weights may be large.
 
-    def _position(self, view: AnyView) -> tuple[Rules, Array]:
-        rules = rules_of(view)
-        self.check(rules)
-        rules.moves.check_turn(view)
-        return rules, rules.rebuilder.state_of(view)
+
+def is_agent(candidate: object) -> bool:
+    has_method = any(callable(getattr(candidate, name, None)) for name in ("act", "new_game"))
+    return isinstance(candidate, Player) or (has_method and not isinstance(candidate, type))

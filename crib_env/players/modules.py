@@ -1,4 +1,4 @@
-"""Imports the `module:attribute` of a spec, from the present working folder first."""
+"""Imports what a `module:attribute` spec names, and looks in the working folder first."""
 
 import sys
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from typing import Any
 from crib_env.players.names import users_code
 from crib_env.players.sources import note_import
 
-_folder_of: dict[str, str] = {}
-"""For each top-level module that a spec imported from a working folder, that folder."""
+_from_working_folder: set[str] = set()
+"""The top-level modules that specs have imported from the working folder, now or earlier."""
 _added_to_path: set[str] = set()
 
 
@@ -28,19 +28,19 @@ def working_folder(first: str = "__main__") -> Iterator[None]:
     """Let imports find the working folder's modules, and prefer its copy of the module `first`."""
     here = str(Path.cwd())
     invalidate_caches()
-    # Python would go on using the modules of an earlier working folder under the same names.
-    for name in [name for name, folder in _folder_of.items() if folder != here]:
-        if not _is_from(here, name):
-            _forget(name)
+    is_local = first not in ("__main__", *sys.stdlib_module_names) and bool(_source_in(here, first))
+    # Unload modules that came from another folder, or Python would use them in place of this one's.
+    for top in _from_working_folder | ({first} if is_local else set()):
+        if not _is_from(here, top):
+            _from_working_folder.discard(top)
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
     sys.path[:] = [entry for entry in sys.path if entry not in _added_to_path]
     _added_to_path.clear()
     # Unlike `python`, a console script does not put the working folder on sys.path.
     if here not in sys.path:
         _added_to_path.add(here)
         sys.path.append(here)
-    is_local = first not in ("__main__", *sys.stdlib_module_names) and bool(_source_in(here, first))
-    if is_local and not _is_from(here, first):
-        _forget(first)
     before = set(sys.modules)
     sys.path[:0] = [here] * is_local
     try:
@@ -51,7 +51,7 @@ def working_folder(first: str = "__main__") -> Iterator[None]:
         for name in set(sys.modules) - before:
             note_import(name)
             if "." not in name and _is_from(here, name):
-                _folder_of[name] = here
+                _from_working_folder.add(name)
 
 
 def _source_in(folder: str, name: str) -> Path | None:
@@ -62,9 +62,3 @@ def _source_in(folder: str, name: str) -> Path | None:
 def _is_from(folder: str, name: str) -> bool:
     file = getattr(sys.modules.get(name), "__file__", None)
     return file is not None and Path(file).resolve() == _source_in(folder, name)
-
-
-def _forget(top: str) -> None:
-    _folder_of.pop(top, None)
-    for name in [name for name in sys.modules if name.partition(".")[0] == top]:
-        del sys.modules[name]

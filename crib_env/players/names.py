@@ -1,7 +1,7 @@
-"""The agents that have names: the baselines, and those that packages offer as entry points."""
+"""Agents that are asked for by name: the baselines, and those that entry points register."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -20,26 +20,25 @@ def agent_names() -> list[str]:
 
 
 def built_in_names() -> list[str]:
-    """The names that this library ships, without those that other packages add."""
+    """Return the names of the agents that ship with crib-env, and not of other packages'."""
     ours = [name for name, entry in _factories().items() if entry.module.startswith("crib_agents.")]
     return [*BASELINE_IDS, *sorted(ours)]
 
 
-def named_agent(name: str, query: str, rules: Rules) -> Any:
-    """The agent of this name with the options in `query`."""
+def named_agent(name: str, query: str | None, rules: Rules) -> Any:
+    """Make the agent that has this name. `query` holds its options, as in "n=10&seed=1"."""
     options = read_options(query)
     if name in BASELINE_IDS:
         if options:
             raise CribError(f"{name} takes no options, but was given {brief(query)}")
         return Baseline(name)
     spec = f"{name}?{query}" if query else name
-    entry = _factories()[name]
-    # Load inside the call, so that a broken package also gives a one-line error.
-    return call_factory(spec, lambda: entry.load()(rules.id, rules.arguments, **options))
+    with users_code(f"cannot make the agent {brief(spec)}"):
+        return _factories()[name].load()(rules.id, rules.arguments, **options)
 
 
 def read_value(text: str) -> Any:
-    """A value typed on a command line or in a spec: a number, flag or JSON, else the text."""
+    """Parse an option's value as true, false, none or JSON. Return any other text as it is."""
     text = text.strip()
     words = {"true": True, "false": False, "none": None}
     try:
@@ -48,19 +47,14 @@ def read_value(text: str) -> Any:
         return text
 
 
-def read_options(query: str) -> dict[str, Any]:
+def read_options(query: str | None) -> dict[str, Any]:
     options = {}
-    for item in filter(None, query.split("&")):
+    for item in filter(None, (query or "").split("&")):
         key, equals, value = item.partition("=")
         if not equals:
             raise CribError(f"an agent's option is written key=value, not {brief(item)}")
         options[key] = read_value(unquote(value))
     return options
-
-
-def call_factory(spec: str, factory: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    with users_code(f"cannot make the agent {brief(spec)}"):
-        return factory(*args, **options)
 
 
 @contextmanager

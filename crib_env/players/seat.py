@@ -1,4 +1,4 @@
-"""One agent in one seat, with notes that no other seat can reach."""
+"""Gives an agent its own copy in each seat, so that no seat can read another seat's memory."""
 
 import copy
 import hashlib
@@ -14,7 +14,7 @@ from crib_env.checks import CribError, brief
 from crib_env.events import Event
 from crib_env.games import Rules
 from crib_env.memory import check_memory
-from crib_env.players.interface import BatchPlayer, Player
+from crib_env.players.interface import Agent, BatchPlayer
 from crib_env.programs.time_limits import within
 from crib_env.views import Move
 
@@ -23,27 +23,32 @@ _WAYS_OUT = (
     "or a __deepcopy__ that shares what no game changes"
 )
 _seats: WeakValueDictionary[int, "Seat"] = WeakValueDictionary()
-"""By the id of each object that a `new_game` has returned, the seat in which it plays."""
+"""Maps the `id` of each object that a `new_game` call returned to the seat that it plays in."""
 
 
 class CannotSeat(CribError):
-    """An agent cannot have a player of its own in each seat. This never forfeits a game."""
+    """An agent cannot be copied for each seat. This stops a tournament, and is never a forfeit."""
 
 
 class Seat:
-    """Every agent that is asked view by view is asked here.
+    """Plays an agent in one seat, game after game, and asks it about one view at a time.
 
-    If the agent's `new_game` returns another object, that plays. Otherwise the seat makes one deep
-    copy, which plays all its games. Memory must suffice for `copies` such seats.
+    If the agent's `new_game` returns another object, that object plays. Otherwise the seat makes
+    one deep copy of the agent, after checking that `copies` of them would fit in memory.
     """
 
     def __init__(
-        self, player: Player, rules: Rules, rng: np.random.Generator, copies: int = 1
+        self,
+        agent: Agent,
+        rules: Rules,
+        rng: np.random.Generator,
+        copies: int = 1,
+        seconds: float | None = None,
     ) -> None:
-        self._original, self._seconds = player.original, getattr(player, "seconds", None)
-        self._own, self._rules, self._copies = self._original, rules, copies
+        self._original, self._rules, self._copies, self._seconds = agent, rules, copies, seconds
+        self._own: Any = agent
         self.agent: Any = None
-        """The object that answers in the present game."""
+        """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)
 
     def begin(self, rng: np.random.Generator) -> None:
@@ -68,7 +73,7 @@ class Seat:
         self._observe = partial(within, seconds, observe) if seconds else observe
 
     def show(self, events: Sequence[Event]) -> None:
-        """Given all the game's events so far, show an observing player the new ones."""
+        """Take all of a game's events so far, and pass the new ones to the agent's `observe`."""
         new, self._shown = events[self._shown :], len(events)
         for event in new if self.observes else ():
             self._observe(event)
@@ -95,9 +100,9 @@ def _copy(agent: Any, wanted: int) -> Any:
         raise CannotSeat(
             f"each seat needs a copy of {name}, but deepcopy raised {brief(error)}; {_WAYS_OUT}"
         ) from error
-    # An entry that maps an object to itself is shared, and takes no more memory.
+    # deepcopy's memo lists what it copied. An object that maps to itself takes no more memory.
     made = [new for old, new in copied.items() if old != id(new)]
-    # `getsizeof` misses the numbers in a torch parameter.
+    # `sys.getsizeof` does not count a torch tensor's data, so count that separately.
     tensors = sum(new.numel() * new.element_size() for new in made if hasattr(type(new), "numel"))
     size = max(sum(map(sys.getsizeof, made)), tensors) * (wanted - 1)
     check_memory(f"a copy of {name} for each of {wanted:,} seats", size, _WAYS_OUT, CannotSeat)

@@ -13,11 +13,11 @@ from pathlib import Path
 from crib_env.storage.files import errors_in
 
 STALE = "+"
-"""Marks a file edited since import. It joins the file's hash to the imported code's hash, or to
-a short random token if that is not known."""
+"""A module whose file may have changed since its import has a two-part hash, joined by this sign:
+the hash of the file now, and the hash at import, or a short random token if that is unknown."""
 _OUR_PACKAGES = "crib_env", "crib_agents", "crib_training", "crib_cli"
 _AT_IMPORT = "_crib_env_digest"
-"""An attribute that we add to a module's `__spec__`. A reload replaces that, and so drops it."""
+"""The attribute of a module's `__spec__` that holds its hash at import. A reload clears it."""
 
 
 def file_digest(path: Path) -> str:
@@ -26,7 +26,7 @@ def file_digest(path: Path) -> str:
 
 
 def is_users(module: str) -> bool:
-    """Return whether a loaded module has a file outside Python, its installed packages and ours."""
+    """Return whether a loaded module is the user's: not Python's, installed, or crib-env's."""
     file = _file_of(module)
     if file is None or module.partition(".")[0] in _OUR_PACKAGES:
         return False
@@ -35,7 +35,7 @@ def is_users(module: str) -> bool:
 
 
 def note_import(module: str) -> None:
-    """Remember the file of a module that has just been imported."""
+    """Store the hash of a module that has just been imported, to detect later edits to its file."""
     if is_users(module) and (file := _file_of(module)):
         vars(sys.modules[module].__spec__)[_AT_IMPORT] = file_digest(file)
 
@@ -50,7 +50,7 @@ def module_digests(module: str) -> dict[str, str]:
         relative, digest = path.relative_to(root), file_digest(path)
         name = ".".join(relative.with_suffix("").parts).removesuffix(".__init__")
         if _file_of(name) == path:
-            # Of a module that the user imported, we know only whether its file has been touched.
+            # If no hash was stored at import, trust the file only if it is older than this process.
             is_untouched = max(path.stat().st_mtime, path.stat().st_ctime) < _process_start()
             guess = digest if is_untouched else secrets.token_hex(8)
             loaded = vars(sys.modules[name].__spec__).setdefault(_AT_IMPORT, guess)
@@ -69,7 +69,7 @@ def with_imports(file: Path, root: Path) -> list[Path]:
     """Return a file, and the modules under `root` that its import statements lead to."""
     found = [file]
     for importer in found if file.suffix == ".py" else ():
-        with suppress(SyntaxError, ValueError, IndexError):  # It may be for another Python.
+        with suppress(SyntaxError, ValueError, IndexError):  # Skip a file that will not parse.
             for node in ast.walk(ast.parse(importer.read_bytes())):
                 for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
                     dotted = f"{getattr(node, 'module', None) or ''}.{alias.name}".strip(".")
@@ -96,6 +96,6 @@ def _process_start() -> float:
     import psutil  # Imported only here, so that environments start faster.
 
     start = psutil.Process().create_time()
-    if sys.platform == "linux":  # There psutil counts from a boot time that it has rounded down.
+    if sys.platform == "linux":  # On Linux, correct for psutil rounding the boot time down.
         start += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
-    return start + 0.02  # The system counts in hundredths, and Python takes longer to start.
+    return start + 0.02  # The clock ticks in 0.01 s, and no import happens that soon.

@@ -1,9 +1,10 @@
-"""From a spec to an agent: a name, a path, `module:attribute`, `sb3:PATH` or `cmd:PROGRAM`."""
+"""Turns a spec into an agent. A spec is a string that names an agent, as `load` describes."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -14,18 +15,9 @@ from crib_env.players.agent_file import MAX_BYTES, NetworkAgent, read_agent
 from crib_env.players.baselines import Baseline
 from crib_env.players.interface import Agent, Player, is_agent
 from crib_env.players.modules import import_attribute
-from crib_env.players.names import ENTRY_POINT_GROUP as ENTRY_POINT_GROUP
-from crib_env.players.names import agent_names as agent_names
-from crib_env.players.names import (
-    built_in_names,
-    call_factory,
-    named_agent,
-    read_options,
-)
-from crib_env.players.names import read_value as read_value
-from crib_env.players.policies.onnx import SUFFIX, from_onnx
+from crib_env.players.names import agent_names, named_agent, read_options, users_code
+from crib_env.players.policies.onnx import from_onnx
 from crib_env.players.program import Program
-from crib_env.players.spec_syntax import SpecKind, parse_spec, runs_no_code
 from crib_env.players.view_player import adapt
 from crib_env.storage.files import read_bytes, user_path
 
@@ -37,11 +29,61 @@ class Model(Protocol):
 
 
 Spec: TypeAlias = str | os.PathLike[str] | Agent | Model
-DEFAULT_ENV = "Cribbage-v0"
+_ATTRIBUTE = re.compile(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*")
+
+
+class SpecKind(Enum):
+    """What a spec refers to. Text that fits several kinds is of the kind that is listed first."""
+
+    PROGRAM = auto()  # cmd:PROGRAM ARGS
+    MODEL = auto()  # sb3:PATH, a saved Stable-Baselines3 model
+    NAME = auto()  # A baseline, or an agent that an installed package registers
+    PATH = auto()  # A file or folder that exists
+    ATTRIBUTE = auto()  # module:attribute
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class ParsedSpec:
+    kind: SpecKind
+    target: str
+    """The command, name, path or `module:attribute`, without any prefix or options."""
+    query: str | None = None
+    """The text of the options, which follows a `?`. It is None if the spec has no `?`."""
+
+
+def parse_spec(spec: str | os.PathLike[str]) -> ParsedSpec:
+    """Split a spec into its kind, its target and its options. This loads and runs nothing."""
+    text = os.fspath(spec)
+    if text.startswith("cmd:"):
+        return ParsedSpec(SpecKind.PROGRAM, text.removeprefix("cmd:"))
+    if is_model := text.strip().startswith("sb3:"):
+        text = text.strip().removeprefix("sb3:")
+    # A file's name may itself hold a question mark, or end in a space.
+    target, mark, options = (text, "", "") if _exists(text) else text.strip().partition("?")
+    query, names = options if mark else None, agent_names()
+    if is_model:  # `model.save("name")` writes name.zip.
+        suffix = ".zip" if _exists(f"{target}.zip") and not user_path(target).is_file() else ""
+        return ParsedSpec(SpecKind.MODEL, os.fspath(user_path(target + suffix)), query)
+    name = target if target in names or _exists(target) else target.lower()
+    if name in names:
+        return ParsedSpec(SpecKind.NAME, name, query)
+    if _exists(target):
+        return ParsedSpec(SpecKind.PATH, target, query)
+    kind = SpecKind.ATTRIBUTE if _ATTRIBUTE.fullmatch(target) else SpecKind.UNKNOWN
+    return ParsedSpec(kind, target, query)
+
+
+def runs_no_code(spec: str) -> bool:
+    """Return whether a spec can be loaded without importing, unpickling or starting a user's code.
+
+    Names count as safe, because `montecarlo?policy=SPEC` itself refuses a spec that is not.
+    """
+    return parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
 
 
 def load(spec: Spec, env: str | None = None, **env_args: Any) -> Any:
-    """The agent that a spec stands for, checked against the game that it is to play.
+    """Return the agent that a spec names, after checking that it can play the game.
 
     Args:
         spec: A name, an agent file, run folder or ONNX file, `module:attribute`, `sb3:model.zip`,
@@ -71,14 +113,14 @@ def infer_game(
 ) -> tuple[str, dict[str, Any]]:
     """Return the id and arguments of the game that the networks in `specs` were made for.
 
-    What is given is kept. The agents bring their other rules, but not the devices of training: one
-    that was trained on single deals still plays whole games. Agents that disagree are refused.
+    `env` and `env_args` take priority. Arguments that only affect training are left out, so an
+    agent that was trained on single deals still plays whole games. Networks must not disagree.
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
     games = [game for spec in specs if (game := _made_for(spec))]
     if env is None:
-        env = games[0].id if games else DEFAULT_ENV
+        env = games[0].id if games else "Cribbage-v0"
     given = dict(env_args or {})
     brought: dict[str, Any] = {}
     for game in (game for game in games if game.id == rules_class(env).id):
@@ -97,21 +139,16 @@ def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None)
     """Return an agent whose network plays only `phase`, and whose delegate plays the other."""
     if phase is None:
         return agent
-    spec = "heuristic" if delegate is None else delegate
-    player = resolve(spec, agent.rules)
-    if isinstance(player, NetworkAgent):
-        return replace(agent, phase=phase, delegate=player, sha256=None)
-    name = player.name if isinstance(player, Baseline) else spec
-    if not isinstance(name, str):
-        raise CribError(
-            f"an agent file cannot hold the delegate {brief(spec)}; give an agent file, "
-            f"or one of the names {', '.join(built_in_names())}"
-        )
-    return replace(agent, phase=phase, delegate=name.strip().lower(), sha256=None)
+    other = resolve("heuristic" if delegate is None else delegate, agent.rules)
+    if isinstance(other, Baseline):
+        other = other.name
+    elif isinstance(delegate, str) and not isinstance(other, NetworkAgent):
+        other = delegate.strip().lower()
+    return replace(agent, phase=phase, delegate=other, sha256=None)
 
 
 def read_sample(options: dict[str, Any]) -> bool | None:
-    """Read a spec's `sample` option. None means that the agent's file decides."""
+    """Validate a spec's options, which may only be `sample`. Return that, or None if not given."""
     for name in options:
         check_choice("option", name, ["sample"])
     if options.get("sample", 0) not in (0, 1):
@@ -119,33 +156,54 @@ def read_sample(options: dict[str, Any]) -> bool | None:
     return bool(options["sample"]) if options else None
 
 
-def _made_for(spec: Spec) -> Rules | None:
-    made: Any = spec
+def _made_for(spec: Any) -> Rules | None:
+    """Return the rules that a spec's network was made for, or None if it has no network."""
     if isinstance(spec, str | os.PathLike):
         parsed = parse_spec(spec)
-        if parsed.kind is SpecKind.NAME:  # A search plays the game that its policy was made for.
-            policy = str(read_options(parsed.query or "").get("policy", ""))
+        if parsed.kind is SpecKind.NAME:  # `montecarlo` plays the game of its rollout policy.
+            policy = str(read_options(parsed.query).get("policy", ""))
             return _made_for(policy) if runs_no_code(policy) else None
-        if parsed.kind is SpecKind.PATH:
-            made = _from_file(user_path(parsed.target), read_options(parsed.query or ""))
-        elif parsed.kind is SpecKind.MODEL:
-            made = _of_model(Path(parsed.target), **read_options(parsed.query or ""))
-    elif _is_model(spec):
-        made = _of_model(spec)
-    return getattr(made, "rules", None) if isinstance(made, Player) else None
+        if parsed.kind in (SpecKind.PATH, SpecKind.MODEL):
+            spec = _from_file(parsed)
+    player = _of_model(spec) if _is_model(spec) else spec
+    return getattr(player, "rules", None) if isinstance(player, Player) else None
 
 
-def _from_file(path: Path, options: dict[str, Any]) -> Player:
+def _from_text(spec: str, rules: Rules) -> Any:
+    parsed = parse_spec(spec)
+    if parsed.kind is SpecKind.PROGRAM:
+        return Program.from_command(parsed.target)
+    source, _, attribute = parsed.target.rpartition(":")
+    if source.endswith(".py") and _exists(source):
+        raise _source_is_no_spec(Path(source), attribute)
+    if parsed.kind is SpecKind.NAME:
+        return named_agent(parsed.target, parsed.query, rules)
+    if parsed.kind in (SpecKind.PATH, SpecKind.MODEL):
+        return _from_file(parsed)
+    if parsed.kind is SpecKind.UNKNOWN:
+        others = "or give the path of an agent file or run folder, module:attribute or cmd:PROGRAM"
+        raise CribError(f"{unknown('agent', spec, agent_names())}; {others}")
+    options, found = read_options(parsed.query), import_attribute(source, attribute)
+    if parsed.query is None and (is_agent(found) or _is_model(found) or not callable(found)):
+        return found
+    with users_code(f"cannot make the agent {brief(spec)}"):
+        return found(**options)
+
+
+def _from_file(parsed: ParsedSpec) -> Player:
+    path, options = user_path(parsed.target), read_options(parsed.query)
+    if parsed.kind is SpecKind.MODEL:
+        return _of_model(path, **options)
     if path.suffix.lower() == ".py":
         raise _source_is_no_spec(path)
-    if path.suffix.lower() != SUFFIX:
+    if path.suffix.lower() != ".onnx":
         return read_agent(path, read_sample(options))
     sample = read_sample({name: options.pop(name) for name in ["sample"] if name in options})
     return from_onnx(path, sample=sample, **options)
 
 
 def _source_is_no_spec(path: Path, attribute: str | None = None) -> CribError:
-    """Return an error that names the spec of the agent in a Python file, which it does not run."""
+    """Return the error for a path to a Python file. It suggests a `module:attribute` spec."""
     classes = re.findall(rb"^class (\w+)", read_bytes(path, MAX_BYTES), re.MULTILINE)
     names = [attribute] if attribute else [name.decode() for name in classes] or ["NAME"]
     inside = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
@@ -162,31 +220,10 @@ def _is_model(candidate: object) -> bool:
 
 
 def _of_model(model: object, **options: Any) -> Player:
-    """Seat a Stable-Baselines3 model, or the path of one. That needs torch, so it is a plug-in."""
+    """Make a player of a Stable-Baselines3 model or its path, by a plug-in that imports torch."""
     (adapter,) = set(entry_points(group="crib_env.models", name="sb3"))
     return adapter.load()(model, **options)
 
 
-def _from_text(spec: str, rules: Rules) -> Any:
-    parsed = parse_spec(spec)
-    target, query = parsed.target, parsed.query or ""
-    source, _, attribute = target.rpartition(":")
-    if parsed.kind is not SpecKind.PROGRAM and source.endswith(".py") and os.path.isfile(source):  # noqa: PTH113 (this one never raises)
-        raise _source_is_no_spec(Path(source), attribute)
-    match parsed.kind:
-        case SpecKind.PROGRAM:
-            return Program.from_command(target)
-        case SpecKind.NAME:
-            return named_agent(target, query, rules)
-        case SpecKind.PATH:
-            return _from_file(user_path(target), read_options(query))
-        case SpecKind.MODEL:
-            return _of_model(Path(target), **read_options(query))
-        case SpecKind.ATTRIBUTE:
-            options, found = read_options(query), import_attribute(*target.split(":"))
-            is_factory = parsed.query is not None or (
-                callable(found) and not is_agent(found) and not _is_model(found)
-            )
-            return call_factory(spec, found, **options) if is_factory else found
-    others = "; or give the path of an agent file or run folder, module:attribute or cmd:PROGRAM"
-    raise CribError(f"{unknown('agent', spec, agent_names())}{others}")
+def _exists(text: str) -> bool:
+    return bool(text) and os.path.exists(user_path(text))  # noqa: PTH110 (`Path.exists` can raise)

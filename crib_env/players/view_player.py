@@ -1,7 +1,8 @@
-"""Agents that are asked one view at a time, as players of whole batches."""
+"""Lets agents that answer one view at a time, such as a user's class, play in a batch of games."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,68 +17,57 @@ from crib_env.players.seat import Seat, private_rng
 
 
 def adapt(agent: Agent | Player) -> Player:
-    """Return any agent as a `Player`. This is the one place that tells the kinds of agent apart."""
+    """Return any agent as a `Player`, by wrapping it if it is a user's object."""
     return agent if isinstance(agent, Player) else PythonPlayer(agent)
 
 
-class ViewPlayer(Player):
-    """A player that is asked one view at a time, in a `Seat` for each seat of each game."""
-
-    batched = False
-    runs_user_code = True
-
-    @property
-    def may_observe(self) -> bool:
-        return hasattr(self.original, "new_game") or hasattr(self.original, "observe")
-
-    def chooser(self, rules: Rules) -> Chooser:
-        return ViewChooser(self, rules, [])
-
-
 @dataclass(eq=False)
-class PythonPlayer(ViewPlayer):
-    """A user's object with `act` or `new_game`."""
+class PythonPlayer(Player):
+    """The wrapper for a user's object that has `act` or `new_game`."""
 
     agent: Any
     seconds: float | None = None
     tables: list["_Table"] | None = None
-    """In one seating of a tournament, the seats that each batch hands on to the next."""
+    """In a tournament, the idle copies of the agent, which each batch hands on to the next."""
     pairings: dict[Hashable, list[Player]] = field(default_factory=dict)
 
-    @property
-    def original(self) -> Any:
-        return self.agent
+    def __post_init__(self) -> None:
+        self.may_observe = hasattr(self.agent, "new_game") or hasattr(self.agent, "observe")
 
     def chooser(self, rules: Rules) -> Chooser:
-        return ViewChooser(self, rules, [] if self.tables is None else self.tables)
+        free = [] if self.tables is None else self.tables
+        return ViewChooser(self.agent, rules, free, self.seconds)
 
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence[Player]:
         new: list[Player] = [PythonPlayer(self.agent, self.seconds, []) for _ in range(seatings)]
         return self.pairings.setdefault(pairing, new)
 
-    def limited(self, seconds: float | None) -> Player:
+    def limited(self, seconds: float | None, start_up: float | None = None) -> Player:
         return PythonPlayer(self.agent, seconds)
 
 
 class _Table:
-    """A player's seats at one row of a batch, which it keeps from one game to the next."""
+    """The copies of an agent that play in one row of a batch, and then in that row's next game."""
 
     def __init__(self) -> None:
         self.serial, self.seats, self.playing = -1, dict[int, Seat](), dict[int, Seat]()
         self.dealt: dict[int, int] = {}
-        """For each stream of deals, the number of the last game that these seats played."""
+        """For each seeded sequence of games, the index of the last game that the copies played."""
 
 
 class ViewChooser:
-    """Asks a `ViewPlayer` for the moves of one batch. Before each, it shows the events since."""
+    """Gets an agent's moves for one batch of games, by calling its `act` on each game's view."""
 
     events_of: Callable[[Array, int], list[Event]]
-    """Returns a row's events so far. The engine sets it if the player may observe."""
+    """Returns the events so far of the game in a row. The engine sets it if they are needed."""
 
-    def __init__(self, player: ViewPlayer, rules: Rules, free: list[_Table]) -> None:
+    def __init__(
+        self, agent: Agent, rules: Rules, free: list[_Table], seconds: float | None = None
+    ) -> None:
         self.waiting = 1
-        """The number of games that still wait for this player, each of which may need a copy."""
-        self._player, self._rules, self._free = player, rules, free
+        """The number of games that wait for this agent now. Each may need its own copy of it."""
+        self._new_seat = partial(Seat, agent, rules, seconds=seconds)
+        self._rules, self._free = rules, free
         self._tables: dict[int, _Table] = {}
 
     def __call__(self, games: Array, rows: Array) -> Array:
@@ -105,9 +95,9 @@ class ViewChooser:
             seat.show(self.events_of(games, row))
 
     def release(self, row: int) -> None:
-        """Free a row's seats for another row, which must deal none of the same games."""
+        """Let another row use this row's copies of the agent. It must not repeat their deals."""
         if table := self._tables.pop(row, None):
-            # Only the last stream is remembered, so that memory stays flat.
+            # Remember only the latest sequence of games, so that memory use does not grow.
             table.serial, table.dealt = -1, dict([table.dealt.popitem()])
             self._free.append(table)
 
@@ -119,7 +109,7 @@ class ViewChooser:
             if seat := table.seats.get(number):
                 seat.begin(rng)
             else:
-                seat = table.seats[number] = Seat(self._player, self._rules, rng, self.waiting)
+                seat = table.seats[number] = self._new_seat(rng, self.waiting)
             table.playing[number] = seat
         return seat
 
@@ -128,7 +118,7 @@ class ViewChooser:
             table = self._tables[row] = self._free.pop() if self._free else _Table()
         if table.serial != (serial := int(game["serial"])):
             stream, number = int(game["stream"]), int(game["started"])
-            # After a reset with an earlier seed, the old players would know the hidden cards.
+            # If a reset repeats a seed, the old copies may know the hidden cards, so drop them.
             if number <= table.dealt.get(stream, -1):
                 table.seats, table.dealt = {}, {}
             table.serial, table.dealt[stream], table.playing = serial, number, {}

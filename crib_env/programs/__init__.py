@@ -1,1 +1,1 @@
-"""Talking to players that are other processes: the protocol, pipes, time limits, ending them."""
+"""Child processes that act as players, and timeouts for players' moves."""

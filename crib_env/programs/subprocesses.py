@@ -1,51 +1,81 @@
-"""A child process that answers line by line, and never outlives us."""
+"""A child process that answers line by line, and never outlives the process that started it."""
 
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
-from typing import TypeAlias
+from functools import cache
+from queue import Empty, SimpleQueue
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 from crib_env.checks import CribError
-from crib_env.programs.pipes import Pipes
-from crib_env.programs.time_limits import short_waits
+from crib_env.programs.time_limits import short_waits, start_thread
 
-PARTING = 0.5
-"""Seconds that a process has to end by itself once its input is closed."""
-_Popen: TypeAlias = "subprocess.Popen[bytes]"
+GRACE_PERIOD = 0.5
+"""The seconds that a child process has to exit by itself, once its input is closed."""
+_MAX_LINE = 1 << 16
+_OWN_GROUP: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
+"""Puts a child in its own process group, so that it is not killed by Ctrl-C and then blamed."""
+_Outbox = SimpleQueue[tuple[bytes, bool] | None]
+"""Lines to write, each with whether it needs an answer. None closes the child's input."""
 
 
 class LineProcess:
+    """A child process. A thread serves its pipes, as Windows cannot read a pipe with a timeout."""
+
     def __init__(self, command: Sequence[str]) -> None:
-        self.owner = os.getpid()
+        self.owner = owner = os.getpid()
+        self._outbox = outbox = _Outbox()
+        self._answers = SimpleQueue[bytes]()
         # Windows looks beside the running program before PATH, so "python" would leave a venv.
-        self._popen, kill = _start([shutil.which(command[0]) or command[0], *command[1:]])
-        assert self._popen.stdin and self._popen.stdout
+        command = [shutil.which(command[0]) or command[0], *command[1:]]
+        self._popen = popen = Popen(command, stdin=PIPE, stdout=PIPE, **_OWN_GROUP)
+        kill = popen.kill
         try:
-            self._pipes = Pipes(self._popen.stdin, self._popen.stdout)
+            kill = _guard(popen)
+            thread = start_thread(_serve_pipes, popen, outbox, self._answers)
         except OSError:
-            with self._popen:
+            with popen:
                 kill()
             raise
-        self._end = partial(_end, self._popen, self._pipes, kill, self.owner)
-        self._finalizer = weakref.finalize(self, self._end, PARTING)
+
+        def end(patience: float) -> None:
+            if owner != os.getpid():  # A forked process must not end its parent's children.
+                return
+            try:
+                outbox.put(None)
+                with suppress(subprocess.TimeoutExpired):
+                    popen.wait(patience)
+            finally:
+                kill()
+                popen.wait()
+                if thread is not threading.current_thread():  # Garbage collection can run on it.
+                    thread.join(GRACE_PERIOD)
+
+        self._end, self._finalizer = end, weakref.finalize(self, end, GRACE_PERIOD)
 
     def tell(self, line: bytes) -> None:
+        """Send a line that needs no answer."""
         if self.owner == os.getpid():
-            self._pipes.send(line, is_question=False)
+            self._outbox.put((line, False))
 
     def ask(self, line: bytes, seconds: float) -> bytes | None:
-        """The answer, or None if there is none in time."""
-        self._pipes.send(line, is_question=True)
-        answer = status = None
+        """Send a line and return the answer, or None if no answer comes in time."""
+        self._outbox.put((line, True))
+        answer = status = None  # The answer is empty if the process has closed its output.
         for wait in short_waits(seconds):
-            if answer is None and (answer := self._pipes.receive(wait)):
-                return answer
+            with suppress(Empty):
+                if answer is None and (answer := self._answers.get(timeout=wait)):
+                    return answer
             # Stop waiting if the process failed, though its children may hold the pipe open. If it
             # exited with 0, it may be a launcher whose child will answer.
             if status:
@@ -59,30 +89,35 @@ class LineProcess:
         return None
 
     def close(self, patience: float) -> None:
+        """Close the process's input, and kill it if it has not exited after `patience` seconds."""
         if self._finalizer.detach():
             self._end(patience)
 
 
-def _end(
-    popen: _Popen, pipes: Pipes, kill: Callable[[], None], owner: int, patience: float
-) -> None:
-    if owner != os.getpid():
-        return
-    try:
-        pipes.end_input()
-        with suppress(subprocess.TimeoutExpired):
-            popen.wait(patience)
-    finally:
-        kill()
-        popen.wait()
-        pipes.wait_closed(PARTING)
+def _serve_pipes(popen: Any, outbox: _Outbox, answers: SimpleQueue[bytes]) -> None:
+    """Write each line of `outbox` to a process, and read the answer to each line that needs one.
+
+    A failed write is ignored, because the process's exit status says more. That means any
+    `OSError`: for a closed pipe, Windows gives EINVAL where other systems give EPIPE.
+    """
+    with popen.stdout:
+        with suppress(OSError), popen.stdin:
+            for line, needs_answer in iter(outbox.get, None):
+                with suppress(OSError):
+                    popen.stdin.write(line + b"\n")
+                    if needs_answer or outbox.empty():
+                        popen.stdin.flush()
+                if needs_answer:
+                    answers.put(popen.stdout.readline(_MAX_LINE))
+        while popen.stdout.read(_MAX_LINE):  # The process's last print must not hit a closed pipe.
+            pass
 
 
-# `_start` returns a process, and a function that kills it and its children. The process has its own
-# group, so our Ctrl-C does not reach it and get blamed on it. It also ends if we are killed.
+# `_guard` arranges that a child and its descendants die with this process, even if this process is
+# killed. It returns a function that kills them at once.
 if sys.platform == "win32":
 
-    def _start(command: Sequence[str]) -> tuple[_Popen, Callable[[], None]]:
+    def _guard(popen: Popen[bytes]) -> Callable[[], None]:
         import win32api
         import win32con
         import win32job
@@ -91,13 +126,7 @@ if sys.platform == "win32":
         limits = win32job.QueryInformationJobObject(job, kind)
         limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
         win32job.SetInformationJobObject(job, kind, limits)
-        popen = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
-        )
-        with suppress(win32api.error):  # It has ended already.
+        with suppress(win32api.error):  # The child may have exited already.
             rights = win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE
             win32job.AssignProcessToJobObject(job, win32api.OpenProcess(rights, False, popen.pid))
 
@@ -105,36 +134,24 @@ if sys.platform == "win32":
             job.Close()
             popen.kill()
 
-        return popen, kill
+        return kill
 
 else:
 
-    def _start(command: Sequence[str]) -> tuple[_Popen, Callable[[], None]]:
-        popen = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-        )
-        # A shell waits for our end, and then kills the group. Unlike a signal handler, this works
-        # even after SIGKILL.
-        try:
-            guard = subprocess.Popen(
-                ["/bin/sh", "-c", f"read _; sleep {PARTING}; kill -s KILL -- -{popen.pid}"],
-                stdin=_pipe_that_ends_with_us()[0],
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        except OSError:
-            with popen:
-                os.killpg(popen.pid, signal.SIGKILL)
-            raise
+    def _guard(popen: Popen[bytes]) -> Callable[[], None]:
+        # A shell waits on a pipe that closes when this process ends, and then kills the child's
+        # group. Unlike a signal handler, this works even after SIGKILL.
+        script = f"read _; sleep {GRACE_PERIOD}; kill -s KILL -- -{popen.pid}"
+        command, pipe = ["/bin/sh", "-c", script], _pipe_that_ends_with_us()[0]
+        shell = Popen(command, stdin=pipe, stdout=DEVNULL, stderr=DEVNULL, **_OWN_GROUP)
 
         def kill() -> None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(popen.pid, signal.SIGKILL)
-            guard.kill()
-            guard.wait()
+            shell.kill()
+            shell.wait()
 
-        return popen, kill
+        return kill
 
     _pipe_that_ends_with_us = cache(os.pipe)
 

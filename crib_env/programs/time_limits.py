@@ -15,13 +15,13 @@ _LONGEST_WAIT, _FEWEST_WAITS = 0.1, 10
 
 
 def short_waits(seconds: float) -> Iterator[float]:
-    """Split a time limit into short waits, so that time spent suspended is not counted."""
+    """Split a timeout into short waits, so that a pause by Ctrl-Z uses up only one of them."""
     waits = max(ceil(seconds / _LONGEST_WAIT), _FEWEST_WAITS)
     return repeat(seconds / waits, waits)
 
 
 def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
-    """Call a function on a new thread. Having none left is the system's error, and no player's."""
+    """Call a function on a new thread. Running out of threads is not a player's fault."""
     thread = threading.Thread(target=function, args=args, daemon=True)
     try:
         thread.start()
@@ -31,10 +31,7 @@ def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a time limit.
-
-    It uses a thread, as signals cannot reach Dask's threads.
-    """
+    """Call a function with a timeout. This uses a thread, as signals cannot reach Dask's."""
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()
@@ -50,7 +47,7 @@ def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> A
         thread.join(wait)
         if answer.done():
             return answer.result()
-    # Left alone, a thread in an endless loop would slow every later move.
+    # Raise SystemExit in the thread, since an endless loop there would slow every later move.
     ctypes.pythonapi.PyThreadState_SetAsyncExc(
         ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
     )

@@ -19,8 +19,7 @@ from crib_env.checks import CribError, brief, errors_at
 from crib_env.games import Rules
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import ActionFeatures, Mlp, Scorer
-from crib_env.players.spec_syntax import SpecKind, parse_spec
-from crib_env.players.specs import resolve
+from crib_env.players.specs import SpecKind, parse_spec, resolve
 from crib_training.action_features import Head
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {

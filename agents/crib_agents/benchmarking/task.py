@@ -18,7 +18,6 @@ from crib_env.checks import CribError, check_int
 from crib_env.engine import Episodes
 from crib_env.games import Rules, make_rules
 from crib_env.players import adapt
-from crib_env.players.policies.phases import ByPhase
 from crib_env.players.specs import Spec, resolve
 
 PROTOCOL_VERSION = 1
@@ -176,9 +175,6 @@ class Task:
         if agent is None:
             raise CribError("the learner returned no agent; end it with `return agent`")
         player = adapt(resolved := resolve(agent, self.rules))
-        if isinstance(player, ByPhase):
-            self.given.add(f'delegate="{name_of(player.other)}"')
-            player = player.own
         self._note(getattr(player, "agent", player))
         return resolved
 

@@ -17,7 +17,7 @@ from crib_agents.data import read_tables, write_tables
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, errors_at, require
 from crib_env.games import rules_class
-from crib_env.players.spec_syntax import SpecKind, parse_spec
+from crib_env.players.specs import SpecKind, parse_spec
 from crib_env.storage.files import errors_in, read_text, user_path
 from crib_env.storage.formats import read_versioned
 

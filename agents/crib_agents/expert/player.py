@@ -46,16 +46,14 @@ class Expert(BatchPlayer):
 
     goal: str = "win"
 
+    skips_forced = True
+
     def __post_init__(self) -> None:
         check_choice("goal", self.goal, UNITS)
 
     @property
     def tables(self) -> Tables:
         return load_tables()
-
-    @property
-    def skips_forced(self) -> bool:
-        return True
 
     def check(self, rules: Rules) -> None:
         if rules.id != View.env:

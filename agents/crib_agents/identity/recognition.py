@@ -15,10 +15,10 @@ from urllib.parse import unquote
 from crib_agents.identity.fingerprints import UNKNOWN, Fingerprint
 from crib_env.checks import Argument, CribError, brief, check_flag, errors_at
 from crib_env.players import Baseline, Player, Program
-from crib_env.players.agent_file import BEST_AGENT, NetworkAgent
+from crib_env.players.agent_file import BEST_AGENT
+from crib_env.players.policies.policy import PolicyAgent
 from crib_env.players.sources import STALE, as_loaded, file_digest, module_digests, with_imports
-from crib_env.players.spec_syntax import SpecKind, parse_spec
-from crib_env.players.specs import resolve
+from crib_env.players.specs import SpecKind, parse_spec
 from crib_env.storage.files import user_path
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import check_fields
@@ -62,8 +62,8 @@ def identify(spec: object, agent: Any) -> Identity:
         identity[f"./{name}" if name in _FACTS else name] = file_digest(path)
     if isinstance(agent, Player) and agent.digest:
         identity[WEIGHTS] = agent.digest
-    if isinstance(agent, NetworkAgent) and isinstance(agent.delegate, str):
-        agent = resolve(agent.delegate, agent.rules)
+    if isinstance(agent, PolicyAgent) and agent.phase:
+        agent = agent.other_player
     if isinstance(agent, Player) and hasattr(agent, "version"):
         identity[VERSION] = f"{type(agent).__name__} {agent.version}"
     return identity

@@ -8,9 +8,9 @@ import numpy as np
 
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
-from crib_env.games import OBSERVATIONS, game_of_network
+from crib_env.games import game_of_network
 from crib_env.players.agent_file import NetworkAgent
-from crib_env.players.networks import Mlp
+from crib_env.players.networks import LayerNorm, Mlp
 
 TORCH_ACTIVATIONS = {
     "Tanh": "tanh",
@@ -22,8 +22,7 @@ TORCH_ACTIVATIONS = {
     "GELU": "gelu",
 }
 _IDLE = {"Identity", "Flatten", "Dropout"}
-"""The torch modules that change nothing when a network is only evaluated."""
-_SOFTMAXES = {"Softmax", "LogSoftmax"}
+"""The torch modules that change nothing when a network is in evaluation mode."""
 _ANY_NETWORK = "crib_agents.from_policy takes any network, though it cannot be saved"
 
 
@@ -38,7 +37,7 @@ def from_weights(
     sample: bool = False,
     **env_args: Any,
 ) -> NetworkAgent:
-    """An agent from the weights of dense layers. Its `save(path)` writes an agent file.
+    """Make an agent from the weights of dense layers. Its `save(path)` writes an agent file.
 
     Args:
         layers: A (weights, biases) pair for each layer, or all of these in one list. The last layer
@@ -47,18 +46,17 @@ def from_weights(
         activation: Between layers: "tanh", "relu", "leaky_relu", "elu", "silu", "sigmoid", "gelu",
             or "gelu_tanh", which is JAX's default GELU.
         env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: Its kind, as for `gym.make`. By default, the first layer's size tells.
+        observation: The kind of observation, as for `gym.make`. By default, the one that fits.
         layer_norms: For each layer but the last, the (scale, bias) of a LayerNorm between it and
             the activation.
-        eps: What those add to the variance: 1e-5 in torch, and 1e-6 in Flax.
-        sample: Draw by the softmax of the scores, in place of taking the best legal action.
+        eps: What each LayerNorm adds to the variance: 1e-5 in torch, and 1e-6 in Flax.
+        sample: Sample from the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """
     pairs = _pairs("layers", layers)
     if not pairs or any(weights.ndim != 2 or biases.ndim != 1 for weights, biases in pairs):
         raise CribError("each of layers must be a matrix of weights and then a vector of biases")
-    # The weights may be stored either way round. No game has as many actions as inputs, so only one
-    # way fits.
+    # No game has as many actions as inputs, so only one orientation of the weights can fit.
     if not all(weights.shape[1] == len(biases) for weights, biases in pairs):
         if not all(len(weights) == len(biases) for weights, biases in pairs):
             shapes = ", ".join(f"{weights.shape} + {biases.shape}" for weights, biases in pairs)
@@ -67,16 +65,11 @@ def from_weights(
                 f"for each output; their shapes are {shapes}"
             )
         pairs = [(weights.T, biases) for weights, biases in pairs]
-    tensors: dict[str, Array] = {}
-    for depth, (weights, biases) in enumerate(pairs):
-        tensors |= {f"{depth}.weight": weights, f"{depth}.bias": biases}
-    if layer_norms is not None:
-        norms = _pairs("layer_norms", layer_norms)
-        if len(norms) != len(pairs) - 1:
-            raise CribError(f"layer_norms needs {len(pairs) - 1} pairs, not {len(norms)}")
-        for depth, norm in enumerate(norms):
-            tensors |= _norm(f"{depth}.output_norm", *norm, eps)
-    return _agent(tensors, activation, env, env_args, observation, sample)
+    listed = [] if layer_norms is None else _pairs("layer_norms", layer_norms)
+    if layer_norms is not None and len(listed) != len(pairs) - 1:
+        raise CribError(f"layer_norms needs {len(pairs) - 1} pairs, not {len(listed)}")
+    norms = {(k, "output_norm"): LayerNorm(*pair, _numbers([eps])) for k, pair in enumerate(listed)}
+    return _agent(Mlp(tuple(pairs), activation, None, norms), env, env_args, observation, sample)
 
 
 def from_torch(
@@ -87,7 +80,7 @@ def from_torch(
     sample: bool = False,
     **env_args: Any,
 ) -> NetworkAgent:
-    """An agent from a copy of a torch network's weights. Its `save(path)` writes an agent file.
+    """Make an agent from a copy of a torch network. Its `save(path)` writes an agent file.
 
     The copy is checked against the network, and refused if their scores differ.
 
@@ -96,8 +89,8 @@ def from_torch(
             `LayerNorm`, `Dropout`, a last `Softmax`, and one kind of activation: `Tanh`, `ReLU`,
             `LeakyReLU`, `ELU`, `SiLU`, `Sigmoid` or `GELU`.
         env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: Its kind, as for `gym.make`. By default, the first layer's size tells.
-        sample: Draw by the softmax of the scores, in place of taking the best legal action.
+        observation: The kind of observation, as for `gym.make`. By default, the one that fits.
+        sample: Sample from the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """
     if not _classes(network) & {"Sequential", "Linear"}:
@@ -106,14 +99,13 @@ def from_torch(
             f"{type(network).__name__}; {_ANY_NETWORK}"
         )
     network = deepcopy(network).cpu().float().eval()
-    modules = list(_leaves(network))
-    softmax = _classes(modules.pop()) if modules and _classes(modules[-1]) & _SOFTMAXES else set()
-    agent = _agent(*_read_modules(modules), env, env_args, observation, sample)
-    rules = agent.rules
-    size, rng = rules.observations.sizes[agent.observation], np.random.default_rng(0)
+    modules = list(_leaves([network]))
+    softmax = _classes(modules[-1]) & {"Softmax", "LogSoftmax"} if modules else set()
+    agent = _agent(mlp_of(modules[:-1] if softmax else modules), env, env_args, observation, sample)
+    size, rng = agent.rules.observations.sizes[agent.observation], np.random.default_rng(0)
     inputs = rng.random((64, size), np.float32) * (rng.random((64, size)) < 0.1)
     theirs = _numbers(network(next(network.parameters()).new_tensor(inputs)))
-    ours = agent.policy(inputs, np.ones((64, rules.n_actions), np.bool_))
+    ours = agent.policy(inputs, np.ones((64, agent.rules.n_actions), np.bool_))
     if softmax:
         ours = ours - np.logaddexp.reduce(ours, axis=1, keepdims=True)
         ours = np.exp(ours) if "Softmax" in softmax else ours
@@ -123,89 +115,83 @@ def from_torch(
 
 
 def _agent(
-    tensors: dict[str, Array],
-    activation: str,
-    env: str | None,
-    env_args: dict[str, Any],
-    observation: str | None,
-    sample: bool,
+    network: Mlp, env: str | None, env_args: dict[str, Any], observation: str | None, sample: bool
 ) -> NetworkAgent:
-    rules = game_of_network(inputs := len(tensors["0.weight"]), env, env_args)
+    """Find the game and observation that fit a network's inputs, and validate its weights."""
+    rules = game_of_network(inputs := len(network.layers[0][0]), env, env_args)
     sizes = rules.observations.sizes
-    kinds = (
-        sizes if observation is None else [check_choice("observation", observation, OBSERVATIONS)]
-    )
-    if not (fitting := [kind for kind in kinds if sizes[kind] == inputs]):
-        wanted = " or ".join(f"{sizes[kind]} ({kind})" for kind in kinds)
+    if observation is not None:
+        sizes = {observation: sizes[check_choice("observation", observation, sizes)]}
+    if not (fitting := [kind for kind, size in sizes.items() if size == inputs]):
+        wanted = " or ".join(f"{size} ({kind})" for kind, size in sizes.items())
         raise CribError(
             f"the network takes {inputs} inputs, and {rules.id} shows {wanted}; "
             "name the game that it was trained on"
         )
     with errors_at(f"cannot use the network in {rules.id}"):
-        network = Mlp.from_tensors(tensors, activation, inputs, rules.n_actions)
+        network = Mlp.from_tensors(network.tensors(), network.activation, inputs, rules.n_actions)
     return NetworkAgent(network, rules, fitting[0], check_flag("sample", sample))
 
 
-def _read_modules(modules: list[Any]) -> tuple[dict[str, Array], str]:
-    """Convert torch modules to an agent file's tensors, and return those with the activation."""
-    tensors: dict[str, Array] = {}
-    activations, depth = [], 0
-    for module in modules:
-        classes, awaits_layer = _classes(module), f"{depth}.weight" not in tensors
-        norm = f"{depth}.{'input' if awaits_layer else 'output'}_norm"
-        if "Linear" in classes and f"{depth}.output_norm.eps" not in tensors:
-            weights = _numbers(module.weight).T
-            biases = np.zeros(weights.shape[1]) if module.bias is None else _numbers(module.bias)
-            # Two linear layers with no activation between them are merged into one.
-            if not awaits_layer:
-                biases = tensors[f"{depth}.bias"] @ weights + biases
-                weights = tensors[f"{depth}.weight"] @ weights
-            tensors |= {f"{depth}.weight": weights, f"{depth}.bias": biases}
-        elif "LayerNorm" in classes and f"{norm}.eps" not in tensors:
+def mlp_of(modules: Iterable[Any]) -> Mlp:
+    """Copy a sequence of torch modules into an `Mlp`, or raise `CribError` if it cannot be one."""
+    layers: list[tuple[Array, Array]] = []
+    norms: dict[tuple[int, str], LayerNorm] = {}
+    activations: list[str] = []
+    for module in _leaves(modules):
+        depth = len(activations)
+        follows_layer = len(layers) > depth
+        place = depth, "output_norm" if follows_layer else "input_norm"
+        if "Linear" in _classes(module) and (depth, "output_norm") not in norms:
+            weights, biases = (
+                _numbers(module.weight).T,
+                _filled(module.bias, module.out_features, 0),
+            )
+            if follows_layer:  # Two linear layers with no activation between them merge into one.
+                earlier_weights, earlier_biases = layers.pop()
+                weights, biases = earlier_weights @ weights, earlier_biases @ weights + biases
+            layers.append((weights, biases))
+        elif "LayerNorm" in _classes(module) and place not in norms:
             shape = module.normalized_shape
-            scale = np.ones(shape) if module.weight is None else _numbers(module.weight)
-            bias = np.zeros(shape) if module.bias is None else _numbers(module.bias)
-            tensors |= _norm(norm, scale, bias, module.eps)
-        elif (activation := activation_of(module)) and not awaits_layer:
+            scale, bias = _filled(module.weight, shape, 1), _filled(module.bias, shape, 0)
+            norms[place] = LayerNorm(scale, bias, _numbers([module.eps]))
+        elif follows_layer and (activation := activation_of(module)):
             activations.append(activation)
-            depth += 1
         else:
             raise CribError(f"an agent file has no place for {brief(module)}; {_ANY_NETWORK}")
-    if f"{depth}.weight" not in tensors:
+    if len(layers) == len(activations):
         raise CribError("the network must end in a Linear layer, with a score for each action")
-    if len(kinds := sorted(set(activations))) > 1:
-        raise CribError(
-            f"an agent file has one activation, not {' and '.join(kinds)}; {_ANY_NETWORK}"
-        )
-    return tensors, kinds[0] if kinds else "relu"
+    if len(kinds := sorted(set(activations)) or ["relu"]) > 1:
+        names = " and ".join(kinds)
+        raise CribError(f"an agent file has one activation, not {names}; {_ANY_NETWORK}")
+    tensors = Mlp(tuple(layers), kinds[0], None, norms).tensors()
+    return Mlp.from_tensors(tensors, kinds[0], len(layers[0][0]), len(layers[-1][1]))
 
 
 def activation_of(module: Any) -> str | None:
-    """An agent file's name for a torch activation, if it has one."""
+    """Return the name that agent files use for a torch activation, or None if they have none."""
     if getattr(module, "negative_slope", 0.01) != 0.01 or getattr(module, "alpha", 1) != 1:
         return None
     if getattr(module, "approximate", None) == "tanh":
         return "gelu_tanh"
-    return next(
-        (TORCH_ACTIVATIONS[name] for name in _classes(module) if name in TORCH_ACTIVATIONS), None
-    )
+    return next(filter(None, map(TORCH_ACTIVATIONS.get, _classes(module))), None)
 
 
-def _leaves(module: Any) -> Iterator[Any]:
-    if "Sequential" in _classes(module):
-        for child in module:
-            yield from _leaves(child)
-    elif not _classes(module) & _IDLE:
-        yield module
+def _leaves(modules: Iterable[Any]) -> Iterator[Any]:
+    for module in modules:
+        if "Sequential" in _classes(module):
+            yield from _leaves(module)
+        elif not _classes(module) & _IDLE:
+            yield module
 
 
 def _classes(module: Any) -> set[str]:
-    """The names of the torch classes that it is an instance of."""
+    """Return the names of the `torch.nn` classes that a module is an instance of."""
     return {c.__name__ for c in type(module).__mro__ if c.__module__.startswith("torch.nn.")}
 
 
-def _norm(name: str, scale: Array, bias: Array, eps: float) -> dict[str, Array]:
-    return {f"{name}.weight": scale, f"{name}.bias": bias, f"{name}.eps": _numbers([eps])}
+def _filled(parameter: Any, shape: Any, default: float) -> Array:
+    return np.full(shape, float(default)) if parameter is None else _numbers(parameter)
 
 
 def _pairs(name: str, items: Any) -> list[tuple[Array, Array]]:

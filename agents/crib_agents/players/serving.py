@@ -13,68 +13,59 @@ from crib_env.cards import Card, Rank
 from crib_env.checks import CribError, brief
 from crib_env.events import Event
 from crib_env.games import Rules, rules_of
-from crib_env.players import Seat, adapt
+from crib_env.players import BatchPlayer, Seat, adapt
 from crib_env.players.program import PROTOCOL_VERSION, json_ready
 from crib_env.players.specs import load, resolve
 from crib_env.scoring import Part
 from crib_env.views import AnyView, Move
 
-_VIEWS: dict[str, Any] = {
-    kind.env: kind
-    for kind in (
-        views.View,
-        views.PeggingView,
-        views.PatienceView,
-        views.SquaresView,
-        views.GridView,
-    )
-}
+_KINDS = views.View, views.PeggingView, views.PatienceView, views.SquaresView, views.GridView
+_VIEWS: dict[str, Any] = {kind.env: kind for kind in _KINDS}
 _BY_FIELDS = {
     frozenset(field.name for field in fields(kind)): kind
     for kind in (Event, Part, views.Show, views.GridRound)
 }
-"""The objects inside a message, which JSON tells apart only by their keys."""
+"""The classes of the objects nested in a message. JSON tells them apart only by their keys."""
 
 
 def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
-    """Yield the agent's answer to each request. It is loaded for the game of the first."""
-    served: _Served | None = None
-    for line in filter(bytes.strip, lines):
-        message, content = _read(line)
+    """Yield the agent's answer to each request. It is loaded for the first request's game."""
+    seats: _Seats | None = None
+    for message, content in map(_read, filter(bytes.strip, lines)):
         if isinstance(content, Event):
-            if served is not None:
-                served.hear(message["game"], content)
+            if seats is not None:
+                seats.show(message["game"], content)
             continue
-        if served is None:
+        if seats is None:
             rules = rules_of(content)
-            served = _Served(adapt(resolve(spec, rules)), rules)
-            if not served.player.batched:
-                yield json.dumps({"events": served.player.may_observe, "seats": True})
+            seats = _Seats(agent := resolve(spec, rules), rules)
+            if not isinstance(agent, BatchPlayer):
+                yield json.dumps({"events": adapt(agent).may_observe, "seats": True})
                 continue
-        yield json.dumps(served.move(message, content), default=json_ready)
-    if served is None:
+        yield json.dumps(seats.move(message, content), default=json_ready)
+    if seats is None:
         load(spec)  # Even with no input, a bad spec is an error.
 
 
-class _Served:
-    """An agent's seats, by game. As in any batch, a seat whose game has ended plays a later one."""
+class _Seats:
+    """An agent's copies, by game id. A copy whose game has ended is used again for a later game."""
 
-    def __init__(self, player: Any, rules: Rules) -> None:
-        self.player, self._rules = player, rules
+    def __init__(self, agent: Any, rules: Rules) -> None:
+        self._agent, self._rules = agent, rules
         self._events = defaultdict[int, list[Event]](list)
         self._seats: dict[int, Seat] = {}
         self._free: list[Seat] = []
         self._begun: set[int] = set()
-        """The first state of each game's generator, which is the same only for the same deals."""
+        """The initial state of each game's generator. A state repeats only if the deals do."""
 
-    def hear(self, game: int, event: Event) -> None:
+    def show(self, game: int, event: Event) -> None:
         self._events[game].append(event)
         if game in self._seats:
             self._seats[game].show(self._events[game])
 
     def move(self, request: dict[str, Any], view: AnyView) -> Move:
-        if self.player.batched:
-            return self.player.act(view, np.random.default_rng(request["seed"]))
+        if isinstance(self._agent, BatchPlayer):
+            return self._agent.act(view, np.random.default_rng(request["seed"]))
         for game in request.get("ended", ()):
             self._events.pop(game, None)
             self._free += [self._seats.pop(game)] if game in self._seats else []
@@ -82,7 +73,7 @@ class _Served:
             rng = np.random.default_rng(request["seed"])
             if request.get("generator", {}).get("bit_generator") == "PCG64":
                 rng.bit_generator.state = request["generator"]
-            # After a reset with an earlier seed, the old players would know the hidden cards.
+            # If the host repeats a seed, the old copies may know the hidden cards, so drop them.
             if (start := rng.bit_generator.state["state"]["state"]) in self._begun:
                 self._free, self._begun = [], set()
             self._begun.add(start)
@@ -90,24 +81,22 @@ class _Served:
                 self._seats[game] = self._free.pop()
                 self._seats[game].begin(rng)
             else:
-                self._seats[game] = Seat(self.player, self._rules, rng)
+                self._seats[game] = Seat(self._agent, self._rules, rng)
         return self._seats[game].ask(view, self._events[game])
 
 
 def _read(line: bytes) -> tuple[dict[str, Any], AnyView | Event]:
-    """Return a message, and the view or the event in it."""
+    """Parse a line of the protocol. Return the message, and the view or event that it holds."""
     try:
         message = json.loads(line)
         kind = _VIEWS[message["env"]]
-        if message["version"] != PROTOCOL_VERSION:
-            raise CribError(
-                f"the host speaks version {brief(message['version'])}; upgrade crib-env"
-            )
+        if (version := message["version"]) != PROTOCOL_VERSION:
+            raise CribError(f"the host speaks version {brief(version)}; upgrade crib-env")
         card = Rank if kind is views.PeggingView else Card
         if "event" in message:
             return message, _restore(message["event"], card)
         given = {field.name: message[field.name] for field in fields(kind)}
-        # A view reads its own cards from text, but not those in the objects that it holds.
+        # A view's constructor parses its own cards, but not the cards in its nested objects.
         nested = {name: _restore(given[name], card) for name in {"shows", "tableaus"} & set(given)}
         return message, kind(**given | nested)
     except CribError:
@@ -120,7 +109,7 @@ def _read(line: bytes) -> tuple[dict[str, Any], AnyView | Event]:
 
 
 def _restore(value: Any, card: type[Card]) -> Any:
-    """Undo `json_ready`, for an event or a part of a view."""
+    """Rebuild an event, or an object nested in a view, from its parsed JSON."""
     if isinstance(value, dict):
         parts = {key: v if key == "kind" else _restore(v, card) for key, v in value.items()}
         return _BY_FIELDS[frozenset(value)](**parts)

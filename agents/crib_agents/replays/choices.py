@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from crib_env.games import Rules
-from crib_env.players import Seat, adapt
+from crib_env.players import Seat
 from crib_env.players.policies.policy import PolicyAgent
 from crib_env.rendering.html.table import render
 from crib_env.views import Move
@@ -21,7 +21,7 @@ def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
     if hasattr(agent, "probabilities"):
         told = _drawing(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
-    return {Seat(adapt(agent), rules, np.random.default_rng(0)).ask(view): 1.0}
+    return {Seat(agent, rules, np.random.default_rng(0)).ask(view): 1.0}
 
 
 def _drawing(agent: Any) -> Any:

@@ -15,7 +15,7 @@ from crib_env.checks import CribError, brief, check_flag, errors_at
 from crib_env.game import Game
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules, make_rules
-from crib_env.players import Seat, adapt, close_player, private_rng
+from crib_env.players import Seat, close_player, private_rng
 from crib_env.players.names import users_code
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.storage.files import user_path, write_file
@@ -92,9 +92,7 @@ def play_game(specs: Sequence[Spec], rules: Rules, seed: int | None, values: boo
     game, labels = Game(env=rules.id, seed=seed, **rules.arguments), list(map(name_of, specs))
     agents, told = [resolve(spec, rules) for spec in specs], {}
     try:
-        seats = [
-            Seat(adapt(agent), rules, private_rng(game.seed, at)) for at, agent in enumerate(agents)
-        ]
+        seats = [Seat(agent, rules, private_rng(game.seed, at)) for at, agent in enumerate(agents)]
         while (at := game.to_move) is not None:
             view = game.view()
             with errors_at(f"{brief(labels[at])} failed to move"), users_code("it raised"):

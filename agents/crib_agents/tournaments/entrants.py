@@ -9,11 +9,10 @@ from typing import Any, TypeAlias
 from crib_agents.identity.recognition import Identity, identify, name_of
 from crib_env.checks import Argument, CribError, brief, check_list
 from crib_env.games import Rules, make_rules
-from crib_env.players import Player, Program, adapt
+from crib_env.players import Player, adapt
 from crib_env.players.agent_file import BEST_AGENT, NetworkAgent
-from crib_env.players.policies.phases import ByPhase
-from crib_env.players.spec_syntax import SpecKind, parse_spec
-from crib_env.players.specs import Spec, infer_game, resolve
+from crib_env.players.policies.policy import PolicyAgent
+from crib_env.players.specs import Spec, SpecKind, infer_game, parse_spec, resolve
 from crib_env.storage.files import user_path
 
 
@@ -60,8 +59,7 @@ class TimeLimits:
     start_up: float | None = None
 
     def on(self, agent: Any) -> Player:
-        player = adapt(agent).limited(self.move)
-        return player.with_start_up(self.start_up) if isinstance(player, Program) else player
+        return adapt(agent).limited(self.move, self.start_up)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +82,9 @@ class Member:
     def delegate(self) -> dict[str, str] | None:
         """If its network plays only one phase, the other phase and who plays that."""
         agent = self.agent
-        if not isinstance(agent, NetworkAgent | ByPhase) or agent.phase is None:
+        if not isinstance(agent, PolicyAgent) or agent.phase is None:
             return None
-        other = agent.other if isinstance(agent, ByPhase) else agent.delegate
+        other = agent.delegate
         (phase,) = set(agent.rules.phases) - {agent.phase}
         name = "network" if isinstance(other, NetworkAgent) else name_of(other)
         return {"name": name if isinstance(other, str) else name.lower(), "phase": phase}

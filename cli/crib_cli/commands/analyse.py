@@ -88,7 +88,7 @@ def _is_saved_games(path: Path) -> bool:
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
     from crib_agents.tournaments.checkpoint import COUNTS
     from crib_env.players.agent_file import is_safetensors
-    from crib_env.players.spec_syntax import SpecKind, parse_spec
+    from crib_env.players.specs import SpecKind, parse_spec
 
     spec = parse_spec(path)
     if spec.kind is SpecKind.UNKNOWN:  # A missing file gets the error that its name suggests.

@@ -34,12 +34,13 @@ def export(
     Opening a model or its statistics can run code, so give only files that you trust.
     """
     from crib_env.checks import CribError
-    from crib_training.sb3.export import read_model
+    from crib_training.sb3.export import convert
+    from crib_training.sb3.models import saved_model
 
     if not model.exists() and not model.suffix:  # model.save("name") writes name.zip.
         model = model.with_name(f"{model.name}.zip")
     options = {"ignore_wrappers": ignore_wrappers} | read_env_args(env_arg, players)
-    agent = read_model(model, env, vec_normalize, **options)
+    agent = convert(saved_model(model, env, vec_normalize, **options))
     out = out or model.with_suffix(".safetensors")
     if out.exists():
         raise CribError(f"{out} already exists; choose another --out")

@@ -122,7 +122,7 @@ def _read_entries(specs: list[str], groups: list[str], teams: list[str]) -> list
     """Read the entrants. Groups and then teams come first, so that one can run a gauntlet."""
     from crib_agents.tournaments.entrants import Labelled, team
     from crib_env.checks import CribError, brief
-    from crib_env.players.spec_syntax import SpecKind, parse_spec
+    from crib_env.players.specs import SpecKind, parse_spec
 
     entries: list[Labelled | str] = []
     for group in groups:

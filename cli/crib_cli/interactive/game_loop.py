@@ -16,8 +16,7 @@ from crib_env.checks import CribError, IllegalMove, brief
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules
 from crib_env.players import Seat, adapt, private_rng
-from crib_env.players.spec_syntax import runs_no_code
-from crib_env.players.specs import resolve
+from crib_env.players.specs import resolve, runs_no_code
 from crib_env.views import Move
 
 HUMAN = "human"
@@ -117,11 +116,11 @@ class InteractiveGame:
 
     def _load(self, seat: int) -> Seat:
         rules, seed = self.game.rules, self.game.seed
-        player = adapt(resolve(self.agents[seat], rules))
+        player = adapt(agent := resolve(self.agents[seat], rules))
         # A user's agent could read the seed, and so the cards, out of a plain generator.
         rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
         with self._blaming(seat):
-            return Seat(player, rules, rng)
+            return Seat(agent, rules, rng)
 
     def _ask(self, seat: int) -> Any:
         with self._blaming(seat):

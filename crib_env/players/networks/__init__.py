@@ -1,16 +1,6 @@
-"""The architectures that an agent file may name, run without torch."""
+"""The network architectures that an agent file can hold. They run without torch."""
 
-from crib_env.players.networks.mlp import ACTIVATIONS, LayerNorm, Mlp
+from crib_env.players.networks.mlp import LayerNorm, Mlp
 from crib_env.players.networks.scorer import CONSTANT, ActionFeatures, Scorer
 
-__all__ = [
-    "ACTIVATIONS",
-    "ARCHITECTURES",
-    "CONSTANT",
-    "ActionFeatures",
-    "LayerNorm",
-    "Mlp",
-    "Scorer",
-]
-
-ARCHITECTURES: dict[str, type[Mlp] | type[Scorer]] = {"mlp": Mlp, "scorer": Scorer}
+__all__ = ["CONSTANT", "ActionFeatures", "LayerNorm", "Mlp", "Scorer"]

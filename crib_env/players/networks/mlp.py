@@ -1,4 +1,4 @@
-"""Dense layers, with an activation between them."""
+"""A multilayer perceptron, evaluated with NumPy and compiled kernels."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,11 +10,11 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice
-from crib_env.players.networks.sparse import Blocks, apply_layer, rectified_dot, to_blocks
+from crib_env.players.networks.sparse import apply_layer, rectified_dot, to_blocks
 
 
 def _gelu(x: Array) -> Array:
-    from scipy.special import ndtr  # SciPy would slow every environment's start.
+    from scipy.special import ndtr  # Imported here, so that environments start faster.
 
     return x * ndtr(x)
 
@@ -32,7 +32,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 NORM_PLACES = ("input_norm", "output_norm")
 """Where a LayerNorm may sit: just before a layer (after the activation), or just after a layer."""
 ROWS_AT_A_TIME = 512
-"""The rows evaluated at once: few enough that each layer's values stay in the CPU cache."""
+"""A batch is evaluated in parts of this size, so that the activations stay in the CPU cache."""
 
 
 class LayerNorm(NamedTuple):
@@ -48,20 +48,20 @@ class LayerNorm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mlp:
-    """Dense layers, with the activation between them."""
+    """A network of dense layers, with the same activation function between each pair."""
 
     architecture: ClassVar[str] = "mlp"
 
     layers: tuple[tuple[Array, Array], ...]
-    """Weights of shape (inputs, outputs), and biases."""
+    """Each layer's weights, of shape (inputs, outputs), and its biases."""
     activation: str
     bounds: Array | None = None
-    """Of shape (2, inputs): the lowest and highest value, to which each input is clipped."""
+    """The lowest and highest value to which each input is clipped, with shape (2, inputs)."""
     norms: Mapping[tuple[int, str], LayerNorm] = field(default_factory=dict)
-    """The LayerNorms, by a layer's depth and one of `NORM_PLACES`."""
+    """Any LayerNorms, keyed by the index of a layer and "input_norm" or "output_norm"."""
 
     @cached_property
-    def blocks(self) -> tuple[Blocks, ...]:
+    def blocks(self) -> tuple[tuple[Array, Array], ...]:
         return tuple(to_blocks(*layer) for layer in self.layers)
 
     def __call__(self, inputs: Array, masks: Array | None = None) -> Array:
@@ -77,7 +77,7 @@ class Mlp:
         return outputs
 
     def after_first_layer(self, values: Array) -> Array:
-        """The outputs, given those of the first layer's `Blocks`."""
+        """Return the network's outputs, given the zero-padded outputs of its first layer."""
         if self.activation == "relu" and not self.norms and len(self.layers) > 1:
             for blocks in self.blocks[1:-1]:
                 values = apply_layer(values, *blocks, True)
@@ -131,9 +131,8 @@ class Mlp:
             bounds = _read(tensors, "bounds", (2, inputs))
             if (bounds[0] > bounds[1]).any():
                 raise CribError("bounds has a lowest value above its highest")
-        return cls(
-            tuple(layers), check_choice("activation", activation, ACTIVATIONS), bounds, norms
-        )
+        check_choice("activation", activation, ACTIVATIONS)
+        return cls(tuple(layers), activation, bounds, norms)
 
 
 def _read(tensors: Mapping[str, Array], name: str, shape: tuple[int, ...]) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, takewhile
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,38 +14,15 @@ from crib_env.core.cards import lowest_bit
 from crib_env.core.kernel import array_kernel, flag, integer, kernel
 from crib_env.core.single import bound
 from crib_env.players.networks.mlp import ROWS_AT_A_TIME, Mlp
-from crib_env.players.networks.sparse import (
-    Blocks,
-    active_inputs,
-    apply_layer,
-    rectified_dot,
-    to_blocks,
-)
+from crib_env.players.networks.sparse import active_inputs, apply_layer, rectified_dot, to_blocks
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store
 
 CONSTANT = -1
-"""The source of a wire that adds the constant 1, and not an entry of the observation."""
-
-
-class _Wiring(NamedTuple):
-    """A form of `ActionFeatures.wires` that lets the first layer read the observation directly.
-
-    What most actions have in common is added up once for a position. Each action then adds only
-    its difference from that: a discard, for instance, moves two cards from kept to thrown.
-    """
-
-    mixes: Array
-    """By [mix, input]: the times that an observation's entry is added to each input.
-
-    Mix 0 is all zeros.
-    """
-    mix_of: Array
-    """The mix for each [action, source].
-
-    The last row holds what all actions share, and the last column is for the constant.
-    """
-    reads: Array
-    """[action, word]: a bit for each entry of the observation whose mix adds something."""
+"""In `ActionFeatures.wires`, a source that stands for the number 1 and not an observation entry."""
+_Layer = tuple[Array, Array, Array, Array]
+"""A first layer that reads the observation directly. It holds `pattern_of` and `reads` from
+`ActionFeatures.patterns`, then the weights multiplied in advance by each pattern, and the biases.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,50 +37,54 @@ class ActionFeatures:
         return int(self.wires[:, 1].max()) + 1
 
     @cached_property
+    def actions(self) -> Array:
+        return np.unique(self.wires[:, 0]).astype(np.int64)
+
+    @cached_property
     def _by_action(self) -> tuple[Array, Array]:
         wires = self.wires[np.argsort(self.wires[:, 0], kind="stable")].astype(np.int32)
         bounds = np.searchsorted(wires[:, 0], np.arange(wires[-1, 0] + 2))
         return bounds, np.ascontiguousarray(wires[:, 1:])
 
     @cached_property
-    def actions(self) -> Array:
-        return np.unique(self.wires[:, 0]).astype(np.int64)
+    def patterns(self) -> tuple[Array, Array, Array]:
+        """The linear map as three tables, in which what most actions share is stored only once.
 
-    @cached_property
-    def wiring(self) -> _Wiring:
+        Each action then adds only its difference: a discard moves two cards from kept to thrown.
+        `patterns[p, input]` is how often an observation entry with pattern p is added to an input.
+        `pattern_of[action, entry]` is that p. Its last row is the shared part, and its last column
+        the constant. `reads[action]` has a bit for each entry whose pattern is not all zeros.
+        """
         links, link_of = np.unique(self.wires[:, [2, 1]], axis=0, return_inverse=True)
         times = np.zeros((self.actions[-1] + 2, len(links)), np.int64)
         np.add.at(times, (self.wires[:, 0], link_of.ravel()), 1)
         times[-1] = np.sort(times[self.actions], axis=0)[(len(self.actions) - 1) // 2]
         times[self.actions] -= times[-1]
         words = int(links[:, 0].max()) // LANES + 1
-        mix_of = np.zeros((len(times), words * LANES + 1), np.uint32)
+        pattern_of = np.zeros((len(times), words * LANES + 1), np.uint32)
         numbers = {np.zeros(self.width, np.float32).tobytes(): 0}
         for source in np.unique(links[:, 0]).tolist():
             its = links[:, 0] == source
-            by_action = np.zeros((len(times), self.width), np.float32)
-            by_action[:, links[its, 1]] = times[:, its]
-            mix_of[:, source] = [numbers.setdefault(m.tobytes(), len(numbers)) for m in by_action]
-        mixes = np.frombuffer(b"".join(numbers), np.float32).reshape(len(numbers), -1)
-        reads = np.packbits(mix_of[:, :-1] != 0, axis=1, bitorder="little").view("<i8")
-        return _Wiring(mixes, mix_of, reads)
+            rows = np.zeros((len(times), self.width), np.float32)
+            rows[:, links[its, 1]] = times[:, its]
+            pattern_of[:, source] = [numbers.setdefault(r.tobytes(), len(numbers)) for r in rows]
+        patterns = np.frombuffer(b"".join(numbers), np.float32).reshape(len(numbers), -1)
+        reads = np.packbits(pattern_of[:, :-1] != 0, axis=1, bitorder="little").view("<i8")
+        return patterns, pattern_of, reads
 
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
         """Return the row, action and network inputs of each legal action that has features here."""
-        bounds, wires = self._by_action
-        rows, actions = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
-        inputs = np.zeros((len(rows), self.width), np.float32)
-        _gather(np.ascontiguousarray(observations), rows, actions, bounds, wires, inputs)
-        return rows, actions, inputs
+        legal = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
+        inputs = np.zeros((len(legal), self.width), np.float32)
+        _gather(np.ascontiguousarray(observations), legal, *self._by_action, inputs)
+        return legal[:, 0].copy(), legal[:, 1].copy(), inputs
 
 
 @kernel
-def _gather(
-    observations: Array, rows: Array, actions: Array, bounds: Array, wires: Array, inputs: Array
-) -> None:
-    for k in range(len(rows)):
-        observation, out = observations[rows[k]], inputs[k]
-        for wire in range(np.uint64(bounds[actions[k]]), np.uint64(bounds[actions[k] + 1])):
+def _gather(observations: Array, legal: Array, bounds: Array, wires: Array, inputs: Array) -> None:
+    for k in range(len(legal)):
+        observation, action, out = observations[legal[k, 0]], legal[k, 1], inputs[k]
+        for wire in range(np.uint64(bounds[action]), np.uint64(bounds[action + 1])):
             source = wires[wire, 1]
             value = np.float32(1) if source == CONSTANT else observation[np.uint32(source)]
             out[np.uint32(wires[wire, 0])] += value
@@ -111,10 +92,10 @@ def _gather(
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Small networks that each score many actions, one legal action at a time.
+    """A policy made of small networks, its heads, that each score one legal action at a time.
 
-    All fifteen discards share one network, for instance, so what it learns of one holds for all.
-    Heads that are wired to the same action add their scores.
+    All fifteen discards share one head, for instance, so what it learns of one holds for all.
+    If two heads have features for the same action, their scores are added.
     """
 
     architecture: ClassVar[str] = "scorer"
@@ -126,12 +107,14 @@ class Scorer:
         return self.heads[0][1].activation
 
     @cached_property
-    def _first_layers(self) -> list[Blocks]:
-        """Each head's first layer, multiplied in advance by each pattern of inputs (its mixes)."""
-        return [
-            to_blocks(features.wiring.mixes @ network.layers[0][0], network.layers[0][1])
-            for features, network in self.heads
-        ]
+    def _prepared(self) -> list[tuple[Array, _Layer, Mlp]]:
+        """For each head, the actions that it scores, its compiled first layer, and its network."""
+        prepared = []
+        for features, network in self.heads:
+            (patterns, pattern_of, reads), (weights, biases) = features.patterns, network.layers[0]
+            first = pattern_of, reads, *to_blocks(patterns @ weights, biases)
+            prepared.append((features.actions, first, network))
+        return prepared
 
     @cached_property
     def _last_wired(self) -> list[int]:
@@ -141,34 +124,27 @@ class Scorer:
     def __call__(self, observations: Array, masks: Array) -> Array:
         observations = np.ascontiguousarray(observations, np.float32)
         masks = np.ascontiguousarray(masks, np.bool_)
-        self._check_shapes(observations, masks)
-        scores = np.zeros(masks.shape, np.float32)
-        for (features, network), layer in zip(self.heads, self._first_layers, strict=True):
-            rows, actions = _legal_actions(masks, features.actions)
-            head = features.wiring.mix_of, features.wiring.reads, *layer
-            legal_scores = np.empty(len(rows), np.float32)
-            for at in range(0, len(rows), ROWS_AT_A_TIME):
-                some = slice(at, at + ROWS_AT_A_TIME)
-                values = _first_layer(observations, rows[some], actions[some], *head)
-                legal_scores[some] = network.after_first_layer(values)[:, 0]
-            _add_scores(scores, rows, actions, legal_scores)
+        scores = self._zero_scores(observations, masks)
+        for actions, first, network in self._prepared:
+            legal = _legal_actions(masks, actions)
+            for at in range(0, len(legal), ROWS_AT_A_TIME):
+                some = legal[at : at + ROWS_AT_A_TIME]
+                values = network.after_first_layer(_first_layer(observations, some, first))
+                _add_scores(scores, some, values)
         return scores
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether `bind` supports every head: ReLU, no normalisation, two or more hidden layers."""
-        networks = (network for _, network in self.heads)
-        return all(n.activation == "relu" and not n.norms and len(n.layers) > 2 for n in networks)
+    def bind(self, observations: Array, masks: Array) -> Callable[[], Array] | None:
+        """Return a function that scores whatever these arrays then hold, with little overhead.
 
-    def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
-        """Return a call that scores what these arrays then hold, with little Python."""
-        self._check_shapes(observations, masks)
-        scores, calls = np.empty(masks.shape, np.float32), []
-        for (features, network), first in zip(self.heads, self._first_layers, strict=True):
-            head = features.actions, features.wiring.mix_of, features.wiring.reads, *first
+        That needs ReLU heads with two or more hidden layers and no LayerNorm. Else, return None.
+        """
+        scores, calls = self._zero_scores(observations, masks), []
+        for actions, first, network in self._prepared:
+            if network.activation != "relu" or network.norms or len(network.layers) < 3:
+                return None
             weights, (bias,) = network.layers[-1]
-            layers = tuple(map(tuple, network.blocks[1:-1])), weights.ravel(), bias
-            calls.append(bound(_add_head, observations, masks, head, *layers, scores))
+            head = actions, first, network.blocks[1:-1], weights.ravel(), bias
+            calls.append(bound(_add_head, observations, masks, head, scores))
 
         def score() -> Array:
             scores.fill(0)
@@ -178,21 +154,20 @@ class Scorer:
 
         return score
 
-    def _check_shapes(self, observations: Array, masks: Array) -> None:
-        if len(observations) != len(masks) or not (
-            masks.shape[1] > self._last_wired[0] and observations.shape[1] > self._last_wired[2]
-        ):  # The kernels check no bounds.
+    def _zero_scores(self, observations: Array, masks: Array) -> Array:
+        """Return a zero for each action. First validate the shapes, as kernels check no bounds."""
+        action, _, entry = self._last_wired
+        rows, entries = observations.shape
+        if rows != len(masks) or masks.shape[1] <= action or entries <= entry:
             raise CribError(f"its wires do not fit shapes {observations.shape} and {masks.shape}")
+        return np.zeros(masks.shape, np.float32)
 
     def tensors(self) -> dict[str, Array]:
-        return {
-            f"{head}.{name}": tensor
-            for head, (features, network) in enumerate(self.heads)
-            for name, tensor in {
-                "wires": features.wires.astype(np.int16),
-                **network.tensors(),
-            }.items()
-        }
+        tensors: dict[str, Array] = {}
+        for head, (features, network) in enumerate(self.heads):
+            own = {"wires": features.wires.astype(np.int16)} | network.tensors()
+            tensors |= {f"{head}.{name}": tensor for name, tensor in own.items()}
+        return tensors
 
     @classmethod
     def from_tensors(
@@ -200,9 +175,7 @@ class Scorer:
     ) -> Self:
         heads = []
         for head in takewhile(lambda head: f"{head}.wires" in tensors, count()):
-            prefix = f"{head}."
-            own = {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
-            wires = own["wires"]
+            wires = (own := tensors_under(f"{head}.", tensors))["wires"]
             if wires.dtype != np.int16 or wires.shape[1:] != (3,) or not len(wires):
                 raise CribError(f"head {head} has no table of wires")
             if (wires < [0, 0, CONSTANT]).any() or (wires[:, [0, 2]] >= [outputs, inputs]).any():
@@ -217,95 +190,72 @@ class Scorer:
         return cls(tuple(heads))
 
 
-def _legal_actions(masks: Array, wired: Array) -> tuple[Array, Array]:
-    """The row and action of each legal action that is among `wired`."""
-    rows, actions = np.empty((2, len(masks) * len(wired)), np.int64)
-    found = _list_legal_actions(masks, wired, rows, actions)
-    return rows[:found], actions[:found]
-
-
-@kernel
-def _list_legal_actions(masks: Array, wired: Array, rows: Array, actions: Array) -> np.uint64:
-    found = np.uint64(0)
+@array_kernel
+def _legal_actions(masks: Array, actions: Array) -> Array:
+    """Return a pair (row of `masks`, action) for each of `actions` that is legal in that row."""
+    legal, found = np.empty((len(masks) * len(actions), 2), np.int64), np.uint64(0)
     for row in range(len(masks)):
-        for action in wired:
+        for action in actions:
             if masks[row, np.uint64(action)]:
-                rows[found], actions[found] = row, action
+                legal[found, 0], legal[found, 1] = row, action
                 found += np.uint64(1)
-    return found
+    return legal[: integer(found)]
 
 
 @kernel
-def _add_scores(scores: Array, rows: Array, actions: Array, amounts: Array) -> None:
-    for k in range(len(rows)):
-        scores[rows[k], actions[k]] += amounts[k]
+def _add_scores(scores: Array, legal: Array, values: Array) -> None:
+    for k in range(len(legal)):
+        scores[legal[k, 0], legal[k, 1]] += values[k, 0]
 
 
 @array_kernel
-def _add_head(
-    observations: Array,
-    masks: Array,
-    head: tuple[Array, ...],
-    hidden: tuple[tuple[Array, Array], ...],
-    weights: Array,
-    bias: float,
-    scores: Array,
-) -> None:
-    wired, mix_of, reads, first_weights, first_biases = head
-    places = np.empty((2, len(masks) * len(wired)), np.int64)
-    found = integer(_list_legal_actions(masks, wired, places[0], places[1]))
-    if found:
-        rows, actions = places[0][:found], places[1][:found]
-        values = _first_layer(
-            observations, rows, actions, mix_of, reads, first_weights, first_biases
-        )
+def _add_head(observations: Array, masks: Array, head: tuple[Any, ...], scores: Array) -> None:
+    """Run one head of ReLU layers on the legal actions, and add its outputs to `scores`."""
+    actions, first, hidden, weights, bias = head
+    legal = _legal_actions(masks, actions)
+    if len(legal):
+        values = _first_layer(observations, legal, first)
         for layer in hidden:
             values = apply_layer(values, layer[0], layer[1], flag(True))
-        _add_scores(scores, rows, actions, rectified_dot(values, weights, bias)[:, 0])
+        _add_scores(scores, legal, rectified_dot(values, weights, bias))
 
 
 @array_kernel
-def _first_layer(
-    observations: Array,
-    rows: Array,
-    actions: Array,
-    mix_of: Array,
-    reads: Array,
-    weights: Array,
-    biases: Array,
-) -> Array:
-    outputs, shared = np.empty((len(rows), len(biases)), np.float32), np.empty_like(biases)
+def _first_layer(observations: Array, legal: Array, layer: _Layer) -> Array:
+    """Return the layer's outputs for each pair (row of `observations`, action) in `legal`."""
+    _, reads, _, biases = layer
+    outputs, shared = np.empty((len(legal), len(biases)), np.float32), np.empty_like(biases)
     nonzero = np.zeros(reads.shape[1], np.int64)
-    for k in range(len(rows)):
-        observation, action = observations[rows[k]], actions[k]
-        if k == 0 or rows[k] != rows[k - 1]:
+    for k in range(len(legal)):
+        row = legal[k, 0]
+        if k == 0 or row != legal[k - 1, 0]:  # Sum what all actions share, once for each row.
             for word in range(len(nonzero)):
-                nonzero[word] = active_inputs(observations, rows[k], word * LANES, 0.0)
-            _add_mixes(observation, nonzero, mix_of[-1], reads[-1], weights, biases, shared)
-        _add_mixes(observation, nonzero, mix_of[action], reads[action], weights, shared, outputs[k])
+                nonzero[word] = active_inputs(observations, row, word * LANES, 0.0)
+            _add_entries(observations[row], nonzero, layer, len(reads) - 1, biases, shared)
+        _add_entries(observations[row], nonzero, layer, legal[k, 1], shared, outputs[k])
     return outputs
 
 
 @kernel
-def _add_mixes(
-    observation: Array,
-    nonzero: Array,
-    mix_of: Array,
-    reads: Array,
-    weights: Array,
-    start: Array,
-    totals: Array,
+def _add_entries(
+    observation: Array, nonzero: Array, layer: _Layer, action: int, start: Array, totals: Array
 ) -> None:
-    """Set `totals` to `start`, plus each observation entry times its mix's row of weights."""
+    """Set `totals` to `start`, plus each observation entry times its weights for this action."""
+    pattern_of, reads, weights = layer[0][action], layer[1][action], layer[2]
     for block in range(len(weights)):
         first = block * weights.shape[1]
-        constant = load(weights, (first + mix_of[-1]) * LANES)
+        constant = load(weights, (first + pattern_of[-1]) * LANES)
         total = add_scaled(load(start, block * LANES), np.float32(1), constant)
         for word in range(len(nonzero)):
             active = nonzero[word] & reads[word]
             while active:
                 source = np.uint64(word * LANES + lowest_bit(active))
                 active &= active - 1
-                row = load(weights, (first + mix_of[source]) * LANES)
+                row = load(weights, (first + pattern_of[source]) * LANES)
                 total = add_scaled(total, observation[source], row)
         store(totals, block * LANES, total)
+
+
+def tensors_under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
+    """Return the tensors whose names start with `prefix`, with the prefix removed."""
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}

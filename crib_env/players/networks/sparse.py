@@ -1,6 +1,4 @@
-"""Layers that skip their inputs' zeros: nine in ten of an observation, and most after a ReLU."""
-
-from typing import NamedTuple
+"""Dense layers that skip zero inputs: 90% of an observation, and most values after a ReLU."""
 
 import numpy as np
 
@@ -12,39 +10,25 @@ from crib_env.players.networks.vectors import LANES, add_scaled, lanes_outside, 
 _CACHE_LINE = 64
 
 
-class Blocks(NamedTuple):
-    """A layer cut into blocks of `LANES` units, with zeros added to fill the last of each."""
-
-    weights: Array
-    """The weights, by [block, input, lane]."""
-    biases: Array
-    """The bias of each unit."""
-
-
-def to_blocks(weights: Array, biases: Array) -> Blocks:
+def to_blocks(weights: Array, biases: Array) -> tuple[Array, Array]:
+    """Pad a layer with zeros to whole blocks of `LANES` units. Index it by [block, input, unit]."""
     inputs, units = (-(-size // LANES) * LANES for size in weights.shape)
-    filled = np.pad(weights, [(0, inputs - len(weights)), (0, units - len(biases))])
-    blocks = aligned_empty(units // LANES, inputs, LANES)
-    blocks[:] = filled.reshape(inputs, -1, LANES).swapaxes(0, 1)
-    return Blocks(blocks, np.pad(biases, (0, units - len(biases))).astype(np.float32))
-
-
-def aligned_empty(*shape: int) -> Array:
-    """A float32 array that starts on a cache line. A load across two lines costs twice as much."""
-    size = np.prod(shape)
-    padded = np.empty(size + _CACHE_LINE // 4, np.float32)
-    start = -padded.ctypes.data % _CACHE_LINE // 4
-    return padded[start : start + size].reshape(shape)
+    padded = np.pad(weights, [(0, inputs - len(weights)), (0, units - len(biases))])
+    # Start the weights on a cache line, since a load across two lines costs twice as much.
+    space = np.empty(padded.size + _CACHE_LINE // 4, np.float32)
+    start = -space.ctypes.data % _CACHE_LINE // 4
+    blocks = space[start : start + padded.size].reshape(-1, inputs, LANES)
+    blocks[:] = padded.reshape(inputs, -1, LANES).swapaxes(0, 1)
+    return blocks, np.pad(biases, (0, units - len(biases))).astype(np.float32)
 
 
 @array_kernel
 def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> Array:
-    """The outputs of a layer's `Blocks`, with a ReLU on its inputs if `rectify`."""
+    """Apply a layer that `to_blocks` made. With `rectify`, first apply a ReLU to the inputs."""
     rows, width = inputs.shape
     units, floor = len(biases), -np.inf if rectify else 0.0
     outputs = np.empty((rows, units), np.float32)
-    # All rows use one block of weights before the next block is read, so that it stays in the
-    # cache.
+    # Use one block of weights for all rows before the next, so that it stays in the CPU cache.
     for block in range(len(weights)):
         for first in range(0, width, LANES):
             square = (block * weights.shape[1] + first) * LANES
@@ -63,7 +47,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
 
 @kernel
 def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
-    """A bit for each of the `LANES` inputs from `first` that is not between `floor` and 0."""
+    """Return a bit mask of a row's `LANES` inputs from `first`: 1 for any outside [floor, 0]."""
     width, active = inputs.shape[1], 0
     if width >= LANES:
         start = min(first, width - LANES)
@@ -76,7 +60,7 @@ def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
 
 @array_kernel
 def rectified_dot(inputs: Array, weights: Array, bias: float) -> Array:
-    """A ReLU, then a layer with one output."""
+    """Apply a ReLU to the inputs, and then a dense layer that has one output."""
     outputs = np.empty((len(inputs), 1), np.float32)
     for row in range(len(inputs)):
         total = np.float32(bias)

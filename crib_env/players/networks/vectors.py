@@ -2,7 +2,7 @@
 
 Numba keeps any array in memory, so a running sum of rows costs a load and a store for each row.
 LLVM fits this type to each processor: four registers with AVX-512, eight with AVX2, 16 on Arm.
-Arrays must be contiguous float32, and an index counts through the whole array.
+`load` and `store` take a contiguous float32 array, and an index into its flattened form.
 """
 
 from typing import Any
@@ -56,7 +56,7 @@ def store(context: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def add_scaled(context: Any, total: Any, factor: Any, vector: Any) -> Any:
-    """`total + factor * vector`."""
+    """Return `total + factor * vector`, as a fused multiply-add where the processor has one."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         product = builder.fmul(_in_every_lane(builder, args[1]), args[2], flags=["contract"])
@@ -67,7 +67,7 @@ def add_scaled(context: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def lanes_outside(context: Any, vector: Any, low: Any, high: Any) -> Any:
-    """A bit for each lane that is below `low`, above `high` or NaN."""
+    """Return a bit mask of the vector's elements that are below `low`, above `high` or NaN."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         below = builder.fcmp_unordered("<", args[0], _in_every_lane(builder, args[1]))

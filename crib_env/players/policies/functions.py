@@ -9,7 +9,7 @@ from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_int
 from crib_env.games import OBSERVATIONS, make_rules
 from crib_env.ids import split_id
-from crib_env.players.policies.policy import OUTPUTS, Policy, PolicyAgent
+from crib_env.players.policies.policy import Policy, PolicyAgent
 from crib_env.players.policies.recurrent import RecurrentAgent
 
 MAX_BATCH_SIZE = 1 << 20
@@ -17,7 +17,7 @@ MAX_BATCH_SIZE = 1 << 20
 
 @dataclass(frozen=True)
 class FixedBatches:
-    """Calls a policy with exactly `size` rows at a time, so that it is compiled for one shape."""
+    """Calls a policy on exactly `size` rows at a time, so that a JIT compiles it only once."""
 
     policy: Policy
     size: int
@@ -51,21 +51,21 @@ def from_policy(
 ) -> Any:
     """Make an agent of `fn(observations, masks)`, which returns a number for each row and action.
 
-    The function is asked in batches. Without a `state`, it is asked only where there is a choice.
+    The function is called on batches. Without a `state`, it is not called for forced moves.
 
     Args:
         fn: Takes a float32 array of observations and a bool array of masks, one row a game.
         env: The game's environment id.
         observation: What `fn` is shown, as for `gym.make`. By default, the id's own.
-        sample: Whether to draw each move, in place of taking the best legal action. Unless it is
-            given, probabilities are drawn from and scores are not.
+        sample: Whether to sample each move, in place of taking the best legal action. By default,
+            an agent samples if `fn` returns probabilities, and does not if it returns scores.
         output: What `fn` returns: "scores" (the default), which are logits, or "probabilities",
             which are scaled to sum to 1 over the legal actions.
         state: For a policy with memory, an array: its state at the start of an episode. It is then
             called as `fn(observations, masks, states)`, and returns its numbers and the new states.
             Each seat of each game has its own state. With `episode="deal"`, so has each deal.
-        skip_forced: Whether a policy with a state is left unasked at moves with no choice. Give
-            what the environment had in training. By default, the id's own setting.
+        skip_forced: Whether a policy with a state is not called for forced moves. Give what
+            the environment had in training. By default, the id's own setting.
         batch_size: Give `fn` exactly so many rows at every call, by padding and splitting.
         **env_args: The game's arguments, such as `players`.
     """
@@ -75,7 +75,7 @@ def from_policy(
     shown = defaults.get("observation", "raw") if observation is None else observation
     check_choice("observation", shown, OBSERVATIONS)
     if output is not None:
-        check_choice("output", output, OUTPUTS)
+        check_choice("output", output, ("scores", "probabilities"))
     draws = output == "probabilities" if sample is None else check_flag("sample", sample)
     if batch_size is not None:
         fn = FixedBatches(fn, check_int("batch_size", batch_size, 1, MAX_BATCH_SIZE))

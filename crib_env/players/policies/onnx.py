@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,11 @@ _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
 
 @dataclass(frozen=True)
 class OnnxNetwork:
-    """Holds the file's bytes, so that it can be sent to a worker that has no such file."""
+    """An ONNX file as a policy. It holds the bytes, so that a worker needs no copy of the file."""
 
     content: bytes = field(repr=False)
     weights: dict[str, bytes] = field(repr=False)
-    """The files of weights that lie beside the graph, by name."""
+    """The contents of the graph's external data files, by file name."""
 
     @cached_property
     def session(self) -> Any:
@@ -39,9 +39,9 @@ class OnnxNetwork:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        # One thread gives the same sums everywhere, and workers use the other cores.
+        # With one thread, rounding is the same on any number of cores. Workers use the others.
         options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
-        # A graph can name any file as its weights. Resolve them under devnull, so none opens.
+        # A graph can name any file as its weights. Look under devnull, so that none is read.
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", os.devnull
         )
@@ -64,15 +64,6 @@ class OnnxNetwork:
         return {"content": self.content, "weights": self.weights}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OnnxAgent(PolicyAgent):
-    sha256: str = field(default="", kw_only=True)
-
-    @property
-    def digest(self) -> str:
-        return self.sha256
-
-
 def from_onnx(
     path: str | os.PathLike[str],
     env: str | None = None,
@@ -89,10 +80,10 @@ def from_onnx(
         path: A network whose first input is a batch of observations. A second gets the masks, if
             it is boolean or has "mask" in its name. Its first output has a number for each action.
         env: The game's environment id. By default, the game that the input's size fits.
-        observation: Its kind, as for `gym.make`. By default, the input's size tells.
+        observation: The kind of observation, as for `gym.make`. By default, the one that fits.
         sample: Whether to draw each move, as for `from_policy`.
         output: "scores" or "probabilities", as for `from_policy`.
-        masks: Your word that the second input is for the masks, whatever its name and type.
+        masks: Confirms that the second input takes the masks, whatever its name and type.
         **env_args: The game's arguments, such as `ranks`.
     """
     file = user_path(path)
@@ -106,12 +97,8 @@ def from_onnx(
             fitting = (kind for kind, size in rules.observations.sizes.items() if size == width)
             observation = next(fitting, "raw")
         size = rules.observations.sizes[check_choice("observation", observation, OBSERVATIONS)]
-        wanted = [size, rules.n_actions]
-        if not (
-            1 <= len(inputs) <= 2
-            and all(map(_fits, inputs, wanted))
-            and _fits(scores, rules.n_actions)
-        ):
+        inputs_fit = 1 <= len(inputs) <= 2 and all(map(_fits, inputs, [size, rules.n_actions]))
+        if not (inputs_fit and _fits(scores, rules.n_actions)):
             raise CribError(
                 f"it takes {' and '.join(map(str, inputs))} and gives {scores}, but {rules.id} "
                 f"needs [batch, {size}] ({observation}), optionally [batch, {rules.n_actions}] for "
@@ -127,7 +114,7 @@ def from_onnx(
     options: dict[str, Any] = {"sample": sample, "output": output, "batch_size": fixed}
     agent = from_policy(network, rules.id, observation, **options, **rules.arguments)
     digest = hashlib.sha256(b"".join([network.content, *network.weights.values()])).hexdigest()
-    return OnnxAgent(**vars(agent), sha256=digest)
+    return replace(agent, sha256=digest)
 
 
 def _weights_beside(file: Path, graph: bytes) -> dict[str, bytes]:
@@ -139,7 +126,7 @@ def _weights_beside(file: Path, graph: bytes) -> dict[str, bytes]:
 
 
 def _fits(shape: list[Any], width: int) -> bool:
-    """Return whether a shape is [batch, width]. A dimension that is not a number may be any."""
+    """Return whether a shape is [batch, width]. A symbolic dimension fits any width."""
     return len(shape) == 2 and (shape[1] == width or not isinstance(shape[1], int))
 
 

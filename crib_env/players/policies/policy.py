@@ -1,9 +1,9 @@
-"""A function from observations to action scores or chances, as an agent."""
+"""A function from observations to action scores or probabilities, as an agent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,13 +13,11 @@ from crib_env.core.kernel import array_kernel, kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.core.single import bound
 from crib_env.games import OBSERVATIONS, Rules
-from crib_env.players.interface import BatchPlayer, Player, RowChooser
+from crib_env.players.interface import BatchPlayer, RowChooser
+from crib_env.players.networks import Scorer
 from crib_env.programs.time_limits import within
 
 Policy = Callable[..., Any]
-Binder = Callable[[Array, Array], Callable[[], Array]]
-"""Given arrays for observations and masks, returns a call that scores what they then hold."""
-OUTPUTS = ("scores", "probabilities")
 
 _NAN, _NEGATIVE, _INFINITE, _NO_CHANCE = 1, 2, 3, 4
 _FAULTS = {
@@ -32,7 +30,7 @@ _FAULTS = {
 
 @dataclass(frozen=True, eq=False)
 class PolicyAgent(BatchPlayer):
-    """Plays the legal action with the highest score, or draws by the policy's chances."""
+    """An agent that takes its policy's best legal action, or samples one from the policy."""
 
     runs_user_code = True
 
@@ -42,43 +40,114 @@ class PolicyAgent(BatchPlayer):
     observation: str
     sample: bool = False
     training: dict[str, Any] = field(default_factory=dict)
-    """How it was made, as its agent file says."""
-    output: str | None = field(default="scores", kw_only=True)
-    """The kind of number that the policy returns. None, if not given, is read as scores."""
+    """How the policy was trained, such as its recipe, seed and steps."""
+    _: KW_ONLY
+    output: str | None = "scores"
+    """Whether the policy returns "scores" or "probabilities". None, if unstated, means scores."""
+    phase: str | None = None
+    """The only phase that the policy plays, "discard" or "peg". If None, it plays all phases."""
+    delegate: Any = None
+    """The player of the other phase: a `BatchPlayer`, or in a `NetworkAgent` perhaps its name."""
+    sha256: str | None = None
+    """The SHA-256 of the file that the policy was read from, if any."""
+
+    @property
+    def other_player(self) -> BatchPlayer:
+        return self.delegate
+
+    @property
+    def digest(self) -> str | None:
+        return self.sha256
+
+    @property
+    def is_slow(self) -> bool:
+        return self.phase is not None and self.other_player.is_slow
 
     @property
     def skips_forced(self) -> bool:
-        return True
+        return self.phase is None or self.other_player.skips_forced
 
     def check(self, rules: Rules) -> None:
         rules.check_agent(self.rules)
+        if self.phase is not None:
+            self.other_player.check(rules)
 
-    def limited(self, seconds: float | None) -> Player:
+    def limited(self, seconds: float | None, start_up: float | None = None) -> Self:
         timed = partial(within, seconds, self.policy)
         return replace(self, policy=timed) if seconds and self.runs_user_code else self
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return self.draw(*self._chances(rules, games, rows), games, rows)
+        def own(some: Array) -> Array:
+            return self.draw(*self.evaluate(rules, games, some), games, some)
+
+        return self._by_phase(games, rows, own, lambda r: self.other_player.choose(rules, games, r))
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return self._chances(rules, games, rows)[0]
+        def theirs(some: Array) -> Array:
+            return self.other_player.chances(rules, games, some)
+
+        return self._by_phase(games, rows, lambda r: self.evaluate(rules, games, r)[0], theirs)
+
+    def _by_phase(self, games: Array, rows: Array, own: Policy, theirs: Policy) -> Array:
+        """Call `own` on the rows in the policy's phase and `theirs` on the rest. Merge the two."""
+        if self.phase is None:
+            return own(rows)
+        is_own = games["phase"][rows] == self.rules.phases.index(self.phase)
+        if is_own.all():
+            return own(rows)
+        delegated = theirs(rows[~is_own])
+        answers = np.empty((len(rows), *delegated.shape[1:]), delegated.dtype)
+        answers[~is_own] = delegated
+        if is_own.any():
+            answers[is_own] = own(rows[is_own])
+        return answers
+
+    def evaluate(
+        self, rules: Rules, games: Array, rows: Array, ask: Policy | None = None, skip: bool = True
+    ) -> tuple[Array, Array]:
+        """Return each row's action probabilities, and the indices of the rows that have a choice.
+
+        If `ask` is given, it is called in place of the policy, and also gets the indices of its
+        rows. `skip` leaves forced moves out of the call. They are a third of all cards laid.
+        """
+        _, masks = rules.observations.of(games, rows, None)
+        chances, free = np.empty(masks.shape), np.empty(len(rows), np.int64)
+        free = free[: _find_choices(masks, chances, free)]
+        if not len(asked := free if skip else np.arange(len(rows))):
+            return chances, free
+        inputs = rules.observations.of(games, rows[asked], self.observation)
+        answer = self._read(ask(*inputs, asked) if ask else self.policy(*inputs), inputs[1])
+        answer = answer if skip else answer[free]
+        if self.output is None and self.sample and _are_probabilities(answer, masks[free]):
+            raise CribError(
+                "the policy's numbers look like probabilities, and would be read as logits; "
+                'say which they are, with output="probabilities" or output="scores"'
+            )
+        are_scores = self.output != "probabilities"
+        if fault := _put_chances(answer, masks, free, are_scores, self.sample, chances):
+            raise CribError(_FAULTS[fault])
+        return chances, free
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
-        """Choose each row's action. `free` holds the indices into `rows` of those with a choice."""
+        """Choose each row's action, given the two arrays that `evaluate` returned."""
         actions = np.empty(len(rows), np.int64)
         _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
 
-    def bound_chooser(self, rules: Rules, games: Array, bind: Binder) -> RowChooser:
-        """Do what `choose` does, for one row at a time and with arguments prepared only once."""
-        rows, seats, free, actions = np.zeros((4, 1), np.int64)
+    def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
+        """Do what `choose` does for one row, with every kernel's arguments prepared in advance."""
+        if not isinstance(self.policy, Scorer) or self.phase or self.output != "scores":
+            return None
         seen = np.empty((1, rules.observations.sizes[self.observation]), np.float32)
         masks = np.empty((1, rules.n_actions), np.bool_)
+        if (score := self.policy.bind(seen, masks)) is None:
+            return None
+        rows, seats, free, actions = np.zeros((4, 1), np.int64)
         answer, chances = np.empty((2, *masks.shape))
         kind = OBSERVATIONS.index(self.observation)
         observe = bound(rules.loops.observe, games, rows, seats, kind, seen, masks)
-        has_choice, score = bound(_put_forced, masks, chances, free), bind(seen, masks)
-        weigh = bound(_put_chances, answer, masks, free, True, self.sample, chances)
+        has_choice = bound(_find_choices, masks, chances, free)
+        put_chances = bound(_put_chances, answer, masks, free, True, self.sample, chances)
         take = bound(_draw, chances, free[:0], games, rows, actions)
         draw = bound(_draw, chances, free, games, rows, actions) if self.sample else take
         asked, mover, action = rows.data, seats.data, actions.data
@@ -90,45 +159,23 @@ class PolicyAgent(BatchPlayer):
                 take()
                 return action[0]
             answer[...] = score()
-            if fault := weigh():
+            if fault := put_chances():
                 raise CribError(_FAULTS[fault])
             draw()
             return action[0]
 
         return choose
 
-    def _chances(self, rules: Rules, games: Array, rows: Array) -> tuple[Array, Array]:
-        _, masks = rules.observations.of(games, rows, None)
-        # A third of the cards laid are forced. The policy is most of the cost, so those skip it.
-        chances, free = forced_chances(masks)
-        if len(free):
-            observations, asked = rules.observations.of(games, rows[free], self.observation)
-            self.put_chances(
-                self.read(self.policy(observations, asked), asked), masks, free, chances
-            )
-        return chances, free
-
-    def put_chances(self, answer: Array, masks: Array, free: Array, chances: Array) -> None:
-        """Turn row k of the policy's answer into `chances[free[k]]`."""
-        if self.output is None and self.sample and _are_probabilities(answer, masks[free]):
-            raise CribError(
-                "the policy's numbers look like probabilities, and would be read as logits; "
-                'say which they are, with output="probabilities" or output="scores"'
-            )
-        are_scores = self.output != "probabilities"
-        if fault := _put_chances(answer, masks, free, are_scores, self.sample, chances):
-            raise CribError(_FAULTS[fault])
-
-    def read(self, answer: Any, masks: Array) -> Array:
-        """Validate what the policy returned, as a number for each row and action."""
+    def _read(self, answer: Any, masks: Array) -> Array:
+        """Validate what the policy returned, which must be a number for each row and action."""
+        each = "chance" if self.output == "probabilities" else "score"
         try:
             numbers = as_array(answer, np.float64)
         except (TypeError, ValueError):
             raise CribError(
-                f"a policy must return an array of {self.output or OUTPUTS[0]}, not {brief(answer)}"
+                f"a policy must return an array of {each}s, not {brief(answer)}"
             ) from None
         if numbers.shape != masks.shape:
-            each = "chance" if self.output == "probabilities" else "score"
             raise CribError(
                 f"a policy must return a {each} for each action, shape {masks.shape}, "
                 f"not {numbers.shape}"
@@ -139,21 +186,16 @@ class PolicyAgent(BatchPlayer):
         return f"PolicyAgent({self.rules.id}, {self.observation})"
 
 
-def forced_chances(masks: Array) -> tuple[Array, Array]:
-    """Return probabilities for the rows with one legal action, and the other rows' indices."""
-    chances, free = np.empty(masks.shape), np.empty(len(masks), np.int64)
-    return chances, free[: _put_forced(masks, chances, free)]
-
-
 def _are_probabilities(answer: Array, masks: Array) -> bool:
-    if not (answer >= 0).all():
+    if not (len(answer) and (answer >= 0).all()):
         return False
     totals = np.array([answer.sum(axis=1), np.where(masks, answer, 0).sum(axis=1)])
     return bool((abs(totals - 1) < 1e-3).all(axis=1).any())
 
 
 @kernel
-def _put_forced(masks: Array, chances: Array, free: Array) -> int:
+def _find_choices(masks: Array, chances: Array, free: Array) -> int:
+    """Copy `masks` to `chances`. List the rows with a choice in `free`, and return their count."""
     found = 0
     for row in range(len(masks)):
         choices = 0
@@ -167,7 +209,7 @@ def _put_forced(masks: Array, chances: Array, free: Array) -> int:
 
 @kernel
 def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Array) -> None:
-    """Draw an action for the places in `drawn`, and take the likeliest for the others."""
+    """Sample an action for the indices in `drawn`, and take the likeliest action for the rest."""
     for k in range(len(rows)):
         actions[k] = 0
         for action in range(chances.shape[1]):
@@ -176,10 +218,10 @@ def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Arra
         total = passed = 0.0
         for action in range(chances.shape[1]):
             total += chances[k, action]
-        mark = fraction(next_random(games[rows[k]])) * total
+        threshold = fraction(next_random(games[rows[k]])) * total
         for action in range(chances.shape[1]):
             passed += chances[k, action]
-            if passed > mark:
+            if passed > threshold:
                 actions[k] = action
                 break
 
@@ -188,7 +230,7 @@ def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Arra
 def _put_chances(
     answer: Array, masks: Array, free: Array, are_scores: bool, sample: bool, chances: Array
 ) -> int:
-    """Make row k of a policy's answer into `chances[free[k]]`. Returns its first fault, or 0."""
+    """Turn row k of `answer` into probabilities, `chances[free[k]]`. Return 0 or an error code."""
     legal = np.empty(masks.shape[1] + 1, np.int64)
     for k in range(len(free)):
         row, count = free[k], 0
@@ -210,7 +252,7 @@ def _put_chances(
             action = legal[place]
             if not sample:
                 odds = 1.0 if action == best else 0.0
-            elif answer[k, action] == top:  # Infinite scores are handled here too.
+            elif answer[k, action] == top:  # This also avoids inf - inf when scores are infinite.
                 odds = 1.0
             else:
                 odds = np.exp(answer[k, action] - top) if are_scores else answer[k, action] / top

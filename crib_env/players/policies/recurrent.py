@@ -1,28 +1,29 @@
 """A policy with memory, such as a recurrent network, as an agent that plays in batches."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from crib_env.arrays import Array, as_array
-from crib_env.checks import CribError, brief, read_key
-from crib_env.games import Rules, rules_of
+from crib_env.checks import CribError, brief
+from crib_env.games import Rules
 from crib_env.players.interface import Agent, Chooser, Player
-from crib_env.players.policies.policy import PolicyAgent, forced_chances
+from crib_env.players.policies.policy import PolicyAgent
 from crib_env.views import AnyView, Move
 
 
 @dataclass(frozen=True, eq=False)
 class RecurrentAgent(Player):
-    """Keeps a state for each seat of each game, which the policy is given and returns."""
+    """An agent whose policy takes and returns a hidden state, one for each seat of each game."""
 
     batched = True
-    runs_user_code = True
 
     agent: PolicyAgent
-    """Its policy takes observations, masks and states, and returns scores and new states."""
+    """Holds the policy, which maps (observations, masks, states) to (scores, new states)."""
     initial: Array
-    """The state at the start of each episode."""
+    """The hidden state at the start of each episode."""
     skip_forced: bool = False
     """Whether to skip the policy when only one move is legal, as `skip_forced` environments do."""
 
@@ -30,87 +31,64 @@ class RecurrentAgent(Player):
     def rules(self) -> Rules:
         return self.agent.rules
 
-    @property
-    def forgets_each_deal(self) -> bool:
-        return self.rules.arguments.get("episode") == "deal"
-
     def check(self, rules: Rules) -> None:
         self.agent.check(rules)
 
-    def limited(self, seconds: float | None) -> Player:
-        return replace(self, agent=self.agent.limited(seconds))  # type: ignore[arg-type]
+    def limited(self, seconds: float | None, start_up: float | None = None) -> Self:
+        return replace(self, agent=self.agent.limited(seconds))
 
     def new_game(self) -> Agent:
-        return _Seated(self)
+        return _Memory(self)
 
     def chooser(self, rules: Rules) -> Chooser:
-        return _StateTable(self, rules)
+        return partial(_Memory(self).choose, rules)
 
     def fresh_states(self, count: int) -> Array:
         return np.repeat(self.initial[None], count, axis=0)
 
     def step(self, rules: Rules, games: Array, rows: Array, states: Array) -> tuple[Array, Array]:
-        """Return each row's action probabilities and the rows with a choice. Update `states`."""
-        observations, masks = rules.observations.of(games, rows, self.agent.observation)
-        chances, free = forced_chances(masks)
-        asked = free if self.skip_forced else np.arange(len(rows))
-        if len(asked):
-            result = self.agent.policy(observations[asked], masks[asked], states[asked])
+        """Return the result of `PolicyAgent.evaluate`, and update the rows' `states` in place."""
+
+        def policy(observations: Array, masks: Array, asked: Array) -> Any:
+            result = self.agent.policy(observations, masks, states[asked])
             if not isinstance(result, tuple | list) or len(result) != 2:
                 raise CribError(
                     f"a policy with a state must return (scores, states), not {brief(result)}"
                 )
-            answer, after = self.agent.read(result[0], masks[asked]), as_array(result[1])
+            after = as_array(result[1])
             if after.shape != (wanted := (len(asked), *self.initial.shape)):
                 raise CribError(f"a policy must return states of shape {wanted}, not {after.shape}")
             if after.dtype.kind == "f" and states.dtype.kind != "f":
                 raise CribError("the policy's states are floats; give state= as floats too")
-            if len(free):
-                chosen = answer if self.skip_forced else answer[free]
-                self.agent.put_chances(chosen, masks, free, chances)
             states[asked] = after
-        return chances, free
+            return result[0]
 
-    def __deepcopy__(self, memo: object) -> "RecurrentAgent":
+        return self.agent.evaluate(rules, games, rows, policy, self.skip_forced)
+
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
-class _StateTable:
-    """Asks a `RecurrentAgent` for one batch's moves, and holds a state for each row and seat."""
-
-    def __init__(self, player: RecurrentAgent, rules: Rules) -> None:
-        self._player, self._rules = player, rules
-        self._states, self._episodes = player.fresh_states(0), np.empty(0, np.int64)
-
-    def __call__(self, games: Array, rows: Array) -> Array:
-        player, seats = self._player, self._rules.seats
-        if len(self._states) != seats * len(games):
-            self._states = player.fresh_states(seats * len(games))
-            self._episodes = np.full(len(self._states), -1)
-        places, episodes = seats * rows + games["to_move"][rows], games["serial"][rows] << 16
-        if player.forgets_each_deal:
-            episodes += games["deal"][rows]
-        states = self._states[places]
-        states[self._episodes[places] != episodes] = player.initial
-        chances, free = player.step(self._rules, games, rows, states)
-        self._states[places], self._episodes[places] = states, episodes
-        return player.agent.draw(chances, free, games, rows)
-
-
-class _Seated:
-    """A `RecurrentAgent` in one seat of one game, asked one view at a time."""
+class _Memory:
+    """Plays a `RecurrentAgent` in a batch, or one game's views, and keeps its hidden states."""
 
     def __init__(self, player: RecurrentAgent) -> None:
-        self._player, self._states = player, player.fresh_states(1)
+        self._player, self._each_deal = player, player.rules.arguments.get("episode") == "deal"
+        self._states, self._episodes = player.fresh_states(0), np.empty(0, np.int64)
+
+    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+        if len(self._states) != (size := rules.seats * len(games)):
+            self._states, self._episodes = self._player.fresh_states(size), np.full(size, -1)
+        places = rules.seats * rows + games["to_move"][rows]
+        episodes = (games["serial"][rows] << 16) + (games["deal"][rows] if self._each_deal else 0)
+        states = self._states[places]
+        states[self._episodes[places] != episodes] = self._player.initial
+        chances, free = self._player.step(rules, games, rows, states)
+        self._states[places], self._episodes[places] = states, episodes
+        return self._player.agent.draw(chances, free, games, rows)
 
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
-        self._player.check(rules := rules_of(view))
-        rules.moves.check_turn(view)
-        games, rows = rules.rebuilder.state_of(view), np.array([0])
-        if rng is not None:
-            games["rng_state"] = read_key(rng)
-        if self._player.forgets_each_deal and getattr(view, "phase", None) == "discard":
-            self._states = self._player.fresh_states(1)
-        chances, free = self._player.step(rules, games, rows, self._states)
-        action = int(self._player.agent.draw(chances, free, games, rows)[0])
-        return rules.moves.of_action(view, action)
+        rules, games = self._player._position(view, rng)
+        if self._each_deal and getattr(view, "phase", None) == "discard":
+            self._episodes.fill(-1)  # A view has no deal number, but each deal starts by a discard.
+        return rules.moves.of_action(view, int(self.choose(rules, games, np.array([0]))[0]))

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import crib_agents
@@ -102,6 +103,15 @@ def test_it_reads_every_view_and_event_as_they_were(env_id, arguments):
     wishes, *replies = map(json.loads, answers(Echo(), lines))
     assert wishes == {"events": True, "seats": True} and len(replies) == len(views)
     assert heard == [*views, *events]
+
+
+def test_a_policy_with_memory_is_served_with_its_state():
+    def counting(observations, masks, states):
+        return np.eye(28)[states[:, 0]], states + 1
+
+    view, agent = Game(seed=0).view(), crib_agents.from_policy(counting, state=[0])
+    _, *replies = map(json.loads, answers(agent, [request(view)] * 3))
+    assert replies == [[*map(str, move)] for move in view.legal_moves[:2]]
 
 
 def test_a_built_in_player_answers_at_once():

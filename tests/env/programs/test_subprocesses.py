@@ -4,12 +4,13 @@ import errno
 import io
 import os
 import venv
+from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 
 from crib_env import CribError
-from crib_env.programs.pipes import Pipes
-from crib_env.programs.subprocesses import LineProcess
+from crib_env.programs.subprocesses import LineProcess, _serve_pipes
 
 
 @pytest.fixture
@@ -70,7 +71,8 @@ def test_the_error_that_windows_gives_for_a_closed_pipe_is_no_error():
         def write(self, line):
             raise OSError(errno.EINVAL, "Invalid argument")
 
-    pipes = Pipes(Closed(), io.BytesIO())
-    pipes.send(b"?", is_question=True)
-    assert pipes.receive(60) == b""
-    pipes.end_input()
+    outbox, answers = SimpleQueue(), SimpleQueue()
+    outbox.put((b"?", True))
+    outbox.put(None)
+    _serve_pipes(SimpleNamespace(stdin=Closed(), stdout=io.BytesIO()), outbox, answers)
+    assert answers.get_nowait() == b""

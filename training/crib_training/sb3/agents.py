@@ -1,6 +1,6 @@
 """Makes an agent of a Stable-Baselines3 model, which plays by the model's current weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
 from crib_env.players import BatchPlayer, Player
-from crib_env.players.policies.phases import ByPhase
 from crib_env.players.policies.policy import Policy, PolicyAgent
 from crib_env.players.policies.recurrent import RecurrentAgent
 from crib_env.players.specs import read_sample, resolve
@@ -53,7 +52,7 @@ def seat(trained: TrainedModel, sample: bool = False) -> Player:
     other = resolve(trained.delegate or "heuristic", rules)
     if not isinstance(other, BatchPlayer):
         raise CribError(f"a model's delegate must play in batches, as {brief(other)} does not")
-    return ByPhase(rules, trained.phase, agent, other)
+    return replace(agent, phase=trained.phase, delegate=other)
 
 
 class CopiedScores:

@@ -1,4 +1,4 @@
-"""`montecarlo`: the move whose rollouts come out best."""
+"""The agent `montecarlo`, which plays the move with the best mean result in rollouts."""
 
 import hashlib
 from dataclasses import dataclass, fields, replace
@@ -6,22 +6,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from crib_agents.players.search.rollouts import MAX_DRAWS, Means, play_out
+from crib_agents.players.search.rollouts import MAX_DRAWS, UNITS, play_out
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int, unknown
 from crib_env.games import Rules, make_rules, rules_of
-from crib_env.players import Baseline, BatchPlayer, adapt
+from crib_env.players import Baseline, BatchPlayer
 from crib_env.players.names import built_in_names
-from crib_env.players.spec_syntax import runs_no_code
-from crib_env.players.specs import resolve
+from crib_env.players.specs import resolve, runs_no_code
 from crib_env.views import AnyView, Move, PeggingView, View
 
 _DRAWS, _SOLITAIRE_DRAWS = 1000, 100
-"""The default numbers of draws. A solitaire gets fewer, since its rollouts run to the game's end.
-"""
+"""The default numbers of samples. A solitaire gets fewer, since its rollouts are longer."""
 _NEAR_THE_END = 25
-"""It plays for the win within this many points of the target. Earlier, sampled wins are too noisy.
-"""
+"""Within this many points of the target, maximise the win rate. Earlier, that is too noisy."""
 
 
 @dataclass(frozen=True)
@@ -30,21 +27,18 @@ class MonteCarlo(BatchPlayer):
 
     version: ClassVar[int] = 2
     """The version recorded in results. A given version always plays the same moves."""
+    is_slow = True
 
     n: int | None = None
     """The number of samples of the hidden cards for each decision."""
     policy: BatchPlayer | None = None
-    """Plays the rollouts; by default the strongest baseline."""
+    """The player of every seat in the rollouts. By default it is the strongest baseline."""
     seed: int = 0
 
     def __post_init__(self) -> None:
         if self.n is not None:
             check_int("n", self.n, 1, MAX_DRAWS)
         check_int("seed", self.seed, 0)
-
-    @property
-    def is_slow(self) -> bool:
-        return True
 
     @property
     def digest(self) -> str | None:
@@ -64,48 +58,45 @@ class MonteCarlo(BatchPlayer):
         return actions
 
     def units(self, view: AnyView) -> str:
-        """What it plays for here: "points", or near the end of a game of cribbage "win"."""
-        races = isinstance(view, View) and not rules_of(view).plays_for_margin
-        near = races and max(view.scores) >= view.target - _NEAR_THE_END  # type: ignore[union-attr]
-        return "win" if near else "points"
+        """Return what the search maximises here: "points", or "win" near the end of cribbage."""
+        if not isinstance(view, View) or rules_of(view).plays_for_margin:
+            return "points"
+        return "win" if max(view.scores) >= view.target - _NEAR_THE_END else "points"
 
     def values(self, view: AnyView, units: str | None = None) -> dict[Move, float]:
-        """Every legal move's mean result, as `rollouts` gives it.
+        """Return every legal move's mean result, as `rollouts` gives it.
 
         Args:
-            view: That of the seat to move.
+            view: The view of the seat to move.
             units: "win" for the chance of winning, or "points" for the margin in the rest of the
-                deal, or a solitaire's final score. By default, what the expert of the game gives:
-                "win" in a race to a target, and otherwise "points".
+                deal, or a solitaire's final score. The default is "win" in a game that is won by
+                reaching a target first, and otherwise "points".
         """
         if units is None:
             rules = rules_of(view)
             units = "points" if rules.seats == 1 or rules.plays_for_margin else "win"
-        means = self._means(view, check_choice("units", units, ("win", "points")))
-        values = means.wins if units == "win" else means.points
+        values = self._means(view, check_choice("units", units, UNITS))[units]
         if units != self.units(view):
             return values
-        # Very rarely, a move that `act` pruned catches up in the later draws. It is then given a
-        # tie, so that the move played always has the best value.
+        # Very rarely, a move that `act` pruned catches up in the later samples. Cap its value, so
+        # that the move which `act` plays always has the best value.
         played = values[self._best(view)]
         return {move: min(value, played) for move, value in values.items()}
 
     def _best(self, view: AnyView) -> Move:
-        units = self.units(view)
-        means = self._means(view, units, prune=True)
-        first = means.wins if units == "win" else means.points
-        return max(first, key=lambda move: (first[move], means.points[move]))
+        means = self._means(view, units := self.units(view), prune=True)
+        return max(means[units], key=lambda move: (means[units][move], means["points"][move]))
 
-    def _means(self, view: AnyView, units: str, prune: bool = False) -> Means:
+    def _means(self, view: AnyView, units: str, prune: bool = False) -> dict[str, Any]:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
-            # The seat number is left out, since the exact measures ask each role in only one seat.
+            # Play the same in either seat, as `exploitability` asks the dealer in only one of them.
             view = _with_seats_swapped(view)
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
         key = int.from_bytes(digest[:8], signed=True)
         policy = self.policy or Baseline(rules.baselines[-1])
-        return play_out(view, key, n, policy, units == "win", prune)
+        return play_out(view, key, n, policy, units, prune)
 
 
 def _with_seats_swapped(view: PeggingView) -> PeggingView:
@@ -124,17 +115,13 @@ def montecarlo(env: str, env_args: dict[str, Any], **options: Any) -> MonteCarlo
     for name in options:
         check_choice("option", name, [field.name for field in fields(MonteCarlo)])
     if options.get("policy") is not None:
-        options["policy"] = _read_policy(str(options["policy"]), make_rules(env, **env_args))
+        # A saved game may name `montecarlo` with any options, so they must not be able to run code.
+        spec, rules = str(options["policy"]), make_rules(env, **env_args)
+        options["policy"] = policy = resolve(spec, rules) if runs_no_code(spec) else None
+        if not isinstance(policy, BatchPlayer) or policy.is_slow:
+            names = [name for name in built_in_names() if name != "montecarlo"]
+            raise CribError(
+                f"{unknown('policy', spec, names)}; or give an agent file or run folder that does "
+                "not search itself. crib_agents.rollouts takes any agent"
+            )
     return MonteCarlo(**options)
-
-
-def _read_policy(spec: str, rules: Rules) -> BatchPlayer:
-    # A saved game may name `montecarlo` with any options, and must not be able to run code by them.
-    policy = adapt(resolve(spec, rules)) if runs_no_code(spec) else None
-    if not isinstance(policy, BatchPlayer) or policy.is_slow:
-        names = [name for name in built_in_names() if name != "montecarlo"]
-        raise CribError(
-            f"{unknown('policy', spec, names)}; or give an agent file or run folder that does not "
-            "search itself. crib_agents.rollouts takes any agent"
-        )
-    return policy

@@ -1,6 +1,4 @@
-"""Every legal move, played out many times on the same draws of the hidden cards."""
-
-from dataclasses import dataclass
+"""Evaluates every legal move by rollouts, all on the same samples of the hidden cards."""
 
 import numpy as np
 
@@ -9,27 +7,18 @@ from crib_env.arrays import Array
 from crib_env.checks import check_choice, check_int, read_key
 from crib_env.core.state import HEURISTIC, RANDOM
 from crib_env.engine import GameBatch
-from crib_env.games import Rules, rules_of
+from crib_env.games import rules_of
 from crib_env.players import Player, adapt, close_player
 from crib_env.players.specs import Spec, resolve
 from crib_env.views import AnyView, Move, View, seat_of
 
 MAX_DRAWS = 1_000_000
-_POINTS, _WINS = 0, 1
+UNITS = "points", "win"
+"""What a rollout measures: the points gained by the end of the deal, or winning the game."""
 _ROWS = 512
 """The number of games played at once. It is small enough for them to stay in the CPU cache."""
 _FEWEST_DRAWS, _STANDARD_ERRORS = 30, 3
-"""A move is pruned when, after so many draws, it is this far behind the best."""
-
-
-@dataclass(frozen=True)
-class Means:
-    """The mean result of each legal move, over the samples of the hidden cards."""
-
-    points: dict[Move, float]
-    """Each move's mean margin from here on, or in a solitaire its mean final score."""
-    wins: dict[Move, float]
-    """Each move's win rate. It is meaningful only if the games were played to their end."""
+"""After 30 samples, a move is pruned if it is three standard errors behind the best move."""
 
 
 def rollouts(
@@ -39,13 +28,13 @@ def rollouts(
     policy: Spec | None = None,
     until: str = "deal",
 ) -> dict[Move, float]:
-    """Each legal move's mean result, over the same `n` draws of the cards that the view hides.
+    """Return each legal move's mean result, over the same `n` samples of the hidden cards.
 
     Args:
-        view: That of the seat to move, in any game.
-        rng: The source of the draws. In `Cribbage-v0`, the others' cards are drawn by how likely
-            they were to be kept and laid so: by `policy` if it is a baseline, else by `heuristic`.
-        n: The number of draws, up to a million.
+        view: The view of the seat to move, in any game.
+        rng: The source of the samples. In `Cribbage-v0`, hidden hands are weighted by how well they
+            explain the play so far. The model is `policy` if it is a baseline, else `heuristic`.
+        n: The number of samples, up to a million.
         policy: Makes all the later moves, in every seat. By default "heuristic", or in a solitaire
             "greedy".
         until: "deal" gives the margin from here to the end of the deal: one's own points less
@@ -53,40 +42,42 @@ def rollouts(
             chance of winning, or in a solitaire of reaching the target.
     """
     rules, key = rules_of(view), read_key(rng)
-    n, until = check_int("n", n, 1, MAX_DRAWS), check_choice("until", until, ("deal", "game"))
+    n = check_int("n", n, 1, MAX_DRAWS)
+    units = "win" if check_choice("until", until, ("deal", "game")) == "game" else "points"
     agent = resolve(rules.baselines[-1] if policy is None else policy, rules)
-    player = adapt(agent)
     try:
-        means = play_out(view, key, n, player, to_the_end=until == "game")
+        return play_out(view, key, n, adapt(agent), units)[units]
     finally:
         if agent is not policy:  # End any `cmd:` program that was started here.
-            close_player(player)
-    return means.wins if until == "game" else means.points
+            close_player(agent)
 
 
 def play_out(
-    view: AnyView, key: int, n: int, player: Player, to_the_end: bool, prune: bool = False
-) -> Means:
-    """Play each legal move out on `n` draws, to the end of the deal or of the game.
+    view: AnyView, key: int, n: int, player: Player, units: str, prune: bool = False
+) -> dict[str, dict[Move, float]]:
+    """Play each legal move out on `n` samples. Return the moves' means in each of `UNITS`.
 
-    With `prune`, a move is left out once it is clearly worse than another, by wins if the games are
-    played to the end and otherwise by points. The draws stop when one move is left.
+    Rollouts stop at the end of the deal unless `units` is "win". With `prune`, a move is dropped
+    once it is clearly worse than another in `units`, and sampling stops when one move is left.
     """
     rules, seat = rules_of(view), seat_of(view)
     position, _ = rules.rebuilder.rebuild(view)
     rules.moves.check_turn(view)
-    # Cards of one rank share their action, and are tried once.
+    # Laying any card of one rank is the same action, so it is tried only once.
     action_of = {move: rules.moves.to_action(view, move) for move in view.legal_moves}
     actions = np.array(sorted(set(action_of.values())))
-    # A Python agent needs a copy for each game in play, so it gets one draw at a time.
+    # A Python agent needs a copy for each game in progress, so it gets one sample at a time.
     batch = GameBatch(rules, min(n * len(actions), _ROWS) if player.batched else len(actions))
     position["seated"] = batch.seating.register(player)
-    if not to_the_end and rules.seats > 1:
+    if units == "points" and rules.seats > 1:
         position["one_deal"] = 1
-    beliefs = _beliefs(rules, position, player)
+    # Infer the hidden cards from the play so far, unless that is random. Only a baseline is fast
+    # enough to be the model of the other players, so `heuristic` stands in for any other policy.
+    model = HEURISTIC if player.compiled_id is None else player.compiled_id
+    beliefs = Beliefs(position, model) if rules.id == View.env and model != RANDOM else None
     games, states = batch.games, _as_bytes(batch.games)
     sums, products = np.zeros((2, len(actions))), np.zeros((len(actions), len(actions)))
-    drawn, measure = 0, _WINS if to_the_end else _POINTS
+    drawn, measure = 0, UNITS.index(units)
     while drawn < n and not (prune and drawn and len(actions) == 1):
         draws = min(n - drawn, len(games) // len(actions))
         rows = batch.rows[: draws * len(actions)]
@@ -104,22 +95,9 @@ def play_out(
         if prune and _FEWEST_DRAWS <= drawn < n:
             close = _close_to_best(sums[measure], products, drawn)
             actions, sums, products = actions[close], sums[:, close], products[close][:, close]
-
-    def by_move(totals: Array) -> dict[Move, float]:
-        means = dict(zip(actions.tolist(), (totals / drawn).tolist(), strict=True))
-        return {move: means[action] for move, action in action_of.items() if action in means}
-
-    return Means(by_move(sums[_POINTS]), by_move(sums[_WINS]))
-
-
-def _beliefs(rules: Rules, position: Array, policy: Player) -> Beliefs | None:
-    """Return a sampler that infers the hidden cards from play, or None to sample them uniformly.
-
-    Asking any other policy about each draw would be slow, so `heuristic` stands in for it.
-    """
-    if rules.id != View.env or policy.compiled_id == RANDOM:
-        return None
-    return Beliefs(position, policy.compiled_id or HEURISTIC)
+    means = dict(zip(actions.tolist(), (sums / drawn).T.tolist(), strict=True))
+    left = {move: means[action] for move, action in action_of.items() if action in means}
+    return {name: {move: left[move][k] for move in left} for k, name in enumerate(UNITS)}
 
 
 def _points(view: AnyView, results: dict[str, Array]) -> Array:
@@ -134,7 +112,8 @@ def _points(view: AnyView, results: dict[str, Array]) -> Array:
 def _close_to_best(sums: Array, products: Array, n: int) -> Array:
     """Return which moves may yet be the best, by a paired test against the move that leads.
 
-    `sums` has each move's total over `n` draws, and `products` that of each two moves' product.
+    Over `n` samples, `sums[i]` is the total of move i's results, and `products[i, j]` is the total
+    of move i's result times move j's.
     """
     best = sums.argmax()
     behind = sums[best] - sums

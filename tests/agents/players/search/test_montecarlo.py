@@ -83,7 +83,7 @@ def test_pruning_keeps_the_move_whose_value_is_best():
     agent, pruned = load("montecarlo?n=200"), 0
     for _, game in zip(range(30), positions(Game(seed=3)), strict=False):
         view = game.view()
-        kept, whole = (agent._means(view, "points", prune).points for prune in (True, False))
+        kept, whole = (agent._means(view, "points", prune)["points"] for prune in (True, False))
         assert max(whole, key=whole.get) in kept
         pruned += len(whole) - len(kept)
     assert pruned > 40
