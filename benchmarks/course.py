@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 import crib_agents
 import crib_training  # noqa: F401 (so that its import is not timed)
-from crib_agents.tournaments.stats.intervals import half_width_over_runs
+from crib_agents.tournaments.statistics import half_width_over_runs
 
 COURSE = Path(__file__).parents[1] / "examples" / "course"
 SEEDS, GAMES = 3, 30_000

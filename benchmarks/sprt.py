@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
-from crib_agents.tournaments import Sprt
-from crib_agents.tournaments.stats.intervals import Sample
-from crib_agents.tournaments.stats.ratings import expected_win_rate
-from crib_agents.tournaments.stats.sprt import bounds, log_likelihood_ratio
+from crib_agents.tournaments.statistics import (
+    Sample,
+    Sprt,
+    bounds,
+    expected_win_rate,
+    log_likelihood_ratio,
+)
 
 TRIALS, SEED = 10_000, 2026
 LEADS = (0, 10), (-5, 5), (0, 30), (0, 100), (50, 100), (200, 300), (500, 700)

@@ -24,6 +24,7 @@ Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 SameAgents = Annotated[
     bool, typer.Option("--same-agents", help="Vouch that a resume has the agents it began with.")
 ]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Dask cluster.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -5,7 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -77,7 +77,8 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
         bar.start()
 
     try:
-        yield move
+        with redirect_stdout(sys.stderr):  # Keep what an agent prints out of the results.
+            yield move
     finally:
         if bar.live.is_started:
             bar.stop()

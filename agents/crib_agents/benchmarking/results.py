@@ -6,39 +6,30 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from crib_agents.curves.curve import (
-    CURVE,
-    PICTURE,
-    WIN_RATE,
-    Point,
-    draw_curve,
-    mean_curve,
-    write_curve,
-)
-from crib_agents.tournaments.output.labels import visible
+from crib_agents.curves.curve import WIN_RATE, Point, mean_curve, write_curve
+from crib_agents.tournaments.output.text import visible
 from crib_env.storage.files import write_file
 from crib_env.storage.folder import ResumableFolder
 
 REFERENCES = Path(__file__).with_name("references.json")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-# After a row's \\, LaTeX would take a bare [ or * as an option.
-_LATEX |= {sign: f"{{{sign}}}" for sign in "[*"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+_LATEX |= {"[": "{[}", "*": "{*}"}  # After a row's \\, LaTeX would take these as options.
 
 
 @dataclass(frozen=True)
 class SeedResult:
-    """What one seed's file holds."""
+    """One seed's final evaluation, its learning curve, and any extra help that it was given."""
 
     seed: int
     final: Point
     curve: tuple[Point, ...]
     given: tuple[str, ...]
+
+    @property
+    def whole_curve(self) -> list[Point]:
+        return [*(point for point in self.curve if point.steps < self.final.steps), self.final]
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +45,7 @@ class BenchmarkResult:
 
     @property
     def finals(self) -> list[float]:
-        """The final policy's figure for each seed: exploitability, or a win rate."""
+        """Each seed's final result: its exploitability, or its win rate."""
         return [seed.final.mean for seed in self.seeds]
 
     @property
@@ -80,9 +71,7 @@ class BenchmarkResult:
     @property
     def curve(self) -> list[Point]:
         """The mean curve. Seeds report at slightly different steps, so each is interpolated."""
-        return mean_curve(
-            [[*(p for p in s.curve if p.steps < s.final.steps), s.final] for s in self.seeds]
-        )
+        return mean_curve([seed.whole_curve for seed in self.seeds])
 
     @property
     def _overall(self) -> Point:
@@ -95,16 +84,16 @@ class BenchmarkResult:
         return [visible(self.name), *facts, figure, visible(", ".join(self.given)) or "nothing"]
 
     def to_markdown(self) -> str:
-        """Return its row, under a header, as a Markdown table."""
+        """Return the result as a Markdown table, with a header and one row."""
         measure = self._overall.measure.replace("_", " ").capitalize()
         cells = [re.sub(r"([\\|`*_<>\[\]&$~])", r"\\\1", cell) for cell in self._cells()]
         rows = ["Learner", "Task", "Budget", "Seeds", measure, "Also given"], ["---"] * 6, cells
         return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
     def to_latex(self) -> str:
-        """Return its row for a LaTeX table."""
-        cells = ("".join(_LATEX.get(sign, sign) for sign in cell) for cell in self._cells())
-        return " & ".join(cells).replace("±", r"$\pm$") + " \\\\\n"
+        """Return the result as one row of a LaTeX table."""
+        cells = (cell.translate(str.maketrans(_LATEX)) for cell in self._cells())
+        return " & ".join(cells) + " \\\\\n"
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `results.json` holds."""
@@ -120,10 +109,9 @@ def write_results(folder: ResumableFolder, result: BenchmarkResult) -> None:
     folder.write(result.to_dict(), "results.json")
     write_file(folder.path / "row.md", result.to_markdown())
     write_file(folder.path / "row.tex", result.to_latex())
-    write_curve(folder.path / CURVE, curve := result.curve)
-    task = result.settings["task"]
-    title, rivals = title_of(task, curve), reference_curves(task)
-    draw_curve(folder.path / PICTURE, curve, title, (), {}, visible(result.name), rivals)
+    task, runs = result.settings["task"], [seed.whole_curve for seed in result.seeds]
+    title, rivals = title_of(task, runs[0]), reference_curves(task)
+    write_curve(folder.path, runs, title, rivals=rivals, name=visible(result.name))
 
 
 def title_of(task: str, curve: list[Point]) -> str:
@@ -132,6 +120,6 @@ def title_of(task: str, curve: list[Point]) -> str:
 
 
 def reference_curves(task: str) -> dict[str, list[Point]]:
-    """Return the mean curves of our own learners, by name."""
+    """Return the mean curves of the reference learners in a task, by name."""
     learners = json.loads(REFERENCES.read_text())["tasks"].get(task, {})
     return {name: [Point(**point) for point in each["curve"]] for name, each in learners.items()}

@@ -16,27 +16,14 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 from threadpoolctl import threadpool_limits
 
+from crib_agents.benchmarking import task as protocol
 from crib_agents.benchmarking.results import BenchmarkResult, SeedResult, write_results
-from crib_agents.benchmarking.task import (
-    BUDGET,
-    EVALUATION_SEED,
-    FINAL_GAMES,
-    PROTOCOL_VERSION,
-    SEEDS,
-    TASKS,
-    Task,
-)
+from crib_agents.benchmarking.task import BUDGET, FINAL_GAMES, SEEDS, TASKS, Task
 from crib_agents.expert.player import Expert
-from crib_agents.identity.recognition import (
-    Identity,
-    check_copy,
-    for_workers,
-    identify,
-    name_of,
-    recognise,
-)
-from crib_agents.workers.pool import check_workers
-from crib_agents.workers.seeds import HERE, MAX_SEEDS, run_seeds
+from crib_agents.identity import recognition
+from crib_agents.identity.recognition import Identity, identify, name_of, recognise
+from crib_agents.workers.pool import Workers
+from crib_agents.workers.seeds import MAX_SEEDS, Job, run_seeds
 from crib_env import __version__
 from crib_env.checks import Argument, CribError, brief, check_choice, check_int
 from crib_env.players.modules import import_attribute
@@ -71,80 +58,72 @@ def benchmark(
             `module:attribute`, with any keyword arguments after a `?`.
         task: "456", "A569K" or "pegging" for exact exploitability in the pegging game, or
             "cribbage" for the win rate against `expert`.
-        seeds: How many. A resume may add more.
+        seeds: The number of runs. A resume may add more.
         out: A folder for each seed's figures, the curve, its plot, and the row of results.
-        name: The learner's, in the row and the plot. By default, the function's.
-        first_seed: Tune on other seeds than the protocol's, which start at 0.
-        budget: Steps for each seed. Results record any other than the protocol's.
-        games: For each final win rate.
+        name: The learner's name in the row and the plot. By default, the function's name.
+        first_seed: The first run's seed. The protocol's start at 0, so tune on later ones.
+        budget: The steps allowed for each seed. The results record it.
+        games: The number of games on which each final win rate is measured.
         resume: Keep the seeds that `out` has finished, and run the rest.
-        same_agents: Your word that the learner is the one that `out` began with, where it has
-            been mended or cannot be recognised. The results say so.
+        same_agents: Skip the check that the learner is the one that `out` began with, as after
+            fixing a bug in it. The results record that it was skipped.
         workers: The number of local processes.
         scheduler: The address of a Dask scheduler, to run on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to run on that instead.
-        progress: Is told the seeds finished and the total.
+        progress: A function that is called with the seeds finished and the total.
     """
     spec = _read_spec(learn) if isinstance(learn, str) else learn
-    function, workers = _function_of(spec), check_workers(workers, scheduler, executor)
+    function, pool = _function_of(spec), Workers(workers, scheduler, executor)
     first_seed = check_int("first_seed", first_seed, 0, 2**31)
     wanted = range(first_seed, first_seed + check_int("seeds", seeds, 2, MAX_SEEDS))
     settings: dict[str, Any] = {
-        "protocol": PROTOCOL_VERSION,
+        "protocol": protocol.PROTOCOL_VERSION,
         "task": check_choice("task", str(task), TASKS),
         "budget": check_int("budget", budget, 1),
         "games": check_int("games", games, 2),
-        "evaluation_seed": EVALUATION_SEED,
+        "evaluation_seed": protocol.EVALUATION_SEED,
         "expert_version": Expert.version,
     }
     if resume and out is None:
         raise CribError(Argument("resume", True), " needs a folder: add ", Argument("out"))
     identity, learner = identify(spec, function), _describe(function)
-    sent: Any = function
-    checked = Identity()
-    if (where := (workers, scheduler, executor)) != HERE:
-        sent = spec if isinstance(spec, str) else cloudpickle.dumps(function)
-        checked = for_workers(identity, workers == 1, same_agents)
+    checked = recognition.for_workers(identity, pool.are_remote, same_agents)
+    sent = cloudpickle.dumps(spec) if pool else function
     path = None if out is None else user_path(out)
     folder = path and ResumableFolder(path, "benchmark", "protocol", ("seed-*.json",))
-    done: dict[int, SeedResult] = {}
+    report, done = progress or (lambda done, total: None), dict[int, SeedResult]()
+
+    def run(seed: int) -> Job:
+        done[seed] = yield partial(_run_seed, sent, checked, settings, seed)
+        if folder:
+            folder.write(asdict(done[seed]), f"seed-{seed}.json")
+        report(len(done), len(wanted))
+
     with ExitStack() as stack:
         if folder:
-            stored = stack.enter_context(folder.opened(resume))
-            if stored:
+            if stored := stack.enter_context(folder.opened(resume)):
                 folder.refuse_changes({key: stored.get(key) for key in settings}, settings)
             if isinstance(spec, str) and stored.get("learner") == learner:
-                # Release 0.4.0 stored only this.
+                # A folder from release 0.4.0 has only this description by which to know a learner.
                 stored.setdefault("sources", {"learner": identity})
             record = recognise(folder, stored, {"learner": identity}, same_agents, {})
             kept = (seed for seed in wanted if (folder.path / f"seed-{seed}.json").exists())
-            done = {seed: folder.read(SeedResult, f"seed-{seed}.json") for seed in kept}
+            done |= {seed: folder.read(SeedResult, f"seed-{seed}.json") for seed in kept}
             folder.write(settings | {"learner": learner} | record)
             same_agents = "same_agents" in record
-        report = progress or (lambda done, total: None)
-
-        def next_task(seed: int) -> Callable[[], SeedResult] | None:
-            return None if seed in done else partial(_run_seed, sent, checked, settings, seed)
-
-        def keep(seed: int, result: SeedResult) -> None:
-            done[seed] = result
-            if folder:
-                folder.write(asdict(result), f"seed-{seed}.json")
-            report(len(done), len(wanted))
-
         report(len(done), len(wanted))
-        run_seeds(wanted, next_task, keep, path, where)
+        run_seeds({seed: run(seed) for seed in wanted if seed not in done}, pool, path)
         label = name or (learn if isinstance(learn, str) else learner["name"])
         facts = settings | {"learner": learner, "crib_env": __version__}
         facts |= {"same_agents": True} if same_agents else {}
-        whole = BenchmarkResult(label, facts, tuple(done[seed] for seed in wanted))
+        result = BenchmarkResult(label, facts, tuple(done[seed] for seed in wanted))
         if folder:
-            write_results(folder, whole)
-    return whole
+            write_results(folder, result)
+    return result
 
 
 def _read_spec(text: str) -> str:
-    """Write a learner's spec as `module:function?options`, though it may name a file."""
+    """Normalise a learner's spec to `module:function?options`. Users may give a file's path."""
     target, mark, query = text.partition("?")
     module, colon, attribute = target.strip().rpartition(":")
     if not colon:
@@ -154,8 +133,6 @@ def _read_spec(text: str) -> str:
 
 
 def _function_of(learn: Any) -> Learn:
-    if isinstance(learn, bytes):
-        return pickle.loads(learn)  # This process's own parent made these bytes.
     if isinstance(learn, str):
         target, _, query = learn.partition("?")
         learn, options = import_attribute(*target.rsplit(":", 1)), read_options(query)
@@ -166,7 +143,7 @@ def _function_of(learn: Any) -> Learn:
 
 
 def _describe(learn: Any) -> dict[str, Any]:
-    """Return what the results say of a learner."""
+    """Return a learner's name, options and source hash, for the results."""
     learn, options = (learn.func, learn.keywords) if isinstance(learn, partial) else (learn, {})
     function, source = learn if inspect.isfunction(learn) else type(learn), ""
     with suppress(OSError, TypeError, SyntaxError, TokenError):  # Its file is gone or has changed.
@@ -177,11 +154,12 @@ def _describe(learn: Any) -> dict[str, Any]:
 
 
 def _run_seed(learn: Any, known: Identity, settings: dict[str, Any], seed: int) -> SeedResult:
-    function, task = _function_of(learn), Task(settings["task"], seed, settings["budget"])
-    if known:
-        check_copy(known, identify(learn, function), "learner")
+    if isinstance(learn, bytes):  # This is a worker, and `benchmark` made these bytes.
+        learn = _function_of(spec := pickle.loads(learn))
+        recognition.check_copy(known, identify(spec, learn), "learner")
+    task = Task(settings["task"], seed, settings["budget"])
     # The number of threads changes how sums round, so every run uses one.
     with threadpool_limits(1):
-        agent = function(task, seed)
+        agent = learn(task, seed)
     final = task.finish(agent, settings["games"])
     return SeedResult(seed, final, tuple(task.curve), tuple(sorted(task.given)))

@@ -45,7 +45,7 @@ class Task:
         seed: This run's seed.
         budget: The most steps that all its environments together may take. A step is one decision
             of the learner's, in any seat, in which it had a choice.
-        steps: Those taken so far.
+        steps: The steps taken so far.
         given: What the learner has used beyond raw observations and the game's own reward.
         curve: The points that `report` has measured.
     """
@@ -77,17 +77,18 @@ class Task:
 
     @property
     def rules(self) -> Rules:
-        """The game, with its arguments."""
+        """The rules of the task's game."""
         return make_rules(self.env, **self.env_args)
 
     def make_vec(self, num_envs: int, **arguments: Any) -> Any:
         """Make a batch of the task's game, as `gym.make_vec` does. Its first reset is seeded.
 
-        Each batch of a task deals other cards.
+        No two batches of a task deal the same cards.
 
         Args:
             num_envs: The number of games.
-            **arguments: Those of `gym.make_vec`, such as `opponent="self"`, but not the rules.
+            **arguments: Arguments for `gym.make_vec`, such as `opponent="self"`. They may not
+                change the rules.
         """
         for name in arguments.keys() & self.rules.rule_arguments.keys():
             if arguments[name] != self.rules.arguments[name]:
@@ -108,7 +109,7 @@ class Task:
         """Count a batch's steps against the budget, and note what the learner asks of it.
 
         Args:
-            episodes: The attribute of that name of one of our environments.
+            episodes: The `episodes` attribute of a crib-env vector environment.
         """
         episodes.__class__, episodes.task = _CountedEpisodes, self
         self._note(episodes)
@@ -124,7 +125,7 @@ class Task:
         """Record anything else that the learner is given, for its row of results.
 
         Args:
-            *advantages: Each in a few words, such as "lookahead through the rules".
+            *advantages: A few words for each, such as "lookahead through the rules".
         """
         self.given.update(map(str, advantages))
 
@@ -134,10 +135,10 @@ class Task:
         Args:
             steps: The number of decisions.
         """
-        self._check_room(check_int("steps", steps, 0))
+        self._check_budget(check_int("steps", steps, 0))
         self.steps += steps
 
-    def _check_room(self, steps: int, advice: str = "") -> None:
+    def _check_budget(self, steps: int, advice: str = "") -> None:
         if os.getpid() != self._process:
             raise CribError(
                 "a task cannot count steps in another process; make its batches with gym.make_vec "
@@ -150,7 +151,7 @@ class Task:
             )
 
     def report(self, agent: Spec) -> float:
-        """Measure an agent for the curve, at the steps taken so far, and return its figure.
+        """Evaluate an agent, add the result to the learning curve, and return it.
 
         Args:
             agent: The learner's present policy.
@@ -163,13 +164,12 @@ class Task:
         """Return the task's measure: exact exploitability, or the win rate against `expert`.
 
         Args:
-            games: For a win rate.
+            games: The number of games, if the measure is a win rate.
             stream: Which of the seed's unrelated sets of deals to play: "selection" for the
                 learning curve, and "tournament" for the final result.
         """
-        return Evaluation(
-            self.rules, "expert", games, EVALUATION_SEED + self.seed, len(RANKS), stream
-        )
+        seed = EVALUATION_SEED + self.seed
+        return Evaluation(self.rules, "expert", games, seed, len(RANKS), stream)
 
     def _checked(self, agent: Any) -> Any:
         if agent is None:
@@ -183,7 +183,7 @@ class Task:
 
         Args:
             agent: The final policy.
-            games: For a win rate.
+            games: The number of games, if the measure is a win rate.
         """
         return self.evaluation(games, "tournament")(self._checked(agent), self.steps)
 
@@ -199,7 +199,7 @@ def _same_task(key: str, state: dict[str, Any]) -> Task:
 
 
 class _CountedEpisodes(Episodes):
-    """A batch whose steps count against its task's budget, as do those of any copy of the batch."""
+    """A batch of games whose steps, and those of any copy of it, count against a task's budget."""
 
     task: Task
 
@@ -208,7 +208,7 @@ class _CountedEpisodes(Episodes):
     ) -> tuple[Array, Array, Array]:
         asked = self.batch.rows if rows is None else rows
         decisions = int(np.count_nonzero((self.masks[asked].sum(axis=1) > 1) & ~self.ended[asked]))
-        self.task._check_room(decisions, "; step only while task.steps + num_envs <= task.budget")
+        self.task._check_budget(decisions, "; step only while task.steps + num_envs <= task.budget")
         result = super().step(actions, rows, out)
         self.task.steps += decisions
         return result

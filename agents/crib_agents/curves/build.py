@@ -13,10 +13,10 @@ GAMES, SOLITAIRES, SEED = 30_000, 4000, 0
 def main() -> None:
     figures = {}
     for rules in map(make_rules, ENV_IDS):
-        is_solitaire = rules.seats == 1
-        for opponent in [None] if is_solitaire else ["heuristic", "expert"]:
-            evaluation = Evaluation(rules, opponent, SOLITAIRES if is_solitaire else GAMES, SEED)
-            measured = evaluation.measure_baselines()
+        games = SOLITAIRES if rules.seats == 1 else GAMES
+        for opponent in [None] if rules.seats == 1 else ["heuristic", "expert"]:
+            evaluation = Evaluation(rules, opponent, games, SEED)
+            measured = evaluation.measure_baselines(games)
             figures[evaluation.key] = {name: round(value, 4) for name, value in measured.items()}
     content = {"format_version": 1, "games": GAMES, "solitaires": SOLITAIRES, "seed": SEED}
     write_file(BASELINES, json.dumps(content | {"figures": figures}, indent=2) + "\n")

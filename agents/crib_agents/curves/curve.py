@@ -1,15 +1,15 @@
-"""The learning curve: its points, its file and its picture."""
+"""Learning curves: their points, their mean over seeds, and their CSV file and plot."""
 
 import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from crib_agents.tournaments.stats.intervals import half_width_over_runs
+from crib_agents.tournaments.statistics import half_width_over_runs
 from crib_env.checks import CribError, brief
 from crib_env.storage.files import atomic_write, read_text, write_file
 
@@ -21,7 +21,7 @@ _MAX_BYTES = 1 << 24
 
 @dataclass(frozen=True)
 class Point:
-    """One evaluation, with its 95% interval. An exact one has no games, and no width."""
+    """One evaluation, with its 95% interval. An exact one has `games` 0, and `low` = `high`."""
 
     steps: int
     games: int
@@ -36,19 +36,13 @@ class Point:
         return f"{self.mean:.3f}{interval}"
 
 
-def best_of(curve: Sequence[Point]) -> Point:
+Curve: TypeAlias = Sequence[Point]
+
+
+def best_of(curve: Curve) -> Point:
     """Return the best point of a curve. Of equal points, the latest is returned."""
     pick = min if curve[0].measure == EXPLOITABILITY else max
     return pick(reversed(curve), key=lambda point: point.mean)
-
-
-def write_curve(path: Path, curve: Sequence[Point]) -> None:
-    # Only the pegging game has a choice of measures; other games' files hold numbers alone.
-    width = len(_COLUMNS) - (curve[0].measure in (WIN_RATE, SCORE))
-    text = io.StringIO()
-    rows = (row[:width] for row in (_COLUMNS, *map(astuple, curve)))
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    write_file(path, text.getvalue())
 
 
 def read_curve(path: Path, measure: str) -> list[Point]:
@@ -57,51 +51,57 @@ def read_curve(path: Path, measure: str) -> list[Point]:
     if mark := next((mark for mark in ";\t" if mark in text.partition("\n")[0]), None):
         text = text.replace(",", ".").replace(mark, ",")
     rows = csv.DictReader(io.StringIO(text), skipinitialspace=True)
-    curve = []
+    curve, foreign = [], list[str]()
     try:
         rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-        for row in rows:
-            if foreign := [name for name, cell in row.items() if cell and name not in _COLUMNS]:
-                raise CribError(
-                    f"{path} has a column {brief(foreign[0] or '')} that training would drop; "
-                    "move the file away to resume"
-                )
-            if any(row.values()):
-                steps, games, mean, low, high = (float(row[name]) for name in _COLUMNS[:5])
-                is_sound = steps.is_integer() and games.is_integer() and low <= mean <= high
-                if not is_sound or row.get("measure", measure) != measure:
-                    raise ValueError
-                curve.append(Point(int(steps), int(games), mean, low, high, measure))
-    except CribError:
-        raise
+        for row in (row for row in rows if any(row.values())):
+            foreign += [name or "" for name, cell in row.items() if cell and name not in _COLUMNS]
+            steps, games, mean, low, high = (float(row[name]) for name in _COLUMNS[:5])
+            is_sound = steps.is_integer() and games.is_integer() and low <= mean <= high
+            if not is_sound or row.get("measure", measure) != measure:
+                raise ValueError
+            curve.append(Point(int(steps), int(games), mean, low, high, measure))
     except (KeyError, TypeError, ValueError, csv.Error):
-        raise CribError(
-            f"{path} is damaged at line {rows.line_num}; mend or delete that line"
-        ) from None
+        fix = "mend or delete that line"
+        raise CribError(f"{path} is damaged at line {rows.line_num}; {fix}") from None
+    if foreign:
+        cause = f"{path} has a column {brief(foreign[0])} that training would drop"
+        raise CribError(f"{cause}; move the file away to resume")
     return curve
+
+
+def write_curve(folder: Path, runs: Sequence[Curve], title: str, **extras: Any) -> None:
+    """Write the CSV file and plot of one run's curve, or of the mean of several seeds' curves."""
+    curve, seeds = (mean_curve(runs), runs) if len(runs) > 1 else (runs[0], ())
+    # Only the pegging game has a choice of measures, so other games leave that column out.
+    width = len(_COLUMNS) - (curve[0].measure in (WIN_RATE, SCORE))
+    text, rows = io.StringIO(), (row[:width] for row in (_COLUMNS, *map(astuple, curve)))
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    write_file(folder / CURVE, text.getvalue())
+    draw_curve(folder / PICTURE, curve, seeds, title, **extras)
 
 
 def draw_curve(
     path: Path,
-    curve: Sequence[Point],
+    curve: Curve,
+    seeds: Sequence[Curve],
     title: str,
-    behind: Sequence[Sequence[Point]],
-    lines: Mapping[str, float],
+    lines: Mapping[str, float] = {},
+    rivals: Mapping[str, Curve] = {},
     name: str | None = None,
-    rivals: Mapping[str, Sequence[Point]] | None = None,
 ) -> None:
-    """Plot a curve with its seeds (`behind`), other curves (`rivals`) and horizontal `lines`."""
+    """Plot a curve over its `seeds`, with other learners' curves and players' horizontal lines."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
-    for number, run in enumerate(behind):
+    for number, run in enumerate(seeds):
         line = [point.steps for point in run], [point.mean for point in run]
         axes.plot(*line, color="grey", linewidth=0.6, label=None if number else " Each seed")
-    for rival, points in (rivals or {}).items():
+    for rival, points in rivals.items():
         plot_curve(axes, points, rival, linewidth=1.1)
     ends = [end for point in curve for end in (point.low, point.high)]
-    label = f"{name or ('Mean' if behind else 'Agent')}, with its 95% interval"
+    label = f"{name or ('Mean' if seeds else 'Agent')}, with its 95% interval"
     plot_curve(axes, curve, label, **{"color": "black", "linewidth": 2.2} if rivals else {})
     if any(point.low < point.high for point in curve) or rivals:
         axes.legend(frameon=False, fontsize="small")
@@ -119,14 +119,14 @@ def draw_curve(
         figure.savefig(file, format="png", dpi=120)
 
 
-def plot_curve(axes: Any, curve: Sequence[Point], label: str, **style: Any) -> None:
+def plot_curve(axes: Any, curve: Curve, label: str, **style: Any) -> None:
     """Add a curve and the band of its intervals to Matplotlib axes."""
     steps, _, means, lows, highs, _ = zip(*map(astuple, curve), strict=True)
     # Matplotlib hides a label that starts with an underscore, and reads $ as a formula's start.
     label = " " + label.replace("$", r"\$")
     (line,) = axes.plot(steps, means, marker="o", markersize=3, label=label, **style)
     axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)  # One point has no band.
+    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)  # For a lone point.
 
 
 def log_point(logger: Any, point: Point) -> None:
@@ -148,17 +148,17 @@ def mean_of(points: Sequence[Point]) -> Point:
     return replace(first, games=sum(point.games for point in points), mean=mean, low=low, high=high)
 
 
-def mean_curve(curves: Sequence[Sequence[Point]]) -> list[Point]:
+def mean_curve(curves: Sequence[Curve]) -> list[Point]:
     """Return the mean of several runs' curves, which ends in the mean of their last points.
 
-    It has the first run's steps. A run that was measured at other steps is interpolated.
+    The mean has the first run's steps. A run that was measured at other steps is interpolated.
     """
     steps = [[point.steps for point in curve] for curve in curves]
     first, last = max(own[0] for own in steps), min(own[-1] for own in steps)
     # Move early points up to `first`, the step by which every run has been evaluated.
     grid = sorted({max(at, first) for at in steps[0][:-1] if max(at, first) < last})
 
-    def at_steps(curve: Sequence[Point], at: int) -> Point:
+    def at_steps(curve: Curve, at: int) -> Point:
         mean = np.interp(at, [point.steps for point in curve], [point.mean for point in curve])
         return replace(curve[0], steps=at, mean=float(mean))
 

@@ -1,33 +1,22 @@
-"""How an agent is measured for a curve: exactly, or on games that training never sees."""
+"""Evaluates an agent for a learning curve: exactly, or on games that training never sees."""
 
-import copy
 import json
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from crib_agents.curves.curve import (
-    CURVE,
-    EXPLOITABILITY,
-    MARGIN,
-    PICTURE,
-    SCORE,
-    WIN_RATE,
-    Point,
-    draw_curve,
-    write_curve,
-)
+from crib_agents.curves import curve
+from crib_agents.curves.curve import EXPLOITABILITY, MARGIN, SCORE, WIN_RATE, Curve, Point
 from crib_agents.measures import exploitability
 from crib_agents.tournaments import tournament
 from crib_agents.tournaments.entrants import team
 from crib_env.cards import RANKS
-from crib_env.games import Rules, make_rules
+from crib_env.games import Rules
 from crib_env.players.specs import Spec, resolve
 
 DEFAULT_EXACT_RANKS = 6
-"""The default of `exact_ranks`: a pegging game of up to so many ranks is measured exactly."""
+"""By default, a pegging game with at most this many ranks is evaluated by exploitability."""
 BASELINES = Path(__file__).with_name("baselines.json")
 _GAMES_FOR_A_BASELINE = 1200
 
@@ -36,14 +25,14 @@ class Evaluation:
     """Measures an agent for one point of a curve, on the same games every time.
 
     Args:
-        rules: The game, which is played whole whatever its episodes.
-        opponent: Is read once, so a file that changes later has no effect.
-        games: How many to play.
-        seed: Of those games.
-        exact_ranks: A pegging game of up to so many ranks is measured by exploitability.
-        stream: Which of the seed's unrelated sets of deals to play. No tournament plays those of
-            "selection".
-        partner: With four players, who sits opposite. By default, a copy of the agent.
+        rules: The game. Whole games are played, even if its episodes are single deals.
+        opponent: The agent to play against. It is loaded once, so its file may change later.
+        games: The number of games to play.
+        seed: The seed of those games.
+        exact_ranks: A pegging game with at most this many ranks is measured by exploitability.
+        stream: Which of the seed's unrelated sets of deals to play. By default, a set that
+            tournaments do not play.
+        partner: With four players, who sits opposite the agent. By default, a copy of the agent.
     """
 
     def __init__(
@@ -56,8 +45,7 @@ class Evaluation:
         stream: str = "selection",
         partner: str | None = None,
     ) -> None:
-        self._env, self._seed, self._stream = rules.id, seed, stream
-        self._env_args = rules.rule_arguments
+        self._rules, self._seed, self._stream = rules, seed, stream
         self._games = games + -games % rules.seats
         self._rivals: dict[str, Any] = {}
         if rules.seats == 1 or opponent is None:
@@ -76,44 +64,33 @@ class Evaluation:
     @cached_property
     def baselines(self) -> dict[str, float]:
         """The built-in players' results: precomputed for the usual games, or else measured now."""
-        if (shipped := json.loads(BASELINES.read_text())["figures"].get(self.key)) is not None:
-            return shipped
-        brief = copy.copy(self)
-        brief._games = min(self._games, _GAMES_FOR_A_BASELINE)
-        return brief.measure_baselines()
+        shipped = json.loads(BASELINES.read_text())["figures"].get(self.key)
+        return shipped or self.measure_baselines(min(self._games, _GAMES_FOR_A_BASELINE))
 
     @property
     def key(self) -> str:
-        """Names this game and measure, as the shipped table of baselines does."""
-        return f"{self._env} {json.dumps(self._env_args)} {self.title}"
+        """The name of this game and measure in the shipped table of built-in players' results."""
+        return f"{self._rules.id} {json.dumps(self._rules.rule_arguments)} {self.title}"
 
-    def measure_baselines(self) -> dict[str, float]:
-        rules = make_rules(self._env, **self._env_args)
+    def measure_baselines(self, games: int) -> dict[str, float]:
         # For these decks the expert would have to be solved first, which takes minutes.
-        is_unsolved = DEFAULT_EXACT_RANKS < len(self._env_args.get("ranks", "")) < len(RANKS)
-        experts = ["expert"] if rules.seats <= 2 and not is_unsolved else []
-        return {name: self(name, 0).mean for name in (*rules.baselines, *experts)}
+        is_unsolved = DEFAULT_EXACT_RANKS < len(self._rules.arguments.get("ranks", "")) < len(RANKS)
+        experts = ["expert"] if self._rules.seats <= 2 and not is_unsolved else []
+        return {name: self(name, 0, games).mean for name in (*self._rules.baselines, *experts)}
 
-    def write(
-        self, folder: Path, curve: Sequence[Point], seeds: Sequence[Sequence[Point]] = ()
-    ) -> None:
-        """Write a curve's CSV file and plot. `seeds` holds the curves that it is the mean of."""
-        write_curve(folder / CURVE, curve)
-        draw_curve(folder / PICTURE, curve, self.title, seeds, self.baselines)
+    def write(self, folder: Path, *runs: Curve) -> None:
+        """Write the CSV file and plot of one run's curve, or of the mean of several."""
+        curve.write_curve(folder, runs, self.title, lines=self.baselines)
 
-    def __call__(self, agent: Spec, steps: int) -> Point:
+    def __call__(self, agent: Spec, steps: int, games: int | None = None) -> Point:
+        env, env_args = self._rules.id, self._rules.rule_arguments
         if self.measure == EXPLOITABILITY:
-            value = exploitability(agent, env=self._env, env_args=self._env_args).value
+            value = exploitability(agent, env, env_args).value
             return Point(steps, 0, value, value, value, self.measure)
+        learner = agent if self._partner is None else team(agent, self._partner)
+        agents, games = {"learner": learner} | self._rivals, games or self._games
         result = tournament(
-            {"learner": agent if self._partner is None else team(agent, self._partner)}
-            | self._rivals,
-            self._env,
-            self._games,
-            self._seed,
-            self._env_args,
-            stream=self._stream,
-            gauntlet=bool(self._rivals),
+            agents, env, games, self._seed, env_args, stream=self._stream, gauntlet=True
         )
         if self.measure == SCORE:
             standing = result.standings[0]

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.datasets.dataset import FINAL, FORMAT_VERSION, METADATA, STEP_COLUMNS, Dataset
+from crib_agents.datasets import dataset
+from crib_agents.datasets.dataset import FINAL, METADATA, PLAYERS, STEP_COLUMNS, Dataset
 from crib_agents.identity.recognition import Identity, identify, recognise
 from crib_env import __version__
 from crib_env.arrays import Array
@@ -25,20 +27,17 @@ from crib_env.storage.folder import ResumableFolder
 
 MAX_EPISODES = 1_000_000_000
 _BATCH = 1024
-_PLAYERS = "opponent", "partner", "delegate"
-_WORK = "*.npy", METADATA
-_Columns = dict[str, Array]
 
 
 @dataclass
 class _Progress:
-    """What a folder's settings file holds, besides the record of its agents."""
+    """What a data set's folder stores for a resume, besides the hashes of its agents."""
 
     settings: dict[str, Any]
     lengths: dict[str, int]
-    """The rows of each array that belong to finished batches."""
+    """For each array, the number of its rows that belong to finished batches."""
     dealt: list[int]
-    """For each row of the batch, the games that its stream has dealt."""
+    """For each of the parallel games, how many it has been dealt, which fixes its next cards."""
 
 
 def collect(
@@ -59,15 +58,15 @@ def collect(
         spec: The agent.
         env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
         games: The number of episodes.
-        seed: Of their cards.
+        seed: The seed of their cards.
         observation: "raw", "features", "lookahead" or "compact". By default, the id's own.
         out: A new or empty folder to write as the games are played. The arrays returned are then
             mapped from its files, so they may be larger than memory. If the call is stopped,
             the same call goes on from the last finished batch.
         resume: Also accept a folder that the same call has finished, and return its data.
-        same_agents: Your word that the agents are those that the folder began with, where they
-            have been mended or cannot be recognised. The metadata says so.
-        **arguments: Those of `gym.make`, such as `opponent`.
+        same_agents: Skip the check that the agents are those that the folder began with, as after
+            fixing a bug in one. The metadata records that it was skipped.
+        **arguments: Arguments for `gym.make`, such as `opponent`.
     """
     games = check_int("games", games, 1, MAX_EPISODES)
     game, defaults = split_id(env)
@@ -82,7 +81,7 @@ def collect(
     player = episodes.batch.seating.register(agent := resolve(spec, episodes.rules))
     episodes.batch.seed(seed, "play")
     metadata: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": dataset.FORMAT_VERSION,
         "crib_env": __version__,
         "agent": _named(spec),
         "env": episodes.rules.id,
@@ -93,119 +92,94 @@ def collect(
     }
     with closing(episodes):
         if out is None:
-            return Dataset(**_join(episodes, player, games), metadata=metadata)
-        folder = ResumableFolder(
-            user_path(out), "data set", "lengths", _WORK, version=FORMAT_VERSION
-        )
+            return Dataset(**_in_memory(episodes, player, games), metadata=metadata)
+        folder = ResumableFolder(user_path(out), "data set", "lengths", ("*.npy", METADATA))
         if folder.path.suffix == ".npz":
             raise CribError(f"out is a folder; for one file, call save({str(out)!r}) on the result")
         agents = {
             label: identify(each, agent if each is spec else resolve(each, episodes.rules))
             for label, each in _players(spec, arguments).items()
         }
-        rules = {k: v for k, v in metadata["env_args"].items() if k not in _PLAYERS}
+        rules = {k: v for k, v in metadata["env_args"].items() if k not in PLAYERS}
         settings = {"env": metadata["env"], "env_args": rules, "observation": observation}
         settings |= {"seed": seed, "games": games, "players": list(agents)}
         with folder.opened(resume or not (folder.path / METADATA).exists()) as stored:
             progress = folder.read(_Progress) if stored else _Progress(settings, {}, [])
             folder.refuse_changes(progress.settings, settings)
             record = recognise(folder, stored, agents, same_agents, _specs_if_finished(folder))
-            _add_batches(folder, episodes, player, progress, record)
+            folder.write(vars(progress) | record)
+            episodes.batch.games["started"] = progress.dealt or 0
+            for done in range(progress.lengths.get(FINAL, 0), games, episodes.n):
+                for name, part in _play(episodes, player, games - done):
+                    rows = progress.lengths.get(name, 0)
+                    _append(folder.path / f"{name}.npy", part, rows)
+                    progress.lengths[name] = rows + len(part)
+                progress.dealt = episodes.batch.games["started"].tolist()
+                folder.write(vars(progress) | record)
             folder.write(metadata | {k: v for k, v in record.items() if k != "sources"}, METADATA)
     return Dataset.load(out)
 
 
 def _players(spec: Any, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Label everyone who takes part."""
+    """Return the agent and all the other players, each under a label such as "opponent 1"."""
     players = {"agent": spec}
-    for name in filter(arguments.get, _PLAYERS):
+    for name in filter(arguments.get, PLAYERS):
         listed = arguments[name] if isinstance(arguments[name], list | tuple) else [arguments[name]]
         players |= {f"{name} {number}": each for number, each in enumerate(listed, 1)}
     return players
 
 
 def _specs_if_finished(folder: ResumableFolder) -> dict[str, Identity]:
-    if not (folder.path / METADATA).exists():
-        return {}
-    made = folder.read(dict[str, Any], METADATA)
-    players = _players(made.get("agent"), made.get("env_args", {}))
+    made = folder.read(dict[str, Any], METADATA) if (folder.path / METADATA).exists() else None
+    players = _players(made.get("agent"), made.get("env_args", {})) if made else {}
     return {label: {"spec": spec} for label, spec in players.items()}
 
 
-def _play(episodes: Episodes, player: int, most: int) -> _Columns:
-    """Play one episode in each of the first `most` rows, and concatenate their steps."""
-    groups = episodes.batch.groups(episodes.batch.rows[:most])
-    first, *more = (_play_rows(episodes, player, rows) for rows in groups)
-    return {k: np.concatenate([first[k], *(p[k] for p in more)]) for k in first} if more else first
-
-
-def _play_rows(episodes: Episodes, player: int, rows: Array) -> _Columns:
-    """Play consecutive rows at once."""
-    first, actions = rows[0], np.zeros(episodes.n, np.int64)
+def _play(episodes: Episodes, player: int, most: int) -> Iterator[tuple[str, Array]]:
+    """Play a batch of at most `most` episodes, and yield the name and values of each array."""
+    playing, steps = episodes.batch.rows[:most], []
+    actions, lengths = np.zeros(episodes.n, np.int64), np.zeros_like(playing)
     observations = np.empty((episodes.n, episodes.observation_size), np.float32)
-    episodes.restart(rows, observations)
-    final, lengths, steps = np.empty_like(observations[: len(rows)]), np.zeros_like(rows), []
-    while len(rows):
-        actions[rows] = episodes.batch.actions_of(player, rows)
-        before = observations[rows], episodes.masks[rows], actions[rows]
-        _, rewards, _ = episodes.step(actions, rows, out=observations)
-        ended = episodes.ended[rows]
-        steps.append((rows - first, (*before, rewards[rows].astype(np.float32), ended)))
-        lengths[rows - first] += 1
-        final[rows[ended] - first] = observations[rows[ended]]
-        rows = rows[~ended]
-    columns = [np.empty((lengths.sum(), *part.shape[1:]), part.dtype) for part in steps[0][1]]
+    for rows in episodes.batch.groups(playing):
+        episodes.restart(rows, observations)
+        while len(rows):
+            actions[rows] = episodes.batch.actions_of(player, rows)
+            before = observations[rows], episodes.masks[rows], actions[rows]
+            _, rewards, _ = episodes.step(actions, rows, out=observations)
+            ended = episodes.ended[rows]
+            steps.append((rows, lengths[rows], (*before, rewards[rows].astype(np.float32), ended)))
+            lengths[rows] += 1
+            rows = rows[~ended]
+    # The games were played side by side. Reorder their steps so that each episode's are together.
     starts = lengths.cumsum() - lengths
-    for step, (rows, parts) in enumerate(steps):
-        for column, part in zip(columns, parts, strict=True):
-            column[starts[rows] + step] = part
-    return dict(zip(STEP_COLUMNS, columns, strict=True)) | {FINAL: final}
+    for index, (name, first) in enumerate(zip(STEP_COLUMNS, steps[0][2], strict=True)):
+        column = np.empty((lengths.sum(), *first.shape[1:]), first.dtype)
+        for rows, step, parts in steps:
+            column[starts[rows] + step] = parts[index]
+        yield name, column
+    yield FINAL, observations[playing]
 
 
-def _join(episodes: Episodes, player: int, games: int) -> _Columns:
-    joined = _play(episodes, player, games)
-    size = sum(column.nbytes for column in joined.values()) * games // episodes.n
+def _in_memory(episodes: Episodes, player: int, games: int) -> dict[str, Array]:
+    columns = dict(_play(episodes, player, games))
+    size = sum(column.nbytes for column in columns.values()) * games // episodes.n
     check_memory(f"a data set of {games:,} games", size, "give a folder as out")
     for done in range(episodes.n, games, episodes.n):
-        batch = _play(episodes, player, games - done)
-        for name, column in joined.items():
-            part = batch.pop(name)
+        for name, part in _play(episodes, player, games - done):
+            column = columns[name]
             # Growing in place, unlike concatenating, never holds the whole twice.
             column.resize((len(column) + len(part), *part.shape[1:]), refcheck=False)
             column[-len(part) :] = part
-    return joined
-
-
-def _add_batches(
-    folder: ResumableFolder,
-    episodes: Episodes,
-    player: int,
-    progress: _Progress,
-    record: dict[str, Any],
-) -> None:
-    """Play the games that a folder lacks. `record` is what it stores of its agents."""
-    games = progress.settings["games"]
-    folder.write(vars(progress) | record)
-    if progress.dealt:
-        episodes.batch.games["started"] = progress.dealt
-    for done in range(progress.lengths.get(FINAL, 0), games, episodes.n):
-        for name, part in _play(episodes, player, games - done).items():
-            rows = progress.lengths.get(name, 0)
-            with errors_in("write", path := folder.path / f"{name}.npy"):
-                _append(path, part, rows)
-            progress.lengths[name] = rows + len(part)
-        progress.dealt = episodes.batch.games["started"].tolist()
-        folder.write(vars(progress) | record)
+    return columns
 
 
 def _append(path: Path, part: Array, rows: int) -> None:
     """Write `part` after the first `rows` rows of a .npy file, in place of whatever follows."""
-    with path.open("r+b" if rows else "wb") as file:
+    with errors_in("write", path), path.open("r+b" if rows else "wb") as file:
         # NumPy leaves room in a header for the first dimension to grow.
         header = np.lib.format.header_data_from_array_1_0(part)
-        np.lib.format.write_array_header_1_0(
-            file, header | {"shape": (rows + len(part), *part.shape[1:])}
-        )
+        header["shape"] = rows + len(part), *part.shape[1:]
+        np.lib.format.write_array_header_1_0(file, header)
         end = file.tell() + rows * part[0].nbytes
         if file.seek(0, os.SEEK_END) < end:
             raise CribError(f"{path} has lost rows; restore it, or choose another folder")

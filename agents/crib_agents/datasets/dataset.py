@@ -1,4 +1,4 @@
-"""Offline data: what an agent saw, did and was paid. `crib_agents.collect` makes it."""
+"""Offline data: an agent's observations, actions and rewards, from `crib_agents.collect`."""
 
 import json
 import os
@@ -24,18 +24,18 @@ from crib_env.storage.formats import read_versioned
 FORMAT_VERSION = 1
 _MAX_METADATA = 1 << 24
 STEP_COLUMNS = ("observations", "masks", "actions", "rewards", "episode_ends")
-FINAL = "final_observations"
-METADATA = "metadata.json"
+FINAL, METADATA = "final_observations", "metadata.json"
+PLAYERS = "opponent", "partner", "delegate"
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One row a step. Episodes are whole and follow one another."""
+    """A data set with one row for each step. Episodes are whole and follow one another."""
 
     observations: Array
     """The observation before each action."""
     masks: Array
-    """The actions that were legal."""
+    """For each step, which actions were legal."""
     actions: Array
     """The action taken at each step."""
     rewards: Array
@@ -96,8 +96,8 @@ class Dataset:
         """Write a Minari data set, an episode at a time, with masks in `infos["action_mask"]`.
 
         Args:
-            dataset_id: Such as "cribbage/heuristic-v0". Minari keeps it in its own folder.
-            **details: For `minari.create_dataset_from_buffers`, such as `author`.
+            dataset_id: The data set's name in Minari, such as "cribbage/heuristic-v0".
+            **details: Arguments for `minari.create_dataset_from_buffers`, such as `author`.
 
         Returns:
             The `minari.MinariDataset`.
@@ -112,9 +112,8 @@ class Dataset:
         try:
             parse_dataset_id(dataset_id)
         except (TypeError, ValueError):
-            raise CribError(
-                f'a Minari id is like "cribbage/heuristic-v0", not {brief(dataset_id)}'
-            ) from None
+            usual = '"cribbage/heuristic-v0"'
+            raise CribError(f"a Minari id is like {usual}, not {brief(dataset_id)}") from None
         if (folder := get_dataset_path(dataset_id)).exists():
             raise CribError(f"Minari already has {dataset_id}; choose another id or version")
         env, agent = self._environment(), self.metadata["agent"]
@@ -132,10 +131,7 @@ class Dataset:
             raise
 
     def _environment(self) -> Any:
-        """Make the environment that Minari describes.
-
-        Its other players are named but never loaded, since a spec can run code.
-        """
+        """Make the environment for Minari. Opponents are only named, as loading one runs code."""
         import gymnasium as gym
 
         rules = rules_class(self.metadata["env"])
@@ -165,10 +161,10 @@ class Dataset:
 
 
 def recover_environment(env_id: str, **arguments: Any) -> Any:
-    """Make a Minari data set's environment. A player that was an object has no spec to load."""
+    """Make a Minari data set's environment, with a default for any player that was an object."""
     import gymnasium as gym
 
-    for name in ("opponent", "partner", "delegate"):
+    for name in PLAYERS:
         players = arguments.get(name)
         specs = players if isinstance(players, list) else [players]
         if any(isinstance(s, str) and parse_spec(s).kind is SpecKind.UNKNOWN for s in specs):

@@ -1,102 +1,147 @@
-"""Playing chunks here or handing them to workers, and taking their outcomes in order."""
+"""Plays a tournament's chunks on threads or on workers, and yields their outcomes in order."""
 
+import pickle
 import secrets
+import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from time import perf_counter
+from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
+
+from crib_agents.identity.recognition import Identity, check_copy, for_workers, identify
+from crib_agents.tournaments.counts import Outcome
+from crib_agents.tournaments.entrants import Member, TimeLimits
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Chunk, Schedule
-from crib_agents.tournaments.stats.counts import Outcome
-from crib_agents.tournaments.transport import PackedPlayer, play_packed, release
-from crib_agents.workers.pool import Workers, open_workers
-from crib_agents.workers.waiting import result_of
+from crib_agents.workers.pool import Workers, result_of
 from crib_env.checks import CribError, brief
-from crib_env.players import BatchPlayer, Player
+from crib_env.games import Rules
+from crib_env.players import BatchPlayer, Player, adapt, close_player
+from crib_env.players.specs import resolve
 
 _AHEAD, _LEAST_AHEAD = 8, 64
-"""How many chunks are submitted ahead: per worker, and at least in all. This bounds memory."""
+"""How many tasks are submitted in advance: per worker, and at least in all. This bounds memory."""
 _ALONE_SECONDS = 0.05
 _MOST_THREADS = 4
-"""About a fifth of a chunk's time is Python, which only one thread can run at a time."""
+"""More threads gain little, since about a fifth of the work is Python and holds the GIL."""
+_loaded: dict[tuple[str, str, int], Player] = {}
+"""The players that this worker has already loaded, by tournament, label and thread."""
 
 
 @contextmanager
 def outcomes(
-    schedule: Schedule,
-    done: int,
-    threads: int,
-    workers: int,
-    scheduler: str | None,
-    executor: Executor | None,
+    schedule: Schedule, done: int, workers: Workers, threads: int
 ) -> Iterator[Iterator[Outcome]]:
-    """The outcomes of the chunks after the first `done` blocks, in the schedule's order."""
-    if workers == 1 and scheduler is None and executor is None:
-        players = {member.label: member.player for member in schedule.members}
-        is_safe = all(isinstance(p, BatchPlayer) and p.suits_threads for p in players.values())
-        with closing(_here(schedule.chunks(done), players, threads if is_safe else 1)) as played:
+    """Yield an iterator over the outcomes of the chunks that remain after `done` blocks."""
+    chunks, members = schedule.chunks(done), schedule.members
+    if not workers:
+        with closing(_play_here(chunks, {m.label: m.player for m in members}, threads)) as played:
             yield played
         return
+    packed = {member.label: _pack(member, workers, schedule.same_agents) for member in members}
+    job = f"a tournament of {brief(list(packed))[1:-1]}"
+    tasks = len(list(islice(schedule.chunks(done), workers.processes)))
+    built_in = not any(member.player.runs_user_code for member in members)
     tournament = secrets.token_hex(8)
-    is_remote, on_threads = workers == 1, isinstance(executor, ThreadPoolExecutor)
-    packed = {
-        member.label: PackedPlayer.pack(member, tournament, schedule, is_remote, on_threads)
-        for member in schedule.members
-    }
-    workers = len(list(islice(schedule.chunks(done), workers))) or 1
-    built_in = not any(member.player.runs_user_code for member in schedule.members)
-    clean_up = partial(release, tournament)
-    with open_workers(workers, scheduler, executor, fork=built_in, clean_up=clean_up) as pool:
-        yield _in_order(pool, schedule.chunks(done), packed)
+    play = partial(_play_on_worker, tournament, schedule.limits)
+    with workers.open(job, tasks, built_in, partial(_release, tournament)) as (submit, count):
+        futures = (submit(play, each, [packed[label] for label in each.labels]) for each in chunks)
+        yield _in_order(futures, max(_AHEAD * count, _LEAST_AHEAD))
 
 
-def _here(
+def _play_here(
     chunks: Iterator[Chunk], players: dict[str, Player], threads: int
 ) -> Generator[Outcome, None, None]:
     """Play chunks on this thread, and switch to several threads if that takes long enough."""
-    met, started = set[str](), perf_counter()
+    is_safe = all(isinstance(p, BatchPlayer) and p.suits_threads for p in players.values())
+    threads = min(threads, _MOST_THREADS) if is_safe else 1
+    unmet, started = set(players), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)
         # Wait until each player has played once, so that two threads do not both load its tables.
-        met.update(chunk.labels)
-        if threads > 1 and len(met) == len(players) and perf_counter() - started > _ALONE_SECONDS:
+        unmet -= set(chunk.labels)
+        if threads > 1 and not unmet and perf_counter() - started > _ALONE_SECONDS:
             break
-    else:
-        return
-    pending: deque[Future[Outcome]] = deque()
-    pool = ThreadPoolExecutor(threads := min(threads, _MOST_THREADS), "crib-tournament")
+    pool = ThreadPoolExecutor(threads, "crib-tournament")
     try:
-        for chunk in chunks:
-            pending.append(pool.submit(play_chunk, chunk, players))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from _in_order((pool.submit(play_chunk, c, players) for c in chunks), 2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _in_order(
-    pool: Workers, chunks: Iterable[Chunk], packed: dict[str, PackedPlayer]
-) -> Iterator[Outcome]:
-    pending: deque[tuple[Chunk, Future[Outcome]]] = deque()
-    ahead = max(_AHEAD * pool.count, _LEAST_AHEAD)
+def _in_order(futures: Iterable[Future[Outcome]], ahead: int) -> Iterator[Outcome]:
+    """Yield the results of lazily submitted tasks, keeping `ahead` more of them submitted."""
+    pending: deque[Future[Outcome]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead:
+            yield result_of(pending.popleft())
+    yield from map(result_of, pending)
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """An agent on its way to a worker, which may share no disk with us."""
+
+    label: str
+    content: bytes | Member
+    """The pickled spec or agent, or for a thread of this process the agent's `Member` itself."""
+    identity: Identity
+    """Hashes that the worker checks against its own files."""
+
+    def load(self, rules: Rules) -> Any:
+        if isinstance(self.content, Member):
+            return self.content.agent
+        try:
+            agent = resolve(sent := pickle.loads(self.content), rules)  # `_pack` made these bytes.
+        except Exception as error:
+            cause = f"a worker cannot load {brief(self.label)}: {error}"
+            raise CribError(f"{cause}; install it there") from error
+        check_copy(self.identity, identify(sent, agent), self.label)
+        return agent
+
+
+def _pack(member: Member, workers: Workers, same_agents: bool) -> _Packed:
+    """Pickle an agent file's network or a user's object. For any other agent, send its spec."""
+    on_threads = isinstance(workers.executor, ThreadPoolExecutor)
+    # Threads can share an ordinary Python agent, which is copied for each seat anyway. They get
+    # copies of other agents where possible, since a policy function may not be thread-safe.
+    if on_threads and not isinstance(member.agent, Player):
+        return _Packed(member.label, member, {})
+    by_spec = member.spec is not None and member.player.digest is None
     try:
-        for chunk in chunks:
-            players = [packed[label] for label in chunk.labels]
-            pending.append((chunk, pool.submit(play_packed, chunk, players)))
-            if len(pending) == ahead:
-                yield result_of(pending[0][1])
-                pending.popleft()
-        while pending:
-            yield result_of(pending[0][1])
-            pending.popleft()
-    except BrokenExecutor as error:
-        names = {brief(label): None for chunk, _ in pending for label in chunk.labels}
+        content = cloudpickle.dumps(member.spec if by_spec else member.agent)
+    except Exception as error:
+        if on_threads:
+            return _Packed(member.label, member, {})
         raise CribError(
-            f"a worker died in a tournament of {', '.join(names)}: an agent crashed it, memory ran "
-            'out, or your script lacks `if __name__ == "__main__":` around its work'
+            f"cannot send {brief(member.label)} to a worker ({error}); name it as "
+            "module:attribute, or use one worker or a ThreadPoolExecutor"
         ) from error
+    # Even for a pickled object, the worker imports its class from files that need checking.
+    known = member.identity if by_spec or member.spec is None else {}
+    return _Packed(member.label, content, for_workers(known, workers.are_remote, same_agents))
+
+
+def _play_on_worker(
+    tournament: str, limits: TimeLimits, chunk: Chunk, agents: list[_Packed]
+) -> Outcome:
+    players = {}
+    for agent in agents:
+        if (key := (tournament, agent.label, threading.get_ident())) not in _loaded:
+            _loaded[key] = adapt(agent.load(chunk.rules)).limited(*limits)
+        players[agent.label] = _loaded[key]
+    return play_chunk(chunk, players)
+
+
+def _release(tournament: str, **options: float) -> None:
+    """Forget a tournament's agents in this process, and end their programs."""
+    for player in [_loaded.pop(key) for key in list(_loaded) if key[0] == tournament]:
+        close_player(player, **options)

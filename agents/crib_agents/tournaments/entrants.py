@@ -1,9 +1,10 @@
-"""Who takes part: labels, teams, groups of runs, and what a result records of each agent."""
+"""Who takes part in a tournament: labels, teams of two, and groups of training runs."""
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 from typing import Any, TypeAlias
 
 from crib_agents.identity.recognition import Identity, identify, name_of
@@ -36,43 +37,35 @@ def team(first: Spec, second: Spec) -> Team:
 
 
 Run: TypeAlias = Spec | Team
-Entry: TypeAlias = Run | list[Run] | tuple[Run, ...]
-"""One agent or team, or the runs of a group."""
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """An entry with its label. Unlike the keys of a dict, these may repeat."""
-
-    label: str
-    entry: Entry
-
-
-Entries: TypeAlias = Mapping[str, Entry] | Iterable[Run | Labelled]
-
-
-@dataclass(frozen=True)
-class TimeLimits:
-    """The limits in seconds on a move and on a start. None leaves an agent its default."""
-
-    move: float | None = None
-    start_up: float | None = None
-
-    def on(self, agent: Any) -> Player:
-        return adapt(agent).limited(self.move, self.start_up)
+Entries: TypeAlias = Mapping[str, Run | list[Run] | tuple[Run, ...]] | Iterable[Run]
+TimeLimits: TypeAlias = tuple[float | None, float | None]
+"""The seconds allowed for a move, and for a program to start. None stands for the default."""
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """One agent of a tournament."""
+class Entry:
+    """One agent's place in a tournament. Outside teams and groups, its three labels are equal."""
 
     label: str
-    """The label of the agent's entrant, followed in a team by "[1]" or "[2]"."""
-    spec: str | None
-    """The agent's spec, or None if it was given as an object."""
+    """The agent's own label, such as "ours/2[1]" for the first partner in a group's second run."""
+    entrant: str
+    """The label of the side that the agent plays for, such as "ours/2"."""
+    row: str
+    """The label of the agent's row in the standings, such as "ours"."""
+    given: Spec
+
+
+@dataclass(frozen=True, eq=False)
+class Member(Entry):
+    """An entry whose agent has been loaded."""
+
     agent: Any
-    """What the spec was resolved to."""
     player: Player
+
+    @property
+    def spec(self) -> str | None:
+        """The agent's spec as text, or None if it was given as an object."""
+        return _text(self.given)
 
     @cached_property
     def identity(self) -> Identity:
@@ -80,7 +73,7 @@ class Member:
 
     @property
     def delegate(self) -> dict[str, str] | None:
-        """If its network plays only one phase, the other phase and who plays that."""
+        """If the agent's network plays only one phase, the other phase and who plays it."""
         agent = self.agent
         if not isinstance(agent, PolicyAgent) or agent.phase is None:
             return None
@@ -89,59 +82,54 @@ class Member:
         name = "network" if isinstance(other, NetworkAgent) else name_of(other)
         return {"name": name if isinstance(other, str) else name.lower(), "phase": phase}
 
-
-@dataclass(frozen=True, eq=False)
-class Entrant:
-    """What plays one side of a game: an agent, or the two of a team."""
-
-    label: str
-    name: str
-    """The name of its row in the standings: its own label, or its group's."""
-    members: tuple[Member, ...]
-
-    def describe(self) -> list[dict[str, Any]]:
-        group = None if self.name == self.label else self.name
-        in_team = {"team": self.label} if len(self.members) > 1 else {}
-        return [
-            {"agent": m.label, "group": group, "spec": m.spec, "sha256": m.player.digest} | in_team
-            for m in self.members
-        ]
+    def describe(self) -> dict[str, Any]:
+        group = None if self.row == self.entrant else self.row
+        cells = {"agent": self.label, "group": group, "spec": self.spec}
+        in_team = {} if self.label == self.entrant else {"team": self.entrant}
+        return cells | {"sha256": self.player.digest} | in_team
 
 
-NamedRun: TypeAlias = tuple[str, str, Run]
-"""An entrant's label, its name, and its spec or team."""
+def list_entries(agents: Entries) -> list[Entry]:
+    """Expand groups and teams into one entry for each agent."""
+    if not isinstance(agents, Mapping):
+        listed = check_list("agents", agents, "a list of specs, or a dict from label to spec")
+        agents = by_label(("+".join(map(name_of, _partners(run))), run) for run in listed)
+    entries, taken = [], set[str]()
+    for row, given in agents.items():
+        for label, run in _runs_of(row, given).items():
+            entrant = _unique(label, taken)
+            for number, spec in enumerate(_partners(run), 1):
+                own = _unique(f"{entrant}[{number}]", taken) if isinstance(run, Team) else entrant
+                entries.append(Entry(own, entrant, row, spec))
+    return entries
 
 
-def list_runs(agents: Entries) -> list[NamedRun]:
-    if isinstance(agents, Mapping):
-        entries = dict(agents)
-    else:
-        items = check_list("agents", agents, "a list of specs, or a dict from label to spec")
-        listed = (item.entry if isinstance(item, Labelled) else item for item in items)
-        entries = dict(zip(_distinct(map(label_of, items)), listed, strict=True))
-    runs: list[NamedRun] = []
-    for name, entry in entries.items():
-        if not isinstance(name, str) or not name.strip():
-            raise CribError(f"an agent's label must be some text, not {brief(name)}")
-        is_list = isinstance(entry, list | tuple)
-        specs = [run for spec in (entry if is_list else [entry]) for run in _runs_in(spec)]  # type: ignore[union-attr]
-        if not is_list and specs[0] is entry:
-            runs.append((name, name, specs[0]))
-        elif len(specs) < 2:
-            raise CribError(f"the group {brief(name)} needs at least two runs for an interval")
-        else:
-            runs += [(f"{name}/{number}", name, spec) for number, spec in enumerate(specs, 1)]
-    labels = _distinct(run[0] for run in runs)
-    return [(label, name, spec) for label, (_, name, spec) in zip(labels, runs, strict=True)]
+def by_label(labelled: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dict of (label, entry) pairs, numbering repeated labels: greedy, greedy#2."""
+    taken: set[str] = set()
+    return {_unique(label, taken): entry for label, entry in labelled}
 
 
-def _runs_in(spec: Any) -> list[Run]:
-    """Return the runs of a folder of seeds, each with its options, or else the spec alone."""
+def _runs_of(row: str, given: Any) -> dict[str, Run]:
+    """Return by label the runs in one row of the standings: one, or all those of a group."""
+    if not isinstance(row, str) or not row.strip():
+        raise CribError(f"an agent's label must be some text, not {brief(row)}")
+    is_list = isinstance(given, list | tuple)
+    runs = [run for each in (given if is_list else [given]) for run in _seeds_in(each) or [each]]
+    if not is_list and runs[0] is given:
+        return {row: given}
+    if len(runs) < 2:
+        raise CribError(f"the group {brief(row)} needs at least two runs for an interval")
+    return {f"{row}/{number}": run for number, run in enumerate(runs, 1)}
+
+
+def _seeds_in(spec: Any) -> list[str]:
+    """If a spec names a folder with subfolders seed-0, seed-1 and so on, return a spec for each."""
     parsed = parse_spec(_text(spec) or "")
     folder, options = user_path(parsed.target), f"?{parsed.query}" if parsed.query else ""
     is_group = parsed.kind in (SpecKind.PATH, SpecKind.MODEL) and not (folder / BEST_AGENT).exists()
     seeds = [run.name.removeprefix("seed-") for run in folder.glob("seed-*")] if is_group else []
-    runs: list[Run] = []
+    runs = []
     for number in sorted(int(seed) for seed in seeds if seed.isdecimal()):
         run = os.path.join(parsed.target, f"seed-{number}")  # noqa: PTH118 (keeps the spelling)
         if (user_path(run) / BEST_AGENT).exists():
@@ -155,11 +143,11 @@ def _runs_in(spec: Any) -> list[Run]:
                 f"{run} holds a saved model, and opening one can run code; if you trust it, write "
                 f"sb3:{parsed.target}"
             )
-    return runs or [spec]
+    return runs
 
 
-def find_game(runs: list[NamedRun], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
-    """Return the game that was asked for, completed by what the agents were made for."""
+def find_game(entries: list[Entry], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
+    """Return the game to play. What the user left out is taken from the agent files."""
 
     def can_be_read(spec: Spec) -> bool:
         try:
@@ -167,34 +155,27 @@ def find_game(runs: list[NamedRun], env: str | None, env_args: Mapping[str, Any]
         except CribError:
             return False
 
-    specs = [spec for _, _, run in runs for spec in _partners(run)]
+    specs = [entry.given for entry in entries]
     try:
         env, arguments = infer_game(specs, env, env_args)
-    except CribError:  # `enter` names the broken files, together with all other broken entrants.
+    except CribError:  # Skip broken files here, so that `load` can report all of them together.
         env, arguments = infer_game(filter(can_be_read, specs), env, env_args)
-    if len(specs) == len(runs):
+    if all(entry.label == entry.entrant for entry in entries):
         return make_rules(env, **arguments)
     if "players" not in make_rules(env).arguments or arguments.get("players", 4) != 4:
         raise CribError("a team is two partners, so it needs Cribbage-v0 with four players")
     return make_rules(env, **arguments | {"players": 4})
 
 
-def enter(runs: list[NamedRun], rules: Rules, limits: TimeLimits) -> tuple[Entrant, ...]:
-    """Load the entrants. One error names all that cannot play, so one more try is enough."""
-    entrants, errors = [], {}
-    taken = [label for label, _, _ in runs]
-    for label, name, run in runs:
-        members = []
-        for number, spec in enumerate(_partners(run), 1):
-            if isinstance(run, Team):
-                taken = _distinct([*taken, f"{label}[{number}]"])
-            own = taken[-1] if isinstance(run, Team) else label
-            try:
-                agent = resolve(spec, rules)
-                members.append(Member(own, _text(spec), agent, limits.on(agent)))
-            except CribError as error:
-                errors[own] = error
-        entrants.append(Entrant(label, name, tuple(members)))
+def load(entries: list[Entry], rules: Rules, limits: TimeLimits) -> list[Member]:
+    """Load the agents. One error names all that cannot play, so one more try is enough."""
+    members, errors = [], {}
+    for entry in entries:
+        try:
+            agent = resolve(entry.given, rules)
+            members.append(Member(**vars(entry), agent=agent, player=adapt(agent).limited(*limits)))
+        except CribError as error:
+            errors[entry.label] = error
     if len(errors) > 1:
         parts: list[str | Argument] = [f"{len(errors)} agents cannot play."]
         for number, (label, cause) in enumerate(errors.items(), 1):
@@ -202,28 +183,19 @@ def enter(runs: list[NamedRun], rules: Rules, limits: TimeLimits) -> tuple[Entra
         raise CribError(*parts)
     if errors:
         raise errors.popitem()[1]
-    return tuple(entrants)
+    return members
 
 
 def _partners(run: Run) -> tuple[Spec, ...]:
     return run.partners if isinstance(run, Team) else (run,)
 
 
-def _distinct(labels: Iterable[str]) -> list[str]:
-    """The labels, with a number after each repeat: greedy, greedy#2."""
-    taken: list[str] = []
-    for label in labels:
-        free, number = label, 1
-        while free in taken:
-            number += 1
-            free = f"{label}#{number}"
-        taken.append(free)
-    return taken
+def _unique(label: str, taken: set[str]) -> str:
+    """Return the first of label, label#2, label#3... that is not in `taken`, and add it there."""
+    numbered = (f"{label}#{number}" for number in count(2))
+    taken.add(free := next(each for each in chain([label], numbered) if each not in taken))
+    return free
 
 
 def _text(spec: Spec) -> str | None:
     return os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
-
-
-def label_of(entry: Run | Labelled) -> str:
-    return entry.label if isinstance(entry, Labelled) else "+".join(map(name_of, _partners(entry)))

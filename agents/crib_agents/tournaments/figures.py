@@ -1,10 +1,9 @@
-"""What a tournament found. Every interval is 95%."""
+"""The results of a tournament, as plain data. Every interval is a 95% confidence interval."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from crib_agents.tournaments.stats.intervals import Interval
-from crib_agents.tournaments.stats.sprt import SprtResult
+from crib_agents.tournaments.statistics import Interval, SprtResult
 from crib_env.games import rules_class
 
 FORMAT_VERSION = 1
@@ -13,19 +12,19 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, kw_only=True)
 class Match:
-    """One match's result, for the first agent. A field with two values follows `agents`."""
+    """One match's result for its first agent. Pairs of counts are in the order of `agents`."""
 
     agents: tuple[str, str]
     games: int
     win_rate: float
-    """A tie counts as half a win."""
+    """The share of games that the first agent won. A tie counts as half a win."""
     interval: Interval
     margin: float
     margin_interval: Interval
     better: str | None
     """The label of the better agent, or None if the games cannot tell them apart."""
     skunks: tuple[int, int]
-    """Games won by a skunk, double skunks included."""
+    """The games that each agent won by a skunk, double skunks included."""
     double_skunks: tuple[int, int]
     forfeits: tuple[int, int]
     ties: int | None = None
@@ -56,15 +55,15 @@ class Standing:
     agent: str
     games: int
     mean: float
-    """The win rate; in the pegging game the margin, and in a solitaire the score."""
+    """The agent's win rate, its point margin in the pegging game, or its solitaire score."""
     interval: Interval
     points: dict[str, float]
-    """By source: points a deal in each role, or in a solitaire points a game."""
+    """The mean points by source, such as "dealer_crib": per deal, or in a solitaire per game."""
     conceded: dict[str, float] = field(default_factory=dict)
     """The points per deal that opponents scored against this agent, keyed like `points`."""
     forfeits: int
     runs: dict[str, float]
-    """For a group, the mean of each run."""
+    """If this row is a group of training runs, the `mean` of each run by its label."""
 
     rating: float | None = None
     """The rating relative to the mean agent: in Elo, or in the pegging game in points per deal."""
@@ -79,7 +78,7 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Figures:
-    """The fields of a `Result`. They are a class of their own so that `output` can import them."""
+    """The fields of `Result`, kept apart so that the code that prints them can import them."""
 
     settings: dict[str, Any]
     complete: bool
@@ -101,5 +100,5 @@ class Figures:
 
     @property
     def by_margin(self) -> bool:
-        """Whether the margin ranks the agents and decides their matches, and not wins."""
+        """Whether agents are ranked by their point margin, and not by their wins."""
         return rules_class(self.env).plays_for_margin

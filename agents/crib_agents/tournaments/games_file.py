@@ -1,7 +1,7 @@
-"""A tournament's game records, to which a resume adds without ever dropping a line.
+"""A tournament's file of game records, to which a resume adds without ever dropping a line.
 
-The file may run ahead of the counts, as a kill leaves it. Those games are played again, and the
-lines that come out the same are already in place. Any others move to a file of their own.
+After a kill, the file may hold more games than the saved counts. The resume plays those again. If
+they come out the same, their lines stay. If not, the old lines move to a separate file.
 """
 
 import json
@@ -22,10 +22,10 @@ class GamesFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._end = 0
-        """Where the lines of the counted games end."""
+        """The byte offset at which the lines of the games counted so far end."""
 
     def resume(self, games: int, size: int) -> None:
-        """Find the end of the games so far, which took `size` bytes as they were written."""
+        """Find the end of the first `games` records, which took `size` bytes when written."""
         if self._is_as_written(games, size):
             self._end = size
         else:
@@ -66,9 +66,7 @@ class GamesFile:
         return (whole, end) == (games, size) and is_ours
 
     def _rewrite(self, games: int, size: int) -> None:
-        """Rewrite a file that another tool has saved, restoring our encoding, line ends and
-        spacing.
-        """
+        """Restore our encoding, line ends and spacing to a file that another tool has saved."""
         found = found_size = 0
         with atomic_write(self.path) as file:
             for _, line in read_lines(self.path) if self.path.exists() else ():

@@ -1,4 +1,4 @@
-"""Playing one chunk. Its outcome depends on the chunk alone, never on who plays it or when."""
+"""Plays one batch of a tournament's games, with the same outcome on any worker at any time."""
 
 import json
 from collections.abc import Mapping
@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from crib_agents.tournaments.counts import Outcome, count_match, count_solitaire
 from crib_agents.tournaments.schedule import Chunk
-from crib_agents.tournaments.stats.counts import Outcome, count
 from crib_agents.workers.threads import blas
-from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError, brief
 from crib_env.engine import GameBatch, PlayerFault
 from crib_env.game_records import Recorder
@@ -22,25 +21,34 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     rules = chunk.rules
     blocks = np.repeat(chunk.blocks, rules.sides)
     batch = GameBatch(rules, len(blocks))
-    # In game k of a block the first entrant plays side k, and the second every other side.
+    # Each deal is played once for each side k, with the first entrant on side k and the second
+    # entrant on all the others.
     seats, seatings = np.arange(rules.seats), batch.rows[:, None] % rules.sides
     entrants = (seats % rules.sides != seatings).astype(int)
-    # Partners change places from one game of a block to the other, which reverses who follows whom.
-    # They also do so from block to block, so that each takes all four seats.
+    # Partners swap seats between the two games on the same cards, which reverses who follows whom.
+    # They also swap from one set of cards to the next, so that each takes all four seats.
     partners = (seats // 2 + seatings + blocks[:, None]) % 2
     places = [[chunk.labels.index(own[k]) for k in (0, -1)] for own in chunk.members]
     agents = np.array(places)[entrants, partners]
     labels = np.array(chunk.labels, object)[agents]
-    faults, recorder = _Faults(chunk, batch.games, labels), Recorder(rules, batch.games)
-    batch.seating.on_fault = faults.add
+    faults, recorder = list[str](), Recorder(rules, batch.games)
+
+    def note(fault: PlayerFault) -> None:
+        faults.append(_describe(fault, labels[fault.row, fault.seat], chunk))
+        if not chunk.forfeit:
+            advice = "; mend it, or count such games as lost with ", Argument("on_error", "forfeit")
+            raise CribError(faults[0], *advice) from fault.__cause__
+
+    batch.seating.on_fault = note
     batch.seating.on_moves = recorder.add_moves if chunk.record else None
     ids = np.array([_register(batch, players[label], chunk) for label in chunk.labels])
     batch.seat(ids[agents, seatings])
     batch.seed(chunk.seed, chunk.stream, blocks)
-    # The number of threads can change how a network's sums round. `tournament` restores it.
+    # BLAS threads can change how a network's sums round, so use one. `tournament` undoes this.
     blas().limit(limits=1)
     batch.start(batch.rows)
-    outcome = replace(count(rules, batch.games), first_fault=faults.first)
+    count = count_solitaire if rules.seats == 1 else count_match
+    outcome = replace(count(rules, batch.games), first_fault=faults[0] if faults else None)
     if not chunk.record:
         return outcome
     records = recorder.records(labels.tolist(), chunk.seed, chunk.stream, blocks.tolist())
@@ -49,34 +57,19 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
     """Register a player with the batch, and return its id for each seating."""
-    # The seatings get the same cards, so they must share no process and no memory.
+    # Every seating gets the same cards, so each needs a player that has not seen the others.
     own = player.for_seatings(chunk.labels, chunk.rules.sides)
-    # A player that remembers nothing serves every seating, and is asked for them all at once.
+    # A stateless player is the same object in all seatings. One id lets it move in one batch.
     ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}
     return [ids[id(each)] for each in own]
 
 
-class _Faults:
-    """Handles players' errors in a chunk. `labels` names the agent in each game and seat."""
-
-    def __init__(self, chunk: Chunk, games: Array, labels: Array) -> None:
-        self.chunk, self.games, self.labels = chunk, games, labels
-        self.first: str | None = None
-
-    def add(self, fault: PlayerFault) -> None:
-        chunk, label = self.chunk, self.labels[fault.row, fault.seat]
-        game = f"seed {chunk.seed}, game {chunk.blocks.start * chunk.rules.sides + fault.row + 1}"
-        message = f"{brief(label)} failed: {fault.reason} ({game}; {_position(fault.view)})"
-        if not chunk.forfeit:
-            advice = "; mend it, or count such games as lost with "
-            raise CribError(message, advice, Argument("on_error", "forfeit")) from fault.__cause__
-        self.first = self.first or message
-
-
-def _position(view: object) -> str:
-    fields = {
-        name: json.dumps(value, default=json_ready, separators=(",", ":")).replace('"', "")
-        for name, value in json_ready(view).items()
+def _describe(fault: PlayerFault, label: str, chunk: Chunk) -> str:
+    """Say in one line who failed and why, in which game, and in what position."""
+    game = f"seed {chunk.seed}, game {chunk.blocks.start * chunk.rules.sides + fault.row + 1}"
+    position = " ".join(
+        f"{name}={json.dumps(value, default=json_ready, separators=(',', ':'))}".replace('"', "")
+        for name, value in json_ready(fault.view).items()
         if name not in ("deck", "legal_moves") and value not in (None, ())
-    }
-    return " ".join(f"{name}={text}" for name, text in fields.items())
+    )
+    return f"{brief(label)} failed: {fault.reason} ({game}; {position})"

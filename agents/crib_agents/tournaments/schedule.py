@@ -1,39 +1,40 @@
-"""A tournament's settings, and the pairings and chunks that follow from them alone."""
+"""A tournament's settings, and how they divide its games into pairings, rounds and chunks."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import combinations, permutations, product
+from itertools import combinations, groupby, permutations, product
 from typing import Any
 
 import crib_env
-from crib_agents.tournaments.entrants import Entrant, Member, TimeLimits
-from crib_agents.tournaments.stats.sprt import Sprt
+from crib_agents.tournaments.entrants import Member, TimeLimits
+from crib_agents.tournaments.statistics import Sprt
 from crib_env.checks import Argument, CribError
 from crib_env.games import Rules
 
 MAX_LINEUPS = 2016
-"""The limit is a round robin of 64 agents, since the counts grow as the square of the line-ups."""
+"""The pairings in a round robin of 64 agents. Stored covariances grow as this number's square."""
 _ROUNDS = 16
-"""The number of rounds to aim for, so that even a short tournament has chunks for several workers.
-"""
-# The fewest and most blocks in a chunk. Large chunks help only agents that answer in batches.
+"""The usual number of rounds, so that even a short tournament has work for several workers."""
+# The fewest and most deals in one task. Large tasks help only agents that choose moves in batches.
 _BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 64)
 _BETWEEN_SPRT_LOOKS = 256
-"""The most blocks in a chunk under SPRT, which can stop a match only between rounds."""
+"""The most duplicate deals in a round of a sequential test, which can stop only between rounds."""
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """One task for a worker: a range of duplicate deals, to be played by one pairing."""
+
     rules: Rules
     members: tuple[tuple[str, ...], ...]
-    """For each entrant of the line-up, the label of its agent, or those of its two partners."""
+    """For each side of the pairing, the label of its agent, or the labels of its two partners."""
     blocks: range
     seed: int
     stream: str
     record: bool
     forfeit: bool
-    """Whether a fault loses its game, rather than stopping the tournament."""
+    """Whether an agent's error loses it that game, rather than stopping the tournament."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -43,9 +44,9 @@ class Chunk:
 @dataclass(frozen=True)
 class Schedule:
     rules: Rules
-    entrants: tuple[Entrant, ...]
+    members: list[Member]
     blocks: int
-    """The number of blocks that each line-up plays."""
+    """How many sets of duplicate games each pairing plays. A set has one game for each side."""
     seed: int
     stream: str
     gauntlet: bool
@@ -58,17 +59,14 @@ class Schedule:
     def __post_init__(self) -> None:
         if self.rules.arguments.get("episode", "game") != "game":
             raise CribError("a tournament plays whole games; leave out the argument episode")
-        if len(self.runs) < min(self.sides, 2):
+        if len(self.runs) < min(self.rules.sides, 2):
             least = "one agent" if self.is_solitaire else "two agents, such as heuristic and greedy"
             raise CribError(f"a tournament of {self.rules.id} needs at least {least}")
-        if self.sprt and (self.is_solitaire or len(self.entrants) != 2):
+        if self.sprt and (self.is_solitaire or sum(map(len, self.runs.values())) != 2):
             raise CribError("SPRT decides a match: give exactly two agents, and no solitaire")
         if self.sprt and self.rules.plays_for_margin:
-            raise CribError(
-                f"SPRT tests wins, but {self.rules.id} is played for the margin; leave out ",
-                Argument("sprt", True),
-                " and read the margin's interval",
-            )
+            cause = f"SPRT tests wins, but {self.rules.id} is played for the margin; leave out "
+            raise CribError(cause, Argument("sprt", True), " and read the margin's interval")
         if len(self.lineups) > MAX_LINEUPS:
             raise CribError(
                 f"{len(self.lineups):,} pairings are more than the limit of {MAX_LINEUPS:,}; "
@@ -76,70 +74,56 @@ class Schedule:
             )
 
     @property
-    def sides(self) -> int:
-        """The number of sides.
-
-        It is also the games in a block, as the first agent plays each side once.
-        """
-        return self.rules.sides
-
-    @property
-    def games_a_block(self) -> int:
-        """The number of games that one block makes, summed over all the line-ups."""
-        return self.sides * len(self.lineups)
-
-    @property
     def is_solitaire(self) -> bool:
-        return self.sides == 1
+        return self.rules.sides == 1
+
+    def games_in(self, blocks: int) -> int:
+        """Return the games played in all, once each pairing has played so many duplicate sets."""
+        return blocks * self.rules.sides * len(self.lineups)
 
     @cached_property
-    def members(self) -> list[Member]:
-        return [member for entrant in self.entrants for member in entrant.members]
-
-    @cached_property
-    def runs(self) -> dict[str, list[Entrant]]:
-        """For each row of the standings, its one agent or its group's runs."""
-        runs: dict[str, list[Entrant]] = {}
-        for entrant in self.entrants:
-            runs.setdefault(entrant.name, []).append(entrant)
-        return runs
+    def runs(self) -> dict[str, list[str]]:
+        """For each row of the standings, the label of its one entrant, or those of its group."""
+        rows = groupby(self.members, lambda member: member.row)
+        return {row: list(dict.fromkeys(m.entrant for m in members)) for row, members in rows}
 
     @cached_property
     def comparisons(self) -> list[tuple[str, str]]:
         first, *others = self.runs
         if self.gauntlet or self.sprt:
             return [(first, other) for other in others]
-        # One A against two Bs is not the same match as one B against two As.
-        return list(permutations(self.runs, 2) if self.sides == 3 else combinations(self.runs, 2))
+        # With three players, one A against two Bs is not the same match as one B against two As.
+        return list((permutations if self.rules.sides == 3 else combinations)(self.runs, 2))
 
     @cached_property
-    def lineups(self) -> list[tuple[Entrant, ...]]:
-        """The agents that sit down together. Every run of a group meets every opposing run."""
-        if self.is_solitaire:
-            return [(entrant,) for entrant in self.entrants]
-        return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
+    def lineups(self) -> list[tuple[str, ...]]:
+        """The entrants of each pairing. Every run of a group meets every run of its opponent."""
+        rows = [(row,) for row in self.runs] if self.is_solitaire else self.comparisons
+        return [lineup for names in rows for lineup in product(*map(self.runs.__getitem__, names))]
 
     def rounds(self, done: int = 0) -> Iterator[range]:
-        """Yield each round's range of blocks, after the first `done`, however many workers play."""
+        """Yield the range of duplicate deals that each round plays, skipping the first `done`."""
         batched = all(member.player.batched for member in self.members)
         least, most = _BATCHED if batched else _MOVE_BY_MOVE
+        most = min(most, _BETWEEN_SPRT_LOOKS) if self.sprt else most
         size = min(max(self.blocks // _ROUNDS, least), most)
-        if self.sprt:
-            size = min(size, _BETWEEN_SPRT_LOOKS)
         for start in range(done, self.blocks, size):
             yield range(start, min(start + size, self.blocks))
 
     def chunks(self, done: int = 0) -> Iterator[Chunk]:
-        """Round by round, a chunk for each line-up."""
+        """Yield a task for each pairing in each round, however many workers there are."""
+        entrants = groupby(self.members, lambda member: member.entrant)
+        labels = {entrant: tuple(m.label for m in members) for entrant, members in entrants}
         forfeit = self.on_error == "forfeit"
-        for blocks, lineup in ((b, each) for b in self.rounds(done) for each in self.lineups):
-            labels = tuple(tuple(member.label for member in e.members) for e in lineup)
-            yield Chunk(self.rules, labels, blocks, self.seed, self.stream, self.record, forfeit)
+        for blocks in self.rounds(done):
+            for lineup in self.lineups:
+                sides = tuple(labels[entrant] for entrant in lineup)
+                yield Chunk(self.rules, sides, blocks, self.seed, self.stream, self.record, forfeit)
 
     def settings(self) -> dict[str, Any]:
         numbered = [member for member in self.members if hasattr(member.player, "version")]
         optional = {
-            "startup_timeout": self.limits.start_up,
+            "startup_timeout": self.limits[1],
             "agent_versions": {member.label: member.agent.version for member in numbered},
             "searches": [member.label for member in numbered if member.agent.is_slow],
             "delegates": {m.label: m.delegate for m in self.members if m.delegate},
@@ -151,11 +135,11 @@ class Schedule:
             "env_args": self.rules.arguments,
             "seed": self.seed,
             "stream": self.stream,
-            "games": self.blocks * self.sides,
-            "agents": [agent for entrant in self.entrants for agent in entrant.describe()],
+            "games": self.blocks * self.rules.sides,
+            "agents": [member.describe() for member in self.members],
             "gauntlet": self.gauntlet,
             "sprt": self.sprt and asdict(self.sprt),
             "record": self.record,
             "on_error": self.on_error,
-            "move_timeout": self.limits.move,
+            "move_timeout": self.limits[0],
         } | {name: value for name, value in optional.items() if value}

@@ -1,1 +1,1 @@
-"""Local processes and Dask clusters, which run tournaments and training alike."""
+"""Runs the tasks of tournaments, training and benchmarks on threads, processes or Dask."""

@@ -9,13 +9,14 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
+from crib_agents.workers.processes import Submit
 from crib_env.checks import CribError, brief, require
 
 CONNECT_SECONDS = 10.0
 
 
 class _Call:
-    """Unpickles as the result of calling a function."""
+    """A function call that is made when this object is unpickled, and is replaced by its result."""
 
     def __init__(self, function: Callable[..., Any], *args: Any) -> None:
         self._call = function, args
@@ -25,9 +26,7 @@ class _Call:
 
 
 @contextmanager
-def cluster(
-    address: str, clean_up: Callable[..., None]
-) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
+def cluster(address: str, clean_up: Callable[..., None]) -> Iterator[tuple[Submit, int]]:
     """Yield a function that submits a task, and the number of the cluster's threads."""
     require("distributed", extra="cluster")
     from distributed import Client, KilledWorker
@@ -40,11 +39,9 @@ def cluster(
             "start one with `dask scheduler` and give the address that it prints"
         ) from error
     with client:
-        threads = sum(client.nthreads().values())
-        if not threads:
-            warnings.warn(
-                f"waiting for a worker; start one with `dask worker {address}`", stacklevel=1
-            )
+        if not (threads := sum(client.nthreads().values())):
+            message = f"waiting for a worker; start one with `dask worker {address}`"
+            warnings.warn(message, stacklevel=1)
 
         def submit(*task: Any) -> Future[Any]:
             # Send the task as bytes, so that the scheduler needs no crib-env. A worker without it

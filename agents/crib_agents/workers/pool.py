@@ -1,77 +1,102 @@
 """Workers for any task: local processes, a Dask cluster, or a given executor."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
+import crib_env
 from crib_agents.workers.cluster import cluster
-from crib_agents.workers.processes import local_processes
+from crib_agents.workers.processes import Submit, local_processes
 from crib_env.checks import Argument, CribError, check_int
 
 MAX_WORKERS = 1024
+POLL_SECONDS = 0.05
+"""The longest single wait for a worker. On Windows, Ctrl-C cannot interrupt a wait on a lock."""
+
+
+def _nothing(**options: float) -> None:
+    pass
 
 
 @dataclass(frozen=True)
 class Workers:
-    submit: Callable[..., Future[Any]]
-    """Has a worker call a function with some arguments."""
-    count: int
+    """Where tasks run, as the user's arguments `workers`, `scheduler` and `executor` say."""
+
+    processes: int = 1
+    scheduler: str | None = None
+    executor: Executor | None = None
+
+    def __post_init__(self) -> None:
+        check_int("workers", self.processes, 1, MAX_WORKERS)
+        if (self.processes > 1) + (self.scheduler is not None) + (self.executor is not None) > 1:
+            both = Argument("workers"), ", ", Argument("scheduler")
+            raise CribError("give only one of ", *both, " and an executor")
+
+    @property
+    def are_remote(self) -> bool:
+        """Whether the workers may be on other machines."""
+        return self.scheduler is not None or self.executor is not None
+
+    def __bool__(self) -> bool:
+        """Return False if there are no workers, so that tasks must run on the calling thread."""
+        return bool(self.processes > 1 or self.are_remote)
+
+    @contextmanager
+    def open(
+        self, job: str, tasks: int, fork: bool = False, clean_up: Callable[..., None] = _nothing
+    ) -> Iterator[tuple[Submit, int]]:
+        """Yield a function that submits a task, and the number of workers.
+
+        On leaving, waiting tasks are cancelled and local processes are ended.
+
+        Args:
+            job: What the tasks are for, such as "training", for error messages.
+            tasks: The most tasks that can run at once. No more processes than that are started.
+            fork: Whether processes may be forked, as the tasks use no library that has threads.
+            clean_up: A function that each worker calls at the end. A process that is about to
+                exit passes `patience=0`. An executor's workers call it only if they are threads.
+        """
+        futures: WeakSet[Future[Any]] = WeakSet()
+        count = min(int(self.processes), tasks) or 1
+        send: Submit
+
+        def submit(*task: Any) -> Future[Any]:
+            futures.add(future := send(_run_on_same_version, crib_env.__version__, *task))
+            return future
+
+        with ExitStack() as stack:
+            if self.executor is not None:
+                send = self.executor.submit
+                stack.callback(clean_up)
+            elif self.scheduler is not None:
+                send, count = stack.enter_context(cluster(self.scheduler, clean_up))
+            else:
+                send, count = stack.enter_context(local_processes(count, fork, clean_up))
+            try:
+                yield submit, count
+            except BrokenExecutor as error:
+                raise CribError(
+                    f"a worker died in {job}: an agent crashed it, memory ran out, or your script "
+                    'lacks `if __name__ == "__main__":` around its work'
+                ) from error
+            finally:
+                # Remote workers outlive this call, and would go on to run the waiting tasks.
+                for future in list(futures) if self.are_remote else ():
+                    future.cancel()
 
 
-def check_workers(workers: int, scheduler: str | None, executor: Executor | None) -> int:
-    workers = check_int("workers", workers, 1, MAX_WORKERS)
-    if (workers > 1) + (scheduler is not None) + (executor is not None) > 1:
-        both = Argument("workers"), ", ", Argument("scheduler")
-        raise CribError("give only one of ", *both, " and an executor")
-    return workers
+def _run_on_same_version(version: str, function: Callable[..., Any], *args: Any) -> Any:
+    if version != crib_env.__version__:
+        raise CribError(f"a worker has crib-env {crib_env.__version__}; install {version} there")
+    return function(*args)
 
 
-def _nothing(at_once: bool = False) -> None:
-    pass
-
-
-@contextmanager
-def open_workers(
-    workers: int,
-    scheduler: str | None = None,
-    executor: Executor | None = None,
-    *,
-    fork: bool = False,
-    clean_up: Callable[..., None] = _nothing,
-) -> Iterator[Workers]:
-    """Yield workers. On leaving, waiting tasks are cancelled and local processes are ended.
-
-    Args:
-        workers: The number of local processes, if there is no scheduler and no executor.
-        scheduler: The address of a Dask scheduler.
-        executor: One that stays the caller's.
-        fork: The tasks use no library that needs its threads, so a process may be forked.
-        clean_up: Is called in each worker at the end; in one that is about to exit, with
-            `at_once=True`. An executor's workers are reached only if they are threads.
-    """
-    futures: WeakSet[Future[Any]] = WeakSet()
-    submit: Callable[..., Future[Any]]
-
-    def tracked(function: Callable[..., Any], *args: Any) -> Future[Any]:
-        futures.add(future := submit(function, *args))
-        return future
-
-    def withdraw() -> None:
-        """Cancel the waiting tasks, which workers that outlive this call would otherwise run."""
-        for future in list(futures):
-            future.cancel()
-
-    with ExitStack() as stack:
-        if executor is not None:
-            submit = executor.submit
-            stack.callback(clean_up)
-            stack.callback(withdraw)
-        elif scheduler is not None:
-            submit, workers = stack.enter_context(cluster(scheduler, clean_up))
-            stack.callback(withdraw)
-        else:
-            submit, workers = stack.enter_context(local_processes(workers, fork, clean_up))
-        yield Workers(tracked, workers)
+def result_of(future: Future[Any]) -> Any:
+    """Wait for a task's result in a way that Ctrl-C can interrupt."""
+    while not future.done():
+        with suppress(TimeoutError):
+            return future.result(POLL_SECONDS)
+    return future.result()

@@ -1,6 +1,7 @@
 """Worker processes on this machine, which never outlive their parent.
 
-loky and pebble do not end a busy worker whose parent was killed, so a thread in each watches.
+Other process pools (loky, pebble) leave a busy worker running if its parent is killed. Here a
+thread in each worker watches for that.
 """
 
 import multiprocessing
@@ -12,8 +13,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, TypeAlias
 
+Submit: TypeAlias = Callable[..., Future[Any]]
 _MOST_ON_WINDOWS = 61
 """The most workers that `ProcessPoolExecutor` allows on Windows."""
 _between_tasks = threading.Lock()
@@ -26,17 +28,17 @@ If it died while sending a result, the pool would wait for the rest of that resu
 @contextmanager
 def local_processes(
     workers: int, fork: bool, clean_up: Callable[..., None]
-) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
+) -> Iterator[tuple[Submit, int]]:
     """Yield a function that submits a task, and the number of processes."""
     workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
-    # A fork saves a second or two, but is safe only if no library has threads that it needs.
+    # Forking starts a second or two sooner than spawning, but is unsafe if other threads run.
     fork = fork and sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context("fork" if fork else "spawn")
     stopped, stop = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start, (stopped, clean_up))
     with stopped, stop, pool:
         try:
-            pool.submit(int)  # Forks now, before a progress bar has its thread.
+            pool.submit(int)  # Fork now, before a progress bar starts its thread.
             yield lambda *task: pool.submit(_run, *task), workers
         finally:
             stop.send_bytes(b"")  # Stops the running tasks, since one may have hung.
@@ -44,7 +46,7 @@ def local_processes(
 
 def _start(stopped: Connection, clean_up: Callable[..., None]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.stdout = sys.stderr  # What an agent prints is no part of the results.
+    sys.stdout = sys.stderr  # Keep what an agent prints out of the results.
     _between_tasks.acquire()
     threading.Thread(target=_watch, args=(stopped, clean_up), daemon=True).start()
 
@@ -63,5 +65,5 @@ def _watch(stopped: Connection, clean_up: Callable[..., None]) -> None:
     wait([stopped, parent.sentinel])
     while parent.is_alive() and not _between_tasks.acquire(timeout=0.01):
         pass
-    clean_up(at_once=True)
+    clean_up(patience=0)
     os._exit(0)

@@ -1,72 +1,47 @@
-"""Runs the seeds of a benchmark or of a recipe, here or on workers."""
+"""Runs the seeds of a benchmark or of a recipe, on the calling thread or on workers."""
 
-from collections.abc import Callable, Collection
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Generator, Mapping
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeAlias
 
-from crib_agents.workers.pool import open_workers
-from crib_agents.workers.waiting import next_from
+from crib_agents.workers.pool import POLL_SECONDS, Workers
 from crib_env.checks import CribError
 
 MAX_SEEDS = 200
-HERE = 1, None, None
-"""The (workers, scheduler, executor) arguments that run tasks on the calling thread."""
-_Result = TypeVar("_Result")
+Job: TypeAlias = Generator[Callable[[], Any], Any, None]
+"""One seed's work: a generator that yields a task at a time, and is sent that task's result."""
 
 
-def run_seeds(
-    seeds: Collection[int],
-    next_task: Callable[[int], Callable[[], _Result] | None],
-    keep: Callable[[int, _Result], None],
-    folder: Path | None,
-    where: tuple[int, str | None, Executor | None],
-) -> None:
-    """Run each seed's tasks in turn until it has no `next_task`, and `keep` each result.
-
-    On workers, a seed that fails is reported once the others have finished.
-    """
-    ready: SimpleQueue[tuple[int, Callable[[], _Result | CribError]]] = SimpleQueue()
-    running: dict[int, object] = {}  # Dask drops a task whose future nobody holds.
+def run_seeds(jobs: Mapping[int, Job], workers: Workers, folder: Path | None) -> None:
+    """Run each seed's job to its end. On workers, a failure is raised once the others are done."""
+    running: dict[int, Any] = {}  # Each seed's current task, or on workers that task's future.
     failed: dict[int, CribError] = {}
 
-    def start(seed: int) -> None:
-        if (task := next_task(seed)) and pool:
-            running[seed] = future = pool.submit(_result_or_error, task)
-            future.add_done_callback(lambda _: ready.put((seed, future.result)))
-        elif task:
-            running[seed] = task
-            ready.put((seed, partial(_result_or_error, task)))
+    def advance(seed: int, result: object) -> None:
+        with suppress(StopIteration):
+            task = partial(_result_or_error, jobs[seed].send(result))
+            running[seed] = submit(task) if submit else task
 
-    try:
-        with ExitStack() as stack:
-            workers = min(where[0], len(seeds))
-            pool = None if where == HERE else stack.enter_context(open_workers(workers, *where[1:]))
-            for seed in seeds:
-                start(seed)
-            while running and (pool or not failed):
-                seed, finish = next_from(ready)
-                result = finish()
-                del running[seed]
-                if isinstance(result, CribError):
-                    failed[seed] = result
-                else:
-                    keep(seed, result)
-                    start(seed)
-    except BrokenExecutor as error:
-        raise CribError(
-            "a worker died in training: an agent crashed it, memory ran out, or your script "
-            'lacks `if __name__ == "__main__":` around its work'
-        ) from error
+    with workers.open("training", len(jobs)) if workers else nullcontext((None, 1)) as (submit, _):
+        for seed in jobs:
+            advance(seed, None)
+        while running and (workers or not failed):
+            while not (ready := [seed for seed in running if not workers or running[seed].done()]):
+                time.sleep(POLL_SECONDS)
+            task = running.pop(seed := ready[0])
+            if isinstance(result := task.result() if workers else task(), CribError):
+                failed[seed] = result
+            else:
+                advance(seed, result)
     for seed, failure in sorted(failed.items()):
         kept = f". What was finished is kept in {folder}" if folder else ""
         raise CribError(f"seed {seed} failed: ", *failure.parts, kept) from failure.__cause__
 
 
-def _result_or_error(task: Callable[[], _Result]) -> _Result | CribError:
+def _result_or_error(task: Callable[[], Any]) -> Any:
     try:
         return task()
     except (Exception, SystemExit) as error:

@@ -1,4 +1,4 @@
-"""Running compiled work, which holds no interpreter lock, on several cores."""
+"""Runs compiled code, which releases the GIL, on several threads."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-"""Like the built-in `map`."""
+"""A function with the signature of the built-in `map`."""
 
 
 @cache
@@ -22,7 +22,7 @@ def usable_threads() -> int:
     """Return the number of threads that NumPy may use now."""
     if pools := blas().info():
         return min(pool["num_threads"] for pool in pools)
-    # threadpoolctl cannot see Apple's Accelerate. OpenMP allows a list, with the outermost first.
+    # threadpoolctl cannot see Apple's BLAS, so read the variables. Of a list, use the first value.
     names = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
     texts = [os.getenv(name, "").partition(",")[0].strip() for name in names]
     limits = [int(text) for text in texts if text.isdecimal() and int(text)]
@@ -31,10 +31,10 @@ def usable_threads() -> int:
 
 @contextmanager
 def threaded_map() -> Iterator[Map]:
-    """A `map` on as many threads as NumPy may use, which meanwhile uses one in each.
+    """Yield a `map` that runs on as many threads as NumPy may use. Meanwhile BLAS uses only one.
 
-    So OMP_NUM_THREADS and `threadpoolctl.threadpool_limits` limit it. An error or Ctrl-C waits only
-    for the items that have begun.
+    OMP_NUM_THREADS and `threadpoolctl.threadpool_limits` therefore limit it. After an error or
+    Ctrl-C, it waits only for the items that have already started.
     """
     if (threads := usable_threads()) == 1:
         yield map

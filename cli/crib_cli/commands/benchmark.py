@@ -1,13 +1,12 @@
-"""`crib benchmark`"""
+"""The command `crib benchmark`."""
 
-import sys
-from contextlib import redirect_stdout
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crib_cli.options import Json, SameAgents
+from crib_cli.options import Json, SameAgents, Scheduler
 from crib_cli.terminal import notice, print_json, progress_bar
 
 
@@ -32,18 +31,14 @@ def benchmark(
     ] = False,
     same_agents: SameAgents = False,
     workers: Annotated[int, typer.Option(help="Run seeds in so many local processes.")] = 1,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run them on a Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Run your own learner under the benchmark protocol, for a row of results and a plot."""
-    import re
-
     import crib_agents
 
     out = out or Path("runs", re.sub(r"[^\w.=]+", "-", f"benchmark {learner} {task}"))
-    with redirect_stdout(sys.stderr), progress_bar("Seeds") as move:
+    with progress_bar("Seeds") as move:
         result = crib_agents.benchmark(
             learner,
             task,

@@ -1,8 +1,6 @@
-"""`crib tournament`."""
+"""The command `crib tournament`."""
 
 import re
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -72,7 +70,7 @@ def tournament(
     workers: Annotated[
         int | None, _option("Play in this many local processes (threads).", "N")
     ] = None,
-    scheduler: Annotated[str | None, _option("Play on a Dask cluster.", "ADDRESS")] = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank agents on the same deals, with ratings and 95% intervals."""
@@ -85,8 +83,7 @@ def tournament(
     if bounds_given and not sprt:
         raise CribError(f"--{next(iter(bounds_given))} belongs to a sequential test: add --sprt")
     try:
-        # What an agent prints is no part of the results.
-        with redirect_stdout(sys.stderr), progress_bar("games") as progress:
+        with progress_bar("games") as progress:
             result = tournaments.tournament(
                 _read_entries(specs or [], group or [], team or []),
                 env,
@@ -118,25 +115,25 @@ def tournament(
         notice(f"The report is {out / 'report.html'}")
 
 
-def _read_entries(specs: list[str], groups: list[str], teams: list[str]) -> list[Any]:
-    """Read the entrants. Groups and then teams come first, so that one can run a gauntlet."""
-    from crib_agents.tournaments.entrants import Labelled, team
+def _read_entries(specs: list[str], groups: list[str], teams: list[str]) -> dict[str, Any]:
+    """Return the entrants by label. Groups and teams come first, as --gauntlet needs."""
+    from crib_agents.tournaments.entrants import by_label, team
     from crib_env.checks import CribError, brief
     from crib_env.players.specs import SpecKind, parse_spec
 
-    entries: list[Labelled | str] = []
+    entries: list[tuple[str, Any]] = []
     for group in groups:
         name, equals, runs = group.partition("=")
         if not equals:
             raise CribError(f"--group takes NAME=SPEC,SPEC,..., not {brief(group)}")
-        entries.append(Labelled(name, [*runs.split(",")]))
+        entries.append((name, runs.split(",")))
     for text in teams:
         name, equals, partners = text.partition("=")
         if not equals or partners.count(",") != 1:
             raise CribError(f"--team takes NAME=SPEC,SPEC, not {brief(text)}")
-        entries.append(Labelled(name, team(*partners.split(","))))
+        entries.append((name, team(*partners.split(","))))
     for spec in specs:
         labelled = _LABELLED.fullmatch(spec)
         is_path = parse_spec(spec).kind is SpecKind.PATH
-        entries.append(Labelled(labelled[1], labelled[2]) if labelled and not is_path else spec)
-    return entries
+        entries.append((labelled[1], labelled[2]) if labelled and not is_path else (spec, spec))
+    return by_label(entries)

@@ -10,7 +10,7 @@ import pytest
 import crib_agents
 from cli_kit import crib
 from crib_agents import team, tournament
-from crib_agents.tournaments.entrants import list_runs
+from crib_agents.tournaments.entrants import list_entries
 from crib_env import CribError
 from crib_env.players.specs import with_delegate
 
@@ -133,11 +133,11 @@ def test_a_folder_of_seeds_is_a_group_and_its_models_are_opened_only_by_name(tmp
         (tmp_path / run).mkdir()
     (tmp_path / "seed-2" / "best.safetensors").touch()
     with pytest.raises(CribError, match="seed-10 holds no agent yet"):
-        list_runs([tmp_path])
+        list_entries([tmp_path])
     (model := tmp_path / "seed-10" / "best.zip").touch()
     with pytest.raises(CribError, match="if you trust it, write sb3:"):
-        list_runs([tmp_path])
-    specs = [spec for _, _, spec in list_runs([f"sb3:{tmp_path}"])]
+        list_entries([tmp_path])
+    specs = [entry.given for entry in list_entries([f"sb3:{tmp_path}"])]
     assert specs == [str(tmp_path / "seed-2"), f"sb3:{model}"]
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 import crib_agents
 from crib_agents import tournament
-from crib_agents.tournaments.stats.counts import count
+from crib_agents.tournaments.counts import count_match
 from crib_env import CribError
 from crib_env.engine import GameBatch
 from crib_env.game_records import read_records
@@ -84,7 +84,7 @@ def test_a_loser_on_0_in_a_game_to_61_is_skunked_but_not_doubly():
     rules = make_rules("Cribbage-v0", target=61)
     games = GameBatch(rules, 2).games
     games["scores"][:, 0], games["winner"] = 61, 0
-    totals = count(rules, games).totals
+    totals = count_match(rules, games).totals
     assert (totals["skunks"].sum(), totals["double_skunks"].sum()) == (2, 0)
 
 

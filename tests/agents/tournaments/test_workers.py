@@ -24,7 +24,7 @@ import crib_agents
 from crib_agents import tournament
 from crib_agents.tournaments import dispatch
 from crib_agents.workers import cluster, processes
-from crib_agents.workers.pool import open_workers
+from crib_agents.workers.pool import Workers
 from crib_env import CribError
 from crib_env.checks import Argument
 from crib_env.games import make_rules
@@ -79,14 +79,21 @@ def test_an_agent_file_gives_the_game(env, env_args, tmp_path):
 
 
 def test_workers_run_any_function():
-    with open_workers(2, fork=True) as workers:
-        assert (workers.count, workers.submit(divmod, 7, 2).result()) == (2, (3, 1))
+    with Workers(2).open("a test", tasks=9, fork=True) as (submit, count):
+        assert (count, submit(divmod, 7, 2).result()) == (2, (3, 1))
+
+
+def test_a_worker_with_another_version_of_the_library_is_refused(monkeypatch):
+    with Workers(2).open("a test", tasks=1) as (submit, _):
+        monkeypatch.setattr("crib_env.__version__", "99")
+        with pytest.raises(CribError, match="install 99 there"):
+            submit(int).result()
 
 
 def test_windows_gets_no_more_processes_than_its_pools_allow(monkeypatch):
     monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="win32"))
-    with open_workers(100) as workers:
-        assert workers.count == 61
+    with Workers(100).open("a test", tasks=100) as (_, count):
+        assert count == 61
 
 
 def test_users_agents_reach_other_processes(tmp_path, monkeypatch):

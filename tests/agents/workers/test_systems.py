@@ -8,14 +8,14 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from crib_agents.workers import threads
+from crib_agents.workers.pool import Workers, result_of
 from crib_agents.workers.seeds import run_seeds
-from crib_agents.workers.waiting import result_of
 
 
 @pytest.mark.parametrize(
     "wait",
     [
-        lambda pool, task: run_seeds([0], lambda seed: task, print, None, (1, None, pool)),
+        lambda pool, task: run_seeds({0: (task for _ in [0])}, Workers(executor=pool), None),
         lambda pool, task: result_of(pool.submit(task)),
     ],
 )

@@ -10,7 +10,7 @@ from scipy import stats
 import crib_agents
 from cli_kit import crib
 from crib_agents.benchmarking.task import Task
-from crib_agents.curves import evaluation
+from crib_agents.curves import curve
 from crib_agents.curves.curve import draw_curve
 from crib_env import CribError
 from crib_training import train, train_seeds
@@ -61,7 +61,7 @@ def test_the_figures_are_the_final_policies_on_fresh_games(whole):
 
 
 def test_the_mean_curve_is_drawn(whole, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluation, "draw_curve", draw_curve)
+    monkeypatch.setattr(curve, "draw_curve", draw_curve)
     shutil.copytree(whole.path, folder := tmp_path / "copy")
     train_seeds(out=folder, resume=True)
     with Image.open(folder / "curve.png") as picture:

@@ -151,8 +151,6 @@ class Recipe:
             return Evaluation(*game, final_games, self.seed, len(RANKS), "tournament", self.partner)
         return Evaluation(*game, self.eval_games, self.seed, self.exact_ranks, partner=self.partner)
 
-    final_evaluation = evaluation
-
     @property
     def players(self) -> list[str]:
         """The specs of all the agents that the recipe names."""

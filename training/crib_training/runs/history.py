@@ -1,7 +1,8 @@
-"""A run's outputs so far: its learning curve, its agent files and its snapshots."""
+"""A training run's outputs: its learning curve, its agent files and its self-play opponents."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,37 +12,37 @@ from crib_env import __version__
 from crib_env.checks import CribError
 from crib_env.players.agent_file import BEST_AGENT, NetworkAgent, read_agent
 from crib_env.storage.folder import first_difference
-from crib_training.learners.protocol import Learner
+from crib_training.learners.interface import Learner
 from crib_training.recipes.recipe import recipe_of
 from crib_training.runs.run_folder import CHECKPOINT, LAST_AGENT, SETTINGS, SNAPSHOTS, RunFolder
 
 
 class History:
-    """Reads a run folder, for a learner that has been restored from the folder's checkpoint.
+    """Keeps a run folder's curve and agent files in step with its learner.
 
-    A missing file is made again where that can be done exactly. A file that the checkpoint cannot
-    account for is refused, before anything is written.
+    On a resume, a missing file is made again if that can be done exactly. A file that does not fit
+    the checkpoint is refused, before anything is written.
     """
 
     def __init__(self, folder: RunFolder, evaluation: Evaluation, learner: Learner) -> None:
         self._path, self._recipe, self._evaluate = folder.path, folder.recipe, evaluation
         self._snapshot_steps, ends = folder.snapshot_steps, [0, *self._recipe.checkpoints]
-        # Some stored folders have files that are one evaluation ahead of their checkpoint.
-        self._reached = ends[: sum(end <= learner.steps for end in ends) + 1]
-        self._points = self._read_curve()
-        own = self._path / BEST_AGENT, self._path / LAST_AGENT
-        self._on_disk = {
-            path: self._read_agent(path, self._reached) for path in own if path.exists()
-        }
+        # In folders from the first release, files may be one evaluation ahead of the checkpoint.
+        reached = ends[: sum(end <= learner.steps for end in ends) + 1]
+        path = self._path / CURVE
+        curve = read_curve(path, evaluation.measure) if path.exists() else []
+        self._points = {_check_steps(path, point.steps, reached): point for point in curve}
+        own = (path for path in (self._path / BEST_AGENT, self._path / LAST_AGENT) if path.exists())
+        self._on_disk = {path: self._read_agent(path, reached) for path in own}
         self._agents = {agent.training["steps"]: agent for agent in self._on_disk.values()}
         if learner.steps in ends:
             self._match_checkpoint(learner)
-        self._refuse_losses(learner)
+        self._refuse_losses(learner, reached)
         self.take_snapshot(learner)
         unmeasured = sorted(self._agents.keys() - self._points.keys())
         self._points |= {steps: evaluation(self._agents[steps], steps) for steps in unmeasured}
         self.recovered = [self._points[steps] for steps in unmeasured]
-        """The points that the curve lacked. In a new run, that is the one at step 0."""
+        """The evaluations that were missing and have just been made. A new run's is at step 0."""
         if self._agents:
             self._write_agents()
             if unmeasured or not (self._path / PICTURE).exists():
@@ -58,13 +59,13 @@ class History:
         return (best_of(points) if self._recipe.keep == "best" else points[-1]) if points else None
 
     def snapshots(self, steps: int) -> list[Path]:
-        """Return the frozen opponents of a learner that has taken so many steps."""
+        """Return the files of the earlier selves that a learner at this step plays against."""
         taken = sum(at <= steps for at in self._snapshot_steps)
         numbers = range(max(taken - self._recipe.snapshots, 0), taken)
         return [self._path / SNAPSHOTS / f"{number}.safetensors" for number in numbers]
 
     def take_snapshot(self, learner: Learner) -> None:
-        """Save the learner as an opponent, if one is due at its step."""
+        """Save a copy of the learner as a self-play opponent, if one is due at this step."""
         if learner.steps in self._snapshot_steps:
             (path := self.snapshots(learner.steps)[-1]).parent.mkdir(exist_ok=True)
             if not path.exists():
@@ -93,13 +94,6 @@ class History:
         self._on_disk = {path: self._agents[steps] for path, steps in files.items()}
         self._agents = {steps: self._agents[steps] for steps in (kept.steps, latest)}
 
-    def _read_curve(self) -> dict[int, Point]:
-        path = self._path / CURVE
-        curve = read_curve(path, self._evaluate.measure) if path.exists() else []
-        for point in curve:
-            _check_steps(path, point.steps, self._reached)
-        return {point.steps: point for point in curve}
-
     def _read_agent(self, path: Path, allowed_steps: list[int]) -> NetworkAgent:
         try:
             agent = read_agent(path)
@@ -120,17 +114,15 @@ class History:
         """Check that the restored learner matches any agent file saved at the same step."""
         agent = self._agent_of(learner)
         saved = self._agents.setdefault(learner.steps, agent).policy.tensors()
-        # Use a tolerance: a scorer's first layer is computed on export, and rounding varies.
-        if not all(
-            name in saved and np.allclose(saved[name], tensor, atol=1e-4)
-            for name, tensor in agent.policy.tensors().items()
-        ):
+        # Allow for rounding, since some weights are multiplied together when an agent is saved.
+        ours = agent.policy.tensors()
+        if not all(n in saved and np.allclose(saved[n], ours[n], atol=1e-4) for n in ours):
             raise CribError(
                 f"{self._path / CHECKPOINT} holds another network than the agent files beside it; "
                 "restore this run's own"
             )
 
-    def _refuse_losses(self, learner: Learner) -> None:
+    def _refuse_losses(self, learner: Learner, reached: list[int]) -> None:
         """Refuse to resume if a needed agent file is missing and cannot be recreated."""
         missing = {}
         if self._recipe.keep == "best" and self._points:
@@ -138,7 +130,7 @@ class History:
             missing = {} if best.exists() or steps in self._agents else {best: steps}
         for path in self.snapshots(learner.steps) if learner.steps < self._recipe.steps else ():
             if path.exists():
-                self._read_agent(path, [*self._snapshot_steps, *self._reached])
+                self._read_agent(path, [*self._snapshot_steps, *reached])
             elif (steps := self._snapshot_steps[int(path.stem)]) != learner.steps:
                 missing[path] = steps
         for path, steps in missing.items():
@@ -148,9 +140,10 @@ class History:
             )
 
 
-def _check_steps(path: Path, steps: object, allowed: list[int]) -> None:
+def _check_steps(path: Path, steps: Any, allowed: list[int]) -> int:
     if steps not in allowed:
         raise CribError(
             f"{path} has an evaluation at {steps} steps, which {CHECKPOINT} does not account for; "
             "restore this run's own, latest files"
         )
+    return steps

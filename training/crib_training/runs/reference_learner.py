@@ -11,15 +11,15 @@ from crib_training.runs.trainer import Trainer, limited_threads
 
 
 def learn(task: Task, seed: int, recipe: str = "quick", curve_points: int = 4) -> NetworkAgent:
-    """Train a recipe on raw observations. Its learner counts its own steps."""
+    """Train a recipe on raw observations. It uses its own games, and reports their steps."""
     settings: dict[str, Any] = {"env": task.env, "env_args": task.env_args, "observation": "raw"}
     settings |= {"seed": seed, "steps": task.budget, "evaluations": curve_points, "threads": 1}
     plan = load_recipe(recipe, settings)
     if plan.learner == "nash":
         task.declare("state()", "lookahead through the rules")
-    elif getattr(plan, "credit", "") == "mean":
+    elif plan.credit == "mean":
         task.declare('reward="expected"')
-    helpers = {role: getattr(plan, role, "") for role in ("teacher", "delegate", "init")}
+    helpers = {role: getattr(plan, role) for role in ("teacher", "delegate", "init")}
     task.declare(*(f'{role}="{spec}"' for role, spec in helpers.items() if spec))
     with limited_threads(1):
         learner = Trainer(plan, "cpu").learner

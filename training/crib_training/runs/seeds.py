@@ -3,30 +3,24 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from crib_agents.curves.curve import CURVE, Point, mean_curve, mean_of
 from crib_agents.identity.recognition import for_workers
-from crib_agents.workers.pool import check_workers
-from crib_agents.workers.seeds import MAX_SEEDS, run_seeds
+from crib_agents.workers.pool import Workers
+from crib_agents.workers.seeds import MAX_SEEDS, Job, run_seeds
 from crib_env import __version__
 from crib_env.checks import check_int
 from crib_env.storage.files import user_path
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import Whole
 from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
-from crib_training.runs.run_folder import (
-    RunFolder,
-    latest_path,
-    new_path,
-    open_run,
-    players_of,
-    refuse_changes,
-)
-from crib_training.runs.tasks import TaskResult, TrainingTask, read_files, run_task, write_files
+from crib_training.runs import run_folder
+from crib_training.runs.run_folder import latest_path, new_path, open_run, players_of
+from crib_training.runs.tasks import read_files, train_on, write_files
 from crib_training.runs.trainer import Run, Source, Trainer, recipe_to_resume
 
 FORMAT_VERSION = 1
@@ -43,10 +37,7 @@ class _Settings:
 
 @dataclass(frozen=True)
 class Experiment:
-    """The runs of one recipe. An interval over seeds is Student's, at 95%.
-
-    A tournament takes it, or its folder, as a group.
-    """
+    """The runs of one recipe. A tournament takes this object, or its folder, as a group."""
 
     path: Path
     """The folder that holds all the runs."""
@@ -61,12 +52,12 @@ class Experiment:
 
     @property
     def finished(self) -> bool:
-        """False after Ctrl-C, when it holds no results."""
+        """Whether training ended. After Ctrl-C it is False, and there are no results."""
         return bool(self.runs)
 
     @property
     def mean(self) -> Point:
-        """The mean of `finals`, with its interval over seeds."""
+        """The mean of `finals`, with Student's 95% interval over seeds."""
         return mean_of(self.finals)
 
     @property
@@ -114,26 +105,27 @@ def train_seeds(
     Args:
         recipe: A name such as "quick", the default, or a TOML file.
         out: The folder, which gets a run folder for each seed; by default a new one under runs/.
-        seeds: How many, counting up from the recipe's `seed`: 5 by default. A resume may add more.
-        games: For each final policy; by default ten times the recipe's `eval_games`.
+        seeds: The number of runs, by default 5. Their seeds count up from the recipe's `seed`. A
+            resume may add more.
+        games: The games that measure each final policy; by default ten times `eval_games`.
         resume: Go on with the runs in `out`, or the latest, by their own settings.
-        same_agents: Your word that the recipe's players are those that the runs began with, where
-            they have been mended or cannot be recognised. The results say so.
+        same_agents: Skip the check that the recipe's players are those that the runs began with,
+            as after fixing a bug in one. The results record that it was skipped.
         workers: The number of local processes.
         scheduler: The address of a Dask scheduler, to train on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to train on that instead.
         device: Where torch trains.
-        on_progress: Is told the steps taken in all runs, and the total.
-        on_point: Is shown a seed and the latest point of its curve.
+        on_progress: A function that is called with the steps taken in all runs, and the total.
+        on_point: A function that is called with a seed and each new point of its curve.
         **settings: Single settings of the recipe, which docs/training.md lists.
     """
-    workers = check_workers(workers, scheduler, executor)
+    pool = Workers(workers, scheduler, executor)
     path = None if out is None else user_path(out)
     if resume:
         saved = _folder(path := path or latest_path(SEEDS)).read(_Settings)
         plan = recipe_of({}, saved.recipe)
         wanted = recipe_to_resume(plan, recipe, {"keep": plan.keep} | settings)
-        refuse_changes(_folder(path), plan, wanted, path / f"seed-{plan.seed}")
+        run_folder.refuse_changes(_folder(path), plan, wanted, path / f"seed-{plan.seed}")
     else:
         plan = load_recipe(recipe or DEFAULT, {"keep": "last"} | settings)
         saved = _Settings({}, 2, 10 * plan.eval_games)
@@ -141,48 +133,39 @@ def train_seeds(
     seeds = check_int("seeds", usual if seeds is None else seeds, max(saved.seeds, 2), MAX_SEEDS)
     games = check_int("games", saved.games if games is None else games, 2, MAX_GAMES)
     plans = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
-    Trainer(plan, "cpu" if scheduler or executor else device)  # Refuses before a folder is made.
+    Trainer(plan, "cpu" if pool.are_remote else device)  # Reject a bad recipe before writing.
     content = asdict(_Settings(plan.to_dict(), seeds, games))
     folder = _folder(path := path or new_path(f"{Path(recipe or DEFAULT).stem}-seeds"))
     recipes = {path / f"seed-{each.seed}": each for each in plans}
-    is_remote, total = bool(scheduler or executor), seeds * plan.checkpoints[-1]
-    players = {s: for_workers(p, is_remote, same_agents) for s, p in players_of(plan).items()}
-    report = on_progress or (lambda done, total: None)
-    runs, outcomes = dict[int, RunFolder](), dict[int, TaskResult]()
+    known = {s: for_workers(p, pool.are_remote, same_agents) for s, p in players_of(plan).items()}
+    report, total = on_progress or (lambda done, total: None), seeds * plan.checkpoints[-1]
+    runs, finals = dict[Path, Run](), dict[Path, Point]()
 
-    def next_task(seed: int) -> Callable[[], TaskResult] | None:
-        if seed in outcomes and outcomes[seed].final:
-            return None
-        run = runs[seed].path
-        return partial(run_task, TrainingTask(run, read_files(run), device, games, players))
-
-    def keep(seed: int, outcome: TaskResult) -> None:
-        write_files(runs[seed].path, outcome.files)
-        outcomes[seed] = replace(outcome, files={})
-        report(sum(each.curve[-1].steps for each in outcomes.values()), total)
-        if on_point is not None and CURVE in outcome.files:
-            on_point(seed, outcome.curve[-1])
+    def train(place: Path) -> Job:
+        final = None
+        while final is None:
+            task = partial(train_on, place, read_files(place), device, games, known)
+            files, runs[place], final = yield task
+            write_files(place, files)
+            report(sum(run.curve[-1].steps for run in runs.values()), total)
+            if on_point is not None and CURVE in files:
+                on_point(recipes[place].seed, runs[place].curve[-1])
+        finals[place] = final
 
     with folder.opened(resume) as stored, ExitStack() as locks, suppress(KeyboardInterrupt):
         if not stored:
             folder.write(content)
-        # The runs that exist are checked before any is added.
+        # Open the existing runs first, so that a refused resume creates no new run folder.
         for place in sorted(recipes, key=lambda place: not place.exists()):
-            run = locks.enter_context(open_run(place, recipes[place], True, same_agents))
-            runs[run.recipe.seed] = run
+            locks.enter_context(open_run(place, recipes[place], True, same_agents))
         folder.write(content)
         report(0, total)
-        run_seeds(runs, next_task, keep, path, (workers, scheduler, executor))
-        done = [(run, outcomes[seed]) for seed, run in sorted(runs.items())]
-        experiment = Experiment(
-            path,
-            plan,
-            tuple(Run(r.path, r.recipe, o.curve, True, o.kept, r.same_agents) for r, o in done),
-            tuple(outcome.final for _, outcome in done if outcome.final),
-            plan.final_evaluation(games).title,
-        )
+        run_seeds({each.seed: train(place) for place, each in recipes.items()}, pool, path)
+        done = tuple(runs[place] for place in recipes)
+        measured = tuple(finals[place] for place in recipes)
+        experiment = Experiment(path, plan, done, measured, plan.evaluation(games).title)
         folder.write(experiment.to_dict(), RESULTS)
-        plan.evaluation().write(path, experiment.curve, [run.curve for run in experiment.runs])
+        plan.evaluation().write(path, *(run.curve for run in done))
         return experiment
     return Experiment(path, plan)
 

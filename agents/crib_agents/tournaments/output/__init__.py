@@ -1,1 +1,1 @@
-"""A result as text, as CSV and as an HTML report."""
+"""A tournament's results as text, as CSV and as an HTML report."""

@@ -1,145 +1,160 @@
-"""A result as one HTML page, with no script and nothing to fetch."""
+"""A tournament's results as one HTML page, with no script and nothing to fetch."""
 
-from dataclasses import dataclass
-from functools import cache
 from math import floor, log10
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from crib_agents.tournaments.figures import FORMAT_VERSION, Figures
+from crib_agents.tournaments.figures import FORMAT_VERSION, Difference, Figures, Match
 from crib_agents.tournaments.output import text
-from crib_agents.tournaments.output.conclusion import conclusion
-from crib_agents.tournaments.output.labels import shown_names, visible
-from crib_agents.tournaments.stats.intervals import Interval
 
-if TYPE_CHECKING:
-    from jinja2 import Template
-
-_MOST_TICKS = 6
+_MOST_TICKS, _MOST_NAMED = 6, 3
 
 
-@dataclass(frozen=True)
 class Axis:
-    """Turns values into percentages of a plot's width."""
+    """An axis that spans some values. Calling it gives a value's place, as a CSS percentage."""
 
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, *values: float) -> "Axis":
+    def __init__(self, *values: float) -> None:
         margin = 0.08 * (max(values) - min(values)) or 1.0
-        return cls(min(values) - margin, max(values) + margin)
+        self.low, self.high = min(values) - margin, max(values) + margin
+        least = (self.high - self.low) / _MOST_TICKS
+        steps = 10.0 ** floor(log10(least)) * np.array([1, 2, 5, 10])
+        step = steps[steps >= least][0]
+        self.ticks = (step * np.arange(np.ceil(self.low / step), self.high / step)).tolist()
 
     def __call__(self, value: float) -> str:
         return f"{100 * (value - self.low) / (self.high - self.low):.2f}%"
 
-    @property
-    def ticks(self) -> list[float]:
-        least = (self.high - self.low) / _MOST_TICKS
-        steps = 10.0 ** floor(log10(least)) * np.array([1, 2, 5, 10])
-        step = steps[steps >= least][0]
-        return (step * np.arange(np.ceil(self.low / step), self.high / step)).tolist()
-
-
-@dataclass(frozen=True)
-class IntervalPlot:
-    """A column of a table, with a point and its interval for each row."""
-
-    marks: list[tuple[float, Interval]]
-    even: float | None = None
-    """The value at which two agents are level."""
-
-    @property
-    def axis(self) -> Axis:
-        ends = [end for _, interval in self.marks for end in interval]
-        return Axis.around(*ends, *([] if self.even is None else [self.even]))
-
 
 def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
     """Return the page. `replays` maps each replay's file name to its link's text."""
-    even = 1 / 3 if result.settings["env_args"].get("players") == 3 else 1 / 2
-    rows = result.standings
-    rated = [(row.rating or 0, row.rating_interval or (0, 0)) for row in rows]
+    from crib_env.rendering.html.table import render  # Jinja is slow to import.
+
+    rows, even, scale = result.standings, 0.0, 1
+    ranked = [(row.rating or 0, *(row.rating_interval or (0, 0))) for row in rows]
     if result.by_margin:
         words = "rating in points a deal, against the mean of all,", "margin", "margin over"
-        standings = IntervalPlot(rated)
-        comparisons = IntervalPlot([(m.margin, m.margin_interval) for m in result.matches], 0)
+        leads, form = [(m.margin, *m.margin_interval) for m in result.matches], "+z.3f"
     elif result.matches:
         words = "Elo rating, against the mean of all,", "win rate", "win rate against"
-        standings = IntervalPlot(rated)
-        rates = [
-            (100 * m.win_rate, (100 * m.interval[0], 100 * m.interval[1])) for m in result.matches
-        ]
-        comparisons = IntervalPlot(rates, 100 * even)
+        leads, form = [(m.win_rate, *m.interval) for m in result.matches], ".1%"
+        even, scale = 1 / 3 if _is_one_against_two(result) else 1 / 2, 100
     else:
         words = "mean score", "lead", "lead over"
-        standings = IntervalPlot([(row.mean, row.interval) for row in rows])
-        comparisons = IntervalPlot([(row.mean, row.interval) for row in result.differences], 0)
-    return _template().render(
+        leads, form = [(d.mean, *d.interval) for d in result.differences], "+z.2f"
+        ranked = [(row.mean, *row.interval) for row in rows]
+    page = render(
+        __package__,
+        "report.html.jinja",
         result=result,
         conclusion=conclusion(result),
         text=text,
-        names=shown_names(result),
+        format=format,
+        names=text.shown_names(result),
         replays=replays,
         format_version=FORMAT_VERSION,
         words=dict(zip(("standing", "comparison", "cross"), words, strict=True)),
-        standings_plot=standings,
-        comparisons_plot=comparisons,
-        cross=_cross_table(result),
+        standings_plot=_plot(ranked),
+        comparisons_plot=_plot((scale * np.array(leads)).tolist(), scale * even),
+        cross=_cross_table(result, [lead for lead, _, _ in leads], even, form),
         most_points=max(sum(row.points.values()) for row in rows) or 1,
         histograms=None if result.matches else _histograms(result),
     )
+    return str(page)  # A `Markup` could not be escaped again for a notebook's iframe.
 
 
-def _cross_table(result: Figures) -> dict[tuple[str, str], tuple[str, str]]:
-    """Return each cell's text and style, from the point of view of the agent in its row."""
-    entries = [
-        (d.agents, d.better, f"{d.mean:+z.2f}", f"{-d.mean:+z.2f}") for d in result.differences
-    ]
-    entries += [
-        (m.agents, m.better, f"{m.margin:+z.3f}", f"{-m.margin:+z.3f}")
-        if result.by_margin
-        else (m.agents, m.better, f"{m.win_rate:.1%}", f"{1 - m.win_rate:.1%}")
-        for m in result.matches
-    ]
-    cells = {}
-    for (first, second), better, shown, mirrored in entries:
+def _plot(marks: list[tuple[float, ...]], even: float | None = None) -> dict[str, Any]:
+    """Describe a plot of (value, low, high) intervals, with a dashed line at `even`."""
+    ends = [end for _, low, high in marks for end in (low, high)]
+    return {"marks": marks, "even": even, "axis": Axis(*ends, ends[0] if even is None else even)}
+
+
+def _cross_table(
+    result: Figures, leads: list[float], even: float, form: str
+) -> dict[tuple[str, str], tuple[str, str]]:
+    """Return each cell's text and CSS class, from the point of view of the agent in its row."""
+    cells, pairs = {}, list[Match | Difference](result.matches or result.differences)
+    for pair, lead in zip(pairs, leads, strict=True):
+        first, second = pair.agents
         styles = {first: ("ahead", "behind"), second: ("behind", "ahead"), None: ("level", "level")}
-        cells[first, second] = shown, styles[better][0]
-        # Two against one is not the mirror of one against two.
-        if result.settings["env_args"].get("players") != 3:
-            cells[second, first] = mirrored, styles[better][1]
+        cells[first, second] = format(lead, form), styles[pair.better][0]
+        if not _is_one_against_two(result):  # There, the reverse pairing is a match of its own.
+            cells[second, first] = format(2 * even - lead, form), styles[pair.better][1]
     return cells
 
 
 def _histograms(result: Figures) -> dict[str, Any]:
-    """Build the histograms, all on one scale so that they can be compared."""
+    """Describe a histogram of each agent's solitaire scores, all on one scale."""
     shares = [np.array(row.histogram) / row.games for row in result.standings]
     goals = [goal.score for goal in result.standings[0].goals]
-    scores = [score for share in shares for score in np.flatnonzero(share).tolist()]
-    axis, peak = Axis.around(*scores, *goals), max(share.max() for share in shares)
-    return {
-        "axis": axis,
-        "width": axis(axis.low + 1),
-        "goals": goals,
-        "bars": [
-            [(score, share[score], share[score] / peak) for score in np.flatnonzero(share).tolist()]
-            for share in shares
-        ],
-    }
+    peak = max(share.max() for share in shares)
+    bars = [[(at, part, part / peak) for at, part in enumerate(share) if part] for share in shares]
+    axis = Axis(*goals, *(score for own in bars for score, _, _ in own))
+    return {"axis": axis, "width": axis(axis.low + 1), "goals": goals, "bars": bars}
 
 
-@cache
-def _template() -> "Template":
-    import jinja2
+def _is_one_against_two(result: Figures) -> bool:
+    return result.settings["env_args"].get("players") == 3
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"visible": visible, "shown": format}
-    return environment.get_template("report.html.jinja")
+
+def conclusion(result: Figures) -> str:
+    """Return a sentence on who is best, if the results show it, and one on the closest result."""
+    first, *others = (row.agent for row in result.standings)
+    names = text.shown_names(result)
+    leader = names[first]
+    if not others:
+        (row,) = result.standings
+        low, high = row.interval
+        return (
+            f"{leader} scored {row.mean:.1f} a game over {row.games:,} games. With 95% "
+            f"confidence, its true mean is between {low:.1f} and {high:.1f}."
+        )
+    if result.sprt:
+        return _of_sequential_test(result, result.sprt.accepted)
+    pairs = result.matches or result.differences
+    # With three players two agents have two matches, and in a gauntlet they may have none.
+    met = {other: [pair for pair in pairs if {first, other} == {*pair.agents}] for other in others}
+    winners = {other: {pair.better for pair in met[other]} for other in others}
+    ranks_first = f"{leader} ranks first, but"
+    if rivals := [other for other in others if other in winners[other]]:
+        claim = f"No agent is clearly best: {ranks_first} lost to {_listed(names, rivals)}."
+    elif rivals := [other for other in others if winners[other] == {None}]:
+        claim = f"{ranks_first} cannot be told apart from {_listed(names, rivals)}."
+    elif rivals := [other for other in others if not met[other]]:
+        claim = f"{ranks_first} was not compared directly with {_listed(names, rivals)}."
+    else:
+        whom = _listed(names, others) if len(others) == 1 else "each of the others"
+        claim = f"{leader} is best: it is better than {whom}, with 95% confidence."
+    closest = next(met[other][0] for other in rivals + others if met[other])
+    return f"{claim} {_outcome(closest, result)}"
+
+
+def _of_sequential_test(result: Figures, accepted: str | None) -> str:
+    """State a sequential test's finding by its error rates, as the intervals do not hold."""
+    test = result.settings["sprt"]
+    first, second = map(text.shown_names(result).get, result.matches[0].agents)
+    if accepted is None:
+        return f"The test has not yet decided whether {first} is better than {second}."
+    claim = f"leads {second} by more than {test['elo0']:g} Elo", test["alpha"]
+    denial = f"does not lead {second} by as much as {test['elo1']:g} Elo", test["beta"]
+    finding, risk = claim if accepted == "H1" else denial
+    return f"{first} {finding}, with {100 * (1 - risk):g}% confidence, by a sequential test."
+
+
+def _outcome(pair: Match | Difference, result: Figures) -> str:
+    first, second = map(text.shown_names(result).get, pair.agents)
+    if isinstance(pair, Difference):
+        lead = text.spread(pair.mean, pair.interval, "+z.2f")
+        return f"On the same decks, the lead of {first} over {second} was {lead} points a game."
+    if result.by_margin:
+        lead = text.spread(pair.margin, pair.margin_interval, "+z.3f")
+        return f"The margin of {first} over {second} was {lead} points a deal."
+    if _is_one_against_two(result):
+        second = f"two copies of {second}, where an equal would win a third"
+    return f"{first} won {pair.win_rate:.1%} of {pair.games:,} games against {second}."
+
+
+def _listed(shown: dict[str, str], agents: list[str]) -> str:
+    names = [shown[agent] for agent in agents[:_MOST_NAMED]]
+    *most, last = names + ([f"{len(agents) - len(names)} more"] if len(agents) > len(names) else [])
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,44 +1,26 @@
-"""A result as CSV files."""
+"""A tournament's results as CSV files."""
 
 import csv
 import io
 from typing import Any
 
-from crib_agents.tournaments.figures import FORMAT_VERSION, Figures, Match, Standing
-from crib_agents.tournaments.output.labels import remarks, visible
-from crib_agents.tournaments.stats.intervals import Interval
+from crib_agents.tournaments.figures import FORMAT_VERSION, Difference, Figures, Match, Standing
+from crib_agents.tournaments.output.text import remarks, visible
+from crib_agents.tournaments.statistics import Interval
 
 
 def as_csv(result: Figures) -> dict[str, str]:
-    """The text of each file, by its name."""
-    sheets = {
-        "standings.csv": [_standing(row) for row in result.standings],
-        "matches.csv": [
-            {
-                **_both("agent", match.agents),
-                "games": match.games,
-                **_bounded("win_rate", match.win_rate, match.interval),
-                **_bounded("margin", match.margin, match.margin_interval),
-                "better": match.better,
-                **({"ties": match.ties} if result.by_margin else _skunks(match)),
-                **_both("forfeits", match.forfeits),
-            }
-            for match in result.matches
-        ],
-        "differences.csv": [
-            {
-                **_both("agent", row.agents),
-                **_bounded("mean", row.mean, row.interval),
-                "better": row.better,
-            }
-            for row in result.differences
-        ],
-    }
+    """Return the text of each CSV file, by the file's name."""
+    standings = [_standing(row) for row in result.standings]
+    compared = result.matches or result.differences
+    pairs = [_both("agent", pair.agents) | _figures(pair) for pair in compared]
     if any((remark := remarks(result)).values()):
-        for row in (row for rows in sheets.values() for row in rows):
-            for side in ("", "opposing_") if "opposing_agent" in row else ("",):
-                row[f"{side}remark"] = remark[row[f"{side}agent"]]
-    return {name: _write(rows) for name, rows in sheets.items() if rows}
+        for row in standings + pairs:
+            row["remark"] = remark[row["agent"]]
+        for row in pairs:
+            row["opposing_remark"] = remark[row["opposing_agent"]]
+    name = "matches.csv" if result.matches else "differences.csv"
+    return {"standings.csv": _write(standings)} | ({name: _write(pairs)} if pairs else {})
 
 
 def _standing(row: Standing) -> dict[str, Any]:
@@ -53,8 +35,14 @@ def _standing(row: Standing) -> dict[str, Any]:
     return {**cells, **row.points, "forfeits": row.forfeits}
 
 
-def _skunks(match: Match) -> dict[str, Any]:
-    return _both("skunks", match.skunks) | _both("double_skunks", match.double_skunks)
+def _figures(pair: Match | Difference) -> dict[str, Any]:
+    if isinstance(pair, Difference):
+        return _bounded("mean", pair.mean, pair.interval) | {"better": pair.better}
+    cells = {"games": pair.games} | _bounded("win_rate", pair.win_rate, pair.interval)
+    cells |= _bounded("margin", pair.margin, pair.margin_interval) | {"better": pair.better}
+    skunks = _both("skunks", pair.skunks) | _both("double_skunks", pair.double_skunks)
+    cells |= skunks if pair.ties is None else {"ties": pair.ties}
+    return cells | _both("forfeits", pair.forfeits)
 
 
 def _bounded(name: str, value: float, interval: Interval) -> dict[str, Any]:

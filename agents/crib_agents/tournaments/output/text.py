@@ -1,17 +1,17 @@
-"""A result as tables of text, for the terminal and the report alike."""
+"""A tournament's results as tables of text, which the terminal and the HTML report both show."""
 
 import io
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 import rich.box
 import rich.table
 from rich.console import Console
 
-from crib_agents.tournaments.figures import Difference, Figures, Match, Standing
-from crib_agents.tournaments.output.labels import shown_names, visible
-from crib_agents.tournaments.stats.intervals import Interval
+from crib_agents.tournaments.figures import Figures, Match, Standing
+from crib_agents.tournaments.statistics import Interval
 
 _LEVEL = "cannot be told apart from"
 _WORDS = ("agent", "against", "verdict", "group", "run", _LEVEL)
@@ -20,6 +20,7 @@ _A_DEAL = "+z.3f"
 """The number format of a margin in one deal."""
 _HANDFUL = 6
 """With more agents than this, a result prints only their ranks."""
+_VERBS = {"discard": "discards", "peg": "pegs"}
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,35 @@ class Section:
 
     title: str
     rows: list[dict[str, str]]
-    """Cells by their column's heading."""
+    """Each row maps a column's heading to the text of its cell."""
 
     @property
-    def columns(self) -> dict[str, str]:
+    def columns(self) -> dict[str, Literal["left", "right"]]:
         """The side to which each column is aligned."""
         return {name: "left" if name in _WORDS else "right" for name in self.rows[0]}
+
+
+def visible(text: str) -> str:
+    """Return a user's text, quoted if it holds an invisible or control character."""
+    return text if text.isprintable() else repr(text)
+
+
+def remarks(result: Figures) -> dict[str, str]:
+    """Return a note for each label, saying if it is a group or leaves a phase to another agent."""
+    found = {r.agent: [f"group of {len(r.runs)} runs"] if r.runs else [] for r in result.standings}
+    for agent in result.settings["agents"]:
+        if delegate := result.settings.get("delegates", {}).get(agent["agent"]):
+            row = agent["group"] or agent.get("team") or agent["agent"]
+            found[row].append(f"delegate {delegate['name']} {_VERBS[delegate['phase']]}")
+    return {row: ", ".join(dict.fromkeys(each)) for row, each in found.items()}
+
+
+def shown_names(result: Figures) -> dict[str, str]:
+    """Return the text to show for each label, with any note: "ppo (group of 3 runs)"."""
+    return {
+        row: visible(row) + (f" ({visible(remark)})" if remark else "")
+        for row, remark in remarks(result).items()
+    }
 
 
 def heading(result: Figures) -> str:
@@ -56,16 +80,16 @@ def standings(result: Figures) -> Section:
         else:
             cells["win rate"] = _rate(row.mean, row.interval)
             cells["Elo"] = spread(row.rating, row.rating_interval, "+z.0f")
-            cells["dealing first"] = _first_dealer_rate(row)
+            games, wins = row.first_dealer_games, row.first_dealer_wins or 0
+            cells["dealing first"] = f"{wins / games:.1%}" if games else "-"
         rows.append(cells | ({"forfeits": f"{row.forfeits:,}"} if any_forfeit else {}))
     return Section("Standings", rows)
 
 
 def ranks(result: Figures) -> Section:
-    """Tabulate the standings, with the ranks that do not differ significantly from each."""
-    pairs: list[Match | Difference] = [*result.matches, *result.differences]
+    """Tabulate the standings, listing in each row the ranks that are not significantly apart."""
     winners = defaultdict[frozenset[str], set[str | None]](set)
-    for pair in pairs:
+    for pair in result.matches or result.differences:
         winners[frozenset(pair.agents)].add(pair.better)
 
     def are_level(first: Standing, second: Standing) -> bool:
@@ -90,7 +114,7 @@ def _as_ranges(numbers: list[int]) -> str:
 
 
 def goals(result: Figures) -> Section:
-    """Tabulate the goals, with a row for each goal and agent so that the table stays narrow."""
+    """Tabulate how often each agent reached each score threshold of a solitaire."""
     names = shown_names(result)
     reached = [(goal, row.agent) for row in result.standings for goal in row.goals]
     rows = [
@@ -105,20 +129,18 @@ def goals(result: Figures) -> Section:
 
 
 def comparisons(result: Figures) -> Section:
-    names = shown_names(result)
-    if not result.matches:
-        rows = [
-            _pair(names, row.agents)
-            | {"lead": spread(row.mean, row.interval, "+z.2f"), "verdict": _verdict(row.better)}
-            for row in result.differences
-        ]
-        return Section("Differences on the same decks", rows)
-    rows = [
-        _pair(names, match.agents) | _match(match) | {"verdict": _verdict(match.better)}
-        for match in result.matches
-    ]
+    names, rows = shown_names(result), []
+    for pair in result.matches or result.differences:
+        cells = {"agent": names[pair.agents[0]], "against": names[pair.agents[1]]}
+        if isinstance(pair, Match):
+            cells |= _match(pair)
+        else:
+            cells["lead"] = spread(pair.mean, pair.interval, "+z.2f")
+        verdict = f"{visible(pair.better)} is better" if pair.better else "cannot be told apart"
+        rows.append(cells | {"verdict": verdict})
     titles = {3: "Matches of one against two: equals win 33.3%", 4: "Matches of partnerships"}
-    return Section(titles.get(result.settings["env_args"].get("players"), "Matches"), rows)
+    title = titles.get(result.settings["env_args"].get("players"), "Matches")
+    return Section(title if result.matches else "Differences on the same decks", rows)
 
 
 def _match(match: Match) -> dict[str, str]:
@@ -203,34 +225,20 @@ def as_text(result: Figures) -> str:
 
 
 def _draw(section: Section) -> str:
-    # ASCII, so that a program can print a result in any encoding.
+    # Use only ASCII, so that a program can print the table in any encoding.
     box = rich.box.Box(str(rich.box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
     drawn = rich.table.Table(box=box, show_edge=False, padding=(0, 1, 0, 0))
     for name, side in section.columns.items():
         heading = name.replace("dealer ", "dealer\n").replace("pone ", "pone\n")
-        drawn.add_column(heading, justify="left" if side == "left" else "right", overflow="fold")
+        drawn.add_column(heading, justify=side, overflow="fold")
     for row in section.rows:
         drawn.add_row(*row.values())
     text = io.StringIO()
-    # Wide enough that no figure is ever cut short.
+    # The console is made wide enough that no figure is ever cut short.
     Console(
         file=text, width=1000, markup=False, emoji=False, color_system=None, force_jupyter=False
     ).print(drawn)
     return "\n".join([section.title, *map(str.rstrip, text.getvalue().splitlines())])
-
-
-def _pair(names: dict[str, str], agents: tuple[str, str]) -> dict[str, str]:
-    return {"agent": names[agents[0]], "against": names[agents[1]]}
-
-
-def _verdict(better: str | None) -> str:
-    return "cannot be told apart" if better is None else f"{visible(better)} is better"
-
-
-def _first_dealer_rate(row: Standing) -> str:
-    if not row.first_dealer_games:
-        return "-"
-    return f"{(row.first_dealer_wins or 0) / row.first_dealer_games:.1%}"
 
 
 def _rate(rate: float, interval: Interval) -> str:

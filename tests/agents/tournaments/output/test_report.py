@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from crib_agents import tournament
-from crib_agents.tournaments.output.conclusion import conclusion
+from crib_agents.tournaments.output.report import conclusion
 
 MARKUP = '<script>document.title="ran"</script><img src=x>{{7*7}}'
 NAMES = {MARKUP: "greedy", "=SUM(A1) [red]:smile:": "random", "名\x1b[2J\udcff": "greedy"}

@@ -9,29 +9,30 @@ from crib_env.arrays import Array
 from crib_env.games import SCORE_SCALE, Rules
 from crib_env.skunks import skunk_lines
 
+_BY_SIDE = "scores", "tally", "deals_played"
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """The results of one chunk of games."""
+    """The results of one chunk, which is a batch of games between the same agents."""
 
     by_block: dict[str, Array]
-    """The measures that get an interval, with an entry for each block."""
+    """The measures that get a confidence interval, with one sum for each set of duplicate games."""
     totals: dict[str, Array]
-    """The measures that need only a sum. In a match, the first axis is the first or second agent.
-    """
+    """The measures that need only a total. In a match, axis 0 picks the first or second agent."""
     first_fault: str | None = None
     records: bytes = b""
 
 
 @dataclass(frozen=True)
 class Counts:
-    """The results of all finished rounds. The first axis of every array is the line-up."""
+    """A tournament's results so far. The first axis of every array is the pairing of agents."""
 
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
     products: dict[str, Array] = field(default_factory=dict)
-    """For a measure, the sum over blocks of one line-up's value times another's. Line-ups play
-    the same deals, so a figure that draws on several needs their covariance."""
+    """For each measure, the sum over blocks of one pairing's value times another's. All pairings
+    play the same deals, so a statistic that combines several needs their covariance."""
     first_fault: str | None = None
 
     @classmethod
@@ -45,10 +46,10 @@ class Counts:
         return cls(values.shape[1], totals, products, fault)
 
     def with_goals(self, goals: Sequence[int]) -> "Counts":
-        """A solitaire's counts for these goals, where they were stored for others.
+        """Convert a solitaire's counts from an older release to the present score thresholds.
 
-        The histogram gives a new goal's totals. How often two line-ups both reached it is not
-        known, so it is taken at its highest, which can only widen a group's interval.
+        The histogram says how often each agent reached a new threshold, but not how often two did
+        on the same deck. That is taken at its maximum, which can only widen an interval.
         """
         totals, products = (
             {name: values for name, values in part.items() if not name.startswith("goal/")}
@@ -61,22 +62,12 @@ class Counts:
         return replace(self, totals=totals, products=products)
 
     def __add__(self, later: "Counts") -> "Counts":
-        return Counts(
-            self.blocks + later.blocks,
-            _add(self.totals, later.totals),
-            _add(self.products, later.products),
-            self.first_fault or later.first_fault,
-        )
+        totals, products = _add(self.totals, later.totals), _add(self.products, later.products)
+        first_fault = self.first_fault or later.first_fault
+        return Counts(self.blocks + later.blocks, totals, products, first_fault)
 
 
-def count(rules: Rules, games: Array) -> Outcome:
-    """Sum up a chunk's finished games. In game k of each block, the first agent played side k."""
-    if rules.seats == 1:
-        return _count_solitaire(rules, games)
-    return _count_match(rules, games)
-
-
-def _count_solitaire(rules: Rules, games: Array) -> Outcome:
+def count_solitaire(rules: Rules, games: Array) -> Outcome:
     results = rules.results(games, np.arange(len(games)))
     scores = results.pop("score")
     del results["is_success"]
@@ -90,19 +81,18 @@ def _count_solitaire(rules: Rules, games: Array) -> Outcome:
     )
 
 
-def _count_match(rules: Rules, games: Array) -> Outcome:
+def count_match(rules: Rules, games: Array) -> Outcome:
+    """Sum up finished games, in which the first agent played side 0, side 1 and so on in turn."""
     sides, rows = rules.sides, np.arange(len(games))
     every_side = np.arange(sides)[:, None]
-    # These have a row for each side and a column for each game.
+    # The arrays below are indexed by [side, game].
     is_first = rows % sides == every_side
     won = np.array([rules.results(games, rows, side)["is_success"] for side in range(sides)])
-    scores, points, deals = (
-        games[field].swapaxes(0, 1)[:sides] for field in ("scores", "tally", "deals_played")
-    )
-    scores, finished = scores.copy(), games["forfeited"] == 0
+    scores, points, deals = (games[f].swapaxes(0, 1)[:sides] for f in _BY_SIDE)
+    scores, finished = scores.copy(), games["forfeited"] == 0  # A compact copy is faster to read.
     dealt_first = games["first_dealer"] % sides == every_side
-    # A forfeit is a win for both other sides of three. So that each game has one winner, as in the
-    # win rates, it goes to the first agent if that did not forfeit, and else to the side after it.
+    # With three players, a forfeit makes both opponents winners. Count only one of them: the first
+    # agent if it did not forfeit, and otherwise the player after it.
     first_won = (won & is_first).any(axis=0)
     winners = np.where(finished, won, np.where(first_won, is_first, np.roll(is_first, 1, axis=0)))
     lines = () if rules.plays_for_margin else skunk_lines(rules.target)

@@ -10,12 +10,11 @@ import pytest
 
 from crib_agents import tournament
 from crib_agents.tournaments import Sprt
-from crib_agents.tournaments.entrants import TimeLimits, enter, list_runs
+from crib_agents.tournaments.counts import Counts
+from crib_agents.tournaments.entrants import list_entries, load
 from crib_agents.tournaments.play import play_chunk
 from crib_agents.tournaments.schedule import Schedule
-from crib_agents.tournaments.stats.counts import Counts
-from crib_agents.tournaments.stats.intervals import Sample, rate_interval
-from crib_agents.tournaments.stats.ratings import expected_win_rate, fit_ratings
+from crib_agents.tournaments.statistics import Sample, expected_win_rate, fit_ratings, rate_interval
 from crib_agents.tournaments.summary import summarise
 from crib_agents.workers.threads import blas
 from crib_env import CribError
@@ -71,7 +70,7 @@ def outcomes_of(schedule):
 
 def schedule_of(agents, blocks, **env_args):
     rules = make_rules("Cribbage-v0", **env_args)
-    entrants = enter(list_runs(agents), rules, limits := TimeLimits())
+    entrants = load(list_entries(agents), rules, limits := (None, None))
     return Schedule(
         rules, entrants, blocks, 0, "tournament", False, None, False, "stop", limits, False
     )
@@ -155,7 +154,7 @@ def test_sprt_keeps_its_error_rates(test, look_every):
 
 @pytest.mark.parametrize("asked", [0.01, 0.05])
 def test_sprt_errs_no_more_than_asked_even_for_near_twins_with_frequent_looks(asked):
-    error_rate = runpy.run_path(str(Path(__file__).parents[4] / "benchmarks/sprt.py"))["error_rate"]
+    error_rate = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/sprt.py"))["error_rate"]
     test = Sprt(alpha=asked, beta=asked)
     worst = max(error_rate(test, elo, sides, 0.03, 16) for elo in (0, 10) for sides in (2, 3))
     assert asked / 10 < worst <= asked

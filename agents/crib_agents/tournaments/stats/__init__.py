@@ -1,1 +1,0 @@
-"""From finished games to counts, and from counts to intervals, ratings and tests."""
