@@ -18,8 +18,8 @@ from crib_env.games import make_rules
 
 GAMES = {SquaresExpert: 3_000_000, GridExpert: 2_000_000}
 EXPLORE = {SquaresExpert: 0.5, GridExpert: 0.1}
-"""The share of random moves. Without them, lines that the expert avoids are valued far too low: it
-never learns that some are good, and analysis overcharges the players who make them."""
+"""The share of random moves in training. Without them, positions that the expert avoids are valued
+far too low, and analysis overstates the losses of players who reach those positions."""
 _CHUNK = 1000
 _RATES = 0.03, 0.0005
 
@@ -41,6 +41,5 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else DATA
     for player, count in GAMES.items():
         tables = learn(player, count)._asdict()
-        write_tables(
-            folder / player.table.name, {k: v.astype(np.float16) for k, v in tables.items()}
-        )
+        halved = {name: table.astype(np.float16) for name, table in tables.items()}
+        write_tables(folder / player.table.name, halved)

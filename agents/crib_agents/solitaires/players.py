@@ -1,4 +1,4 @@
-"""`expert` for each solitaire."""
+"""The agent called `expert` in each of the three solitaires."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from crib_env.players import BatchPlayer
 from crib_env.views import GridView, Move, PatienceView, SolitaireView, SquaresView
 
 
+@dataclass(frozen=True)
 class SolitaireExpert(BatchPlayer):
     env: ClassVar[str]
 
@@ -36,55 +37,44 @@ class SolitaireExpert(BatchPlayer):
         return self._rate(rules, games, rows, every_action=False).argmax(axis=1)
 
     def values(self, view: SolitaireView, units: str = "points") -> dict[Move, float]:
-        """Every legal move's expected final score; in the patience, the score after this hand."""
+        """Return each move's expected final score; in the patience, the score after this hand."""
         check_choice("units", units, ["points"])
         rules, games = self._position(view)
         worth = view.score + self._rate(rules, games, np.array([0]), every_action=True)[0]
         return {move: float(worth[rules.moves.to_action(view, move)]) for move in view.legal_moves}
 
 
-@dataclass(frozen=True)
 class PatienceExpert(SolitaireExpert):
-    """Maximises each hand's exact mean, which is optimal, as no discard changes a later card."""
+    """Maximises each hand's expected score. That is optimal: no discard changes a later card."""
 
-    env: ClassVar[str] = PatienceView.env
+    env = PatienceView.env
 
     def _rate(self, rules: Rules, games: Array, rows: Array, every_action: bool) -> Array:
         return np.array([patience.means(games[row]) for row in rows]).reshape(-1, 2, 15).sum(axis=1)
 
 
 class LearnedExpert(SolitaireExpert):
-    """Sums learned values of lines, and settles close choices by looking one card ahead."""
+    """Plays by a learned value function, and settles close choices by searching one card ahead."""
 
     game: ClassVar[ModuleType]
     table: ClassVar[Path]
-    margin: ClassVar[float]
-    """Actions this far behind the best are not worth the time of a deeper look."""
-    contenders: ClassVar[int]
 
     def _rate(self, rules: Rules, games: Array, rows: Array, every_action: bool) -> Array:
-        worth = np.full((len(rows), rules.n_actions), -np.inf)
-        limits = (np.inf, rules.n_actions) if every_action else (self.margin, self.contenders)
-        planner(self.game).rate(_weights(self.table), games, rows, *limits, games[:1].copy(), worth)
+        worth, spare = np.full((len(rows), rules.n_actions), -np.inf), games[:1].copy()
+        planner(self.game).rate(_weights(self.table), games, rows, every_action, spare, worth)
         return worth
 
 
-@dataclass(frozen=True)
 class GridExpert(LearnedExpert):
-    env: ClassVar[str] = GridView.env
+    env = GridView.env
     game: ClassVar[ModuleType] = grid
-    table: ClassVar[Path] = DATA / "grid-expert.npz"
-    margin: ClassVar[float] = 1.0
-    contenders: ClassVar[int] = 3
+    table = DATA / "grid-expert.npz"
 
 
-@dataclass(frozen=True)
 class SquaresExpert(LearnedExpert):
-    env: ClassVar[str] = SquaresView.env
+    env = SquaresView.env
     game: ClassVar[ModuleType] = squares
-    table: ClassVar[Path] = DATA / "squares-expert.npz"
-    margin: ClassVar[float] = 2.5
-    contenders: ClassVar[int] = 6
+    table = DATA / "squares-expert.npz"
 
 
 @cache

@@ -1,7 +1,8 @@
-"""Learned values of part-filled lines and piles. A position is worth the sum of its parts.
+"""A learned value function for the solitaires: a sum over the position's rows, columns and piles.
 
-Each function here returns a part's value and also updates its weights by `change`, which is 0
-except in training. So evaluation and training always use the same features.
+A *line* is a row or a column of the grid. It is *short* if the starter is one of its four cells.
+A function that takes `change` also moves its weights by that much. That is 0 except in training,
+so evaluation and training always use the same features.
 """
 
 from typing import NamedTuple, Self
@@ -10,24 +11,25 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, of_suit, popcount
-from crib_env.core.kernel import kernel
-from crib_env.core.pegging import reply_total
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_RANKS, SHAPES, is_suited, shape_of
+from crib_env.core.solitaire.common import unseen
 from crib_env.core.solitaire.lines import starter_mean
 
 STAGES = 8
+"""A round is divided into this many stages, and each has its own weights for the lines."""
 _DECK_MEANS = RANK_POINTS[:, :13].mean(axis=1)
-_SLOPE_RATE = 0.02
-"""Slopes are shared by many positions, so they learn more slowly than table entries."""
+SLOPE_RATE = 0.02
+"""The relative learning rate of linear weights, each of which is shared by many positions."""
 
 
 class Weights(NamedTuple):
     lines: Array
-    """A row or column's expected further points, by [stage, has three cells, suited, ranks]."""
+    """A row or column's expected further points, by [stage, is short, is one suit, ranks]."""
     line_slopes: Array
     """The weight of how well the unseen cards fit a line, by [stage, short, cards, rank/suit]."""
     turns: Array
-    """The value of the turn itself, by [turn, cards that the packet still owes]."""
+    """The value of the turn itself, by [turn, a bit for each pile that is still owed a card]."""
     outlines: Array
     """The value of each pattern of filled cells, which decides where the grid can grow."""
     piles: Array
@@ -43,15 +45,9 @@ class Weights(NamedTuple):
 
         From zero, the first lines tried get all the credit, and learning stalls 30 points short.
         """
-        shapes = (
-            (STAGES, 2, 2, SHAPES),
-            (STAGES, 2, 5, 2),
-            (51, 4),
-            1 << 15,
-            (5, 32, 14, 14),
-            (26, 2, 32),
-            (26, 2),
-        )
+        line_shapes = (STAGES, 2, 2, SHAPES), (STAGES, 2, 5, 2)
+        pile_shapes = (5, 32, 14, 14), (26, 2, 32), (26, 2)
+        shapes = *line_shapes, (51, 4), 1 << 15, *pile_shapes
         weights = cls(*(np.zeros(shape, np.float32) for shape in shapes))
         cards_to_come = (SHAPE_RANKS == NO_RANK).sum(axis=1)
         weights.lines[:, 0], weights.lines[:, 1] = 3 * cards_to_come, 3 * (cards_to_come - 1)
@@ -61,87 +57,48 @@ class Weights(NamedTuple):
 
 
 @kernel
-def line_value(
-    weights: Weights, stage: int, cards: int, short: bool, unseen: int, change: float
+def lines_value(weights: Weights, game: Struct, stage: int, shorts: int, change: float) -> float:
+    """Return the total value of the eight lines. `shorts` has a bit for each that is short."""
+    total = 0.0
+    for line in range(8):
+        total += _line(weights, game, stage, game.lines[line], shorts >> line & 1, change)
+    return total
+
+
+@kernel
+def line_gains(weights: Weights, game: Struct, stage: int, shorts: int, gains: Array) -> float:
+    """Write what the drawn card adds to each unfilled line. Return the lines' value without it."""
+    total = 0.0
+    for line in range(8):
+        cards, short = game.lines[line], shorts >> line & 1
+        value = _line(weights, game, stage, cards, short, 0.0)
+        total += value
+        if popcount(cards) + short < 4:
+            gains[line] = _line(weights, game, stage, cards | 1 << game.card, short, 0.0) - value
+    return total
+
+
+@kernel
+def _line(
+    weights: Weights, game: Struct, stage: int, cards: int, short: int, change: float
 ) -> float:
-    """Return a row or column's value, and update its weights by `change`.
+    """Return the value of a row or column that holds `cards`, and update its weights by `change`.
 
     The value is its exact mean score over the unseen starters, plus a learned estimate for its
     empty cells. That estimate grows when the unseen cards fit it better than a full deck would.
     """
-    mean, held = starter_mean(cards, short, unseen), popcount(cards)
+    mean, held = starter_mean(cards, short == 1, unseen(game)), popcount(cards)
     if held + short == 4:
         return mean
     shape, suited = shape_of(cards), held > 0 and is_suited(cards)
-    by_ranks = mean - _DECK_MEANS[shape]
-    by_suit = (
-        10 * popcount(of_suit(unseen, lowest_bit(cards) & 3)) / popcount(unseen) - 2.5
-        if suited
-        else 0.0
-    )
-    entries, slopes = (
-        weights.lines[stage, int(short), int(suited)],
-        weights.line_slopes[stage, int(short), held],
-    )
+    by_ranks, by_suit = mean - _DECK_MEANS[shape], 0.0
+    if suited:
+        same_suit = of_suit(unseen(game), lowest_bit(cards) & 3)
+        by_suit = 10 * popcount(same_suit) / popcount(unseen(game)) - 2.5
+    entries = weights.lines[stage, short, int(suited)]
+    slopes = weights.line_slopes[stage, short, held]
     if change:
         entries[shape] += change
-        slopes[0] += _SLOPE_RATE * change * by_ranks
-        slopes[1] += _SLOPE_RATE * change * by_suit
+        slopes[0] += SLOPE_RATE * change * by_ranks
+        slopes[1] += SLOPE_RATE * change * by_suit
     return mean + entries[shape] + slopes[0] * by_ranks + slopes[1] * by_suit
-
-
-@kernel
-def pile_value(
-    weights: Weights,
-    turn: int,
-    owed: int,
-    cards: int,
-    pile: int,
-    count: int,
-    unseen: int,
-    change: float,
-) -> float:
-    if cards == 5:
-        return 0.0
-    next_mean = reply_total(pile, count, unseen) / popcount(unseen)
-    tails, waits = weights.piles[cards, count, pile & 15], weights.waits[turn, owed]
-    if change:
-        tails[pile >> 4 & 15] += change
-        waits[count] += change
-        weights.pile_slopes[turn, owed] += 10 * _SLOPE_RATE * change * next_mean
-    return tails[pile >> 4 & 15] + waits[count] + (1 + weights.pile_slopes[turn, owed]) * next_mean
-
-
-@kernel
-def lines_value(
-    weights: Weights, stage: int, lines: Array, short_lines: int, unseen: int, change: float
-) -> float:
-    total = 0.0
-    for line in range(8):
-        total += line_value(
-            weights, stage, lines[line], short_lines >> line & 1 == 1, unseen, change
-        )
-    return total
-
-
-@kernel
-def line_gains(
-    weights: Weights,
-    stage: int,
-    lines: Array,
-    short_lines: int,
-    card: int,
-    unseen: int,
-    gains: Array,
-) -> float:
-    """Write what a card adds to each unfilled line, and return the lines' value without it."""
-    total = 0.0
-    for line in range(8):
-        short = short_lines >> line & 1 == 1
-        value = line_value(weights, stage, lines[line], short, unseen, 0.0)
-        total += value
-        if popcount(lines[line]) + short < 4:
-            gains[line] = (
-                line_value(weights, stage, lines[line] | 1 << card, short, unseen, 0.0) - value
-            )
-    return total

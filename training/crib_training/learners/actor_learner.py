@@ -1,4 +1,4 @@
-"""The loop of `nash` and `afterstate`: one thread plays a batch while another learns."""
+"""The training loop of `nash` and `afterstate`: one thread plays games while another learns."""
 
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
@@ -10,38 +10,34 @@ import torch
 from stable_baselines3.common.logger import Logger
 from threadpoolctl import threadpool_limits
 from torch import nn
-from torch.nn.utils import parameters_to_vector
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Scorer
-from crib_training.learners.protocol import KeepGoing, seed_at
-from crib_training.recipes.recipe import AfterstateRecipe, NashRecipe
+from crib_training.learners.interface import KeepGoing, seed_at
+from crib_training.recipes.recipe import Recipe
 
-Settings = TypeVar("Settings", NashRecipe, AfterstateRecipe)
 Batch = TypeVar("Batch")
 Actor = TypeVar("Actor")
 
 
-class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
-    """An actor-learner loop.
+class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
+    """An actor-learner loop. The actor always lags by one update, so threads change no result."""
 
-    The actor's weights lag by one update, so threading changes no result.
-    """
-
-    def __init__(self, recipe: Settings, device: str = "cpu") -> None:
+    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):
             raise CribError(
                 f"the {recipe.learner} learner runs on the CPU; leave out ", Argument("device")
             )
         super().__init__()
-        self.recipe: Settings = recipe
+        self.recipe = recipe
         self.steps = 0
         self.notes: dict[str, Array] = {}
-        """What `play` carries from one batch to the next, under names that start with "notes."."""
+        """Arrays that `play` keeps between batches. Checkpoints save them, as keys "notes.NAME"."""
         self._decisions = 0
-        """The steps really taken. A batch may pass the evaluation at which `steps` then stands."""
+        """The true number of steps taken. `steps` stops at an evaluation, but a batch may not."""
         self._earlier_weights: Array | None = None
         """The weights before the latest update, with which the next batch is played."""
 
@@ -51,7 +47,7 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
 
     @abstractmethod
     def play(self, actor: Actor, steps: int, seed: int) -> tuple[Batch, int]:
-        """Play the batch that follows `steps`, and return it with the number of its decisions."""
+        """Play a batch of games after `steps` steps of training. Also return its decision count."""
 
     @abstractmethod
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
@@ -65,7 +61,7 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
         return self._decisions / self.recipe.checkpoints[-1]
 
     def temperature(self, steps: int | None = None) -> float:
-        """Return the entropy weight after so many steps, by default those taken so far."""
+        """Return the entropy weight after `steps` steps, by default those taken so far."""
         progress = self.progress if steps is None else steps / self.recipe.checkpoints[-1]
         first, last = self.recipe.ent_coef, self.recipe.final_ent_coef
         if not first * last:  # A geometric schedule cannot start or end at 0, so use a linear one.
@@ -81,7 +77,7 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
         return True
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
-        # The trainer restores the thread count.
+        # One thread is left for playing. The trainer restores torch's thread count afterwards.
         torch.set_num_threads(max(self.recipe.threads - 1, 1))
         seed, logged, playing = self.recipe.seed, self.steps, None
         # Idle BLAS threads busy-wait, and would take the core that the playing thread needs.
@@ -95,7 +91,7 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
                     playing = pool.submit(self.play, self.actor(), after, seed_at(seed, after))
                 if self.recipe.threads == 1:
                     playing.result()
-                self._earlier_weights = self._weights()
+                self._earlier_weights = parameters_to_vector(self.parameters()).detach().numpy()
                 for name, figure in self.update(batch, np.random.default_rng([seed, done])).items():
                     logger.record_mean(f"train/{name}", figure)
                 self._decisions, self.steps = after, min(after, end)
@@ -103,20 +99,14 @@ class ActorLearner(nn.Module, ABC, Generic[Settings, Actor, Batch]):
                     logger.dump(logged := self.steps)
         self.steps = min(self._decisions, end)
 
-    def _weights(self) -> Array:
-        return parameters_to_vector(self.parameters()).detach().numpy()
-
-    def _set_weights(self, weights: Array) -> None:
-        parts = torch.split(torch.from_numpy(weights), [w.numel() for w in self.parameters()])
-        with torch.no_grad():
-            for parameter, part in zip(self.parameters(), parts, strict=True):
-                parameter.copy_(part.view_as(parameter))
-
     def _earlier_actor(self) -> Actor:
-        present = self._weights()
-        self._set_weights(present if self._earlier_weights is None else self._earlier_weights)
+        """Return an actor with the weights from before the latest update."""
+        present = [parameter.data for parameter in self.parameters()]
+        if self._earlier_weights is not None:
+            vector_to_parameters(torch.from_numpy(self._earlier_weights), self.parameters())
         actor = self.actor()
-        self._set_weights(present)
+        for parameter, data in zip(self.parameters(), present, strict=True):
+            parameter.data = data
         return actor
 
     def agent(self) -> NetworkAgent:

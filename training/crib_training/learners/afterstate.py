@@ -2,8 +2,8 @@
 
 A move's value is the points that it adds, averaged over the possible starters, plus the points
 still to come. The latter are a sum over parts of the position: one network values each of the eight
-lines, another each of the two piles, and a third the grid's outline. Each round is an episode,
-since no move changes the cards of a later round.
+lines (rows and columns), another each of the two pegging piles, and a third the outline of the
+filled cells. Each round is an episode, since no move changes the cards of a later round.
 """
 
 from functools import partial
@@ -25,13 +25,13 @@ from crib_training.action_features import NOTHING, Inputs, Parts, head_of, one_h
 from crib_training.learners.actor_learner import ActorLearner
 from crib_training.learners.soap import SoapModule
 from crib_training.networks import CopiedNetwork, HeadNetwork, to_scorer
-from crib_training.recipes.recipe import AfterstateRecipe
+from crib_training.recipes.recipe import Recipe
 
 _LINES, _PILES = 8, 2
 _POINTS_PER_UNIT = 4.0
 """A network's output of 1 stands for this many points."""
 _HEAD_OF_NETWORK = 1, 5, 0
-"""Which heads of the learner's `policy` hold its three networks, with a positive sign."""
+"""Where the line, pile and outline networks are among the heads that `policy` exports."""
 _ACTIONS = np.arange(ACTIONS)
 _PLACES, _TO_PILES = _ACTIONS[:FIRST_PILE], _ACTIONS[FIRST_PILE:]
 _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
@@ -56,6 +56,7 @@ def _time(at: Parts) -> Inputs:
 
 
 def _deck(at: Parts) -> Inputs:
+    """List the inputs that count the cards seen, by rank and by suit."""
     seen = at["seen"].reshape(13, 4)
     yield seen.T, 0.7, 2
     yield seen, 0.25, 6
@@ -100,8 +101,8 @@ class Batch(NamedTuple):
     targets: Array
 
 
-class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
-    def __init__(self, recipe: AfterstateRecipe, device: str = "cpu") -> None:
+class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
+    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if recipe.observation != "features":
             raise CribError(
                 'the afterstate learner needs observation = "features"; use the recipe ppo'
@@ -121,7 +122,7 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
         )
 
     def _networks_of(self, agent: NetworkAgent) -> list[CopiedNetwork]:
-        """Undo `policy`: return an agent's networks for the lines, the piles and the outline."""
+        """Recover the line, pile and outline networks from an agent that this learner exported."""
         ours, theirs = self.policy().heads, getattr(agent.policy, "heads", ())
         if [wiring.wires.tobytes() for wiring, _ in ours] != [w.wires.tobytes() for w, _ in theirs]:
             raise CribError(
@@ -173,9 +174,8 @@ class AfterstateLearner(ActorLearner[AfterstateRecipe, list[Scorer], Batch]):
                 network(torch.from_numpy(inputs[rows]).flatten(0, 1)).view(len(rows), -1).sum(dim=1)
                 for network, inputs in zip(self.networks, batch.inputs, strict=True)
             )
-            loss = (
-                (_POINTS_PER_UNIT * values - torch.from_numpy(batch.targets[rows])).square().mean()
-            )
+            errors = _POINTS_PER_UNIT * values - torch.from_numpy(batch.targets[rows])
+            loss = errors.square().mean()
             self.optimiser.descend(loss, self.rate)
         return {"loss": loss.item()}
 

@@ -1,35 +1,25 @@
 """Plays a batch of self-play deals for the `nash` learner, on `opponent="self"` environments."""
 
-from dataclasses import dataclass, field, replace
 from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
-from crib_env.core.kernel import array_kernel
 from crib_env.players.networks import Scorer
-from crib_training.learners.nash import lookahead
-from crib_training.learners.nash.discards import count_shows, value_discards
+from crib_training.learners.nash import lookahead, stakes
 from crib_training.learners.nash.features import critic_parts
-from crib_training.learners.nash.stakes import (
-    DEALER,
-    MOST_NEEDED,
-    PONE,
-    final_worths,
-    margins,
-    win_chances,
-)
+from crib_training.learners.nash.stakes import DEALER, MOST_NEEDED, PONE
 from crib_training.learners.nash.turns import Turn, draw, softmax
 from crib_training.learners.start_scores import typical_scores
-from crib_training.recipes.recipe import NashRecipe
+from crib_training.recipes.recipe import Recipe
 
 _NEGLIGIBLE = 0.003
 """Discards less probable than this have almost no gradient, so they are not trained on."""
 _DEALS_FOR_WIN_CHANCES = 4096
-_RACES, _EXTRA_RACES = (8, 16), 0.12
+_ENDGAMES, _EXTRA_ENDGAMES = (8, 16), 0.12
 """Close endgames are rare but decisive. So we add 12% more deals in which both players need at
 most 8 points, and as many again in which both need at most 16."""
 _MOST_TURNS = 9
@@ -38,14 +28,13 @@ _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] fo
 """The ways to deal [own, other] cards of one rank's four suits to the two hands."""
 
 
-@dataclass
-class Played:
+class Played(NamedTuple):
     seen: Array
     """The network inputs of all turns. Each `Turn.seen` is a slice of it, which avoids a copy."""
     pegging: list[Turn]
     endings: Array
     """The final value of each deal to the pone."""
-    discards: list[Turn] = field(default_factory=list)
+    discards: list[Turn]
 
 
 class PeggingDeals:
@@ -55,15 +44,14 @@ class PeggingDeals:
     step and only the player to move can score.
     """
 
-    def __init__(self, recipe: NashRecipe, **arguments: Any) -> None:
+    def __init__(self, recipe: Recipe, **arguments: Any) -> None:
         self.n = recipe.n_envs
         self.at = critic_parts(recipe.rules, recipe.observation)
         arguments |= {"opponent": "self", "illegal_action": "raise", "copy": False}
-        self.envs: Any = gym.make_vec(
-            recipe.env, self.n, observation=recipe.observation, **recipe.env_args | arguments
-        )
+        arguments |= {"observation": recipe.observation}
+        self.envs: Any = gym.make_vec(recipe.env, self.n, **recipe.env_args | arguments)
         self.deck = 4 * len(recipe.rules.arguments.get("ranks", RANKS))
-        self.stakes, self.scales = margins(), np.ones(self.n)
+        self.stakes, self.scales = stakes.margins(), np.ones(self.n)
         self.shows = np.zeros((self.n, 2), np.int64)
 
     def seed(self, seed: int) -> None:
@@ -77,7 +65,7 @@ class PeggingDeals:
         hands = self.held @ 5.0 ** np.arange(13)
         self.private = np.unique(hands, return_inverse=True)[1].reshape(self.n, 2)
         self.reach *= self._hand_weights()[:, None]
-        return self._peg(policy, explore)
+        return self._peg(policy, explore, [])
 
     def _hand_weights(self) -> Array:
         """Weight each pair of hands by its true probability, not by how often it was sampled."""
@@ -85,13 +73,13 @@ class PeggingDeals:
             self.private @ [1 << 16, 1], return_index=True, return_inverse=True, return_counts=True
         )
         pones, dealers = self.held[firsts].astype(np.int64).swapaxes(0, 1)
-        probabilities = _WAYS[pones, dealers].prod(axis=1) / (
-            comb(self.deck, 4) * comb(self.deck - 4, 4)
-        )
+        all_deals = comb(self.deck, 4) * comb(self.deck - 4, 4)
+        probabilities = _WAYS[pones, dealers].prod(axis=1) / all_deals
         dealt_at_all = 1 - (1 - probabilities) ** self.n
         return (self.n * probabilities / (dealt_at_all * counts))[pairs]
 
     def _deal(self, needs: Array) -> None:
+        """Start new deals, given the points that each role needs to win, by [deal, role]."""
         self.observations, self.infos = self.envs.reset()
         self.needs, self.pones = needs, self.infos["to_move"].copy()
         self.seen = np.zeros((_MOST_TURNS * self.n, self.at["stakes"].max() + 1), np.float32)
@@ -105,11 +93,11 @@ class PeggingDeals:
     def _by_role(self, by_seat: Array) -> Array:
         return by_seat[np.arange(self.n)[:, None], self.pones[:, None] ^ [PONE, DEALER]]
 
-    def _peg(self, policy: Scorer, explore: float) -> Played:
+    def _peg(self, policy: Scorer, explore: float, discards: list[Turn]) -> Played:
         turns, rows = [], np.arange(self.n)
         for _ in range(8):
             legal, roles = self.infos["action_mask"], self.infos["to_move"] ^ self.pones
-            actions, choices = _last_and_count(legal)
+            actions, choices = legal.argmax(axis=1), np.einsum("ij->i", legal)  # A faster `sum`.
             deals = np.flatnonzero((choices > 1) & self._in_play())
             if len(deals):
                 turns.append(turn := self._choose(deals, policy, explore))
@@ -119,10 +107,11 @@ class PeggingDeals:
             self.held[rows, roles, ranks] -= 1
             self.public = 26 * self.public + 13 * roles + ranks
             self._step(actions)
-        endings = self.scales * final_worths(self.stakes, self.needs, self.shows)
-        return Played(self.seen, turns, endings)
+        endings = stakes.worth_with_shows.py_func(self.stakes, *self.needs.T, self.shows.T)  # type: ignore[attr-defined]
+        return Played(self.seen, turns, self.scales * endings, discards)
 
     def _choose(self, deals: Array, policy: Scorer, explore: float) -> Turn:
+        """Sample an action in each of some deals, running the policy once for each view."""
         roles = self.infos["to_move"][deals] ^ self.pones[deals]
         own, other = self.private[deals, roles], self.private[deals, 1 - roles]
         view_keys = (2 * self.public[deals] + roles) << 16 | own
@@ -143,6 +132,7 @@ class PeggingDeals:
             examples,
             views,
             roles,
+            legal.sum(axis=1),
             counts * self.reach[examples, roles],
             seen,
             probabilities,
@@ -158,29 +148,17 @@ class PeggingDeals:
     def _see(self, deals: Array, roles: Array) -> Array:
         seen = self.seen[self.rows_seen :][: len(deals)]
         self.rows_seen += len(deals)
-        _copy_rows(self.observations, deals, seen)
+        seen[:, : self.observations.shape[1]] = self.observations[deals]
         return seen
 
     def _value_cards(self, turn: Turn) -> None:
-        deals, known, at = turn.examples, turn.known, self.at
-        plays = turn.seen[:, at["plays"].min() : at["plays"].max() + 1]
-        lookahead.value_cards(
-            lookahead.new_line(),
-            self.stakes,
-            self.scales[deals],
-            turn.roles,
-            self.needs[deals],
-            self.shows[deals],
-            plays.reshape(-1, *at["plays"].shape),
-            self.held[deals],
-            turn.masks[:, -13:],
-            turn.seen[:, at["other_ranks"][0] :],
-            known[:, -13:],
-            turn.unsettled[:, -13:],
-        )
+        at, path = self.at["plays"], np.zeros(8, lookahead.NODE)
+        plays = turn.seen[:, at.min() : at.max() + 1].reshape(-1, *at.shape)
+        face_up = lookahead.FaceUp(self.stakes, self.scales, self.needs, self.shows, self.held)
+        lookahead.value_cards(turn, face_up, plays, path)
 
     def _step(self, actions: Array) -> None:
-        """Play the actions, and subtract the points pegged (not the show) from the mover's need."""
+        """Play the actions, and subtract the points pegged, but not the show, from `needs`."""
         rows, roles = np.arange(self.n), self.infos["to_move"] ^ self.pones
         self.observations, points, ended, _, self.infos = self.envs.step(actions)
         points = points - ended * (self.shows[rows, roles] - self.shows[rows, 1 - roles])
@@ -198,26 +176,26 @@ class CribbageDeals(PeggingDeals):
     The random scores are tracked here, and written into the observation's `needed` entries.
     """
 
-    def __init__(self, recipe: NashRecipe) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         level = {"target": MOST_NEEDED, "start_scores": None, "reward": "points"}
         super().__init__(recipe, episode="deal", **level)
         target = min(recipe.rules.target, MOST_NEEDED)
         typical = target - np.array(typical_scores(target, 1 << 16))
-        races = (1 + np.indices((min(target, most),) * 2).reshape(2, -1).T for most in _RACES)
-        extra = [np.resize(needs, (int(_EXTRA_RACES * len(typical)), 2)) for needs in races]
+        close = (1 + np.indices((min(target, most),) * 2).reshape(2, -1).T for most in _ENDGAMES)
+        extra = [np.resize(needs, (int(_EXTRA_ENDGAMES * len(typical)), 2)) for needs in close]
         self.typical_needs = np.vstack([typical, *extra])
         self._sample: Array | None = None
 
     def sample_deals(self, policy: Scorer) -> Array:
         """Play deals from 0-0, and return their points: [pegging or show, deal, role]."""
-        self.stakes, self.scales = margins(), np.ones(self.n)
+        self.stakes, self.scales = stakes.margins(), np.ones(self.n)
         samples = [self._level_deals(policy) for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n)]
         return np.concatenate(samples, axis=1)
 
     def use_sample(self, sample: Array) -> None:
         """Value deals by the win probabilities that follow from the result of `sample_deals`."""
         if sample is not self._sample:
-            self._sample, self.wins = sample, win_chances(*sample)
+            self._sample, self.wins = sample, stakes.win_chances(*sample)
         self.stakes = self.wins.after_show
 
     def play(self, policy: Scorer, explore: float) -> Played:
@@ -232,18 +210,16 @@ class CribbageDeals(PeggingDeals):
         baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):
             turn.seen[:, self.at["other_ranks"]] = self.held[:, 1 - role]
-            cards = self.hands, self.throws
-            value_discards(wins.before_pegging, needs, *cards, role, turn.masks, turn.known)
+            lookahead.value_discards(turn, wins.before_pegging, needs, self.hands, self.throws)
             scales = (1 - 2 * role) * self.scales
             turn.known[:] *= (scales * show_matters)[:, None]
             turn.baselines[:] = (scales * baselines)[:, None]
-        return replace(self._peg(policy, explore), discards=discards)
+        return self._peg(policy, explore, discards)
 
     def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
         """Play deals from 0-0, and return each role's points from pegging and from the show."""
         self._deal(np.full((self.n, 2), MOST_NEEDED))
-        self._discard(policy)
-        self._peg(policy, 0.0)
+        self._peg(policy, 0.0, self._discard(policy))
         return MOST_NEEDED - self.needs, self.shows.copy()
 
     def _discard(self, policy: Scorer) -> list[Turn]:
@@ -252,15 +228,14 @@ class CribbageDeals(PeggingDeals):
         self.hands = self._by_role(flags).astype(np.int64) @ (1 << np.arange(52))
         for _ in (PONE, DEALER):
             turn = self._choose(np.arange(self.n), policy, 0.0)
-            turn.masks[:] = turn.unsettled[:] = (turn.probabilities >= _NEGLIGIBLE) | (
-                turn.tried > 0
-            )
+            is_likely = turn.probabilities >= _NEGLIGIBLE
+            turn.masks[:] = turn.unsettled[:] = is_likely | (turn.tried > 0)
             turns.append(turn._replace(baselines=np.empty_like(turn.known)))
             self._step(turn.actions)
         self.throws = np.column_stack([turn.actions for turn in turns])
-        self.held = np.empty((self.n, 2, 13), np.float32)
+        self.held = np.zeros((self.n, 2, 13), np.float32)
         starters = flags[:, -1].argmax(axis=1)
-        count_shows(self.hands, self.throws, starters, self.shows, self.held)
+        lookahead.count_shows(self.hands, self.throws, starters, self.shows, self.held)
         return turns
 
     def _see(self, deals: Array, roles: Array) -> Array:
@@ -272,22 +247,3 @@ class CribbageDeals(PeggingDeals):
             seen[:, after_hand] = shifted.clip(0) * (seen[:, after_hand] > 0)
         seen[:, needed] = needs
         return seen
-
-
-@array_kernel
-def _copy_rows(source: Array, rows: Array, target: Array) -> None:
-    """Do `target[:] = source[rows]` without NumPy's temporary copy."""
-    for at, row in enumerate(rows):
-        for column in range(source.shape[1]):
-            target[at, column] = source[row, column]
-
-
-@array_kernel
-def _last_and_count(legal: Array) -> tuple[Array, Array]:
-    """Return each row's last legal action, and its number of legal actions."""
-    lasts, counts = np.zeros(len(legal), np.int64), np.zeros(len(legal), np.int64)
-    for row in range(len(legal)):
-        for action in range(legal.shape[1]):
-            lasts[row] = max(lasts[row], action * legal[row, action])
-            counts[row] += legal[row, action]
-    return lasts, counts

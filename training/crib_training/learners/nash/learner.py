@@ -1,8 +1,9 @@
 """The `nash` update: expected SARSA(λ) for the critic, and an all-action policy gradient."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,21 +20,19 @@ from crib_training.learners.nash.deals import CribbageDeals, PeggingDeals
 from crib_training.learners.nash.features import heads
 from crib_training.learners.nash.turns import Turn, back_up
 from crib_training.learners.soap import SoapModule
-from crib_training.networks import CopiedNetwork, HeadNetwork, copy_of, to_scorer
-from crib_training.recipes.recipe import NashRecipe
+from crib_training.networks import HeadNetwork, copy_of, to_scorer
+from crib_training.recipes.recipe import Recipe
 
 _MAGNET_STEP = 0.03
-"""The magnet is a moving average of the policy's weights. It moves this far at each update."""
+"""The step size of the magnet: a moving average of the policy, to which that is regularised."""
 _CRITIC_RATE_RATIO = 2.0
 """The critic's learning rate, as a multiple of the policy's."""
 _ROW_WEIGHT_POWER = 0.7
 """A row's weight is its number of deals to this power, so that rare positions get trained too."""
 _ACTION_WEIGHT_POWER = 0.5
 """An action's weight is its probability to this power, so that an unlikely one can recover."""
-
-
 _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
-"""How often in a run the win probabilities are worked out again from the policy's own deals."""
+"""A run recomputes its win probabilities up to 15 times, at least 400,000 steps apart."""
 
 
 class Actor(NamedTuple):
@@ -70,20 +69,15 @@ class Batch(NamedTuple):
 
 
 class PhaseNetworks(nn.Module):
-    """The networks for the discard, or those for pegging."""
+    """The policy, critic and magnet networks of one phase: the discard, or pegging."""
 
-    def __init__(self, recipe: NashRecipe, policy: Head | CopiedNetwork, critic: Head) -> None:
+    def __init__(self, recipe: Recipe, new_policy: Callable[[], Any], critic: Head) -> None:
         super().__init__()
-
-        def new_policy() -> Any:
-            is_copy = isinstance(policy, CopiedNetwork)
-            return deepcopy(policy) if is_copy else HeadNetwork(policy, recipe.hidden)  # type: ignore[arg-type]
-
         self.policy = new_policy()
         self.critic = HeadNetwork(critic, recipe.critic)
         self.magnet = new_policy()
         self.magnet.load_state_dict(self.policy.state_dict())
-        # Low momentum: with more, each seat overshoots its reply to the other, and play cycles.
+        # With more momentum, each player overshoots its reply to the other, and play cycles.
         # Checkpoints are keyed by these attributes' names, so do not rename them.
         self.policys_optimiser = SoapModule(self.policy.parameters(), momentum=0.6)
         self.critics_optimiser = SoapModule(self.critic.parameters())
@@ -92,17 +86,13 @@ class PhaseNetworks(nn.Module):
         self, seen: Array, examples: Examples, regularisation: float, rate: float
     ) -> float:
         rows, moves, inputs = self.policy.features.gather(seen[examples.rows], examples.masks)
-        scores, places = (
-            self.policy(torch.from_numpy(inputs)),
-            (torch.from_numpy(rows), torch.from_numpy(moves)),
-        )
+        scores = self.policy(torch.from_numpy(inputs))
+        places = torch.from_numpy(rows), torch.from_numpy(moves)
         table = scores.new_full(examples.values.shape, -1e6).index_put_(places, scores.detach())
         logs = table.log_softmax(dim=1).clamp_(min=-30)
         values = torch.from_numpy(examples.values) - regularisation * logs
-        shares, weights = (
-            (_ACTION_WEIGHT_POWER * table).softmax(dim=1),
-            torch.from_numpy(examples.weights),
-        )
+        shares = (_ACTION_WEIGHT_POWER * table).softmax(dim=1)
+        weights = torch.from_numpy(examples.weights)
         advantages = values - (shares * values).sum(dim=1, keepdim=True)
         slopes = (weights[:, None] * shares * advantages)[places]
         self.policys_optimiser.descend(-scores.dot(slopes), rate)
@@ -119,8 +109,8 @@ class PhaseNetworks(nn.Module):
         return loss.item()
 
 
-class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
-    def __init__(self, recipe: NashRecipe, device: str = "cpu") -> None:
+class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
+    def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if recipe.rules.seats != 2:
             raise CribError("the nash learner is for two players; for more, use the recipe quick")
         if recipe.opponent != ("self",):
@@ -129,7 +119,9 @@ class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
                 "against, set eval_opponent"
             )
         super().__init__(recipe, device)
-        by_phase: dict[str, Any] = heads(recipe.rules, recipe.observation)
+        by_phase = heads(recipe.rules, recipe.observation)
+        makers: list[Callable[[], Any]]
+        makers = [partial(HeadNetwork, policy, recipe.hidden) for policy, _ in by_phase.values()]
         if (first := recipe.first_agent) is not None:
             copies = copy_of(first.policy)
             if len(copies) != len(by_phase) or copies[0].features is None:
@@ -137,11 +129,11 @@ class NashLearner(ActorLearner[NashRecipe, Actor, dict[str, Batch]]):
                     "the nash learner goes on from a scorer with one network for each phase, which "
                     "init is not; use the recipe quick or selfplay"
                 )
-            pairs = zip(by_phase.items(), copies, strict=True)
-            by_phase = {name: (copy, critic) for (name, (_, critic)), copy in pairs}
-        self.phases = {name: PhaseNetworks(recipe, *pair) for name, pair in by_phase.items()}
-        for name, phase in self.phases.items():
-            self.add_module(name, phase)
+            makers = [partial(deepcopy, copy) for copy in copies]
+        self.phases: dict[str, PhaseNetworks] = {}
+        for (name, (_, critic)), new_policy in zip(by_phase.items(), makers, strict=True):
+            self.phases[name] = PhaseNetworks(recipe, new_policy, critic)
+            self.add_module(name, self.phases[name])
         self._deals = (CribbageDeals if "discard" in self.phases else PeggingDeals)(recipe)
 
     def policy(self) -> Scorer:

@@ -1,9 +1,9 @@
 """Tables of what a position is worth to the pone: a margin, or a probability of winning.
 
-Every table is indexed by the points that the pone and the dealer still need.
+Every table is indexed by [points that the pone needs to win, points that the dealer needs].
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,12 @@ _LEAST_WORTH_OF_A_POINT = 0.01
 
 
 class WinChances(NamedTuple):
+    """The pone's probability of winning the game, at three moments of a deal."""
+
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """Win probabilities averaged over pegging results, by needs with the show subtracted."""
+    """The mean over pegging results. Subtract the points of the show from the index first."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
@@ -28,29 +30,24 @@ class WinChances(NamedTuple):
 
 
 @kernel
-def worth_with_shows(stakes: Array, pone: int, dealer: int, shows: Array) -> float:
-    """Look up the value of pegging that ends with these needs, once the `shows` are counted."""
-    if dealer > 0:  # A dealer who pegs out has won before the pone can count.
-        pone, dealer = pone - shows[PONE], dealer - shows[DEALER]
-    return stakes[max(pone, 0), max(dealer, 0)]
+def worth_with_shows(stakes: Array, pone: Any, dealer: Any, shows: Array) -> Any:
+    """Look up the value of a deal whose pegging ends with the two players needing these points.
 
-
-@array_kernel
-def final_worths(stakes: Array, needs: Array, shows: Array) -> Array:
-    """Return `worth_with_shows` for each deal."""
-    worths = np.empty(len(needs))
-    for deal in range(len(needs)):
-        worths[deal] = worth_with_shows(stakes, needs[deal, PONE], needs[deal, DEALER], shows[deal])
-    return worths
+    It has no branches, so NumPy can also run it on arrays of deals.
+    """
+    is_shown = dealer > 0  # A dealer who pegs out has won before the pone can count.
+    pone, dealer = pone - is_shown * shows[PONE], dealer - is_shown * shows[DEALER]
+    return stakes[pone * (pone > 0), dealer * (dealer > 0)]
 
 
 def margins() -> Array:
+    """Return the table for play that is only for points: the pone's lead."""
     needs = np.arange(float(_SIZE))
     return needs - needs[:, None]
 
 
 def win_chances(pegged: Array, shows: Array) -> WinChances:
-    """Compute the tables, taking these sampled deals as the distribution. Both are [deal, role]."""
+    """Compute the tables from the points of a sample of deals. Both arguments are [deal, role]."""
     after_show = np.zeros((_SIZE, _SIZE))
     after_show[0] = 1
     before_deal = _work_back(*_tally(np.hstack([pegged, shows])), after_show)

@@ -15,9 +15,9 @@ from crib_env.core.kernel import array_kernel, kernel
 _KEPT_EXPLORATION = 0.1
 """Importance weights remove the opponent's exploration, except for this fraction of it."""
 _CORRECTION, _MIN_PROBABILITY = 0.75, 0.05
-"""A tried action's value is corrected by 0.75 of the critic's error, importance weighted.
+"""A sampled action's value moves by 0.75 of the critic's error, divided by its probability.
 
-That trades the critic's bias for noise. The probability divided by is at least 0.05.
+That trades the critic's bias for noise. To limit the noise, the divisor is at least 0.05.
 """
 
 
@@ -25,7 +25,7 @@ class Turn(NamedTuple):
     """One decision in each of many deals. All values are from the mover's point of view."""
 
     first_row: int
-    """Where `seen` starts, in the array that all the turns of these deals share."""
+    """The row of `Played.seen` at which this turn's `seen` starts."""
     deals: Array
     # For each of those deals:
     positions: Array
@@ -36,6 +36,8 @@ class Turn(NamedTuple):
     views: Array
     """The index of the position's view. The positions are sorted by it, from 0."""
     roles: Array
+    choices: Array
+    """The number of legal actions."""
     weights: Array
     """The number of deals that would have reached the position, had the opponent not explored."""
     seen: Array
@@ -47,11 +49,11 @@ class Turn(NamedTuple):
     masks: Array
     """The actions to value and train on."""
     unsettled: Array
-    """The masked actions whose value the lookahead does not give exactly."""
+    """The actions in `masks` whose value the lookahead does not give exactly."""
     known: Array
     """The part of the value that the lookahead gives."""
     baselines: Array
-    """Subtracted from an action's return to give the critic's target."""
+    """What is subtracted from an action's return to give the critic's target."""
 
 
 @kernel
@@ -76,41 +78,36 @@ def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array
     The sampling is systematic: a position's `counts` deals take evenly spaced quantiles from a
     random offset. `reach` holds each deal's importance weight for each role, and is updated.
     """
-    probabilities, masks = turn.probabilities, turn.masks
-    taken, choices = np.zeros(masks.shape, np.int32), np.zeros(len(masks))
-    for at in range(len(masks)):
-        for action in range(masks.shape[1]):
-            choices[at] += masks[at, action]
+    masks, taken = turn.masks, np.zeros(turn.masks.shape, np.int32)
     for k, at in enumerate(turn.positions):
         left = offsets[at] / counts[at]
         offsets[at] += 1
         for action in range(masks.shape[1]):
-            drawn = _mixed(probabilities[at, action], choices[at], explore)
-            # If rounding leaves some over, the last action gets it.
+            drawn = _mixed(turn, at, action, explore)
+            # If the probabilities sum to just under 1, the last action gets the remainder.
             if masks[at, action] and drawn > 0 and left >= 0:
                 turn.actions[k] = action
                 left -= drawn
         taken[at, turn.actions[k]] += 1
     for k, at in enumerate(turn.positions):
         deal, action, role = turn.deals[k], turn.actions[k], turn.roles[at]
-        drawn = _mixed(probabilities[at, action], choices[at], explore)
+        drawn = _mixed(turn, at, action, explore)
         turn.tried[at, action] = tried = min(counts[at] * drawn, 1)
         share = counts[at] / (tried * taken[at, action])
         # A player's own exploration says nothing of the other's hand, so it needs no correction.
         reach[deal, role] *= share * drawn
-        reach[deal, 1 - role] *= share * _mixed(
-            probabilities[at, action], choices[at], _KEPT_EXPLORATION * explore
-        )
+        reach[deal, 1 - role] *= share * _mixed(turn, at, action, _KEPT_EXPLORATION * explore)
 
 
 @kernel
-def _mixed(probability: float, choices: float, explore: float) -> float:
-    return (1 - explore) * probability + explore / choices
+def _mixed(turn: Turn, at: int, action: int, explore: float) -> float:
+    """Return an action's probability if a share `explore` of the moves is uniformly random."""
+    return (1 - explore) * turn.probabilities[at, action] + explore / turn.choices[at]
 
 
 @array_kernel
 def back_up(turn: Turn, learned: Array, trace: float, returns: Array) -> tuple[Array, Array]:
-    """Back `returns`, each deal's λ-return to the pone, up to before this turn.
+    """Move `returns`, each deal's λ-return to the pone, back from after this turn to before it.
 
     Return the critic's targets [position, action], and weighted sums of values [view, action].
     """
