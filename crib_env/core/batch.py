@@ -186,12 +186,17 @@ def take_next_keys(games: Array, rows: Array, lineups: Array) -> None:
 
 
 @kernel
-def check_moves(rows: Array, moves: Array, masks: Array, ended: Array) -> tuple[int, int]:
-    """Replace the moves of ended rows by START. Count those, and the illegal moves."""
+def check_moves(
+    rows: Array, moves: Array, masks: Array, ended: Array, starting: Array
+) -> tuple[int, int]:
+    """Give START to the rows that ended, and list them in `starting`.
+
+    Return the number of those rows, and the number of illegal moves.
+    """
     starts = illegal = 0
     for k in range(len(rows)):
         if ended[rows[k]]:
-            moves[k] = START
+            moves[k], starting[starts] = START, rows[k]
             starts += 1
         elif not (0 <= moves[k] < masks.shape[1] and masks[rows[k], moves[k]]):
             illegal += 1

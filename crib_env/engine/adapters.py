@@ -1,13 +1,16 @@
-"""Code shared by the adapters to RL libraries: spaces, rendering, and the check for a reset."""
+"""Code shared by the adapters to RL libraries: common methods, and rendering."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice
 from crib_env.engine.episodes import Episodes
+from crib_env.players.specs import Spec
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
@@ -18,6 +21,28 @@ class NeedsReset(CribError, ResetNeeded):
 
     def __init__(self, message: str = "no game is in progress; call reset() first") -> None:
         super().__init__(message)
+
+
+class Adapter:
+    """The methods that our environments add to those of their library's base class."""
+
+    episodes: Episodes
+
+    def action_masks(self) -> Array:
+        """Return a flag for each action, which says whether it is legal."""
+        return require_reset(self.episodes).masks.copy()
+
+    def state(self) -> Array:
+        """Return where every card is, hidden ones too. Give it to a critic, never to a policy."""
+        return require_reset(self.episodes).hidden_states()
+
+    def view(self, row: int = 0) -> Any:
+        """Return what the learner may know of a game, in the form that agents are given."""
+        return require_reset(self.episodes).view(row)
+
+    def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
+        """Change the opponent. Any game in progress is finished by the old one."""
+        self.episodes.set_opponent(opponent)
 
 
 def require_reset(episodes: Episodes) -> Episodes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,12 @@ from crib_env.checks import (
 )
 from crib_env.core.batch import check_moves
 from crib_env.core.kernel import direct
-from crib_env.core.pegging import as_two_player
+from crib_env.core.pegging import NOBODY, as_two_player
 from crib_env.core.state import CALLER, START
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.illegal_actions import IllegalActionRule
 from crib_env.engine.threads import MAX_THREADS, Threads
-from crib_env.games import rules_class
-from crib_env.games.observations import OBSERVATIONS
+from crib_env.games import OBSERVATIONS, rules_class
 from crib_env.games.set_up import SetUp
 from crib_env.memory import check_memory
 from crib_env.players.agent_file import NetworkAgent
@@ -36,6 +35,7 @@ _COMMON = ("observation", "illegal_action", "reward", "skip_forced", "num_thread
 _SEATING = ("opponent", "partner", "phase", "delegate")
 SELF = "self"
 """The value of `opponent` with which the caller plays every seat."""
+_OPPONENT = -2  # Stands in a lineup for the id of whichever opponent a game draws.
 _MAX_SKIPS = 1000
 _ROWS_A_THREAD = 256  # With fewer rows, waking a thread takes longer than it saves.
 # NumPy allocates faster from a dtype than from the type np.float32.
@@ -47,11 +47,11 @@ class UnexpectedArgument(CribError, TypeError):
 
 
 class Episodes:
-    """The learner sits in seat 0 of every game, or against SELF in all of them.
+    """A batch of games in which a learner plays seat 0, or every seat if the opponent is SELF.
 
     After `reset` and `step`, `masks`, `ended`, `observers`, `returns` and `rewards` describe each
-    row. They are written again by the next call, so adapters hand out copies. Observations are new
-    arrays, unless `out` is given.
+    row. The next call overwrites them, so adapters hand out copies. Observations are new arrays,
+    unless `out` is given.
     """
 
     def __init__(
@@ -64,18 +64,18 @@ class Episodes:
         num_threads: int = 1,
         **arguments: Any,
     ) -> None:
-        description = rules_class(env_id)
-        own = [field.name for field in fields(description)]
-        self.rules = description(**{k: v for k, v in arguments.items() if k in own})
-        self.every_seat = every_seat = is_self(arguments.get("opponent"))
-        if every_seat and self.rules.seats == 1:
-            raise CribError(f"{self.rules.id} is a solitaire: it has one seat, and no self-play")
-        known = dict.fromkeys([*own, *_COMMON, *(_SEATING if self.rules.seats > 1 else ())])
+        game = rules_class(env_id)
+        own = [field.name for field in fields(game)]
+        self.rules = game(**{k: v for k, v in arguments.items() if k in own})
+        self.every_seat = _is_self(arguments.get("opponent"))
+        if self.every_seat and self.rules.seats == 1:
+            raise CribError(f"{game.id} is a solitaire: it has one seat, and no self-play")
+        seating = _SEATING if self.rules.seats > 1 else ()
+        self.argument_names = tuple(dict.fromkeys([*own, *_COMMON, *seating]))
         for name in arguments:
-            if name not in known:
-                cause = unknown(f"{self.rules.id} argument", name, known)
+            if name not in self.argument_names:
+                cause = unknown(f"{game.id} argument", name, self.argument_names)
                 raise UnexpectedArgument(f"unexpected keyword argument {brief(name)}: {cause}")
-        self.argument_names = tuple(known)
         self.observation = check_choice("observation", observation, OBSERVATIONS)
         self._illegal_actions = IllegalActionRule(illegal_action)
         self.n = n = check_int("the number of environments", n, 1, MAX_BATCH)
@@ -88,37 +88,34 @@ class Episodes:
         check_memory(f"a batch of {n:,} games", size, "use fewer environments")
         self.batch = GameBatch(self.rules, n)
         self.batch.games["skip_forced"] = self.skips_forced = check_flag("skip_forced", skip_forced)
-        if "reward" not in own:
-            reward = check_choice(
-                "reward", arguments.get("reward", "points"), ("points", "expected")
-            )
+        if "reward" in arguments and "reward" not in own:
+            reward = check_choice("reward", arguments["reward"], ("points", "expected"))
             self.batch.games["expected"] = reward == "expected"
         self.masks = np.zeros((n, self.rules.n_actions), np.bool_)
         self.ended = np.ones(n, np.bool_)
         self.observers = np.zeros(n, np.int64)
-        """By row, the seat whose observation it shows."""
-        self.returns = np.zeros((n, self.rules.seats if every_seat else 1))
+        """For each row, the seat whose observation it shows."""
+        self.returns = np.zeros((n, self.rules.seats if self.every_seat else 1))
         """The rewards so far in the present game, by row and by the learner's seat."""
         self.rewards = np.zeros_like(self.returns)
         """The rewards of the last step, by row and by the learner's seat."""
         self.running = False
         self._movers_rewards = np.zeros(n)
         self._rows_taken = np.zeros(1, np.int64)
-        self._observations: Array | None = None
+        self._starting = np.zeros(n, np.int64)
         self._seeded = False
         self._lineup = np.full((4, 2), CALLER)
-        self._opponent_seats = np.zeros((4, 2), np.bool_)
+        """The id of the player for each seat and phase."""
         self.phase: str | None = None
         self.delegate: Spec | None = None
-        """If the learner plays only `phase`, who plays the other."""
-        if every_seat:
-            for name in _SEATING[1:]:
-                if arguments.get(name) is not None:
-                    raise CribError(
-                        f'opponent="self" plays every seat in every phase; leave out {name}'
-                    )
-        elif self.rules.seats > 1:
-            self._arrange(**{k: v for k, v in arguments.items() if k in _SEATING})
+        """The agent that plays the other phase, if the learner plays only `phase`."""
+        given = {name: arguments[name] for name in seating if name in arguments}
+        if seating and not self.every_seat:
+            self._arrange(**given)
+        elif extra := [name for name in _SEATING[1:] if given.get(name) is not None]:
+            raise CribError(
+                f'opponent="self" plays every seat in every phase; leave out {extra[0]}'
+            )
 
     def _arrange(
         self,
@@ -127,11 +124,11 @@ class Episodes:
         phase: str | None = None,
         delegate: Spec | None = None,
     ) -> None:
-        self._opponent_seats[1:] = True
+        self._lineup[1:] = _OPPONENT
         if partner is not None:
             if self.rules.seats != 4:
                 raise CribError("partner needs players=4, where opposite seats play together")
-            self._lineup[2], self._opponent_seats[2] = self._register(partner), False
+            self._lineup[2] = self._register(partner)
         if phase is not None:
             if len(self.rules.phases) == 1:
                 raise CribError(f"{self.rules.id} has only one phase; leave out phase")
@@ -154,28 +151,24 @@ class Episodes:
             raise CribError(f"{self.rules.id} is a solitaire and has no opponent")
         several = isinstance(opponent, list | tuple | Set | Mapping | Iterator | np.ndarray)
         specs: Any = check_list("opponent", opponent, "a list") if several else [opponent]
-        if self.every_seat or any(map(is_self, specs)):
+        if self.every_seat or any(map(_is_self, specs)):
             raise CribError(
                 'opponent="self" stands alone and cannot be changed; make a new environment'
             )
         if not specs:
             raise CribError("the list of opponents is empty; give at least one")
         ids = np.array([self._register(spec) for spec in specs], np.int64)
-        self.batch.lineups = np.where(self._opponent_seats, ids[:, None, None], self._lineup)
+        self.batch.lineups = np.where(self._lineup == _OPPONENT, ids[:, None, None], self._lineup)
         in_use = np.union1d(self.batch.lineups, self.batch.games["seated"])
         self.batch.seating.keep_only(set(in_use.tolist()))
 
     def reset(
-        self,
-        seed: int | None = None,
-        set_up: SetUp | None = None,
-        stream: str = "play",
-        out: Array | None = None,
+        self, seed: int | None = None, set_up: SetUp | None = None, out: Array | None = None
     ) -> Array:
-        """Start a game in every row: the first of the seed's, or without a seed the next."""
-        observations = np.empty(self._shape, _FLOAT32) if out is None else self._check_out(out)
+        """Start a game in every row. A seed gives its first games, and no seed the next ones."""
+        observations = self._output(out)
         if seed is not None or not self._seeded:
-            self.batch.seed(seed, stream)
+            self.batch.seed(seed)
             self._seeded = True
         self.rewards.fill(0)
         self.restart(self.batch.rows, observations, set_up)
@@ -183,12 +176,13 @@ class Episodes:
 
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
-        rows, observations = np.ascontiguousarray(rows, np.int64), self._check_out(observations)
+        rows, observations = np.ascontiguousarray(rows, np.int64), self._output(observations)
         # A state stores only one preset deal ahead, but with these options a whole deal can pass
         # within one step.
         if self.phase == "peg" and self.skips_forced and len(getattr(set_up, "deals", ())) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
-        # With a phase delegated or forced moves skipped, a game may hold no decision.
+        # If a phase is delegated or forced moves are skipped, a game can end with no move by the
+        # learner. The next game then takes its place.
         for _ in range(_MAX_SKIPS):
             self.ended[rows] = True
             self.batch.shuffle(rows, set_up)
@@ -207,48 +201,48 @@ class Episodes:
         A row that has ended starts its next game instead, whatever its action. Observations of
         other rows are left unwritten, and their actions are not looked at.
         """
-        observations = np.empty(self._shape, _FLOAT32) if out is None else self._check_out(out)
-        actions = read_actions(actions, self.n)
+        observations, actions = self._output(out), read_actions(actions, self.n)
         if rows is None:
             rows = self.batch.rows
         else:
             rows, actions = np.ascontiguousarray(rows, np.int64), actions[rows]
         moves, illegal = actions.astype(np.int64), np.zeros(self.n, np.bool_)
-        starts, mistakes = check_moves(rows, moves, self.masks, self.ended)
+        starts, mistakes = check_moves(rows, moves, self.masks, self.ended, self._starting)
         if mistakes:
             illegal[self._replace_illegal(rows, actions, moves)] = True
         self.rewards.fill(0)
         self._movers_rewards.fill(0)
         if starts:
-            self.batch.shuffle(starting := rows[moves == START])
+            self.batch.shuffle(starting := self._starting[:starts])
         self._play(rows, moves, observations)
-        if starts and len(empty := starting[self.ended[starting]]):
-            self.restart(empty, observations)
+        if starts and (self.phase or self.skips_forced) and self.ended[starting].any():
+            self.restart(starting[self.ended[starting]], observations)
         return observations, self._movers_rewards.copy(), illegal
 
     def observe(self) -> Array:
-        """Every row's present observation."""
+        """Return every row's present observation."""
         games, rows = self.batch.games, self.batch.rows
         return self.rules.observations.of(games, rows, self.observation, self.observers)[0]
 
-    def result_columns(self, rows: Array) -> dict[str, Array]:
-        """The last step's info for some finished rows, each from the seat that it shows."""
-        games = self.batch.games
-        columns = self.rules.results(games, rows)
-        for seat in range(1, self.returns.shape[1]):
-            success = self.rules.results(games, rows, seat)["is_success"]
-            np.copyto(columns["is_success"], success, where=self.observers[rows] == seat)
-        return columns
+    def result_columns(self, rows: Array, seat: int = NOBODY) -> dict[str, Array]:
+        """Return the final `info` of some finished rows, by default for the learner."""
+        return self.rules.results(self.batch.games, rows, seat)
 
-    def results(self, rows: Array, seat: int | None = None) -> list[dict[str, Any]]:
-        """The last step's info for each of some finished rows, in plain Python values."""
-        games = self.batch.games
-        found = self.result_columns(rows) if seat is None else self.rules.results(games, rows, seat)
+    def results(self, rows: Array, seat: int = NOBODY) -> list[dict[str, Any]]:
+        """Return the final `info` of each of some finished rows, in plain Python values."""
         columns = {
             name: list(map(tuple, column.tolist())) if column.ndim > 1 else column.tolist()
-            for name, column in found.items()
+            for name, column in self.result_columns(rows, seat).items()
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def padded_results(self) -> dict[str, Array]:
+        """Return the final `info` as arrays over all rows, with zeros for unfinished games."""
+        padded, (rows,) = {}, self.ended.nonzero()
+        for name, column in self.result_columns(rows).items():
+            padded[name] = np.zeros((self.n, *column.shape[1:]), column.dtype)
+            padded[name][rows] = column
+        return padded
 
     def hidden_states(self) -> Array:
         return self.rules.hidden_states(self.batch.games)
@@ -263,7 +257,7 @@ class Episodes:
         self._threads.close()
 
     def arrays(self) -> dict[str, Array]:
-        """The arrays that hold the games in progress. To restore the games, write into these."""
+        """Return the arrays that hold the games in progress. Writing into them restores games."""
         shown = {"masks": self.masks, "ended": self.ended, "observers": self.observers}
         return shown | {"games": self.batch.games.view(np.uint8), "returns": self.returns}
 
@@ -272,23 +266,21 @@ class Episodes:
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def _play(self, rows: Array, moves: Array, observations: Array) -> None:
-        # If an opponent raises, a game is left half stepped, and this stays False.
-        self.running = False
-        self._observations = observations
-        self.batch.step(rows, moves, self._step_rows)
-        self.running, self._observations = True, None
+        self.running = False  # It stays False if an opponent raises and leaves a step half done.
+        self.batch.step(rows, moves, partial(self._step_rows, observations))
+        self.running = True
 
-    def _step_rows(self, games: Array, rows: Array, moves: Array) -> int:
+    def _step_rows(self, observations: Array, games: Array, rows: Array, moves: Array) -> int:
         step, last = self._compiled_step
         self._rows_taken[0] = 0
         if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
-            return step(0, games, rows, moves, self._observations, *last)
+            return step(0, games, rows, moves, observations, *last)
         threads = min(threads, self.num_threads)
-        return self._threads.call(threads, step, games, rows, moves, self._observations, *last)
+        return self._threads.call(threads, step, games, rows, moves, observations, *last)
 
     @cached_property
     def _compiled_step(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
-        """The loop, and the arguments that it always gets last."""
+        """The compiled `step_episodes`, and its last arguments, which never change."""
         shown = self.masks, self.ended, self.observers, self.returns, self.rewards
         last = OBSERVATIONS.index(self.observation), self._rows_taken, *shown, self._movers_rewards
         games = as_two_player(self.batch.games) if self.rules.seats == 2 else self.batch.games
@@ -296,7 +288,10 @@ class Episodes:
         leave = 0  # The number of rows left to other threads.
         return direct(self.rules.loops.step_episodes, leave, *inputs, *last), last
 
-    def _check_out(self, out: Array) -> Array:
+    def _output(self, out: Array | None) -> Array:
+        """Check the caller's array for the observations, or make a new one."""
+        if out is None:
+            return np.empty(self._shape, _FLOAT32)
         fits = isinstance(out, np.ndarray) and out.shape == self._shape and out.dtype == _FLOAT32
         if not (fits and out.flags.carray):
             raise CribError(
@@ -305,10 +300,7 @@ class Episodes:
         return out
 
     def _replace_illegal(self, rows: Array, actions: Array, moves: Array) -> Array:
-        """Replace each illegal move by SUBSTITUTE or FORFEIT, or raise.
-
-        Return the rows that had one.
-        """
+        """Replace each illegal move by SUBSTITUTE or FORFEIT, or raise. Return their rows."""
         live = np.flatnonzero(~self.ended[rows])
         for extreme in (actions[live].min(), actions[live].max()):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)
@@ -319,7 +311,7 @@ class Episodes:
 
 
 def read_actions(actions: Any, n: int) -> Array:
-    """`actions` as an array, if they are `n` integers."""
+    """Check that `actions` are `n` integers, and return them as an array."""
     try:
         array = np.asarray(actions)
     except (TypeError, ValueError):
@@ -329,5 +321,5 @@ def read_actions(actions: Any, n: int) -> Array:
     return array
 
 
-def is_self(opponent: object) -> bool:
+def _is_self(opponent: object) -> bool:
     return isinstance(opponent, str) and opponent.strip().lower() == SELF

@@ -1,4 +1,4 @@
-"""A batch of one, stepped without the cost of array arithmetic."""
+"""A batch of one game, which is stepped without the overhead of NumPy's array operations."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -27,18 +27,18 @@ class OneEpisode(Episodes):
         self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.unasked
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
-        """Returns the observation, int8 mask and reward, the end, and whether it was illegal."""
+        """Return the observation, int8 mask, reward, terminated flag and illegal-action flag."""
         play, code, rows_taken, observation, mask, allowed, reward, ended = self._bound
         if type(action) is not int or not 0 <= action < len(allowed):
             action = check_int("an action", action, 0, len(allowed) - 1)
         illegal, batch = not allowed[action], self.batch
         move = self._illegal_actions.replace(action, mask) if illegal else action
         code[0], rows_taken[0] = move, 0
-        is_followed = batch.set_ups or batch.seating.logs
-        if is_followed or play():
-            self.running = False  # It stays so if an opponent raises.
+        needs_python = batch.set_ups or batch.seating.logs
+        if needs_python or play():
+            self.running = False  # It stays False if an opponent raises.
             step, waiting = self._for_agents
-            if is_followed:
+            if needs_python:
                 batch.step_alone(0, move, step)
             else:
                 batch.seating.play_alone(batch.games, 0, waiting(), step)
@@ -52,9 +52,7 @@ class OneEpisode(Episodes):
 
     @cached_property
     def _bound(self) -> tuple[Any, ...]:
-        """Return the compiled loop, its arguments, and memoryviews of them, which index faster than
-        NumPy.
-        """
+        """The compiled step with its arguments bound, and views of them that are fast to index."""
         loop, last = self._compiled_step
         moves, leave = np.zeros(1, np.int64), 0  # No rows are left to other threads.
         inputs = self.batch.games, self.batch.rows, moves, self._observation

@@ -9,13 +9,7 @@ from pettingzoo import AECEnv
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_options
-from crib_env.engine.adapters import (
-    METADATA,
-    NeedsReset,
-    check_render_mode,
-    render,
-    require_reset,
-)
+from crib_env.engine.adapters import METADATA, NeedsReset, check_render_mode, render, require_reset
 from crib_env.engine.episodes import SELF
 from crib_env.engine.one_episode import OneEpisode
 from crib_env.engine.spaces import unit_box
@@ -29,49 +23,30 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
     is all zero off turn. The arguments are that environment's too, without those that seat others.
     """
 
-    metadata: dict[str, Any] = {  # noqa: RUF012
-        **METADATA,
-        "name": "Cribbage-v0",
-        "is_parallelizable": False,
-    }
+    metadata = METADATA | {"name": View.env, "is_parallelizable": False}
 
     def __init__(
-        self,
-        observation: str = "raw",
-        illegal_action: str = "forfeit",
-        render_mode: str | None = None,
-        env: str = View.env,
-        skip_forced: bool = False,
-        **arguments: Any,
+        self, env: str = View.env, render_mode: str | None = None, **arguments: Any
     ) -> None:
         super().__init__()
-        arguments.setdefault("opponent", SELF)
-        self.episodes = OneEpisode(
-            env,
-            observation=observation,
-            illegal_action=illegal_action,
-            skip_forced=skip_forced,
-            **arguments,
-        )
-        self.rules = rules = self.episodes.rules
-        if not self.episodes.every_seat:
+        defaults = {"opponent": SELF, "illegal_action": "forfeit"}
+        self.episodes = episodes = OneEpisode(env, **defaults | arguments)
+        if not episodes.every_seat:
             raise CribError("in PettingZoo every seat is a learner; leave out opponent")
+        self.rules = rules = episodes.rules
         self.metadata = self.metadata | {"name": rules.id}
         self.render_mode = check_render_mode(render_mode)
-        self.possible_agents = [f"player_{seat}" for seat in range(rules.seats)]
-        self.agents: list[str] = []
-        self.action_spaces = {
-            agent: spaces.Discrete(rules.n_actions) for agent in self.possible_agents
-        }
+        self._seats = {f"player_{seat}": np.array([seat]) for seat in range(rules.seats)}
+        self.possible_agents, self.agents = list(self._seats), list[str]()
+        self.action_spaces = {agent: spaces.Discrete(rules.n_actions) for agent in self._seats}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=unit_box(rules.observations.sizes[observation]),
+                observation=unit_box(episodes.observation_size),
                 action_mask=spaces.Box(0, 1, (rules.n_actions,), np.int8),
             )
-            for agent in self.possible_agents
+            for agent in self._seats
         }
-        self.state_space = unit_box(self.episodes.hidden_states().shape[1])
-        self._seats = {agent: np.array([seat]) for seat, agent in enumerate(self.possible_agents)}
+        self.state_space = unit_box(episodes.hidden_states().shape[1])
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -81,24 +56,21 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         # Unknown options are ignored, because PettingZoo's own checker passes one.
-        set_up = self.rules.read_set_up(check_options(options))
-        self.episodes.reset(seed, set_up)
+        known = {k: v for k, v in check_options(options).items() if k in self.rules.set_up_options}
+        self.episodes.reset(seed, self.rules.read_options(known))
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self._hand_over()
+        self._select_agent()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        batch, seat = (
-            require_reset(self.episodes).batch,
-            self._seats[check_choice("agent", agent, self._seats)],
-        )
-        observations, masks = self.rules.observations.of(
-            batch.games, batch.rows, self.episodes.observation, seat
-        )
+        episodes = require_reset(self.episodes)
+        seat = self._seats[check_choice("agent", agent, self._seats)]
+        games, rows, kind = episodes.batch.games, episodes.batch.rows, episodes.observation
+        observations, masks = self.rules.observations.of(games, rows, kind, seat)
         return {"observation": observations[0], "action_mask": masks[0].view(np.int8)}
 
     def step(self, action: Any) -> None:
@@ -115,26 +87,26 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
             self.infos[mover]["illegal_action"] = True
         self.rewards = dict(zip(self.agents, self.episodes.rewards[0].tolist(), strict=True))
         self._accumulate_rewards()
-        self._hand_over()
+        self._select_agent()
 
     def view(self, agent: str | None = None) -> View:
-        """What an agent may know; by default the one selected."""
+        """Return what an agent may know. By default it is the agent whose turn it is."""
         game = require_reset(self.episodes).batch.games[0]
         agent = self.agent_selection if agent is None else check_choice("agent", agent, self._seats)
         return self.rules.view(game, self.possible_agents.index(agent))
 
     def state(self) -> Array:
-        """A flag for each card in each seat's hand, in the crib and as starter: for critics."""
+        """Return where every card is, hidden ones too. Give it to a critic, never to a policy."""
         return require_reset(self.episodes).hidden_states()[0]
 
     def render(self) -> Any:
-        """The table as the selected agent sees it."""
+        """Show the table as it is seen by the agent whose turn it is."""
         return render(self.view(), self.render_mode)
 
     def close(self) -> None:
         self.episodes.close()
 
-    def _hand_over(self) -> None:
+    def _select_agent(self) -> None:
         episodes = self.episodes
         self.agent_selection: str = self.agents[episodes.observers.item()]
         if episodes.ended.item():

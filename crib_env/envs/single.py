@@ -1,6 +1,5 @@
 """One game as a Gymnasium environment."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -8,21 +7,14 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_flag, check_options
-from crib_env.engine.adapters import (
-    METADATA,
-    NeedsReset,
-    check_render_mode,
-    render,
-    require_reset,
-)
+from crib_env.engine.adapters import METADATA, Adapter, NeedsReset, check_render_mode, render
 from crib_env.engine.one_episode import OneEpisode
 from crib_env.engine.spaces import SELF_PLAY_REFUSAL, marked_spaces
 from crib_env.engine.training_record import TrainingRecord, note_learner
 from crib_env.envs.seeding import Seeding
-from crib_env.players.specs import Spec
 
 
-class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
+class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     """Any of the games, as `gym.make(id, **arguments)` gives it.
 
     ## Actions
@@ -43,6 +35,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     """
 
     metadata = METADATA
+    episodes: OneEpisode
 
     def __init__(
         self,
@@ -60,7 +53,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         if not (self.episodes.running and self.episodes.ended.item()):  # Not between two games.
-            self._meet_learner()
+            self._check_learner()
         set_up = None
         if options is not None:
             options = check_options(options)
@@ -70,10 +63,8 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         observation = self.episodes.reset(self._seed_for_reset(seed), set_up)[0]
         if self.render_mode == "human":
             self.render()
-        return observation, {
-            "action_mask": self.episodes.masks[0].astype(np.int8),
-            **self._extras(),
-        }
+        mask = self.episodes.masks[0].astype(np.int8)
+        return observation, {"action_mask": mask, **self._extras()}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         episodes = self.episodes
@@ -92,19 +83,10 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
         return observation, reward, ended, False, info
 
     def action_masks(self) -> Array:
-        return require_reset(self.episodes).masks[0].copy()
-
-    def view(self) -> Any:
-        """What the learner may know, as agents are given it."""
-        return require_reset(self.episodes).view()
+        return super().action_masks()[0]
 
     def state(self) -> Array:
-        """Where every card is, the hidden ones too: for critics, never part of an observation."""
-        return require_reset(self.episodes).hidden_states()[0]
-
-    def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Change the opponent, starting with the next game."""
-        self.episodes.set_opponent(opponent)
+        return super().state()[0]
 
     def render(self) -> Any:
         return render(self.view(), self.render_mode)
@@ -112,7 +94,7 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
     def close(self) -> None:
         self.episodes.close()
 
-    def _meet_learner(self) -> None:
+    def _check_learner(self) -> None:
         model = note_learner(self)
         is_stock = type(model).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
         # Refuse only a stock, unwrapped model: a user's own code may handle the seats separately.
@@ -120,13 +102,12 @@ class CribEnv(Seeding, gymnasium.Env[Array, np.int64]):
             raise CribError(SELF_PLAY_REFUSAL)
 
     def _extras(self) -> dict[str, Any]:
-        """What self-play and `uniform_info` add to every info."""
+        """Return the keys that self-play and `uniform_info` add to every info."""
         episodes = self.episodes
         info: dict[str, Any] = {}
         if episodes.every_seat:
             info |= {"to_move": episodes.observers.item(), "rewards": episodes.rewards[0].copy()}
         if self._uniform_info:
             info["illegal_action"] = False
-            for name, column in episodes.result_columns(episodes.batch.rows).items():
-                info[name] = (column if episodes.ended.item() else np.zeros_like(column))[0]
+            info |= {name: column[0] for name, column in episodes.padded_results().items()}
         return info

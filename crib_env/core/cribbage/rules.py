@@ -152,10 +152,12 @@ def succeeded(game: Struct, seat: int) -> bool:
 
 @kernel
 def put_results(games: Array, rows: Array, seat: int, success: Array, scores: Array) -> None:
+    """Write each row's result for a seat. NOBODY means the seat that the caller last played."""
     for k in range(len(rows)):
-        success[k] = succeeded(games[rows[k]], seat)
+        game = games[rows[k]]
+        success[k] = succeeded(game, game.observer if seat == NOBODY else seat)
         for side in range(scores.shape[1]):
-            scores[k, side] = games[rows[k]].scores[side]
+            scores[k, side] = game.scores[side]
 
 
 @kernel
