@@ -1,4 +1,4 @@
-"""NumPy arrays: their type for annotations, and making one of another framework's array."""
+"""The type annotation for NumPy arrays, and conversion from other frameworks' arrays."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Cards, and reading them as people type them."""
+"""Playing cards, and the parsing of cards as people type them."""
 
 import re
 import unicodedata
@@ -19,9 +19,8 @@ MAX_TEXT = 10_000
 
 # Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.
 _PLAIN = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "\ufe0e\ufe0f\ufeff\u200b")
-_RANK = re.compile(f"10|[{RANKS}]")
-_CARD = re.compile(f"(?:10|[{RANKS}])[{SUITS}]")
-_CARD_OR_RANK = re.compile(f"{_CARD.pattern}?")
+_CARD = re.compile(f"[{RANKS}][{SUITS}]?")
+_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
 _SEPARATORS = r"\s,;，、\[\]()'\"/|‐‑–—−-"
 
 
@@ -34,13 +33,13 @@ class Card:
     """
 
     index: int
-    """The place in the sorted deck, from 0 to 51."""
+    """The card's position in the sorted deck, from 0 to 51."""
 
     def __init__(self, card: "str | Card") -> None:
         if isinstance(card, Card) and card.suit:
             index = card.index
-        elif isinstance(card, str) and _CARD.fullmatch(name := _normalise(card).strip()):
-            index = 4 * RANKS.index(name.replace("10", "T")[0]) + SUITS.index(name[-1])
+        elif isinstance(card, str) and (name := _normalise(card).strip()) in _NAMES:
+            index = _NAMES.index(name)
         else:
             raise CribError(
                 f"unknown card {brief(card)}; write a rank (A, 2-9, T or 10, J, Q, K) "
@@ -50,17 +49,17 @@ class Card:
 
     @property
     def rank(self) -> int:
-        """From 1 for an ace to 13 for a king."""
+        """The rank, from 1 for an ace to 13 for a king."""
         return self.index // 4 + 1
 
     @property
     def suit(self) -> str:
-        """C, D, H or S."""
+        """The suit, as one of the letters C, D, H and S."""
         return SUITS[self.index % 4]
 
     @property
     def value(self) -> int:
-        """What the card adds to a count."""
+        """The card's value in fifteens and in pegging: 1 for an ace, and 10 for a court card."""
         return min(self.rank, 10)
 
     def __repr__(self) -> str:
@@ -84,8 +83,8 @@ class Rank(Card):
             rank = card.rank
         elif not isinstance(card, str):
             rank = check_int("a rank", card, 1, 13)
-        elif _RANK.fullmatch(name := _normalise(card).strip()):
-            rank = RANKS.index(name.replace("10", "T")) + 1
+        elif (name := _normalise(card).strip()) in tuple(RANKS):
+            rank = RANKS.index(name) + 1
         else:
             raise CribError(
                 f"unknown rank {brief(card)}; the ranks are A, 2-9, T or 10, J, Q and K"
@@ -94,7 +93,7 @@ class Rank(Card):
 
     @property
     def suit(self) -> str:
-        """Always empty."""
+        """The empty string, since a `Rank` has no suit."""
         return ""
 
     def __repr__(self) -> str:
@@ -107,23 +106,22 @@ Cards: TypeAlias = str | Card | Iterable[str | Card]
 def _normalise(text: str) -> str:
     if len(text) > MAX_TEXT:
         raise CribError(f"a list of cards may have at most {MAX_TEXT:,} characters")
-    return unicodedata.normalize("NFKC", text).translate(_PLAIN).upper()
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN).upper().replace("10", "T")
 
 
-_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
 DECK = tuple(map(Card, _NAMES))
 SUITLESS = tuple(map(Rank, DECK))
-"""Each card of the deck as its rank alone."""
+"""The `Rank` of each card of `DECK`."""
 _BY_NAME = dict(zip(_NAMES, DECK, strict=True))
 
 
 def parse_cards(cards: Cards, suitless: bool = False) -> tuple[Card, ...]:
-    """The cards in the order given. An unknown or repeated card is refused by name.
+    """Parse cards, keeping their order. An unknown or repeated card raises an error that names it.
 
-    With `suitless`, any of them may be a rank alone, and is then a `Rank`.
+    With `suitless`, a card may be given with no suit, and then becomes a `Rank`.
     """
     items: Any = cards
-    # Distinct `Card`s need no reading, and searches pass them by the million.
+    # Distinct `Card`s need no parsing. This shortcut matters, since searches pass millions.
     if type(items) is Card:
         return (items,)
     is_listed = type(items) is tuple or type(items) is list
@@ -148,25 +146,25 @@ def _split(item: str | Card, suitless: bool) -> list[Card]:
         return [item if isinstance(item, Card) else Card(item)]
     if item in _BY_NAME:  # Searches and replays read a card or two at every move.
         return [_BY_NAME[item]]
-    _normalise(item)  # Refuses a text past the limit before any work on it.
+    _normalise(item)  # This refuses a text that is too long, before any work is done on it.
     cards = []
     for word in re.findall(f"[^{_SEPARATORS}]+", item):
-        names = (_CARD_OR_RANK if suitless else _CARD).findall(plain := _normalise(word))
-        if "".join(names) == plain:
+        names = _CARD.findall(plain := _normalise(word))
+        if "".join(names) == plain and (suitless or len(plain) == 2 * len(names)):
             cards += [Card(name) if name[-1] in SUITS else Rank(name) for name in names]
         else:
-            cards.append(Card(word))  # Refuses it by name.
+            cards.append(Card(word))  # This raises an error that quotes the word.
     return cards
 
 
 def parse_ranks(ranks: Any) -> tuple[Rank, ...]:
-    """The ranks in the order given: "a 5 10", "A,5,T", "A5T", a list, or a number such as 456."""
+    """Parse ranks in order, from "a 5 10", "A,5,T", "A5T", a list, or a number such as 456."""
     is_number = isinstance(ranks, Integral) and not isinstance(ranks, bool)
     items: Any = ranks if is_collection(ranks) else [str(ranks) if is_number else ranks]
     parsed: list[Rank] = []
     for item in islice(items, MAX_TEXT):
         is_text = isinstance(item, str)
-        names = re.findall(f"10|[^{_SEPARATORS}]", _normalise(item)) if is_text else [item]
+        names = re.findall(f"[^{_SEPARATORS}]", _normalise(item)) if is_text else [item]
         parsed += map(Rank, names)
     return tuple(parsed)
 
@@ -176,12 +174,12 @@ def spell(cards: Iterable[object]) -> str:
 
 
 def to_bits(cards: Iterable[Card]) -> int:
-    """Cards as the compiled core holds a set of them."""
+    """Convert cards to the compiled core's form of a set: an integer with a bit for each card."""
     return sum(1 << card.index for card in cards)
 
 
 def from_bits(bits: int) -> tuple[Card, ...]:
-    """The sorted cards of a set from the compiled core."""
+    """Convert an integer with a bit for each card to those cards, sorted."""
     bits = int(bits)
     cards = []
     while bits:

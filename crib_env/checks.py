@@ -1,4 +1,4 @@
-"""Our errors, and the checks that turn a user's mistake into one clear line."""
+"""The library's exceptions, and validators that raise them with a clear one-line message."""
 
 import difflib
 import operator
@@ -30,11 +30,11 @@ class Argument:
 
 
 class CribError(ValueError):
-    """Bad input. The message names the cause and the fix.
+    """The error for bad input. Its message names the cause and the fix.
 
     Args:
-        *parts: The message, as texts and the `Argument`s that it names. The command line spells
-            those as its flags.
+        *parts: The message, as texts and the `Argument`s that it names. The command line shows
+            each `Argument` as the matching flag.
     """
 
     def __init__(self, *parts: str | Argument) -> None:
@@ -46,8 +46,8 @@ class IllegalMove(CribError):
     """A move that the rules do not allow. The game is left as it was.
 
     Args:
-        reason: Why it is refused.
-        legal: The moves that were open, which the message adds. They show a hand, so tell the
+        reason: Why the move is refused.
+        legal: The legal moves, which are added to the message. They reveal a hand, so tell the
             other players only the `reason`.
     """
 
@@ -70,12 +70,12 @@ def errors_at(place: object) -> Iterator[None]:
 
 
 def brief(value: object) -> str:
-    """A value as a message may quote it: short, on one line, control characters escaped."""
+    """Return a short, one-line `repr` of a value, for use in an error message."""
     return " ".join(_BRIEF.repr(value).splitlines())
 
 
 def check_int(name: str, value: Any, low: int, high: int | None = None) -> int:
-    """`value` as an int, if it is a Python or NumPy integer from `low` to `high`."""
+    """Check that `value` is a Python or NumPy integer from `low` to `high`, and return an int."""
     try:
         number = None if isinstance(value, bool | np.bool_) else operator.index(value)
     except TypeError:
@@ -115,10 +115,10 @@ def is_collection(value: object) -> bool:
 
 
 def check_list(name: str, value: Any, what: str, any_order: bool = False) -> list[Any]:
-    """`value` as a list, if it is a collection in an order. `what` describes a good one.
+    """Check that `value` is an ordered collection, and return a list. Errors ask for `what`.
 
-    A mapping from the places 0, 1, ... is read as its values in that order. With `any_order`, a
-    set will do.
+    A mapping whose keys are 0, 1, ... gives its values in that order. With `any_order`, a set is
+    accepted too.
     """
     if any_order and isinstance(value, Set):
         value = list(value)
@@ -136,22 +136,19 @@ def check_list(name: str, value: Any, what: str, any_order: bool = False) -> lis
 
 
 def in_order(name: str, cards: Any) -> Any:
-    """Check cards whose order matters.
-
-    Text is returned as it is, and an ordered collection as a list.
-    """
+    """Refuse an unordered collection of cards. Return any other as a list, and text unchanged."""
     return check_list(name, cards, "cards in order") if is_collection(cards) else cards
 
 
 def check_options(options: object) -> dict[str, Any]:
-    """A copy of the options given to `reset`."""
+    """Validate the `options` given to `reset`, and return a copy."""
     if options is not None and not isinstance(options, Mapping):
         raise CribError(f"options must be a dict, not {brief(options)}")
     return dict(options or {})
 
 
 def unknown(kind: str, value: object, choices: Collection[str]) -> CribError:
-    """The error for a name that is not among `choices`, with the nearest one."""
+    """Return the error for a name that is not among `choices`. It suggests the nearest choice."""
     near = difflib.get_close_matches(str(value)[:100], choices, n=1)
     guess = f" (did you mean {near[0]!r}?)" if near else ""
     return CribError(f"unknown {kind} {brief(value)}{guess}; the choices are {', '.join(choices)}")

@@ -1,23 +1,23 @@
-"""Views and moves, to and from observations and actions."""
+"""Converts views to observations, and moves to and from actions."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crib_env.checks import CribError, check_int
-from crib_env.games import Rules, make_rules, rules_of
+from crib_env.checks import CribError, check_choice, check_int
+from crib_env.games import OBSERVATIONS, Rules, make_rules, rules_of
 from crib_env.views import AnyView, Move, seat_of
 
 
 def encode(view: AnyView, observation: str = "raw") -> NDArray[np.float32]:
-    """The observation that an environment gives for this view.
+    """Return the observation that an environment gives for this view.
 
     Args:
         view: A view of any game.
         observation: "raw", "features", "lookahead" or "compact".
     """
-    return _observe(view, observation)[0][0]
+    return _observe(view, check_choice("observation", observation, OBSERVATIONS))[0][0]
 
 
 def action_mask(view: AnyView) -> NDArray[np.bool_]:
@@ -30,21 +30,21 @@ def action_mask(view: AnyView) -> NDArray[np.bool_]:
 
 
 def to_action(view: AnyView, move: Any) -> int:
-    """The action that makes a legal move. Cards of one rank share their pegging action.
+    """Return the action that makes a legal move. Cards of one rank share their pegging action.
 
     Args:
         view: A view of any game.
-        move: One of its `legal_moves`.
+        move: One of the view's `legal_moves`.
     """
     return _checked(view).moves.to_action(view, move)
 
 
 def to_move(view: AnyView, action: int) -> Move:
-    """The move that a legal action makes.
+    """Return the move that a legal action makes.
 
     Args:
         view: A view of any game.
-        action: One that its mask allows.
+        action: An action that the view's mask allows.
     """
     rules = _checked(view)
     return rules.moves.of_action(view, check_int("an action", action, 0, rules.n_actions - 1))
@@ -53,7 +53,7 @@ def to_move(view: AnyView, action: int) -> Move:
 def observation_slices(
     env: str = "Cribbage-v0", observation: str = "raw", **env_args: Any
 ) -> dict[str, slice]:
-    """Where each named part lies in an observation.
+    """Return the slice at which each named part lies in an observation.
 
     Args:
         env: The game's environment id.
@@ -66,7 +66,7 @@ def observation_slices(
 def decode(
     observations: ArrayLike, env: str = "Cribbage-v0", **env_args: Any
 ) -> dict[str, NDArray[np.float32]]:
-    """One observation, or a batch, as its named parts, each in its own shape.
+    """Split one observation, or a batch, into its named parts, each in its own shape.
 
     Args:
         observations: An array whose last axis is an observation, raw or with features.
@@ -76,11 +76,7 @@ def decode(
     rules, array = make_rules(env, **env_args), np.atleast_1d(observations)
     for kind, size in rules.observations.sizes.items():
         if array.shape[-1] == size:
-            shapes = rules.observations.shapes(kind)
-            return {
-                name: array[..., part].reshape(*array.shape[:-1], *shapes[name])
-                for name, part in rules.observations.slices(kind).items()
-            }
+            return rules.observations.split(array, kind)
     sizes = " or ".join(f"{size} ({kind})" for kind, size in rules.observations.sizes.items())
     raise CribError(
         f"an observation of {rules.id} has {sizes} entries, not {array.shape[-1]}; "
@@ -90,7 +86,6 @@ def decode(
 
 def _observe(view: AnyView, observation: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
     rules = rules_of(view)
-    # The game's other arguments do not affect an observation.
     games = rules.rebuilder.state_of(view, with_moves=False)
     return rules.observations.of(games, np.array([0]), observation, np.array([seat_of(view)]))
 

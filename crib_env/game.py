@@ -22,14 +22,14 @@ from crib_env.views import AnyView, Move, seat_of
 
 
 class Game:
-    """One game, in cards and places rather than in arrays and actions.
+    """One game, played move by move with cards rather than with observations and actions.
 
-    Go, the cut, the show and the next deal happen by themselves.
+    Saying go, turning the starter, counting the hands and dealing again are automatic.
 
     Args:
         players: In cribbage: 2 (the default), 3, or 4 as partners.
         target: The score that wins; by default the game's usual one.
-        seed: Fixes the cards, which are those that an environment deals first for this seed.
+        seed: Fixes the cards. They are those of an environment's first game with this seed.
         env: The game's environment id.
         dealer: The first dealer's seat; by default the cut decides.
         scores: The starting scores, one a side.
@@ -37,13 +37,13 @@ class Game:
             optionally followed by the crib's card from the deck. Then the shuffle takes over.
         deck: In a solitaire, the 52 cards from the top.
         hands: In the pegging game, each seat's four ranks.
-        stream: The purpose whose games the seed gives, as a game record names it.
-        row: Which row of a batch with this seed to deal.
+        stream: Which of the seed's independent random streams deals, as a game record names it.
+        row: Deal the cards that this row of a batch would get from the same seed.
         **env_args: The game's other arguments, as for `gym.make`.
 
     Attributes:
         rules: The game and its arguments.
-        dealt_by_seed: Whether the seed alone gives the cards, as a game record needs.
+        dealt_by_seed: Whether the seed alone determines the cards, as a game record requires.
     """
 
     def __init__(
@@ -77,13 +77,13 @@ class Game:
 
     @classmethod
     def from_view(cls, view: AnyView, rng: np.random.Generator) -> Self:
-        """A game that gives this view, with the hidden cards and later deals drawn as `resample`.
+        """Make a game that agrees with a view, drawing the hidden cards and later deals at random.
 
         Its `events` are those of the present deal, or all of a solitaire's, and it has no `moves`.
 
         Args:
             view: A view of any game.
-            rng: The source of the draw, which depends on nothing else.
+            rng: The random generator. The draw depends only on this and on the view.
         """
         game, rules = cls.__new__(cls), rules_of(view)
         game.rules, game.seed, game.stream, game.row = rules, 0, "play", 0
@@ -108,14 +108,6 @@ class Game:
         self._state: Struct = self._games[0]
         self._written = memoryview(self._bytes)[dtype.fields["events"][1] :]
         self._move, self._options = self.rules.mover, self.rules.moves.options
-        self._view = self.rules.viewer
-
-    @property
-    def _batch(self) -> GameBatch:
-        """This game as a batch of one, sharing its memory."""
-        batch = GameBatch(self.rules, 1)
-        batch.games = self._games
-        return batch
 
     @property
     def players(self) -> int:
@@ -144,7 +136,7 @@ class Game:
 
     @property
     def moves(self) -> list[str]:
-        """The moves so far, as a game record spells them."""
+        """The moves so far as text, as a game record writes them."""
         self._spelt += tuple(map(spell_move, self._made[len(self._spelt) :]))
         return list(self._spelt)
 
@@ -155,34 +147,35 @@ class Game:
 
     @property
     def cut(self) -> tuple[Card, ...]:
-        """By seat, the ranks cut for the first deal of a seeded game of cribbage; else nothing."""
+        """The rank that each seat cut for the first deal. It is empty if there was no cut."""
         if "discard" not in self.rules.phases or not self.dealt_by_seed:
             return ()
         return tuple(SUITLESS[4 * rank] for rank in self._state["cut"][: self.players].tolist())
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """One entry a side. A side is a seat, or with four players `seat % 2`."""
+        """The score of each side. A side is a seat, or with four players `seat % 2`."""
         return self.rules.scores(self._state)
 
     @property
     def winner(self) -> int | None:
-        """The side that has won, if any. A solitaire has no winner, nor has level pegging."""
+        """The side that has won, if any. A solitaire has no winner, nor has a tied pegging game."""
         return self.rules.winner(self._state)
 
     @property
     def events(self) -> tuple[Event, ...]:
-        """All that has happened, and why each point was scored."""
+        """The events of the game so far, which say why each point was scored."""
         return tuple(self._log.read())
 
     def view(self, seat: int | None = None) -> Any:
-        """What a seat may know.
+        """Return what a seat may know.
 
         Args:
             seat: By default the seat to move, or seat 0 once the game is over.
         """
-        seat = max(self._to_move, 0) if seat is None else self._check_seat(seat)
-        return self._view(self._games, 0, seat)
+        if seat is None:
+            return self.rules.viewer(self._games, 0, self._to_move if self._legal else 0)
+        return self.rules.viewer(self._games, 0, self._check_seat(seat))
 
     def play(self, move: Any) -> None:
         """Make a move. An illegal one raises `IllegalMove` and changes nothing.
@@ -190,24 +183,24 @@ class Game:
         Args:
             move: One of the `legal_moves`, or its text, as in "5H KD" or "3 4".
         """
-        place = 0
+        index = 0
         for option in self._legal:
             if option is move:  # The usual case, and comparing cards is slow.
                 break
-            place += 1
+            index += 1
         else:
             # These two functions read only `legal_moves` from a view, which a Game also has.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
-            place = self.rules.moves.index_of(self, move)
-        self._made.append(self._legal[place])
-        self._step(self._codes[place])
+            index = self.rules.moves.index_of(self, move)
+        self._made.append(self._legal[index])
+        self._step(self._codes[index])
 
     def repeat(self, move: str) -> None:
-        """Make a move of a game record.
+        """Make a move that is read from a game record.
 
         Args:
-            move: Its text, which may be "forfeit".
+            move: The move's text, which may be "forfeit".
         """
         if move == FORFEIT:
             self.forfeit()
@@ -215,28 +208,27 @@ class Game:
             self.play(move)
 
     def forfeit(self) -> None:
-        """The seat to move gives the game up."""
+        """End the game with a forfeit by the seat to move."""
         if self.over:
             raise IllegalMove("there is nothing to forfeit: the game is over")
-        batch = self._batch
-        batch.step(batch.rows, np.array([orders.FORFEIT]))
+        self.rules.loops.step(self._games, np.array([0]), np.array([orders.FORFEIT]))
         self._made.append((FORFEIT,))
         self._step(LOOK)
 
     def clone(self) -> Self:
-        """An independent copy, with the same cards to come."""
+        """Return an independent copy, which will be dealt the same cards."""
         twin = object.__new__(type(self))
         twin.__setstate__(self.__getstate__())
         return twin
 
     def resample(self, seat: int, rng: np.random.Generator) -> Self:
-        """A copy in which the cards hidden from `seat`, and the later deals, are drawn afresh.
+        """Return a copy in which the cards hidden from `seat`, and the later deals, are redrawn.
 
         The draw is uniform over the deals that agree with all that the seat saw, gos included.
 
         Args:
-            seat: Whose knowledge to keep.
-            rng: The source of the draw.
+            seat: The seat whose view stays the same.
+            rng: The random generator for the draw.
         """
         seat, key, twin = self._check_seat(seat), read_key(rng), self.clone()
         twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
@@ -247,7 +239,7 @@ class Game:
         return twin
 
     def state(self) -> Any:
-        """The hidden cards too: for critics and debugging, not for players.
+        """Return all the cards, hidden ones included. This is for critics and debugging only.
 
         In cribbage it has the `hands`, `discarded`, `crib` and `starter` of the present deal.
         In the pegging game it is the hands by seat, and in a solitaire the deck from the top.
@@ -264,7 +256,7 @@ class Game:
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_log": self._log.copy(), "_made": self._made.copy()}
-        for name in ("_games", "_state", "_written", "_move", "_options", "_view"):
+        for name in ("_games", "_state", "_written", "_move", "_options"):
             del state[name]
         return state
 
@@ -276,7 +268,7 @@ class Game:
         self._to_move, choices, size = self._move(self._games, code)
         self._legal, self._codes = self._options(choices)
         self._log.entries += self._written[:size]
-        if self._set_up is not None and not self._set_up.follow(self._state):
+        if self._set_up is not None and not self._set_up.queue_deal(self._state):
             self._set_up = None
 
     def _check_seat(self, seat: int) -> int:

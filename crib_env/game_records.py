@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import count, pairwise
 from pathlib import Path
@@ -26,34 +26,18 @@ __all__ = ["GameRecord", "read_record", "read_records"]
 
 VERSION = 1
 LINE_START = b'{"version":%d,' % VERSION
-"""How each line that we write begins."""
+"""The bytes with which every line that this library writes begins."""
 MAX_LINE = 1 << 20
 """The longest line allowed, in characters. A game to 121 takes about a thousand."""
 MAX_FILE = 1 << 34
 """The largest file allowed, in bytes."""
-
-
-@dataclass(frozen=True)
-class _Line:
-    """The keys of a line, in the order written."""
-
-    env: str
-    env_args: dict[str, Any]
-    agents: tuple[str, ...]
-    seed: Whole
-    stream: str
-    row: Whole
-    finished: StrictBool
-    scores: tuple[Whole, ...]
-    moves: tuple[str, ...]
-
-
-_KEYS = [key.name for key in fields(_Line)]
+_KEYS = ("env", "env_args", "agents", "seed", "stream", "row", "finished", "scores", "moves")
+"""The keys of a line after its version, in the order written."""
 
 
 @dataclass(frozen=True)
 class GameRecord:
-    """One game, finished or not. The seed, stream and row give its cards."""
+    """The record of one game, finished or not. The seed, stream and row determine its cards."""
 
     env: str
     """The game's environment id."""
@@ -61,27 +45,27 @@ class GameRecord:
     """The game's keyword arguments."""
     agents: tuple[str, ...]
     """The players' names, by seat."""
-    seed: int
+    seed: Whole
     """The seed of the batch that dealt the game."""
     stream: str
     """The name of the seed's random stream that dealt the game, such as "tournament"."""
-    row: int
+    row: Whole
     """The game's row in that batch."""
     moves: tuple[str, ...]
     """All seats' moves in order, as in "5H KD", "3 4", "pile 0" or "forfeit"."""
-    scores: tuple[int, ...]
+    scores: tuple[Whole, ...]
     """Each side's score after the last move."""
-    finished: bool = True
-    """False for a game that can go on."""
+    finished: StrictBool = True
+    """Whether the game is over. An unfinished game can be continued."""
     source: str = field(default="the record", compare=False, repr=False)
-    """Where it was read, for messages."""
+    """The file and line that the record was read from, for error messages."""
 
     @classmethod
     def of(cls, game: Game, agents: Sequence[str]) -> "GameRecord":
-        """The record of a game so far.
+        """Return the record of a game so far.
 
         Args:
-            game: One whose cards come from its seed alone.
+            game: A game whose cards come from its seed alone.
             agents: A name for each seat.
         """
         if not game.dealt_by_seed:
@@ -105,12 +89,11 @@ class GameRecord:
 
         Args:
             line: One JSON object.
-            source: Where it was read, for messages.
+            source: The file and line that it was read from, for error messages.
         """
         with errors_at(source):
-            return cls(
-                **vars(read_versioned(_read_object(line), _Line, VERSION, "version")), source=source
-            )
+            keys = {"finished": None} | _read_object(line) | {"source": source}  # None is refused.
+            return read_versioned(keys, cls, VERSION, "version")
 
     def to_line(self) -> str:
         """Return the record as one line of ASCII, with its newline."""
@@ -135,7 +118,7 @@ class GameRecord:
         yield game
 
     def replay(self) -> Game:
-        """The game after its last move. A record that the rules contradict is refused."""
+        """Return the game after its last move. A record that the rules contradict is refused."""
         *_, game = self.steps()
         return game
 
@@ -158,7 +141,7 @@ class GameRecord:
 
 
 class Recorder:
-    """Names a batch's moves as they are made, so that its records need no replay."""
+    """Notes a batch's moves as they are made, so that its records need no replay."""
 
     def __init__(self, rules: Rules, games: Array) -> None:
         self._rules, self._games = rules, games
@@ -171,35 +154,35 @@ class Recorder:
         self._rows.append(rows.copy())
         self._keys.append(keys)
 
-    def records(
+    def lines(
         self, agents: Iterable[Sequence[str]], seed: int, stream: str, rows: Iterable[int]
-    ) -> Iterator[GameRecord]:
-        """Yield a record of each finished game. `agents` and `rows` have an entry for each."""
+    ) -> str:
+        """Return a line for each finished game. `agents` and `rows` have an entry for each game."""
         rules, played_in = self._rules, np.concatenate(self._rows)
         keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
         spelt = np.array([*map(_speller(rules), keys.tolist())], object)
         moves = spelt[which[played_in.argsort(kind="stable")]].tolist()
         spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
-        env_args = _env_args(rules)
-        for game, (start, end), names, row in zip(self._games, spans, agents, rows, strict=True):
-            yield GameRecord(
-                env=rules.id,
-                env_args=env_args,
-                agents=tuple(names),
-                seed=seed,
-                stream=stream,
-                row=row,
-                moves=tuple(moves[start:end]),
-                scores=rules.scores(game),
-            )
+
+        # Making a GameRecord takes longer than playing its game, so one serves for many lines.
+        @cache
+        def start_of(*names: str) -> str:
+            record = GameRecord(rules.id, _env_args(rules), names, seed, stream, 0, (), ())
+            return record.to_line().rpartition('"row"')[0]
+
+        lines = []
+        for game, (first, end), names, row in zip(self._games, spans, agents, rows, strict=True):
+            scores, made = ",".join(map(str, rules.scores(game))), ",".join(moves[first:end])
+            rest = f'"row":{row},"finished":true,"scores":[{scores}],"moves":[{made}]}}\n'
+            lines.append(start_of(*names) + rest)
+        return "".join(lines)
 
 
 @lru_cache(maxsize=8)
 def _speller(rules: Rules) -> Callable[[int], str]:
-    """Return a function that converts a move's key to its text."""
-    return cache(
-        lambda key: FORFEIT if key == orders.FORFEIT else spell_move(rules.moves.of_key(key))
-    )
+    """Return a function that converts a move's key to its text, quoted for JSON."""
+    of_key = rules.moves.of_key
+    return cache(lambda key: f'"{FORFEIT if key == orders.FORFEIT else spell_move(of_key(key))}"')
 
 
 def _env_args(rules: Rules) -> dict[str, Any]:
@@ -208,11 +191,11 @@ def _env_args(rules: Rules) -> dict[str, Any]:
 
 
 def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[GameRecord]:
-    """The games of a file, one at a time, so that those before a damaged line still arrive.
+    """Yield a file's games one at a time. A damaged line raises only once it is reached.
 
     Args:
         path: A file of game records.
-        replay: False is quicker, and leaves the check of a game's moves to its `replay`.
+        replay: Whether to check each game's moves by replaying it. False is quicker.
     """
     for number, line in read_lines(Path(path)):
         record = GameRecord.from_line(line, f"{path}, line {number}")
@@ -226,7 +209,7 @@ def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
 
     Args:
         path: A file of game records.
-        number: Which game.
+        number: The game's position in the file.
     """
     wanted, games = check_int("the game's number", number, 1), 0
     for games, (line_number, line) in enumerate(read_lines(Path(path)), 1):
@@ -236,7 +219,7 @@ def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
+    """Yield the number and text of each line of a file that is not blank."""
     with errors_in("read", path), path.open("rb") as file:
         if path.stat().st_size > MAX_FILE:
             raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")

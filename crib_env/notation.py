@@ -8,20 +8,20 @@ from crib_env.games import Rules
 from crib_env.views import Move
 
 FORFEIT = "forfeit"
-"""Stands in a record for the move of a player that gave the game up."""
+"""The text that a game record has in place of a move when a player forfeits."""
 
 _PLACE = re.compile(r"(?:(pile|p)|([0-9]))[\s,;:-]*([0-9])", re.IGNORECASE)
 
 
 def spell_move(move: Move) -> str:
-    """A move as text: "5H 6D", "5H", "3 4" or "pile 0"."""
+    """Write a move as text: "5H 6D", "5H", "3 4" or "pile 0"."""
     return " ".join(map(str, move))
 
 
 def read_move(rules: Rules, view: Any, text: str) -> Move:
-    """The legal move that a text means. Places may be as short as "34" and "p0"."""
+    """Return the legal move that a text means. "34" is short for "3 4", and "p0" for "pile 0"."""
     place = _PLACE.fullmatch(unicodedata.normalize("NFKC", text).strip(" \t()[]"))
-    # Only in a game of places are two digits a row and column. In the others, "10" is a ten.
+    # Two digits are a row and a column only in the grid and Squares. Elsewhere "10" is a ten.
     if place and rules.places:
         pile, row, last = place.groups()
         return rules.moves.legal(view, ("pile" if pile else int(row), int(last)))

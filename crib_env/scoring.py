@@ -1,4 +1,4 @@
-"""Itemised scores, for people to read. Tests check them against the compiled totals."""
+"""Scores with the reason for each point. Tests check them against the compiled totals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from crib_env.cards import DECK, JACK, Card, Cards, parse_cards, spell
 from crib_env.checks import CribError, check_flag, in_order
 
 _RUNS = {tuple(range(low, high + 1)) for low in range(1, 12) for high in range(low + 2, 14)}
-# Summed over a hand, these give one number for its ranks, and one for its suits and jacks.
+# The sum of a hand's rank keys identifies its ranks. The sum of its suit keys identifies how many
+# cards it has of each suit, and which jacks.
 _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
 _rank_points: dict[int, int] = {}
@@ -21,17 +22,17 @@ _suit_points: dict[tuple[int, int | None, bool], int] = {}
 
 @dataclass(frozen=True)
 class Part:
-    """One reason for points."""
+    """One scoring combination, such as a fifteen or a pair."""
 
     kind: str
-    """fifteen, pair, run, flush, nobs or thirty-one; in events also heels, go or last card."""
+    """It is fifteen, pair, run, flush, nobs, thirty-one or, in events, heels, go or last card."""
     cards: tuple[Card, ...]
     points: int
 
 
 @dataclass(frozen=True)
 class Score:
-    """A count, with its reasons."""
+    """The points for a hand or for a card laid, with the combinations that score them."""
 
     parts: tuple[Part, ...]
     """The reasons for the points. Each has a `kind`, `cards` and `points`."""
@@ -42,7 +43,7 @@ class Score:
         return sum(part.points for part in self.parts)
 
     def __getattr__(self, name: str) -> Any:
-        # `score_hand` leaves the parts until they are read, since most callers want only the total.
+        # `score_hand` leaves `parts` to be worked out on first use: most callers want only `total`.
         if name != "parts" or "_hand" not in vars(self):
             raise AttributeError(f"a Score has no attribute {name!r}")
         held, turned, crib = self._hand
@@ -96,10 +97,10 @@ def _rank_parts(hand: tuple[Card, ...]) -> tuple[Part, ...]:
 
 def _suit_parts(held: tuple[Card, ...], turned: tuple[Card, ...], crib: bool) -> tuple[Part, ...]:
     parts = []
-    if turned and _suited(held + turned):
-        parts.append(Part("flush", tuple(sorted(held + turned)), 5))
-    elif _suited(held) and not crib:
-        parts.append(Part("flush", tuple(sorted(held)), 4))
+    if len(suits := {card.suit for card in held}) == 1:
+        flush = sorted(card for card in held + turned if card.suit in suits)
+        if len(flush) == 5 or not crib:
+            parts.append(Part("flush", tuple(flush), len(flush)))
     nobs = (card for card in held if turned and card.rank == JACK and card.suit == turned[0].suit)
     return (*parts, *(Part("nobs", (card,), 1) for card in nobs))
 
@@ -139,7 +140,3 @@ def score_play(cards: Cards) -> Score:
             parts.append(Part("run", pile[-n:], n))
             break
     return Score(tuple(parts))
-
-
-def _suited(cards: tuple[Card, ...]) -> bool:
-    return len({card.suit for card in cards}) == 1

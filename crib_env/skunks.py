@@ -6,6 +6,6 @@ _POINTS_SHORT = 31, 61
 
 
 def skunk_lines(target: int) -> tuple[int, ...]:
-    """The highest losing score that is a skunk, then a double skunk, where the game has them."""
+    """Return the highest losing scores that are a skunk and a double skunk, if there are any."""
     lines = tuple(target - short for short in _POINTS_SHORT if short <= target)
-    return lines[:1] if target == _SHORT_GAME else lines  # By custom it has no double skunk.
+    return lines[:1] if target == _SHORT_GAME else lines  # 61 has no double skunk, by custom.

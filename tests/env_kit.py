@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from crib_env import ENV_IDS, Game
+from crib_env.engine import GameBatch
 
 CRIBBAGE, GRID, PATIENCE, SQUARES, PEGGING = ENV_IDS
 VARIANTS = [
@@ -62,6 +63,13 @@ def positions(game: Game, seed=0):
         moves = game.view().legal_moves
         game.play(moves[rng.integers(len(moves))])
         yield game
+
+
+def batch_of(game):
+    """A batch of one, which holds a copy of a game."""
+    batch = GameBatch(game.rules, 1)
+    batch.games[:] = game._games
+    return batch
 
 
 def told(pone, dealer, starter, laid="", **set_up):

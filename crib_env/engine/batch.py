@@ -106,7 +106,7 @@ class GameBatch:
                 seating.logs.after_step(games, rows)
                 seating.show_endings(games, rows)
             if self.set_ups:
-                self._follow_set_ups()
+                self._queue_deals(rows)
             if not waiting:
                 return
             rows, moves = seating.answer(games, rows)
@@ -118,18 +118,20 @@ class GameBatch:
             seating.logs.before_step(games, rows, np.array([move]))
             step = seating.logs.wrap(games, row, step)
         if self.set_ups:
-            step = partial(self._step_with_set_ups, step)
+            step = partial(self._step_and_queue, rows, step)
         seating.play_alone(games, row, step(move), step)
         if seating.logs:
             seating.show_endings(games, rows)
 
-    def _step_with_set_ups(self, step: Callable[[int], Turn], move: int) -> Turn:
+    def _step_and_queue(self, rows: Array, step: Callable[[int], Turn], move: int) -> Turn:
         turn = step(move)
-        self._follow_set_ups()
+        self._queue_deals(rows)
         return turn
 
-    def _follow_set_ups(self) -> None:
-        self.set_ups = {r: s for r, s in self.set_ups.items() if s.follow(self.games[r])}
+    def _queue_deals(self, rows: Array) -> None:
+        for row in rows.tolist():
+            if row in self.set_ups and not self.set_ups[row].queue_deal(self.games[row]):
+                del self.set_ups[row]
 
     def actions_of(self, agent_id: int, rows: Array) -> Array:
         """The actions that a registered agent would take in some rows, seated there or not."""

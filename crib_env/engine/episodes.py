@@ -179,7 +179,7 @@ class Episodes:
         rows, observations = np.ascontiguousarray(rows, np.int64), self._output(observations)
         # A state stores only one preset deal ahead, but with these options a whole deal can pass
         # within one step.
-        if self.phase == "peg" and self.skips_forced and len(getattr(set_up, "deals", ())) > 1:
+        if self.phase == "peg" and self.skips_forced and set_up and len(set_up.deals) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # If a phase is delegated or forced moves are skipped, a game can end with no move by the
         # learner. The next game then takes its place.

@@ -1,4 +1,4 @@
-"""From a seed to the keys of a batch's games."""
+"""Derives the keys of the compiled random generator from a user's seed."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from crib_env.checks import check_int
 from crib_env.core.rng import derive
 
 STREAMS = ("play", "selection", "tournament", "tables", "analysis")
-"""The purposes that get unrelated deals from one seed. Reordering them would change every game."""
+"""One seed gives independent deals for each of these uses. Reordering them changes every game."""
 
 
 def read_seed(seed: int | None) -> int:

@@ -1,6 +1,6 @@
 """The pegging game for OpenSpiel. Importing this module registers it as `crib_pegging`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property, lru_cache, partial
 from itertools import combinations_with_replacement
 from math import comb, prod
@@ -11,7 +11,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, brief, require
-from crib_env.core.state import CALLER, START
+from crib_env.core.state import START
 from crib_env.games.cribbage.pegging import Pegging
 from crib_env.players.policies.functions import from_policy
 from crib_env.players.policies.policy import PolicyAgent
@@ -23,7 +23,6 @@ import pyspiel  # noqa: E402
 __all__ = ["PeggingGame", "to_agent"]
 
 _ROLES = ("pone", "dealer")
-_ROW = np.zeros(1, np.int64)
 _GAME_TYPE = pyspiel.GameType(
     short_name="crib_pegging",
     long_name="Cribbage Pegging",
@@ -43,13 +42,13 @@ _GAME_TYPE = pyspiel.GameType(
 
 
 class PeggingGame(pyspiel.Game):  # type: ignore[misc]
-    """`CribbagePegging-v0`, as `pyspiel.load_game("crib_pegging", {"ranks": "456"})` gives it.
+    """The game `CribbagePegging-v0`, from `pyspiel.load_game("crib_pegging", {"ranks": "456"})`.
 
-    Player 0 is the pone. Chance deals a whole hand to each, and an action is a rank, 0 to 12. Gos
-    are said for the players. An information state's tensor is the environment's raw observation.
+    Player 0 is the pone. Chance deals a whole hand to each, and an action is a rank, 0 to 12. Go
+    is said automatically. An information state's tensor is the environment's raw observation.
 
     Args:
-        params: May hold `ranks`.
+        params: OpenSpiel's parameters for the game. The only one is `ranks`.
     """
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
@@ -75,6 +74,15 @@ class PeggingGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> "_State":
         return _State(self)
 
+    def _state_after(self, hands: Iterable[Iterable[str]], actions: Iterable[int]) -> "_State":
+        """Return the state that follows from dealing two hands of ranks and making some moves."""
+        state = _State(self)
+        for hand in hands:
+            state.apply_action(_hands(self.ranks).index("".join(sorted(hand, key=RANKS.index))))
+        for action in actions:
+            state.apply_action(action)
+        return state
+
     def max_chance_nodes_in_history(self) -> int:
         return 2
 
@@ -89,10 +97,7 @@ class PeggingGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class _State(pyspiel.State):  # type: ignore[misc]
-    """An OpenSpiel state.
-
-    It holds only the history as text, since OpenSpiel copies it at each step.
-    """
+    """An OpenSpiel state. It holds only its history as text, as it is copied at each step."""
 
     def __init__(self, game: PeggingGame) -> None:
         super().__init__(game)
@@ -127,21 +132,15 @@ class _State(pyspiel.State):  # type: ignore[misc]
         return [float(scores[0] - scores[1]), float(scores[1] - scores[0])]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "_State":
-        """Draw the other's hand by its probability, given all that `player` has seen."""
+        """Draw the opponent's hand by its probability, given all that `player` has seen."""
         if len(self.dealt) < 8:
             raise CribError("there is nothing to resample until both hands are dealt")
-        games = self.position.games.copy()
-        _rules_of(self.ranks).rebuilder.resample(games[0], player, int(sampler() * 2**53))
-        plays = games[0]["plays"][: len(self.laid)].tolist()
-        state = self.get_game().new_initial_state()
-        for seat, held in enumerate(_rules_of(self.ranks).reveal(games[0])):
-            ranks = [card.rank - 1 for card in held] + [
-                card >> 2 for by, card in plays if by == seat
-            ]
-            state.apply_action(_hands(self.ranks).index("".join(RANKS[at] for at in sorted(ranks))))
-        for rank in self.laid:
-            state.apply_action(RANKS.index(rank))
-        return state
+        rules, game = _rules_of(self.ranks), self.position.games.copy()[0]
+        rules.rebuilder.resample(game, player, int(sampler() * 2**53))
+        hands = [[*map(str, held)] for held in rules.reveal(game)]
+        for seat, card in rules.view(game).plays:
+            hands[seat].append(str(card))
+        return self.get_game()._state_after(hands, map(RANKS.index, self.laid))
 
     def _action_to_string(self, player: int, action: int) -> str:
         is_deal = player == pyspiel.PlayerId.CHANCE
@@ -153,11 +152,11 @@ class _State(pyspiel.State):  # type: ignore[misc]
 
 class _Position(NamedTuple):
     games: Array
-    """A batch of one, for the compiled rules."""
+    """An array of one state, as the compiled rules take it."""
     to_move: int
-    legal: tuple[int, ...]
+    legal: Iterable[int]
     public: str
-    """What both players have seen."""
+    """A description of what both players have seen."""
 
 
 # Solvers revisit the same states. This cache is large enough for all of a three-rank game.
@@ -168,35 +167,24 @@ def _position(ranks: str, dealt: str, laid: str) -> _Position:
         games, move = _position(ranks, dealt, laid[:-1]).games.copy(), RANKS.index(laid[-1])
     else:
         games, move = rules.new_states(1), START
-        games["seated"] = CALLER
         rules.read_set_up({"dealer": 1, "hands": [dealt[:4], dealt[4:]]}).apply(games[0])
-    rules.loops.step(games, _ROW, np.array([move]))
-    game = games[0]
-    seats = game["plays"][: len(laid), 0].tolist()
-    plays = " ".join(_ROLES[seat][0] + rank for seat, rank in zip(seats, laid, strict=True))
-    public = f"laid [{plays}], count {game['count']}, gos {game['go_at'][:2].tolist()}"
-    if game["over"]:
-        return _Position(games, int(pyspiel.PlayerId.TERMINAL), (), public)
-    legal = np.flatnonzero(rules.observations.of(games, _ROW, None)[1]).tolist()
-    return _Position(games, int(game["to_move"]), tuple(legal), public)
+    to_move, choices, _ = rules.mover(games, move)
+    legal, view = rules.moves.options(choices)[1], rules.view(games[0])
+    plays = " ".join(f"{_ROLES[seat][0]}{card}" for seat, card in view.plays)
+    public = f"laid [{plays}], count {view.count}, gos {list(view.gos)}"
+    return _Position(games, to_move if legal else int(pyspiel.PlayerId.TERMINAL), legal, public)
 
 
 class _Observer:
     def __init__(self, rules: Pegging) -> None:
-        self._rules = rules
+        self._observe = partial(rules.observations.of, rows=np.array([0]), kind="raw")
         self.tensor = np.zeros(rules.observations.sizes["raw"], np.float32)
-        shapes = rules.observations.shapes("raw")
-        self.dict = {
-            name: self.tensor[part].reshape(shapes[name])
-            for name, part in rules.observations.slices("raw").items()
-        }
+        self.dict = rules.observations.split(self.tensor, "raw")
 
     def set_from(self, state: _State, player: int) -> None:
         self.tensor[:] = 0
         if len(state.dealt) == 8:
-            seats = np.array([player], np.int64)
-            observation, _ = self._rules.observations.of(state.position.games, _ROW, "raw", seats)
-            self.tensor[:] = observation
+            self.tensor[:], _ = self._observe(state.position.games, seats=np.array([player]))
 
     def string_from(self, state: _State, player: int) -> str:
         own = f"{_ROLES[player]} dealt [{state.dealt[4 * player : 4 * player + 4]}]"
@@ -204,7 +192,7 @@ class _Observer:
 
 
 def to_agent(policy: Any, game: Any = None) -> PolicyAgent:
-    """An OpenSpiel policy for `crib_pegging`, as an agent that draws its moves from it.
+    """Make an agent that samples its moves from an OpenSpiel policy for `crib_pegging`.
 
     Args:
         policy: Anything with `action_probabilities(state)`, such as a solver's `average_policy()`.
@@ -218,36 +206,31 @@ def to_agent(policy: Any, game: Any = None) -> PolicyAgent:
     if (name := game.get_type().short_name) != _GAME_TYPE.short_name:
         raise CribError(f"this policy was made for {name}, not {_GAME_TYPE.short_name}")
     ranks = _rules_of(game.get_parameters()["ranks"]).ranks
-    ask = partial(_chances, policy, ranks)
+    ask = partial(_probabilities, policy, ranks)
     return from_policy(ask, Pegging.id, output="probabilities", ranks=ranks)
 
 
-def _chances(policy: Any, ranks: str, observations: Array, masks: Array) -> Array:
-    chances, game = np.zeros(masks.shape), _game_of(ranks)
-    for row, observation in enumerate(observations):
-        for action, chance in policy.action_probabilities(_state_of(game, observation)).items():
-            chances[row, action] = chance
-    return chances
+def _probabilities(policy: Any, ranks: str, observations: Array, masks: Array) -> Array:
+    table, game = np.zeros(masks.shape), PeggingGame({"ranks": ranks})
+    parts = _rules_of(ranks).observations.split(observations, "raw")
+    for row in range(len(table)):
+        state = _state_of(game, *(parts[name][row] for name in ("dealer", "ranks", "plays")))
+        for action, chance in policy.action_probabilities(state).items():
+            table[row, action] = chance
+    return table
 
 
-def _state_of(game: PeggingGame, observation: Array) -> _State:
-    """Return a state in which the mover has this observation.
+def _state_of(game: PeggingGame, dealer: Array, held: Array, plays: Array) -> _State:
+    """Return a state in which the mover has an observation with these parts.
 
     The opponent is given the highest cards left, since those are consistent with any go.
     """
-    state = game.new_initial_state()
-    parts = _rules_of(state.ranks).observations.slices("raw")
-    role, plays = int(observation[parts["dealer"]][0]), observation[parts["plays"]].reshape(8, -1)
-    own = 4 * observation[parts["ranks"]] + plays[:, 13] @ plays[:, :13]
-    theirs = plays[:, 14] @ plays[:, :13]
-    unseen = np.array([4 * (rank in state.ranks) for rank in RANKS]) - own - theirs
-    mine, laid = _spell(own), _spell(theirs)
-    others = "".join(sorted((laid + _spell(unseen)[::-1])[:4], key=RANKS.index))
-    for hand in (others, mine) if role else (mine, others):
-        state.apply_action(_hands(state.ranks).index(hand))
-    for rank in np.nonzero(plays[::-1, :13])[1].tolist():
-        state.apply_action(rank)
-    return state
+    laid, by_mover, by_opponent = plays[:, :13], plays[:, 13], plays[:, 14]
+    own, theirs = 4 * held + by_mover @ laid, by_opponent @ laid
+    unseen = np.array([4 * (rank in game.ranks) for rank in RANKS]) - own - theirs
+    hands = _spell(own), (_spell(theirs) + _spell(unseen)[::-1])[:4]
+    actions = np.nonzero(laid[::-1])[1].tolist()
+    return game._state_after(hands[::-1] if dealer[0] else hands, actions)
 
 
 def _spell(copies: Array) -> str:
@@ -258,11 +241,6 @@ _rules_of = cache(Pegging)
 
 
 @cache
-def _game_of(ranks: str) -> PeggingGame:
-    return PeggingGame({"ranks": ranks})
-
-
-@cache
 def _hands(ranks: str) -> tuple[str, ...]:
     """List all possible hands. A chance action is an index into this list."""
     return tuple(map("".join, combinations_with_replacement(ranks, 4)))
@@ -270,7 +248,7 @@ def _hands(ranks: str) -> tuple[str, ...]:
 
 @lru_cache(128)
 def _deals(ranks: str, taken: str) -> dict[int, float]:
-    """The chance of each hand that can be dealt once some cards are gone."""
+    """Return the probability of each hand that can be dealt after the cards `taken`."""
     total = comb(4 * len(ranks) - len(taken), 4)
     ways = (
         prod(comb(4 - taken.count(rank), hand.count(rank)) for rank in set(hand))

@@ -1,47 +1,40 @@
-"""The native batch with its masks where Tianshou's policies look for them."""
+"""A wrapper that puts a batch's action masks where Tianshou's policies look for them."""
 
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import VectorWrapper
 
 from crib_env.arrays import Array
-from crib_env.envs.vector import CribVectorEnv
 
 
-class MaskedBatch:
+class MaskedBatch(VectorWrapper):
     """Makes each observation a dict of `obs` and `mask`, as Tianshou's `PettingZooEnv` does.
 
     Args:
         envs: A batch from `gym.make_vec`.
     """
 
+    env: Any
     is_async = False
 
-    def __init__(self, envs: CribVectorEnv) -> None:
-        self.envs = envs
-        self.action_space = [envs.single_action_space] * len(envs)
+    def __init__(self, envs: Any) -> None:
+        super().__init__(envs)
+        self.action_space = [envs.single_action_space] * len(envs)  # type: ignore[assignment]
 
     def __len__(self) -> int:
-        return len(self.envs)
+        return self.num_envs
 
     def reset(self, env_id: Any = None, **arguments: Any) -> tuple[Array, dict[str, Any]]:
         """Start the games of `env_id`, by default all. It takes `seed` and `options` too."""
-        observations, infos = self.envs.reset(env_id=env_id, **arguments)
+        observations, infos = self.env.reset(env_id=env_id, **arguments)
         return _with_masks(observations, infos), infos
 
     def step(self, actions: Array, env_id: Any = None) -> tuple[Any, ...]:
         """Step the games of `env_id`, by default all. The caller restarts those that end."""
         rows = np.arange(len(self)) if env_id is None else env_id
-        observations, *outcomes, infos = self.envs.step(actions, rows)
+        observations, *outcomes, infos = self.env.step(actions, rows)
         return _with_masks(observations, infos), *outcomes, infos
-
-    def render(self) -> tuple[Any, ...]:
-        """A frame for each game."""
-        return self.envs.render()
-
-    def close(self) -> None:
-        """Close the batch."""
-        self.envs.close()
 
 
 def _with_masks(observations: Array, infos: dict[str, Any]) -> Array:

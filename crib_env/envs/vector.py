@@ -198,6 +198,8 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
 
     def _track(self, rows: Array, is_new: Array | bool) -> None:
         """Count a step in some rows, or a new episode. Render them if the mode draws each step."""
+        if not (self._max_steps or self.render_mode):
+            return
         self._steps[rows] = np.where(is_new, 0, self._steps[rows] + 1)
         mode = self.render_mode or ""
         for row in rows.tolist() if mode in ("human", *_LIST_MODES) else ():
@@ -250,7 +252,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
     def _restart_now(self, observations: Array, last: dict[str, Any], illegal: Array) -> Any:
         """Restart finished rows. Return infos that hold their last observations and infos."""
         ended, (done,) = self.episodes.ended.copy(), self.episodes.ended.nonzero()
-        last["action_mask"] *= ended[:, None]
+        last["action_mask"][~ended] = 0
         for name, values in last.items():
             if name.startswith("_") or name == "illegal_action":
                 last[name] = values & ended

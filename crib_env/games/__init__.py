@@ -7,25 +7,14 @@ from importlib import import_module
 from typing import Any
 
 from crib_env.checks import CribError, brief, check_choice
-from crib_env.core.cribbage.rules import SOURCES
-from crib_env.core.solitaire.common import SCORE_SCALE
-from crib_env.games.base import MAX_TARGET, Rules
-from crib_env.games.observations import OBSERVATION_VERSION, OBSERVATIONS
+from crib_env.core.cribbage.rules import SOURCES as SOURCES
+from crib_env.core.solitaire.common import SCORE_SCALE as SCORE_SCALE
+from crib_env.games.base import MAX_TARGET as MAX_TARGET
+from crib_env.games.base import Rules as Rules
+from crib_env.games.observations import OBSERVATION_VERSION as OBSERVATION_VERSION
+from crib_env.games.observations import OBSERVATIONS as OBSERVATIONS
 from crib_env.ids import ENV_IDS, split_id
 from crib_env.views import AnyView, SolitaireView, View
-
-__all__ = [
-    "MAX_TARGET",
-    "OBSERVATIONS",
-    "OBSERVATION_VERSION",
-    "SCORE_SCALE",
-    "SOURCES",
-    "Rules",
-    "game_of_network",
-    "make_rules",
-    "rules_class",
-    "rules_of",
-]
 
 # Each class is imported when first used, so that a program loads only its own game's compiled code.
 _CLASSES = {
@@ -60,7 +49,7 @@ _cached_rules = lru_cache(maxsize=64)(make_rules)
 
 
 def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> Rules:
-    """Return the game named, or else the one with an observation of this size, which is unique."""
+    """Return the game named `env` or, if that is None, the one with observations of this size."""
     for candidate in ENV_IDS if env is None else ():
         for arguments in (env_args, *({"players": n} | env_args for n in (3, 4))):
             with suppress(CribError):

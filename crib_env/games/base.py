@@ -84,7 +84,7 @@ class Rules(ABC):
     def loops(self) -> Loops:
         return loops(self.core)
 
-    @property
+    @cached_property
     def mover(self) -> Mover:
         """The compiled function that makes one move in a single game."""
         return mover(self.core, self.moves.choices)
@@ -133,7 +133,7 @@ class Rules(ABC):
     @abstractmethod
     def view(self, game: Struct, seat: int = 0) -> Any: ...
 
-    @property
+    @cached_property
     def viewer(self) -> Viewer:
         """The fastest function that does what `view` does, for loops that call it at every move."""
         return lambda games, row, seat: self.view(games[row], seat)

@@ -15,7 +15,7 @@ OBSERVATION_VERSION = 1
 
 
 class Observations:
-    """The four kinds of observation of one `Rules`.
+    """The four kinds of observation of one game.
 
     `parts` lists the raw parts, those that "features" adds, those that "lookahead" adds to these,
     and the compact parts.
@@ -34,6 +34,12 @@ class Observations:
         bounds = starts(shapes := self.shapes(kind))
         return {name: slice(*bounds[part : part + 2]) for part, name in enumerate(shapes)}
 
+    def split(self, observations: Array, kind: str) -> dict[str, Array]:
+        """Return views of the named parts of an observation or a batch, each in its own shape."""
+        rows, shapes = observations.shape[:-1], self.shapes(kind)
+        parts = self.slices(kind).items()
+        return {name: observations[..., at].reshape(*rows, *shapes[name]) for name, at in parts}
+
     def of(
         self, games: Array, rows: Array, kind: str | None, seats: Array | None = None
     ) -> tuple[Array, Array]:
@@ -41,11 +47,8 @@ class Observations:
 
         If `kind` is None, only the masks are worked out, and the array of observations is empty.
         """
-        if kind is None:
-            observations = np.empty((0, 0), np.float32)
-        else:
-            size = self.sizes[check_choice("observation", kind, OBSERVATIONS)]
-            observations = np.empty((len(rows), size), np.float32)
+        shape = (0, 0) if kind is None else (len(rows), self.sizes[kind])
+        observations = np.empty(shape, np.float32)
         masks = np.empty((len(rows), self._rules.n_actions), np.bool_)
         seats = games["to_move"][rows] if seats is None else seats
         number = OBSERVATIONS.index(kind or "raw")

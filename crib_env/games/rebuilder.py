@@ -22,6 +22,9 @@ class Rebuilder(ABC):
 
     rules: Any
 
+    resample: ClassVar["staticmethod[[Struct, int, int], None]"]
+    """A kernel that takes a game, a seat and a random key, and redraws the cards hidden from that
+    seat, uniformly among the deals that agree with what it saw."""
     _out_of_order: ClassVar[str]
     """The error message for a view whose moves cannot all be made."""
 
@@ -34,7 +37,7 @@ class Rebuilder(ABC):
         """
         rules = self.rules
         set_up, codes = self._history(view)
-        games, log, move = self._new_state(), rules.new_log(), rules.mover
+        games, log, move = rules.new_states(1), rules.new_log(), rules.mover
         game = games[0]
         set_up.apply(game)
         game["logging"], written, choices = 1, memoryview(game["events"]).cast("B"), 0
@@ -53,23 +56,15 @@ class Rebuilder(ABC):
         return games, log
 
     def state_of(self, view: Any, with_moves: bool = True) -> Array:
-        """Return a batch of one, which holds what the view shows and has no hidden card."""
+        """Return an array of one state, which holds what the view shows and no hidden card."""
         if not is_unchanged(view):
             view = self.rules.view(self.rebuild(view, with_moves)[0][0], seat_of(view))
         self._restore(games := self.rules.new_states(1), view)
         return games
 
-    @staticmethod
-    @abstractmethod
-    def resample(game: Struct, seat: int, key: int, /) -> None:
-        """Redraw the cards hidden from `seat`, uniformly among consistent deals. It is a kernel."""
-
     def draw(self, games: Array, seat: int, key: int, first: int = 0) -> None:
-        """Redraw the cards that a seat cannot see. Game k gets the key's draw `first + k`."""
+        """Redraw the cards that a seat cannot see. Game k gets sample `first + k` of the `key`."""
         sampler(self.resample)(games, seat, key, first)
-
-    def _new_state(self) -> Array:
-        return self.rules.new_states(1)
 
     @abstractmethod
     def _history(self, view: Any) -> tuple[SetUp, Sequence[int]]:

@@ -1,17 +1,34 @@
-"""A fixed start for a game, as the options of `reset` ask for one."""
+"""A fixed starting position for a game, as the options of `reset` ask for one."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from crib_env.core.kernel import Struct
 
+Fields = Mapping[str, Any]
+"""Values for some of the fields of a state, by name."""
 
-class SetUp(ABC):
-    """A validated start, such as fixed scores. It is immutable, so many games can share it."""
 
-    @abstractmethod
+@dataclass(frozen=True)
+class SetUp:
+    """A validated starting position, and any fixed first deals. Many games can share one."""
+
+    start: Fields
+    deals: Sequence[Fields] = ()
+
     def apply(self, game: Struct) -> None:
-        """Write the start into a state that is about to begin a game."""
+        """Write the position and the first deal into a state that is about to begin a game."""
+        _write(game, {**self.start, **(self.deals[0] if self.deals else {})})
 
-    def follow(self, game: Struct) -> bool:
-        """Apply any part of the set-up that is due after a step. Return whether more remain."""
-        return False
+    def queue_deal(self, game: Struct) -> bool:
+        """Write the next fixed deal into a state after a step. Return False once there is none."""
+        # A state stores only one deal ahead. That is enough, since the caller moves in every deal.
+        is_due = bool(self.deals) and not game["over"] and game["deal"] + 1 < len(self.deals)
+        _write(game, self.deals[game["deal"] + 1] if is_due else {"preset": 0})
+        return is_due
+
+
+def _write(game: Struct, fields: Fields) -> None:
+    for name, value in fields.items():
+        game[name] = value

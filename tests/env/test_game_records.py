@@ -90,8 +90,8 @@ def test_records_made_in_play_are_those_of_a_replay(env, env_args, player):
     batch = GameBatch(rules, len(rows))
     recorder = Recorder(rules, batch.games)
     play(batch, agent, rows, recorder.add_moves)
-    made = recorder.records([["a"] * rules.seats] * len(rows), 11, "tournament", rows)
-    assert [record.to_line() for record in made] == [
+    made = recorder.lines([["a"] * rules.seats] * len(rows), 11, "tournament", rows)
+    assert made.splitlines(keepends=True) == [
         from_codes(rules, *game).to_line() for game in zip(codes, rows, strict=True)
     ]
 

@@ -51,8 +51,8 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     outcome = replace(count(rules, batch.games), first_fault=faults[0] if faults else None)
     if not chunk.record:
         return outcome
-    records = recorder.records(labels.tolist(), chunk.seed, chunk.stream, blocks.tolist())
-    return replace(outcome, records="".join(record.to_line() for record in records).encode())
+    records = recorder.lines(labels.tolist(), chunk.seed, chunk.stream, blocks.tolist())
+    return replace(outcome, records=records.encode())
 
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:

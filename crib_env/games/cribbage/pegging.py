@@ -13,7 +13,6 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.cards import DECK, RANKS, SUITLESS, Card, from_bits, parse_ranks, spell, to_bits
 from crib_env.checks import CribError, check_list
-from crib_env.core.cards import NO_CARD
 from crib_env.core.cribbage import pegging_game
 from crib_env.core.cribbage.observation import LOOKAHEAD_SHAPES
 from crib_env.core.kernel import Struct
@@ -23,9 +22,10 @@ from crib_env.games.base import Rules, Viewer
 from crib_env.games.cribbage.events import CribbageLog
 from crib_env.games.cribbage.rebuilder import CribbageRebuilder, check_sizes, hands_that_agree
 from crib_env.games.cribbage.rules import TableGame
-from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
+from crib_env.games.cribbage.set_up import fixed_deal
 from crib_env.games.cribbage.view import viewer
 from crib_env.games.moves import ListedMoves
+from crib_env.games.set_up import Fields, SetUp
 from crib_env.views import Move, PeggingView, impossible
 
 _SPAN = re.compile(r"(?<![\w–-])\w+[–-]\w+(?![\w–-])")
@@ -39,7 +39,7 @@ def _read_rank(move: Any) -> Move:
 class _PeggingRebuilder(CribbageRebuilder):
     _out_of_order: ClassVar = "its plays are out of turn for its dealer and gos, or pass 31"
 
-    def _history(self, view: Any) -> tuple[CribbageSetUp, list[int]]:
+    def _history(self, view: Any) -> tuple[SetUp, list[int]]:
         check_sizes(view, sides=2, thrown=0)
         laid = [card for _, card in view.plays]
         if (cards := self.rules.with_suits([*laid, *view.hand])) is None:
@@ -47,8 +47,8 @@ class _PeggingRebuilder(CribbageRebuilder):
         hands, _ = hands_that_agree(
             view, cards[len(laid) :], cards[: len(laid)], self.rules.deck ^ to_bits(cards)
         )
-        set_up = CribbageSetUp(view.dealer, None, (Deal(tuple(hands), NO_CARD, NO_CARD),))
-        return set_up, [card.rank - 1 for card in laid]
+        codes = [card.rank - 1 for card in laid]
+        return SetUp({"next_dealer": view.dealer}, [fixed_deal(hands)]), codes
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,11 @@ class Pegging(TableGame):
         games["players"], games["target"], games["one_deal"] = self.players, self.target, 1
         games["next_dealer"], games["deck"] = NOBODY, self.deck
 
-    def read_set_up(self, options: Mapping[str, Any]) -> CribbageSetUp:
+    def read_set_up(self, options: Mapping[str, Any]) -> SetUp:
         dealer, hands = self._read_dealer(options), options.get("hands")
-        return CribbageSetUp(dealer, None, () if hands is None else (self._read_hands(hands),))
+        return SetUp({"next_dealer": dealer}, [] if hands is None else [self._read_hands(hands)])
 
-    def _read_hands(self, hands: Any) -> Deal:
+    def _read_hands(self, hands: Any) -> Fields:
         form = 'two hands of four ranks, as in ["A 5 5 9", "5 6 K K"]'
         parsed = [parse_ranks(hand) for hand in check_list("hands", hands, form)]
         if list(map(len, parsed)) != [4, 4]:
@@ -104,7 +104,7 @@ class Pegging(TableGame):
         if (cards := self.with_suits(parsed[0] + parsed[1])) is None:
             both = " and ".join(map(spell, parsed))
             raise CribError(f"four cards each of the ranks {self.ranks} cannot give {both}")
-        return Deal((to_bits(cards[:4]), to_bits(cards[4:])), NO_CARD, NO_CARD)
+        return fixed_deal([to_bits(cards[:4]), to_bits(cards[4:])])
 
     def with_suits(self, ranks: Iterable[Card]) -> list[Card] | None:
         """Give each rank a suit so that all the cards differ. Return None if the deck runs out."""
@@ -117,7 +117,7 @@ class Pegging(TableGame):
             cards += from_bits(free & -free)
         return cards
 
-    @property
+    @cached_property
     def viewer(self) -> Viewer:
         return viewer(self.ranks)
 

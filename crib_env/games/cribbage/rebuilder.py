@@ -8,16 +8,17 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.cards import Card, from_bits, to_bits
-from crib_env.core.cards import FULL_DECK_BITS, NO_CARD
+from crib_env.core.cards import FULL_DECK_BITS
 from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import LAY_CARD
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
 from crib_env.events import EventLog
 from crib_env.games.base import MAX_TARGET
-from crib_env.games.cribbage.set_up import CribbageSetUp, Deal
+from crib_env.games.cribbage.set_up import fixed_deal
 from crib_env.games.cribbage.view import restore
 from crib_env.games.rebuilder import Rebuilder
+from crib_env.games.set_up import SetUp
 from crib_env.views import Phase, View, impossible
 
 _GO_COUNTS = (0, *range(22, 31))
@@ -30,13 +31,7 @@ class CribbageRebuilder(Rebuilder):
     def _restore(self, games: Array, view: View) -> None:
         restore(games, view._given[-1])
 
-    def _new_state(self) -> Array:
-        """Return a state for replaying one deal, with a target too high for the game to end."""
-        games = super()._new_state()
-        games["target"], games["one_deal"] = MAX_TARGET, 1
-        return games
-
-    def _history(self, view: View) -> tuple[CribbageSetUp, list[int]]:
+    def _history(self, view: View) -> tuple[SetUp, list[int]]:
         thrown = 2 if view.players == 2 else 1
         check_sizes(view, self.rules.sides, thrown)
         laid = [card for _, card in view.plays]
@@ -54,14 +49,18 @@ class CribbageRebuilder(Rebuilder):
             else:
                 discards = sorted(spare.pop() for _ in range(thrown))
             hands[seat] |= sum(1 << card for card in discards)
-            if len(codes) == turn and discards and _has_discarded(view, seat):
+            # Discarding goes from the dealer's left, up to the seat to move or one that forfeited.
+            is_past = view.phase == Phase.PEG or seat not in (view.dealer, view.to_move)
+            if len(codes) == turn and discards and is_past:
                 dealt = [card.index for card in from_bits(hands[seat])]
                 codes.append(list(combinations(dealt, thrown)).index(tuple(discards)))
         codes += [LAY_CARD + card.index for card in laid]
-        return CribbageSetUp(view.dealer, None, (Deal(tuple(hands), starter, NO_CARD),)), codes
+        # The replay is of one deal, with a target too high for the game to end during it.
+        start = {"next_dealer": view.dealer, "target": MAX_TARGET, "one_deal": 1}
+        return SetUp(start, [fixed_deal(hands, starter)]), codes
 
     def _finish_replay(self, game: Struct, view: View, log: EventLog) -> None:
-        """Give a replayed deal what only the view can tell: the scores, and how the game ended."""
+        """Copy the view's scores into a replayed deal and, if the game is over, how it ended."""
         self.rules.configure(game)  # Puts back the real target.
         sides, width = len(view.scores), game["events"].shape[1]
         # The replay began at 0-0. Each entry of its log ends with the three scores.
@@ -96,16 +95,6 @@ def check_sizes(view: View, sides: int, thrown: int) -> None:
         raise impossible(view, "its gos must be one a seat, each 0 or a count from 22 to 30")
     if not view.count == sum(card.value for card in view.pile) <= 31:
         raise impossible(view, "its count must be the sum of its pile, and at most 31")
-
-
-def _has_discarded(view: View, seat: int) -> bool:
-    """Return whether a seat has discarded, given that all the seats before it have.
-
-    A forfeit can end a game at any of the discards.
-    """
-    if view.phase == Phase.PEG:
-        return True
-    return seat != view.dealer and seat != view.to_move
 
 
 def hands_that_agree(

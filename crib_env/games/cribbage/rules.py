@@ -30,8 +30,9 @@ from crib_env.core.state import Shapes
 from crib_env.games.base import MAX_TARGET, Rules, Viewer
 from crib_env.games.cribbage.events import CribbageLog
 from crib_env.games.cribbage.rebuilder import CribbageRebuilder
-from crib_env.games.cribbage.set_up import CribbageSetUp, read_deal, read_scores
+from crib_env.games.cribbage.set_up import read_deal, read_scores
 from crib_env.games.cribbage.view import CribbageMoves, viewer
+from crib_env.games.set_up import SetUp
 from crib_env.views import View
 
 
@@ -118,16 +119,15 @@ class Cribbage(TableGame):
             picks = pick_for_games(games, rows, START_SCORES, len(self.start_scores))
             games["next_scores"][rows, : self.sides] = self._start_scores[picks]
 
-    def read_set_up(self, options: Mapping[str, Any]) -> CribbageSetUp:
+    def read_set_up(self, options: Mapping[str, Any]) -> SetUp:
         scores, deals = options.get("scores"), options.get("deals")
         listed = [] if deals is None else check_list("deals", deals, "a list of (hands, starter)")
-        return CribbageSetUp(
-            dealer=self._read_dealer(options),
-            scores=None if scores is None else read_scores(scores, self.sides, self.target),
-            deals=tuple(read_deal(deal, self.players) for deal in listed),
-        )
+        start: dict[str, Any] = {"next_dealer": self._read_dealer(options)}
+        if scores is not None:
+            start["next_scores"] = (*read_scores(scores, self.sides, self.target), 0)[:3]
+        return SetUp(start, [read_deal(deal, self.players) for deal in listed])
 
-    @property
+    @cached_property
     def viewer(self) -> Viewer:
         return viewer()
 

@@ -1,45 +1,18 @@
-"""Set-up positions for cribbage: the dealer, the scores and the first deals."""
+"""Validates the starting scores and the deals that a user fixes for a game of cribbage."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 from crib_env.cards import parse_cards, spell, to_bits
 from crib_env.checks import CribError, brief, check_int, check_list
 from crib_env.core.cards import NO_CARD
-from crib_env.core.kernel import Struct
-from crib_env.games.set_up import SetUp
+from crib_env.games.set_up import Fields
 
 
-@dataclass(frozen=True)
-class Deal:
-    hands: tuple[int, ...]
-    starter: int
-    crib_card: int
-
-
-@dataclass(frozen=True)
-class CribbageSetUp(SetUp):
-    dealer: int
-    scores: tuple[int, ...] | None
-    deals: tuple[Deal, ...]
-
-    def apply(self, game: Struct) -> None:
-        game["next_dealer"] = self.dealer
-        if self.scores is not None:
-            game["next_scores"][: len(self.scores)] = self.scores
-        self._queue(game, 0)
-
-    def follow(self, game: Struct) -> bool:
-        # A state stores only the next deal. That is enough, since the caller moves in every deal.
-        return self._queue(game, len(self.deals) if game["over"] else int(game["deal"]) + 1)
-
-    def _queue(self, game: Struct, number: int) -> bool:
-        game["preset"] = number < len(self.deals)
-        if game["preset"]:
-            deal = self.deals[number]
-            game["preset_hands"][: len(deal.hands)] = deal.hands
-            game["preset_starter"], game["preset_crib"] = deal.starter, deal.crib_card
-        return bool(game["preset"])
+def fixed_deal(hands: Sequence[int], starter: int = NO_CARD, crib: int = NO_CARD) -> Fields:
+    """Return the fields that fix a state's next deal. Only three players deal a `crib` card."""
+    by_seat = (*hands, 0, 0)[:4]
+    return {"preset": 1, "preset_hands": by_seat, "preset_starter": starter, "preset_crib": crib}
 
 
 def read_scores(scores: Any, sides: int, target: int) -> tuple[int, ...]:
@@ -49,7 +22,7 @@ def read_scores(scores: Any, sides: int, target: int) -> tuple[int, ...]:
     return tuple(check_int("a starting score", score, 0, target - 1) for score in listed)
 
 
-def read_deal(deal: Any, players: int) -> Deal:
+def read_deal(deal: Any, players: int) -> Fields:
     form = "(hands by seat, starter" + (", the crib's card)" if players == 3 else ")")
     items = check_list("each deal", deal, form)
     if not 2 <= len(items) <= (3 if players == 3 else 2):
@@ -66,5 +39,4 @@ def read_deal(deal: Any, players: int) -> Deal:
         if len(single) != 1:
             raise CribError(f"each deal must be {form}; expected one card, not {spell(single)!r}")
     parse_cards(card for cards in hands + singles for card in cards)  # Refuses a repeated card.
-    crib_card = singles[1][0].index if len(singles) == 2 else NO_CARD
-    return Deal(tuple(map(to_bits, hands)), singles[0][0].index, crib_card)
+    return fixed_deal([*map(to_bits, hands)], *(card.index for (card,) in singles))

@@ -1,7 +1,7 @@
 """Code shared by the `Rules` classes of the solitaires."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -34,26 +34,20 @@ def _resample(game: Struct, seat: int, key: int) -> None:
     shuffle_unseen(game, key)
 
 
-@dataclass(frozen=True)
-class FixedDeck(SetUp):
-    cards: tuple[Card | None, ...] | None
-
-    def apply(self, game: Struct) -> None:
-        if self.cards is not None:
-            game["preset"] = 1
-            game["deck"] = [NO_CARD if card is None else card.index for card in self.cards]
+def _fixed_deck(cards: Iterable[Card | None]) -> SetUp:
+    return SetUp({"preset": 1, "deck": [NO_CARD if card is None else card.index for card in cards]})
 
 
 class _SolitaireRebuilder(Rebuilder):
     resample = staticmethod(_resample)
     _out_of_order: ClassVar = "one of its actions is not legal at its turn"
 
-    def _history(self, view: SolitaireView) -> tuple[FixedDeck, tuple[int, ...]]:
+    def _history(self, view: SolitaireView) -> tuple[SetUp, tuple[int, ...]]:
         seen = {card.index for card in view.deck if card is not None}
         spare = [card for card in DECK if card.index not in seen]
         if len(view.deck) != len(DECK) or sum(card is None for card in view.deck) != len(spare):
             raise impossible(view, "its deck must have 52 places, and no card twice")
-        return FixedDeck(tuple(card or spare.pop() for card in view.deck)), view.actions
+        return _fixed_deck(card or spare.pop() for card in view.deck), view.actions
 
     def _finish_replay(self, game: Struct, view: SolitaireView, log: object = None) -> None:
         if not view.legal_moves and not game["over"]:  # A forfeit is not among the actions.
@@ -61,7 +55,7 @@ class _SolitaireRebuilder(Rebuilder):
 
     def _restore(self, games: Array, view: SolitaireView) -> None:
         # These moves turn up only cards that the view shows, so the rest of the deck can be blank.
-        FixedDeck(view.deck).apply(game := games[0])
+        _fixed_deck(view.deck).apply(game := games[0])
         move = self.rules.mover
         for code in (START, *view.actions):
             move(games, code)
@@ -96,14 +90,14 @@ class Solitaire(Rules):
         for name, value in self.arguments.items():
             games[name] = value
 
-    def read_set_up(self, options: Mapping[str, Any]) -> FixedDeck:
+    def read_set_up(self, options: Mapping[str, Any]) -> SetUp:
         if options.get("deck") is None:
-            return FixedDeck(None)
+            return SetUp({})
         cards = parse_cards(in_order("deck", options["deck"]))
         if len(cards) != len(DECK):
             missing = spell(card for card in DECK if card not in cards)
             raise CribError(f"a deck has 52 cards, not {len(cards)}; it lacks {missing}")
-        return FixedDeck(cards)
+        return _fixed_deck(cards)
 
     @cached_property
     def _new_view(self) -> Callable[..., SolitaireView]:

@@ -9,7 +9,7 @@ from crib_env import Card, CribError, Game, IllegalMove, score_hand, to_action
 from crib_env.cards import DECK
 from crib_env.engine import GameBatch
 from crib_env.games import make_rules
-from env_kit import positions, told
+from env_kit import batch_of, positions, told
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_it_beats_heuristic():
 
 def test_a_view_gives_the_move_that_the_whole_record_gives(expert):
     for game in choices(scores=(70, 75), seeds=range(8)):
-        view, table = game.view(), game.clone()._batch
+        view, table = game.view(), batch_of(game)
         table.games["rng_state"] = np.random.default_rng(5).integers(1 << 63)
         batched = expert.choose(table.rules, table.games, table.rows)[0]
         assert to_action(view, expert.act(view, np.random.default_rng(5))) == batched
@@ -58,7 +58,7 @@ def test_its_chances_are_those_of_its_draws(expert):
     mixed = 0
     for game in choices(seeds=range(4), scores=(85, 90)):
         batch = GameBatch(make_rules("Cribbage-v0"), 400)
-        batch.games[:] = game._batch.games
+        batch.games[:] = game._games
         batch.games["rng_state"] = np.random.default_rng(0).integers(1 << 63, size=(400, 1))
         before = batch.games.copy()
         chances = expert.chances(batch.rules, batch.games, batch.rows[:1])[0]
@@ -73,7 +73,7 @@ def test_its_chances_are_those_of_its_draws(expert):
 
 
 def test_a_position_that_cannot_come_about_is_refused(expert):
-    batch = told("5C 9D QH KS AC 2D", "TC 5D 4H 3S 7C 8D", "6H", "5C")._batch
+    batch = batch_of(told("5C 9D QH KS AC 2D", "TC 5D 4H 3S 7C 8D", "6H", "5C"))
     batch.games["dealer"] ^= 1
     with pytest.raises(CribError, match="cannot come about"):
         expert.choose(batch.rules, batch.games, batch.rows)
@@ -84,7 +84,7 @@ def test_any_damage_to_a_position_gives_a_card_held_or_a_refusal(expert):
     limits = {"dealer": 2, "count": 32, "n_plays": 17, "go_at": 32, "scores": 122, "hands": 1 << 52}
     for game in choices(scores=(100, 105), seeds=range(12)):
         for field, limit in [*limits.items(), ("plays", (2, 52))]:
-            batch = game.clone()._batch
+            batch = batch_of(game)
             games, hand = batch.games, batch.games["hands"][0, game.to_move]
             games[field] = rng.integers(limit, size=games[field].shape)
             try:

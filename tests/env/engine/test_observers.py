@@ -148,6 +148,18 @@ def test_an_agent_without_new_game_observes_too():
     assert agent.asked and agent.events
 
 
+def test_in_a_tournament_an_observers_copy_is_kept_for_its_later_games():
+    copies = []
+
+    class Copied(Listener):
+        def __deepcopy__(self, memo):
+            copies.append(Listener())
+            return copies[-1]
+
+    crib_agents.tournament({"a": Copied(), "b": "random"}, games=8, workers=1)
+    assert [sum(event.kind == "win" for event in each.events) for each in copies] == [4, 4]
+
+
 @pytest.mark.parametrize("kind", ["deal", "win"])
 def test_an_error_in_observe_is_the_players_fault(kind):
     class Brittle(Listener):
@@ -181,7 +193,7 @@ def test_a_players_generator_does_not_hold_the_key_of_its_seat():
             return view.legal_moves[0]
 
     *_, _ = steps(gym.make(CRIBBAGE, players=3, opponent=Prober()), 0)
-    key = int(Game(3, seed=0)._batch.games["key"][0])
+    key = int(Game(3, seed=0)._games["key"][0])
     keys = {derive(derive(key, FIRST_SEAT + seat), 0) % (1 << 64) for seat in range(4)} | {key}
     assert len(set(seeds)) == 2
     assert not keys & {seed >> shift & (1 << 64) - 1 for seed in seeds for shift in range(256)}

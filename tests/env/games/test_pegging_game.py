@@ -91,7 +91,7 @@ def test_observations_and_information_sets_correspond_one_to_one():
         known = (view.seat == view.dealer, dealt[view.seat], history)
         pairs.add((known, encode(view).tobytes(), (view.hand, view.plays, view.gos)))
         assert (
-            game.rules.observations.of(game._batch.games, np.array([0]), "raw")[0] == encode(view)
+            game.rules.observations.of(game._games, np.array([0]), "raw")[0] == encode(view)
         ).all()
         for move in view.legal_moves:
             after = game.clone()
