@@ -77,7 +77,7 @@ def test_every_dependency_has_a_floor_that_the_script_reads():
         need for name in extras.keys() - {"dev", "interop", "tests"} for need in extras[name]
     ]
     names = {need.partition(">=")[0].partition("[")[0] for need in needs}
-    assert names <= {pin.partition("==")[0] for pin in set_up.floors()}
+    assert names - {"torch"} <= {pin.partition("==")[0] for pin in set_up.floors()}
     assert project["requires-python"] == ">={}.{}".format(*set_up.OLDEST_PYTHON)
 
 

@@ -84,11 +84,14 @@ def install_cpu_torch(python: Path) -> None:
 
 
 def floors() -> "list[str]":
-    """Every `name>=version` of pyproject.toml, as a constraint to that very version."""
+    """Every `name>=version` of pyproject.toml, as a constraint to that very version.
+
+    Torch is left out, since its lowest version may have no CPU build to be had.
+    """
     text = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     needs = text[text.index("\ndependencies = ") : text.index("\n[project.scripts]")]
     found = re.findall(r'"([\w-]+)(?:\[\w+\])?>=([\d.]+)', needs)
-    return [f"{name}=={version}" for name, version in found]
+    return [f"{name}=={version}" for name, version in found if name != "torch"]
 
 
 def main() -> None:

@@ -110,9 +110,8 @@ def loops(rules: ModuleType) -> Loops:
             for k in range(first, min(first + CHUNK, len(rows))):
                 row = rows[k]
                 game = games[row]
-                if k + 1 < len(rows):  # Memory is fetched while this row is played.
-                    prefetch(games, rows[k + 1], _HOT_BYTES)
-                    prefetch(observations, rows[k + 1], observations.strides[0])
+                if k + 2 < len(rows):  # A later state is fetched while this one is played.
+                    prefetch(games, rows[k + 2], _HOT_BYTES)
                 if play(game, moves[k]):
                     waiting += 1
                     continue

@@ -46,9 +46,10 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 @kernel
 def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
     """A uniform set of `count` cards outside the set `taken`, and the key for the next draw."""
-    cards = 0
-    while popcount(cards) < count:
-        key = derive(key, 0)
+    cards = draws = 0
+    # Testing `draws` first lets the processor predict the loop without waiting for the hashes.
+    while draws < count or popcount(cards) < count:
+        key, draws = derive(key, 0), draws + 1
         cards |= 1 << below(key, 52) & ~taken
     return cards, key
 

@@ -18,7 +18,6 @@ from rich.console import Console
 from rich.progress import track
 
 from crib_agents.expert.calibration import UNCALIBRATED, Outcomes, fit, play_from
-from crib_agents.expert.choices import calibrated
 from crib_agents.expert.discards import CribMeans, Estimates
 from crib_agents.expert.keep_counts import (
     count_discards,
@@ -44,6 +43,7 @@ from crib_agents.expert.tables import (
     save_play,
     save_races,
 )
+from crib_agents.expert.values import calibrated
 from crib_agents.expert.win_table import build_win_table
 from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.solver import PeggingGame

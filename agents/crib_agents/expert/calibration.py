@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from crib_agents.expert import choices
 from crib_agents.expert.player import Expert
 from crib_agents.expert.tables import RACE, Calibration, Tables
+from crib_agents.expert.values import chances_of_winning, confidence, situations
 from crib_agents.pegging.hands import DEALER, PONE
 from crib_env.arrays import Array
 from crib_env.engine import GameBatch
@@ -77,11 +77,11 @@ class _AskedExpert(Expert):
         return self._tables
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        stages, roles, needs = choices.situations(games, rows)
+        stages, roles, needs = situations(games, rows)
         for stage, asked in enumerate(self._asked):
             at = (games["deal"][rows] == 0) & (stages == stage) & (rows < asked)
             if at.any():
-                chances = choices.chances_of_winning(self.tables, games, rows[at], stage == 0)
+                chances = chances_of_winning(self.tables, games, rows[at], stage == 0)
                 self.told[stage, roles[at], rows[at]] = chances.max(axis=1)
                 self.needs[stage, roles[at], :, rows[at]] = needs[at]
         return super().choose(rules, games, rows)
@@ -118,7 +118,7 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
     if discards:
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
     priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad
-    inputs, lines = (np.ones_like(odds), choices.confidence(odds)), np.zeros((2, len(grid)))
+    inputs, lines = (np.ones_like(odds), confidence(odds)), np.zeros((2, len(grid)))
     for part in [0, 1] * _ROUNDS:
         chances = expit(odds + (lines[:, seen[cells]] * inputs).sum(axis=0))
         errors, variances = targets - chances, chances * (1 - chances)

@@ -10,6 +10,8 @@ from crib_agents.expert.position import needs_of, race_of
 from crib_agents.expert.tables import LARGEST_NEED, MOST_PEGGED, Tables, WinTable
 from crib_agents.pegging.hands import DEALER, PONE, hand_of
 from crib_env.arrays import Array
+from crib_env.checks import CribError
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import (
     FULL_DECK_BITS,
     JACK_RANK_INDEX,
@@ -18,7 +20,7 @@ from crib_env.core.cards import (
     popcount,
     thrown_by,
 )
-from crib_env.core.kernel import array_kernel, kernel
+from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.scoring import (
     RANK_POINTS,
     SHAPE_STARTS,
@@ -37,22 +39,21 @@ SHOWS = 30
 TOTALS = 48
 """More than a hand and its pegging can total, rounded up to suit vector instructions."""
 _PEGS = MOST_PEGGED + 1
+_ROW = LARGEST_NEED + 1 + TOTALS
 _TYPICAL_PEGS = 3
 _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] for k in range(6)])
 
 
 class Estimates(NamedTuple):
-    """Tables that estimate a hand's chance of winning, treating its show and pegging as
-    independent.
-    """
+    """Tables for a hand's chance of winning, taking its show and its pegging to be independent."""
 
     pegs: Array
-    """The same as `KeepDistribution.pegs`, with the dealer's points for heels added."""
+    """`KeepDistribution.pegs`, with the dealer's points for heels added."""
     before_show: Array
-    """`WinTable.before_show`, indexed by [role, other's need + MOST_PEGGED, LARGEST_NEED - own
-    need].
+    """`WinTable.before_show` in a flat array for each role, laid out for vector instructions.
 
-    In this order, scoring more points moves along a row, which suits vector instructions.
+    Each point that the player scores moves one entry on. Each that the opponent scores moves
+    `_ROW` entries back, into rows of zeros once the opponent has won.
     """
 
     @classmethod
@@ -63,7 +64,7 @@ class Estimates(NamedTuple):
             dealers += HEELS * (dealers @ after_heels - dealers)
         turned = wins.before_show[:, ::-1, 1:].transpose(0, 2, 1)
         padded = np.pad(turned, ((0, 0), (0, 0), (0, TOTALS)), "edge")
-        return cls(with_heels, np.pad(padded, ((0, 0), (_PEGS, 0), (0, 0))).copy())
+        return cls(with_heels, np.pad(padded, ((0, 0), (_PEGS, 0), (0, 0))).reshape(2, -1))
 
 
 class CribMeans(NamedTuple):
@@ -109,10 +110,9 @@ def value_in_points(
     cribs: CribMeans, peg_margins: Array, hand: int, role: int, values: Array
 ) -> None:
     """Write each discard's hand, crib, pegging and total points into `values`."""
-    unseen, six, cards = FULL_DECK_BITS ^ hand, 0, hand
-    for place in range(6):
-        six += _PLACE_VALUES[place, lowest_bit(cards) >> 2]
-        cards &= cards - 1
+    unseen, six = FULL_DECK_BITS ^ hand, 0
+    for place, card in enumerate(set_bits(hand)):
+        six += _PLACE_VALUES[place, card >> 2]
     for action in range(15):
         thrown = thrown_by(hand, action)
         show = hand_total(hand ^ thrown, unseen) / popcount(unseen)
@@ -127,34 +127,31 @@ def value_in_points(
 
 @kernel
 def value_discards(
-    tables: DiscardTables, games: Array, rows: Array, within: float, scratch: Array, values: Array
-) -> bool:
-    """Fill `values[k]` for each row. Returns whether every mover holds six cards.
+    tables: DiscardTables, game: Struct, within: float, scratch: Array, values: Array
+) -> None:
+    """Write the mover's values, by [HAND to WIN, discard].
 
     Far from the end, a discard more than `within` points short of the best is given no chance.
     """
-    for k in range(len(rows)):
-        game, worth = games[rows[k]], values[k]
-        hand, role = game.hands[game.to_move], DEALER if game.to_move == game.dealer else PONE
-        if popcount(hand) != 6:
-            return False
-        value_in_points(tables.cribs, tables.peg_margins, hand, role, worth)
-        need, other_need = needs_of(game)
-        least = -np.inf
-        for action in range(15 if min(need, other_need) > SHOWS else 0):
-            least = max(least, worth[POINTS, action] - within)
-        corrections = tables.corrections[race_of(role, need, other_need)][role]
-        for action in range(15):
-            worth[WIN, action] = 0.0
-            if worth[POINTS, action] >= least:
-                kept = hand ^ thrown_by(hand, action)
-                ranks, crib = hand_of(kept), abs(worth[CRIB, action]) - tables.mean_crib
-                shows = _count_shows(kept, ranks, FULL_DECK_BITS ^ hand, scratch[0])
-                chance = corrections[ranks] + estimate(
-                    tables.estimates, role, ranks, crib, need, other_need, shows, scratch
-                )
-                worth[WIN, action] = min(max(chance, 0.0), 1.0)
-    return True
+    hand, role = game.hands[game.to_move], DEALER if game.to_move == game.dealer else PONE
+    if popcount(hand) != 6:
+        raise CribError("a player discards from six cards")
+    value_in_points(tables.cribs, tables.peg_margins, hand, role, values)
+    need, other_need = needs_of(game)
+    least = -np.inf
+    for action in range(15 if min(need, other_need) > SHOWS else 0):
+        least = max(least, values[POINTS, action] - within)
+    corrections = tables.corrections[race_of(role, need, other_need)][role]
+    for action in range(15):
+        values[WIN, action] = 0.0
+        if values[POINTS, action] >= least:
+            kept = hand ^ thrown_by(hand, action)
+            ranks, crib = hand_of(kept), abs(values[CRIB, action]) - tables.mean_crib
+            shows = _count_shows(kept, ranks, FULL_DECK_BITS ^ hand, scratch[0])
+            chance = corrections[ranks] + estimate(
+                tables.estimates, role, ranks, crib, need, other_need, shows, scratch
+            )
+            values[WIN, action] = min(max(chance, 0.0), 1.0)
 
 
 @kernel
@@ -175,29 +172,26 @@ def estimate(
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
     table, given = tables.before_show[role], scratch[1]
-    first, row = LARGEST_NEED - need, MOST_PEGGED + other_need
-    totals = 32 if shows >> 17 == 0 else TOTALS
-    for total in range(totals):
-        given[total] = 0.0
-    other_short = 0.0
+    after = table[other_need * _ROW + LARGEST_NEED - need :]
+    # `given[total]` is the chance of winning with that total, averaged over the opponent's pegging.
+    for total in range(32 if shows >> 17 == 0 else TOTALS):
+        chance = 0.0
+        for pegged in range(_PEGS):
+            chance += other_pegs[pegged] * after[(MOST_PEGGED - pegged) * _ROW + total]
+        given[total] = chance
+    other_short = won = 0.0
     for pegged in range(min(other_need, _PEGS)):
-        chance, after = other_pegs[pegged], table[row - pegged, first:]
-        other_short += chance
-        for total in range(totals):
-            given[total] += chance * after[total]
-    won = 0.0
+        other_short += other_pegs[pegged]
     for pegged in range(need, _PEGS):
         won += own_pegs[pegged] * other_short
-    typical = MOST_PEGGED + max(other_need - _TYPICAL_PEGS, 1)
-    with_more = typical if role == DEALER else max(typical - 1, _PEGS)
-    while shows:
-        show = lowest_bit(shows)
-        shows &= shows - 1
-        at = first + show + _TYPICAL_PEGS
-        chance = extra_crib * (table[with_more, at + (role == DEALER)] - table[typical, at])
-        after = given[show:]
+    # A point of crib is valued after typical pegging. It goes to the player or to the opponent.
+    other_left = max(other_need - _TYPICAL_PEGS, 1)
+    typical = (MOST_PEGGED + other_left) * _ROW + LARGEST_NEED - need + _TYPICAL_PEGS
+    with_more = typical + 1 if role == DEALER else typical - _ROW * (other_left > 1)
+    for show in set_bits(shows):
+        chance = extra_crib * (table[with_more + show] - table[typical + show])
         for pegged in range(min(need, _PEGS)):
-            chance += own_pegs[pegged] * after[pegged]
+            chance += own_pegs[pegged] * given[show + pegged]
         won += scratch[0, show] * chance
     return won
 

@@ -1,21 +1,21 @@
 """Values each card that can be laid, as a best response to the expert's own play.
 
-The search follows all the opponent's possible hands down the public tree. Our own later choices are
-made for all those hands together, so they never use hidden cards. Values are counted down from the
-best possible result, so a partial sum is an upper bound, and most lines are pruned.
+The search tries every sequence of cards, and tracks the hands with which the opponent would play
+it. Our own later choices are made for all those hands together, so they never use hidden cards. A
+value is the shortfall from the best possible result, so a partial sum bounds it, which allows
+pruning.
 """
 
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.expert.beliefs import BELIEF, END, Evidence, believe, thin
+from crib_agents.expert.beliefs import BELIEF, END, believe, thin
 from crib_agents.expert.position import (
     ANY_NEED,
     fetch_weights,
-    kept_by_mover,
+    movers_show,
     needs_of,
     plain_chances,
     race_of,
@@ -24,6 +24,7 @@ from crib_agents.expert.tables import Tables
 from crib_agents.pegging.hands import DEALER, HANDS, ORDERS, PONE, hand_of, without_rank
 from crib_agents.pegging.tree import (
     GO,
+    IMPOSSIBLE,
     NO_LINE,
     OFF_TREE,
     PLAYS,
@@ -34,243 +35,248 @@ from crib_agents.pegging.tree import (
     take,
 )
 from crib_env.arrays import Array
+from crib_env.checks import CribError
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import JACK_RANK_INDEX, NO_CARD, lowest_bit
 from crib_env.core.cribbage.rules import unseen_by
-from crib_env.core.kernel import Struct, flag, kernel
+from crib_env.core.kernel import Struct, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY
-from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, SHAPES, score_hand
+from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, SHAPES
+from crib_env.core.single import bound
 
 TIE = 1e-9
-"""Values this close are equal."""
+"""Two values that differ by less than this count as equal."""
 _NEAR_END = 20
 """If either player needs this many points or fewer, the opponent may be searching as well."""
 _DOUBT, _DOUBT_NEAR_END = 0.002, 0.1
 _BEST_MARGIN = 64.0
 _DEPTH = 2 * PLAYS + 2
 _MOST_BELIEFS = 1 << 14
-"""The most beliefs that a search holds at once.
+"""The most possible hands that a search holds at once.
 
-That is 1,820 hands at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 after
-each go.
+That is 1,820 at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 after each
+go.
 """
-_FRAME = np.dtype(
+SEARCH = np.dtype(
     [
-        ("hand", "i8"),  # The searcher's own hand.
-        ("beliefs", "i8"),  # Where the list of the opponent's possible hands starts.
-        ("free", "i8"),  # The first belief not in use.
-        ("pending", "i8"),  # A bit for each action still to try.
-        ("action", "i8"),
-        ("value", "f8"),
-        ("floor", "f8"),  # The pruning bound: a value this low changes no earlier choice.
-        ("after", "i8", (GO + 1,)),  # By opponent's action: its possible hands that would take it.
-    ]
+        ("role", "i8"),  # The searcher is PONE or DEALER.
+        ("to_win", "?"),  # Maximise the chance of winning, rather than the margin.
+        ("samples", "?"),  # Only a sample of the opponent's hands is searched.
+        ("need", "i8"),  # The searcher's points to go when the pegging began.
+        ("other_need", "i8"),
+        ("show", "i8"),  # The points in the searcher's hand.
+        ("starter", "i8"),  # The starter's rank, or NO_RANK.
+        ("doubt", "f8"),  # The probability that the opponent departs from the solved strategy.
+        ("history", POSITION, (PLAYS + 1,)),  # The positions so far, as `locate` writes them.
+        ("path", POSITION, (_DEPTH,)),  # The position at each depth of the search.
+        ("lists", "i8", (_DEPTH, GO + 1)),  # By depth and action: the hands that would take it.
+        ("odds", "f8", (GO + 1,)),
+        ("values", "f8", (13,)),  # The result, by rank.
+        ("ways", "f8", (SHAPES,)),
+        ("beliefs", BELIEF, (_MOST_BELIEFS,)),
+    ],
+    align=True,
 )
+"""One search's goal and working memory."""
 
 
 class SearchTables(NamedTuple):
     nodes: Array
     strategy: Array
     priors: Array
-    """Prior weights of the opponent's hands, by [pone's need, dealer's need, role, hand]."""
+    """The opponent's hands' prior weights, by [pone's need, dealer's need, role, hand]."""
     before_crib: Array
-
-
-class _Scratch(NamedTuple):
-    history: Array
-    path: Array
-    frames: Array
-    beliefs: Array
-    spare: Array
-
-
-class _Goal(NamedTuple):
-    """What the search maximises. The needs are those at the start of the pegging."""
-
-    role: int
-    to_win: bool
-    need: int
-    other_need: int
-    show: int
-    starter: int
-    """The starter's rank, or NO_RANK."""
+    before_show: Array
 
 
 @lru_cache(4)
 def search_tables(tables: Tables) -> SearchTables:
     keeps = tables.races.keeps.copy()
     keeps[0, 0] = tables.keep_distribution.keeps
-    priors = keeps / ORDERS
-    return SearchTables(tables.nodes, tables.strategy, priors, tables.wins.before_crib)
+    wins = tables.wins.before_crib, tables.wins.before_show
+    return SearchTables(tables.nodes, tables.strategy, keeps / ORDERS, *wins)
 
 
 def value_cards(
-    tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array
-) -> Array | None:
+    tables: Tables, games: Array, rows: Array, to_win: bool, most_hands: int = HANDS
+) -> Array:
     """Return, by [row, rank], the chance of winning or else the margin in the rest of the pegging.
 
     A rank that cannot be laid has -inf. If `most_hands` is under HANDS, the search samples that
-    many of the opponent's hands, and only the best ranks' values are exact. The result is None if a
-    position is impossible.
+    many of the opponent's hands, and only the best ranks' values are exact.
     """
-    values = np.empty((len(rows), 13))
-    return values if searcher(tables, games, rows, to_win, most_hands, values)() else None
-
-
-def searcher(
-    tables: Tables, games: Array, rows: Array, to_win: Array, most_hands: Array, values: Array
-) -> Callable[[], bool]:
-    """Return a call that fills `values` as `value_cards` does, and says whether it could."""
-    positions = np.empty((2, _DEPTH), POSITION)
-    frames, beliefs = np.empty(_DEPTH, _FRAME), np.empty(_MOST_BELIEFS, BELIEF)
-    scratch = _Scratch(positions[0], positions[1], frames, beliefs, np.empty((2, SHAPES)))
-    asked = games, rows, to_win, most_hands
-    return partial(_value_cards, search_tables(tables), *asked, scratch, values)
+    values, searches = np.empty((len(rows), 13)), np.empty(1, SEARCH)
+    bound(_value_rows, search_tables(tables), games, rows, to_win, most_hands, searches, values)()
+    return values
 
 
 @kernel
-def _value_cards(
+def _value_rows(
     tables: SearchTables,
     games: Array,
     rows: Array,
-    to_win: Array,
-    most_hands: Array,
-    scratch: _Scratch,
+    to_win: bool,
+    most_hands: int,
+    searches: Array,
     values: Array,
-) -> bool:
-    nodes, strategy, history, path, frames = tables.nodes, tables.strategy, *scratch[:3]
+) -> None:
     for k in range(len(rows)):
-        game = games[rows[k]]
+        if locate(tables.nodes, games[rows[k]], searches[0].history) == NO_LINE:
+            raise CribError(IMPOSSIBLE)
+        search_from(tables, games[rows[k]], to_win, most_hands, searches[0])
         for rank in range(13):
-            values[k, rank] = -np.inf
-        if locate(nodes, game, history) == NO_LINE:
-            return False
-        goal, evidence = _read(tables, game, history[PLAYS], to_win[k])
-        count = believe(nodes, strategy, game, history, evidence, scratch.spare, scratch.beliefs)
-        if not count:
-            return False
-        path[0], frames[0].hand = history[PLAYS], hand_of(game.hands[game.to_move])
-        frames[0].free = thin(scratch.beliefs, count, most_hands[k])
-        frames[0].beliefs = frames[0].free - 1
-        if not goal.to_win:
-            path[0].pegged[PONE] = path[0].pegged[DEALER] = 0
-        depth, arriving, quick, frames[0].floor = 0, True, most_hands[k] < HANDS, -np.inf
-        while arriving or depth > 0 or frames[0].pending:
-            here, frame = path[depth], frames[depth]
-            if arriving:
-                # A sampled search skips the strategy for third cards, since reading it would double
-                # its time.
-                if quick and here.left[1 - goal.role] <= 2:
-                    here.node = OFF_TREE
-                if depth > 0 and (_is_over(here, goal) or max(here.left[0], here.left[1]) < 2):
-                    frame.pending = 0
-                    frame.value = _play_out(tables.before_crib, path, depth, frame, scratch, goal)
-                elif here.to_move == goal.role:
-                    frame.pending, frame.value = actions_of(here, frame.hand), -np.inf
-                else:
-                    _sort_replies(nodes, strategy, here, frame, scratch, goal)
-            arriving = frame.pending != 0
-            if arriving:
-                action = frame.action = lowest_bit(frame.pending)
-                frame.pending &= frame.pending - 1
-                depth += 1
-                below = frames[depth]
-                below.hand, below.beliefs, below.free = frame.hand, frame.beliefs, frame.free
-                if here.to_move != goal.role:
-                    below.beliefs, below.floor = frame.after[action], frame.floor - frame.value
-                else:
-                    below.floor = max(frame.floor, frame.value)
-                    if depth == 1:
-                        below.floor = below.floor - 2 * TIE if quick else -np.inf
-                    if action != GO:
-                        below.hand = without_rank(here.left[goal.role], frame.hand, action)
-                path[depth] = here
-                follow(nodes, path[depth], action)
-            else:
-                depth -= 1
-                above, own = frames[depth], path[depth].to_move == goal.role
-                above.value = max(above.value, frame.value) if own else above.value + frame.value
-                if depth == 0:
-                    values[k, above.action] = frame.value + (1 if goal.to_win else _BEST_MARGIN)
-                elif above.value >= 0 if own else above.value <= above.floor:
-                    above.pending = 0
-    return True
+            values[k, rank] = searches[0].values[rank]
+
+
+@outlined_kernel
+def search_from(
+    tables: SearchTables, game: Struct, to_win: bool, most_hands: int, search: Struct
+) -> None:
+    """Write one game's row of `value_cards` to `search.values`, once `search.history` is filled."""
+    nodes, strategy, before_crib = tables.nodes, tables.strategy, tables.before_crib
+    search.path[0] = search.history[PLAYS]
+    root, hand, best = search.path[0], hand_of(game.hands[game.to_move]), -np.inf
+    search.role, search.to_win, search.samples = root.to_move, to_win, most_hands < HANDS
+    race, unseen = _set_goal(game, root, search)
+    count = believe(nodes, strategy, tables.priors[race][1 - search.role], game, search, unseen)
+    if not count:
+        raise CribError(IMPOSSIBLE)
+    free = thin(search.beliefs, count, most_hands)
+    for rank in range(13):
+        search.values[rank] = -np.inf
+    for rank in set_bits(actions_of(root, hand)):
+        _descend(nodes, search, 0, rank)
+        left = without_rank(root.left[search.role], hand, rank)
+        floor = best - 2 * TIE if search.samples else -np.inf
+        value = _value(nodes, strategy, before_crib, search, 1, left, free - 1, free, floor)
+        best, search.values[rank] = max(best, value), value + (1 if to_win else _BEST_MARGIN)
 
 
 @kernel
-def _read(tables: SearchTables, game: Struct, here: Struct, to_win: bool) -> tuple[_Goal, Evidence]:
-    """Read a game's position for the search.
+def _set_goal(game: Struct, root: Struct, search: Struct) -> tuple[tuple[int, int], int]:
+    """Note the scores in `search`. Return the deal's index in a `RaceTable`, and the unseen cards.
 
-    A search for points ignores starter, discards and score.
+    A search for points ignores the starter, the discards and the score.
     """
-    role, seat = here.to_move, game.to_move
-    if not to_win:
-        unseen = game.deck & ~(game.hands[seat] | game.laid)
-        evidence = Evidence(tables.priors[0, 0, 1 - role], unseen, ANY_NEED, _DOUBT)
-        return _Goal(role, to_win, ANY_NEED, ANY_NEED, 0, NO_RANK), evidence
+    role, seat = search.role, game.to_move
+    if not search.to_win:
+        search.need, search.other_need, search.doubt = ANY_NEED, ANY_NEED, _DOUBT
+        root.pegged[PONE] = root.pegged[DEALER] = 0
+        return (0, 0), game.deck & ~(game.hands[seat] | game.laid)
     need, other_need = needs_of(game)
-    doubt = _DOUBT_NEAR_END if min(need, other_need) <= _NEAR_END else _DOUBT
-    need, other_need = need + here.pegged[role], other_need + here.pegged[1 - role]
-    starter = NO_RANK if game.starter == NO_CARD else game.starter >> 2
-    heels = 2 if starter == JACK_RANK_INDEX else 0
-    race = race_of(role, need + heels * (role == DEALER), other_need + heels * (role == PONE))
-    evidence = Evidence(tables.priors[race][1 - role], unseen_by(game, seat), other_need, doubt)
-    show = score_hand(kept_by_mover(game), game.starter, flag(False))
-    return _Goal(role, to_win, need, other_need, show, starter), evidence
+    search.doubt = _DOUBT_NEAR_END if min(need, other_need) <= _NEAR_END else _DOUBT
+    search.need, search.other_need = need + root.pegged[role], other_need + root.pegged[1 - role]
+    search.show = movers_show(game)
+    search.starter = NO_RANK if game.starter == NO_CARD else game.starter >> 2
+    heels = 2 if search.starter == JACK_RANK_INDEX else 0
+    own_heels = heels if role == DEALER else 0
+    race = race_of(role, search.need + own_heels, search.other_need + heels - own_heels)
+    return race, unseen_by(game, seat)
+
+
+@outlined_kernel
+def _value(
+    nodes: Array,
+    strategy: Array,
+    before_crib: Array,
+    search: Struct,
+    depth: int,
+    hand: int,
+    first: int,
+    free: int,
+    floor: float,
+) -> float:
+    """Return the value of `search.path[depth]`, summed over the list of hands from `first`.
+
+    `free` is the first unused entry of `search.beliefs`. The search stops early once the value is
+    known to be at most `floor`, since no earlier choice can then lead here.
+    """
+    here, role = search.path[depth], search.role
+    if _is_over(here, search) or max(here.left[0], here.left[1]) < 2:
+        return _play_out(before_crib, search, depth, hand, first, floor)
+    # A sampled search skips the strategy for third cards, since reading it would double its time.
+    if search.samples and here.left[1 - role] <= 2:
+        here.node = OFF_TREE
+    if here.to_move == role:
+        best = -np.inf
+        for action in set_bits(actions_of(here, hand)):
+            _descend(nodes, search, depth, action)
+            left = hand if action == GO else without_rank(here.left[role], hand, action)
+            least = max(floor, best)
+            best = max(
+                best,
+                _value(nodes, strategy, before_crib, search, depth + 1, left, first, free, least),
+            )
+            if best >= 0:
+                break
+        return best
+    (replies, free), value = _sort_replies(nodes, strategy, search, depth, first, free), 0.0
+    for action in set_bits(replies):
+        _descend(nodes, search, depth, action)
+        first, least = search.lists[depth, action], floor - value
+        value += _value(nodes, strategy, before_crib, search, depth + 1, hand, first, free, least)
+        if value <= floor:
+            break
+    return value
 
 
 @kernel
-def _is_over(here: Struct, goal: _Goal) -> bool:
-    own, other = here.pegged[goal.role], here.pegged[1 - goal.role]
-    return (here.to_move == NOBODY) | (own >= goal.need) | (other >= goal.other_need)
+def _descend(nodes: Array, search: Struct, depth: int, action: int) -> None:
+    search.path[depth + 1] = search.path[depth]
+    follow(nodes, search.path[depth + 1], action)
+
+
+@kernel
+def _is_over(here: Struct, search: Struct) -> bool:
+    own, other = here.pegged[search.role], here.pegged[1 - search.role]
+    return (here.to_move == NOBODY) | (own >= search.need) | (other >= search.other_need)
 
 
 @kernel
 def _sort_replies(
-    nodes: Array, strategy: Array, here: Struct, frame: Struct, scratch: _Scratch, goal: _Goal
-) -> None:
-    """List the beliefs that remain after each action of the other player."""
-    cards, need = here.left[here.to_move], goal.other_need - here.pegged[here.to_move]
-    odds, at, pending, free = scratch.spare[1], frame.beliefs, 0, frame.free
+    nodes: Array, strategy: Array, search: Struct, depth: int, at: int, free: int
+) -> tuple[int, int]:
+    """Split a list of the opponent's hands into `search.lists[depth]`, by the action each takes.
+
+    Return a bit for each action that some hand takes, and the new first unused entry.
+    """
+    here, lists, replies = search.path[depth], search.lists[depth], 0
+    cards, need = here.left[here.to_move], search.other_need - here.pegged[here.to_move]
     fetch_weights(nodes, strategy, here)
     while at != END:
-        belief = scratch.beliefs[at]
-        options = actions_of(here, belief.hand)
-        plain_chances(nodes, strategy, here, belief.hand, options, need, odds)
-        while options:
-            action = lowest_bit(options)
-            options &= options - 1
-            if odds[action]:
-                new = scratch.beliefs[free]
-                new.weight, new.earlier = belief.weight * odds[action], belief.earlier
-                new.hand = belief.hand if action == GO else without_rank(cards, belief.hand, action)
-                new.next = frame.after[action] if pending >> action & 1 else END
-                frame.after[action], pending, free = free, pending | 1 << action, free + 1
-        at = belief.next
-    frame.pending, frame.free, frame.value = pending, free, 0.0
+        belief = search.beliefs[at]
+        _, actions = plain_chances(nodes, strategy, here, belief.hand, need, search.odds)
+        for action in set_bits(actions):
+            new = search.beliefs[free]
+            new.weight, new.kept = belief.weight * search.odds[action], belief.kept
+            new.hand = belief.hand if action == GO else without_rank(cards, belief.hand, action)
+            new.next = lists[action] if replies >> action & 1 else END
+            lists[action], free = free, free + 1
+        replies, at = replies | actions, belief.next
+    return replies, free
 
 
 @kernel
 def _play_out(
-    before_crib: Array, path: Array, depth: int, frame: Struct, scratch: _Scratch, goal: _Goal
+    before_crib: Array, search: Struct, depth: int, hand: int, at: int, floor: float
 ) -> float:
-    """The value of a position in which nobody has a choice left, summed over the beliefs."""
-    value, at, end = 0.0, frame.beliefs, path[depth + 1]
-    while at != END and value > frame.floor:
-        belief = scratch.beliefs[at]
-        path[depth + 1] = path[depth]
-        while not _is_over(end, goal):
-            hand = frame.hand if end.to_move == goal.role else belief.hand
-            take(end, lowest_bit(actions_of(end, hand)))
-        own, other = end.pegged[goal.role], end.pegged[1 - goal.role]
-        need, other_need = goal.need - own, goal.other_need - other
-        if not goal.to_win:
+    """Return the value of a position in which nobody has a choice left, summed over some hands."""
+    value, end, role = 0.0, search.path[depth + 1], search.role
+    while at != END and value > floor:
+        belief = search.beliefs[at]
+        search.path[depth + 1] = search.path[depth]
+        while not _is_over(end, search):
+            take(end, lowest_bit(actions_of(end, hand if end.to_move == role else belief.hand)))
+        own, other = end.pegged[role], end.pegged[1 - role]
+        need, other_need = search.need - own, search.other_need - other
+        if not search.to_win:
             value -= belief.weight * (_BEST_MARGIN - own + other)
         elif other_need <= 0:
             value -= belief.weight
         elif need > 0:
-            other_show = RANK_POINTS[SHAPE_STARTS[4] + belief.earlier, goal.starter]
-            need, other_need = max(need - goal.show, 0), max(other_need - other_show, 0)
-            pones = before_crib[(need, other_need) if goal.role == PONE else (other_need, need)]
-            value -= belief.weight * (1 - pones if goal.role == PONE else pones)
+            other_show = RANK_POINTS[SHAPE_STARTS[4] + belief.kept, search.starter]
+            need, other_need = max(need - search.show, 0), max(other_need - other_show, 0)
+            pones = before_crib[(need, other_need) if role == PONE else (other_need, need)]
+            value -= belief.weight * (1 - pones if role == PONE else pones)
         at = belief.next
     return value

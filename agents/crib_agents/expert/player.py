@@ -6,13 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from crib_agents.expert import choices
+from crib_agents.expert.choices import Choices
 from crib_agents.expert.discards import POINTS, WIN
+from crib_agents.expert.endgame import value_cards
 from crib_agents.expert.tables import Tables, load_tables
+from crib_agents.expert.values import chances_of_winning, value_discards
 from crib_env.arrays import Array
 from crib_env.cards import Card
 from crib_env.checks import CribError, check_choice
-from crib_env.core.cribbage.rules import DISCARD, LAY_RANK
+from crib_env.core.cribbage.rules import DISCARD
 from crib_env.games import Rules
 from crib_env.players import BatchPlayer
 from crib_env.views import Phase, View
@@ -64,29 +66,34 @@ class Expert(BatchPlayer):
             )
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        actions, discarding = np.empty(len(rows), np.int64), games["phase"][rows] == DISCARD
-        if len(some := rows[discarding]):
-            actions[discarding] = choices.best_discards(self.tables, games, some, self._to_win)
-        if len(some := rows[~discarding]):
-            ranks = np.empty(len(some), np.int64)
-            odds = choices.card_chances(self.tables, games, some, self._to_win)
-            choices.draw_ranks(games, some, odds, ranks)
-            actions[~discarding] = LAY_RANK + ranks
-        return actions
-
-    def row_chooser(self, rules: Rules, games: Array) -> Callable[[int, int, int], int] | None:
-        plays_as_usual = type(self).choose is Expert.choose  # A subclass may choose otherwise.
-        return choices.row_chooser(self.tables, games, self._to_win) if plays_as_usual else None
+        return self._choices(games, rows, draws=True).actions
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        chances = np.zeros((len(rows), rules.n_actions))
+        return self._choices(games, rows, draws=False).odds
+
+    def _choices(self, games: Array, rows: Array, draws: bool) -> Choices:
+        choices = Choices(self.tables, games, rows, self.goal == "win", draws)
         discarding = games["phase"][rows] == DISCARD
-        if len(some := rows[discarding]):
-            chances[discarding, choices.best_discards(self.tables, games, some, self._to_win)] = 1
-        if len(some := rows[~discarding]):
-            odds = choices.card_chances(self.tables, games, some, self._to_win)
-            chances[~discarding, LAY_RANK:] = odds
-        return chances
+        if discarding.any():
+            choices.discard()
+        if not discarding.all():
+            choices.lay()
+        return choices
+
+    def row_chooser(self, rules: Rules, games: Array) -> Callable[[int, int, int], int] | None:
+        if type(self).choose is not Expert.choose:  # A subclass may choose otherwise.
+            return None
+        rows = np.zeros(1, np.int64)
+        choices = Choices(self.tables, games, rows, self.goal == "win", draws=True)
+        # Memoryviews are indexed faster than NumPy arrays.
+        phases, asked, actions = games["phase"].data, rows.data, choices.actions.data
+
+        def choose(row: int, seat: int, serial: int) -> int:
+            asked[0] = row
+            (choices.discard if phases[row] == DISCARD else choices.lay)()
+            return actions[0]
+
+        return choose
 
     def values(self, view: View, units: str = "win") -> dict[tuple[Card, ...], float]:
         """Every legal move's chance of winning, or with `units="points"` its mean margin.
@@ -97,11 +104,11 @@ class Expert(BatchPlayer):
         games, row = self._position(view)[1], np.array([0])
         discarding = view.phase == Phase.DISCARD
         if to_win:
-            worth = choices.chances_of_winning(self.tables, games, row, discarding)[0]
+            worth = chances_of_winning(self.tables, games, row, discarding)[0]
         elif discarding:
-            worth = choices.value_discards(self.tables, games, row)[0, POINTS]
+            worth = value_discards(self.tables, games, row)[0, POINTS]
         else:
-            worth = choices.value_cards(self.tables, games, row, False)[0]
+            worth = value_cards(self.tables, games, row, False)[0]
         if not discarding:
             worth = worth[[card.rank - 1 for (card,) in view.legal_moves]]
         return dict(zip(view.legal_moves, worth.tolist(), strict=True))
@@ -112,11 +119,7 @@ class Expert(BatchPlayer):
         if view.phase == Phase.PEG:
             parts = [(None, None, worth, worth) for worth in self.values(view, "points").values()]
         else:
-            values = choices.value_discards(self.tables, self._position(view)[1], np.array([0]))
+            values = value_discards(self.tables, self._position(view)[1], np.array([0]))
             parts = values[0, :WIN].T.tolist()
         advice = [Advice(move, *row, wins[move]) for move, row in zip(wins, parts, strict=True)]
         return sorted(advice, key=lambda item: (round(item.win, 6), item.points), reverse=True)
-
-    @property
-    def _to_win(self) -> bool:
-        return self.goal == "win"

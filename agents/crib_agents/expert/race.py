@@ -138,12 +138,11 @@ def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array,
     order = pones = dealers = 0
     while here.to_move != NOBODY:
         mover, key = here.to_move, derive(key, 0)
-        options = actions_of(here, hands[mover])
-        plain_chances(nodes, strategy, here, hands[mover], options, integer(ANY_NEED), odds)
-        action = pick(options, odds, fraction(key))
+        _, actions = plain_chances(nodes, strategy, here, hands[mover], ANY_NEED, odds)
+        action = pick(actions, odds, fraction(key))
         offered = here.pegged[mover]
         if action != GO:
-            offered += most_points(here, options)[1]
+            offered += most_points(here, actions_of(here, hands[mover]))[1]
             hands[mover] = without_rank(here.left[mover], hands[mover], action)
         follow(nodes, here, action)
         pones = max(pones, min(max(here.pegged[PONE], offered * (mover == PONE)), RACE))

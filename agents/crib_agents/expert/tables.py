@@ -64,7 +64,7 @@ class RaceTable(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Coefficients that correct the log odds of an estimate, as `choices.calibrated` applies them.
+    """Coefficients that correct the log odds of an estimate, as `values.calibrated` applies them.
 
     Both are indexed by [moves made in the deal, role, pone's need, dealer's need].
     """

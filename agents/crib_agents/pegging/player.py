@@ -77,7 +77,7 @@ def _put_chances(
         options = tree.actions_of(here, hand)
         if popcount(options) > 1 and here.left[1 - here.to_move] == 0:
             out[best_alone(public, integer(public.of_node[here.node]), hand)[0]] = 1
-        elif not tree.chances(public.nodes, strategy, here, hand, out):
+        elif popcount(options) == 1 or not tree.chances(public.nodes, strategy, here, hand, out):
             for rank in set_bits(options):
                 out[rank] = 1 / popcount(options)
     return True

@@ -15,7 +15,7 @@ from crib_env.core import pegging
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import lowest_bit, popcount, ranks_of
 from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
-from crib_env.core.pegging import PLAY_FIELDS, peg_points, ranks_that_fit
+from crib_env.core.pegging import PLAY_FIELDS, points_by_rank, ranks_that_fit
 
 GO = 13
 """The action of saying go. Actions 0 to 12 lay a card of that rank."""
@@ -150,36 +150,28 @@ def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
 
 
 @kernel
-def chances(nodes: Array, strategy: Array, position: Struct, hand: int, out: Array) -> bool:
-    """Write each playable rank's probability, and return whether the strategy has weights here.
+def chances(nodes: Array, strategy: Array, here: Struct, hand: int, out: Array) -> int:
+    """Write each playable rank's probability, for a hand that has a choice.
 
-    Where it has none, the rank that scores most now gets probability 1.
+    Return a bit for each rank that has any probability, or 0 if the strategy has no weights here.
     """
-    cards = position.left[position.to_move]
-    options = playable(cards, hand, ranks_that_fit(position.count))
-    if options & (options - 1) == 0:
-        out[lowest_bit(options) if options else GO] = 1.0
-        return True
-    total = 0.0
-    for rank in set_bits(options):
-        at = entry(nodes, position.node, cards, hand, rank)
-        out[rank] = strategy[at] if at < len(strategy) else 0
-        total += out[rank]
-    best = -1 if total else most_points(position, options)[0]
-    for rank in set_bits(options):
-        out[rank] = out[rank] / total if total else rank == best
-    return total > 0
+    total, weighted = 0.0, 0
+    for rank in set_bits(actions_of(here, hand)):
+        at = entry(nodes, here.node, here.left[here.to_move], hand, rank)
+        out[rank] = weight = strategy[at] if at < len(strategy) else 0
+        total, weighted = total + weight, weighted | (weight > 0) << rank
+    for rank in set_bits(weighted):
+        out[rank] /= total
+    return weighted
 
 
 @kernel
 def most_points(here: Struct, ranks: int) -> tuple[int, int]:
     """Return the rank that scores most now, the highest if several do, and its points."""
-    best = most = 0
+    points, best = points_by_rank(here.pile, here.count), 0
     for rank in set_bits(ranks):
-        points = peg_points(here.pile, here.count, rank)
-        if points >= most:
-            best, most = rank, points
-    return best, most
+        best = max(best, 16 * (points >> 4 * rank & 15) + rank)
+    return best & 15, best >> 4
 
 
 @kernel

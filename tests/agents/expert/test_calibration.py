@@ -4,9 +4,9 @@ from scipy.special import expit, logit
 
 import crib_agents
 from crib_agents.expert.calibration import Outcomes, fit, play_from
-from crib_agents.expert.choices import calibrated
 from crib_agents.expert.race import needs_after
 from crib_agents.expert.tables import LARGEST_NEED
+from crib_agents.expert.values import calibrated
 
 
 @pytest.mark.parametrize("needs", [(2, 1), (2, 3), (1, 1), (9, 6)])

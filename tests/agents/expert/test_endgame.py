@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import crib_agents
-from crib_agents.expert import choices, endgame
+from crib_agents.expert import endgame
 from crib_agents.expert.player import Expert
+from crib_agents.expert.position import ANY_NEED, plain_chances
 from crib_agents.pegging.hands import HANDS, with_rank
-from crib_agents.pegging.tree import GO, POSITION, chances, follow, start
+from crib_agents.pegging.tree import GO, POSITION, follow, start
 from crib_env.core.cribbage.rules import LAY_RANK, PEG
 from crib_env.core.pegging import NOBODY, ranks_that_fit
 from crib_env.engine import GameBatch
@@ -75,7 +76,7 @@ def plain_values(tables, view):
         by_action = defaultdict(dict)
         for ranks, weight in hands.items():
             odds = np.zeros(GO + 1)
-            chances(tables.nodes, tables.strategy, here[0], number_of(ranks), odds)
+            plain_chances(tables.nodes, tables.strategy, here[0], number_of(ranks), ANY_NEED, odds)
             for action in np.flatnonzero(odds).tolist():
                 by_action[action][less(ranks, action)] = weight * odds[action]
         return by_action
@@ -118,8 +119,8 @@ def test_its_own_cards_lose_next_to_nothing(tables):
     for cards, deals in [(4, 60), (3, 600), (2, 600)]:
         games = positions([cards], deals)
         rows = np.arange(len(games))
-        values = choices.value_cards(tables, games, rows, False)
-        odds = choices.card_chances(tables, games, rows, True)
+        values = endgame.value_cards(tables, games, rows, False)
+        odds = Expert().chances(RULES, games, rows)[:, LAY_RANK:]
         assert 0 <= np.mean(values.max(axis=1) - (odds * values.clip(-99)).sum(axis=1)) < 0.005
 
 
@@ -131,7 +132,7 @@ def test_what_the_loss_says_a_change_would_gain_it_gains(tables):
 
         def choose(self, rules, games, rows):
             actions, third = Expert().choose(rules, games, rows), holding(games, rows, [2])
-            values = choices.value_cards(tables, games, rows[third], False)
+            values = endgame.value_cards(tables, games, rows[third], False)
             if self.goal == "win":
                 actions[third] = LAY_RANK + values.argmax(axis=1)
             else:
@@ -150,10 +151,7 @@ def test_what_the_loss_says_a_change_would_gain_it_gains(tables):
 def test_a_quick_search_that_keeps_every_hand_finds_the_best_card(tables):
     games = positions([2], 500, scores=(112, 113))
     games = games[games["left"][:, 1] < 2]
-    rows, to_win = np.arange(len(games)), np.ones(len(games), bool)
-    full, quick = (
-        endgame.value_cards(tables, games, rows, to_win, np.full(len(rows), hands))
-        for hands in (HANDS, 13)
-    )
+    rows = np.arange(len(games))
+    full, quick = (endgame.value_cards(tables, games, rows, True, hands) for hands in (HANDS, 13))
     assert len(rows) > 100
     assert full[rows, quick.argmax(axis=1)] == pytest.approx(full.max(axis=1))
