@@ -127,7 +127,7 @@ def test_the_experts_tables_are_built_from_probabilities():
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
     cribs = CribMeans.of(usual.throws)
     keep_counts.count_discards(cribs, usual.peg_margins, 0, 50, keeps, throws, shows)
-    pegs = keep_counts.count_pegs(*solved, usual.keeps, 1, 100, 0, 50)
+    pegs = keep_counts.count_pegs(*solved, usual.keeps, 1, 100, 0, 50, np.zeros(1, POSITION))
     assert (pegs.sum(), shows.sum()) == pytest.approx((1, 50))
     wins = build_win_table(pegs, shows / 50, np.zeros((1, 1)))
     assert 0 < wins.before_deal[121, 121] < 1

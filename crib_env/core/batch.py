@@ -17,9 +17,9 @@ from crib_env.core.rng import FIRST_SEAT, LINEUP, below, derive, fraction, next_
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUBSTITUTE
 
 CHUNK = 32
-"""The rows that a thread takes at a time."""
+"""The number of games that a thread claims at a time, when several threads step a batch."""
 _HOT_BYTES = 896
-"""The bytes at the start of a state that most steps use. The event log comes after them."""
+"""How many bytes of a game's state to prefetch. The event log after them is seldom used."""
 Turn = tuple[int, int, int]
 """The id of the agent that a game waits for (or CALLER), its seat, and the game's serial number."""
 
@@ -158,7 +158,7 @@ def loops(rules: ModuleType) -> Loops:
 
 @kernel
 def seed_rows(games: Array, rows: Array, key: int, indices: Array) -> None:
-    """Seed each row with the random stream that its entry in `indices` numbers."""
+    """Seed game `rows[k]` with subkey number `indices[k]` of `key`."""
     for k in range(len(rows)):
         games[rows[k]].stream = derive(key, indices[k])
         games[rows[k]].started = 0
@@ -166,9 +166,9 @@ def seed_rows(games: Array, rows: Array, key: int, indices: Array) -> None:
 
 @kernel
 def take_next_keys(games: Array, rows: Array, lineups: Array) -> None:
-    """Move each row on to the next game of its stream, ready for START.
+    """Give each row the random key of its next game, which the move START then begins.
 
-    If there are `lineups`, the game's key draws who is seated from them.
+    `lineups` lists the possible seatings of players. If there are any, each game draws one.
     """
     for k in range(len(rows)):
         game = games[rows[k]]
@@ -204,7 +204,7 @@ def check_moves(
 
 @array_kernel
 def pick_for_games(games: Array, rows: Array, purpose: int, choices: int) -> Array:
-    """For each row, one of `choices`, fixed by the game's key."""
+    """Return a random number below `choices` for each row, which depends only on the game's key."""
     picks = np.empty(len(rows), np.int64)
     for k in range(len(rows)):
         picks[k] = below(derive(games[rows[k]].key, purpose), choices)
@@ -213,7 +213,7 @@ def pick_for_games(games: Array, rows: Array, purpose: int, choices: int) -> Arr
 
 @array_kernel
 def draw_fractions(games: Array, rows: Array) -> Array:
-    """For each row, a number in [0, 1) from the stream of the seat to move."""
+    """Draw a number in [0, 1) for each row, from the random generator of the seat to move."""
     fractions = np.empty(len(rows))
     for k in range(len(rows)):
         fractions[k] = fraction(next_random(games[rows[k]]))

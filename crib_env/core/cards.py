@@ -49,7 +49,7 @@ def lowest_bit(context: Any, cards: Any) -> Any:
 
 @kernel
 def nth(cards: int, place: int) -> int:
-    """The card at `place` in sorted order."""
+    """Return the card at index `place` when a set of cards is sorted."""
     # Mispredicted loops are slow, so the first four places are found without a branch.
     for passed in range(3):
         cards &= cards - (passed < place)
@@ -60,7 +60,7 @@ def nth(cards: int, place: int) -> int:
 
 @kernel
 def pips(rank: int) -> int:
-    """What a rank adds to a count."""
+    """Return a rank's value in a count: 1 for an ace, up to 10 for tens and face cards."""
     return min(rank + 1, 10)
 
 
@@ -76,7 +76,7 @@ def of_suit(cards: int, suit: int) -> int:
 
 @kernel
 def ranks_of(cards: int) -> int:
-    """One bit for each rank among the cards."""
+    """Return a 13-bit mask of the ranks that occur in a set of cards."""
     ranks = (cards | cards >> 1 | cards >> 2 | cards >> 3) & CLUBS
     # Close the gaps between the bits: in twos, fours, eights and then all.
     ranks = (ranks | ranks >> 3) & 0x0303030303030303

@@ -1,4 +1,4 @@
-"""The part that every game's compact observation starts with: how good each action looks."""
+"""Scaling for the compact observations, which begin with a score for each action."""
 
 import math
 

@@ -13,9 +13,9 @@ from crib_env.core.jit.cache import KernelCache
 from crib_env.core.jit.compiling import Kernel, KernelCompiler
 
 Struct = Any
-"""One game: an item of a structured array."""
+"""The type of one item of a NumPy structured array, such as one game's state."""
 
-# Casts that compile to nothing, where `int` and `bool` would be compiled as functions.
+# Kernels cast with these, since Numba would spend time compiling `int` and `bool` as functions.
 integer = cast(Callable[[Any], int], np.int64)
 flag = cast(Callable[[bool], bool], np.bool_)
 
@@ -50,7 +50,7 @@ def array_kernel(function: _Function) -> _Function:
 def direct(function: Callable[..., _Result], *examples: object) -> Callable[..., _Result]:
     """Return a kernel bound to the example arguments' types, which skips Numba's dispatch.
 
-    Nothing checks them: each array must keep its example's dtype, dimensions and order.
+    No types are checked afterwards: each array must have its example's dtype, dimensions and order.
     """
     # Numba takes over a millisecond to work out the type of an array of states.
     if (key := (function, _kind_of(examples))) not in _direct:

@@ -18,7 +18,7 @@ from crib_env.core.kernel import Struct, kernel, outlined_kernel
 NOBODY = -1
 _COUNTS_AFTER = np.arange(32)[:, None] + [pips.py_func(rank) for rank in range(13)]  # type: ignore[attr-defined]
 _FIFTEEN_OR_31 = 2 * np.isin(_COUNTS_AFTER, (15, 31)) @ 16 ** np.arange(13)
-"""By count: 2 for each rank that would make 15 or 31, packed as in `points_by_rank`."""
+"""For each count, 2 points for each rank that makes 15 or 31, packed as in `points_by_rank`."""
 PLAY_FIELDS = [
     ("to_move", "i8"),
     ("pile", "i8"),
@@ -163,7 +163,7 @@ def say_go(play: Struct) -> None:
 
 @kernel
 def pass_turn(play: Struct) -> int:
-    """Move on after a card or a go, to NOBODY after the last card.
+    """Pass the turn after a card or a go. After the last card, the seat to move is NOBODY.
 
     Returns the point, if any, that `play.last` earns because the count has ended short of 31.
     """

@@ -9,7 +9,8 @@ import numpy as np
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, integer, kernel
 
-# Indices of a game's subkeys. Deal n uses FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
+# The index to give `derive` with a game's key, for each use of randomness. Deal n uses
+# FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
 CUT, LINEUP, START_SCORES, FIRST_SEAT, FIRST_DEAL = 0, 1, 2, 8, 16
 
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -56,7 +57,7 @@ def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
 
 @kernel
 def next_random(game: Struct) -> int:
-    """A fresh key from the private stream of the seat to move."""
+    """Return the next random key from the generator of the seat to move."""
     # The state holds the next key already hashed, so the move does not wait for the hash.
     seat = game.to_move
     key = game.rng_state[seat]

@@ -21,39 +21,39 @@ from crib_env.core.cards import (
 from crib_env.core.kernel import array_kernel, integer, kernel
 
 NO_RANK = 13
-SHAPE_STARTS = np.array([0, 1, 14, 105, 560, 2380])
-"""A shape is a multiset of up to four ranks. Those of n ranks are numbered from entry n."""
-SHAPES = 2380
+MULTISET_STARTS = np.array([0, 1, 14, 105, 560, 2380])
+"""All the multisets of up to four ranks are numbered. Entry n is the first number with n ranks."""
+MULTISETS = 2380
 _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] + [0] for k in range(4)])
 
 
-def _list_shapes() -> Array:
-    shapes = [
+def _list_multisets() -> Array:
+    multisets = [
         ranks + (NO_RANK,) * (4 - length)
         for length in range(5)
         for ranks in sorted(combinations_with_replacement(range(13), length), key=lambda r: r[::-1])
     ]
-    return np.array(shapes, np.int8)
+    return np.array(multisets, np.int8)
 
 
-SHAPE_RANKS = _list_shapes()
-"""Each shape's ranks, ascending, padded with NO_RANK."""
-SHAPE_COPIES = (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
-"""The number of cards of each rank in a shape, by [shape, rank]."""
+MULTISET_RANKS = _list_multisets()
+"""Each multiset's ranks, ascending, padded with NO_RANK."""
+MULTISET_COPIES = (MULTISET_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
+"""The number of cards of each rank in a multiset, by [multiset, rank]."""
 
 
 @kernel
-def shape_of(cards: int) -> int:
-    """Return the index of the shape (the multiset of ranks) of up to four cards."""
-    shape = SHAPE_STARTS[popcount(cards)]
-    for place in range(4):  # Always four, which takes no branch. A card that is absent adds 0.
-        shape += _PLACE_VALUES[place, lowest_bit(cards | 1 << ABSENT) >> 2]
+def multiset_of(cards: int) -> int:
+    """Return the number of the multiset of the ranks of up to four cards."""
+    multiset = MULTISET_STARTS[popcount(cards)]
+    for place in range(4):  # A fixed count is faster. Missing cards add 0.
+        multiset += _PLACE_VALUES[place, lowest_bit(cards | 1 << ABSENT) >> 2]
         cards &= cards - 1
-    return shape
+    return multiset
 
 
 def _count_ranks(held: Array) -> Array:
-    """Fifteens, pairs and runs in many hands, given as the number held of each rank (rows)."""
+    """Count the fifteens, pairs and runs in many hands, given their cards by [rank, hand]."""
     # The number of ways to make each total up to fifteen.
     ways = np.zeros((16, held.shape[1]), np.int8)
     ways[0] = 1
@@ -70,36 +70,37 @@ def _count_ranks(held: Array) -> Array:
     return points + 2 * ways[15]
 
 
-def _with_each_rank(shapes: Array, ranks: int) -> Array:
-    """Add each of the first `ranks` ranks to each shape, and count each rank (rows)."""
+def _with_each_rank(multisets: Array, ranks: int) -> Array:
+    """Add each of the first `ranks` ranks to each multiset. Return counts by [rank, result]."""
     every_rank = np.arange(13)[:, None, None]
-    held = (shapes == every_rank).sum(axis=2, dtype=np.int8, keepdims=True)
+    held = (multisets == every_rank).sum(axis=2, dtype=np.int8, keepdims=True)
     return (held + (np.arange(ranks) == every_rank)).reshape(13, -1)
 
 
-def _find_shapes(held: Array) -> Array:
-    """The numbers of shapes that are given as the number held of each rank (rows)."""
+def _find_multisets(held: Array) -> Array:
+    """Return the numbers of some multisets, given their card counts by [rank, multiset]."""
     in_base_five = 5 ** np.arange(13, dtype=np.int64)
-    known = np.append(in_base_five, 0)[SHAPE_RANKS].sum(axis=1)
+    known = np.append(in_base_five, 0)[MULTISET_RANKS].sum(axis=1)
     order = known.argsort()
     return order[np.searchsorted(known, in_base_five @ held, sorter=order)].astype(np.int16)
 
 
 # NumPy makes these tables in milliseconds, where a kernel would first have to be compiled.
-RANK_POINTS = _count_ranks(_with_each_rank(SHAPE_RANKS, 14)).reshape(SHAPES, 14)
-"""Fifteens, pairs and runs by shape and the starter's rank, or NO_RANK."""
-GROWN = _find_shapes(_with_each_rank(SHAPE_RANKS[: SHAPE_STARTS[4]], 13)).reshape(-1, 13)
-"""By [shape of up to three cards, rank]: the shape that adding the rank makes."""
+RANK_POINTS = _count_ranks(_with_each_rank(MULTISET_RANKS, 14)).reshape(MULTISETS, 14)
+"""The points for fifteens, pairs and runs, by [multiset, starter's rank or NO_RANK]."""
+GROWN = _find_multisets(_with_each_rank(MULTISET_RANKS[: MULTISET_STARTS[4]], 13)).reshape(-1, 13)
+"""The multiset made by adding a rank, indexed by [multiset of up to three ranks, rank]."""
 
-# Word w of a shape has its points with ranks w + 12, w + 8, w + 4 and w, in sixteen bits each.
-_PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(SHAPES, 4, 4).mT @ (
+# RANK_POINTS packed for `_rank_total`: entry [multiset, w] holds the points with a starter of rank
+# w + 12, w + 8, w + 4 and w, in sixteen bits each.
+_PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(MULTISETS, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
 )
-# Each shape's fifteens, pairs and runs, summed over every starter that it does not hold itself.
-_DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], 4 - SHAPE_COPIES).astype(np.int16)
+# Each multiset's fifteens, pairs and runs, summed over every starter that it does not hold itself.
+_DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], 4 - MULTISET_COPIES).astype(np.int16)
 # Crib points by the pair of ranks thrown and the three other ranks.
-_PAIRS, _TRIPLES = slice(*SHAPE_STARTS[2:4]), slice(*SHAPE_STARTS[3:5])
-_third, _fourth, _fifth = SHAPE_RANKS[_TRIPLES, :3].T
+_PAIRS, _TRIPLES = slice(*MULTISET_STARTS[2:4]), slice(*MULTISET_STARTS[3:5])
+_third, _fourth, _fifth = MULTISET_RANKS[_TRIPLES, :3].T
 CRIB_POINTS = RANK_POINTS[GROWN[GROWN[_PAIRS][:, _third], _fourth], _fifth].copy(order="C")
 
 
@@ -111,7 +112,9 @@ def is_suited(cards: int) -> bool:
 @kernel
 def score_hand(cards: int, starter: int, crib: bool) -> int:
     """Return the points of up to four cards with a starter, which may be NO_CARD."""
-    points = integer(RANK_POINTS[shape_of(cards), NO_RANK if starter == NO_CARD else starter >> 2])
+    points = integer(
+        RANK_POINTS[multiset_of(cards), NO_RANK if starter == NO_CARD else starter >> 2]
+    )
     if popcount(cards) == 4 and is_suited(cards):
         if starter != NO_CARD and starter & 3 == lowest_bit(cards) & 3:
             points += 5
@@ -130,31 +133,31 @@ def nobs_total(cards: int, unseen: int) -> int:
 
 
 @kernel
-def _rank_total(shape: int, unseen: int) -> int:
-    """The sum of a shape's RANK_POINTS over every starter in `unseen`."""
+def _rank_total(multiset: int, unseen: int) -> int:
+    """The sum of a multiset's RANK_POINTS over every starter in `unseen`."""
     pairs = unseen - (unseen >> 1 & 5 * CLUBS)
     # The number of unseen cards of each rank, in four bits each.
     counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)
     # One multiplication makes a dot product of four 16-bit lanes, in its top sixteen bits.
     total = 0
     for word in range(4):
-        total += _PACKED_POINTS[shape, word] * (counts >> 4 * word & 0x000F000F000F000F)
+        total += _PACKED_POINTS[multiset, word] * (counts >> 4 * word & 0x000F000F000F000F)
     return total >> 48
 
 
 @kernel
 def hand_total(cards: int, unseen: int) -> int:
     """The sum of `score_hand` over every starter in `unseen`."""
-    return _rank_total(shape_of(cards), unseen) + _suit_total(cards, unseen)
+    return _rank_total(multiset_of(cards), unseen) + _suit_total(cards, unseen)
 
 
 @kernel
 def kept_total(hand: int, first: int, second: int) -> int:
     """Return `hand_total` of the cards that a discard keeps, when only the hand has been seen."""
     kept = hand & ~(1 << first | 1 << second)
-    shape = shape_of(kept)
-    total = _DECK_TOTALS[shape] - RANK_POINTS[shape, first >> 2]
-    total -= RANK_POINTS[shape, second >> 2] * (second != ABSENT)
+    multiset = multiset_of(kept)
+    total = _DECK_TOTALS[multiset] - RANK_POINTS[multiset, first >> 2]
+    total -= RANK_POINTS[multiset, second >> 2] * (second != ABSENT)
     return total + _suit_total(kept, FULL_DECK_BITS ^ hand)
 
 
@@ -169,18 +172,18 @@ def _suit_total(cards: int, unseen: int) -> int:
 
 @kernel
 def crib_total(cards: int, unseen: int) -> int:
-    """As `hand_total`, for a crib, whose flush needs the starter."""
+    """Sum a crib's points over the starters in `unseen`. Its flush must include the starter."""
     off_suit = unseen ^ of_suit(unseen, lowest_bit(cards) & 3)
     return hand_total(cards, unseen) - (4 * popcount(off_suit) if is_suited(cards) else 0)
 
 
 @array_kernel
 def crib_odds(unseen: int, likelihood: Array) -> Array:
-    """The chance of each three ranks that complete a crib: two more cards and the starter.
+    """Return the probability of each three ranks that may complete a crib: two cards and a starter.
 
     `likelihood[low, high]` weighs the two cards by their ranks; the starter is uniform.
     """
-    odds = np.zeros(SHAPE_STARTS[4] - SHAPE_STARTS[3])
+    odds = np.zeros(MULTISET_STARTS[4] - MULTISET_STARTS[3])
     total = 0.0
     for low in range(13):
         for high in range(low, 13):
@@ -191,7 +194,7 @@ def crib_odds(unseen: int, likelihood: Array) -> Array:
             pair = GROWN[GROWN[0, low], high]
             for rank in range(13):
                 starters = popcount(of_rank(unseen, rank)) - (rank == low) - (rank == high)
-                odds[GROWN[pair, rank] - SHAPE_STARTS[3]] += weight * starters
+                odds[GROWN[pair, rank] - MULTISET_STARTS[3]] += weight * starters
     for triple in range(len(odds)):
         odds[triple] /= total
     return odds
@@ -200,7 +203,7 @@ def crib_odds(unseen: int, likelihood: Array) -> Array:
 @array_kernel
 def crib_rank_mean(thrown: int, odds: Array) -> float:
     """A crib's mean fifteens, pairs and runs, from the two cards thrown and `crib_odds`."""
-    points = CRIB_POINTS[shape_of(thrown) - SHAPE_STARTS[2]]
+    points = CRIB_POINTS[multiset_of(thrown) - MULTISET_STARTS[2]]
     mean = 0.0
     for triple in range(len(odds)):
         mean += odds[triple] * points[triple]

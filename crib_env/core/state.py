@@ -11,28 +11,28 @@ import numpy as np
 # Python asks (see `engine/seating.py`).
 CALLER, RANDOM, GREEDY, HEURISTIC, FIRST_AGENT = -1, 0, 1, 2, 3
 
-# Special codes that can be given in place of a move.
+# Codes that can replace a move: begin a game, give it up, or play a random legal move.
 START, FORFEIT, SUBSTITUTE = -1, -2, -3
 
-# The kinds of observation, in the order of `OBSERVATIONS`. The second and third extend the first.
+# The kinds of observation, in the order of `OBSERVATIONS`. Features are appended to the raw one.
 RAW, WITH_FEATURES, WITH_LOOKAHEAD, COMPACT = range(4)
 
 Shapes = dict[str, tuple[int, ...]]
-"""The parts of an observation, in order."""
+"""The name and the array shape of each part of an observation, in order."""
 
 
 def state_type(fields: list[Any]) -> np.dtype[np.void]:
     """Return a game's state dtype: the engine's fields, then its own, which include `to_move`."""
     common = [
-        ("stream", "i8"),  # The key of this row of the batch.
+        ("stream", "i8"),  # The random key from which this row's games take their keys.
         ("started", "i8"),  # Games started since seeding.
         ("serial", "i8"),  # Games ever started in this row. Agents tell games apart by it.
-        ("key", "i8"),  # The key of the present game.
-        ("rng_state", "i8", (4,)),  # Each seat's private random stream.
+        ("key", "i8"),  # The random key of the present game.
+        ("rng_state", "i8", (4,)),  # Each seat's own random generator.
         ("seated", "i8", (4, 2)),  # The player id for each seat and phase.
-        ("observer", "i8"),  # The seat that the caller plays now, or played last.
-        ("skip_forced", "i8"),  # Bit id + 1 is set for a player whose forced moves are made for it.
-        ("expected", "i8"),  # `returns` have the starter's luck averaged out.
+        ("observer", "i8"),  # The seat that the learner plays now, or played last.
+        ("skip_forced", "i8"),  # With bit id + 1 set, that player's only legal move is automatic.
+        ("expected", "i8"),  # Whether rewards are averaged over all the possible starters.
         ("phase", "i8"),
         ("over", "i8"),
         ("forfeited", "i8"),  # A bit for the seat that gave the game up.

@@ -14,8 +14,10 @@ from typing import Any
 
 MAX_THREADS = 256
 _LEFT_TO_THE_CALLER = 96
-"""Helpers leave the last rows to the caller. They are then done first, so the caller does not have
-to sleep and be woken, which takes as long as playing these rows."""
+"""Helper threads leave this many games to the calling thread, so that they finish before it does.
+
+Otherwise the caller would sleep until they are done, and waking it takes as long as these games.
+"""
 
 
 class Threads:

@@ -9,7 +9,7 @@ from crib_env.arrays import Array
 from crib_env.core.cards import popcount
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import ranks_that_fit
-from crib_env.core.scoring import GROWN, SHAPE_RANKS, SHAPE_STARTS, SHAPES
+from crib_env.core.scoring import GROWN, MULTISET_RANKS, MULTISET_STARTS, MULTISETS
 
 BELIEF = np.dtype([("weight", "f8"), ("hand", "i8"), ("kept", "i8"), ("next", "i8")])
 """One hand that the opponent may hold, as an entry of a linked list.
@@ -22,10 +22,10 @@ _OVERSIGHT = 0.001
 
 # For each multiset of ranks: itself without its highest rank, that rank, and how many cards of
 # that rank then remain.
-_SMALLER, _HIGHEST = np.zeros((2, SHAPES), np.uint16)
+_SMALLER, _HIGHEST = np.zeros((2, MULTISETS), np.uint16)
 for _rank in range(13):
     _SMALLER[GROWN[:, _rank]], _HIGHEST[GROWN[:, _rank]] = np.arange(len(GROWN)), _rank
-_COPIES = (SHAPE_RANKS[_SMALLER] == _HIGHEST[:, None]).sum(axis=1, dtype=np.int8)
+_COPIES = (MULTISET_RANKS[_SMALLER] == _HIGHEST[:, None]).sum(axis=1, dtype=np.int8)
 
 
 @kernel
@@ -40,12 +40,12 @@ def believe(
     cards, go_at = history[PLAYS].left[other], game.go_at[1 - game.to_move]
     ruled_out = ranks_that_fit(min(go_at, 31)) if go_at > 0 else 0
     ways[0] = 1.0
-    for shape in range(1, SHAPE_STARTS[cards + 1]):
-        available = popcount(unseen >> 4 * int(_HIGHEST[shape]) & 15)
-        ways[shape] = ways[_SMALLER[shape]] * (available - int(_COPIES[shape]))
+    for multiset in range(1, MULTISET_STARTS[cards + 1]):
+        available = popcount(unseen >> 4 * int(_HIGHEST[multiset]) & 15)
+        ways[multiset] = ways[_SMALLER[multiset]] * (available - int(_COPIES[multiset]))
     count = 0
     for hand in range(SIZES[cards]):
-        belief, weight = beliefs[count], ways[SHAPE_STARTS[cards] + hand]
+        belief, weight = beliefs[count], ways[MULTISET_STARTS[cards] + hand]
         belief.weight, belief.hand, belief.kept = weight, hand, hand
         count += (weight != 0) & (playable(cards, hand, ruled_out) == 0)
     # Take back the opponent's cards one by one, and weigh each hand by how likely it was to lay it.

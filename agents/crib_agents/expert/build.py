@@ -1,6 +1,6 @@
 """Rebuilds the expert's tables: `python -m crib_agents.expert.build [FILE] [--chances-only]`.
 
-The play for points comes first, and the chances of winning follow from it. Discards decide which
+First comes the strategy that maximises points, then the win probabilities. Discards decide which
 hands are pegged, and pegging decides what a kept hand is worth. So the two take turns, and the
 solver keeps its regrets from one round to the next.
 """
@@ -64,8 +64,7 @@ _PLAYOUTS = 4000
 _SHOW_DEALS = 1_000_000
 _CHANCES_KEY = 100
 _GAMES = (2000, 50, 400, 2000)
-"""For each starting score, the number of games in which the expert's chance is recorded at each
-stage.
+"""The games per starting score that calibrate the discard, and the first, second and third card.
 
 Early cards take long to value, so they get fewer.
 """
@@ -76,11 +75,11 @@ _console = Console(stderr=True)
 @dataclass(frozen=True)
 class Round:
     deals: int
-    """Deals whose discards are counted."""
+    """The number of deals simulated, to count which cards are kept."""
     iterations: int
     """The number of CFR+ iterations."""
     step: float
-    """How far the values of discards then move towards what the round found."""
+    """The step size with which the discards' values move towards this round's estimates."""
 
 
 # A step of 1 overshoots, and the discards oscillate. The last round's step is 0, so the
@@ -127,7 +126,7 @@ def build_races(
 ) -> tuple[WinTable, RaceTable]:
     keeps, chances = np.zeros((2, RACE + 1, RACE + 1, 2, HANDS))
     pegs, pones = races.pegs(), np.zeros((RACE + 1, RACE + 1))
-    # A deal always lowers the sum of the two needs, so those positions are already solved.
+    # A deal always lowers the sum of the points to go, so solve the smallest sums first.
     for total in _track(range(2, 2 * RACE + 1), "Solving races"):
         before_crib = build_win_table(pegs, shows, pones).before_crib
         for pone in range(max(total - RACE, 1), min(total, RACE + 1)):
@@ -139,7 +138,7 @@ def build_races(
 
 
 def play_races(tables: Tables) -> Outcomes:
-    """Play games from every race's scores, and most from the closest, which vary most."""
+    """Play games from all the scores within RACE of the target, with more from the nearest."""
     parts = []
     for needs in _track(list(product(range(1, RACE + 1), repeat=2)), "Playing races"):
         share = 4 if max(needs) <= 5 else 2 if max(needs) <= 10 else 0.6
@@ -162,7 +161,7 @@ def _play_from(tables: Tables, needs: tuple[int, int], share: float) -> Outcomes
 
 
 def race_results(outcomes: Outcomes) -> Array:
-    """Return the pone's chance by [pone's need, dealer's need], as both players estimate it."""
+    """Return the pone's chance by [pone's points to go, dealer's], as both players estimate it."""
     shifts, stretches = fit(outcomes)
     pones, games = np.zeros((2, RACE + 1, RACE + 1))
     for role in (PONE, DEALER):
@@ -174,7 +173,7 @@ def race_results(outcomes: Outcomes) -> Array:
 
 
 def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: Array) -> None:
-    """Write the two files of chances, which follow from the play for points."""
+    """Write RACES_FILE and CHANCES_FILE in `folder`, given the point-maximising strategy."""
     key, nodes = derive(stream_key(0, "tables"), _CHANCES_KEY), grow_tree().nodes
     races = Races(nodes, strategy, keep_distribution.keeps, derive(key, 0))
     shows = count_keeps(keep_distribution, derive(key, 1), _SHOW_DEALS)[2]

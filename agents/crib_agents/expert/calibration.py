@@ -47,9 +47,9 @@ class Outcomes(NamedTuple):
 def play_from(
     tables: Tables, needs: tuple[int, int], games: Sequence[int], seed: int, stream: str
 ) -> Outcomes:
-    """Play from the given points to go.
+    """Play the expert against itself, starting with the pone and the dealer `needs` points short.
 
-    Estimates are recorded in the first `games[stage]` games.
+    Its win probability at each of STAGES is recorded in the first `games[stage]` games.
     """
     parts = []
     for done in range(0, max(games), _BATCH):
@@ -107,9 +107,9 @@ def fit(outcomes: Outcomes) -> Calibration:
 
 
 def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tuple[Array, Array]:
-    """Fit a logistic regression whose two coefficients are Gaussian processes over the needs.
+    """Fit a logistic regression whose two coefficients are Gaussian processes over scores.
 
-    Return the coefficients for all needs, and the fitted chances.
+    Return the coefficients for all scores, and the fitted chances.
     """
     grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
     seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)

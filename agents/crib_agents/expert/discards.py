@@ -22,8 +22,8 @@ from crib_env.core.cards import (
 )
 from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.scoring import (
+    MULTISET_STARTS,
     RANK_POINTS,
-    SHAPE_STARTS,
     crib_odds,
     crib_rank_mean,
     crib_suit_mean,
@@ -32,10 +32,10 @@ from crib_env.core.scoring import (
 )
 
 HAND, CRIB, PEGGING, POINTS, WIN = range(5)
-"""The rows of a table of values. Points are one's own less the other's."""
+"""The kinds of value that each discard is given. POINTS is the sum of the first three."""
 HEELS = 1 / 13
 SHOWS = 30
-"""A hand scores less than this."""
+"""The number of possible scores of a hand, which are 0 to 29."""
 TOTALS = 48
 """More than a hand and its pegging can total, rounded up to suit vector instructions."""
 _PEGS = MOST_PEGGED + 1
@@ -167,7 +167,7 @@ def estimate(
 ) -> float:
     """Estimate a hand's chance of winning, for scores from which at most one player can peg out.
 
-    `shows` has a bit for each count that the hand may make, and `scratch[0]` their probabilities.
+    `shows` has a bit for each score that the hand may make, and `scratch[0]` their probabilities.
     The tables assume an average crib. `extra_crib` corrects for this one, to first order.
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
@@ -184,7 +184,7 @@ def estimate(
         other_short += other_pegs[pegged]
     for pegged in range(need, _PEGS):
         won += own_pegs[pegged] * other_short
-    # A point of crib is valued after typical pegging. It goes to the player or to the opponent.
+    # Value one more point in the crib, which goes to the dealer, assuming typical pegging.
     other_left = max(other_need - _TYPICAL_PEGS, 1)
     typical = (MOST_PEGGED + other_left) * _ROW + LARGEST_NEED - need + _TYPICAL_PEGS
     with_more = typical + 1 if role == DEALER else typical - _ROW * (other_left > 1)
@@ -198,10 +198,10 @@ def estimate(
 
 @kernel
 def _count_shows(kept: int, ranks: int, unseen: int, chances: Array) -> int:
-    """Write the chance of each score of a hand, and return a bit for each that has any."""
+    """Write the probability of each score of a hand, and return a bit for each possible score."""
     for score in range(32):
         chances[score] = 0.0
-    by_rank = RANK_POINTS[SHAPE_STARTS[4] + ranks]
+    by_rank = RANK_POINTS[MULTISET_STARTS[4] + ranks]
     flush = 4 if is_suited(kept) else 0
     flush_suit = 1 << (lowest_bit(kept) & 3) if flush else 0
     jack_suits = of_rank(kept, JACK_RANK_INDEX) >> 4 * JACK_RANK_INDEX

@@ -41,7 +41,7 @@ from crib_env.core.cards import JACK_RANK_INDEX, NO_CARD, lowest_bit
 from crib_env.core.cribbage.rules import unseen_by
 from crib_env.core.kernel import Struct, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY
-from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_STARTS, SHAPES
+from crib_env.core.scoring import MULTISET_STARTS, MULTISETS, NO_RANK, RANK_POINTS
 from crib_env.core.single import bound
 
 TIE = 1e-9
@@ -72,7 +72,7 @@ SEARCH = np.dtype(
         ("lists", "i8", (_DEPTH, GO + 1)),  # By depth and action: the hands that would take it.
         ("odds", "f8", (GO + 1,)),
         ("values", "f8", (13,)),  # The result, by rank.
-        ("ways", "f8", (SHAPES,)),
+        ("ways", "f8", (MULTISETS,)),
         ("beliefs", BELIEF, (_MOST_BELIEFS,)),
     ],
     align=True,
@@ -84,7 +84,7 @@ class SearchTables(NamedTuple):
     nodes: Array
     strategy: Array
     priors: Array
-    """The opponent's hands' prior weights, by [pone's need, dealer's need, role, hand]."""
+    """Prior weights of the opponent's hands, by [pone's points to go, dealer's, role, hand]."""
     before_crib: Array
     before_show: Array
 
@@ -274,7 +274,7 @@ def _play_out(
         elif other_need <= 0:
             value -= belief.weight
         elif need > 0:
-            other_show = RANK_POINTS[SHAPE_STARTS[4] + belief.kept, search.starter]
+            other_show = RANK_POINTS[MULTISET_STARTS[4] + belief.kept, search.starter]
             need, other_need = max(need - search.show, 0), max(other_need - other_show, 0)
             pones = before_crib[(need, other_need) if role == PONE else (other_need, need)]
             value -= belief.weight * (1 - pones if role == PONE else pones)

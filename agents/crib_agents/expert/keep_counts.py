@@ -12,7 +12,7 @@ from crib_env.arrays import Array
 from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, nth, of_rank, thrown_by
 from crib_env.core.kernel import array_kernel, flag, integer, kernel
 from crib_env.core.rng import derive, draw_card, draw_cards
-from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS, score_hand
+from crib_env.core.scoring import MULTISET_RANKS, MULTISET_STARTS, score_hand
 
 _WAYS_TO_THROW = 16 - 10 * np.eye(13)
 
@@ -28,12 +28,11 @@ def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
 def play_out(
     nodes: Array, strategy: Array, keeps: Array, role: int, key: int, deals: int, run: Map = map
 ) -> Array:
-    """Return [hand, own points, other's points]: the probabilities in a role's pegging."""
+    """Simulate a role's pegging, and return probabilities by [hand, own points, other's points]."""
 
     def pegs(hand: int) -> Array:
-        return count_pegs(
-            nodes, strategy, keeps, role, hand, derive(derive(key, role), hand), deals
-        )
+        own_key, path = derive(derive(key, role), hand), np.zeros(1, POSITION)
+        return count_pegs(nodes, strategy, keeps, role, hand, own_key, deals, path)
 
     return np.array(list(run(pegs, range(HANDS))))
 
@@ -83,15 +82,8 @@ def count_discards(
         shows[points[PONE], points[DEALER], score_hand(crib, starter, flag(True))] += 1
 
 
-def count_pegs(
-    nodes: Array, strategy: Array, keeps: Array, role: int, hand: int, key: int, deals: int
-) -> Array:
-    """Return one hand's probabilities of pegging [own, other's points], by simulation."""
-    return _count_pegs(nodes, strategy, keeps, role, hand, key, deals, np.zeros(1, POSITION))
-
-
 @array_kernel
-def _count_pegs(
+def count_pegs(
     nodes: Array,
     strategy: Array,
     keeps: Array,
@@ -101,8 +93,9 @@ def _count_pegs(
     deals: int,
     path: Array,
 ) -> Array:
+    """Return one hand's probabilities of pegging [own, other's points]. `path` is scratch space."""
     available = FULL_DECK_BITS
-    for rank in SHAPE_RANKS[SHAPE_STARTS[4] + hand]:
+    for rank in MULTISET_RANKS[MULTISET_STARTS[4] + hand]:
         available ^= 1 << lowest_bit(of_rank(available, integer(rank)))
     weights = np.array([ways_to_hold(integer(4), other, available) for other in range(HANDS)])
     cumulative = np.cumsum(weights * keeps[1 - role])
@@ -112,7 +105,6 @@ def _count_pegs(
     for deal in range(deals):
         hands[role], hands[1 - role] = hand, others[deal]
         play(nodes, strategy, here, hands, odds, derive(key, deal))
-        pegs[min(here.pegged[role], MOST_PEGGED), min(here.pegged[1 - role], MOST_PEGGED)] += (
-            1 / deals
-        )
+        own, other = here.pegged[role], here.pegged[1 - role]
+        pegs[min(own, MOST_PEGGED), min(other, MOST_PEGGED)] += 1 / deals
     return pegs

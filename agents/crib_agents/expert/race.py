@@ -1,4 +1,4 @@
-"""Values each hand in a race, where the order in which points are scored decides the winner.
+"""Values each hand when both players are near the target, so the order of the points matters.
 
 Every hand is pegged against every other, and the order of the points is recorded. One such record
 gives the winner from every starting score. For each score, fictitious play then finds which hands
@@ -20,14 +20,14 @@ from crib_env.core.cards import JACK_RANK_INDEX
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import derive, fraction
-from crib_env.core.scoring import RANK_POINTS, SHAPE_STARTS
+from crib_env.core.scoring import MULTISET_STARTS, RANK_POINTS
 
 WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _PLAYOUTS = 4
 """The number of peggings of each pair of hands. The starters are shared out among them."""
 _ROUNDS = 10
 """The number of rounds of fictitious play between the two players' discards."""
-_SHOWS = np.ascontiguousarray(RANK_POINTS[SHAPE_STARTS[4] :, :13])
+_SHOWS = np.ascontiguousarray(RANK_POINTS[MULTISET_STARTS[4] :, :13])
 """The points that each hand shows, by [hand, starter]."""
 
 
@@ -60,7 +60,7 @@ class Races:
         return pegs / pegs.sum()
 
     def solve(self, pone: int, dealer: int, before_crib: Array) -> tuple[Array, Array, float]:
-        """Solve one race.
+        """Solve the deal that begins with the pone and the dealer needing these points to win.
 
         Return keep likelihoods and win chances by [role, hand], and the pone's chance.
         """
@@ -76,8 +76,7 @@ class Races:
                 ]
             )
             if number < _ROUNDS:
-                # The small term breaks ties by show points, for scores at which the game is
-                # decided.
+                # Where the game is already decided, the hand's own points break the tie.
                 answers = [self._answer(worth) for worth in chances + 1e-4 * _SHOWS.mean(axis=1)]
                 keeps += (np.array(answers) - keeps) * 2 / (number + 2)
         shares = keeps[PONE] * (self._ways @ keeps[DEALER])
@@ -93,9 +92,7 @@ class Races:
 
 @array_kernel
 def plain_estimates(estimates: Estimates) -> Array:
-    """Return the usual estimate in a `RaceTable`'s shape, with no flush or nobs and an average
-    crib.
-    """
+    """Tabulate `estimate` in a `RaceTable`'s layout, with an average crib and no flush or nobs."""
     chances, scratch = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
     for hand in range(HANDS):
         scratch[0], shows = 0.0, 0
@@ -155,9 +152,9 @@ def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array,
 
 @kernel
 def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
-    """Return both needs after the pegging.
+    """Return the pone's and the dealer's points to go after a pegging that `play` recorded.
 
-    If one player pegs out, the other's need is made too large.
+    If one of them wins while pegging, the other gets LARGEST_NEED, which no hand can make up.
     """
     order, pones, dealers = record >> 10, 0, 0
     while order > 1 and pones < pone and dealers < dealer:
@@ -173,7 +170,7 @@ def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
 def _pones_chances(
     records: Array, numbers: Array, pone: int, dealer: int, before_crib: Array
 ) -> Array:
-    """[pone's hand, dealer's hand]: the pone's chance, over the starters."""
+    """Return the pone's win probability by [pone's hand, dealer's], averaged over the starters."""
     needs = np.empty((2, len(records), 2), np.int8)
     for heels in range(2):
         for k in range(len(records)):

@@ -14,7 +14,7 @@ from crib_env.arrays import Array
 PLAY_FILE = DATA / "cribbage-expert.npz"
 """The file of the point-maximising pegging strategy, and the discards that go with it."""
 RACES_FILE = DATA / "cribbage-races.npz"
-"""The file of each hand's value in a race (see `RACE`), computed from `PLAY_FILE`."""
+"""The file of each hand's value when both players are near the target, built from `PLAY_FILE`."""
 CHANCES_FILE = DATA / "cribbage-chances.npz"
 """The file of win probabilities, computed from the other two files and from self-play."""
 MOST_PEGGED = 15
@@ -22,7 +22,7 @@ MOST_PEGGED = 15
 LARGEST_NEED = 127
 """The most points to go that the tables hold."""
 RACE = 16
-"""A deal is a race when it begins with both players within this of the target."""
+"""A deal is called a race when it begins with both players within this many points of winning."""
 _KEEP_STEPS, _CORRECTION_STEPS = 63, 1024
 
 
@@ -43,30 +43,33 @@ class WinTable(NamedTuple):
     """Chances of winning, by the points that each player still needs."""
 
     before_deal: Array
-    """The pone's win probability before a deal, by [pone's need, dealer's need]."""
+    """The pone's win probability before a deal, by [pone's points to go, dealer's]."""
     before_crib: Array
-    """By [pone's need, dealer's need]: the pone's chance once both hands are counted."""
+    """The pone's win probability once the hands are counted, by [pone's points to go, dealer's]."""
     before_show: Array
-    """A player's win probability after pegging, by [role, need after own show, other's need]."""
+    """A player's win probability after the pegging.
+
+    It is indexed by [role, points to go after counting the own hand, opponent's points to go].
+    """
     mean_crib: float
 
 
 class RaceTable(NamedTuple):
-    """Values by [pone's need, dealer's need, role, hand].
+    """Values for deals in which both players are within RACE points of winning.
 
-    Index [0, 0] holds the values for deals that are not races.
+    Each is by [pone's points to go, dealer's, role, hand]. Index [0, 0] is for all other deals.
     """
 
     keeps: Array
     """The likelihood that the hand is kept, from 0 to 1."""
     corrections: Array
-    """The hand's win probability in the race, minus the estimate that is used outside races."""
+    """The hand's simulated win probability, minus what `discards.estimate` gives for it."""
 
 
 class Calibration(NamedTuple):
     """Coefficients that correct the log odds of an estimate, as `values.calibrated` applies them.
 
-    Both are indexed by [moves made in the deal, role, pone's need, dealer's need].
+    Both are indexed by [moves made in the deal, role, pone's points to go, dealer's].
     """
 
     shifts: Array
@@ -106,7 +109,7 @@ def read_strategy(path: Path) -> Array:
 
 
 def save_races(path: Path, races: RaceTable) -> None:
-    """Save the table rounded. Square roots keep the precision of rarely kept hands."""
+    """Save the table as integers. `keeps` is stored as roots, so small values stay precise."""
     keeps = np.ceil(_KEEP_STEPS * np.sqrt(races.keeps)).astype(np.uint8)
     corrections = np.round(_CORRECTION_STEPS * races.corrections).astype(np.int16)
     write_tables(path, {"keeps": keeps, "corrections": corrections})

@@ -49,12 +49,12 @@ def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
 
 
 def confidence(odds: Array) -> Array:
-    """Return the part of some log odds that calibration rescales. Confident estimates err most."""
+    """Return log odds with the part within ±1 halved, since confident estimates err the most."""
     return odds - odds.clip(-1, 1) / 2
 
 
 def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """By row: how many moves the mover has made in the deal, their role, and both roles' needs."""
+    """Return each mover's moves so far in the deal, its role, and both roles' points to go."""
     movers, dealers = games["to_move"][rows], games["dealer"][rows]
     stages = np.where(games["phase"][rows] == DISCARD, 0, 5 - games["left"][rows, movers])
     scores = games["scores"][rows[:, None], np.stack([1 - dealers, dealers], axis=1)]

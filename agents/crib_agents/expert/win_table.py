@@ -9,11 +9,10 @@ from crib_env.core.kernel import array_kernel, kernel
 
 
 def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
-    """Compute the table from the distributions `pegs[pone, dealer]` and `shows[pone, dealer,
-    crib]`.
+    """Compute the table from distributions: `pegs[pone, dealer]`, `shows[pone, dealer, crib]`.
 
     Totals do not say who pegs out first. So wherever both players may peg out, the pone's chance is
-    taken from `races[pone's need, dealer's need]`.
+    taken from `races[pone's points to go, dealer's]`.
     """
     dealer_totals = np.zeros((SHOWS, 2 * SHOWS - 1))
     for hand in range(SHOWS):
@@ -21,7 +20,7 @@ def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
     before_deal = _before_deal(pegs, dealer_totals, races)
     needs = np.arange(LARGEST_NEED + 1)
     less = np.maximum(needs[:, None] - np.arange(2 * SHOWS - 1), 0)
-    # The pone of this deal deals the next. A need of 0 has won, and the pone counts first.
+    # The pone deals next. A player with 0 points to go has won; if both have, the pone was first.
     after_deal = 1 - before_deal.T
     after_deal[:, 0], after_deal[0] = 0, 1
     cribs = shows.sum(axis=(0, 1))
@@ -38,7 +37,7 @@ def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
 def _before_deal(pegs: Array, shows: Array, races: Array) -> Array:
     size = LARGEST_NEED + 1
     before_deal, before_play, before_show = np.zeros((3, size, size))
-    # The dealer always pegs a point, so a deal leads only to smaller totals of need.
+    # The dealer always pegs a point, so the sum of the points to go falls with every deal.
     for total in range(2, 2 * size - 1):
         pone_needs = range(max(1, total - LARGEST_NEED), min(total, size))
         for pone in pone_needs:

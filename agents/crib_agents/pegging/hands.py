@@ -8,10 +8,16 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.cards import of_rank, popcount
 from crib_env.core.kernel import integer, kernel
-from crib_env.core.scoring import GROWN, SHAPE_COPIES, SHAPE_RANKS, SHAPE_STARTS, shape_of
+from crib_env.core.scoring import (
+    GROWN,
+    MULTISET_COPIES,
+    MULTISET_RANKS,
+    MULTISET_STARTS,
+    multiset_of,
+)
 
 PONE, DEALER = 0, 1
-SIZES = np.diff(SHAPE_STARTS)
+SIZES = np.diff(MULTISET_STARTS)
 HANDS = int(SIZES[4])
 
 WITH_RANK = np.zeros((5, 13, SIZES[3]), np.uint16)
@@ -19,13 +25,13 @@ WITH_RANK = np.zeros((5, 13, SIZES[3]), np.uint16)
 WITHOUT_RANK = np.full((5, HANDS, 13), -1, np.int16)
 """The hand left after laying a rank, by [k, hand of k cards, rank]; -1 if it is not held."""
 for _k in range(1, 5):
-    _grown = GROWN[SHAPE_STARTS[_k - 1] : SHAPE_STARTS[_k]].T - SHAPE_STARTS[_k]
+    _grown = GROWN[MULTISET_STARTS[_k - 1] : MULTISET_STARTS[_k]].T - MULTISET_STARTS[_k]
     WITH_RANK[_k, :, : SIZES[_k - 1]] = _grown
     WITHOUT_RANK[_k, _grown, np.arange(13)[:, None]] = np.arange(SIZES[_k - 1])
 
 RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
 """A bit mask of the ranks in a hand, by [cards held, hand]."""
-COPIES = SHAPE_COPIES[SHAPE_STARTS[4] :]
+COPIES = MULTISET_COPIES[MULTISET_STARTS[4] :]
 """The number of cards of each rank in a hand, by [hand of four, rank]."""
 ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 """For each hand of four, the number of ways to permute its cards of equal rank."""
@@ -33,13 +39,13 @@ ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 
 def held(cards: int) -> Array:
     """Return how many cards of each rank are in each hand of this size, by [hand, rank]."""
-    return SHAPE_COPIES[SHAPE_STARTS[cards] : SHAPE_STARTS[cards + 1]]
+    return MULTISET_COPIES[MULTISET_STARTS[cards] : MULTISET_STARTS[cards + 1]]
 
 
 @kernel
 def hand_of(cards: int) -> int:
     """Return the number of the hand that a set of cards makes."""
-    return shape_of(cards) - SHAPE_STARTS[popcount(cards)]
+    return multiset_of(cards) - MULTISET_STARTS[popcount(cards)]
 
 
 @kernel
@@ -71,7 +77,7 @@ def ways_to_hold(cards: int, hand: int, available: int) -> float:
     ways = 1.0
     copy, previous = 0, -1
     for place in range(cards):
-        rank = int(SHAPE_RANKS[SHAPE_STARTS[cards] + hand, place])
+        rank = int(MULTISET_RANKS[MULTISET_STARTS[cards] + hand, place])
         copy = copy + 1 if rank == previous else 0
         ways *= max(popcount(available >> 4 * rank & 15) - copy, 0) / (copy + 1)
         previous = rank

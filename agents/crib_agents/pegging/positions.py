@@ -9,7 +9,7 @@ from crib_env.core.cards import NO_CARD, of_rank, popcount
 from crib_env.core.cribbage.rules import PEG, STATE
 from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.rng import derive, draw_card, draw_cards
-from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
+from crib_env.core.scoring import MULTISET_RANKS, MULTISET_STARTS
 
 Scratch = tuple[Array, Array]
 
@@ -33,7 +33,7 @@ def _set_out(
             _replay(nodes, at[k], here, shown)
         game, seat, hand = games[k], here.to_move, 0
         for place in range(here.left[seat]):
-            rank = integer(SHAPE_RANKS[SHAPE_STARTS[here.left[seat]] + hands[k], place])
+            rank = integer(MULTISET_RANKS[MULTISET_STARTS[here.left[seat]] + hands[k], place])
             hand |= 1 << _free_card(shown.laid | hand, rank)
         _copy_public(here, shown, game)
         game.hands[seat], game.kept[seat] = hand, shown.kept[seat] | hand

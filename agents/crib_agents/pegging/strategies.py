@@ -14,13 +14,13 @@ from crib_env.arrays import Array
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, array_kernel, integer, kernel
-from crib_env.core.scoring import SHAPE_COPIES, SHAPE_STARTS
+from crib_env.core.scoring import MULTISET_COPIES, MULTISET_STARTS
 
 BATCH = 2048
 """How many decisions a player is asked at once: few enough to fit in the processor's cache."""
 _TASK = 16 * BATCH
 """The size of one thread's task, as the number of hands summed over its nodes."""
-_HIGHEST_SUITS = (0xF0 >> SHAPE_COPIES & 15) @ 16 ** np.arange(13)
+_HIGHEST_SUITS = (0xF0 >> MULTISET_COPIES & 15) @ 16 ** np.arange(13)
 """Each hand as a set of cards in the highest suits. Laid cards take the lowest suits first."""
 
 Ask = Callable[[Array, Array], Array]
@@ -114,7 +114,7 @@ def _list(public: PublicStates, strategy: Array, at: Array, cards: int, with_tie
         own_pool, others_pool = unlaid & -1 << 4 * lowest, unlaid & -1 << 4 * others_lowest
         may_tie = not with_ties and cards == 2 and other_cards < 2
         for hand in range(SIZES[cards]):
-            held = _HIGHEST_SUITS[SHAPE_STARTS[cards] + hand]
+            held = _HIGHEST_SUITS[MULTISET_STARTS[cards] + hand]
             options = playable(cards, hand, integer(state.fitting))
             is_possible = not held & ~own_pool and popcount(others_pool & ~held) >= other_cards
             if (

@@ -17,7 +17,7 @@ from crib_env.arrays import Array
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import popcount
 from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
-from crib_env.core.scoring import SHAPE_RANKS, SHAPE_STARTS
+from crib_env.core.scoring import MULTISET_RANKS, MULTISET_STARTS
 
 # The traversal's modes: find a best response, follow a given strategy, or run a step of CFR.
 RESPOND, FOLLOW, LEARN = 0, 1, 2
@@ -27,7 +27,7 @@ _DEPTH = 16
 _RANKS_AND_COPIES = np.array(
     [
         [(rank, (ranks[:place] == rank).sum()) for place, rank in enumerate(ranks[:3])]
-        for ranks in SHAPE_RANKS[: SHAPE_STARTS[4]]
+        for ranks in MULTISET_RANKS[: MULTISET_STARTS[4]]
     ],
     np.uint8,
 )
@@ -206,7 +206,7 @@ def _value_alone(walk: Walk, stack: Stack, here: Visit) -> None:
     """Write the traverser's values at a position where at most one player has cards left."""
     state, values = here.state, stack.values[here.depth]
     cards, margins = state.left[0] + state.left[1], walk.public.alone[state.ending :]
-    held, total = _RANKS_AND_COPIES[SHAPE_STARTS[cards] :], 0.0
+    held, total = _RANKS_AND_COPIES[MULTISET_STARTS[cards] :], 0.0
     for hand in range(SIZES[cards]):
         ways = 1.0
         for place in range(cards):

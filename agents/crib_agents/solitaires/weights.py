@@ -12,7 +12,14 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, of_suit, popcount
 from crib_env.core.kernel import Struct, kernel
-from crib_env.core.scoring import NO_RANK, RANK_POINTS, SHAPE_RANKS, SHAPES, is_suited, shape_of
+from crib_env.core.scoring import (
+    MULTISET_RANKS,
+    MULTISETS,
+    NO_RANK,
+    RANK_POINTS,
+    is_suited,
+    multiset_of,
+)
 from crib_env.core.solitaire.common import unseen
 from crib_env.core.solitaire.lines import starter_mean
 
@@ -45,11 +52,11 @@ class Weights(NamedTuple):
 
         From zero, the first lines tried get all the credit, and learning stalls 30 points short.
         """
-        line_shapes = (STAGES, 2, 2, SHAPES), (STAGES, 2, 5, 2)
+        line_shapes = (STAGES, 2, 2, MULTISETS), (STAGES, 2, 5, 2)
         pile_shapes = (5, 32, 14, 14), (26, 2, 32), (26, 2)
         shapes = *line_shapes, (51, 4), 1 << 15, *pile_shapes
         weights = cls(*(np.zeros(shape, np.float32) for shape in shapes))
-        cards_to_come = (SHAPE_RANKS == NO_RANK).sum(axis=1)
+        cards_to_come = (MULTISET_RANKS == NO_RANK).sum(axis=1)
         weights.lines[:, 0], weights.lines[:, 1] = 3 * cards_to_come, 3 * (cards_to_come - 1)
         weights.piles.T[:] = 3 * (5 - np.arange(5))
         weights.turns[:26] = 70  # The second round is still to come.
@@ -90,7 +97,7 @@ def _line(
     mean, held = starter_mean(cards, short == 1, unseen(game)), popcount(cards)
     if held + short == 4:
         return mean
-    shape, suited = shape_of(cards), held > 0 and is_suited(cards)
+    shape, suited = multiset_of(cards), held > 0 and is_suited(cards)
     by_ranks, by_suit = mean - _DECK_MEANS[shape], 0.0
     if suited:
         same_suit = of_suit(unseen(game), lowest_bit(cards) & 3)

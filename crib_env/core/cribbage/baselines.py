@@ -21,8 +21,8 @@ from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_tota
 from crib_env.core.scoring import (
     CRIB_POINTS,
     GROWN,
-    SHAPE_RANKS,
-    SHAPE_STARTS,
+    MULTISET_RANKS,
+    MULTISET_STARTS,
     kept_total,
 )
 from crib_env.core.state import HEURISTIC
@@ -33,14 +33,14 @@ CRIB_SCALE = comb(50, 3)
 
 def _crib_totals() -> Array:
     """Return crib values by the two ranks thrown. For a single card, the second rank is NO_RANK."""
-    totals = np.zeros(SHAPE_STARTS[3], np.int64)
-    pairs, triples = (SHAPE_RANKS[slice(*SHAPE_STARTS[n : n + 2])] for n in (2, 3))
+    totals = np.zeros(MULTISET_STARTS[3], np.int64)
+    pairs, triples = (MULTISET_RANKS[slice(*MULTISET_STARTS[n : n + 2])] for n in (2, 3))
     # The number of ways to draw each three ranks, once a pair is thrown.
     ways = np.ones(CRIB_POINTS.shape, np.int64)
     choose = np.array([[comb(left, drawn) for drawn in range(4)] for left in range(5)])
     for rank in range(13):
         ways *= choose[4 - (pairs == rank).sum(axis=1)][:, (triples == rank).sum(axis=1)]
-    totals[SHAPE_STARTS[2] :] = (ways * CRIB_POINTS).sum(axis=1)
+    totals[MULTISET_STARTS[2] :] = (ways * CRIB_POINTS).sum(axis=1)
     for rank in range(13):
         totals[GROWN[0, rank]] = totals[GROWN[GROWN[0, rank]]] @ (4 - (np.arange(13) == rank)) // 51
     by_ranks = np.column_stack([totals[GROWN[GROWN[0]]], totals[GROWN[0]]])

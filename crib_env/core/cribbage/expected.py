@@ -1,11 +1,11 @@
 """Cribbage whose returns have the starter's luck averaged out: `reward="expected"`.
 
-As the starter is turned, a seat is paid the mean margin of the show over all the starters that
-could have come. The real show's margin is taken back when the deal ends. The two have the same
+When the starter is turned, a seat is rewarded with the margin of the hands and crib, averaged over
+all possible starters. Their real margin is subtracted when the deal ends. The two have the same
 mean, whatever anybody does, so policies rank as they do by points.
 
-An episode of one deal also loses the luck of the cards dealt: the mean of the seat's best discard
-in hindsight, which its own choice cannot change.
+An episode of one deal also removes the luck of the deal. It subtracts a baseline that the seat
+cannot change: the mean margin of its best discard in hindsight.
 """
 
 from crib_env.core.cards import FULL_DECK_BITS, popcount, throw_count, thrown_by

@@ -1,4 +1,4 @@
-"""Looks two cards past a card: the next player's best reply, and one's own answer to that.
+"""Features that look ahead of a card: the next player's best reply, and one's answer to that.
 
 The next player is taken to hold a random hand of unseen cards, and to lay the one that scores most.
 """

@@ -38,7 +38,7 @@ from crib_env.core.scoring import kept_total, score_hand
 from crib_env.core.state import COMPACT, RAW, WITH_LOOKAHEAD, Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
-"""A card laid: the card, its seat, and whether it is in the present count."""
+"""The entries for each card laid: the card, its seat, and whether it is in the present count."""
 
 
 def raw_shapes(players: int) -> Shapes:
@@ -237,7 +237,7 @@ def restore(game: Struct, seen: Array) -> bool:
 
 @kernel
 def restore_counts(game: Struct, seen: Array, count: int, left: int, gos: int) -> None:
-    """Restore the count, cards left and gos from these places, and clear the cards laid."""
+    """Read the count, cards left and gos at these offsets in `seen`, and clear the cards laid."""
     game.count = max(read_one_hot(seen, count, 32), 0)
     game.pile = game.laid = game.n_plays = 0
     for seat in range(seats(game)):
@@ -257,7 +257,7 @@ def restore_play(game: Struct, seat: int, card: int, is_in_count: bool) -> None:
 
 @kernel
 def put_hidden(games: Array, out: Array) -> None:
-    """For each game, the set that each seat holds, then the crib, then the starter."""
+    """Write each game's hidden cards as 52 flags for each seat's hand, the crib and the starter."""
     for row in range(len(games)):
         game = games[row]
         for seat in range(seats(game)):

@@ -33,7 +33,7 @@ from crib_env.core.state import COMPACT, HEURISTIC, RAW, Shapes, starts
 __all__ = ["STATE", "baseline", "init", "legal", "observe", "restore", "returns", "step"]
 
 PLAY_WIDTH = 13 + 2 + 1
-"""A card laid: its rank, whose it is, and whether it is in the present count."""
+"""The entries for each card laid: its rank, whose it is, and whether it is in the present count."""
 RAW_SHAPES: Shapes = {
     "dealer": (2,),
     "ranks": (13,),
@@ -81,7 +81,7 @@ def baseline(game: Struct, player: int) -> int:
 
 @kernel
 def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
-    """Fill a zeroed observation. A raw one holds every card laid, so recall is perfect."""
+    """Fill a zeroed observation. A raw one lists every card laid, which gives perfect recall."""
     if kind == COMPACT:
         _observe_compactly(game, seat, out)
         return

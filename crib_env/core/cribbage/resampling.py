@@ -47,8 +47,8 @@ def complete_deal(game: Struct, taken: int, key: int) -> None:
 
 @kernel
 def _redeal_hands(game: Struct, observer: int, taken: int, key: int) -> tuple[int, int]:
-    # A go at a low count rules out more cards, and those sets nest. So dealing to the most
-    # constrained seat first leaves each later seat the same number of choices: it is uniform.
+    # A go shows that a seat holds no low cards, and a go at a lower count rules out more of them.
+    # Dealing to the most constrained seat first makes every possible deal equally likely.
     for count in range(22, 33):
         for seat in range(seats(game)):
             if seat != observer and (game.go_at[seat] or 32) == count:

@@ -22,7 +22,7 @@ from crib_env.core.state import state_type
 DISCARD, PEG = 0, 1
 
 # Actions below LAY_RANK are discards. LAY_RANK + rank lays the lowest suit held. LAY_CARD + card
-# is outside the action space: it serves players who name the very card.
+# is outside the action space, and is for players that choose the suit too.
 LAY_RANK, LAY_CARD = 15, 28
 
 # Kinds of event.
@@ -35,7 +35,7 @@ STATE = state_type(
     [
         ("players", "i8"),
         *PLAY_FIELDS,
-        ("one_deal", "i8"),  # Stop after the first show.
+        ("one_deal", "i8"),  # The episode ends once the first deal's hands are counted.
         ("pays_win", "i8"),  # `returns` is 1 or -1 for the result, not the margin.
         ("deck", "i8"),  # The set of cards that are in the game.
         ("next_dealer", "i8"),  # The next game's first dealer. NOBODY means cut for it.
@@ -47,7 +47,7 @@ STATE = state_type(
         ("deal", "i8"),
         ("dealer", "i8"),
         ("hands", "i8", (4,)),  # The cards still held.
-        ("kept", "i8", (4,)),  # The four for the show.
+        ("kept", "i8", (4,)),  # The four cards kept, which are counted after the pegging.
         ("thrown", "i8", (4,)),
         ("crib", "i8"),
         ("starter", "i8"),  # Drawn with the deal; public only in phase PEG.
@@ -58,9 +58,13 @@ STATE = state_type(
         ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
         ("deals_played", "i4", (3, 2)),  # Deals by side, and by whether it had the crib.
         ("correction", "f8", (4,)),  # By seat: what `reward="expected"` adds to the return.
-        ("show_margin", "f8", (4,)),  # By seat: the show's mean margin, rewarded in advance.
+        (
+            "show_margin",
+            "f8",
+            (4,),
+        ),  # By seat: the margin that the hands and crib will really make.
         ("cut", "i1", (4,)),  # By seat, the rank index that it cut for the first deal.
-        ("preset", "i8"),  # The next deal is the one below, not a shuffled one.
+        ("preset", "i8"),  # The next deal takes its cards from the preset fields, unshuffled.
         ("preset_hands", "i8", (4,)),
         ("preset_starter", "i8"),
         ("preset_crib", "i8"),  # Three players: the crib's card from the deck, or NO_CARD.
@@ -103,7 +107,7 @@ def legal(game: Struct) -> int:
 
 @kernel
 def step(game: Struct, action: int) -> None:
-    """Make a legal move, and all that follows by itself up to the next choice."""
+    """Make a legal move, then play any gos, counting and dealing, up to the next decision."""
     hand = game.hands[game.to_move]
     if action < LAY_RANK:
         _throw(game, thrown_by(hand, action))
@@ -120,7 +124,7 @@ def card_laid(hand: int, action: int) -> int:
 
 @kernel
 def returns(game: Struct, seat: int) -> float:
-    """A seat's return so far."""
+    """Return the sum of a seat's rewards so far."""
     side = side_of(game, seat)
     if game.forfeited:
         stake = 1 if game.pays_win else game.target

@@ -67,7 +67,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     @cached_property
     def _callee(self) -> "_Callee":
-        # A copy, or Numba would refuse a recursive kernel for being compiled twice at once.
+        # Copy the function, or Numba would refuse a recursive kernel for being compiled twice.
         own = self.py_func
         twin = FunctionType(own.__code__, own.__globals__, None, own.__defaults__, own.__closure__)
         twin.__qualname__ = own.__qualname__

@@ -13,8 +13,8 @@ from crib_env.core.state import state_type
 SCORE_SCALE = 1000
 """An observation shows the score divided by this number, which no game reaches."""
 
-# Kinds of event. The detail is the action of PLACED and the number of a ROW or COLUMN. For LAID
-# it is the pile, plus twice the number of cards in its present count.
+# Kinds of event. An event's `detail` is the action for PLACED, and the number of a ROW or COLUMN.
+# For LAID it is the pegging pile, 0 or 1, plus twice the number of cards in that pile's count.
 PLACED, LAID, THROWN, STARTER, HEELS, HAND, CRIB, ROW, COLUMN = map(integer, range(9))
 NONE = integer(0)
 
@@ -22,7 +22,7 @@ NONE = integer(0)
 def solitaire_state(fields: list[Any]) -> np.dtype[np.void]:
     common = [
         ("to_move", "i8"),
-        ("preset", "i8"),  # The next game keeps the deck as it lies.
+        ("preset", "i8"),  # The next game uses `deck` as it is, without shuffling.
         ("deck", "i1", (52,)),
         ("seen", "i8"),  # The set of cards turned so far.
         ("turn", "i8"),

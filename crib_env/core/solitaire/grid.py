@@ -10,7 +10,7 @@ The grid may grow any way from the cut, so actions name places on a 7×7 canvas:
     35 36 37 38 39 40 41
     42 43 44 45 46 47 48
 
-Any four rows in a row differ modulo 4, and so do columns. So a place is stored in the cell
+Any four adjacent rows differ modulo 4, and so do columns. So a place is stored in the cell
 (row % 4, column % 4), which stays put however the grid grows. The cut is always in cell 15.
 """
 
@@ -51,9 +51,9 @@ from crib_env.core.state import COMPACT, RAW, Shapes, starts
 
 CENTRE, FIRST_PILE, ACTIONS = 24, 49, 51
 TURNS = 25
-"""Cards placed in a round."""
+"""The number of cards placed in a round."""
 SHORT_LINES = 1 << 3 | 1 << 7
-"""The cut's row and column."""
+"""A bit each for the row and the column of the face-down cut, which take only three more cards."""
 
 _ROW, _COLUMN = np.divmod(np.arange(49), 7)
 _ROWS_APART, _COLUMNS_APART = abs(_ROW - _ROW[:, None]), abs(_COLUMN - _COLUMN[:, None])
@@ -71,9 +71,9 @@ STATE = common.solitaire_state(
         ("go_points", "i8"),
         ("round", "i8"),
         ("adjacent", "i8"),  # Places that share an edge with a card.
-        ("within", "i8"),  # Empty places that keep the whole inside 4×4.
+        ("within", "i8"),  # Empty places at which the cards would still fit in a 4×4 grid.
         ("extent", "i8"),  # A bit for each canvas row, then each column, that holds a card.
-        ("owed", "i8", (3,)),  # Cards of this packet still to go to each pile, and to the grid.
+        ("owed", "i8", (3,)),  # Of the next five cards, how many must go to each pile and the grid.
         ("piles", "i8", (2,)),
         ("counts", "i8", (2,)),
         ("pile_sizes", "i8", (2,)),

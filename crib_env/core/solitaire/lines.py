@@ -20,14 +20,14 @@ from crib_env.core.cards import (
 from crib_env.core.kernel import Struct, flag, integer, kernel
 from crib_env.core.scoring import (
     GROWN,
+    MULTISET_RANKS,
+    MULTISET_STARTS,
+    MULTISETS,
     RANK_POINTS,
-    SHAPE_RANKS,
-    SHAPE_STARTS,
-    SHAPES,
     hand_total,
     is_suited,
+    multiset_of,
     score_hand,
-    shape_of,
 )
 
 LINE_FIELDS = [
@@ -36,23 +36,23 @@ LINE_FIELDS = [
     ("cells", "i1", (16,)),  # NO_CARD where empty or face down.
 ]
 GAIN_SCALE = 64
-"""A feature shows a gain as 0.5 + gain / GAIN_SCALE: two lines cannot gain or lose half that."""
+"""A card's gain in points is observed as 0.5 + gain / GAIN_SCALE, which stays from 0 to 1."""
 PROSPECT_SCALE = 128
 _AS_HAND = flag(False)
 
 
 def _filled_means(capacity: int) -> Array:
-    """Return, by shape, a line's mean points from ranks once it is filled and cut at random."""
-    copies = (4 - (SHAPE_RANKS[:, :, None] == np.arange(13)).sum(axis=1)).astype(float)
+    """Return, by multiset, a line's mean fifteens, pairs and runs once random cards complete it."""
+    copies = (4 - (MULTISET_RANKS[:, :, None] == np.arange(13)).sum(axis=1)).astype(float)
     chances = copies / copies.sum(axis=1, keepdims=True)
     filled = (chances * RANK_POINTS[:, :13]).sum(axis=1)
     for length in reversed(range(capacity)):
-        shapes = slice(*SHAPE_STARTS[length : length + 2])
-        filled[shapes] = (chances[shapes] * filled[GROWN[shapes]]).sum(axis=1)
+        multisets = slice(*MULTISET_STARTS[length : length + 2])
+        filled[multisets] = (chances[multisets] * filled[GROWN[multisets]]).sum(axis=1)
     return filled
 
 
-_FILLED_MEANS = np.array([_filled_means(4), _filled_means(3)]).reshape(2, SHAPES)
+_FILLED_MEANS = np.array([_filled_means(4), _filled_means(3)]).reshape(2, MULTISETS)
 _FLUSH_CHANCES = np.array(
     [np.prod([(13 - k) / (52 - k) for k in range(max(n, 1), 4)]) for n in range(5)]
 )
@@ -103,7 +103,7 @@ def starter_mean(cards: int, short: bool, unseen: int) -> float:
 @kernel
 def _filled_mean(cards: int, short: bool) -> float:
     flush = 4 * _FLUSH_CHANCES[popcount(cards)] if is_suited(cards) else 0.0
-    return _FILLED_MEANS[int(short), shape_of(cards)] + flush
+    return _FILLED_MEANS[int(short), multiset_of(cards)] + flush
 
 
 @kernel
@@ -146,7 +146,7 @@ def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
 
 @kernel
 def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array) -> None:
-    """A cell's three features: its gain now, over the starters, and once the lines are filled."""
+    """Write what the card would add in a cell: now, over all starters, and with lines filled."""
     by_starter = 0.0
     for line in (cell >> 2, 4 + (cell & 3)):
         before, short = game.lines[line], short_lines >> line & 1 == 1

@@ -36,10 +36,11 @@ STATE = common.solitaire_state(
         ("carry_starter", "i8"),
         ("last_hand", "i8"),
         ("hand", "i8"),
-        # Kept, crib, starter, hand points and crib points. The seventh is the last four cards.
+        # For each hand counted: the cards kept, the crib, the starter, and the two scores.
+        # The seventh hand is the four cards left at the end of the deck.
         ("shows", "i8", (7, 5)),
         ("n_shows", "i8"),
-        # With `expected`: the mean points of the shows, less their real points.
+        # What `reward="expected"` adds to the return: the hands' mean points minus their real ones.
         ("correction", "f8"),
     ]
 )

@@ -5,6 +5,7 @@ import crib_agents
 from crib_agents.expert.discards import CribMeans
 from crib_agents.expert.keep_counts import count_discards, count_pegs
 from crib_agents.expert.win_table import build_win_table
+from crib_agents.pegging.tree import POSITION
 from crib_env import Card, CribError, Game, IllegalMove, score_hand, to_action
 from crib_env.cards import DECK
 from crib_env.engine import GameBatch
@@ -153,7 +154,16 @@ def test_a_count_of_discards_agrees_with_the_shipped_distribution(expert):
 
 def test_playing_a_hand_out_again_gives_its_shipped_pegging(expert):
     tables, keep_distribution = expert.tables, expert.tables.keep_distribution
-    pegs = count_pegs(tables.nodes, tables.strategy, keep_distribution.keeps, 1, 100, 7, 20_000)
+    pegs = count_pegs(
+        tables.nodes,
+        tables.strategy,
+        keep_distribution.keeps,
+        1,
+        100,
+        7,
+        20_000,
+        np.zeros(1, POSITION),
+    )
     margin = (pegs.sum(axis=1) - pegs.sum(axis=0)) @ np.arange(len(pegs))
     assert margin == pytest.approx(keep_distribution.peg_margins[1, 100], abs=0.15)
 
