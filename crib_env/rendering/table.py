@@ -61,7 +61,7 @@ class CardTable:
     view: Any
     names: Names = field(default_factory=Names)
     """What to call the players. By default the viewer is "You"."""
-    back_pegs: Sequence[int] = ()
+    back_pegs: tuple[int, ...] = ()
     """Each side's score before it last scored."""
     events: Sequence[Event] = ()
     """The latest move's events so far. Hands that they count are drawn with their points."""
@@ -108,6 +108,10 @@ class CardTable:
         from_deck = self.view.players == 3
         counted = next((event.cards for event in self.events if event.kind == "crib"), self.crib)
         return counted or [*[None] * (thrown + from_deck), *self.view.discarded]
+
+    def drawn(self, cards: Sequence[Any]) -> tuple[Card | None, ...]:
+        """Return the cards to draw, which have no suit where the user gave none."""
+        return tuple(map(self.as_given.get, cards, cards) if self.as_given else cards)
 
     def winner(self) -> int | None:
         view = self.view

@@ -62,8 +62,9 @@ def replay_page(
             seen[decision.seat].best, seen[decision.seat].chosen = decision.best, decision.played
             choice = _choice(decision, record, (probabilities or {}).get(scene.moves + 1))
         tables = [each.html() for each in seen]
-        if scene.is_solitaire:
-            tables *= 2  # The last table has all cards face up, which changes nothing here.
+        # One more table has all cards face up. A solitaire or a show has no others to reveal.
+        if scene.is_solitaire or scene.kind in ("hand", "crib"):
+            tables += [tables[seat]]
         else:
             # A deal's last card also deals the next, so take the crib from before a card is laid.
             crib = cribs[scene.moves - bool(scene.view.plays)]

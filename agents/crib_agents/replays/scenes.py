@@ -60,7 +60,7 @@ class Scene(CardTable):
 
     def html(self, caption: str = "", **changes: Any) -> Markup:
         """Draw the scene with some fields changed. The default caption is its own sentences."""
-        return table_html(replace(self, **changes), caption or self.words_html)
+        return table_html(replace(self, **changes) if changes else self, caption or self.words_html)
 
 
 class Narrator:

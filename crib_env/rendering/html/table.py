@@ -46,14 +46,15 @@ def _environment(package: str) -> jinja2.Environment:
     made.filters |= {"card": card_svg, "named": card_name, "drawn": as_drawn}
     made.filters |= {"reason": reason, "place": place_name}
     made.globals |= {"Board": Board, "Grid": Grid, "hole_at": _hole_at}
-    made.globals |= {"suit_shapes": SUIT_SHAPES, "empty_board": _empty_board}
+    made.globals |= {"suit_shapes": SUIT_SHAPES, "part": _part}
     return made
 
 
-@lru_cache(maxsize=8)
-def _empty_board(target: int, sides: int, height: int) -> Markup:
-    """Draw a board without its pegs. The cache halves the time that a table takes to draw."""
-    return render(__package__, "board.html.jinja", board=Board(target), sides=sides, height=height)
+@lru_cache(maxsize=256)
+def _part(macro: str, *arguments: Any) -> Markup:
+    """Call a macro of parts.html.jinja. A replay draws the same board and cards many times."""
+    macros = _environment(__package__).get_template("parts.html.jinja").module
+    return getattr(macros, macro)(*arguments)
 
 
 def _hole_at(board: Board, hole: int) -> tuple[int, int]:

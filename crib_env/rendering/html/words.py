@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from rich.text import Text
 
 from crib_env.cards import SUIT_SYMBOLS, SUITS, Card
@@ -35,13 +35,13 @@ def with_cards_as_drawn(message: str) -> str:
 
 def marked_html(text: Text) -> Markup:
     """Convert `Text` from `rendering.marks` to HTML. Each span's style becomes a CSS class."""
-    html, done = Markup(), 0
+    html, done, plain = "", 0, text.plain
     for start, end, mark in text.spans:
-        piece, classes = text.plain[start:end], str(mark).replace("card name", "chip")
-        piece = as_drawn(piece) if classes.endswith("chip") else piece
-        html += text.plain[done:start] + Markup('<span class="{}">{}</span>').format(classes, piece)
+        classes = str(mark).replace("card name", "chip")
+        piece = as_drawn(plain[start:end]) if classes.endswith("chip") else plain[start:end]
+        html += f'{escape(plain[done:start])}<span class="{classes}">{escape(piece)}</span>'
         done = end
-    return html + text.plain[done:]
+    return Markup(html) + plain[done:]
 
 
 def place_name(move: Move) -> str:
