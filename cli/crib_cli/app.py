@@ -13,21 +13,9 @@ import typer
 
 from crib_cli.terminal import allow_any_encoding, notice
 
-COMMANDS = (
-    "train",
-    "tournament",
-    "analyse",
-    "exploit",
-    "benchmark",
-    "export",
-    "serve",
-    "play",
-    "web",
-    "score",
-    "advise",
-    "replay",
-    "agents",
-)
+_FOR_RESEARCH = ("train", "tournament", "analyse", "exploit", "benchmark", "export", "serve")
+_FOR_PLAYERS = ("play", "web", "score", "advise", "replay", "agents")
+COMMANDS = _FOR_RESEARCH + _FOR_PLAYERS
 
 app = typer.Typer(
     help="Cribbage for reinforcement learning: train agents, rank them, and play them.",

@@ -1,13 +1,17 @@
 """The games under the titles that people see, and which agents can play each of them."""
 
+import hashlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 from crib_env import ENV_IDS
 from crib_env.checks import CribError
 from crib_env.players import close_player
+from crib_env.players.agent_file import BEST_AGENT
 from crib_env.players.names import ENTRY_POINT_GROUP, agent_names
 from crib_env.players.specs import load
 
@@ -32,12 +36,40 @@ BY_STRENGTH = {
 """A description of each built-in agent, from the strongest at two-player cribbage down."""
 
 
+class Offer:
+    """The agents that `crib web` offers: the built-in ones, `specs`, and the runs under runs/."""
+
+    def __init__(self, specs: Sequence[str]) -> None:
+        for spec in specs:  # Load each now, so that a bad spec is reported on the command line.
+            close_player(load(spec))
+        self._specs, self._plays = specs, cache(plays)
+
+    def by_key(self) -> dict[str, str]:
+        """Return the specs by opaque keys. The page sends only keys, since a spec can run code."""
+        runs = sorted(str(file.parent) for file in Path("runs").glob(f"**/{BEST_AGENT}"))
+        specs = [*BY_STRENGTH, *self._specs, *runs]
+        return {hashlib.sha256(ascii(spec).encode()).hexdigest()[:12]: spec for spec in specs}
+
+    def for_game(self, game: str) -> list[tuple[str, str, str]]:
+        """Return the key, spec and description of each agent that can play a game."""
+        lines = dict.fromkeys(self._specs, "Given to crib web.") | BY_STRENGTH
+        return [
+            (key, spec, lines.get(spec, "The best agent of this training run."))
+            for key, spec in self.by_key().items()
+            if self._plays(spec, game)
+        ]
+
+    def spec(self, key: str | None) -> str | None:
+        """Return the spec that a form's field chose, or None if the field is blank."""
+        if (spec := self.by_key().get(key or "")) is None and key:
+            raise CribError("that player is not on offer; reload the page and choose again")
+        return spec
+
+
 def title_of(env: str, seats: int) -> str:
     """Return the title in `GAMES` for an environment id and a number of players."""
-    fitting = (
-        name for name, game in GAMES.items() if game in ((env, {}), (env, {"players": seats}))
-    )
-    return next(fitting, env)
+    fitting = [(env, {}), (env, {"players": seats})]
+    return next((title for title, game in GAMES.items() if game in fitting), env)
 
 
 def plays(spec: str, game: str) -> bool:

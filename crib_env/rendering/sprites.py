@@ -4,12 +4,14 @@ Pillow draws shapes with jagged edges, so each image is drawn large, scaled down
 """
 
 from functools import lru_cache
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from crib_env.cards import RANKS, Card
+from crib_env.arrays import Array
+from crib_env.cards import JACK, RANKS, Card
 from crib_env.rendering.layout import PIPS, colour_of
 
 Size: TypeAlias = tuple[int, int]
@@ -82,47 +84,40 @@ def _draw_face(image: Image.Image, card: Card) -> None:
     if not card.suit:
         draw.text((0.5 * width, 0.62 * height), rank, colour, font(width // 2), "mm")
         return
-    _draw_suit(draw, card.suit, (x, 1.55 * type_size), 0.3 * type_size, colour)
+    symbols = [((x, 1.55 * type_size), 0.3 * type_size)]  # The centre and radius of each.
     if not large:
-        _draw_suit(draw, card.suit, (0.67 * width, height - 0.33 * width), 0.23 * width, colour)
+        symbols += [((0.67 * width, height - 0.33 * width), 0.23 * width)]
     elif card.rank in PIPS:
         for across, down in PIPS[card.rank]:
-            middle = ((0.64 + 0.165 * across) * width, (0.54 + 0.31 * down) * height)
-            _draw_suit(draw, card.suit, middle, 0.095 * width, colour)
+            centre = (0.64 + 0.165 * across) * width, (0.54 + 0.31 * down) * height
+            symbols += [(centre, 0.095 * width)]
     else:
-        if card.rank > 10:
-            _draw_crown(draw, card.rank - 8, (0.62 * width, 0.42 * height), 0.23 * width)
-        _draw_suit(draw, card.suit, (0.62 * width, 0.66 * height), 0.23 * width, colour)
+        symbols += [((0.62 * width, 0.66 * height), 0.23 * width)]
+    if large and card.rank >= JACK:
+        crown = _crown(card.rank - 8) * (0.23 * width) + (0.62 * width, 0.42 * height)
+        draw.polygon(crown.ravel().tolist(), "#d9a520")
+    for (centre, radius), outline in product(symbols, _outlines(card.suit)):
+        draw.polygon((outline * radius + centre).ravel().tolist(), colour)
 
 
-def _draw_crown(
-    draw: ImageDraw.ImageDraw, points: int, foot: tuple[float, float], radius: float
-) -> None:
-    tips = [
-        (x, -0.5 if at % 2 else -1.1) for at, x in enumerate(np.linspace(-1, 1, 2 * points - 1))
-    ]
-    outline = np.array([(-0.8, 0), *tips, (0.8, 0)]) * radius + foot
-    draw.polygon(outline.ravel().tolist(), "#d9a520")
+def _crown(points: int) -> Array:
+    """Return the outline of a crown with so many points, standing on (0, 0)."""
+    heights = np.resize([-1.1, -0.5], 2 * points - 1)
+    return np.array([(-0.8, 0), *np.c_[np.linspace(-1, 1, len(heights)), heights], (0.8, 0)])
 
 
-def _draw_suit(
-    draw: ImageDraw.ImageDraw, suit: str, middle: tuple[float, float], radius: float, colour: str
-) -> None:
+def _outlines(suit: str) -> list[Array]:
+    """Return the polygons that make up a suit's symbol, with x and y from about -1 to 1."""
     turn = np.linspace(0, 2 * np.pi, 80)
     sin, cos = np.sin(turn), np.cos(turn)
     lobes = 13 * cos - 5 * np.cos(2 * turn) - 2 * np.cos(3 * turn) - np.cos(4 * turn)
     heart = np.column_stack([0.95 * sin**3, -(lobes + 2.5) / 14.5])
     leaf = 0.45 * np.column_stack([sin, cos])
+    leaves = [leaf + centre for centre in np.array([(0, -0.55), (-0.5, 0.2), (0.5, 0.2)])]
     stem = np.array([(0.08, -0.1), (0.1, 0.6), (0.36, 1), (-0.36, 1), (-0.1, 0.6), (-0.08, -0.1)])
-    shapes = {
-        "C": [
-            stem,
-            0.5 * leaf,
-            *(leaf + at for at in np.array([(0, -0.55), (-0.5, 0.2), (0.5, 0.2)])),
-        ],
+    return {
+        "C": [stem, 0.5 * leaf, *leaves],
         "D": [np.array([(0, -1.05), (0.8, 0), (0, 1.05), (-0.8, 0)])],
         "H": [heart],
         "S": [stem, heart * np.array([0.95, -0.85]) - np.array([0, 0.22])],
-    }
-    for shape in shapes[suit]:
-        draw.polygon((shape * radius + middle).ravel().tolist(), colour)
+    }[suit]

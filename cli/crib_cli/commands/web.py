@@ -24,6 +24,7 @@ def web(
     ] = True,
 ) -> None:
     """Play, watch agents and study positions in a browser, on this machine only."""
+    import logging
     import secrets
     import threading
     import webbrowser
@@ -34,14 +35,17 @@ def web(
     require("waitress", extra="web")
     import waitress
 
-    from crib_cli.web.club import Club
+    from crib_cli.roster import Offer
     from crib_cli.web.routes import MAX_REQUEST, create_app
+    from crib_cli.web.shelf import Shelf
 
     token = secrets.token_urlsafe(32)
-    app = create_app(Club(specs or [], games), token)
+    app = create_app(Shelf(games, Offer(specs or [])), token)
+    # One thread answers requests in turn, so a double click's second finds the first's move made.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of any that must wait.
     try:
         server = waitress.create_server(
-            app, host="127.0.0.1", port=port, max_request_body_size=2 * MAX_REQUEST
+            app, host="127.0.0.1", port=port, threads=1, max_request_body_size=2 * MAX_REQUEST
         )
     except OSError as error:
         raise CribError(f"cannot listen on port {port}: {error.strerror}; try --port 0") from error

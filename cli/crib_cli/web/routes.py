@@ -1,7 +1,6 @@
 """The server's pages. While a game is in play, they show only what the person may see."""
 
 import io
-import threading
 from typing import Any
 
 from flask import Flask, Response, redirect, request, send_file, url_for
@@ -12,14 +11,12 @@ from crib_agents.analysis.decisions import Judge
 from crib_agents.replays.choices import choices_html
 from crib_agents.replays.page import cost_text, mistakes, replay_page
 from crib_agents.replays.watching import play_game
-from crib_cli.interactive.game_loop import HUMAN, new_record
+from crib_cli.interactive.game_loop import HUMAN, InteractiveGame, new_record
 from crib_cli.interactive.prompts import understand
-from crib_cli.interactive.saving import SavedGame
 from crib_cli.roster import GAMES, title_of
 from crib_cli.web import coaching
-from crib_cli.web.club import Club
 from crib_cli.web.guard import guard
-from crib_cli.web.shelf import LISTED
+from crib_cli.web.shelf import LISTED, Shelf
 from crib_env.cards import DECK
 from crib_env.checks import Argument, CribError, check_choice
 from crib_env.game_records import GameRecord
@@ -47,40 +44,31 @@ _ON_THE_PAGE = {
 """The page's own words for each Python argument that an error message can name."""
 _IN_EVERY_PAGE = {"url_for": url_for, "games": GAMES, "title_of": title_of, "labels": _RULES}
 _IN_EVERY_PAGE |= {"listed": LISTED, "deck": DECK, "say": coaching.say_move, "cost": cost_text}
-_IN_EVERY_PAGE |= {"mistakes": mistakes}
 
 
-def create_app(club: Club, token: str) -> Flask:
-    app = Flask(__name__)
+def create_app(shelf: Shelf, token: str) -> Flask:
+    """Return the application. It takes no locks, so it must be served by a single thread."""
+    app, pages = Flask(__name__), Pages(shelf)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
     guard(app, token)
-    pages, one_at_a_time = Pages(club), threading.Lock()
-
-    def add(method: str, path: str, page: Any) -> None:
-        def locked(**names: str) -> Any:
-            with one_at_a_time:  # The second click of a double click must see the first's move.
-                return page(**names)
-
-        app.add_url_rule(path, page.__name__, locked, methods=[method])
-
-    add("GET", "/", pages.home)
-    add("POST", "/games", pages.begin)
-    add("GET", "/games/<name>", pages.game)
-    add("POST", "/games/<name>", pages.move)
-    add("POST", "/games/<name>/rematch", pages.rematch)
-    add("GET", "/games/<name>/replay", pages.replay)
-    add("GET", "/games/<name>/record", pages.record)
-    add("POST", "/watch", pages.watch)
-    add("POST", "/open", pages.open_file)
-    add("GET", "/position", pages.position)
+    app.get("/")(pages.home)
+    app.post("/games")(pages.begin)
+    app.get("/games/<name>")(pages.game)
+    app.post("/games/<name>")(pages.move)
+    app.post("/games/<name>/rematch")(pages.rematch)
+    app.get("/games/<name>/replay")(pages.replay)
+    app.get("/games/<name>/record")(pages.record)
+    app.post("/watch")(pages.watch)
+    app.post("/open")(pages.open_file)
+    app.get("/position")(pages.position)
     for failure in (CribError, 404, 405, 413):
         app.register_error_handler(failure, pages.refusal)
     return app
 
 
 class Pages:
-    def __init__(self, club: Club) -> None:
-        self._club, self._shelf = club, club.shelf
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf, self._offer = shelf, shelf.offer
 
     def home(self, problem: str = "") -> str:
         """Render the home page: a form for a new game, and a list of saved games."""
@@ -95,7 +83,7 @@ class Pages:
             "home",
             game=game,
             rules=rules,
-            players=self._club.players_of(game),
+            players=self._offer.for_game(game),
             given=request.form if request.endpoint in ("begin", "watch") else {},
             file=file,
             file_name=self._shelf.shown_name(file),
@@ -114,17 +102,19 @@ class Pages:
 
     def begin(self) -> Any:
         rules = _rules_of_form()
-        opponent = self._chosen("opponent") if rules.seats > 1 else None
-        partner = self._chosen("partner") if rules.seats == 4 else None
-        return self._after_agents(self._club.add(new_record(rules, None, opponent, partner)))
+        opponent = self._offer.spec(request.form.get("opponent")) if rules.seats > 1 else None
+        partner = self._offer.spec(request.form.get("partner")) if rules.seats == 4 else None
+        record = new_record(rules, None, opponent, partner)
+        return self._after_agents(self._shelf.open(record, self._shelf.new_file()))
 
     def rematch(self, name: str) -> Any:
         """Start a game with the same cards, in which everybody has moved one seat on."""
-        start, agents = next(self._shelf.replayable(name).steps()), self._club.game(name).agents
-        return self._after_agents(self._club.add(GameRecord.of(start, agents[-1:] + agents[:-1])))
+        start, agents = next(self._shelf.replayable(name).steps()), self._shelf.game(name).agents
+        record = GameRecord.of(start, agents[-1:] + agents[:-1])
+        return self._after_agents(self._shelf.open(record, self._shelf.new_file()))
 
     def move(self, name: str) -> Any:
-        play, text = self._club.game(name), " ".join(request.form.getlist("move"))
+        play, text = self._shelf.game(name), " ".join(request.form.getlist("move"))
         if request.form.get("at") != str(len(play.game.moves)) or play.game.over:
             problem = "That click was for an earlier position, perhaps in another tab. Here is the "
             return self.game(name, problem + "game as it stands.")
@@ -141,11 +131,11 @@ class Pages:
             if is_watched and (tip := coaching.objection(play.judge, view, move)):
                 return self.game(name, tip=tip)
             play.play(move)
-        return self._after_agents(name)
+        return self._after_agents(play)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
         """Render a game from the URL's `scene` up to the end of that deal, or up to now."""
-        play = self._club.game(name)
+        play = self._shelf.game(name)
         scenes, last = play.scenes, len(play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)
         stop = next(at for at in range(first, last + 1) if scenes[at].closing or at == last)
@@ -166,13 +156,14 @@ class Pages:
             tip=tip,
             log=scenes[stop::-1],
             finished=play if stop == last and play.game.over else None,
+            mistakes=mistakes,
             problem=problem,
         )
 
     def replay(self, name: str) -> Response:
         record = self._shelf.replayable(name, request.args.get("number", 1, type=int))
         seat = record.agents.index(HUMAN) if HUMAN in record.agents else 0
-        page = replay_page(record, seat, True, self._club.probabilities.get(name), home="/")
+        page = replay_page(record, seat, True, self._shelf.probabilities.get(name), home="/")
         # A replay page has its own Content-Security-Policy, which allows its one script.
         return Response(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
 
@@ -183,20 +174,20 @@ class Pages:
     def watch(self) -> Any:
         rules = _rules_of_form()
         fields = ["agent", "opponent", "partner" if rules.seats == 4 else "opponent", "opponent"]
-        specs = [self._chosen(field) or Judge(rules).name for field in fields[: rules.seats]]
-        replay, saved = play_game(specs, rules, None, True), SavedGame(self._shelf.new_file())
+        keys = map(request.form.get, fields[: rules.seats])
+        specs = [self._offer.spec(key) or Judge(rules).name for key in keys]
+        replay, saved = play_game(specs, rules, None, True), self._shelf.new_file()
         saved.write(replay.record)
-        self._club.probabilities[saved.path.stem] = replay.probabilities
+        self._shelf.probabilities[saved.path.stem] = replay.probabilities
         return redirect(url_for("replay", name=saved.path.stem), 303)
 
     def open_file(self) -> Any:
         if not (upload := request.files.get("record")):
             raise CribError("choose a file of game records first")
         name = self._shelf.receive(upload)
-        is_list = self._shelf.games_in(name, 1)[1] > 1
-        return redirect(
-            url_for("home", file=name) if is_list else url_for("replay", name=name), 303
-        )
+        if self._shelf.games_in(name, 1)[1] > 1:
+            return redirect(url_for("home", file=name), 303)
+        return redirect(url_for("replay", name=name), 303)
 
     def position(self) -> str:
         given, shown, problem = request.args, {}, ""
@@ -204,7 +195,7 @@ class Pages:
             shown = self._study(given) if "hand" in given else {}
         except CribError as error:
             problem = with_cards_as_drawn(_in_words(error))
-        players = self._club.players_of(next(iter(GAMES)))
+        players = self._offer.for_game(next(iter(GAMES)))
         return _render("position", given=given, players=players, problem=problem, **shown)
 
     def _study(self, given: Any) -> dict[str, Any]:
@@ -215,7 +206,7 @@ class Pages:
             starter=given.get("starter", ""),
             thrown=given.getlist("thrown"),
             played=given.getlist("played"),
-            agent=self._club.player(given["agent"]) if given.get("agent") else None,
+            agent=self._offer.spec(given.get("agent")),
         )
         view, as_given, best = found.position.view, found.position.as_given, found.options[0].move
         values, marked = {option.move: option.advice for option in found.options}, list[Any]()
@@ -228,13 +219,11 @@ class Pages:
             "notes": found.notes,
         }
 
-    def _chosen(self, field: str) -> str | None:
-        return self._club.player(key) if (key := request.form.get(field)) else None
-
-    def _after_agents(self, name: str) -> Any:
+    def _after_agents(self, play: InteractiveGame) -> Any:
         """Let the agents move, and go to the first scene that the person has not seen."""
+        name = play.saved.path.stem
         try:
-            (play := self._club.game(name)).advance()
+            play.advance()
         except CribError as error:
             return self.game(name, f"{_in_words(error)}. The game is saved up to here.")
         return redirect(url_for("game", name=name, scene=play.first_new), 303)

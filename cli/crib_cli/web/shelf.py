@@ -1,8 +1,8 @@
-"""The game files that the page can list and open: those in the games folder, and uploads."""
+"""The games that the page can list, play and replay: those in the games folder, and uploads."""
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,11 +11,15 @@ from tempfile import TemporaryDirectory
 from werkzeug.datastructures import FileStorage
 from werkzeug.security import safe_join
 
-from crib_cli.interactive.saving import read_saved_game
+from crib_cli.interactive.game_loop import HUMAN, InteractiveGame
+from crib_cli.interactive.saving import SavedGame, read_saved_game
+from crib_cli.roster import Offer
 from crib_env.checks import CribError, brief
 from crib_env.game_records import GameRecord, read_lines, read_record
 from crib_env.storage.files import errors_in
+from crib_env.views import Move
 
+_GAMES_KEPT_OPEN = 16
 LISTED = 12
 """The number of games on one page of a list."""
 
@@ -34,20 +38,43 @@ class Entry:
 
 
 class Shelf:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._temporary = folder, TemporaryDirectory(prefix="crib-web-")
+    def __init__(self, folder: Path, offer: Offer) -> None:
+        self.offer, self._folder = offer, folder
+        self._temporary = TemporaryDirectory(prefix="crib-web-")
         self._uploads: dict[str, str] = {}
+        self._open: dict[str, InteractiveGame] = {}
+        self.probabilities: dict[str, Mapping[int, Mapping[Move, float]]] = {}
+        """The agents' move probabilities in each watched game, which its file does not hold."""
 
-    def file(self, name: str) -> Path:
+    def open(self, record: GameRecord, saved: SavedGame) -> InteractiveGame:
+        """Start or continue a person's game, and keep it in memory for the next request."""
+        current, latest = InteractiveGame(record, saved), list(self._open.items())
+        self._open = dict(latest[1 - _GAMES_KEPT_OPEN :]) | {saved.path.stem: current}
+        return current
+
+    def game(self, name: str) -> InteractiveGame:
+        """Return a game. It is read again if its file has changed, as by `crib play --resume`."""
+        record, current = read_saved_game(file := self._file(name)), self._open.get(name)
+        if current is not None and current.record == record:
+            return current
+        for spec in set(record.agents) - {HUMAN, *self.offer.by_key().values()}:
+            raise CribError(
+                f"this game is against {brief(spec)}, who is not on offer; stop the server, and "
+                "start it again with that name after crib web"
+            )
+        return self.open(record, SavedGame(file, record))
+
+    def _file(self, name: str) -> Path:
         folder = Path(self._temporary.name) if name in self._uploads else self._folder
         if (path := safe_join(str(folder), f"{name}.jsonl")) is None or not _is_file(path):
             raise CribError(f"there is no game {brief(name)}")
         return Path(path)
 
-    def new_file(self) -> Path:
+    def new_file(self) -> SavedGame:
         with errors_in("write", self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
-        return self._folder / f"{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}.jsonl"
+        name = f"{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}"
+        return SavedGame(self._folder / f"{name}.jsonl")
 
     def receive(self, upload: FileStorage) -> str:
         """Store an upload in a temporary folder, and return the random name that it has there."""
@@ -69,7 +96,7 @@ class Shelf:
 
     def replayable(self, name: str, number: int = 1) -> GameRecord:
         """Read a game for replay. Refuse one still in play, whose hidden cards would be shown."""
-        record = read_record(self.file(name), number)
+        record = read_record(self._file(name), number)
         if not (record.finished or name in self._uploads):
             raise CribError("that game is still on, and its record would show the hidden cards")
         return record
@@ -87,7 +114,7 @@ class Shelf:
     def games_in(self, name: str, first: int) -> tuple[list[Entry], int]:
         """Return a page of a file's games, and how many it has. One line is in memory at a time."""
         entries, number, read = [], 0, GameRecord.from_line
-        for number, (_, line) in enumerate(read_lines(self.file(name)), 1):
+        for number, (_, line) in enumerate(read_lines(self._file(name)), 1):
             if first <= number < first + LISTED:
                 entries.append(_entry(name, f"Game {number:,}", read, line, "Cannot be opened"))
         return entries, number

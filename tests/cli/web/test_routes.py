@@ -16,8 +16,9 @@ import pytest
 from cli_kit import SAMPLE, crib, recorded
 from crib_agents.replays.page import replay_page
 from crib_agents.replays.watching import Replay
-from crib_cli.web.club import Club
+from crib_cli.roster import Offer
 from crib_cli.web.routes import MAX_REQUEST, create_app
+from crib_cli.web.shelf import Shelf
 from crib_env import Game
 from crib_env.cards import DECK
 from crib_env.game_records import GameRecord, read_record
@@ -37,8 +38,8 @@ class Bot:
 
 class Visitor:
     def __init__(self, folder, specs=()):
-        self.club, self.folder = Club(specs, folder), folder
-        self.client = create_app(self.club, "secret").test_client()
+        self.shelf, self.folder = Shelf(folder, Offer(specs)), folder
+        self.client = create_app(self.shelf, "secret").test_client()
         self.get("/?token=secret")
 
     def get(self, path, **options):
@@ -48,7 +49,7 @@ class Visitor:
         return self.client.post(path, base_url=ADDRESS, data=data, follow_redirects=True)
 
     def key(self, player):
-        return next(key for key, spec in self.club.players.items() if spec == player)
+        return next(key for key, spec in self.shelf.offer.by_key().items() if spec == player)
 
     def begin(self, opponent="heuristic", game="Cribbage", **rules):
         response = self.post("/games", game=game, opponent=self.key(opponent), **rules)
@@ -330,7 +331,7 @@ def test_the_graph_has_every_choice_of_the_game(game, visitor):
     while not visitor.record.finished:
         visitor.move()
     points = re.search(r'<polyline points="([^"]*)"', visitor.get(visitor.path).text)[1].split()
-    decisions = visitor.club.game(visitor.path.rpartition("/")[2]).decisions
+    decisions = visitor.shelf.game(visitor.path.rpartition("/")[2]).decisions
     assert decisions[0].win_loss is None  # Far from the finish, a move is valued in points alone.
     assert len(points) == len(decisions) + 1
 
