@@ -7,8 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from crib_agents.analysis import Analysis, Decision, Loss, PlayerAnalysis
-from crib_cli.colours import styled
-from crib_cli.interactive.paging import wrap
+from crib_cli.screen import styled, wrap
 from crib_cli.terminal import console, printable
 from crib_cli.verdicts import by_unit, describe, judge_name
 from crib_env.games import make_rules

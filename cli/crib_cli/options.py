@@ -4,15 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-DEFAULT_ENV = "Cribbage-v0"
-
 InferredEnv = Annotated[
     str | None,
     typer.Option(
-        "--env",
-        metavar="ID",
-        help=f"The game's environment id (an agent file's own, else {DEFAULT_ENV}).",
-        show_default=False,
+        metavar="ID", help="The game's environment id (an agent file's own, else Cribbage-v0)."
     ),
 ]
 EnvArgs = Annotated[
@@ -29,7 +24,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def read_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
-    """KEY=VALUE texts as a dict, with numbers, flags and JSON read as such."""
+    """Parse an option's KEY=VALUE strings. Values that are numbers or JSON get those types."""
     from crib_env.checks import CribError, brief
     from crib_env.players.names import read_value
 

@@ -5,9 +5,8 @@ from itertools import zip_longest
 from PIL.Image import Image
 
 from crib_env.cards import Card
-from crib_env.rendering.canvas import FAINT, GOLD, LIGHT, SHADE, Canvas
+from crib_env.rendering.canvas import FAINT, GOLD, INK, LIGHT, SHADE, Canvas, Size
 from crib_env.rendering.layout import STREET, Board, Grid
-from crib_env.rendering.sprites import INK, Size
 from crib_env.rendering.table import SOLITAIRE_TITLES, CardTable
 from crib_env.views import GridView, PatienceView, PeggingView, SolitaireView, SquaresView, View
 

@@ -19,12 +19,12 @@ _ROWS = 6
 def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
     """Return an agent's probability for each move. If it reports none, the move it makes gets 1."""
     if hasattr(agent, "probabilities"):
-        told = _drawing(agent).probabilities(view)
+        told = _sampling(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
     return {Seat(agent, rules, np.random.default_rng(0)).ask(view): 1.0}
 
 
-def _drawing(agent: Any) -> Any:
+def _sampling(agent: Any) -> Any:
     """Return a version of a network agent that samples from its policy, and is not greedy.
 
     A network that scores moves by their values has no such policy, and is left as it is.
@@ -34,8 +34,7 @@ def _drawing(agent: Any) -> Any:
     learner = agent.training.get("algorithm") or agent.training.get("recipe", {}).get("learner")
     if learner in ("DQN", "QRDQN", "afterstate"):
         return agent
-    delegate = {"delegate": _drawing(other)} if (other := getattr(agent, "delegate", None)) else {}
-    return replace(agent, sample=True, **delegate)
+    return replace(agent, sample=True, delegate=_sampling(agent.delegate))
 
 
 def choices_html(

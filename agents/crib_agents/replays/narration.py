@@ -11,7 +11,7 @@ from rich.text import Text
 
 from crib_agents.replays.counting_aloud import say_hand, say_play
 from crib_env.events import Event
-from crib_env.rendering.html.words import reason
+from crib_env.rendering.html.words import place_name, reason
 from crib_env.rendering.marks import phrase
 from crib_env.rendering.table import CardTable
 from crib_env.skunks import skunk_lines
@@ -58,7 +58,7 @@ def _in_solitaire(event: Event, env: str) -> Text:
     cards, points = event.cards, event.points
     match event.kind:
         case "place":
-            return _sentence(cards, " to row {}, column {}".format(*event.place))
+            return _sentence(cards, " to ", place_name(event.place))
         case "lay":
             return _sentence(cards, " to ", event.place, _call(event), points=points)
         case "discard":

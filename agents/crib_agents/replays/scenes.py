@@ -10,7 +10,6 @@ from markupsafe import Markup
 from rich.text import Text
 
 from crib_agents.replays import narration
-from crib_agents.replays.moments import view_after
 from crib_env import Game
 from crib_env.events import Event
 from crib_env.game_records import GameRecord
@@ -18,7 +17,7 @@ from crib_env.notation import FORFEIT
 from crib_env.rendering.html.table import table_html
 from crib_env.rendering.html.words import marked_html
 from crib_env.rendering.table import CardTable, Names
-from crib_env.views import PeggingView
+from crib_env.views import GridView, PatienceView, PeggingView, SquaresView, View
 
 _MS_TO_SEE, _MS_TO_READ_POINTS, _MS_TO_READ_A_HAND = 850, 1600, 2400
 
@@ -30,8 +29,8 @@ class Scene(CardTable):
     moves: int
     """The number of moves made so far."""
     lines: tuple[Text, ...] = ()
-    event: Event | None = None
-    """The event narrated. A scene that only clears the table, or gives the result, has None."""
+    kind: str = ""
+    """The kind of the event narrated, the last of `events`. It is "" if there is no new event."""
     gained: int = 0
     """The change in the score. It is less than the event's points if they pass the target."""
     why: str = ""
@@ -39,10 +38,6 @@ class Scene(CardTable):
     closing: bool = False
     """Whether a deal or round has just been counted, so that the next scene has new cards."""
     is_result: bool = False
-
-    @property
-    def kind(self) -> str:
-        return self.event.kind if self.event else ""
 
     @property
     def milliseconds(self) -> int:
@@ -89,7 +84,7 @@ class Narrator:
         """Add the scenes for the events of one move. `before` is the view from before the move."""
         after, first = self._game.view(self._seat), len(self.scenes)
         for told in range(1, len(events) + 1):
-            self._add_event(events[:told], view_after(events[:told], before, after))
+            self._add_event(events[:told], _view_after(events[:told], before, after))
         if self._game.over:
             last = self.scenes[-1]
             if last.is_solitaire or isinstance(after, PeggingView):  # These have no "win" event.
@@ -112,7 +107,7 @@ class Narrator:
         if event.kind in ("go", "deal"):
             self._gos = self._gos | {event.seat} if event.kind == "go" else frozenset()
         in_deal = [each for each in events if each.deal == event.deal]
-        scene = self._add(view, events=in_deal, event=event, gained=gained)
+        scene = self._add(view, events=in_deal, kind=event.kind, gained=gained)
         scene.lines, scene.is_result = (narration.describe(event, scene),), event.kind == "win"
         scene.why = narration.explain(event, scene, gained)
 
@@ -123,6 +118,61 @@ class Narrator:
         pegs = tuple(self._back_pegs)
         self.scenes += [Scene(view, self._names, pegs, gos=self._gos, moves=self._moves, **fields)]
         return self.scenes[-1]
+
+
+def _view_after(events: Sequence[Event], before: Any, after: Any) -> Any:
+    """Rebuild the view after `events`, the first events of the move from `before` to `after`.
+
+    One move can lay a card, end a count, score every hand and deal again, and `Game` gives a view
+    only after all that.
+    """
+    if isinstance(after, View):
+        return _cribbage_view(events, before, after)
+    if isinstance(after, PatienceView):
+        return _patience_view(events, before, after)
+    return _grid_view(events, before, after)
+
+
+def _cribbage_view(events: Sequence[Event], before: View, after: View) -> View:
+    move, event = events[0], events[-1]
+    if event.kind == "deal":
+        return after
+    if move.kind == "discard":
+        starter = None if event is move else after.starter
+        return replace(after, starter=starter, scores=event.scores)
+    hand = list(before.hand)
+    if move.seat == before.seat:
+        hand.remove(move.cards[0])
+    return replace(
+        before,
+        hand=tuple(hand),
+        plays=(*before.plays, (move.seat, move.cards[0])),
+        pile=before.pile + move.cards,
+        count=move.count,
+        scores=event.scores,
+        to_move=None,
+        legal_moves=(),
+    )
+
+
+def _patience_view(
+    events: Sequence[Event], before: PatienceView, after: PatienceView
+) -> PatienceView:
+    if events[-1].deal == narration.LAST_FOUR:
+        return after
+    kept = tuple(card for card in before.hand if card not in events[0].cards)
+    return replace(before, hand=kept, score=events[-1].scores[0], legal_moves=())
+
+
+def _grid_view(events: Sequence[Event], before: Any, after: GridView | SquaresView) -> Any:
+    """Rebuild a view of the grid or Squares, whose rows and columns are counted one by one."""
+    points = tuple(event.points for event in events if event.kind in ("row", "column"))
+    starter = next((event.cards[0] for event in events if event.kind == "starter"), None)
+    view = replace(after, score=events[-1].scores[0], card=None, legal_moves=())
+    if isinstance(view, SquaresView):
+        return replace(view, starter=starter, line_points=points)
+    *earlier, played = view.tableaus[: len(before.tableaus)]
+    return replace(view, tableaus=(*earlier, replace(played, cut=starter, line_points=points)))
 
 
 def scenes_of(record: GameRecord, seat: int = 0, names: Names | None = None) -> list[Scene]:

@@ -57,7 +57,7 @@ def advise(
     """Rank your discards, or the cards to lay, in a two-player game."""
     preload("crib_agents.analysis.advice.study")
     from crib_agents.analysis.advice.study import study
-    from crib_cli.colours import styled
+    from crib_cli.screen import styled
     from crib_env.cards import spell
 
     found = study(

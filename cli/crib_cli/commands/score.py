@@ -32,8 +32,7 @@ def score(
     from rich.text import Text
 
     from crib_agents.replays.counting_aloud import say_hand, say_play
-    from crib_cli.colours import styled
-    from crib_cli.interactive.paging import wrap
+    from crib_cli.screen import styled, wrap
     from crib_env import CribError, score_play
     from crib_env.cards import parse_cards, spell
     from crib_env.rendering.marks import phrase

@@ -7,7 +7,7 @@ from crib_agents.replays.scenes import merged
 from crib_cli.interactive import coach
 from crib_cli.interactive.game_loop import HUMAN, InteractiveGame
 from crib_cli.interactive.prompts import question, understand
-from crib_cli.interactive.screen import Quit, Screen
+from crib_cli.screen import Quit, Screen
 from crib_cli.terminal import notice
 from crib_env import CribError
 from crib_env.notation import spell_move

@@ -9,12 +9,10 @@ from PIL import Image, ImageDraw
 
 from crib_agents.replays.scenes import Scene, merged, scenes_of
 from crib_cli.interactive.coach import add_values
-from crib_cli.interactive.paging import pages
-from crib_cli.interactive.screen import Quit, Screen
+from crib_cli.screen import Quit, Screen, pages
 from crib_env.game_records import GameRecord
-from crib_env.rendering.canvas import LIGHT
+from crib_env.rendering.canvas import INK, LIGHT, font
 from crib_env.rendering.pictures import table_picture
-from crib_env.rendering.sprites import INK, font
 from crib_env.rendering.table import Names
 from crib_env.storage.files import atomic_write
 

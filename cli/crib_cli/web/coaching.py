@@ -41,7 +41,7 @@ def caption(scenes: Sequence[Scene], seat: int) -> Markup:
         if since and scene.closing:
             break
         since.insert(0, scene)
-        if scene.kind in ("discard", "lay", "place") and scene.event and scene.event.seat == seat:
+        if scene.kind in ("discard", "lay", "place") and scene.events[-1].seat == seat:
             break
     last, lines = since[-1], [scene for scene in since if scene.kind in ("row", "column")]
     told = [scene for scene in since[:-1] if scene.gained and scene.kind not in ("row", "column")]

@@ -49,7 +49,7 @@ def test_a_seat_hears_of_no_card_before_it_is_public(players):
             seen = len(narrator.scenes)
             narrator.play(move)
         for scene in narrator.scenes[seen:]:
-            deal = scene.event.deal if scene.event else game.events[-1].deal
+            deal = scene.events[-1].deal if scene.kind else game.events[-1].deal
             known |= set(map(str, game.view(1).hand)) if deal == game.events[-1].deal else set()
             known |= {str(c) for event in game.events if event.deal == deal for c in event.cards}
             told = re.findall(

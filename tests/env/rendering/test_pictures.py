@@ -9,7 +9,7 @@ from cli_kit import GAMES, playing
 from crib_env import Game
 from crib_env.cards import DECK
 from crib_env.engine.adapters import render
-from crib_env.rendering.sprites import card_sprite
+from crib_env.rendering.canvas import card_sprite
 
 SHORT_GAMES = [
     *(("Cribbage-v0", {"players": players, "target": 20}) for players in (2, 3, 4)),

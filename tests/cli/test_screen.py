@@ -2,8 +2,7 @@ import io
 
 from rich.console import Console
 
-from crib_cli.colours import styled
-from crib_cli.interactive.paging import wrap
+from crib_cli.screen import styled, wrap
 from crib_env import Game
 from crib_env.cards import parse_cards
 from crib_env.rendering.marks import phrase

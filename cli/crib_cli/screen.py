@@ -1,13 +1,13 @@
-"""Shows a game and reads answers. A terminal is redrawn each time, and a pipe is appended to."""
+"""Prints cards and sentences in colour, wrapped to fit, and reads a person's answers."""
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from textwrap import TextWrapper
 
-from rich.text import Text
+from rich.console import Console
+from rich.text import Span, Text
 
-from crib_cli.colours import styled
-from crib_cli.interactive.paging import pages, wrap
 from crib_cli.terminal import console, printable
 from crib_env import CribError
 from crib_env.rendering.table import CardTable
@@ -16,6 +16,59 @@ from crib_env.rendering.text import table_text
 _WIDTH = 80
 _MAX_ANSWER = 10_000
 _QUIT = ("q", "quit", "exit")
+_SUITS = str.maketrans("CDHS#", "♣♦♥♠░")
+_HOLES = str.maketrans(".o@|", "·○●│")
+_LOOKS = {
+    "red card": ("red3 on grey100", _SUITS),
+    "black card": ("grey0 on grey100", _SUITS),
+    "card back": ("bright_white on blue", _SUITS),
+    "red card name": ("bold red", _SUITS),
+    "black card name": ("bold", _SUITS),
+    "holes": ("", _HOLES),
+    "side 0": ("bold red", {}),
+    "side 1": ("bold dodger_blue1", {}),
+    "side 2": ("bold magenta", {}),
+    "aloud": ("", {}),
+    "points": ("bold green", {}),
+}
+"""For each kind of span in `crib_env.rendering.marks`, its Rich style and Unicode symbols."""
+
+
+def styled(screen: Console, text: Text) -> Text:
+    """Return text styled for a terminal, at the same width. Files and pipes get it unchanged."""
+    has_symbols = screen.is_terminal and screen.encoding.startswith("utf")
+    coloured = screen.color_system is not None and not screen.no_color
+    shown, spans = text.plain, []
+    for start, end, mark in text.spans:
+        style, symbols = _LOOKS[str(mark)]
+        piece = shown[start:end].translate(symbols if has_symbols else {})
+        if coloured:  # A card's background takes the place of its brackets.
+            piece = piece.replace("[", " ").replace("]", " ")
+            spans.append(Span(start, end, style))
+        shown = shown[:start] + piece + shown[end:]
+    return Text(shown, spans=spans)
+
+
+def wrap(sentence: Text, width: int) -> list[Text]:
+    """Wrap a sentence, indenting rows after the first. Names and paths are never broken."""
+    wrapper = TextWrapper(width, "", "    ", break_long_words=False, break_on_hyphens=False)
+    rows, end = [], 0
+    for row in wrapper.wrap(sentence.plain):
+        words = row.lstrip()
+        end = sentence.plain.index(words, end) + len(words)
+        rows.append(Text(row.removesuffix(words)) + sentence[end - len(words) : end])
+    return rows or [Text()]
+
+
+def pages(sentences: Iterable[Text], width: int, height: int) -> list[list[Text]]:
+    """Split sentences into one or more pages, and keep each sentence whole."""
+    filled: list[list[Text]] = [[]]
+    for sentence in sentences:
+        rows = wrap(sentence, width)
+        if filled[-1] and len(filled[-1]) + len(rows) > height:
+            filled.append([])
+        filled[-1] += rows
+    return filled
 
 
 class Quit(Exception):
@@ -23,6 +76,8 @@ class Quit(Exception):
 
 
 class Screen:
+    """Shows a game. A terminal is cleared for each position, and a pipe gets one after another."""
+
     def __init__(self) -> None:
         self._console = console()
         self.interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
@@ -35,7 +90,7 @@ class Screen:
         """Show the table with some lines under it, a page at a time if they do not fit."""
         self._top = table_text(table)
         rows = self._rows_for_text() if self.interactive else sys.maxsize
-        for number, page in enumerate(pages(lines, self._width(), rows)):
+        for number, page in enumerate(pages(lines, min(_WIDTH, self._console.width), rows)):
             if number:
                 self.pause("Enter for more")
             self._lines = page
@@ -43,11 +98,9 @@ class Screen:
 
     def add(self, lines: Sequence[str | Text]) -> None:
         """Show more lines under the present ones, until the next call of `show`."""
-        note = self._wrap(lines)
         if self.interactive:
-            self._draw(max(0, len(self._lines) + len(note) - self._rows_for_text()))
-        for line in note:
-            self._print(line)
+            self._draw(max(0, len(self._lines) + len(self._wrap(lines)) - self._rows_for_text()))
+        self.tell(lines)
 
     def tell(self, lines: Sequence[str | Text]) -> None:
         """Print lines that must all be seen, even if the screen has to scroll."""
@@ -81,13 +134,10 @@ class Screen:
         """Return the screen rows left for text, after the table, a blank line and the prompt."""
         return max(4, self._console.height - self._top.plain.count("\n") - 4)
 
-    def _width(self) -> int:
-        return min(_WIDTH, self._console.width)
-
     def _wrap(self, lines: Sequence[str | Text]) -> list[Text]:
         # A plain string may be a user's text, so escape its control characters.
         texts = (Text(printable(line)) if isinstance(line, str) else line for line in lines)
-        return [row for text in texts for row in wrap(text, self._width())]
+        return [row for text in texts for row in wrap(text, min(_WIDTH, self._console.width))]
 
     def _draw(self, skipped: int = 0) -> None:
         if self.interactive:
