@@ -1,4 +1,4 @@
-"""The values of moves, in words."""
+"""Puts the values and costs of moves into words, for hints, reviews and analysis."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
@@ -30,10 +30,6 @@ def cost(decision: Decision) -> str:
     return amount(decision.cost, decision.win_loss is not None)
 
 
-def unit(decision: Decision) -> str:
-    return "points" if decision.win_loss is None else "chance of winning"
-
-
 def is_costly(decision: Decision) -> bool:
     """Return whether a decision's cost is large enough not to be printed as zero."""
     return cost(decision) != amount(0, decision.win_loss is not None)
@@ -41,7 +37,8 @@ def is_costly(decision: Decision) -> bool:
 
 def by_unit(decisions: Iterable[Decision]) -> Iterator[tuple[str, Iterable[Decision]]]:
     """Group the costly decisions by the unit of their cost: points, or chance of winning."""
-    return groupby(filter(is_costly, decisions), unit)
+    costly = filter(is_costly, decisions)
+    return groupby(costly, lambda one: "points" if one.win_loss is None else "chance of winning")
 
 
 def listing(values: Iterable[tuple[Move, Value]]) -> Text:
@@ -67,10 +64,7 @@ def describe(decision: Decision) -> Text:
 
 
 def beside_move(decision: Decision, show_cards: bool) -> Text:
-    """Describe a choice for a replay.
-
-    Without `show_cards` it names no move, which would show a hand.
-    """
+    """Describe a choice in a replay. Without `show_cards`, name no move, to keep a hand hidden."""
     verdict = f"That cost {cost(decision)}" if is_costly(decision) else "That lost nothing"
     if not show_cards:
         return Text(f"{verdict}.")

@@ -1,17 +1,6 @@
-"""How far the decisions of an agent, or of saved games, are from the best known."""
+"""Measures how much each decision loses against the best known move, for agents or saved games."""
 
-from crib_agents.analysis.decisions import Decision, Value
-from crib_agents.analysis.played_games import Analysis, PeggingMargins, analyse
-from crib_agents.analysis.saved_games import PlayerAnalysis, analyse_records
-from crib_agents.analysis.summary import Loss
+import lazy_loader
 
-__all__ = [
-    "Analysis",
-    "Decision",
-    "Loss",
-    "PeggingMargins",
-    "PlayerAnalysis",
-    "Value",
-    "analyse",
-    "analyse_records",
-]
+# The public names are in __init__.pyi. They load on use, so that `crib score` needs no Numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,20 +11,19 @@ from crib_env.game_records import GameRecord
 from crib_env.games import Rules
 from crib_env.notation import FORFEIT, read_move, spell_move
 from crib_env.players.specs import resolve
-from crib_env.views import AnyView, Move, PatienceView, View, seat_of
+from crib_env.views import AnyView, Move, PatienceView, Phase, View, seat_of
 
 ROLES = ("pone", "non-dealer", "dealer's partner", "dealer")
 
 
 @dataclass(frozen=True)
 class Value:
-    """What one move is worth."""
+    """The value of one move, in points and in probability of winning."""
 
     points: float
     """The mean margin in what is left of the deal. In a solitaire, the expected score."""
     win: float | None = None
-    """The chance of winning the game. With three or four players it is None until near the finish.
-    """
+    """The chance of winning the game. For three or four players, it is None until near the end."""
 
     @property
     def worth(self) -> float:
@@ -37,7 +36,7 @@ class Decision:
     """A move that was made in a position with more than one legal move."""
 
     view: Any
-    """What the player knew."""
+    """The view of the player to move, which holds all that they knew."""
     played: Move
     """The move made."""
     values: dict[Move, Value]
@@ -49,7 +48,7 @@ class Decision:
 
     @property
     def best(self) -> Move:
-        """The first of `values`."""
+        """The move with the highest value."""
         return next(iter(self.values))
 
     @property
@@ -65,12 +64,12 @@ class Decision:
 
     @property
     def cost(self) -> float:
-        """`win_loss` if there is one, and otherwise `loss`."""
+        """What the move played lost: in win probability if that is known, or else in points."""
         return max(value.worth for value in self.values.values()) - self.values[self.played].worth
 
     @property
     def seat(self) -> int:
-        """Who moved."""
+        """The seat of the player who moved."""
         return seat_of(self.view)
 
     @property
@@ -80,10 +79,7 @@ class Decision:
 
     @property
     def role(self) -> str | None:
-        """The mover's role: dealer or pone, or with more players non-dealer or dealer's partner.
-
-        In a solitaire it is None.
-        """
+        """The player's role: dealer, pone, non-dealer or dealer's partner. A solitaire has None."""
         view = self.view
         if not isinstance(view, View):
             return None
@@ -110,12 +106,8 @@ class Decision:
         """Return the decision as plain values, ready for JSON."""
         view, pegging = self.view, {}
         if isinstance(view, View):
-            laid = spell(card for _, card in view.plays)
-            pegging = {
-                "starter": view.starter and str(view.starter),
-                "laid": laid,
-                "count": view.count,
-            }
+            starter, laid = view.starter and str(view.starter), spell(c for _, c in view.plays)
+            pegging = {"starter": starter, "laid": laid, "count": view.count}
         return {
             **{name: getattr(self, name) for name in ("game", "move", "seat", "phase", "role")},
             "scores": list(self.scores),
@@ -135,12 +127,13 @@ def has_choice(rules: Rules, view: AnyView) -> bool:
 
 
 class Judge:
-    """Values moves from the player's own view, so it knows no more than they did."""
+    """Values moves with the game's strongest agent, which sees only what the player could see."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.name = "expert" if rules.seats <= 2 else "montecarlo"
         self._whole_game = rules.arguments.get("episode") == "game"
+        self._leads: dict[tuple[int, ...], list[float]] = {}
 
     @property
     def is_quick(self) -> bool:
@@ -152,12 +145,10 @@ class Judge:
         return resolve(self.name, self.rules)
 
     def values(self, view: AnyView) -> dict[Move, Value]:
-        """Return each legal move's value, the best first.
-
-        Points break ties in the chance of winning.
-        """
-        points = self.agent.values(view, "points")
-        wins = self.agent.values(view, "win") if self._to_win(view) else {}
+        """Return each legal move's value, the best first. Points break ties in win probability."""
+        # Far from the end of the game, sampled win rates are too noisy to rank moves by.
+        to_win = self._whole_game and (self.name == "expert" or self.agent.units(view) == "win")
+        points, wins = self._points(view), self.agent.values(view, "win") if to_win else {}
         values = [(move, Value(points[move], wins.get(move))) for move in points]
         return dict(sorted(values, key=lambda item: (-round(item[1].worth, 6), -item[1].points)))
 
@@ -169,20 +160,18 @@ class Judge:
             return sampler.values(decision.view, "win")[decision.played]
         return win
 
-    def _to_win(self, view: AnyView) -> bool:
-        """Return whether to rank moves by wins.
-
-        Far from the finish, sampled win rates are too noisy.
-        """
-        return self._whole_game and (self.name == "expert" or self.agent.units(view) == "win")
+    def _points(self, view: Any) -> dict[Move, float]:
+        if self.rules.seats != 2 or view.phase != Phase.PEG or view.plays:
+            return self.agent.values(view, "points")
+        # A deal's first card takes longest to value, and its points depend only on the ranks held.
+        if (ranks := tuple(card.rank for card in view.hand)) not in self._leads:
+            self._leads[ranks] = list(self.agent.values(view, "points").values())
+        return dict(zip(view.legal_moves, self._leads[ranks], strict=True))
 
     def decisions(
         self, record: GameRecord, seats: Collection[int] | None = None, game: int = 1
     ) -> Iterator[Decision]:
-        """Yield a record's decisions in order, for some seats or all.
-
-        `game` is the record's number.
-        """
+        """Yield the decisions of some seats, or all, in a record whose number is `game`."""
         for step in record.steps():
             made = len(step.moves)
             if made == len(record.moves) or step.over or record.moves[made] == FORFEIT:

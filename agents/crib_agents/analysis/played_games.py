@@ -1,14 +1,15 @@
 """Has an agent play some deals, and values each of its decisions."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from crib_agents.analysis.decisions import Decision, Judge, has_choice
-from crib_agents.analysis.summary import Loss, summarise
+from crib_agents.analysis.summary import Summary, summarise
+from crib_agents.measures import Progress, exploitability
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int
@@ -20,8 +21,7 @@ from crib_env.views import AnyView
 
 _BATCH = 100
 _MOST_RANKS_FOR_A_SLOW_AGENT = 6
-"""Even a slow agent can be asked about every position of a deck of so few ranks."""
-Progress = Callable[[int, int], None]
+"""With at most this many ranks in the deck, even a slow agent can be asked at every position."""
 
 
 @dataclass(frozen=True)
@@ -35,39 +35,21 @@ class PeggingMargins:
     as_dealer: float
     """The agent's mean pegging margin as dealer against its best response."""
     questions: int
-    """The positions at which the agent was asked."""
+    """The number of positions at which the agent was asked for its move."""
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Summary):
     """The result of `analyse`: what an agent lost by its decisions in some fresh deals."""
 
     deals: int
     """The number of deals played. In a solitaire, the number of whole games."""
     seed: int
-    """The seed of those deals."""
-    losses: tuple[Loss, ...]
-    """The mean loss for each phase and role."""
-    worst: tuple[Decision, ...]
-    """The costliest decisions, the worst first."""
-    exploitability: PeggingMargins | None
+    """The seed from which the cards were dealt."""
+    exploitability: PeggingMargins | None = None
     """The pegging's exploitability. It is None unless there are two players and it was measured."""
-    env: str
-    """The game's environment id."""
-    env_args: dict[str, Any]
-    """The game's keyword arguments."""
-    judge: str
-    """The agent that gave the values."""
     unmeasured: str | None = None
     """Why the exploitability could not be measured, if it could not."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the analysis as plain values, ready for JSON."""
-        return vars(self) | {
-            "losses": list(map(asdict, self.losses)),
-            "worst": [decision.to_dict() for decision in self.worst],
-            "exploitability": self.exploitability and asdict(self.exploitability),
-        }
 
 
 def analyse(
@@ -81,21 +63,21 @@ def analyse(
     exploit: bool = True,
     progress: Progress | None = None,
 ) -> Analysis:
-    """Judge an agent at any of the games.
+    """Measure the points that an agent loses by its decisions, in any of the games.
 
     It plays single deals from level scores, or whole solitaires, and each choice is set against the
     expert's values in points. With three or four players, the values are those of `montecarlo`.
 
     Args:
-        spec: The agent.
-        deals: How many to play.
-        seed: Of those deals.
+        spec: An agent or a spec.
+        deals: The number of deals, or of solitaire games, to play.
+        seed: The seed from which the cards are dealt.
         env: The game's environment id. By default an agent file's own, or else Cribbage-v0.
         env_args: The game's arguments, as for `gym.make`.
         worst: How many of the costliest choices to keep.
         exploit: With two players, whether to work out an exact best response to its pegging too.
             That asks the agent about every position that it can reach, up to some millions.
-        progress: Is told the work done and the total.
+        progress: A function that is called with the work done and the total.
     """
     deals, seed = check_int("deals", deals, 2, 1_000_000), check_int("seed", seed, 0)
     env, given = infer_game([spec], env, env_args)
@@ -104,17 +86,14 @@ def analyse(
         rules = make_rules(env, **given | {"episode": "deal", "reward": "points"})
     worst, agent, judge = check_int("worst", worst, 0), resolve(spec, rules), Judge(rules)
     report = progress or (lambda done, total: None)
-    losses, costliest = summarise(_play(agent, judge, deals, seed, report), worst)
-    analysis = Analysis(deals, seed, losses, costliest, None, rules.id, rules.arguments, judge.name)
+    summary = summarise(judge, _play(agent, judge, deals, seed, report), worst)
+    analysis = Analysis(**vars(summary), deals=deals, seed=seed)
     if not exploit or rules.seats != 2:
         return analysis
     ranks = len(rules.arguments.get("ranks", RANKS))
     if getattr(agent, "is_slow", False) and ranks > _MOST_RANKS_FOR_A_SLOW_AGENT:
         why = "asking it at every position can take hours; crib_agents.exploitability asks anyway"
         return replace(analysis, unmeasured=why)
-    # Imported only here, so that hints and replays do not load the solver.
-    from crib_agents.measures import exploitability
-
     try:
         found = exploitability(spec, rules.id, rules.arguments, progress=progress)
     except CribError as error:  # The losses can still be reported without the exploitability.
@@ -126,9 +105,7 @@ def analyse(
 def _play(
     agent: Agent, judge: Judge, deals: int, seed: int, progress: Progress
 ) -> Iterator[Decision]:
-    """Play the deals with the agent in seat 0, against the opponents that the judge's values
-    assume.
-    """
+    """Yield the agent's decisions in seat 0, against the opponents that the judge assumes."""
     rules, batch = judge.rules, GameBatch(judge.rules, min(_BATCH, deals))
     choices: list[tuple[int, AnyView, int]] = []
 

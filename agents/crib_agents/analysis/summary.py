@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from crib_agents.analysis.decisions import ROLES, Decision
+from crib_agents.analysis.decisions import ROLES, Decision, Judge
+from crib_env.arrays import Array
 
 _LEAST_COST = 1e-9
 
@@ -23,47 +25,69 @@ class Loss:
     decisions: int
     """The number of decisions."""
     mean: float
-    """Points lost per decision."""
+    """The mean points lost per decision."""
     interval: tuple[float, float] | None
     """The 95% interval of the mean. It is None if the decisions are all from one game."""
     total: float
-    """Points lost in all."""
+    """The points lost in all these decisions."""
     win_total: float | None
     """The sum of the chances of winning lost, over the decisions that have such a value."""
 
 
-def summarise(
-    decisions: Iterable[Decision], worst: int
-) -> tuple[tuple[Loss, ...], tuple[Decision, ...]]:
-    """The losses by phase and role, and the costliest decisions. It keeps no others."""
-    sums: dict[tuple[str, str | None], dict[int, list[float]]] = defaultdict(dict)
-    kept: list[Decision] = []
-    to_win = False
+@dataclass(frozen=True)
+class Summary:
+    """What one player lost by its decisions in one kind of game."""
+
+    env: str
+    """The game's environment id."""
+    env_args: dict[str, Any]
+    """The game's keyword arguments."""
+    judge: str
+    """The name of the agent that valued the moves."""
+    losses: tuple[Loss, ...]
+    """The mean loss for each phase and role."""
+    worst: tuple[Decision, ...]
+    """The costliest decisions, the worst first."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the analysis as plain values, ready for JSON."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    if isinstance(value, Decision):
+        return value.to_dict()
+    return dict(vars(value)) if is_dataclass(value) else value
+
+
+def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summary:
+    """Sum the losses by phase and role. Only the `worst` decisions are kept, to save memory."""
+    sums: dict[tuple[str, str | None], dict[int, Array]] = defaultdict(dict)
+    kept, to_win = list[Decision](), False
     for decision in decisions:
-        of_game = sums[decision.phase, decision.role].setdefault(decision.game, [0, 0, 0])
-        of_game[0] += 1
-        of_game[1] += decision.loss
-        of_game[2] += decision.win_loss or 0
-        to_win |= decision.win_loss is not None
+        by_game, win_loss = sums[decision.phase, decision.role], decision.win_loss
+        by_game.setdefault(decision.game, np.zeros(3))[:] += 1, decision.loss, win_loss or 0
+        to_win |= win_loss is not None
         kept.append(decision)
         if len(kept) > 4 * worst:
             kept = costliest(kept, worst)
     order = sorted(sums, key=lambda key: (key[0], (None, *ROLES).index(key[1])))
     losses = tuple(_loss(*key, list(sums[key].values()), to_win) for key in order)
-    return losses, tuple(costliest(kept, worst))
+    rules = judge.rules
+    return Summary(rules.id, rules.arguments, judge.name, losses, tuple(costliest(kept, worst)))
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Return up to `most` decisions that lost points, and then as many that lost chances of
-    winning.
-    """
+    """Return the `most` costliest decisions valued in points, then those in win probability."""
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]
     in_chances = [decision for decision in costly if decision.win_loss is not None]
     return in_points[:most] + in_chances[:most]
 
 
-def _loss(phase: str, role: str | None, games: list[list[float]], to_win: bool) -> Loss:
+def _loss(phase: str, role: str | None, games: list[Array], to_win: bool) -> Loss:
     """Summarise one phase and role. A game's decisions are correlated, so a game is one sample."""
     counts, points, wins = np.array(games).T
     mean, interval = float(points.sum() / counts.sum()), None

@@ -1,4 +1,4 @@
-"""`crib analyse`"""
+"""The `crib analyse` command, which values the decisions of an agent or of saved games."""
 
 from pathlib import Path
 from typing import Annotated
@@ -28,7 +28,7 @@ def analyse(
             help="Deals or solitaires for an agent to play (1000), or saved games to read (all).",
         ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Of an agent's deals (0).")] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed of an agent's deals (0).")] = None,
     worst: Annotated[int, typer.Option(help="Costly choices to show.")] = 5,
     exploit: Annotated[
         bool,
@@ -84,14 +84,14 @@ def analyse(
 
 
 def _is_saved_games(path: Path) -> bool:
-    """Tell saved games from an agent. Of files, only an agent file holds an agent."""
+    """Return whether the command's argument names saved games, and not an agent."""
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
     from crib_agents.tournaments.checkpoint import COUNTS
     from crib_env.players.agent_file import is_safetensors
     from crib_env.players.specs import SpecKind, parse_spec
 
     spec = parse_spec(path)
-    if spec.kind is SpecKind.UNKNOWN:  # A missing file gets the error that its name suggests.
+    if spec.kind is SpecKind.UNKNOWN:  # A missing .jsonl file is reported as missing games.
         return path.suffix == ".jsonl"
     if spec.kind is not SpecKind.PATH or spec.query is not None:
         return False

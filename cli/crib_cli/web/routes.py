@@ -6,7 +6,8 @@ from typing import Any
 from flask import Flask, Response, redirect, request, send_file, url_for
 from werkzeug.exceptions import HTTPException
 
-from crib_agents.analysis.advice.study import study
+from crib_agents.analysis.advice.positions import read_position
+from crib_agents.analysis.advice.study import options_at, probabilities_at
 from crib_agents.analysis.decisions import Judge
 from crib_agents.replays.choices import choices_html
 from crib_agents.replays.page import cost_text, mistakes, replay_page
@@ -199,24 +200,25 @@ class Pages:
         return _render("position", given=given, players=players, problem=problem, **shown)
 
     def _study(self, given: Any) -> dict[str, Any]:
-        found = study(
-            [given["hand"]],
+        position = read_position(
+            given["hand"],
             dealer={"dealer": True, "pone": False}.get(given.get("role")),
             scores=given.get("scores") or "0-0",
             starter=given.get("starter", ""),
-            thrown=given.getlist("thrown"),
-            played=given.getlist("played"),
-            agent=self._offer.spec(given.get("agent")),
+            thrown=" ".join(given.getlist("thrown")),
+            played=" ".join(given.getlist("played")),
         )
-        view, as_given, best = found.position.view, found.position.as_given, found.options[0].move
-        values, marked = {option.move: option.advice for option in found.options}, list[Any]()
+        agent = self._offer.spec(given.get("agent"))
+        likely = {} if agent is None else probabilities_at(position, agent)
+        values, marked = {option.move: option for option in options_at(position)}, list[Any]()
+        view, as_given, best = position.view, position.as_given, next(iter(values))
         for card in best:  # Equal ranks with no suit are alike as given, so mark any one of them.
             marked.append(next(c for c in view.hand if as_given[c] == card and c not in marked))
         return {
             "table": table_html(CardTable(view, as_given=as_given, best=tuple(marked))),
             "best": coaching.say_move(view, best),
-            "choices": choices_html(view, values, None, found.probabilities, values, every=True),
-            "notes": found.notes,
+            "choices": choices_html(view, values, None, likely, values, every=True),
+            "notes": position.notes,
         }
 
     def _after_agents(self, play: InteractiveGame) -> Any:

@@ -5,6 +5,7 @@ import pytest
 
 import crib_agents
 from crib_agents.analysis import Decision, Value
+from crib_agents.analysis.decisions import Judge
 from crib_agents.analysis.summary import summarise
 from crib_env import CribError, Game
 from env_kit import GRID, PATIENCE, SQUARES
@@ -75,12 +76,23 @@ def test_the_interval_takes_each_game_as_one_draw():
     def lost(points, game):
         return Decision(view, (0, 0), {(0, 1): Value(points), (0, 0): Value(0)}, game)
 
-    view = Game(env=SQUARES, seed=0).view()
-    (loss,), worst = summarise([lost(game, game) for game in (4, 5, 6) for _ in range(50)], 2)
+    view, judge = Game(env=SQUARES, seed=0).view(), Judge(Game(env=SQUARES).rules)
+    summary = summarise(judge, [lost(game, game) for game in (4, 5, 6) for _ in range(50)], 2)
+    (loss,), worst = summary.losses, summary.worst
     assert (loss.decisions, loss.mean, loss.total) == (150, 5, 750)
     assert loss.interval == pytest.approx((5 - 4.303 / 3**0.5, 5 + 4.303 / 3**0.5), abs=1e-3)
     assert [decision.loss for decision in worst] == [6, 6]
-    assert summarise([lost(1, 1), lost(2, 1)], 0)[0][0].interval is None
+    assert summarise(judge, [lost(1, 1), lost(2, 1)], 0).losses[0].interval is None
+
+
+def test_a_first_card_has_the_experts_points_whatever_was_valued_before():
+    judge, expert = Judge(Game().rules), crib_agents.load("expert")
+    for hand, starter in [("4C 5C 5D KH 2S 9S", "JD"), ("4S 5H 5S KC 3D 8D", "4H")]:
+        game = Game(dealer=1, deals=[([hand, "AC AD 6C 7C TC QC"], starter)])
+        while game.view().phase == "discard":
+            game.play("AC AD" if game.to_move else hand[-5:])
+        points = {move: value.points for move, value in judge.values(game.view()).items()}
+        assert points == expert.values(game.view(), "points")
 
 
 def test_the_shipped_pegging_is_nearly_unexploitable():

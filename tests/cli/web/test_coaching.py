@@ -36,7 +36,7 @@ def test_the_tutor_gives_the_positions_own_reason(hand, details, move, said):
 
 
 def test_the_tutor_lets_a_move_pass_when_all_of_them_win():
-    view = read_position("5H 5D 6C 7S TC KD", scores=(118, 20)).view
+    view = read_position("5H 5D 6C 7S TC KD", scores="118-20").view
     values = JUDGE.values(view)
     assert max(Decision(view, move, values).loss for move in values) > 5
     assert min(value.win for value in values.values()) > 0.999

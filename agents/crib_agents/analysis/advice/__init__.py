@@ -1,1 +1,1 @@
-"""Reading a position as a person describes it, and valuing its moves. `study` does both."""
+"""Reads a position as a person describes it (`positions`), and values its moves (`study`)."""

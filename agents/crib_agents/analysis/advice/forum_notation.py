@@ -14,21 +14,21 @@ _MARK = r"(?:\*|\(?d(?:ealer)?\)?)"
 _SCORE = rf"({_MARK})? ?(\d{{1,9}}) ?({_MARK})?"
 _SCORES = re.compile(rf"[(\[]? ?{_SCORE} ?(?:[-,:/ ]|to|vs?\.?) ?{_SCORE} ?[)\]]?", re.I)
 _LOOSE_MARK = re.compile(rf"\d {_MARK} \d|\d \(?d[^\d]*$", re.I)
-"""A dealer's mark that touches neither score: between the two, or a word after both."""
+"""Matches a sign for the dealer, such as *, that is next to neither score or to both."""
 _GAP = re.compile(r"((?:[-\s()=+,;:/|>→.'\"、]|\b(?:go 1|go|for|and|last)\b)+)", re.I)
 _COUNT = re.compile(r"1[1-9]|[23]\d")
-"""A number that is never read as cards."""
+"""Matches a number from 11 to 39, which is always read as a count and never as cards."""
 _MOST_PLAYED = 8
 
 
-def read_cards(texts: Sequence[str]) -> tuple[Card, ...]:
+def read_cards(text: str) -> tuple[Card, ...]:
     """Return the cards or ranks of a hand, from text such as `4-7-8-J-J-K?`."""
-    return parse_cards(_tidy(texts), suitless=True)
+    return parse_cards(_tidy(text), suitless=True)
 
 
 def read_scores(text: str, dealer: bool | None) -> tuple[tuple[int, int], bool]:
-    """Return one's own score and the other's, and whether one deals. A star marks the dealer."""
-    if not (match := _SCORES.fullmatch(tidy := _tidy([text]))):
+    """Return the person's score and the opponent's, and whether the person deals (shown by *)."""
+    if not (match := _SCORES.fullmatch(tidy := _tidy(text))):
         raise CribError(
             "give your score and then theirs, as in 90-85, with * after the dealer's if you like, "
             f"not {brief(text)}"
@@ -45,14 +45,14 @@ def read_scores(text: str, dealer: bool | None) -> tuple[tuple[int, int], bool]:
     return scores, own or bool(dealer)
 
 
-def read_plays(texts: Sequence[str]) -> list[Card]:
+def read_plays(text: str) -> list[Card]:
     """Return the cards laid, from text such as `8 (7-15-2) 9-24-3 go` or `K 5(15 for 2) ?`.
 
     A number may be a card, or else the true count or the true points of the card before it. Every
     reading is tried, and text that has two is refused. Brackets round the other player's cards are
     ignored, since the rules tell whose a card is.
     """
-    text = _tidy(texts)
+    text = _tidy(text)
     words = list(_words(text))
     # These separators may precede a count or points. A plain list, such as 4-4-8, has neither.
     noting = {joint for joint, word in words if _COUNT.fullmatch(word)} | {"for"}
@@ -81,7 +81,7 @@ def read_plays(texts: Sequence[str]) -> list[Card]:
 
 
 class _Reading(NamedTuple):
-    """One way to read the words so far."""
+    """One way to interpret the words of a sequence of play, up to some word."""
 
     cards: tuple[Card, ...] = ()
     joint: str = " "
@@ -93,12 +93,12 @@ class _Reading(NamedTuple):
         """Yield each way to read one more word."""
         if self.latest != "points" and joint in noting:
             pile = _latest_pile(self.cards)
-            count, points = _count(pile), score_play(pile).total
+            count, points = sum(card.value for card in pile), score_play(pile).total
             if self.latest == "card" and word == str(count):
                 yield self._replace(latest="count")
             if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # A go adds 1.
                 yield self._replace(latest="points")
-        # A number dashed to a count, like the 3 of "9-24-3", is a card only if dashes join cards.
+        # In "9-24-3", the 3 after the count can be a card only if a dash came before the 9 too.
         hangs_on_count = self.latest == "count" and joint == "-" != self.joint
         if not (joint == "for" or hangs_on_count or _COUNT.fullmatch(word)):
             with suppress(CribError):
@@ -124,20 +124,17 @@ def _words(text: str) -> Iterator[tuple[str, str]]:
             yield joint, word
 
 
-def _tidy(texts: Sequence[str]) -> str:
-    """Join texts with one kind of space, dash and bracket, and drop a closing question mark."""
-    if len(text := " ".join(texts)) > MAX_TEXT:
+def _tidy(text: str) -> str:
+    """Give a text one kind of space, dash and bracket, and drop a closing question mark."""
+    if len(text) > MAX_TEXT:
         raise CribError(f"a list of cards may have at most {MAX_TEXT:,} characters")
     text = unicodedata.normalize("NFKC", text).translate(str.maketrans("‐–—−[]", "----()"))
     return " ".join(text.split()).removesuffix("(?)").rstrip("?. ")
 
 
 def _latest_pile(cards: Sequence[Card]) -> list[Card]:
+    """Return the cards laid since the count last went back to 0."""
     pile: list[Card] = []
     for card in cards:
-        pile = [*pile, card] if _count(pile) + card.value <= 31 else [card]
+        pile = [*pile, card] if sum(each.value for each in pile) + card.value <= 31 else [card]
     return pile
-
-
-def _count(pile: list[Card]) -> int:
-    return sum(card.value for card in pile)

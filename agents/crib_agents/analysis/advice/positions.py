@@ -1,11 +1,12 @@
-"""The view of a two-player position that a person describes."""
+"""Builds the view of a two-player position from the text that a person types."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, product
 
+from crib_agents.analysis.advice.forum_notation import read_cards, read_plays, read_scores
 from crib_agents.analysis.advice.suits import Hand, scoring_least
-from crib_env.cards import DECK, Card, Cards, parse_cards, spell
+from crib_env.cards import DECK, JACK, Card, parse_cards, spell
 from crib_env.checks import Argument, CribError
 from crib_env.game import Game
 from crib_env.games import MAX_TARGET
@@ -18,16 +19,33 @@ class Position:
     as_given: dict[Card, Card]
     """Maps each card of the view to what the person typed: a card, or a rank with no suit."""
 
+    def given(self, cards: Hand) -> Hand:
+        """Return some cards of the view as the person typed them."""
+        return tuple(self.as_given[card] for card in cards)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that say what was assumed about the suits that were not given."""
+        if all(card.suit for card in self.as_given.values()):
+            return []
+        said, starter = ["Without suits, no flush is assumed."], self.view.starter
+        jacks = [own for card, own in self.as_given.items() if card != starter and own.rank == JACK]
+        if jacks and starter is None:
+            said.append("His nobs is worth about 1/4 to a jack's mean, and 1 in its best count.")
+        elif jacks and starter and not all(card.suit for card in (*jacks, self.as_given[starter])):
+            said.append("A jack of the starter's suit would add 1 for his nobs, which is left out.")
+        return said
+
 
 def read_position(
-    hand: Cards,
+    hand: str,
     *,
-    dealer: bool = False,
-    scores: Sequence[int] = (0, 0),
+    dealer: bool | None = None,
+    scores: str = "0-0",
     target: int = 121,
-    starter: Cards = (),
-    thrown: Cards = (),
-    played: Cards = (),
+    starter: str = "",
+    thrown: str = "",
+    played: str = "",
 ) -> Position:
     """Build the position that a person describes, with seat 0 to move and first in `scores`.
 
@@ -35,10 +53,10 @@ def read_position(
     kept, and `played` is every card laid in this deal, in order, by either player. A card given by
     its rank alone gets a suit that makes no flush and no nobs.
     """
-    start = Game(target=target, seed=0, scores=scores)
-    cards, turned, crib, laid = (
-        parse_cards(given, suitless=True) for given in (hand, starter, thrown, played)
-    )
+    standing, dealer = read_scores(scores, dealer)
+    cards, laid = read_cards(hand), parse_cards(read_plays(played), suitless=True)
+    start = Game(target=target, seed=0, scores=standing)
+    turned, crib = parse_cards(starter, suitless=True), parse_cards(thrown, suitless=True)
     if len(cards) == 6 and not (turned or crib or laid):
         (kept, crib), _ = scoring_least([cards[:4], cards[4:]])
         view = _deal(kept, crib, (), (), dealer).view(0)
@@ -57,8 +75,7 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
             *("advice on pegging needs the card turned up, in ", Argument("starter")),
             *(", and your two cards in the crib, in ", Argument("thrown")),
         )
-    # A card given by rank alone might be the one in the hand or another, so only suited cards are
-    # sure.
+    # A played card is surely one of the hand's only if its suit is given too.
     rest = [card for card in played if not (card.suit and card in hand)]
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
@@ -67,7 +84,7 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
     if len(hand) + len(distinct) > 8 or len(played) > 8:
         raise CribError(f"{spell(hand)} and those played are more than the eight cards kept")
 
-    # Whose each card was is not given, so we try each possibility against the rules.
+    # The person does not say who laid each card, so try each possibility against the rules.
     found, faults = {}, {}
     for held, laid, own in _ownerships(hand, played):
         try:
@@ -88,9 +105,9 @@ def _may_be(card: Card, other: Card) -> bool:
 
 
 def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[int, ...]]]:
-    """Yield each way to decide which played cards were one's own.
+    """Yield each way to decide which of the played cards were the person's own.
 
-    Each is the cards still held, the cards played, and the indices among those of one's own.
+    Each is a tuple of the cards still held, the cards played, and the indices of the own cards.
     """
     surely = tuple(at for at, card in enumerate(played) if card.suit and card in hand)
     unlaid = tuple(card for card in hand if not (card.suit and card in played))
@@ -112,6 +129,7 @@ def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[in
 def _play_out(
     held: Hand, starter: Hand, thrown: Hand, played: Hand, own: tuple[int, ...], dealer: bool
 ) -> Position:
+    """Replay the pegging, supposing that the person laid the cards at the indices `own`."""
     theirs = [at for at in range(len(played)) if at not in own]
     if len(theirs) > 4:
         raise CribError("the opponent cannot have laid more than four of the cards played")
@@ -127,7 +145,7 @@ def _play_out(
 def _deal(kept: Hand, thrown: Hand, theirs: Hand, starter: Hand, dealer: bool) -> Game:
     """Set up a game at seat 0's discard or, if there is a starter, at the first card of pegging.
 
-    The opponent's unknown cards are the highest left, so that it says go wherever it can have.
+    The opponent's unknown cards are the highest left, so that any go of theirs is legal.
     """
     spare = [card for card in reversed(DECK) if card not in kept + thrown + theirs + starter]
     other = [*theirs, *spare[: 6 - len(theirs)]]

@@ -19,6 +19,8 @@ from crib_env.views import Move, PeggingView
 
 _DOUBT = 1e-6
 """The probability given to a card that the equilibrium never lays, so that any play has a value."""
+_DRAWS = perm(np.arange(5)[:, None], np.arange(5))
+"""The number of ways to draw k cards of one rank in order, by [copies available, k]."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def _card_value(ranks: int, actions: int, role: int, hand: int, rank: int) -> fl
     values, reach, copies, left = _after(ranks, actions, role, rank)
     rest = hands.WITHOUT_RANK[left[role] + 1, hand, rank]
     own, others = hands.held(left[role])[rest], hands.held(left[1 - role])
-    ways = perm(copies, own).prod() * (reach @ perm(copies - own, others).prod(1))
+    ways = _DRAWS[copies, own].prod() * (reach @ _DRAWS[copies - own, others].prod(1))
     return float(values[rest] / ways)
 
 
@@ -78,7 +80,7 @@ def _after(ranks: int, actions: int, role: int, rank: int) -> tuple[Array, Array
     """
     game, strategy = game_of(ranks), equilibrium(ranks)
     nodes, states = game.tree.nodes, game.public.states
-    reach, copies = np.zeros(hands.HANDS), np.append(4.0 * (ranks >> np.arange(13) & 1), 0)
+    reach, copies = np.zeros(hands.HANDS), np.append(4 * (ranks >> np.arange(13) & 1), 0)
     reach[game.hands] = 1 / hands.ORDERS[game.hands]
     node = state = 0
     while actions:

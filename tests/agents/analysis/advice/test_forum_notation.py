@@ -53,7 +53,7 @@ def test_two_dealers_are_refused(text, dealer):
     ],
 )
 def test_counts_points_and_gos_are_no_cards(text, cards):
-    assert " ".join(map(str, read_plays([text]))) == cards
+    assert " ".join(map(str, read_plays(text))) == cards
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_counts_points_and_gos_are_no_cards(text, cards):
 )
 def test_plays_with_two_readings_are_refused_with_both(text, readings):
     with pytest.raises(CribError, match=f"may be {readings}, since"):
-        read_plays([text])
+        read_plays(text)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_plays_with_two_readings_are_refused_with_both(text, readings):
 )
 def test_no_word_is_dropped_or_made_a_card_to_fit(text, message):
     with pytest.raises(CribError, match=message):
-        read_plays([text])
+        read_plays(text)
 
 
 FORMS = "{0}", "({0})", "{0}-{1}", "{0} ({1})", "{0}-{1}-{2}", "({0}-{1}-{2})", "{0} ({1}-{2})"
@@ -107,7 +107,7 @@ def test_a_play_in_any_style_is_read_rightly_or_refused_with_its_cards(cards, fo
         name, count = str(card).replace("T", "10"), sum(each.value for each in pile)
         words.append(form.format(name, count, score_play(pile).total))
     try:
-        assert read_plays([separator.join(words)]) == cards
+        assert read_plays(separator.join(words)) == cards
     except CribError as refusal:
         assert spell(cards) in str(refusal).split("may be ")[1].split(",")[0].split(" or ")
 
@@ -120,7 +120,7 @@ def test_a_mark_that_may_be_either_players_needs_the_role(text):
 
 
 def test_a_hand_or_a_score_may_end_in_a_question_mark():
-    assert spell(read_cards(["4–7–10", "J J K ?"])) == "4 7 T J J K"
+    assert spell(read_cards("4–7–10 J J K ?")) == "4 7 T J J K"
     assert read_scores("58*-55?", None) == ((58, 55), True)
 
 

@@ -3,20 +3,22 @@ import pytest
 from cli_kit import playing
 from crib_agents.analysis.advice.positions import read_position
 from crib_env import CribError, Rank
+from crib_env.cards import spell
 
 PEGGING = {"starter": "3D", "thrown": "4C 4D"}
 
 
 def position(hand, **details):
-    return read_position(hand, **details).view
+    typed = {key: spell(it) if isinstance(it, tuple | list) else it for key, it in details.items()}
+    return read_position(hand if isinstance(hand, str) else spell(hand), **typed).view
 
 
 def describe(view, hand):
     return position(
         hand,
         dealer=view.dealer == 0,
-        scores=view.scores,
-        starter=view.starter or (),
+        scores="{}-{}".format(*view.scores),
+        starter=str(view.starter or ""),
         thrown=view.discarded,
         played=[card for _, card in view.plays],
     )
@@ -44,7 +46,7 @@ def test_a_described_position_is_the_view_of_the_real_game():
     [
         ("5H 5D 6C 7S JC", {}, "six cards .* not 5"),
         ("5H 5D 6C 7S JC KD", {"starter": "2C"}, "not 6 with other cards"),
-        ("5H 5D 6C 7S JC KD", {"scores": (121, 0)}, "from 0 to 120"),
+        ("5H 5D 6C 7S JC KD", {"scores": "121-0"}, "from 0 to 120"),
         ("5H 5D 6C 7S", {}, "needs the card turned up, in starter"),
         ("5H 5D 6C 3D", PEGGING, "3D is given twice"),
         ("5H 5D 6C", PEGGING, "you kept four"),
@@ -77,7 +79,7 @@ def test_ranks_alone_give_the_same_position_or_are_asked_for_their_suits():
             described = position(
                 ranks((*view.hand, *own)),
                 dealer=view.dealer == 0,
-                starter=Rank(view.starter),
+                starter=str(Rank(view.starter)),
                 thrown=ranks(view.discarded),
                 played=ranks(card for _, card in view.plays),
             )

@@ -8,6 +8,7 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
+from crib_env.core.kernel import array_kernel
 from crib_env.players.networks import Scorer
 from crib_training.learners.nash import lookahead, stakes
 from crib_training.learners.nash.features import critic_parts
@@ -97,7 +98,7 @@ class PeggingDeals:
         turns, rows = [], np.arange(self.n)
         for _ in range(8):
             legal, roles = self.infos["action_mask"], self.infos["to_move"] ^ self.pones
-            actions, choices = legal.argmax(axis=1), np.einsum("ij->i", legal)  # A faster `sum`.
+            actions, choices = _last_and_count(legal)
             deals = np.flatnonzero((choices > 1) & self._in_play())
             if len(deals):
                 turns.append(turn := self._choose(deals, policy, explore))
@@ -247,3 +248,14 @@ class CribbageDeals(PeggingDeals):
             seen[:, after_hand] = shifted.clip(0) * (seen[:, after_hand] > 0)
         seen[:, needed] = needs
         return seen
+
+
+@array_kernel
+def _last_and_count(legal: Array) -> tuple[Array, Array]:
+    """Return each row's last legal action, and its number of legal actions."""
+    lasts, counts = np.zeros(len(legal), np.int64), np.zeros(len(legal), np.int64)
+    for row in range(len(legal)):
+        for action in range(legal.shape[1]):
+            lasts[row] = max(lasts[row], action * legal[row, action])
+            counts[row] += legal[row, action]
+    return lasts, counts
