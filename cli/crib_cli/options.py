@@ -19,6 +19,7 @@ Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 SameAgents = Annotated[
     bool, typer.Option("--same-agents", help="Vouch that a resume has the agents it began with.")
 ]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the stopped work in --out.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Dask cluster.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

@@ -87,6 +87,15 @@ def test_a_folder_holds_what_memory_would_and_saves_as_one_file(tmp_path):
             np.testing.assert_array_equal(getattr(other, name), getattr(held, name), strict=True)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_later_batches_may_be_longer_or_shorter_than_the_first(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr("crib_agents.datasets.collecting._BATCH", 2)
+    held = crib_agents.collect("greedy", games=7, seed=seed)
+    mapped = crib_agents.collect("greedy", games=7, seed=seed, out=tmp_path)
+    for name in COLUMNS:
+        np.testing.assert_array_equal(getattr(held, name), getattr(mapped, name), strict=True)
+
+
 @pytest.mark.parametrize("to_disk", [False, True])
 def test_memory_is_the_data_and_one_batch_or_on_disk_only_the_batch(tmp_path, to_disk):
     game = {"episode": "deal", "opponent": "random"}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ REFERENCES = Path(__file__).with_name("references.json")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
-_LATEX |= {"[": "{[}", "*": "{*}"}  # After a row's \\, LaTeX would take these as options.
+_LATEX |= {"[": "{[}", "*": "{*}"}  # After \\, LaTeX would read a bare [ or * as an option.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class SeedResult:
         return [*(point for point in self.curve if point.steps < self.final.steps), self.final]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class BenchmarkResult:
     """A learner's results in one benchmark task. Printing them gives a Markdown table row."""
 
@@ -42,50 +42,35 @@ class BenchmarkResult:
     """The protocol's version, the task, its budget, and how the agents were measured."""
     seeds: tuple[SeedResult, ...]
     """Each seed's final result, learning curve, and any extra help that its learner used."""
+    finals: list[float] = field(init=False)
+    """Each seed's final result: its exploitability, or its win rate."""
+    mean: float = field(init=False)
+    """The mean of `finals`."""
+    low: float = field(init=False)
+    """The low end of Student's 95% interval over seeds."""
+    high: float = field(init=False)
+    """The high end of Student's 95% interval over seeds."""
+    given: list[str] = field(init=False)
+    """The help that any seed's learner used, beyond raw observations and the usual reward."""
+    curve: list[Point] = field(init=False)
+    """The mean curve. Seeds report at slightly different steps, so each is interpolated."""
 
-    @property
-    def finals(self) -> list[float]:
-        """Each seed's final result: its exploitability, or its win rate."""
-        return [seed.final.mean for seed in self.seeds]
-
-    @property
-    def mean(self) -> float:
-        """The mean of `finals`."""
-        return self._overall.mean
-
-    @property
-    def low(self) -> float:
-        """The low end of Student's 95% interval over seeds."""
-        return self._overall.low
-
-    @property
-    def high(self) -> float:
-        """The high end of Student's 95% interval over seeds."""
-        return self._overall.high
-
-    @property
-    def given(self) -> list[str]:
-        """The help that any seed's learner used, beyond raw observations and the usual reward."""
-        return sorted({each for seed in self.seeds for each in seed.given})
-
-    @property
-    def curve(self) -> list[Point]:
-        """The mean curve. Seeds report at slightly different steps, so each is interpolated."""
-        return mean_curve([seed.whole_curve for seed in self.seeds])
-
-    @property
-    def _overall(self) -> Point:
-        return self.curve[-1]
+    def __post_init__(self) -> None:
+        self.finals = [seed.final.mean for seed in self.seeds]
+        self.given = sorted({each for seed in self.seeds for each in seed.given})
+        self.curve = mean_curve([seed.whole_curve for seed in self.seeds])
+        last = self.curve[-1]
+        self.mean, self.low, self.high = last.mean, last.low, last.high
 
     def _cells(self) -> list[str]:
-        is_rate, half = self._overall.measure == WIN_RATE, self.high - self.mean
+        is_rate, half = self.curve[-1].measure == WIN_RATE, self.high - self.mean
         figure = f"{self.mean:.1%} ±{100 * half:.1f}" if is_rate else f"{self.mean:.3f} ±{half:.3f}"
         facts = self.settings["task"], f"{self.settings['budget']:,}", str(len(self.seeds))
         return [visible(self.name), *facts, figure, visible(", ".join(self.given)) or "nothing"]
 
     def to_markdown(self) -> str:
         """Return the result as a Markdown table, with a header and one row."""
-        measure = self._overall.measure.replace("_", " ").capitalize()
+        measure = self.curve[-1].measure.replace("_", " ").capitalize()
         cells = [re.sub(r"([\\|`*_<>\[\]&$~])", r"\\\1", cell) for cell in self._cells()]
         rows = ["Learner", "Task", "Budget", "Seeds", measure, "Also given"], ["---"] * 6, cells
         return "".join(f"| {' | '.join(row)} |\n" for row in rows)

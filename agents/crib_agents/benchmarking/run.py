@@ -146,7 +146,7 @@ def _describe(learn: Any) -> dict[str, Any]:
     """Return a learner's name, options and source hash, for the results."""
     learn, options = (learn.func, learn.keywords) if isinstance(learn, partial) else (learn, {})
     function, source = learn if inspect.isfunction(learn) else type(learn), ""
-    with suppress(OSError, TypeError, SyntaxError, TokenError):  # Its file is gone or has changed.
+    with suppress(OSError, TypeError, SyntaxError, TokenError):  # Its source may be unreadable.
         source = inspect.getsource(function)
     options = json.loads(json.dumps(options, skipkeys=True, default=name_of))
     digest = hashlib.sha256(source.encode()).hexdigest()

@@ -23,7 +23,7 @@ from crib_env.players.specs import Spec, resolve
 PROTOCOL_VERSION = 1
 BUDGET, SEEDS, FINAL_GAMES, CURVE_GAMES = 2**20, 5, 20_000, 4000
 EVALUATION_SEED = 2026
-"""Seed k of a learner is measured on the deals of this seed plus k, which training never deals."""
+"""The run with seed k is evaluated with this seed plus k, on deals that training never uses."""
 TASKS: dict[str, tuple[str, dict[str, Any]]] = {
     "456": ("CribbagePegging-v0", {"ranks": "456"}),
     "A569K": ("CribbagePegging-v0", {"ranks": "A569K"}),
@@ -33,7 +33,7 @@ TASKS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 class BudgetSpent(CribError):
-    """A step would take a learner past its budget. The games are left as they were."""
+    """Raised if a step would take a learner past its budget. The games are left as they were."""
 
 
 @dataclass
@@ -48,6 +48,8 @@ class Task:
         steps: The steps taken so far.
         given: What the learner has used beyond raw observations and the game's own reward.
         curve: The points that `report` has measured.
+        env: The id of the task's game.
+        rules: The rules of that game.
     """
 
     name: str
@@ -58,6 +60,8 @@ class Task:
     curve: list[Point] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.env: str = TASKS[self.name][0]
+        self.rules: Rules = make_rules(self.env, **self.env_args)
         self._process, self._key, self._rows_dealt = os.getpid(), secrets.token_hex(8), 0
         _tasks[self._key] = self
 
@@ -66,19 +70,9 @@ class Task:
         return _same_task, (self._key, vars(self))
 
     @property
-    def env(self) -> str:
-        """The id of the game."""
-        return TASKS[self.name][0]
-
-    @property
     def env_args(self) -> dict[str, Any]:
         """The keyword arguments of the task's game."""
         return dict(TASKS[self.name][1])
-
-    @property
-    def rules(self) -> Rules:
-        """The rules of the task's game."""
-        return make_rules(self.env, **self.env_args)
 
     def make_vec(self, num_envs: int, **arguments: Any) -> Any:
         """Make a batch of the task's game, as `gym.make_vec` does. Its first reset is seeded.
@@ -106,7 +100,7 @@ class Task:
         return envs
 
     def count(self, episodes: Any) -> None:
-        """Count a batch's steps against the budget, and note what the learner asks of it.
+        """Count an environment's steps against the budget, and record any extra help it gives.
 
         Args:
             episodes: The `episodes` attribute of a crib-env vector environment.
@@ -115,7 +109,7 @@ class Task:
         self._note(episodes)
 
     def _note(self, player: Any) -> None:
-        """Add any non-raw observation or delegate of a batch or an agent to `self.given`."""
+        """Record any extra features or helper player that an environment or agent uses."""
         if isinstance(shown := getattr(player, "observation", None), str) and shown != "raw":
             self.given.add(f'observation="{shown}"')
         if delegate := getattr(player, "delegate", None):
@@ -156,7 +150,7 @@ class Task:
         Args:
             agent: The learner's present policy.
         """
-        point = self.evaluation(CURVE_GAMES, "selection")(self._checked(agent), self.steps)
+        point = self._measure(agent, CURVE_GAMES, "selection")
         self.curve = [*(earlier for earlier in self.curve if earlier.steps < self.steps), point]
         return point.mean
 
@@ -171,12 +165,12 @@ class Task:
         seed = EVALUATION_SEED + self.seed
         return Evaluation(self.rules, "expert", games, seed, len(RANKS), stream)
 
-    def _checked(self, agent: Any) -> Any:
+    def _measure(self, agent: Any, games: int, stream: str) -> Point:
         if agent is None:
             raise CribError("the learner returned no agent; end it with `return agent`")
         player = adapt(resolved := resolve(agent, self.rules))
         self._note(getattr(player, "agent", player))
-        return resolved
+        return self.evaluation(games, stream)(resolved, self.steps)
 
     def finish(self, agent: Any, games: int) -> Point:
         """Measure the agent that the learner returned. The benchmark calls this.
@@ -185,7 +179,7 @@ class Task:
             agent: The final policy.
             games: The number of games, if the measure is a win rate.
         """
-        return self.evaluation(games, "tournament")(self._checked(agent), self.steps)
+        return self._measure(agent, games, "tournament")
 
 
 _tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()

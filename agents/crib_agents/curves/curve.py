@@ -126,7 +126,7 @@ def plot_curve(axes: Any, curve: Curve, label: str, **style: Any) -> None:
     label = " " + label.replace("$", r"\$")
     (line,) = axes.plot(steps, means, marker="o", markersize=3, label=label, **style)
     axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)  # For a lone point.
+    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)  # One point has no band.
 
 
 def log_point(logger: Any, point: Point) -> None:
@@ -140,7 +140,7 @@ def log_point(logger: Any, point: Point) -> None:
 
 def mean_of(points: Sequence[Point]) -> Point:
     """Return the mean of several runs' points, with Student's interval over the runs."""
-    # Each run plays its own deals, so the spread of the runs includes that of the games.
+    # Each run is evaluated on its own deals, so the variance between runs includes their luck.
     means, first = np.array([point.mean for point in points]), points[0]
     mean, half = float(means.mean()), half_width_over_runs(means)
     low = mean - half if first.measure == MARGIN else max(mean - half, 0.0)
@@ -155,7 +155,7 @@ def mean_curve(curves: Sequence[Curve]) -> list[Point]:
     """
     steps = [[point.steps for point in curve] for curve in curves]
     first, last = max(own[0] for own in steps), min(own[-1] for own in steps)
-    # Move early points up to `first`, the step by which every run has been evaluated.
+    # The mean cannot start before `first`, the step by which every run has been evaluated.
     grid = sorted({max(at, first) for at in steps[0][:-1] if max(at, first) < last})
 
     def at_steps(curve: Curve, at: int) -> Point:

@@ -73,7 +73,7 @@ class Evaluation:
         return f"{self._rules.id} {json.dumps(self._rules.rule_arguments)} {self.title}"
 
     def measure_baselines(self, games: int) -> dict[str, float]:
-        # For these decks the expert would have to be solved first, which takes minutes.
+        # With 7 to 12 ranks, pegging has no stored expert, and solving for one takes minutes.
         is_unsolved = DEFAULT_EXACT_RANKS < len(self._rules.arguments.get("ranks", "")) < len(RANKS)
         experts = ["expert"] if self._rules.seats <= 2 and not is_unsolved else []
         return {name: self(name, 0, games).mean for name in (*self._rules.baselines, *experts)}

@@ -37,7 +37,7 @@ class _Progress:
     lengths: dict[str, int]
     """For each array, the number of its rows that belong to finished batches."""
     dealt: list[int]
-    """For each of the parallel games, how many it has been dealt, which fixes its next cards."""
+    """For each parallel environment, the games that it has started. This fixes its next cards."""
 
 
 def collect(
@@ -161,16 +161,23 @@ def _play(episodes: Episodes, player: int, most: int) -> Iterator[tuple[str, Arr
 
 
 def _in_memory(episodes: Episodes, player: int, games: int) -> dict[str, Array]:
-    columns = dict(_play(episodes, player, games))
-    size = sum(column.nbytes for column in columns.values()) * games // episodes.n
+    columns, ends, batches = dict(_play(episodes, player, games)), {}, games / episodes.n
+    if batches == 1:
+        return columns
+    size = round(batches * sum(column.nbytes for column in columns.values()))
     check_memory(f"a data set of {games:,} games", size, "give a folder as out")
+    # Reserve a little more than the expected size, since growing a large array is slow.
+    for name, first in columns.items():
+        shape = round(1.02 * batches * len(first)), *first.shape[1:]
+        columns[name] = np.empty(shape, first.dtype)
+        columns[name][: len(first)], ends[name] = first, len(first)
     for done in range(episodes.n, games, episodes.n):
         for name, part in _play(episodes, player, games - done):
-            column = columns[name]
-            # Growing in place, unlike concatenating, never holds the whole twice.
-            column.resize((len(column) + len(part), *part.shape[1:]), refcheck=False)
-            column[-len(part) :] = part
-    return columns
+            column, ends[name] = columns[name], ends[name] + len(part)
+            if ends[name] > len(column):
+                column.resize((ends[name], *part.shape[1:]), refcheck=False)
+            column[ends[name] - len(part) : ends[name]] = part
+    return {name: column[: ends[name]] for name, column in columns.items()}
 
 
 def _append(path: Path, part: Array, rows: int) -> None:

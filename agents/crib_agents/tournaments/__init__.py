@@ -1,8 +1,7 @@
 """Tournaments on duplicate deals.
 
-A *block* is one sequence of deals played once in every seating, or one solitaire deck. A *line-up*
-is a pairing of agents. A *chunk* is a range of blocks for one line-up, and a *round* is the same
-range for every line-up.
+A *block* is one sequence of deals played once in every seating, or one solitaire deck. A *chunk* is
+a range of blocks for one pairing of agents, and a *round* is the same range for every pairing.
 
 `run` drives the steps. `entrants` labels and loads the agents, and `schedule` lists the chunks.
 `dispatch` hands each chunk to a worker, where `play` turns it into an outcome. The outcomes add up

@@ -53,7 +53,7 @@ class Checkpoint:
         self._folder, self._next_save = folder, 0.0
         settings = {"format_version": FORMAT_VERSION, **schedule.settings()}
         if stored:
-            # The counts file holds a hash of the original settings, so keep their agent entries.
+            # counts.json holds a hash of the first settings, so keep the specs that those had.
             earlier = folder.read(_StoredAgents).agents
             for ours, first in zip(settings["agents"], earlier, strict=False):
                 ours.update(spec=first.get("spec"), sha256=first.get("sha256"))
@@ -64,12 +64,12 @@ class Checkpoint:
             a["agent"]: {"spec": a["spec"], "weights": a["sha256"]} for a in settings["agents"]
         }
         settings |= recognise(folder, stored, identities, schedule.same_agents, known)
-        # The results must also say if the user vouched for the agents at an earlier resume.
+        # If any earlier resume skipped the check of the agents, the results must say so.
         self._schedule = replace(schedule, same_agents="same_agents" in settings)
         # Results whose counts are missing cannot be added to, and must not be overwritten.
         has_begun = any((folder.path / name).exists() for name in (COUNTS, *_MADE_FROM_COUNTS))
         self._progress = self._load_counts() if has_begun else (Counts(), 0)
-        """The counts and the bytes of their game records, as one value that Ctrl-C cannot split."""
+        """The counts and the size of their game records. Ctrl-C cannot update just one of them."""
         self._games = GamesFile(folder.path / GAMES) if schedule.record else None
         if stored and self._games:
             self._games.resume(schedule.games_in(self.counts.blocks), self._progress[1])
@@ -96,8 +96,8 @@ class Checkpoint:
             write_file(path / name, text)
         if self._games and result.complete:
             games_a_chunk = schedule.rules.sides * len(next(schedule.rounds()))
-            for lineup in range(min(len(schedule.lineups), _REPLAYS)):
-                record = read_record(path / GAMES, number := 1 + lineup * games_a_chunk)
+            for pairing in range(min(len(schedule.pairings), _REPLAYS)):
+                record = read_record(path / GAMES, number := 1 + pairing * games_a_chunk)
                 write_file(path / (name := f"replay-{number}.html"), draw_replay(record))
                 links[name] = " v ".join(record.agents)
         write_file(path / REPORT, as_html(result, links))

@@ -31,7 +31,7 @@ class Counts:
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
     products: dict[str, Array] = field(default_factory=dict)
-    """For each measure, the sum over blocks of one pairing's value times another's. All pairings
+    """For each measure, the sum over deals of one pairing's value times another's. All pairings
     play the same deals, so a statistic that combines several needs their covariance."""
     first_fault: str | None = None
 
@@ -89,7 +89,7 @@ def count_match(rules: Rules, games: Array) -> Outcome:
     is_first = rows % sides == every_side
     won = np.array([rules.results(games, rows, side)["is_success"] for side in range(sides)])
     scores, points, deals = (games[f].swapaxes(0, 1)[:sides] for f in _BY_SIDE)
-    scores, finished = scores.copy(), games["forfeited"] == 0  # A compact copy is faster to read.
+    scores, finished = scores.copy(), games["forfeited"] == 0  # A contiguous copy is faster.
     dealt_first = games["first_dealer"] % sides == every_side
     # With three players, a forfeit makes both opponents winners. Count only one of them: the first
     # agent if it did not forfeit, and otherwise the player after it.
@@ -106,7 +106,7 @@ def count_match(rules: Rules, games: Array) -> Outcome:
     def by_block(values: Array) -> Array:
         return (values * is_first).sum(axis=0).reshape(-1, sides).sum(axis=1)
 
-    # The margin over the other sides' mean, multiplied by their number so that it is an integer.
+    # Each side's lead over its opponents' mean score, times their number so as to be an integer.
     lead = sides * scores - scores.sum(axis=0)
     stake = np.where(won, 1, -1) * rules.target * (sides - 1)
     measures = {"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))}

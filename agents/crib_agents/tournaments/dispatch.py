@@ -1,17 +1,16 @@
-"""Plays a tournament's chunks on threads or on workers, and yields their outcomes in order."""
+"""Plays a tournament's batches of games on threads or workers, and yields results in order."""
 
 import pickle
 import secrets
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeAlias
 
 import cloudpickle  # type: ignore[import-untyped]
 
@@ -31,6 +30,8 @@ _AHEAD, _LEAST_AHEAD = 8, 64
 _ALONE_SECONDS = 0.05
 _MOST_THREADS = 4
 """More threads gain little, since about a fifth of the work is Python and holds the GIL."""
+_Loader: TypeAlias = Callable[[Rules], Any]
+"""A function that a worker calls to get its own copy of an agent."""
 _loaded: dict[tuple[str, str, int], Player] = {}
 """The players that this worker has already loaded, by tournament, label and thread."""
 
@@ -39,27 +40,27 @@ _loaded: dict[tuple[str, str, int], Player] = {}
 def outcomes(
     schedule: Schedule, done: int, workers: Workers, threads: int
 ) -> Iterator[Iterator[Outcome]]:
-    """Yield an iterator over the outcomes of the chunks that remain after `done` blocks."""
+    """Start any workers, and yield an iterator over the results after the first `done` deals."""
     chunks, members = schedule.chunks(done), schedule.members
     if not workers:
         with closing(_play_here(chunks, {m.label: m.player for m in members}, threads)) as played:
             yield played
         return
-    packed = {member.label: _pack(member, workers, schedule.same_agents) for member in members}
-    job = f"a tournament of {brief(list(packed))[1:-1]}"
+    loaders = {member.label: _pack(member, workers, schedule.same_agents) for member in members}
+    job = f"a tournament of {brief(list(loaders))[1:-1]}"
     tasks = len(list(islice(schedule.chunks(done), workers.processes)))
     built_in = not any(member.player.runs_user_code for member in members)
     tournament = secrets.token_hex(8)
     play = partial(_play_on_worker, tournament, schedule.limits)
     with workers.open(job, tasks, built_in, partial(_release, tournament)) as (submit, count):
-        futures = (submit(play, each, [packed[label] for label in each.labels]) for each in chunks)
+        futures = (submit(play, c, {name: loaders[name] for name in c.labels}) for c in chunks)
         yield _in_order(futures, max(_AHEAD * count, _LEAST_AHEAD))
 
 
 def _play_here(
     chunks: Iterator[Chunk], players: dict[str, Player], threads: int
 ) -> Generator[Outcome, None, None]:
-    """Play chunks on this thread, and switch to several threads if that takes long enough."""
+    """Play batches of games on this thread, and switch to several if that takes long enough."""
     is_safe = all(isinstance(p, BatchPlayer) and p.suits_threads for p in players.values())
     threads = min(threads, _MOST_THREADS) if is_safe else 1
     unmet, started = set(players), perf_counter()
@@ -77,7 +78,7 @@ def _play_here(
 
 
 def _in_order(futures: Iterable[Future[Outcome]], ahead: int) -> Iterator[Outcome]:
-    """Yield the results of lazily submitted tasks, keeping `ahead` more of them submitted."""
+    """Yield tasks' results in order. Reading `futures` submits tasks, so read only `ahead` more."""
     pending: deque[Future[Outcome]] = deque()
     for future in futures:
         pending.append(future)
@@ -86,58 +87,47 @@ def _in_order(futures: Iterable[Future[Outcome]], ahead: int) -> Iterator[Outcom
     yield from map(result_of, pending)
 
 
-@dataclass(frozen=True)
-class _Packed:
-    """An agent on its way to a worker, which may share no disk with us."""
-
-    label: str
-    content: bytes | Member
-    """The pickled spec or agent, or for a thread of this process the agent's `Member` itself."""
-    identity: Identity
-    """Hashes that the worker checks against its own files."""
-
-    def load(self, rules: Rules) -> Any:
-        if isinstance(self.content, Member):
-            return self.content.agent
-        try:
-            agent = resolve(sent := pickle.loads(self.content), rules)  # `_pack` made these bytes.
-        except Exception as error:
-            cause = f"a worker cannot load {brief(self.label)}: {error}"
-            raise CribError(f"{cause}; install it there") from error
-        check_copy(self.identity, identify(sent, agent), self.label)
-        return agent
-
-
-def _pack(member: Member, workers: Workers, same_agents: bool) -> _Packed:
-    """Pickle an agent file's network or a user's object. For any other agent, send its spec."""
+def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
+    """Prepare an agent for a worker. Networks and objects are sent whole, and others by spec."""
     on_threads = isinstance(workers.executor, ThreadPoolExecutor)
     # Threads can share an ordinary Python agent, which is copied for each seat anyway. They get
     # copies of other agents where possible, since a policy function may not be thread-safe.
     if on_threads and not isinstance(member.agent, Player):
-        return _Packed(member.label, member, {})
+        return lambda rules: member.agent
     by_spec = member.spec is not None and member.player.digest is None
     try:
         content = cloudpickle.dumps(member.spec if by_spec else member.agent)
     except Exception as error:
         if on_threads:
-            return _Packed(member.label, member, {})
+            return lambda rules: member.agent
         raise CribError(
             f"cannot send {brief(member.label)} to a worker ({error}); name it as "
             "module:attribute, or use one worker or a ThreadPoolExecutor"
         ) from error
     # Even for a pickled object, the worker imports its class from files that need checking.
     known = member.identity if by_spec or member.spec is None else {}
-    return _Packed(member.label, content, for_workers(known, workers.are_remote, same_agents))
+    known = for_workers(known, workers.are_remote, same_agents)
+    return partial(_unpack, member.label, content, known)
+
+
+def _unpack(label: str, content: bytes, known: Identity, rules: Rules) -> Any:
+    try:
+        agent = resolve(sent := pickle.loads(content), rules)  # `_pack` made these bytes.
+    except Exception as error:
+        cause = f"a worker cannot load {brief(label)}: {error}"
+        raise CribError(f"{cause}; install it there") from error
+    check_copy(known, identify(sent, agent), label)
+    return agent
 
 
 def _play_on_worker(
-    tournament: str, limits: TimeLimits, chunk: Chunk, agents: list[_Packed]
+    tournament: str, limits: TimeLimits, chunk: Chunk, loaders: dict[str, _Loader]
 ) -> Outcome:
     players = {}
-    for agent in agents:
-        if (key := (tournament, agent.label, threading.get_ident())) not in _loaded:
-            _loaded[key] = adapt(agent.load(chunk.rules)).limited(*limits)
-        players[agent.label] = _loaded[key]
+    for label, load in loaders.items():
+        if (key := (tournament, label, threading.get_ident())) not in _loaded:
+            _loaded[key] = adapt(load(chunk.rules)).limited(*limits)
+        players[label] = _loaded[key]
     return play_chunk(chunk, players)
 
 

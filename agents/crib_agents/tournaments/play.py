@@ -17,7 +17,7 @@ from crib_env.players.program import json_ready
 
 
 def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
-    """Play one chunk of games and return its outcome. `players` holds its agents by label."""
+    """Play a batch of games and sum up its results. `players` holds its agents by label."""
     rules = chunk.rules
     blocks = np.repeat(chunk.blocks, rules.sides)
     batch = GameBatch(rules, len(blocks))
@@ -56,10 +56,10 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
-    """Register a player with the batch, and return its id for each seating."""
-    # Every seating gets the same cards, so each needs a player that has not seen the others.
+    """Register a player with the batch, and return its id for each of the duplicate games."""
+    # Duplicate games have the same cards, so each needs a copy that has not seen the others.
     own = player.for_seatings(chunk.labels, chunk.rules.sides)
-    # A stateless player is the same object in all seatings. One id lets it move in one batch.
+    # A stateless player needs no copies. Giving it one id lets it move in all games at once.
     ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}
     return [ids[id(each)] for each in own]
 

@@ -145,7 +145,7 @@ def _play(
         if (test := judge(schedule, counts)) and test.accepted:
             break
         in_round = []
-        for _ in schedule.lineups:
+        for _ in schedule.pairings:
             in_round.append(next(played))
             done += len(blocks) * schedule.rules.sides
             progress(done, total)

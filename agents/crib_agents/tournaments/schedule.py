@@ -1,4 +1,4 @@
-"""A tournament's settings, and how they divide its games into pairings, rounds and chunks."""
+"""A tournament's settings, and how its games are divided into tasks for workers."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -12,10 +12,10 @@ from crib_agents.tournaments.statistics import Sprt
 from crib_env.checks import Argument, CribError
 from crib_env.games import Rules
 
-MAX_LINEUPS = 2016
-"""The pairings in a round robin of 64 agents. Stored covariances grow as this number's square."""
+MAX_PAIRINGS = 2016
+"""The limit is a round robin of 64 agents, as a covariance is stored for each two pairings."""
 _ROUNDS = 16
-"""The usual number of rounds, so that even a short tournament has work for several workers."""
+"""The usual number of tasks for each pairing, so that a short tournament can use many workers."""
 # The fewest and most deals in one task. Large tasks help only agents that choose moves in batches.
 _BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 64)
 _BETWEEN_SPRT_LOOKS = 256
@@ -67,9 +67,9 @@ class Schedule:
         if self.sprt and self.rules.plays_for_margin:
             cause = f"SPRT tests wins, but {self.rules.id} is played for the margin; leave out "
             raise CribError(cause, Argument("sprt", True), " and read the margin's interval")
-        if len(self.lineups) > MAX_LINEUPS:
+        if len(self.pairings) > MAX_PAIRINGS:
             raise CribError(
-                f"{len(self.lineups):,} pairings are more than the limit of {MAX_LINEUPS:,}; "
+                f"{len(self.pairings):,} pairings are more than the limit of {MAX_PAIRINGS:,}; "
                 "enter fewer agents, or play a gauntlet"
             )
 
@@ -78,12 +78,12 @@ class Schedule:
         return self.rules.sides == 1
 
     def games_in(self, blocks: int) -> int:
-        """Return the games played in all, once each pairing has played so many duplicate sets."""
-        return blocks * self.rules.sides * len(self.lineups)
+        """Return the total games, once each pairing has played `blocks` sets of duplicate games."""
+        return blocks * self.rules.sides * len(self.pairings)
 
     @cached_property
     def runs(self) -> dict[str, list[str]]:
-        """For each row of the standings, the label of its one entrant, or those of its group."""
+        """For each row of the standings, the labels in it: one, or one for each training run."""
         rows = groupby(self.members, lambda member: member.row)
         return {row: list(dict.fromkeys(m.entrant for m in members)) for row, members in rows}
 
@@ -96,10 +96,11 @@ class Schedule:
         return list((permutations if self.rules.sides == 3 else combinations)(self.runs, 2))
 
     @cached_property
-    def lineups(self) -> list[tuple[str, ...]]:
-        """The entrants of each pairing. Every run of a group meets every run of its opponent."""
-        rows = [(row,) for row in self.runs] if self.is_solitaire else self.comparisons
-        return [lineup for names in rows for lineup in product(*map(self.runs.__getitem__, names))]
+    def pairings(self) -> list[tuple[str, ...]]:
+        """The labels of who plays whom. Each run of a group meets each run of its opponent."""
+        if self.is_solitaire:
+            return [(member.entrant,) for member in self.members]
+        return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
 
     def rounds(self, done: int = 0) -> Iterator[range]:
         """Yield the range of duplicate deals that each round plays, skipping the first `done`."""
@@ -116,8 +117,8 @@ class Schedule:
         labels = {entrant: tuple(m.label for m in members) for entrant, members in entrants}
         forfeit = self.on_error == "forfeit"
         for blocks in self.rounds(done):
-            for lineup in self.lineups:
-                sides = tuple(labels[entrant] for entrant in lineup)
+            for pairing in self.pairings:
+                sides = tuple(labels[entrant] for entrant in pairing)
                 yield Chunk(self.rules, sides, blocks, self.seed, self.stream, self.record, forfeit)
 
     def settings(self) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 The unit of sampling is a block: the games that are played on the same cards, one in each seating.
 
 Elo ratings are a Bradley-Terry fit. A side wins in proportion to its strength, which is
-10 ** (rating / 400). So strength a beats b with probability a / (a + b), and two bs with
-a / (a + 2b).
+10 ** (rating / 400). So an agent of strength a beats one of strength b with probability
+a / (a + b), and beats two of them with probability a / (a + 2b).
 """
 
 from dataclasses import dataclass, fields, replace
@@ -28,7 +28,7 @@ ELO = 400 / log(10)
 
 @dataclass(frozen=True)
 class Sample:
-    """The sufficient statistics of a sample that has one number for each block of games."""
+    """The size, mean and spread of a sample with a number for each set of duplicate games."""
 
     blocks: int
     mean: float
@@ -37,10 +37,10 @@ class Sample:
     over_runs: float = 0.0
     """The part of the interval's half-width that is due to variation between training runs."""
     matches: float = 1.0
-    """The effective number of matches that a win rate averages, each of which is `padded`."""
+    """If the sample averages several matches, their effective number, which `padded` needs."""
 
     def padded(self) -> "Sample":
-        """Return this sample of win rates with two blocks added: one all lost and one all won.
+        """Return this sample of win rates with two made-up observations added: a 0 and a 1.
 
         This is Bonett and Price's adjustment for paired proportions. It keeps short matches and
         clean sweeps from seeming certain.
@@ -59,7 +59,7 @@ def rate_interval(sample: Sample) -> Interval:
 
 
 def mean_interval(sample: Sample, possible: Interval) -> Interval:
-    """Return Student's 95% interval. With only one block, return the whole possible range."""
+    """Return Student's 95% interval. For a sample of one, return the whole possible range."""
     if sample.blocks < 2:
         return possible
     half = hypot(_student(sample.blocks, sample.scatter), sample.over_runs)
@@ -79,13 +79,12 @@ def expected_win_rate(lead: float, sides: int) -> float:
     return float(expit(lead / ELO - log(sides - 1)))
 
 
-def fit_ratings(pairs: Array, win_rates: Array, sides: int) -> tuple[Array, Array]:
+def fit_ratings(design: Array, win_rates: Array, sides: int) -> tuple[Array, Array]:
     """Return Elo ratings with mean 0, and their derivatives with respect to the win rates.
 
-    Row k of `pairs` holds the indices of the two agents whose match gave `win_rates[k]`, which
-    lies strictly between 0 and 1.
+    `design[match, agent]` is 1 for a match's first agent, -1 for its second, and otherwise 0. The
+    first agents' `win_rates` lie strictly between 0 and 1.
     """
-    design = _design(pairs)
 
     def log_odds(strengths: Array) -> Array:
         return design @ strengths - log(sides - 1)
@@ -103,19 +102,6 @@ def fit_ratings(pairs: Array, win_rates: Array, sides: int) -> tuple[Array, Arra
     start, options = np.zeros(design.shape[1]), {"gtol": 1e-12}
     best = minimize(loss, start, jac=True, hess=curvature, method="trust-exact", options=options).x
     return ELO * best, ELO * np.linalg.solve(curvature(best), design.T)
-
-
-def margin_weights(pairs: Array) -> Array:
-    """Return the matrix that turns the matches' point margins into the agents' ratings.
-
-    The ratings have mean 0, and their differences fit the margins by least squares.
-    """
-    return np.linalg.pinv(_design(pairs))
-
-
-def _design(pairs: Array) -> Array:
-    agents = np.eye(pairs.max() + 1)
-    return agents[pairs[:, 0]] - agents[pairs[:, 1]]
 
 
 @dataclass(frozen=True)
@@ -180,5 +166,5 @@ def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
 
 
 def bounds(test: Sprt) -> tuple[float, float]:
-    """Return the stopping bounds. By Ville's inequality they hold however often they are tried."""
-    return log(test.beta), -log(test.alpha)
+    """Return the log-ratios at which to stop. They are valid however often they are checked."""
+    return log(test.beta), -log(test.alpha)  # This is Ville's inequality.

@@ -6,7 +6,7 @@ variance of any of them, both over deals and over a group's training runs.
 
 import html
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from math import hypot, sqrt
 from typing import Any
@@ -45,7 +45,7 @@ class Result(Figures):
             if match["ties"] is None:
                 del match["ties"]
         header = {"format_version": figures.FORMAT_VERSION, "env": self.env, "seed": self.seed}
-        return json.loads(json.dumps(header | content))  # Tuples become lists.
+        return json.loads(json.dumps(header | content))  # This turns tuples into lists.
 
     def _repr_html_(self) -> str:
         page, style = html.escape(as_html(self)), "width:100%;height:640px;border:0"
@@ -88,9 +88,9 @@ class _Means:
     def __init__(self, schedule: Schedule, counts: Counts) -> None:
         self.schedule, self.counts, self.sides = schedule, counts, schedule.rules.sides
         row_of = {member.entrant: member.row for member in schedule.members}
-        self.names = np.array([[row_of[e] for e in lineup] for lineup in schedule.lineups], object)
+        self.names = np.array([[row_of[e] for e in pair] for pair in schedule.pairings], object)
         self.groups = {
-            name: np.array([[run in lineup for lineup in schedule.lineups] for run in runs])
+            name: np.array([[run in pairing for pairing in schedule.pairings] for run in runs])
             for name, runs in schedule.runs.items()
             if len(runs) > 1
         }
@@ -125,10 +125,10 @@ class _Means:
         return statistics.mean_interval(sample, (0 if measure == "score" else -most, most))
 
     def matches(self) -> tuple[Array, Array]:
-        """Return the indices of each match's two agents, and the weights that select each match."""
-        names, matches = list(self.schedule.runs), self.schedule.comparisons
-        numbers = [[names.index(name) for name in pair] for pair in matches]
-        return np.array(numbers), np.array([self.weights(*pair) for pair in matches])
+        """Return a [match, agent] matrix of 1, -1 or 0, and weights that select each match."""
+        names, matches = np.array(list(self.schedule.runs), object), self.schedule.comparisons
+        design = [1.0 * (names == first) - (names == second) for first, second in matches]
+        return np.array(design), np.array([self.weights(*pair) for pair in matches])
 
     def games(self, weights: Array) -> int:
         return int(np.count_nonzero(weights)) * self.counts.blocks * self.sides
@@ -140,7 +140,7 @@ class _Means:
     def standing(
         self, name: str, measure: str, weights: Array, offset: float = 0, matches: float = 1.0
     ) -> Standing:
-        """Return the fields that an agent's standing has in every kind of game."""
+        """Build an agent's row of the standings, with the fields that all kinds of game share."""
         sample, runs = replace(self.sample(measure, weights, offset), matches=matches), {}
         if name in self.groups:
             means = (offset + self._by_run(name, measure, weights)).tolist()
@@ -157,13 +157,13 @@ class _Means:
         )
 
     def _points(self, name: str, scorers: Array) -> dict[str, float]:
-        """Return the mean points by source of the sides that `scorers` labels with `name`."""
+        """Return mean points by source, such as the crib, of the sides where `scorers == name`."""
         totals = self.counts.totals
         if self.sides == 1:
-            games, keys = self.games(self.weights(name)), _under("points/", totals)
-            return {source: self.total(name, key) / games for source, key in keys.items()}
+            games, keys = self.games(self.weights(name)), [k for k in totals if "points/" in k]
+            return {key.removeprefix("points/"): self.total(name, key) / games for key in keys}
         deals, points = (totals[key][scorers == name].sum(axis=0) for key in ("deals", "points"))
-        sources: Sequence[str] = ["pegging"] if self.schedule.rules.plays_for_margin else SOURCES
+        sources = ("pegging",) if self.schedule.rules.plays_for_margin else SOURCES
         return {
             f"{role}_{source}": float(points[crib, SOURCES.index(source)] / max(deals[crib], 1))
             for role, crib in (("dealer", 1), ("pone", 0))
@@ -201,23 +201,23 @@ def _match(means: _Means, first: str, second: str) -> Match:
 
 
 def _standings_by_wins(means: _Means) -> Iterator[Standing]:
-    """Rate agents in Elo. An agent's win rate is per side played, averaged over its matches."""
-    (pairs, by_match), counts = means.matches(), means.counts
+    """Yield each agent's standing, with its Elo rating and its mean win rate over its matches."""
+    (design, by_match), counts = means.matches(), means.counts
     matches = [means.sample("wins", weights) for weights in by_match]
     padding = np.array([match.padded().scatter - match.scatter for match in matches])
     rates = np.array([match.padded().mean for match in matches])
-    ratings, slopes = statistics.fit_ratings(pairs, rates, means.sides)
+    ratings, slopes = statistics.fit_ratings(design, rates, means.sides)
     # Counts from release 0.4.0 and before do not say who dealt first in forfeited games.
     is_whole = counts.totals["first_deals"].sum() == means.schedule.games_in(counts.blocks)
-    for number, (name, slope) in enumerate(zip(means.schedule.runs, slopes, strict=True)):
+    rows = zip(means.schedule.runs, design.T, ratings.round(6).tolist(), slopes, strict=True)
+    for name, signs, rating, slope in rows:
         # The delta method: near the fit, a rating is a weighted sum of the matches' win rates.
-        sample, rating = means.sample("wins", slope @ by_match), float(ratings[number].round(6))
+        sample = means.sample("wins", slope @ by_match)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(statistics.Z * error, sample.over_runs), 6)
-        # A match's second agent wins what the first does not, shared among the sides that it plays.
-        its_own = (pairs == number).any(axis=1)
-        shares = np.where(pairs[its_own, 0] == number, 1, -1 / (means.sides - 1)) / its_own.sum()
-        offset, weights = -float(shares[shares < 0].sum()), shares @ by_match[its_own]
+        # Only first agents' wins are stored. A second agent has the rest, split among its seats.
+        shares = np.where(signs > 0, 1, -1 / (means.sides - 1))[signs != 0] / abs(signs).sum()
+        offset, weights = -float(shares[shares < 0].sum()), shares @ by_match[signs != 0]
         yield replace(
             means.standing(name, "wins", weights, offset, 1 / float(shares @ shares)),
             rating=rating,
@@ -228,22 +228,21 @@ def _standings_by_wins(means: _Means) -> Iterator[Standing]:
 
 
 def _standings_by_margin(means: _Means) -> Iterator[Standing]:
-    """Rate agents in points per deal. An agent's margin is the mean over its matches."""
-    pairs, by_match = means.matches()
-    slopes = statistics.margin_weights(pairs)
-    for number, name in enumerate(means.schedule.runs):
-        signs = (pairs == number) @ [1, -1]
-        rating = means.sample("margin", slopes[number] @ by_match)
+    """Rate agents in points per deal, so that differences fit the margins by least squares."""
+    design, by_match = means.matches()
+    slopes = np.linalg.pinv(design)
+    for name, signs, slope in zip(means.schedule.runs, design.T, slopes, strict=True):
         row = means.standing(name, "margin", signs @ by_match / np.count_nonzero(signs))
+        rating = means.sample("margin", slope @ by_match)
         yield replace(row, rating=rating.mean, rating_interval=means.interval("margin", rating))
 
 
 def _standings_by_score(means: _Means) -> Iterator[Standing]:
     for name in means.schedule.runs:
         weights, totals, goals = means.weights(name), means.counts.totals, []
-        for score, key in _under("goal/", totals).items():
-            reached = means.sample(key, weights)
-            goals.append(Goal(score=int(score), rate=reached.mean, interval=rate_interval(reached)))
+        for score in means.schedule.rules.goals:
+            reached = means.sample(f"goal/{score}", weights)
+            goals.append(Goal(score=score, rate=reached.mean, interval=rate_interval(reached)))
         histogram = np.trim_zeros(totals["histogram"][weights > 0].sum(axis=0), "b").tolist()
         yield replace(means.standing(name, "score", weights), goals=goals, histogram=histogram)
 
@@ -256,7 +255,3 @@ def _difference(means: _Means, first: str, second: str) -> Difference:
 
 def _better(first: str, second: str, interval: Interval, even: float) -> str | None:
     return first if interval[0] > even else second if interval[1] < even else None
-
-
-def _under(prefix: str, totals: dict[str, Array]) -> dict[str, str]:
-    return {key.removeprefix(prefix): key for key in totals if key.startswith(prefix)}

@@ -23,7 +23,7 @@ def _nothing(**options: float) -> None:
 
 @dataclass(frozen=True)
 class Workers:
-    """Where tasks run, as the user's arguments `workers`, `scheduler` and `executor` say."""
+    """Says where tasks run, given the user's arguments `workers`, `scheduler` and `executor`."""
 
     processes: int = 1
     scheduler: str | None = None

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from crib_agents.workers.pool import POLL_SECONDS, Workers
 from crib_env.checks import CribError
+from crib_env.players.names import users_code
 
 MAX_SEEDS = 200
 Job: TypeAlias = Generator[Callable[[], Any], Any, None]
@@ -22,7 +23,7 @@ def run_seeds(jobs: Mapping[int, Job], workers: Workers, folder: Path | None) ->
 
     def advance(seed: int, result: object) -> None:
         with suppress(StopIteration):
-            task = partial(_result_or_error, jobs[seed].send(result))
+            task = partial(_run, jobs[seed].send(result))
             running[seed] = submit(task) if submit else task
 
     with workers.open("training", len(jobs)) if workers else nullcontext((None, 1)) as (submit, _):
@@ -32,8 +33,10 @@ def run_seeds(jobs: Mapping[int, Job], workers: Workers, folder: Path | None) ->
             while not (ready := [seed for seed in running if not workers or running[seed].done()]):
                 time.sleep(POLL_SECONDS)
             task = running.pop(seed := ready[0])
-            if isinstance(result := task.result() if workers else task(), CribError):
-                failed[seed] = result
+            try:
+                result = task.result() if workers else task()
+            except CribError as error:
+                failed[seed] = error
             else:
                 advance(seed, result)
     for seed, failure in sorted(failed.items()):
@@ -41,11 +44,6 @@ def run_seeds(jobs: Mapping[int, Job], workers: Workers, folder: Path | None) ->
         raise CribError(f"seed {seed} failed: ", *failure.parts, kept) from failure.__cause__
 
 
-def _result_or_error(task: Callable[[], Any]) -> Any:
-    try:
+def _run(task: Callable[[], Any]) -> Any:
+    with users_code("unexpected error"):
         return task()
-    except (Exception, SystemExit) as error:
-        said = error.parts if isinstance(error, CribError) else [f"{type(error).__name__}: {error}"]
-        failure = CribError(*said)
-        failure.__cause__ = error
-        return failure

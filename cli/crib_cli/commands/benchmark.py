@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from crib_cli.options import Json, SameAgents, Scheduler
+from crib_cli.options import Json, Resume, SameAgents, Scheduler
 from crib_cli.terminal import notice, print_json, progress_bar
 
 
@@ -26,9 +26,7 @@ def benchmark(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default, under runs/ by name and task.")
     ] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Keep the seeds that --out has finished.")
-    ] = False,
+    resume: Resume = False,
     same_agents: SameAgents = False,
     workers: Annotated[int, typer.Option(help="Run seeds in so many local processes.")] = 1,
     scheduler: Scheduler = None,

@@ -63,9 +63,7 @@ def tournament(
     ] = None,
     out: Annotated[Path | None, _option("A folder for the results and a report.", "DIR")] = None,
     record: Annotated[bool, typer.Option("--record", help="Keep every game in --out.")] = False,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with the tournament in --out.")
-    ] = False,
+    resume: options.Resume = False,
     same_agents: options.SameAgents = False,
     workers: Annotated[
         int | None, _option("Play in this many local processes (threads).", "N")

@@ -63,7 +63,7 @@ def test_a_twenty_game_sweep_is_a_finding_but_not_a_certainty():
 
 def outcomes_of(schedule):
     players = {member.label: member.player for member in schedule.members}
-    first_round = islice(schedule.chunks(), len(schedule.lineups))
+    first_round = islice(schedule.chunks(), len(schedule.pairings))
     with blas().limit(limits=1):
         return [play_chunk(replace(c, blocks=range(schedule.blocks)), players) for c in first_round]
 
@@ -122,7 +122,8 @@ def test_the_fit_recovers_known_ratings(sides):
     pairs = np.array([(0, 1), (0, 3), (1, 2), (2, 3), (3, 1)])
     strengths = 10 ** (true[pairs] / 400)
     rates = strengths[:, 0] / (strengths[:, 0] + (sides - 1) * strengths[:, 1])
-    assert fit_ratings(pairs, rates, sides)[0] == pytest.approx(true, abs=0.01)
+    design = np.eye(4)[pairs[:, 0]] - np.eye(4)[pairs[:, 1]]
+    assert fit_ratings(design, rates, sides)[0] == pytest.approx(true, abs=0.01)
 
 
 def test_ratings_are_finite_after_a_clean_sweep():

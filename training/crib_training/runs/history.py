@@ -33,20 +33,15 @@ class History:
         curve = read_curve(path, evaluation.measure) if path.exists() else []
         self._points = {_check_steps(path, point.steps, reached): point for point in curve}
         own = (path for path in (self._path / BEST_AGENT, self._path / LAST_AGENT) if path.exists())
-        self._on_disk = {path: self._read_agent(path, reached) for path in own}
-        self._agents = {agent.training["steps"]: agent for agent in self._on_disk.values()}
+        found = {path: self._read_agent(path, reached) for path in own}
+        self._digests = {path.name: agent.digest for path, agent in found.items()}
+        self._agents = {agent.training["steps"]: agent for agent in found.values()}
         if learner.steps in ends:
             self._match_checkpoint(learner)
         self._refuse_losses(learner, reached)
         self.take_snapshot(learner)
-        unmeasured = sorted(self._agents.keys() - self._points.keys())
-        self._points |= {steps: evaluation(self._agents[steps], steps) for steps in unmeasured}
-        self.recovered = [self._points[steps] for steps in unmeasured]
+        self.recovered = self._evaluate_and_save()
         """The evaluations that were missing and have just been made. A new run's is at step 0."""
-        if self._agents:
-            self._write_agents()
-            if unmeasured or not (self._path / PICTURE).exists():
-                evaluation.write(self._path, self.curve)
 
     @property
     def curve(self) -> list[Point]:
@@ -59,7 +54,7 @@ class History:
         return (best_of(points) if self._recipe.keep == "best" else points[-1]) if points else None
 
     def snapshots(self, steps: int) -> list[Path]:
-        """Return the files of the earlier selves that a learner at this step plays against."""
+        """Return the paths of the past checkpoints that are self-play opponents at this step."""
         taken = sum(at <= steps for at in self._snapshot_steps)
         numbers = range(max(taken - self._recipe.snapshots, 0), taken)
         return [self._path / SNAPSHOTS / f"{number}.safetensors" for number in numbers]
@@ -72,27 +67,28 @@ class History:
                 self._agent_of(learner).save(path)
 
     def add(self, learner: Learner) -> Point:
-        self._agents[learner.steps] = agent = self._agent_of(learner)
-        self._points[learner.steps] = point = self._evaluate(agent, learner.steps)
-        self._write_agents()
-        self._evaluate.write(self._path, self.curve)
-        return point
+        self._agents[learner.steps] = self._agent_of(learner)
+        self._points.pop(learner.steps, None)
+        return self._evaluate_and_save()[0]
 
     def _agent_of(self, learner: Learner) -> NetworkAgent:
         agent, recipe = learner.agent(), self._recipe
         made = {"steps": learner.steps, "seed": recipe.seed, "crib_env": __version__}
         return replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
 
-    def _write_agents(self) -> None:
-        kept, latest = self.kept, max(self._agents)
-        assert kept is not None
-        files = {self._path / LAST_AGENT: latest, self._path / BEST_AGENT: kept.steps}
-        for path, steps in files.items():
-            there, agent = self._on_disk.get(path), self._agents[steps]
-            if there is None or there.digest != agent.digest:
-                agent.save(path)
-        self._on_disk = {path: self._agents[steps] for path, steps in files.items()}
-        self._agents = {steps: self._agents[steps] for steps in (kept.steps, latest)}
+    def _evaluate_and_save(self) -> list[Point]:
+        """Evaluate the agents that the curve lacks, update the files, and return the new points."""
+        unmeasured = sorted(self._agents.keys() - self._points.keys())
+        self._points |= {steps: self._evaluate(self._agents[steps], steps) for steps in unmeasured}
+        if kept := self.kept:
+            self._agents = {steps: self._agents[steps] for steps in (kept.steps, max(self._agents))}
+            for name, steps in (LAST_AGENT, max(self._agents)), (BEST_AGENT, kept.steps):
+                if self._digests.get(name) != (agent := self._agents[steps]).digest:
+                    agent.save(self._path / name)
+                    self._digests[name] = agent.digest
+            if unmeasured or not (self._path / PICTURE).exists():
+                self._evaluate.write(self._path, self.curve)
+        return [self._points[steps] for steps in unmeasured]
 
     def _read_agent(self, path: Path, allowed_steps: list[int]) -> NetworkAgent:
         try:

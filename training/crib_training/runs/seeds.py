@@ -48,7 +48,7 @@ class Experiment:
     finals: tuple[Point, ...] = ()
     """Each run's final evaluation: on fresh games, or exact in the pegging game."""
     title: str = ""
-    """What `finals` measure, in words."""
+    """The name of the metric in `finals`, such as "win rate against heuristic"."""
 
     @property
     def finished(self) -> bool:

@@ -26,7 +26,7 @@ FINAL = "final.json"
 _NEEDED = (SETTINGS, CHECKPOINT, BEST_AGENT, LAST_AGENT, CURVE, PICTURE, FINAL, f"{SNAPSHOTS}/*")
 _MAX_BYTES = 1 << 31
 _one_at_a_time = threading.Lock()
-"""A worker's threads share torch's thread count, which changes how sums round."""
+"""Lets one task train at a time, since torch's thread count is global and affects rounding."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def train_on(
 ) -> tuple[dict[str, bytes], Run, Point | None]:
     """Train to the next evaluation, in a scratch copy of the `files` of the run folder `place`.
 
-    Return the files that changed, the run so far, and if it is over its final evaluation on so many
-    `games`. `players` holds hashes that the worker checks against its own files.
+    Return the files that changed, the run so far, and (once it has finished) its final evaluation
+    on `games` games. `players` holds hashes that the worker checks against its own files.
     """
     with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
         write_files(path := Path(scratch), files)

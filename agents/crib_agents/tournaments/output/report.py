@@ -78,7 +78,7 @@ def _cross_table(
         first, second = pair.agents
         styles = {first: ("ahead", "behind"), second: ("behind", "ahead"), None: ("level", "level")}
         cells[first, second] = format(lead, form), styles[pair.better][0]
-        if not _is_one_against_two(result):  # There, the reverse pairing is a match of its own.
+        if not _is_one_against_two(result):  # With three players, B against A is another match.
             cells[second, first] = format(2 * even - lead, form), styles[pair.better][1]
     return cells
 
@@ -130,7 +130,7 @@ def conclusion(result: Figures) -> str:
 
 
 def _of_sequential_test(result: Figures, accepted: str | None) -> str:
-    """State a sequential test's finding by its error rates, as the intervals do not hold."""
+    """Describe an SPRT's decision. It quotes error rates, as early stopping biases intervals."""
     test = result.settings["sprt"]
     first, second = map(text.shown_names(result).get, result.matches[0].agents)
     if accepted is None:

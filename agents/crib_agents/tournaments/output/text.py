@@ -17,7 +17,7 @@ _LEVEL = "cannot be told apart from"
 _WORDS = ("agent", "against", "verdict", "group", "run", _LEVEL)
 """The columns that hold text and not numbers."""
 _A_DEAL = "+z.3f"
-"""The number format of a margin in one deal."""
+"""The format specification for a point margin per deal."""
 _HANDFUL = 6
 """With more agents than this, a result prints only their ranks."""
 _VERBS = {"discard": "discards", "peg": "pegs"}
@@ -43,7 +43,7 @@ def visible(text: str) -> str:
 
 
 def remarks(result: Figures) -> dict[str, str]:
-    """Return a note for each label, saying if it is a group or leaves a phase to another agent."""
+    """Return a note for each row: that it is a group of runs, or that a helper discards or pegs."""
     found = {r.agent: [f"group of {len(r.runs)} runs"] if r.runs else [] for r in result.standings}
     for agent in result.settings["agents"]:
         if delegate := result.settings.get("delegates", {}).get(agent["agent"]):
@@ -95,7 +95,7 @@ def ranks(result: Figures) -> Section:
     def are_level(first: Standing, second: Standing) -> bool:
         if verdicts := winners.get(frozenset((first.agent, second.agent))):
             return verdicts == {None}
-        # In a gauntlet most agents never meet, so their intervals decide.
+        # These two did not play each other, so call them level if their intervals overlap.
         lows, highs = zip(*(r.rating_interval or r.interval for r in (first, second)), strict=True)
         return max(lows) <= min(highs)
 
@@ -144,7 +144,7 @@ def comparisons(result: Figures) -> Section:
 
 
 def _match(match: Match) -> dict[str, str]:
-    """Return one match's cells, with the figure that decides the match first."""
+    """Return a match's table cells. The statistic that decides the winner comes first."""
     win_rate = _rate(match.win_rate, match.interval)
     if match.ties is not None:
         margin = spread(match.margin, match.margin_interval, _A_DEAL)
