@@ -6,7 +6,7 @@ import lazy_loader
 from crib_env.ids import EASY_IDS, ENV_IDS, split_id
 from crib_env.views import AnyView, BaseView
 
-# The public names are listed in __init__.pyi. They load on use, as some need Numba.
+# The public names are listed in __init__.pyi. Each is imported on first use, as some need Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = "0.5.0"
 
@@ -25,7 +25,7 @@ for _id in (*ENV_IDS, *EASY_IDS):
 
 
 def _as_html(view: AnyView) -> str:
-    from crib_env.rendering.html.table import for_notebook  # Jinja would slow every start.
+    from crib_env.rendering.html.table import for_notebook  # Jinja is slow to import.
 
     return for_notebook(view)
 

@@ -55,7 +55,8 @@ class Event(Prebuilt):
 
 
 new_event = fast_constructor(Event, lazy="parts")
-"""Takes an event's fields but `parts`, and last the pile (for a lay) or the starter, in a tuple."""
+"""Makes an `Event` from its fields except `parts`, and then a tuple of the other cards that its
+points depend on: the pile for a lay, or else the starter."""
 
 
 def _parts(event: Event, others: tuple[Card, ...]) -> tuple[Part, ...]:
@@ -66,7 +67,7 @@ def _parts(event: Event, others: tuple[Card, ...]) -> tuple[Part, ...]:
         return score_play(others).parts
     if len(cards) == 4:
         return score_hand(cards, others or None, crib=kind == "crib").parts
-    # In the grid, the line through the cut is counted as a hand with no starter, plus nobs.
+    # A grid's row or column that includes the cut card scores as four cards, plus any nobs.
     score = score_hand(cards + others)
     jack = tuple(card for card in cards if (card.rank, card.suit) == (JACK, others[0].suit))
     return score.parts + (Part("nobs", jack, 1),) * (points - score.total)
@@ -81,7 +82,7 @@ class EventLog(ABC):
         self._events: list[Event] = []
 
     def read(self) -> list[Event]:
-        """Return all the events so far. The list is the log's own, and goes on growing."""
+        """Return all the events so far. The list is not a copy, so later calls extend it."""
         self._decode()
         self.entries.clear()
         return self._events

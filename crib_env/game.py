@@ -32,9 +32,9 @@ class Game:
         seed: Fixes the cards. They are those of an environment's first game with this seed.
         env: The game's environment id.
         dealer: The first dealer's seat; by default the cut decides.
-        scores: The starting scores, one a side.
+        scores: The starting score of each side.
         deals: `(hands by seat, starter)` for each of the first deals, with three players
-            optionally followed by the crib's card from the deck. Then the shuffle takes over.
+            optionally followed by the crib's card from the deck. Later deals are shuffled.
         deck: In a solitaire, the 52 cards from the top.
         hands: In the pegging game, each seat's four ranks.
         stream: Which of the seed's independent random streams deals, as a game record names it.
@@ -147,7 +147,7 @@ class Game:
 
     @property
     def cut(self) -> tuple[Card, ...]:
-        """The rank that each seat cut for the first deal. It is empty if there was no cut."""
+        """The rank that each seat cut for the first deal. Only seeded cribbage has any."""
         if "discard" not in self.rules.phases or not self.dealt_by_seed:
             return ()
         return tuple(SUITLESS[4 * rank] for rank in self._state["cut"][: self.players].tolist())
@@ -185,7 +185,7 @@ class Game:
         """
         index = 0
         for option in self._legal:
-            if option is move:  # The usual case, and comparing cards is slow.
+            if option is move:  # Try identity first, since comparing cards is slow.
                 break
             index += 1
         else:

@@ -92,7 +92,8 @@ class GameRecord:
             source: The file and line that it was read from, for error messages.
         """
         with errors_at(source):
-            keys = {"finished": None} | _read_object(line) | {"source": source}  # None is refused.
+            # The field `finished` has a default, but a line that leaves it out must be refused.
+            keys = {"finished": None} | _read_object(line) | {"source": source}
             return read_versioned(keys, cls, VERSION, "version")
 
     def to_line(self) -> str:
@@ -164,7 +165,7 @@ class Recorder:
         moves = spelt[which[played_in.argsort(kind="stable")]].tolist()
         spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
 
-        # Making a GameRecord takes longer than playing its game, so one serves for many lines.
+        # A GameRecord for each game would be slow, so one only makes the lines' common start.
         @cache
         def start_of(*names: str) -> str:
             record = GameRecord(rules.id, _env_args(rules), names, seed, stream, 0, (), ())
@@ -187,7 +188,7 @@ def _speller(rules: Rules) -> Callable[[int], str]:
 
 def _env_args(rules: Rules) -> dict[str, Any]:
     given = {name: value for name, value in rules.arguments.items() if value is not None}
-    return json.loads(json.dumps(given))  # Tuples become lists, as when read.
+    return json.loads(json.dumps(given))  # Turn tuples into lists, as reading a line does.
 
 
 def read_records(path: str | os.PathLike[str], replay: bool = True) -> Iterator[GameRecord]:
@@ -223,7 +224,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     with errors_in("read", path), path.open("rb") as file:
         if path.stat().st_size > MAX_FILE:
             raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
-        # A bad byte is replaced here and refused with its line, so earlier lines survive it.
+        # Undecodable bytes become U+FFFD, which is refused later, so earlier lines can be read.
         text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
         for number in count(1):
             if not (line := text.readline(MAX_LINE + 1)):

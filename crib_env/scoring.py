@@ -52,7 +52,7 @@ class Score:
 
 
 def score_hand(hand: Cards, starter: Cards | None = None, crib: bool = False) -> Score:
-    """Count four cards with a starter, or with None. A crib's flush needs all five.
+    """Score a hand or a crib of four cards. A flush in the crib must include the starter.
 
     Args:
         hand: Four cards, as in "5H 5D 5S JC".
@@ -132,7 +132,7 @@ def score_play(cards: Cards) -> Score:
     if count in (15, 31):
         parts.append(Part("fifteen" if count == 15 else "thirty-one", pile, 2))
     ranks = [card.rank for card in pile]
-    for n in range(len(pile), 1, -1):  # Only the longest set or run at the end of the pile counts.
+    for n in range(len(pile), 1, -1):  # Only the most cards in a run or of one rank score.
         if len(set(ranks[-n:])) == 1:
             parts.append(Part("pair", pile[-n:], n * (n - 1)))
             break

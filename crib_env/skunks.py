@@ -1,8 +1,8 @@
-"""The one definition of a skunk, for the board and for tournaments."""
+"""Defines a skunk, which is a loss by a wide margin, for the board and for tournaments."""
 
 _SHORT_GAME = 61
 _POINTS_SHORT = 31, 61
-"""A loser who is this far from the target, or further, is skunked and double-skunked."""
+"""How many points short of the target a loser must be for a skunk, and for a double skunk."""
 
 
 def skunk_lines(target: int) -> tuple[int, ...]:

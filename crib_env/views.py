@@ -143,7 +143,7 @@ class SolitaireView(BaseView):
 
 @dataclass(frozen=True, slots=True)
 class Show:
-    """One counted hand of the patience. The last four cards have no crib and no starter."""
+    """One scored hand of the patience. The four cards left at the end have no crib or starter."""
 
     hand: tuple[Card, ...]
     crib: tuple[Card, ...]
@@ -194,7 +194,7 @@ class GridRound:
     """One round of the grid solitaire, finished or not."""
 
     cells: tuple[tuple[Place, Card], ...]
-    """The face-up cards by their place on the 7×7 canvas. The cut lies at (3, 3)."""
+    """The face-up cards by row and column on a 7×7 board, which has the cut card at (3, 3)."""
     piles: tuple[tuple[Card, ...], ...]
     pile_points: tuple[int, ...]
     cut: Card | None
@@ -205,7 +205,7 @@ class GridRound:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GridView(SolitaireView):
-    """The grid solitaire. A move is `(row, column)` on the canvas, or `("pile", 0 or 1)`."""
+    """The grid solitaire. A move is `(row, column)` on a 7×7 board, or `("pile", 0 or 1)`."""
 
     env: ClassVar[str] = "CribbageGrid-v0"
     _argument_names: ClassVar = ("target", "rounds", "go_points")
@@ -213,7 +213,7 @@ class GridView(SolitaireView):
     rounds: int
     """The number of rounds in the game."""
     go_points: bool
-    """Whether a count that ends below 31 scores 1."""
+    """Whether a pile scores 1 for go when its count ends below 31."""
     card: Card | None
     """The card to place."""
     counts: tuple[int, ...]
@@ -221,7 +221,7 @@ class GridView(SolitaireView):
     owed: tuple[int, ...]
     """Cards come in fives. This is how many of the five must still go to each pile and the grid."""
     tableaus: tuple[GridRound, ...]
-    """The rounds so far; the last is the present one."""
+    """The layout of each round so far. The last is the round in play."""
 
 
 AnyView: TypeAlias = View | SolitaireView

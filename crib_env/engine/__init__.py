@@ -1,4 +1,4 @@
-"""Playing many games at once: a batch, the players seated in it, and a learner's episodes."""
+"""Plays many games at once: the batch of states, its agents, and a learner's episodes."""
 
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.episodes import Episodes

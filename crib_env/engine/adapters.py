@@ -56,7 +56,7 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def render(view: Any, mode: str | None) -> Any:
-    """Render a view, so that no frame can show a hidden card. The mode "human" only prints text."""
+    """Render a view in one of RENDER_MODES. The mode "human" prints text and returns None."""
     if mode is None:
         modes = ", ".join(RENDER_MODES)
         warnings.warn(f"nothing is rendered; pass render_mode, one of {modes}", stacklevel=3)

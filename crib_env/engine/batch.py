@@ -19,7 +19,7 @@ _FEW_GAMES = 8
 
 
 class GameBatch:
-    """Holds `n` games and steps them. Baselines answer in compiled code, others through `seating`.
+    """Holds `n` games and steps them. Baselines move in compiled code, and `seating` asks the rest.
 
     `games["seated"]` holds an id from `seating.register` for each seat and phase, or CALLER.
     """
@@ -31,10 +31,10 @@ class GameBatch:
         self.rows = np.arange(n)
         self.seating = Seating(rules)
         self.lineups = np.empty((0, 4, 2), np.int64)
-        """The possible seatings. If there are any, each new game draws one."""
+        """The possible player ids by seat and phase. If there are any, each new game draws one."""
         self._step = rules.loops.step
         self.set_ups: dict[int, SetUp] = {}
-        """For each row, the fixed start, such as given deals, that `step` still has to apply."""
+        """For each row that has fixed deals still to come, the `SetUp` that holds them."""
 
     def seed(
         self,
@@ -43,22 +43,25 @@ class GameBatch:
         indices: Array | None = None,
         rows: Array | None = None,
     ) -> None:
-        """Seed `rows`, by default all. Each row then plays a random stream of games of its own.
+        """Seed `rows`, by default all. Each row then plays its own random sequence of games.
 
-        `rows[k]` gets the stream numbered `indices[k]`, by default the row's own number.
+        `rows[k]` gets the sequence numbered `indices[k]`, by default the row's own number.
         """
         rows = self.rows if rows is None else rows
         indices = rows if indices is None else np.ascontiguousarray(indices, np.int64)
         seed_rows(self.games, rows, stream_key(seed, stream), indices)
 
     def seat(self, ids: int | Array) -> None:
-        """Say who plays in every phase: ids from `seating.register`, broadcast to [game, seat]."""
+        """Choose the players, by ids from `seating.register` that broadcast to [game, seat]."""
         self.games["seated"][:, : self.rules.seats] = np.asarray(ids)[..., None]
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
-        """Move the rows on to the next games of their streams. The move START begins those."""
+        """Seed the next game of each row. Stepping a row with the move START then begins it."""
         take_next_keys(self.games, rows, self.lineups)
         self.rules.prepare(self.games, rows)
+        if logs := self.seating.logs:
+            for row in rows.tolist():
+                logs.begin(self.games[row], row)
         if self.set_ups or set_up is not None:
             for row in rows.tolist():
                 self.set_ups.pop(row, None)
@@ -73,7 +76,7 @@ class GameBatch:
         if not self.seating.has_python_agents:
             self.step(rows, np.full(len(rows), START))
             return
-        # A Python agent is asked one view at a time anyway. Playing its games in turn saves copies.
+        # A Python agent needs a copy for each game in play, so its games are played one by one.
         step = direct(self.rules.loops.step_one, self.games, 0, START)
         for row in rows.tolist():
             self.step_alone(row, START, partial(step, self.games, row))
@@ -95,15 +98,13 @@ class GameBatch:
     ) -> None:
         """Make legal moves, and play on until each game ends or the caller is to move.
 
-        `loop` stands in for the compiled step.
+        If `loop` is given, it is called in place of the compiled `step`.
         """
         seating, games, loop = self.seating, self.games, loop or self._step
         while True:
-            if seating.logs:
-                seating.logs.before_step(games, rows, moves)
             waiting = loop(games, rows, moves)
             if seating.logs:
-                seating.logs.after_step(games, rows)
+                seating.logs.collect(games, rows)
                 seating.show_endings(games, rows)
             if self.set_ups:
                 self._queue_deals(rows)
@@ -115,12 +116,11 @@ class GameBatch:
         """Do what `step` does for one row, given the compiled step as a function of one move."""
         seating, games, rows = self.seating, self.games, self.rows[row : row + 1]
         if seating.logs:
-            seating.logs.before_step(games, rows, np.array([move]))
             step = seating.logs.wrap(games, row, step)
         if self.set_ups:
             step = partial(self._step_and_queue, rows, step)
         seating.play_alone(games, row, step(move), step)
-        if seating.logs:
+        if seating.logs and games["over"][row]:
             seating.show_endings(games, rows)
 
     def _step_and_queue(self, rows: Array, step: Callable[[int], Turn], move: int) -> Turn:
@@ -134,7 +134,7 @@ class GameBatch:
                 del self.set_ups[row]
 
     def actions_of(self, agent_id: int, rows: Array) -> Array:
-        """The actions that a registered agent would take in some rows, seated there or not."""
+        """Return the actions that a registered agent would take in some rows, seated or not."""
         return self.rules.moves.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
 
     def __getstate__(self) -> dict[str, Any]:

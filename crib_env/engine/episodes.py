@@ -35,7 +35,7 @@ _COMMON = ("observation", "illegal_action", "reward", "skip_forced", "num_thread
 _SEATING = ("opponent", "partner", "phase", "delegate")
 SELF = "self"
 """The value of `opponent` with which the caller plays every seat."""
-_OPPONENT = -2  # Stands in a lineup for the id of whichever opponent a game draws.
+_OPPONENT = -2  # A placeholder in `_lineup` for the id of the opponent that a game draws.
 _MAX_SKIPS = 1000
 _ROWS_A_THREAD = 256  # With fewer rows, waking a thread takes longer than it saves.
 # NumPy allocates faster from a dtype than from the type np.float32.
@@ -83,7 +83,7 @@ class Episodes:
         self._threads = Threads(self.num_threads)
         self.observation_size = self.rules.observations.sizes[observation]
         self._shape = n, self.observation_size
-        # The states, and the observations of two steps, as a learner holds them.
+        # Allow for the states, and for two steps' observations, which a learner holds at once.
         size = n * (self.rules.core.STATE.itemsize + 2 * _FLOAT32.itemsize * self.observation_size)
         check_memory(f"a batch of {n:,} games", size, "use fewer environments")
         self.batch = GameBatch(self.rules, n)
@@ -146,7 +146,7 @@ class Episodes:
         return self.batch.seating.register(resolve(spec, self.rules))
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Play this opponent, or one drawn from this list, from each row's next game."""
+        """Set the opponent for future games. Given a list, each game draws one from it."""
         if self.rules.seats == 1:
             raise CribError(f"{self.rules.id} is a solitaire and has no opponent")
         several = isinstance(opponent, list | tuple | Set | Mapping | Iterator | np.ndarray)
@@ -177,8 +177,8 @@ class Episodes:
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._output(observations)
-        # A state stores only one preset deal ahead, but with these options a whole deal can pass
-        # within one step.
+        # A state stores only the next fixed deal, and Python writes another after each step. With
+        # these two options a whole deal can pass within a step, so that would be too late.
         if self.phase == "peg" and self.skips_forced and set_up and len(set_up.deals) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # If a phase is delegated or forced moves are skipped, a game can end with no move by the
@@ -196,7 +196,7 @@ class Episodes:
     def step(
         self, actions: Any, rows: Array | None = None, out: Array | None = None
     ) -> tuple[Array, Array, Array]:
-        """Play `rows`, by default all. Returns observations, rewards and illegal-action flags.
+        """Step `rows`, by default all. Return observations, rewards and illegal-action flags.
 
         A row that has ended starts its next game instead, whatever its action. Observations of
         other rows are left unwritten, and their actions are not looked at.

@@ -20,7 +20,7 @@ _ADVICE = {
 
 
 class IllegalActionRule:
-    """Applies `illegal_action`. The default, None, substitutes a legal action and warns once."""
+    """Applies the argument `illegal_action`. None substitutes a legal action, and warns once."""
 
     def __init__(self, illegal_action: str | None) -> None:
         choices = "substitute", "forfeit", "raise"
@@ -42,6 +42,6 @@ class IllegalActionRule:
 
 
 def _is_expected() -> bool:
-    """Return whether DQN is exploring with `CribQPolicy`, which allows for the substitution."""
+    """Return whether the caller is DQN with `CribQPolicy`, which expects the substitution."""
     policy = getattr(sb3_caller(), "policy", None)
     return hasattr(policy, "q_net") and hasattr(policy, "to_scorer")

@@ -22,9 +22,9 @@ class OneEpisode(Episodes):
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         super().set_opponent(opponent)
-        # Also skip the opponents' forced moves. A larger batch does not, since that would change
-        # which rows a network gets together, and so its floating-point rounding.
-        self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.unasked
+        # Make an opponent's move for it when it has no choice. A larger batch does not, since that
+        # would change which rows a network gets together, and so its floating-point rounding.
+        self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.forced_move_bits
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
         """Return the observation, int8 mask, reward, terminated flag and illegal-action flag."""

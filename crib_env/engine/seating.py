@@ -18,8 +18,7 @@ from crib_env.players.program import close_player
 from crib_env.players.seat import CannotSeat
 from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
 
-_FAULTS = Exception, SystemExit  # A player that calls sys.exit must not end its host in silence.
-
+_FAULTS = Exception, SystemExit  # An agent that calls sys.exit must not silently end our process.
 _SHORTAGES = errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC
 
 
@@ -34,22 +33,23 @@ class PlayerFault(CribError):
 
 
 class Seating:
-    """Knows agents by the ids that `games["seated"]` holds for each seat and phase."""
+    """Keeps a batch's agents by the ids in `games["seated"]`, and asks them for their moves."""
 
     def __init__(self, rules: Rules) -> None:
         self.on_fault: Callable[[PlayerFault], None] | None = None
-        """If set, an agent's fault is reported here and forfeits the game; else it is raised."""
+        """If this callback is set, an agent's error goes to it and forfeits, instead of raising."""
         self.on_moves: Callable[[Array, Array], None] | None = None
-        """If set before agents are registered, is shown their rows and moves as they are made."""
+        """A callback that gets the rows and codes of agents' moves. Set it before `register`."""
         self.logs: EventLogs | None = None
-        """The games' events, kept from the time that an agent that may observe is registered."""
+        """The games' event logs. It is None until an agent that may observe is registered."""
         self._rules = rules
         self._row_choosers: dict[int, RowChooser] = {}
+        self._observers: dict[int, ViewChooser] = {}
         self._agents: dict[int, tuple[Player, Chooser]] = {}
         self._next_id = FIRST_AGENT
 
     def register(self, agent: Agent | Player) -> int:
-        """The id by which an agent is seated or asked."""
+        """Add an agent, and return the id by which it can be seated or asked for moves."""
         player = adapt(agent)
         agent_id = player.compiled_id
         if agent_id is None or self.on_moves is not None:
@@ -57,7 +57,7 @@ class Seating:
         self._agents[agent_id] = player, (chooser := player.chooser(self._rules))
         if player.may_observe and isinstance(chooser, ViewChooser):
             self.logs = self.logs or EventLogs(self._rules)
-            chooser.events_of = self.logs.events_of
+            self._observers[agent_id], chooser.events_of = chooser, self.logs.events_of
         return agent_id
 
     @property
@@ -65,19 +65,19 @@ class Seating:
         return any(isinstance(player, PythonPlayer) for player, _ in self._agents.values())
 
     @property
-    def unasked(self) -> int:
-        """The `skip_forced` bits of the agents that need not be asked for their forced moves."""
+    def forced_move_bits(self) -> int:
+        """The bits of `skip_forced` for the agents whose forced moves can be made for them."""
         return sum(2 << n for n, (each, _) in self._agents.items() if each.skips_forced and n < 62)
 
     def release(self, rows: Array) -> None:
-        """Let other rows have the copies of Python agents that played these rows' games."""
+        """Free the copies of Python agents that played these rows, for other rows to reuse."""
         for _, chooser in self._agents.values():
             for row in rows.tolist() if isinstance(chooser, ViewChooser) else ():
                 chooser.release(row)  # type: ignore[attr-defined]
 
     @property
     def has_memory(self) -> bool:
-        """Whether any agent may know more of a game than its present state holds."""
+        """Whether any agent may remember earlier moves, which a saved state would not restore."""
         return not all(isinstance(player, BatchPlayer) for player, _ in self._agents.values())
 
     def close(self) -> None:
@@ -86,10 +86,11 @@ class Seating:
 
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
+        self._observers = {key: each for key, each in self._observers.items() if key in ids}
         self._row_choosers.clear()
 
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
-        """The rows that wait for an agent, and their moves. Each agent is asked once."""
+        """Return those rows that wait for an agent, and their moves. Each agent is asked once."""
         ids = players_to_move(games, rows)
         rows, ids = rows[ids != CALLER], ids[ids != CALLER]
         moves = np.empty(len(rows), np.int64)
@@ -108,18 +109,17 @@ class Seating:
             for seat, ids in enumerate(game["seated"].tolist()[: self._rules.seats]):
                 # A player that has forfeited may be broken, so it is shown no more events.
                 for agent_id in () if game["forfeited"] >> seat & 1 else dict.fromkeys(ids):
-                    player, chooser = self._agents.get(agent_id, (None, None))
-                    if isinstance(chooser, ViewChooser) and player and player.may_observe:
-                        try:
-                            chooser.show_ending(games, row, seat)
-                        except _FAULTS as error:
-                            self.fault(games, row, error, seat)
-            self.logs.drop(row)
+                    try:
+                        if agent_id in self._observers:
+                            self._observers[agent_id].show_ending(games, row, seat)
+                    except _FAULTS as error:
+                        self.fault(games, row, error, seat)
+            self.logs.end(row)
 
     def play_alone(self, games: Array, row: int, first: Turn, step: Callable[[int], Turn]) -> None:
-        """Ask for one game's moves and make them by `step`, with no array arithmetic.
+        """Ask the agents in one game for moves, and make them by `step`, until the caller's turn.
 
-        `games` must be the same array at every call.
+        This avoids NumPy's overhead. `games` must be the same array at every call.
         """
         choosers, (agent_id, seat, serial) = self._row_choosers, first
         while agent_id != CALLER:
@@ -142,7 +142,7 @@ class Seating:
         return self._row_choosers[agent_id]
 
     def ask(self, agent_id: int, games: Array, rows: Array) -> Array:
-        """An agent's move codes for the seats to move in some rows, without making the moves."""
+        """Return an agent's move code for each of some rows, without making the moves."""
         player, choose = self._agents[agent_id]
         if player.batched and len(rows) > 1:
             # If this call fails, each row is asked alone below, to find the game that caused it.
@@ -163,7 +163,7 @@ class Seating:
         return moves
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_row_choosers": {}}  # Those are bound to this batch's own games.
+        return vars(self) | {"_row_choosers": {}}  # They refer to this batch's own arrays.
 
     def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
         """Raise a player's error, or report it and return the move code that forfeits the game."""

@@ -1,4 +1,4 @@
-"""Thin adapters from `Episodes` to Gymnasium and PettingZoo."""
+"""The environments: adapters from our engine to Gymnasium, PettingZoo, Tianshou and OpenSpiel."""
 
 from typing import Any
 
@@ -6,11 +6,11 @@ from crib_env.checks import require
 
 
 def aec_env(**kwargs: Any) -> Any:
-    """The PettingZoo game, in which every seat is a learner.
+    """Make a PettingZoo environment, in which every seat is a learning agent.
 
     Args:
         **kwargs: `env`, which is "Cribbage-v0" or "CribbagePegging-v0", and that game's arguments
-            to `gym.make`, without the ones that seat other players.
+            to `gym.make`, except `opponent`, `partner`, `phase` and `delegate`.
     """
     require("pettingzoo", extra="pettingzoo")
     from crib_env.envs.aec import CribbageAEC

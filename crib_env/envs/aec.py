@@ -17,10 +17,11 @@ from crib_env.views import PeggingView, View
 
 
 class CribbageAEC(AECEnv):  # type: ignore[misc]
-    """Every seat is an agent, `player_0` and on, with the actions of the Gymnasium `env`.
+    """A PettingZoo environment with an agent for each seat, named `player_0` and so on.
 
+    Its actions and arguments are those of the Gymnasium environment `env`, but it has no opponent.
     An observation is a dict of that environment's `observation` and an int8 `action_mask`, which
-    is all zero off turn. The arguments are that environment's too, without those that seat others.
+    is all zero when it is another agent's turn.
     """
 
     metadata = METADATA | {"name": View.env, "is_parallelizable": False}
@@ -77,7 +78,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         if not self.agents:
             raise NeedsReset
         mover = self.agent_selection
-        if self.terminations[mover] or self.truncations[mover]:  # A wrapper may truncate.
+        if self.terminations[mover] or self.truncations[mover]:  # Only wrappers truncate.
             self._was_dead_step(action)
             return
         illegal = self.episodes.step_one(action)[-1]

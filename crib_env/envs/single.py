@@ -52,7 +52,8 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        if not (self.episodes.running and self.episodes.ended.item()):  # Not between two games.
+        # Finding the model that calls us is slow, so skip it in the usual reset after a game's end.
+        if not (self.episodes.running and self.episodes.ended.item()):
             self._check_learner()
         set_up = None
         if options is not None:
@@ -97,7 +98,8 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     def _check_learner(self) -> None:
         model = note_learner(self)
         is_stock = type(model).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
-        # Refuse only a stock, unwrapped model: a user's own code may handle the seats separately.
+        # Stable-Baselines3's own algorithms cannot learn from self-play. A user's subclass or
+        # wrapper may keep the seats apart, so it is allowed.
         if self.episodes.every_seat and is_stock and not TrainingRecord.of_env(model.env).wrappers:
             raise CribError(SELF_PLAY_REFUSAL)
 

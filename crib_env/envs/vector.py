@@ -1,4 +1,4 @@
-"""The native batch as a Gymnasium vector environment."""
+"""A batch of games as a Gymnasium vector environment."""
 
 from collections import defaultdict
 from typing import Any
@@ -30,7 +30,7 @@ from crib_env.engine.spaces import marked_spaces
 from crib_env.envs.seeding import Seeding
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}
-_NEXT_STEP, _SAME_STEP = _MODES["next_step"], _MODES["same_step"]  # Enum members are slow to get.
+_NEXT_STEP, _SAME_STEP = _MODES["next_step"], _MODES["same_step"]  # Enum lookups would slow a step.
 _LIST_MODES = ("ansi_list", "rgb_array_list")
 """The render modes in which a frame is kept at every step, until `render` returns them all."""
 _METHODS = ("action_masks", "render", "set_opponent", "state", "view")
@@ -49,9 +49,9 @@ class UnknownAttribute(CribError, AttributeError):
 class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
     """Many games stepped by one compiled call, as `gym.make_vec(id, num_envs=n)` gives them.
 
-    It takes the arguments of `gym.make`, and `autoreset_mode`. One seed serves the
-    whole batch, and row 0 plays the games that a single environment would. With `env_id`, `reset`
-    and `step` act on some rows only, as EnvPool's do and as Tianshou asks.
+    It takes the arguments of `gym.make`, and `autoreset_mode`. One seed serves the whole batch, and
+    row 0 plays the games that a single environment would. Given `env_id`, `reset` and `step` act
+    on those rows only. That is EnvPool's convention, and Tianshou relies on it.
     """
 
     metadata = METADATA
@@ -169,8 +169,8 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
     def set_attr(self, name: str, values: Any) -> None:
         """Set one value for all the games, or from a list or tuple one for each.
 
-        `np_random`, `render_mode` and `opponent` act on the whole batch. A name of your own is
-        only kept, for `get_attr`.
+        `np_random`, `render_mode` and `opponent` act on the whole batch. Any new name is just
+        stored, for `get_attr` to return.
         """
         values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
         if len(values) != self.num_envs:
@@ -197,7 +197,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         return tuple(render(view, self.render_mode) for view in self.call("view"))
 
     def _track(self, rows: Array, is_new: Array | bool) -> None:
-        """Count a step in some rows, or a new episode. Render them if the mode draws each step."""
+        """Update some rows' step counts, and render them if the mode draws every step."""
         if not (self._max_steps or self.render_mode):
             return
         self._steps[rows] = np.where(is_new, 0, self._steps[rows] + 1)
@@ -250,7 +250,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         return infos
 
     def _restart_now(self, observations: Array, last: dict[str, Any], illegal: Array) -> Any:
-        """Restart finished rows. Return infos that hold their last observations and infos."""
+        """Restart the finished rows. Return the new infos, with `final_obs` and `final_info`."""
         ended, (done,) = self.episodes.ended.copy(), self.episodes.ended.nonzero()
         last["action_mask"][~ended] = 0
         for name, values in last.items():

@@ -51,9 +51,9 @@ class Rules(ABC):
     places: ClassVar[tuple[Move, ...]] = ()
     """The move for each action, in a game whose moves say where a card goes."""
     plays_for_margin: ClassVar[bool] = False
-    """Whether the result is the difference in points, and not who reaches the target."""
+    """Whether a game's result is the difference in points, with no race to a target."""
 
-    # A game in which one of these two can vary declares it as a field.
+    # A subclass sets `target` and `players`, as dataclass fields if a user may choose them.
     target = 0
     players = 1
 
@@ -77,7 +77,7 @@ class Rules(ABC):
 
     @property
     def rule_arguments(self) -> dict[str, Any]:
-        """The arguments that change the game itself, and not those that only shape training."""
+        """The arguments that change the rules, without those that matter only to training."""
         return {k: v for k, v in self.arguments.items() if k not in _ONLY_FOR_TRAINING}
 
     @property
@@ -135,7 +135,7 @@ class Rules(ABC):
 
     @cached_property
     def viewer(self) -> Viewer:
-        """The fastest function that does what `view` does, for loops that call it at every move."""
+        """A fast form of `view` that takes an array of games, a row and a seat."""
         return lambda games, row, seat: self.view(games[row], seat)
 
     @abstractmethod
@@ -168,4 +168,4 @@ class Rules(ABC):
         return self.read_set_up(options) if options else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.arguments  # Cached properties are left out.
+        return self.arguments  # Cached properties hold compiled code, so leave them out.

@@ -38,7 +38,7 @@ class Moves(ABC):
         """Return the action that makes the move `view.legal_moves[index]`."""
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        """Encode moves that are about to be made, so that `of_key` needs no game to decode them."""
+        """Give each move about to be made an integer, which `of_key` can decode with no game."""
         return codes
 
     @staticmethod
@@ -50,7 +50,7 @@ class Moves(ABC):
         """Return the index in `view.legal_moves` that `move` means, or raise `IllegalMove`."""
         index = 0
         for option in view.legal_moves:
-            if option is move:  # The usual case, and comparing cards is slow.
+            if option is move:  # Try identity first, since comparing cards is slow.
                 return index
             index += 1  # noqa: SIM113 (`enumerate` is slower)
         self.check_turn(view)

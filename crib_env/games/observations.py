@@ -11,14 +11,14 @@ from crib_env.core.state import Shapes, starts
 
 OBSERVATIONS = ("raw", "features", "lookahead", "compact")
 OBSERVATION_VERSION = 1
-"""Stored in agent files. It changes if the meaning of any observation's entry does."""
+"""Agent files store this number. Raise it if any entry of an observation changes its meaning."""
 
 
 class Observations:
     """The four kinds of observation of one game.
 
-    `parts` lists the raw parts, those that "features" adds, those that "lookahead" adds to these,
-    and the compact parts.
+    `parts` has four dicts of shapes by name: the "raw" observation, what "features" adds to it,
+    what "lookahead" adds to that, and the "compact" observation.
     """
 
     def __init__(self, rules: Any, parts: list[Shapes]) -> None:
@@ -58,8 +58,8 @@ class Observations:
     def expand(self, observations: Array) -> tuple[Array, Array] | None:
         """Work out the "lookahead" and "compact" forms of a batch of any kind of observation.
 
-        Compact observations stand for both forms. Returns None if the rows are not this game's
-        observations, as when a wrapper has changed them.
+        Compact input cannot be expanded, and is returned as both.
+        Returns None if the rows are not this game's observations, as when a wrapper changed them.
         """
         given, sizes = np.ascontiguousarray(observations, np.float32), self.sizes
         if given.ndim != 2 or given.shape[1] not in sizes.values():

@@ -13,7 +13,7 @@ _entries = struct.Struct("9q").iter_unpack
 
 
 class CribbageLog(EventLog):
-    """`deck` gives the card to show for each card index. In the pegging game those lack suits."""
+    """The events of cribbage or, if the cards of `deck` have no suits, of the pegging game."""
 
     def __init__(self, sides: int, deck: tuple[Card, ...]) -> None:
         super().__init__()

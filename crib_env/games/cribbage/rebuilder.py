@@ -49,9 +49,9 @@ class CribbageRebuilder(Rebuilder):
             else:
                 discards = sorted(spare.pop() for _ in range(thrown))
             hands[seat] |= sum(1 << card for card in discards)
-            # Discarding goes from the dealer's left, up to the seat to move or one that forfeited.
-            is_past = view.phase == Phase.PEG or seat not in (view.dealer, view.to_move)
-            if len(codes) == turn and discards and is_past:
+            # Seats discard in turn from the dealer's left. Stop at the first that has not yet.
+            has_discarded = view.phase == Phase.PEG or seat not in (view.dealer, view.to_move)
+            if len(codes) == turn and discards and has_discarded:
                 dealt = [card.index for card in from_bits(hands[seat])]
                 codes.append(list(combinations(dealt, thrown)).index(tuple(discards)))
         codes += [LAY_CARD + card.index for card in laid]
@@ -61,7 +61,7 @@ class CribbageRebuilder(Rebuilder):
 
     def _finish_replay(self, game: Struct, view: View, log: EventLog) -> None:
         """Copy the view's scores into a replayed deal and, if the game is over, how it ended."""
-        self.rules.configure(game)  # Puts back the real target.
+        self.rules.configure(game)  # This restores the target that the replay changed.
         sides, width = len(view.scores), game["events"].shape[1]
         # The replay began at 0-0. Each entry of its log ends with the three scores.
         logged = np.frombuffer(log.entries, np.int64).reshape(-1, width)[:, -3:][:, :sides]

@@ -30,7 +30,7 @@ _LAYS = tuple(zip((*DECK, None)))
 """The move that lays each card. Games and views share these, so a move is found by identity."""
 _LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS
 _UNSIGNED = (1 << 64) - 1
-_thrown = lru_cache(maxsize=4)(from_bits)  # The discards stay the same throughout a deal.
+_thrown = lru_cache(maxsize=4)(from_bits)  # A seat's discards last for a whole deal.
 
 
 @kernel
@@ -45,7 +45,7 @@ def cards_to_choose_from(game: Struct) -> int:
 
 
 def card_options(choices: int) -> Options:
-    """Decode `cards_to_choose_from` into moves and codes. Over four cards means a discard."""
+    """Decode `cards_to_choose_from` into moves and codes. Five or six cards mean a discard."""
     if choices >> 32:
         return _discards(choices)
     codes = a, b, c, d = choices.to_bytes(4)
@@ -135,11 +135,11 @@ def restore(games: Array, visible: Visible) -> None:
 def viewer(ranks: str | None = None) -> Viewer:
     """Return the function that builds views of cribbage or, given `ranks`, of the pegging game."""
     look, deck = direct(_look, np.zeros(1, STATE), 0, 0, 0), SUITLESS if ranks else DECK
-    # The suit of a card in the pegging game's state could reveal which others its player holds.
+    # Erase suits in the pegging game. Players lay their lowest suit, so it hints at their hands.
     suit_bits = 3 if ranks else 0
     cards = (*deck, None)  # Both ABSENT and NO_CARD give None.
     lays = tuple(zip(cards)) if ranks else _LAYS
-    # These two are indexed by a play's byte, which is `52 * seat + card`.
+    # `all_plays` and `played` are indexed by `52 * seat + card`, as `_look` encodes a play.
     all_plays, played = tuple((seat, card) for seat in range(4) for card in deck), deck * 4
     view_class: Any = PeggingView if ranks else View
     construct = fast_constructor(view_class)
@@ -158,7 +158,7 @@ def viewer(ranks: str | None = None) -> Viewer:
         plays = pile = ()
         if n:
             joined = early if players == 2 else early & _UNSIGNED | (late & _UNSIGNED) << 64
-            # With a spare byte, `pick` returns a tuple even for one play.
+            # An extra byte is picked, as `itemgetter` with one index would not return a tuple.
             pick = itemgetter(*joined.to_bytes(n + 1, "little"))
             plays, pile = pick(all_plays)[:n], pick(played)[n - in_pile : n]
         return new_view(

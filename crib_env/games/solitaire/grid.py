@@ -39,6 +39,7 @@ class Grid(Solitaire):
             "counts": tuple(game["counts"].tolist()),
             "owed": tuple(game["owed"].tolist()),
             "tableaus": tuple(_tableau(game, number, deck) for number in range(game["round"] + 1)),
+            "legal_moves": self.moves.options(0 if game["over"] else grid.legal(game))[0],
         }
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 """The `Rules` class of the six-hand patience."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -32,7 +33,9 @@ class Patience(Solitaire):
             Show(from_bits(kept), from_bits(crib), CARDS[starter], *points)
             for kept, crib, starter, *points in game["shows"][: game["n_shows"]].tolist()
         )
-        return {"hand": from_bits(game["hand"]), "shows": shows}
+        hand = from_bits(game["hand"])
+        discards = () if game["over"] else tuple(combinations(hand, 2))
+        return {"hand": hand, "shows": shows, "legal_moves": discards}
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
         shown = np.arange(7) < games["n_shows"][rows, None]

@@ -84,7 +84,7 @@ class Solitaire(Rules):
 
     @abstractmethod
     def _own_view(self, game: Struct, deck: tuple[Any, ...]) -> dict[str, Any]:
-        """Return the view's fields that only this solitaire has. `deck` holds the cards seen."""
+        """Return a view's legal moves, and the fields that only this solitaire has."""
 
     def configure(self, games: Array) -> None:
         for name, value in self.arguments.items():
@@ -106,13 +106,8 @@ class Solitaire(Rules):
     def view(self, game: Struct, seat: int = 0) -> SolitaireView:
         seen, order = int(game["seen"]), game["deck"].tolist()
         deck = tuple([DECK[at] if at != NO_CARD and seen >> at & 1 else None for at in order])
-        return self._new_view(
-            score=int(game["score"]),
-            deck=deck,
-            actions=tuple(game["actions"][: game["turn"]].tolist()),
-            legal_moves=self.moves.options(0 if game["over"] else self.moves.choices(game))[0],
-            **self._own_view(game, deck),
-        )
+        score, actions = int(game["score"]), tuple(game["actions"][: game["turn"]].tolist())
+        return self._new_view(score, deck=deck, actions=actions, **self._own_view(game, deck))
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         counts = games["forfeited"][rows] == 0

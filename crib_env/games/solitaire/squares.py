@@ -31,6 +31,7 @@ class Squares(Solitaire):
             "starter": deck[16],
             "line_points": tuple(game["line_points"].tolist()) if counted else (),
             "heels": int(game["heels"]) if counted else 0,
+            "legal_moves": self.moves.options(0 if game["over"] else int(game["free"]))[0],
         }
 
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:

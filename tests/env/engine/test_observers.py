@@ -120,7 +120,13 @@ def test_the_log_of_one_step_never_fills_its_buffer(players, skip_forced):
     batch.games["seated"][:, 1:] = batch.seating.register(crib_agents.load("random"))
     batch.seating.register(Listener())
     longest = []
-    batch.seating.logs.after_step = lambda games, _: longest.append(games["n_events"].max())
+    collect = batch.seating.logs.collect
+
+    def note(games, rows):
+        longest.append(games["n_events"].max())
+        collect(games, rows)
+
+    batch.seating.logs.collect = note
     batch.seed(0)
     batch.start(batch.rows)
     while len(rows := np.flatnonzero(batch.games["over"] == 0)):

@@ -275,3 +275,10 @@ def test_what_would_not_fit_in_memory_is_refused_with_its_size():
             crib_agents.collect("greedy", games=10**6)
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+def test_uniform_final_infos_are_flagged_only_for_the_rows_that_ended():
+    envs = started(target=15, autoreset_mode="same_step", uniform_info=True)
+    endings = [(ended, info["final_info"]) for _, _, ended, _, info in run(envs, 30) if ended.any()]
+    assert any(not ended.all() for ended, _ in endings)
+    assert all(np.array_equal(last["_scores"], ended) for ended, last in endings)
