@@ -34,12 +34,8 @@ _NEXT_STEP, _SAME_STEP = _MODES["next_step"], _MODES["same_step"]  # Enum lookup
 _LIST_MODES = ("ansi_list", "rgb_array_list")
 """The render modes in which a frame is kept at every step, until `render` returns them all."""
 _METHODS = ("action_masks", "render", "set_opponent", "state", "view")
-_ATTRIBUTES = {
-    "action_space": "single_action_space",
-    "observation_space": "single_observation_space",
-    **{name: name for name in ("metadata", "np_random", "np_random_seed", "render_mode", "spec")},
-}
-"""Maps the attributes of a single environment to their names on the vector environment."""
+_SPACES = ("action_space", "observation_space")
+_ATTRIBUTES = (*_SPACES, "metadata", "np_random", "np_random_seed", "render_mode", "spec")
 
 
 class UnknownAttribute(CribError, AttributeError):
@@ -153,7 +149,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
             values = self._own_attributes[name]
             return tuple(value(*args, **kwargs) if callable(value) else value for value in values)
         if name in _ATTRIBUTES:
-            return (getattr(self, _ATTRIBUTES[name]),) * self.num_envs
+            return (getattr(self, f"single_{name}" if name in _SPACES else name),) * self.num_envs
         if name not in _METHODS:
             names = (*_METHODS, *_ATTRIBUTES, *self._own_attributes)
             raise UnknownAttribute(*unknown("method", name, names).parts)

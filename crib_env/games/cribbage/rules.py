@@ -14,14 +14,7 @@ from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
 from crib_env.core.batch import Loops, loops, pick_for_games
 from crib_env.core.cards import FULL_DECK_BITS
-from crib_env.core.cribbage import expected
-from crib_env.core.cribbage.observation import (
-    CRIBBAGE_LOOKAHEAD_SHAPES,
-    FEATURE_SHAPES,
-    compact_shapes,
-    put_hidden,
-    raw_shapes,
-)
+from crib_env.core.cribbage import expected, observation
 from crib_env.core.cribbage.rules import LAY_CARD, put_results
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
@@ -38,7 +31,7 @@ from crib_env.views import View
 
 @dataclass(frozen=True)
 class State:
-    """Every card of the present deal, hidden or not: for critics and debugging, not players."""
+    """Every card of the present deal, hidden or not. It is for critics and debugging only."""
 
     hands: tuple[tuple[Card, ...], ...]
     """The cards that each seat still holds."""
@@ -148,9 +141,9 @@ class Cribbage(TableGame):
     def hidden_states(self, games: Array) -> Array:
         """Return 52 flags for each seat's hand, then for the crib, then for the starter."""
         states = np.empty((len(games), 52 * (self.players + 2)), np.float32)
-        put_hidden(games, states)
+        observation.put_hidden(games, states)
         return states
 
     def _observation_parts(self) -> list[Shapes]:
-        seats = self.players
-        return [raw_shapes(seats), FEATURE_SHAPES, CRIBBAGE_LOOKAHEAD_SHAPES, compact_shapes(seats)]
+        raw, compact = observation.raw_shapes(self.seats), observation.compact_shapes(self.seats)
+        return [raw, observation.FEATURE_SHAPES, observation.CRIBBAGE_LOOKAHEAD_SHAPES, compact]

@@ -38,7 +38,5 @@ def read_deal(deal: Any, players: int) -> Fields:
     for single in singles:
         if len(single) != 1:
             raise CribError(f"each deal must be {form}; expected one card, not {spell(single)!r}")
-    parse_cards(
-        card for cards in hands + singles for card in cards
-    )  # This raises if a card repeats.
+    parse_cards(card for cards in hands + singles for card in cards)  # Raises if a card repeats.
     return fixed_deal([*map(to_bits, hands)], *(card.index for (card,) in singles))
