@@ -73,7 +73,7 @@ def title_of(env: str, seats: int) -> str:
 
 
 def plays(spec: str, game: str) -> bool:
-    """Return whether an agent can play the game with this title, with its own target or ranks."""
+    """Return whether an agent can play `game`, which is a title in `GAMES`."""
     env, fixed = GAMES[game]
     try:
         close_player(load(spec, env, **fixed))
@@ -83,7 +83,7 @@ def plays(spec: str, game: str) -> bool:
 
 
 def roster() -> Iterator[dict[str, Any]]:
-    """Describe each named agent, with the titles and the default environment ids that it plays."""
+    """Yield each named agent's description, and the games and environment ids that it plays."""
     for name in agent_names():
         try:
             description = BY_STRENGTH.get(name) or _first_line_of_docs(name)

@@ -42,7 +42,7 @@ def styled(screen: Console, text: Text) -> Text:
     for start, end, mark in text.spans:
         style, symbols = _LOOKS[str(mark)]
         piece = shown[start:end].translate(symbols if has_symbols else {})
-        if coloured:  # A card's background takes the place of its brackets.
+        if coloured:  # A card with a coloured background needs no brackets.
             piece = piece.replace("[", " ").replace("]", " ")
             spans.append(Span(start, end, style))
         shown = shown[:start] + piece + shown[end:]

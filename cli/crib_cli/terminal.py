@@ -17,10 +17,7 @@ _IN_ASCII = str.maketrans(dict(zip("─–—−×♣♦♥♠", "----xCDHS", st
 
 
 def allow_any_encoding() -> None:
-    """Escape characters that the output cannot encode.
-
-    Redirected output on Windows is not UTF-8.
-    """
+    """Replace characters that the output cannot encode, as in a redirected file on Windows."""
     codecs.register_error(_SPELL_OUT, _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -134,7 +134,7 @@ def _draw_face(image: Image.Image, card: Card) -> None:
     if not card.suit:
         draw.text((0.5 * width, 0.62 * height), rank, colour, font(width // 2), "mm")
         return
-    symbols = [((x, 1.55 * type_size), 0.3 * type_size)]  # The centre and radius of each.
+    symbols = [((x, 1.55 * type_size), 0.3 * type_size)]  # Each suit symbol's centre and radius.
     if not large:
         symbols += [((0.67 * width, height - 0.33 * width), 0.23 * width)]
     elif card.rank in PIPS:
@@ -151,7 +151,7 @@ def _draw_face(image: Image.Image, card: Card) -> None:
 
 
 def _crown(points: int) -> Array:
-    """Return the outline of a crown with so many points, standing on (0, 0)."""
+    """Return the outline of a crown that has `points` spikes, standing on (0, 0)."""
     heights = np.resize([-1.1, -0.5], 2 * points - 1)
     return np.array([(-0.8, 0), *np.c_[np.linspace(-1, 1, len(heights)), heights], (0.8, 0)])
 

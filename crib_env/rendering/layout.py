@@ -30,7 +30,7 @@ def colour_of(card: Card) -> str:
 
 
 class Board:
-    """A pegging board for any target. Hole 0 is the start, and the game hole follows the last."""
+    """A pegging board for any target. Pegs start in hole 0, and win in hole `holes + 1`."""
 
     def __init__(self, target: int) -> None:
         self.target = target
@@ -43,7 +43,7 @@ class Board:
         """The last hole in which a loser is skunked, or None if a hole is several points."""
 
     def is_numbered(self, hole: int) -> bool:
-        """Return whether a hole has a label: the skunk line, and each tenth hole not close by."""
+        """Return whether to number a hole: the skunk line, and every tenth hole clear of it."""
         if self.skunk_line and abs(hole - self.skunk_line) < 10:
             return hole == self.skunk_line
         return hole % 10 == 0
@@ -61,7 +61,7 @@ class Grid:
 
     def __init__(self, view: GridView | SquaresView, round_number: int = -1) -> None:
         self.cards: dict[Place, Card | None]
-        """The cards by place. None is a card face down."""
+        """The cards by (row, column). None is a card face down."""
         self.open: set[Place]
         """The places where the next card may go."""
         if isinstance(view, SquaresView):

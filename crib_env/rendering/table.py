@@ -26,7 +26,7 @@ _LONGEST_NAME = 24
 class Names:
     seats: tuple[str, ...] = ()
     sides: tuple[str, ...] = ()
-    """A name for each score. Six characters fit beside the board in a terminal of 80 columns."""
+    """The name of each player or team. Six characters fit beside the board in 80 columns."""
 
     @classmethod
     def for_player(cls, view: View) -> "Names":
@@ -64,7 +64,7 @@ class CardTable:
     back_pegs: tuple[int, ...] = ()
     """Each side's score before it last scored."""
     events: Sequence[Event] = ()
-    """The latest move's events so far. Hands that they count are drawn with their points."""
+    """The events that the latest move has caused so far. Scored hands are drawn from them."""
     gos: Collection[int] = ()
     """The seats that have said go in the present count."""
     cut: Sequence[Card] = ()
@@ -110,7 +110,7 @@ class CardTable:
         return counted or [*[None] * (thrown + from_deck), *self.view.discarded]
 
     def drawn(self, cards: Sequence[Any]) -> tuple[Card | None, ...]:
-        """Return the cards to draw, which have no suit where the user gave none."""
+        """Return the cards to draw, with a bare rank for each that was typed without a suit."""
         return tuple(map(self.as_given.get, cards, cards) if self.as_given else cards)
 
     def winner(self) -> int | None:

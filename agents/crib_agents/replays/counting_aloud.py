@@ -1,4 +1,4 @@
-"""Counts as players say them: "fifteen two, fifteen four, and a pair is six"."""
+"""Spells a score the way players say it: "fifteen two, fifteen four, and a pair is six"."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ def _say(calls: list[str], parts: Sequence[Part]) -> str:
 
 
 def _combinations(parts: Sequence[Part]) -> Iterator[tuple[str, int]]:
-    """Yield a phrase and its points for each rank's pairs, for all runs, a flush and his nobs."""
+    """Yield a hand's pairs, runs, flush and nobs as spoken, such as ("two runs of three", 6)."""
     by_rank: Counter[int] = Counter()
     for part in parts:
         if part.kind == "pair":

@@ -93,7 +93,7 @@ def describe_forfeit(table: CardTable, seat: int) -> Text:
 
 
 def explain(event: Event, table: CardTable, gained: int) -> str:
-    """Explain an event to a beginner. A counted hand gets nothing, as the table itemises it."""
+    """Return a beginner's explanation. Hands need none, as the table lists their points."""
     reasons = list(map(reason, event.parts)) if event.kind in ("lay", "last", "heels") else []
     if event.kind == "heels" and table.is_solitaire:
         reasons = ["the starter is a jack, which adds 2"]
@@ -106,7 +106,7 @@ def explain(event: Event, table: CardTable, gained: int) -> str:
 
 
 def explain_clearing(events: Sequence[Event], before: Any, after: Any) -> str:
-    """Say why a move cleared the table without an event for it, or return "" if it did not."""
+    """Announce a new game, hand, round or count that no event reports. Otherwise return ""."""
     if not events:
         return "A new game begins."
     if events[-1].kind in ("crib", "column"):

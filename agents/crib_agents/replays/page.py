@@ -50,11 +50,11 @@ def replay_page(
     scenes = by_seat[check_int("seat", seat, 0, len(by_seat) - 1)]
     is_valued = judge.is_quick if values is None else values
     decisions = list(judge.decisions(record)) if is_valued else []
-    # Each move is chosen in the last scene before it.
+    # Map each move's number to the index of the scene just before it, where the player chooses.
     chosen_at = {scene.moves + 1: at for at, scene in enumerate(scenes)}
     made_at = {chosen_at[decision.move or 0]: decision for decision in decisions}
     cribs = [getattr(game.state(), "crib", ()) for game in record.steps()]
-    # Tables share most of their lines of HTML, so each line is stored once and known by its number.
+    # The tables share most of their HTML, so each line is stored once and referred to by index.
     frames, lines = [], defaultdict[str, int](count().__next__)
     for at, seen in enumerate(zip(*by_seat, strict=True)):
         scene, choice = seen[seat], None
@@ -62,11 +62,11 @@ def replay_page(
             seen[decision.seat].best, seen[decision.seat].chosen = decision.best, decision.played
             choice = _choice(decision, record, (probabilities or {}).get(scene.moves + 1))
         tables = [each.html() for each in seen]
-        # One more table has all cards face up. A solitaire or a show has no others to reveal.
+        # Add a table with all cards face up. A solitaire or a counted hand has none to reveal.
         if scene.is_solitaire or scene.kind in ("hand", "crib"):
             tables += [tables[seat]]
         else:
-            # A deal's last card also deals the next, so take the crib from before a card is laid.
+            # Laying a deal's last card starts the next deal, so use the crib from before the move.
             crib = cribs[scene.moves - bool(scene.view.plays)]
             tables += [scene.html(hands={s.view.seat: s.view.hand for s in seen}, crib=crib)]
         frames.append(
@@ -100,7 +100,7 @@ def replay_page(
         script=Markup(script),
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return str(page)  # As `Markup`, it would escape any text that a caller joined to it.
+    return str(page)  # A plain string, so that a notebook's <iframe> escapes it.
 
 
 def mistakes(decisions: Sequence[Decision], most: int) -> list[Decision]:

@@ -30,7 +30,7 @@ class Scene(CardTable):
     """The number of moves made so far."""
     lines: tuple[Text, ...] = ()
     kind: str = ""
-    """The kind of the event narrated, the last of `events`. It is "" if there is no new event."""
+    """The `Event.kind` that the scene narrates, or "" if it shows no new event."""
     gained: int = 0
     """The change in the score. It is less than the event's points if they pass the target."""
     why: str = ""
@@ -54,7 +54,7 @@ class Scene(CardTable):
         return item.format("result" * self.is_result, words, self.why, points * bool(self.gained))
 
     def html(self, caption: str = "", **changes: Any) -> Markup:
-        """Draw the scene with some fields changed. The default caption is its own sentences."""
+        """Draw the scene as HTML, with `changes` to its fields. The caption defaults to `lines`."""
         return table_html(replace(self, **changes) if changes else self, caption or self.words_html)
 
 
@@ -87,7 +87,7 @@ class Narrator:
             self._add_event(events[:told], _view_after(events[:told], before, after))
         if self._game.over:
             last = self.scenes[-1]
-            if last.is_solitaire or isinstance(after, PeggingView):  # These have no "win" event.
+            if last.is_solitaire or isinstance(after, PeggingView):  # No event gives the result.
                 end = self._add(after if last.is_solitaire else last.view, events=last.events)
                 end.lines, end.is_result = (narration.describe_result(end),), True
         elif why := narration.explain_clearing(events, before, after):
@@ -185,9 +185,9 @@ def scenes_of(record: GameRecord, seat: int = 0, names: Names | None = None) -> 
 
 
 def merged(scenes: Sequence[Scene], by_move: bool = False) -> list[Scene]:
-    """Keep the last scene of each deal, and with `by_move` of each move too, for a terminal.
+    """Merge each deal's scenes, or with `by_move` each move's, into one scene for the terminal.
 
-    A scene that is kept gains the sentences of those dropped before it. A solitaire is one deal.
+    A merged scene has the last one's table and all their sentences. A solitaire is a single deal.
     """
     kept, lines = [], tuple[Text, ...]()
     for scene, later in zip_longest(scenes, scenes[1:]):

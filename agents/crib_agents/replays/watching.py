@@ -24,22 +24,22 @@ from crib_env.views import Move
 
 @dataclass(frozen=True, repr=False)
 class Replay:
-    """One game, to step through. It shows itself in a notebook."""
+    """A game that agents played, which a notebook displays as a page to step through."""
 
     record: GameRecord
-    """The game, which `crib replay` and `crib analyse` also take."""
+    """The game's record, which `crib replay` and `crib analyse` also take."""
     probabilities: Mapping[int, Mapping[Move, float]]
-    """Each move's probabilities from the agent that made it, if known, by move number from 1."""
+    """For each move, numbered from 1, the probabilities that its agent gave the legal moves."""
     values: bool = True
-    """Whether the page sets each choice beside the expert's values."""
+    """Whether the page shows the expert's value of each legal move."""
 
     @cached_property
     def html(self) -> str:
-        """The page, which needs no network."""
+        """The replay as one HTML page, which needs no network."""
         return replay_page(self.record, 0, self.values, self.probabilities)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page, or the game record.
+        """Write the replay to a file, as an HTML page or as a game record.
 
         Args:
             path: A name that ends in `.jsonl` gets the record, and any other the page.

@@ -1,4 +1,4 @@
-"""crib agents"""
+"""The command `crib agents`, which lists the agents that can be loaded by name."""
 
 from crib_cli.options import Json
 from crib_cli.terminal import console, print_json, printable

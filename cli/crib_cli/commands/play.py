@@ -1,4 +1,4 @@
-"""crib play"""
+"""The command `crib play`, which starts or resumes a game in the terminal."""
 
 from pathlib import Path
 from typing import Annotated

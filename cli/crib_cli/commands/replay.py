@@ -1,4 +1,4 @@
-"""crib replay"""
+"""The command `crib replay`, which shows a recorded game."""
 
 import os
 from pathlib import Path
@@ -43,15 +43,11 @@ def replay(
             raise CribError(f"{path} exists; remove it or choose another name")
         return path
 
-    file = records_file(file)
+    record = read_record(file := records_file(file), game)
     if list_games:
-        number = 0
         for number, listed in enumerate(read_records(file), 1):
             print(f"{number:>4}  {printable(summary(listed))}")
-        if not number:
-            raise CribError(f"{file} holds no game")
         return
-    record = read_record(file, game)
     if html is not None:
         write_file(new(html), replay_page(record, seat, values))
         notice(f"Wrote {html}")

@@ -1,4 +1,4 @@
-"""`crib web`"""
+"""The command `crib web`, which starts the local server for play in a browser."""
 
 from pathlib import Path
 from typing import Annotated
@@ -41,8 +41,8 @@ def web(
 
     token = secrets.token_urlsafe(32)
     app = create_app(Shelf(games, Offer(specs or [])), token)
-    # One thread answers requests in turn, so a double click's second finds the first's move made.
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of any that must wait.
+    # A single thread handles requests in turn, so a double click cannot make a move twice.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Waiting requests are normal.
     try:
         server = waitress.create_server(
             app, host="127.0.0.1", port=port, threads=1, max_request_body_size=2 * MAX_REQUEST
@@ -52,6 +52,6 @@ def web(
     print(url := f"http://127.0.0.1:{server.effective_port}/?token={token}", flush=True)
     notice(f"Games are saved in {games}. Ctrl-C stops the server.")
     if open_browser:
-        # Some browsers, such as one that $BROWSER names, return only when they are closed.
+        # Use a thread, since with some browsers `open` blocks until the browser is closed.
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.run()

@@ -61,7 +61,7 @@ def _own_seat(record: GameRecord) -> int:
 class InteractiveGame:
     """Continues a game from its record, and saves it after every move.
 
-    The record's agents are loaded without question, so the caller must check that it trusts them.
+    Loading an agent can run code, so the caller must first check the agents that the record names.
     """
 
     def __init__(self, record: GameRecord, saved: SavedGame) -> None:
@@ -72,7 +72,7 @@ class InteractiveGame:
         self.scenes = self._narrator.scenes
         """The whole game so far, as the person saw it."""
         self.first_new = 0
-        """The index in `scenes` of the person's latest move, before which all has been shown."""
+        """The index in `scenes` of the person's latest move. They have seen the earlier scenes."""
         for move in record.moves:
             if (seat := self.game.to_move) in self._seats:
                 self._ask(seat)  # Asking again restores the agent's memory and random state.
@@ -117,7 +117,7 @@ class InteractiveGame:
     def _load(self, seat: int) -> Seat:
         rules, seed = self.game.rules, self.game.seed
         player = adapt(agent := resolve(self.agents[seat], rules))
-        # A user's agent could read the seed, and so the cards, out of a plain generator.
+        # A user's agent gets a hashed seed, since from the game's own it could work out the cards.
         rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
         with self._blaming(seat):
             return Seat(agent, rules, rng)

@@ -29,7 +29,7 @@ def question(view: Any) -> Text:
 
 
 def understand(view: Any, text: str) -> Move:
-    """Return the legal move that a person typed. A card needs no suit if its rank is clear."""
+    """Return the legal move that a person typed. A suit is needed only to tell cards apart."""
     if not isinstance(view.legal_moves[0][0], Card):
         try:
             return read_move(rules_of(view), view, text)

@@ -43,14 +43,14 @@ def caption(scenes: Sequence[Scene], seat: int) -> Markup:
         since.insert(0, scene)
         if scene.kind in ("discard", "lay", "place") and scene.events[-1].seat == seat:
             break
-    last, lines = since[-1], [scene for scene in since if scene.kind in ("row", "column")]
+    last, rows = since[-1], [scene for scene in since if scene.kind in ("row", "column")]
     told = [scene for scene in since[:-1] if scene.gained and scene.kind not in ("row", "column")]
     # The grid shows each row's and column's points, so the caption gives only their total.
-    if lines and (last.closing or last.is_result):
-        words, points = (phrase("The rows and columns."),), sum(line.gained for line in lines)
-        told.append(replace(lines[-1], lines=words, gained=points))
+    if rows and (last.closing or last.is_result):
+        words, points = (phrase("The rows and columns."),), sum(row.gained for row in rows)
+        told.append(replace(rows[-1], lines=words, gained=points))
     return Markup().join(
-        scene.words_html for scene in (told if last.closing and lines else [*told, last])
+        scene.words_html for scene in (told if last.closing and rows else [*told, last])
     )
 
 
@@ -119,7 +119,7 @@ def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
 
 
 def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
-    """Map each rank that could score after `card` to its points, times its unseen cards."""
+    """For each rank that could score in reply to `card`, give its points × its unseen cards."""
     after = (view.seat + 1) % view.players
     seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
     # A player who said go at some count holds no card that would have fitted it.

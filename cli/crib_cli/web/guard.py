@@ -27,7 +27,7 @@ def guard(app: Flask, token: str) -> None:
 
     @app.before_request
     def check() -> Any:
-        # Against DNS rebinding: a site whose name now points here sends that name as the host.
+        # Stop DNS rebinding, in which another site points its own host name at this machine.
         if not _LOOPBACK.fullmatch(host := request.headers.get("Host", "")):
             abort(403, "This server answers only to its own address.")
         # A page on another local port can make requests with our cookie, so check the origin.

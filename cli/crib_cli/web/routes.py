@@ -127,7 +127,7 @@ class Pages:
                 move = understand(view, text)
             except CribError as error:
                 return self.game(name, f"Try again: {with_cards_as_drawn(str(error))}.")
-            # The tutor speaks before the move is made, so taking it back reveals no card.
+            # The tutor warns before the move is played, so changing one's mind reveals no card.
             is_watched = _has_tutor() and not request.form.get("anyway")
             if is_watched and (tip := coaching.objection(play.judge, view, move)):
                 return self.game(name, tip=tip)

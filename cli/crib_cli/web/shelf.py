@@ -102,7 +102,7 @@ class Shelf:
         return record
 
     def saved_games(self, first: int) -> tuple[list[Entry], int]:
-        """Return a page of the folder's files, the latest first, and how many there are."""
+        """Return a page of the saved games from number `first`, newest first, and their total."""
         files = filter(_is_file, self._folder.glob("*.jsonl"))
         dated = sorted(((file.stat().st_mtime, file) for file in files), reverse=True)
         entries = []
@@ -112,7 +112,7 @@ class Shelf:
         return entries, len(dated)
 
     def games_in(self, name: str, first: int) -> tuple[list[Entry], int]:
-        """Return a page of a file's games, and how many it has. One line is in memory at a time."""
+        """Return a page of a file's games and their total, reading one line at a time."""
         entries, number, read = [], 0, GameRecord.from_line
         for number, (_, line) in enumerate(read_lines(self._file(name)), 1):
             if first <= number < first + LISTED:
