@@ -40,7 +40,7 @@ class Exploitability:
     questions: int
     """The number of positions at which the agent was asked for its move."""
     best_response: BatchPlayer = field(repr=False, compare=False)
-    """An agent that gains `value`. It plays at random after a move the measured one never makes."""
+    """The best response, as an agent. It plays at random in positions that it was not built for."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures as plain values, ready for JSON."""
@@ -120,7 +120,7 @@ def solve(
 
     def report(gap: float) -> None:
         gaps.append(max(gap, tolerance))
-        # The iterations needed grow as the square root of the fall in exploitability.
+        # Exploitability falls roughly as 1 / iterations², which gives the share of the work done.
         if progress is not None:
             progress(round(100 * (tolerance / min(gaps)) ** 0.5), 100)
 
@@ -128,7 +128,7 @@ def solve(
 
 
 class Subject:
-    """What an exact measure is taken of: one game's pegging, and some agents that play it."""
+    """A game's pegging and some agents that play it, set up to be measured exactly."""
 
     def __init__(
         self, specs: Sequence[Spec], env: str | None, env_args: Mapping[str, Any] | None
@@ -155,7 +155,7 @@ class Subject:
     def respond(
         self, strategy: Array, questions: int, likelihoods: Array
     ) -> tuple[Exploitability, Array]:
-        """Return a best response's gain and its moves, with hands weighted by `likelihoods`."""
+        """Find a best response to a strategy. Return its gain, and its own strategy array."""
         response = np.zeros(self.game.tree.contested_size, np.uint8)
         as_pone = self.game.best_response(strategy, likelihoods, PONE, response)
         as_dealer = self.game.best_response(strategy, likelihoods, DEALER, response)
@@ -166,7 +166,7 @@ class Subject:
         return StrategyPlayer(self.rules, strategy, self._discarder)
 
     def strategy_of(self, pone: Spec, dealer: Spec, progress: Progress | None) -> tuple[Array, int]:
-        """Ask two agents for their play. Return it as one strategy, and the number of questions."""
+        """Query two agents at each position. Return their strategy array and the query count."""
         strategy, questions = np.zeros(self.game.tree.decisive_size, np.float32), 0
         for role, spec in ((PONE, pone), (DEALER, dealer)):
             agent, decisions = self._agents[id(spec)], Decisions(self.game, len(strategy), [role])
@@ -188,7 +188,7 @@ def _half_of(progress: Progress | None, half: int) -> Progress | None:
 
 @contextmanager
 def _blamed_on(spec: Spec) -> Iterator[None]:
-    """Report any error in a block, or in a decorated function, as a fault of this agent."""
+    """Turn any error into a `CribError` that names this agent. It also works as a decorator."""
     name = type(spec).__name__ if type(spec).__repr__ is object.__repr__ else brief(spec)
     with errors_at(f"cannot measure {name}"), users_code("it failed"):
         yield

@@ -137,7 +137,7 @@ class Judge:
 
     @property
     def is_quick(self) -> bool:
-        """Whether moves can be valued at once. Pegging with 6 to 12 ranks must be solved first."""
+        """Whether valuing is quick. It is not if a pegging deck of 6 to 12 ranks needs solving."""
         return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
 
     @cached_property
@@ -155,7 +155,7 @@ class Judge:
     def chance_of_winning(self, decision: Decision) -> float | None:
         """Return the win probability after a decision. Only a whole game of cribbage has one."""
         if (win := decision.values[decision.played].win) is None and self._whole_game:
-            # Whole games are slow to sample, so this takes fewer draws than a hint does.
+            # Playing out whole games is slow, so use fewer rollouts than `montecarlo`'s default.
             sampler = resolve("montecarlo?n=300", self.rules)
             return sampler.values(decision.view, "win")[decision.played]
         return win

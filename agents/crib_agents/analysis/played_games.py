@@ -105,7 +105,7 @@ def analyse(
 def _play(
     agent: Agent, judge: Judge, deals: int, seed: int, progress: Progress
 ) -> Iterator[Decision]:
-    """Yield the agent's decisions in seat 0, against the opponents that the judge assumes."""
+    """Play the agent in seat 0 against `expert` or `heuristic`, and yield its valued decisions."""
     rules, batch = judge.rules, GameBatch(judge.rules, min(_BATCH, deals))
     choices: list[tuple[int, AnyView, int]] = []
 

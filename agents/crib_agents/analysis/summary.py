@@ -80,7 +80,10 @@ def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summar
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Return the `most` costliest decisions valued in points, then those in win probability."""
+    """Return the decisions that lost the most, up to `most` of them for each unit of cost.
+
+    Those whose cost is in points come first, and then those whose cost is in win probability.
+    """
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]
     in_chances = [decision for decision in costly if decision.win_loss is not None]

@@ -11,7 +11,7 @@ DATA = Path(__file__).parent
 
 
 def read_tables(path: Path, *names: str) -> dict[str, NDArray[np.generic]]:
-    """Unpack the named tables, or all of them."""
+    """Read the named arrays from an .npz file, or all of its arrays if no name is given."""
     with np.load(path, allow_pickle=False) as archive:
         return {name: archive[name] for name in names or archive}
 

@@ -82,7 +82,7 @@ class Asker(threading.local):
 
 @array_kernel
 def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
-    """Return whether an agent drew a random number, by checking the state that `set_out` seeded."""
+    """Return whether an agent used its random generator, which `set_out` seeded for each game."""
     drawn = False
     for k in range(len(games)):
         drawn |= games[k].rng_state[games[k].to_move] != derive(at[k], hands[k])
@@ -98,7 +98,7 @@ class _RecurrentAsker(Asker):
     def _step(self, at: Array, hands: Array) -> tuple[Array, Array]:
         """Return the probabilities at some decisions, and the policy's hidden states after them."""
         first = self.public.states[self.public.of_node[at[0]]]
-        cards = int(first["left"][first["to_move"]])  # It is the same throughout a batch.
+        cards = int(first["left"][first["to_move"]])  # The same for all of a batch.
         if cards == 4:
             states = self.agent.fresh_states(len(at))
         else:  # Many decisions follow the same earlier one, which is replayed only once.
@@ -146,7 +146,7 @@ class _ViewAsker(Asker):
 
     def _act(self, player: Any, view: View, refusal: str) -> Any:
         move = self.rules.moves.legal(view, player.act(view, self._rng))
-        # An outside program is always sent a seed. Only asking twice shows whether it uses it.
+        # Sending a seed to an outside program always advances the generator, so skip this check.
         if not isinstance(self.agent, Player) and self._rng.bit_generator.state != self._unused:
             raise CribError(refusal)
         return move

@@ -67,7 +67,7 @@ def without_card(cards: int, rank: int) -> int:
 
 @kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
-    """Return a bit for each rank that a hand holds, among the lowest `fitting` ranks."""
+    """Return a bit mask of the ranks that a hand can lay, if the lowest `fitting` ranks fit 31."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1
 
 

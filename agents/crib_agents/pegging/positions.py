@@ -81,5 +81,5 @@ def _copy_public(here: Struct, shown: Struct, game: Struct) -> None:
 
 @kernel
 def _free_card(taken: int, rank: int) -> int:
-    """Return a card of this rank that is not `taken`. Each rank starts at another suit."""
+    """Return a card of this rank that is not `taken`. Suits rotate by rank, to avoid flushes."""
     return 4 * rank + (rank + popcount(of_rank(taken, rank))) % 4

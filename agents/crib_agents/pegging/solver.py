@@ -34,7 +34,7 @@ class PeggingGame:
     hands: Array
     """The four-card hands that this deck can deal."""
     deals: Array
-    """The number of ways to deal two hands in order, by [pone's index in `hands`, dealer's]."""
+    """The number of ordered draws that deal each pair of `hands`, by [pone's hand, dealer's]."""
 
     @classmethod
     def of_ranks(cls, ranks: int = ALL_RANKS) -> Self:
@@ -105,8 +105,8 @@ class PeggingGame:
         return float(total / (pones @ self.deals @ dealers))
 
     def _values(self, walk: Walk, priors: Array) -> Array:
-        """Traverse the tree. Return each hand's value to the traverser, times its deals."""
-        assert len(walk.weights) >= self.tree.contested_size  # The kernels check no bounds.
+        """Traverse the tree, and return the counterfactual value of each of the player's hands."""
+        assert len(walk.weights) >= self.tree.contested_size  # Kernels do not check indices.
         with self.threads() as run:
             return traverse(walk, priors[1 - walk.traverser], run)
 

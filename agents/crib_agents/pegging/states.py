@@ -25,7 +25,7 @@ STATE = np.dtype(
         ("to_move", "i1"),
         ("fitting", "i1"),  # How many ranks, from the ace up, can be laid.
         ("left", "i1", (2,)),
-        # If the rest needs no strategy, this state's index in `last_cards` or offset in `alone`.
+        # Where the state's final margins are in `PublicStates.last_cards` or `.alone`, if anywhere.
         ("ending", "i4"),
     ],
     align=True,
@@ -33,7 +33,7 @@ STATE = np.dtype(
 
 
 class PublicStates(NamedTuple):
-    """A deck's tree and its states, of which 0 is the start. Margins count only future points."""
+    """The tables that the solver's kernels read. State 0 is the start of the pegging."""
 
     ranks: int
     """A bit for each rank of the deck."""
@@ -44,9 +44,9 @@ class PublicStates(NamedTuple):
     """For each node of the tree, the index of its state."""
     states: Array
     last_cards: Array
-    """A role's margin when both have one card left, by [ending, role, own rank, other's rank]."""
+    """The margin to come when each has one card left, by [ending, role, own rank, other's rank]."""
     alone: Array
-    """The mover's best margin when the opponent has no cards left, at index `ending + hand`."""
+    """The best margin still to come for the only player with cards, at index `ending + hand`."""
 
 
 def list_states(ranks: int, nodes: Array) -> PublicStates:

@@ -19,9 +19,12 @@ from crib_env.core.scoring import MULTISET_COPIES, MULTISET_STARTS
 BATCH = 2048
 """How many decisions a player is asked at once: few enough to fit in the processor's cache."""
 _TASK = 16 * BATCH
-"""The size of one thread's task, as the number of hands summed over its nodes."""
+"""The number of (node, hand) pairs that one thread examines in one task."""
 _HIGHEST_SUITS = (0xF0 >> MULTISET_COPIES & 15) @ 16 ** np.arange(13)
-"""Each hand as a set of cards in the highest suits. Laid cards take the lowest suits first."""
+"""Each multiset of ranks as a bit set of cards, which takes the highest suits of each rank.
+
+Cards already laid are given the lowest suits, so the two overlap only if a rank has run out.
+"""
 
 Ask = Callable[[Array, Array], Array]
 """A function from nodes and hands to the weight of laying each rank, by [decision, rank]."""
@@ -45,7 +48,7 @@ class Decisions:
         self._public, self._with_ties, states = game.public, with_ties, game.public.states
         held = states["left"][np.arange(len(states)), states["to_move"]]
         self.held = np.where(np.isin(states["to_move"], roles), held, 0)[game.public.of_node]
-        """For each node, the cards that the player to move holds, or 0 if the node is left out."""
+        """The number of cards that the player to move holds at each node; 0 for excluded nodes."""
         self.held[game.tree.nodes["weights"] >= size] = 0
 
     def fill(
@@ -83,7 +86,7 @@ class Decisions:
         return _places(self._public, at, hands)
 
     def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
-        """Return a strategy's probabilities as bytes that total about `steps[cards held]`."""
+        """Quantise each decision's probabilities to bytes that sum to about `steps[cards held]`."""
         places = self.places(at, hands)
         weights = np.where(places < 0, 0, strategy[places])
         weights += (places >= 0) * ~weights.any(axis=1, keepdims=True)
@@ -91,7 +94,7 @@ class Decisions:
         return np.round(shares * steps[self.held[at], None]).astype(np.uint8)
 
     def _tasks(self, cards: int) -> list[Array]:
-        # Most hands of two cards are left out, so a task takes more of their nodes.
+        # Few hands of two cards have a real choice, so a task can take more of those nodes.
         step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
         nodes = np.flatnonzero(self.held == cards)
         return [nodes[first : first + step] for first in range(0, len(nodes), step)]
@@ -109,7 +112,7 @@ def _list(public: PublicStates, strategy: Array, at: Array, cards: int, with_tie
     for node in at:
         state, unlaid = state_at(public, node), _look_back(public, node, earlier)
         absent, other_cards = public.nodes[node].absent, state.left[1 - state.to_move]
-        # Each hand comes from a pool: the cards not laid, less those that a go has ruled out.
+        # A player can hold only cards that are not yet laid, and that no go of theirs rules out.
         lowest, others_lowest = absent[state.to_move], integer(absent[1 - state.to_move])
         own_pool, others_pool = unlaid & -1 << 4 * lowest, unlaid & -1 << 4 * others_lowest
         may_tie = not with_ties and cards == 2 and other_cards < 2

@@ -46,7 +46,7 @@ NODE = np.dtype(
         ("actions", "i2"),  # A bit for each action that some deal allows.
         ("children", "i2"),  # A bit for each action that leads to another node.
         ("arrival", "i1"),  # The action that leads here.
-        ("absent", "i1", (2,)),  # By role: how many of the lowest ranks a go has ruled out.
+        ("absent", "i1", (2,)),  # How many low ranks each player has shown by a go not to hold.
     ],
     align=True,
 )
@@ -197,7 +197,7 @@ def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
     """Build the nodes, and return their number. `sizes` gets the sizes of a strategy's parts."""
     start(path[0])
     count = _add_subtree(nodes, path, deck, sizes, integer(1))
-    # The parts' sizes are known only now, so turn each (part, offset) into one index.
+    # Each node holds its part of the strategy array and an offset in it. Make that one index.
     starts = 0, sizes[_CONTESTED], sizes[_CONTESTED] + sizes[_ALONE]
     for node in range(count):
         part = nodes[node].weights >> _PART_SHIFT

@@ -43,8 +43,8 @@ class Walk(NamedTuple):
     weights: Array
     """Both players' strategy, or in LEARN mode their regrets.
 
-    A hand with no weights plays uniformly. Past the array's end, the opponent has no cards, and the
-    player lays its cards in the best order.
+    A hand whose weights are all 0 plays uniformly. The array may leave out the nodes at which only
+    one player has cards, and that player is then taken to lay them in the best order.
     """
     response: Array = NO_RESPONSE
     """In RESPOND mode, the output: 1 for each best action, in a strategy array's layout."""
@@ -90,7 +90,8 @@ class Stack(NamedTuple):
 def traverse(walk: Walk, reach: Array, run: Map) -> Array:
     """Traverse the whole tree, and return the traverser's value for each hand.
 
-    Each first card leads to its own part of the outputs, so `run` may map over them in threads.
+    `run` is a `map` over the possible first cards. It may use threads, since their subtrees write
+    to separate parts of the outputs.
     """
     root = Visit(0, 0, walk.public.states[0], 0, reach)
 

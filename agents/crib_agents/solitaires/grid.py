@@ -37,7 +37,8 @@ def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> No
     """Write each legal action's points, plus the learned value of the position that it leaves."""
     turn, outline = core.placed(game) + 1, _outline(game)
     lines = line_gains(weights, game, _stage(turn), integer(SHORT_LINES), gains)
-    # After every fifth card, each of the two piles is owed another.
+    # Cards come in fives, and one of each five must go to each pile. `owed` has a bit for each
+    # pile that still awaits its card.
     renewed = 3 if turn % 5 == 0 and turn < TURNS else 0
     owed = game.owed[0] | game.owed[1] << 1 | renewed
     first = _pile_value(weights, game, _pile(game, integer(0)), turn, owed & 1, 0.0)
@@ -64,7 +65,7 @@ def _stage(turn: int) -> int:
 
 @kernel
 def _turn(game: Struct, turn: int) -> int:
-    """Return the turn's index in `Weights.turns`, where the last round's follow the first's."""
+    """Return a turn's index in `Weights.turns`. The game's final round has entries of its own."""
     return turn + (TURNS if game.round + 1 == game.rounds else 0)
 
 

@@ -34,23 +34,26 @@ class Weights(NamedTuple):
     lines: Array
     """A row or column's expected further points, by [stage, is short, is one suit, ranks]."""
     line_slopes: Array
-    """The weight of how well the unseen cards fit a line, by [stage, short, cards, rank/suit]."""
+    """Linear weights on how well the unseen cards' ranks, and their suits, fit a row or column.
+
+    They are indexed by [stage, is short, cards placed, 0 for ranks or 1 for suits].
+    """
     turns: Array
-    """The value of the turn itself, by [turn, a bit for each pile that is still owed a card]."""
+    """A bias for each turn, by [turn, a bit for each pile that still awaits a card]."""
     outlines: Array
     """The value of each pattern of filled cells, which decides where the grid can grow."""
     piles: Array
-    """The value of a pile, by [cards, count, latest rank, the rank before]."""
+    """A pegging pile's value, by [number of cards, count, latest rank, the rank before]."""
     waits: Array
-    """The value of a pile's time to wait for a good card, by [turn, owed a card, count]."""
+    """The value of the time left to improve a pegging pile, by [turn, awaits a card, count]."""
     pile_slopes: Array
-    """The weight of the next card's mean points on a pile, by [turn in the round, owed a card]."""
+    """The linear weight on the points that a random card would peg, by [turn, awaits a card]."""
 
     @classmethod
     def optimistic(cls) -> Self:
         """Return optimistic initial weights, so that greedy play explores.
 
-        From zero, the first lines tried get all the credit, and learning stalls 30 points short.
+        Starting from zero, it repeats the first patterns that it tries, and scores 30 points less.
         """
         line_shapes = (STAGES, 2, 2, MULTISETS), (STAGES, 2, 5, 2)
         pile_shapes = (5, 32, 14, 14), (26, 2, 32), (26, 2)
@@ -65,7 +68,7 @@ class Weights(NamedTuple):
 
 @kernel
 def lines_value(weights: Weights, game: Struct, stage: int, shorts: int, change: float) -> float:
-    """Return the total value of the eight lines. `shorts` has a bit for each that is short."""
+    """Return the value of all rows and columns. `shorts` flags those that contain the starter."""
     total = 0.0
     for line in range(8):
         total += _line(weights, game, stage, game.lines[line], shorts >> line & 1, change)
@@ -74,7 +77,7 @@ def lines_value(weights: Weights, game: Struct, stage: int, shorts: int, change:
 
 @kernel
 def line_gains(weights: Weights, game: Struct, stage: int, shorts: int, gains: Array) -> float:
-    """Write what the drawn card adds to each unfilled line. Return the lines' value without it."""
+    """Write what the drawn card would add to each row and column. Return their present value."""
     total = 0.0
     for line in range(8):
         cards, short = game.lines[line], shorts >> line & 1

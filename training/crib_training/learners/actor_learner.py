@@ -24,7 +24,7 @@ Actor = TypeVar("Actor")
 
 
 class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
-    """An actor-learner loop. The actor always lags by one update, so threads change no result."""
+    """An actor-learner loop. The actor lags one update behind, with or without threads."""
 
     def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):
@@ -37,7 +37,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         self.notes: dict[str, Array] = {}
         """Arrays that `play` keeps between batches. Checkpoints save them, as keys "notes.NAME"."""
         self._decisions = 0
-        """The true number of steps taken. `steps` stops at an evaluation, but a batch may not."""
+        """The steps really taken. It exceeds `steps` when a batch runs past the next evaluation."""
         self._earlier_weights: Array | None = None
         """The weights before the latest update, with which the next batch is played."""
 

@@ -38,9 +38,10 @@ _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
 
 
 def _parts_left_by_actions() -> list[Array]:
-    """For each network, return which parts make up the position after each action: [action, part].
+    """For each network, return a mask [action, part] of the parts to sum after each action.
 
-    Each line and pile has two part numbers: one as it stands, and one with the drawn card added.
+    A part is a row, a column or a pile, either as it stands or with the drawn card added. For the
+    third network, it is the grid's outline after one action.
     """
     lines, piles = np.zeros((ACTIONS, _LINES), bool), np.zeros((ACTIONS, _PILES), bool)
     lines[_PLACES, _ROWS] = lines[_PLACES, _COLUMNS] = piles[_TO_PILES, [0, 1]] = True
@@ -180,7 +181,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         return {"loss": loss.item()}
 
     def policy(self) -> Scorer:
-        """Return a scorer that rates an action by the change in value of the parts it touches."""
+        """Export a policy that scores each action by how it changes its row and column, or pile."""
         lines, piles, outline = self.networks
         heads = [_term(outline, _ACTIONS, _ACTIONS, 1)]
         for network, actions, parts, count in (
@@ -195,7 +196,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
 
 
 def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
-    """Estimate the points still to come after each action, running each part's network once."""
+    """Estimate the future points after each action, valuing each row, column and pile only once."""
     total, legal = np.zeros(masks.shape, np.float32), masks.astype(np.float32)
     for scorer, parts in zip(scorers, _PARTS_LEFT, strict=True):
         total += scorer(observations, legal @ parts > 0) @ parts.T

@@ -14,7 +14,7 @@ _MARK = r"(?:\*|\(?d(?:ealer)?\)?)"
 _SCORE = rf"({_MARK})? ?(\d{{1,9}}) ?({_MARK})?"
 _SCORES = re.compile(rf"[(\[]? ?{_SCORE} ?(?:[-,:/ ]|to|vs?\.?) ?{_SCORE} ?[)\]]?", re.I)
 _LOOSE_MARK = re.compile(rf"\d {_MARK} \d|\d \(?d[^\d]*$", re.I)
-"""Matches a sign for the dealer, such as *, that is next to neither score or to both."""
+"""Matches scores such as "58 * 55" or "58-55 dealer", where either player may be the dealer."""
 _GAP = re.compile(r"((?:[-\s()=+,;:/|>→.'\"、]|\b(?:go 1|go|for|and|last)\b)+)", re.I)
 _COUNT = re.compile(r"1[1-9]|[23]\d")
 """Matches a number from 11 to 39, which is always read as a count and never as cards."""
@@ -54,7 +54,8 @@ def read_plays(text: str) -> list[Card]:
     """
     text = _tidy(text)
     words = list(_words(text))
-    # These separators may precede a count or points. A plain list, such as 4-4-8, has neither.
+    # Find the separators after which a number may be a count or points, and not a card.
+    # A plain list of cards, such as 4-4-8, has none.
     noting = {joint for joint, word in words if _COUNT.fullmatch(word)} | {"for"}
     has_notes = len(noting) > 1 or re.search(r"\(|\b[01]\b", text)
     if has_notes or len({joint for joint, _ in words[1:]}) > 1:
@@ -67,7 +68,7 @@ def read_plays(text: str) -> list[Card]:
                 f"the count or the score is not {word} there in {brief(text)}; check the cards"
             )
         if not readings:
-            parse_cards(word, suitless=True)  # Refuses an unknown card by name.
+            parse_cards(word, suitless=True)  # Raises the error for an unknown card.
             raise CribError(f"{brief(word)} does not fit in {brief(text)}; give the cards alone")
         if not (readings := {each for each in readings if len(each.cards) <= _MOST_PLAYED}):
             raise CribError(f"{brief(text)} has more than the eight cards of a deal")
@@ -90,13 +91,15 @@ class _Reading(NamedTuple):
     """What the latest word was: a card, its count or its points, which come in that order."""
 
     def then(self, joint: str, word: str, noting: set[str]) -> Iterator["_Reading"]:
-        """Yield each way to read one more word."""
+        """Yield each way to extend this reading by a word that follows the separator `joint`."""
         if self.latest != "points" and joint in noting:
             pile = _latest_pile(self.cards)
             count, points = sum(card.value for card in pile), score_play(pile).total
             if self.latest == "card" and word == str(count):
                 yield self._replace(latest="count")
-            if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # A go adds 1.
+            if word == str(points) or (
+                21 < count < 31 and word == str(points + 1)
+            ):  # A go adds 1.
                 yield self._replace(latest="points")
         # In "9-24-3", the 3 after the count can be a card only if a dash came before the 9 too.
         hangs_on_count = self.latest == "count" and joint == "-" != self.joint

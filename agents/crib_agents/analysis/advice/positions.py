@@ -75,7 +75,7 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
             *("advice on pegging needs the card turned up, in ", Argument("starter")),
             *(", and your two cards in the crib, in ", Argument("thrown")),
         )
-    # A played card is surely one of the hand's only if its suit is given too.
+    # A played card counts as the same card as one in the hand only if both have their suits.
     rest = [card for card in played if not (card.suit and card in hand)]
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.

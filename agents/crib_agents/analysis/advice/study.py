@@ -1,4 +1,4 @@
-"""Values the moves of a position that a person described, and names the cards as they did."""
+"""Values the moves of a position that a person typed. Cards typed without suits stay that way."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ def options_at(position: Position) -> list[Option]:
 
 def probabilities_at(position: Position, spec: str) -> dict[Hand, float]:
     """Return the probability that an agent makes each move, the highest first."""
-    from crib_agents.replays.choices import probabilities_of  # Only now, as it loads templates.
+    from crib_agents.replays.choices import probabilities_of  # Slow: it loads Jinja.
 
     view, chances = position.view, Counter[Hand]()
     agent = load(spec, View.env, **view.env_args)
@@ -59,13 +59,13 @@ def probabilities_at(position: Position, spec: str) -> dict[Hand, float]:
 
 
 def _discard(view: View, thrown: Hand, kept: Hand) -> Option:
-    """Value one discard. It gets suits of its own, as no one choice avoids a flush in them all."""
-    # In a random deal, about one of the other five cards has a jack's suit.
+    """Value one discard, after choosing any missing suits so that this discard makes no flush."""
+    # Give one other card each jack's suit, as is typical, so that nobs has its usual chance.
     suited_kept, suited_thrown = before_the_cut(kept, thrown, with_jack=1)
     hand, move = tuple(sorted(suited_kept + suited_thrown)), tuple(sorted(suited_thrown))
     view = replace(view, hand=hand, legal_moves=tuple(combinations(hand, 2)))
     advice = next(advice for advice in Expert().advise(view) if advice.move == move)
-    # For the range of scores, leave every starter of a jack's suit in the deck.
+    # For the hand's best score, give no other card a jack's suit, so any starter may make nobs.
     held, crib = before_the_cut(kept, thrown, with_jack=0)
     counts = [score_hand(held, starter).total for starter in DECK if starter not in held + crib]
     named = replace(advice, move=thrown)

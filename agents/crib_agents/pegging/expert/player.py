@@ -18,7 +18,7 @@ from crib_env.players import BatchPlayer
 from crib_env.views import Move, PeggingView
 
 _DOUBT = 1e-6
-"""The probability given to a card that the equilibrium never lays, so that any play has a value."""
+"""A small probability added to every card, so that off-equilibrium play still has a value."""
 _DRAWS = perm(np.arange(5)[:, None], np.arange(5))
 """The number of ways to draw k cards of one rank in order, by [copies available, k]."""
 
@@ -75,8 +75,9 @@ def _card_value(ranks: int, actions: int, role: int, hand: int, rank: int) -> fl
 def _after(ranks: int, actions: int, role: int, rank: int) -> tuple[Array, Array, Array, list[int]]:
     """Describe the position after some actions, as `tree.locate` packs them, and one more card.
 
-    Return each hand's value times its number of deals, the opponent's reach probability of each
-    hand, the copies of each rank not laid, and the number of cards that each role has left.
+    Return four things: the mover's value for each hand, summed over the ways to deal it; the
+    opponent's reach probability for each hand; the copies of each rank not yet laid; and the number
+    of cards that the pone and the dealer have left.
     """
     game, strategy = game_of(ranks), equilibrium(ranks)
     nodes, states = game.tree.nodes, game.public.states

@@ -26,7 +26,7 @@ most 8 points, and as many again in which both need at most 16."""
 _MOST_TURNS = 9
 """The most decisions in a deal: two discards, and every card but the last."""
 _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] for own in range(5)])
-"""The ways to deal [own, other] cards of one rank's four suits to the two hands."""
+"""`_WAYS[a, b]` counts the ways to deal a cards of one rank to one hand and b to the other."""
 
 
 class Played(NamedTuple):
@@ -112,7 +112,7 @@ class PeggingDeals:
         return Played(self.seen, turns, self.scales * endings, discards)
 
     def _choose(self, deals: Array, policy: Scorer, explore: float) -> Turn:
-        """Sample an action in each of some deals, running the policy once for each view."""
+        """Sample an action in each of some deals. The policy runs once per information set."""
         roles = self.infos["to_move"][deals] ^ self.pones[deals]
         own, other = self.private[deals, roles], self.private[deals, 1 - roles]
         view_keys = (2 * self.public[deals] + roles) << 16 | own
@@ -194,7 +194,7 @@ class CribbageDeals(PeggingDeals):
         return np.concatenate(samples, axis=1)
 
     def use_sample(self, sample: Array) -> None:
-        """Value deals by the win probabilities that follow from the result of `sample_deals`."""
+        """From now on, value deals by win probabilities computed from a `sample_deals` result."""
         if sample is not self._sample:
             self._sample, self.wins = sample, stakes.win_chances(*sample)
         self.stakes = self.wins.after_show

@@ -21,7 +21,7 @@ OUTLOOK = 6
 """The number of lookahead values that the critic gets for each rank that can be laid."""
 HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes": (2, len(PROBES))}
 """The inputs that only the critic sees. They come after the observation, from `lookahead.py`."""
-# Thresholds of the points needed to win, below which a network gets a finer input.
+# Small numbers of points left to win matter most, so each of these thresholds gets a hidden unit.
 _NEAR_THE_FINISH = tuple(points / 121 for points in (2, 4, 7, 11, 16, 22, 30, 44))
 _PEGS_STILL_NEEDED = tuple(points / 121 for points in (1, 2, 3, 4, 6, 9, 14, 22))
 

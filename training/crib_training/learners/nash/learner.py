@@ -24,13 +24,13 @@ from crib_training.networks import HeadNetwork, copy_of, to_scorer
 from crib_training.recipes.recipe import Recipe
 
 _MAGNET_STEP = 0.03
-"""The step size of the magnet: a moving average of the policy, to which that is regularised."""
+"""The policy is regularised towards a "magnet", a moving average of its weights with this step."""
 _CRITIC_RATE_RATIO = 2.0
 """The critic's learning rate, as a multiple of the policy's."""
 _ROW_WEIGHT_POWER = 0.7
-"""A row's weight is its number of deals to this power, so that rare positions get trained too."""
+"""An example is weighted by how often it occurred, to this power, which favours rare positions."""
 _ACTION_WEIGHT_POWER = 0.5
-"""An action's weight is its probability to this power, so that an unlikely one can recover."""
+"""An action's gradient is weighted by its probability to this power, so a rare one can recover."""
 _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
 """A run recomputes its win probabilities up to 15 times, at least 400,000 steps apart."""
 
@@ -158,7 +158,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         played = self._deals.play(actor.policy, self.recipe.explore)
         returns = played.endings.copy()
         valued = {"peg": [self._value(actor, turn, returns) for turn in reversed(played.pegging)]}
-        # Neither discard depends on the other, so both lead straight to the pegging.
+        # The two discards are simultaneous, so each bootstraps from the returns of the pegging.
         valued["discard"] = [self._value(actor, turn, returns.copy()) for turn in played.discards]
         batches = {
             name: Batch(played.seen, *map(_joined, zip(*own, strict=True)))
@@ -193,7 +193,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
             for some in for_policy.minibatches(steps, views, rng):
                 entropy = phase.improve_policy(seen, some, regularisation, self.rate)
                 figures[f"{name}_entropy"] = entropy
-            # Cap the critic's rows: on a small deck it has far more of them than the policy.
+            # Limit the critic's examples, since on a small deck it has far more than the policy.
             for some in for_critic.minibatches(steps, max(views, size), rng):
                 loss = phase.improve_critic(seen, some, _CRITIC_RATE_RATIO * self.rate)
                 figures[f"{name}_critic_loss"] = loss

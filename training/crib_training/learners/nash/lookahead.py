@@ -30,8 +30,8 @@ NODE = np.dtype(
         ("hands", "i8", (2,)),
         ("needs", "i8", (2,)),  # The points that each role needs to win.
         ("shows", "i8", (2,)),  # What each role will count after the pegging.
-        ("points", "i8"),  # Scored by the card that led here.
-        ("values", "f8", (4,)),  # The four values, to the pone.
+        ("points", "i8"),  # The points scored by the latest card.
+        ("values", "f8", (4,)),  # The pone's value, with each player random or optimal.
     ],
     align=True,
 )

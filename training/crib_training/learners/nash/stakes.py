@@ -22,11 +22,11 @@ class WinChances(NamedTuple):
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """The mean over pegging results. Subtract the points of the show from the index first."""
+    """The win probability before pegging, indexed by the points still needed after the show."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
-    """Factors that convert win probability to points, so one entropy weight suits every score."""
+    """Points per unit of win probability. Scaling by it lets one entropy weight suit all scores."""
 
 
 @kernel

@@ -27,14 +27,14 @@ class Turn(NamedTuple):
     first_row: int
     """The row of `Played.seen` at which this turn's `seen` starts."""
     deals: Array
-    # For each of those deals:
+    # The next two have an entry for each of `deals`.
     positions: Array
     actions: Array
-    # For each position:
+    # These have an entry for each distinct position: a pair of hands, and the cards laid.
     examples: Array
     """The index of one deal that is in this position."""
     views: Array
-    """The index of the position's view. The positions are sorted by it, from 0."""
+    """The index of the position's information set, from 0. Positions are sorted by it."""
     roles: Array
     choices: Array
     """The number of legal actions."""
@@ -42,16 +42,16 @@ class Turn(NamedTuple):
     """The number of deals that would have reached the position, had the opponent not explored."""
     seen: Array
     """The observation, followed by what only the critic sees."""
-    # For each position and action:
+    # The rest are indexed by [position, action].
     probabilities: Array
     tried: Array
-    """The probability that any of the position's deals took the action, or 0 if none did."""
+    """If a deal in this position sampled the action, the probability of that; otherwise 0."""
     masks: Array
     """The actions to value and train on."""
     unsettled: Array
-    """The actions in `masks` whose value the lookahead does not give exactly."""
+    """The actions that the critic must estimate, as a face-up search gives no exact value."""
     known: Array
-    """The part of the value that the lookahead gives."""
+    """The part of an action's value that is computed with both hands face up, and not learned."""
     baselines: Array
     """What is subtracted from an action's return to give the critic's target."""
 
@@ -94,7 +94,8 @@ def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array
         drawn = _mixed(turn, at, action, explore)
         turn.tried[at, action] = tried = min(counts[at] * drawn, 1)
         share = counts[at] / (tried * taken[at, action])
-        # A player's own exploration says nothing of the other's hand, so it needs no correction.
+        # The mover's own importance weight is not corrected for its exploration, which does not
+        # bias its beliefs about the other hand. The opponent's weight is.
         reach[deal, role] *= share * drawn
         reach[deal, 1 - role] *= share * _mixed(turn, at, action, _KEPT_EXPLORATION * explore)
 
