@@ -87,7 +87,7 @@ class Architecture:
         # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
         self.init = first.to_bytes() if first else None
         self._new_inputs = "summary" if first is None or self.features is not None else None
-        """The inputs of the networks that start at random. With `init` alone there are none."""
+        """The choice of `inputs` for the new networks. None if `init`'s copy is the only one."""
         if self.inputs is not None:
             self._new_inputs = check_choice("inputs", self.inputs, INPUTS)
         self._is_summary = self._new_inputs == "summary" and first is None
@@ -101,7 +101,7 @@ class Architecture:
             self._n_features = self._call_features(games.reset(0)).shape[2]
 
     def _choose_observations(self) -> tuple[Any, str]:
-        """Return the kind of observation that the new networks read, and one that serves all."""
+        """Return the kind of observation for the new networks, and the largest any network reads."""
         is_compact = self.origin.observation == "compact"
         new = {
             "summary": "compact" if is_compact else "lookahead",
@@ -276,7 +276,7 @@ class ContextCritic(nn.Module):
     def __init__(self, network: nn.Sequential, gains: Array, output_gain: float) -> None:
         super().__init__()
         self.network, self.output_gain = network, output_gain
-        self.gains = nn.Buffer(torch.Tensor(gains.tolist()))
+        self.gains = nn.Buffer(torch.tensor(gains, dtype=torch.get_default_dtype()))
 
     def forward(self, context: Tensor) -> Tensor:
         return self.output_gain * self.network((context - 0.5) * self.gains)

@@ -36,7 +36,7 @@ class CribPolicy(MaskableActorCriticPolicy):
     Give the arguments after `lr_schedule` to the algorithm, as `policy_kwargs`.
 
     Args:
-        observation_space: That of one of our environments, unchanged by wrappers.
+        observation_space: The observation space of one of our environments, unchanged by wrappers.
         action_space: That environment's action space.
         lr_schedule: The learning rate, as the algorithm passes it.
         **kwargs: Any of the arguments below.
@@ -92,7 +92,7 @@ class CribPolicy(MaskableActorCriticPolicy):
         Args:
             obs: A batch of observations.
             deterministic: Take the best action, in place of drawing one.
-            action_masks: Actions to rule out besides the illegal ones are False here.
+            action_masks: False for each action to rule out. Illegal ones are ruled out anyway.
         """
         log_probs, context = self._evaluate(obs, action_masks)
         # The argmax after adding Gumbel noise is a sample of the softmax, and is quick to compute.

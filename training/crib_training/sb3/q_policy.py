@@ -43,7 +43,7 @@ class CribQPolicy(DQNPolicy):
     DQN itself explores among all actions, and the environment replaces the illegal ones.
 
     Args:
-        observation_space: That of one of our environments, unchanged by wrappers.
+        observation_space: The observation space of one of our environments, unchanged by wrappers.
         action_space: That environment's action space.
         lr_schedule: The learning rate, as the algorithm passes it.
         **kwargs: `inputs`, `features`, `init`, `net_arch` and the others of `CribPolicy`.
