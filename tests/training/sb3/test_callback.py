@@ -1,7 +1,9 @@
 """CurveCallback over several calls of `learn`, and after a checkpoint."""
 
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.logger import KVWriter, Logger
 
@@ -76,6 +78,44 @@ def test_another_model_or_measure_overwrites_nothing(tmp_path):
     (mine / "curve.csv").unlink()
     with pytest.raises(CribError, match="already holds"):
         model.learn(64, curve_in(mine))
+
+
+class Nameless(torch.nn.Module):
+    """Hidden layers of a user's own, without the attribute names of SB3's."""
+
+    latent_dim_pi = latent_dim_vf = 395
+
+    def forward(self, features):
+        return self.forward_actor(features), features
+
+    def forward_actor(self, features):
+        return features
+
+    forward_critic = forward_actor
+
+
+class Turning(Nameless):
+    """It does what its layers show only until it is turned."""
+
+    policy_net, is_turned = torch.nn.Sequential(), False
+
+    def forward_actor(self, features):
+        return -features if self.is_turned else features
+
+
+@pytest.mark.parametrize("hidden", [Nameless, Turning])
+def test_a_model_that_no_agent_file_can_hold_is_saved_as_a_model(hidden, tmp_path):
+    class Mine(MaskableActorCriticPolicy):
+        def _build_mlp_extractor(self):
+            self.mlp_extractor = hidden()
+
+    options = {"n_steps": 32, "n_epochs": 1, "policy_kwargs": {"ortho_init": False}}
+    model = MaskablePPO(Mine, make_vec_env(n_envs=2), seed=0, **options)
+    model.learn(0, callback := curve_in(tmp_path))
+    assert (tmp_path / "best.safetensors").exists() == (hidden is Turning)
+    model.policy.mlp_extractor.is_turned = True
+    model.learn(0, callback)  # This replaces the only point, and so the best agent.
+    assert [path.name for path in tmp_path.glob("best.*")] == ["best.zip"]
 
 
 class Steps(KVWriter, list):

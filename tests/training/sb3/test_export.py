@@ -16,8 +16,8 @@ from crib_training import CribPolicy, CurveCallback, make_vec_env, to_agent
 from crib_training.learners.ppo.learner import make_model
 from crib_training.policy import ScorerPolicy
 from crib_training.recipes.recipe import load_recipe
-from crib_training.sb3.export import read_model
 from env_kit import GRID, PATIENCE, SQUARES, legal_actions
+from sb3_kit import read_model
 
 
 def sample(env_id="Cribbage-v0", **arguments):

@@ -25,7 +25,7 @@ import crib_agents
 from cli_kit import crib
 from crib_env import CribError
 from crib_training import CribPolicy, CurveCallback, make_vec_env, to_agent
-from crib_training.sb3.export import read_model
+from sb3_kit import read_model
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "sb3-v1"
 pytestmark = pytest.mark.filterwarnings("ignore:action .* is not legal")

@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 
 import crib_agents
-from crib_training.sb3.export import read_model
+from sb3_kit import read_model
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "sb3-v1"
 MOVES = json.loads((SAMPLES / "moves.json").read_text())

@@ -198,10 +198,6 @@ class Recipe:
         return {name: value for name, value in settings if value or name not in ("init", "partner")}
 
 
-NashRecipe = Recipe
-AfterstateRecipe = Recipe
-
-
 def load_recipe(
     source: str | os.PathLike[str] = DEFAULT, overrides: Mapping[str, Any] | None = None
 ) -> Recipe:

@@ -101,7 +101,7 @@ class Architecture:
             self._n_features = self._call_features(games.reset(0)).shape[2]
 
     def _choose_observations(self) -> tuple[Any, str]:
-        """Return the kind of observation for the new networks, and the largest any network reads."""
+        """Return the kind of observation that the new networks read, and the widest one needed."""
         is_compact = self.origin.observation == "compact"
         new = {
             "summary": "compact" if is_compact else "lookahead",

@@ -150,6 +150,7 @@ class CurveCallback(BaseCallback):
             self.out.mkdir(parents=True, exist_ok=True)
             name, best = self._files[best_of(list(self._files))]
             write_file(self.out / name, best)
+            (self.out / (BEST_MODEL if name == BEST_AGENT else BEST_AGENT)).unlink(missing_ok=True)
             self._evaluate.write(self.out, self.curve)
 
 

@@ -1,14 +1,12 @@
 """Converts a Stable-Baselines3 model to an agent that runs in NumPy and makes the same moves."""
 
 import inspect
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from torch import nn
 
-from crib_agents.players.conversion import TORCH_ACTIVATIONS, activation_of
+from crib_agents.players.conversion import mlp_of
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError
 from crib_env.engine import Episodes
@@ -17,17 +15,11 @@ from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import Mlp, Scorer
 from crib_env.players.policies.policy import Policy
 from crib_env.players.specs import Spec, with_delegate
-from crib_training.networks import to_numpy, weights_of
-from crib_training.sb3.models import TrainedModel, live_model, saved_model
+from crib_training.sb3.models import TrainedModel, live_model
 
 _GAMES, _STEPS = 32, 40
 _NEAR_TIE = 0.01
 """Two scores count as tied if they differ by less than this fraction of a position's range."""
-_ONLY_MLP = (
-    "only CribPolicy, CribQPolicy, or an MlpPolicy with one of "
-    f"{', '.join(TORCH_ACTIVATIONS.values())} becomes an agent file; any model plays as it is, or "
-    "as sb3:model.zip, and crib_agents.from_policy takes any network"
-)
 
 
 class NotConvertible(CribError):
@@ -63,17 +55,13 @@ def to_agent(
     return convert(live_model(model, env, **said, **env_args))
 
 
-def read_model(
-    path: Path, env: str | None = None, statistics: Path | None = None, **options: Any
-) -> NetworkAgent:
-    """Convert a saved model. This unpickles it and its statistics, which can run code."""
-    return convert(saved_model(path, env, statistics, **options))
-
-
 def convert(trained: TrainedModel) -> NetworkAgent:
-    network = network_of(trained.policy)
-    if not all(np.isfinite(tensor).all() for tensor in network.tensors().values()):
+    if not all(weights.isfinite().all() for weights in trained.policy.parameters()):
         raise CribError("the model's weights hold NaN; train again with a lower learning rate")
+    try:
+        network = network_of(trained.policy)
+    except CribError as error:
+        raise NotConvertible(*error.parts) from None
     if trained.normaliser is not None:
         if isinstance(network, Scorer):
             raise CribError("a scorer adds up its inputs, so train it without normalising them")
@@ -89,29 +77,17 @@ def convert(trained: TrainedModel) -> NetworkAgent:
 def network_of(policy: Any) -> Mlp | Scorer:
     """Return a copy of the part of a policy that scores actions."""
     if hasattr(policy, "to_scorer"):
-        try:
-            return policy.to_scorer()
-        except CribError as error:  # The policy has a `features` function of the user's.
-            raise NotConvertible(*error.parts) from None
-    if hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor"):
-        extractor = policy.pi_features_extractor
-        parts = [policy.mlp_extractor.policy_net, policy.action_net]
-    elif hasattr(policy, "q_net"):
-        extractor, parts = policy.q_net.features_extractor, [policy.q_net.q_net]
-    else:
-        raise NotConvertible(_ONLY_MLP)
-    if type(extractor) is not FlattenExtractor:
-        raise NotConvertible(_ONLY_MLP)
-    return mlp_of(*parts)
-
-
-def mlp_of(*parts: nn.Module) -> Mlp:
-    modules = [m for part in parts for m in (part if isinstance(part, nn.Sequential) else [part])]
-    layers, activations = modules[::2], set(map(activation_of, modules[1::2]))
-    if any(type(m) is not nn.Linear for m in layers) or len(activations) > 1 or None in activations:
-        raise NotConvertible(_ONLY_MLP)
-    weights = [(w, w.new_zeros(len(w)) if b is None else b) for w, b in weights_of(layers)]
-    return Mlp(to_numpy(weights, 1), next(iter(activations), None) or "relu")
+        return policy.to_scorer()
+    if hasattr(policy, "q_net") and type(policy.q_net.features_extractor) is FlattenExtractor:
+        return mlp_of([policy.q_net.q_net])
+    hidden = getattr(getattr(policy, "mlp_extractor", None), "policy_net", None)
+    is_flat = type(getattr(policy, "pi_features_extractor", None)) is FlattenExtractor
+    if hidden is None or not is_flat or hasattr(policy, "lstm_actor"):
+        raise CribError(
+            "only CribPolicy, CribQPolicy or an MlpPolicy becomes an agent file; any model plays "
+            "as it is, or as sb3:model.zip, and crib_agents.from_policy takes any network"
+        )
+    return mlp_of([hidden, policy.action_net])
 
 
 def check_moves(network: Policy, observation: str, trained: TrainedModel) -> None:
@@ -134,7 +110,7 @@ def check_moves(network: Policy, observation: str, trained: TrainedModel) -> Non
     rounding = _NEAR_TIE * (best - worst) + 1e-5 * (1 + abs(best))
     same = scores[rows, theirs] >= best - rounding
     if not same.all():
-        raise CribError(
+        raise NotConvertible(
             f"the agent would make another move than the model in {np.sum(~same):,} of "
             f"{len(same):,} positions, so the model does more than its layers show (a changed "
             "forward or predict, or an activation's own settings); "

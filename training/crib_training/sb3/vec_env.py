@@ -13,11 +13,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_int
 from crib_env.engine import Episodes
-from crib_env.engine.adapters import METADATA, check_render_mode, render, require_reset
+from crib_env.engine.adapters import METADATA, Adapter, check_render_mode, render, require_reset
 from crib_env.engine.spaces import SELF_PLAY_REFUSAL, marked_spaces
 from crib_env.engine.training_record import note_learner
 from crib_env.ids import split_id
-from crib_env.players.specs import Spec
 
 _METHODS = "action_masks", "render", "set_opponent", "state", "view"
 
@@ -45,7 +44,7 @@ def make_vec_env(
     return env
 
 
-class CribVecEnv(VecEnv):
+class CribVecEnv(Adapter, VecEnv):
     """A `VecEnv` that restarts a game as it ends, and reports its return as `Monitor` does."""
 
     def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
@@ -109,17 +108,6 @@ class CribVecEnv(VecEnv):
             self.render()
         return observations, rewards.astype(np.float32), dones, infos
 
-    def action_masks(self) -> Array:
-        return require_reset(self.episodes).masks.copy()
-
-    def state(self) -> Array:
-        """Return where every card is in each game. Give it only to a critic, never to a policy."""
-        return require_reset(self.episodes).hidden_states()
-
-    def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Change the opponent, starting with each environment's next game."""
-        self.episodes.set_opponent(opponent)
-
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
@@ -128,9 +116,9 @@ class CribVecEnv(VecEnv):
             case "action_masks" | "state":
                 return getattr(self, method_name)()[rows]
             case "view":
-                return list(map(require_reset(self.episodes).view, rows))
+                return list(map(self.view, rows))
             case "render":
-                return self._frames(self.render_mode, rows)
+                return [render(self.view(row), self.render_mode) for row in rows]
         if sorted(rows) != list(range(self.num_envs)):
             raise CribError("set_opponent acts on the whole batch; to mix opponents, pass a list")
         self.set_opponent(*args, **kwargs)
@@ -151,17 +139,15 @@ class CribVecEnv(VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array]:
-        return self._frames("rgb_array")
+        return [render(view, "rgb_array") for view in self.env_method("view")]
 
     def render(self, mode: str | None = None) -> Any:
         """Render all the games, as one tiled picture or one text."""
-        frames = self._frames(mode := mode or self.render_mode)
+        mode = mode or self.render_mode
+        frames = [render(view, mode) for view in self.env_method("view")]
         if mode == "rgb_array":
             return tile_images(frames)
         return "\n\n".join(frames) if mode == "ansi" else None
-
-    def _frames(self, mode: str | None, rows: VecEnvIndices = None) -> list[Any]:
-        return [render(view, mode) for view in self.env_method("view", indices=rows)]
 
     def close(self) -> None:
         self.episodes.close()

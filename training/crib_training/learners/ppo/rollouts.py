@@ -14,10 +14,11 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
 
+from crib_agents.players.conversion import mlp_of
 from crib_env.arrays import Array
 from crib_env.engine import Episodes
 from crib_training.learners.interface import KeepGoing
-from crib_training.sb3.export import mlp_of, network_of
+from crib_training.sb3.export import network_of
 
 _LOGGED_STEPS = 100
 """The logged means are over the episodes that ended in this many of the latest batch steps."""
@@ -54,7 +55,7 @@ class Rollouts(RolloutBuffer):
         """Play one rollout. If `keep_going` says stop, discard it and return False."""
         model, episodes, self._rng = self._model, self._episodes, np.random.default_rng(seed)
         network = network_of(model.policy)
-        critic = mlp_of(model.policy.mlp_extractor.value_net, model.policy.value_net)
+        critic = mlp_of([model.policy.mlp_extractor.value_net, model.policy.value_net])
         for step in range(self.buffer_size):
             self.observations[step], self._masks[step] = self._latest, episodes.masks
             self.episode_starts[step] = self._lengths == 0
