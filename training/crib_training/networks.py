@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
 from crib_agents.players.conversion import TORCH_ACTIVATIONS
@@ -35,7 +35,7 @@ _making_networks = threading.RLock()
 
 @contextmanager
 def private_torch(seed: int) -> Iterator[None]:
-    """Within this block, new networks are float32 and get their first weights from `seed`.
+    """In this context, new networks are float32 and get their first weights from `seed`.
 
     Torch's global generator and default type are changed for that, and restored afterwards.
     """
@@ -49,13 +49,9 @@ def private_torch(seed: int) -> Iterator[None]:
             torch.set_default_dtype(before)
 
 
-def layers(sizes: Sequence[int], activation: str = "relu") -> nn.Sequential:
-    """Return dense layers with the activation between them. The first size is that of the input."""
-    network = nn.Sequential()
-    for inputs, outputs in pairwise(sizes):
-        network.extend([nn.Linear(inputs, outputs), ACTIVATIONS[activation]()])
-    del network[-1]
-    return network
+def layers(inputs: int, hidden: Sequence[int], activation: str) -> nn.Sequential:
+    """Return dense layers that end in one output, with the activation between them."""
+    return nn.Sequential(*create_mlp(inputs, 1, list(hidden), ACTIVATIONS[activation]))  # type: ignore[arg-type]
 
 
 class HeadNetwork(nn.Module):
@@ -68,8 +64,8 @@ class HeadNetwork(nn.Module):
         width = len(head.gains)
         self.first = nn.Linear(width, max(hidden[0] - len(head.knots), 1))
         direct = width if head.direct_gain else 0
-        sizes = [self.first.out_features + len(head.knots) + direct, *hidden[1:], 1]
-        self.rest = layers(sizes, activation)
+        units = self.first.out_features + len(head.knots) + direct
+        self.rest = layers(units, hidden[1:], activation)
         self.gains = nn.Buffer(torch.from_numpy(head.gains))
         self.centres = nn.Buffer(torch.from_numpy(head.centres))
         # Each threshold gets a hidden unit with fixed weights, whose output falls from 1 at an
@@ -94,8 +90,8 @@ class HeadNetwork(nn.Module):
         return scores if self.output_gain == 1 else self.output_gain * scores
 
     def to_mlp(self) -> Mlp:
-        weights = self.first_layer(), *weights_of(self.rest)
-        return Mlp(to_numpy(weights, self.output_gain), self.activation)
+        weights = self.first_layer(), *_weights_of(self.rest)
+        return Mlp(_to_numpy(weights, self.output_gain), self.activation)
 
 
 class CopiedNetwork(nn.Module):
@@ -140,7 +136,7 @@ class CopiedNetwork(nn.Module):
         return nn.functional.layer_norm(values, scale.shape, scale, shift, norm.eps.item())
 
     def to_mlp(self) -> Mlp:
-        return replace(self.original, layers=to_numpy(weights_of(self.layers), self._gain))
+        return replace(self.original, layers=_to_numpy(_weights_of(self.layers), self._gain))
 
 
 def network_to_start_from(init: Any, rules: Rules, phase: str | None) -> NetworkAgent | None:
@@ -171,7 +167,7 @@ def copy_of(network: Mlp | Scorer) -> list[CopiedNetwork]:
     return [CopiedNetwork(mlp, features) for features, mlp in network.heads]
 
 
-def weights_of(network: Iterable[nn.Module]) -> list[tuple[Tensor, Tensor]]:
+def _weights_of(network: Iterable[nn.Module]) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
 
 
@@ -200,7 +196,7 @@ def to_scorer(heads: Iterable[Any]) -> Scorer:
     return Scorer(tuple((head.features, head.to_mlp()) for head in heads))
 
 
-def to_numpy(
+def _to_numpy(
     weights: Sequence[tuple[Tensor, Tensor]], output_gain: Tensor | float
 ) -> tuple[tuple[Array, Array], ...]:
     """Copy weights and biases to the form of `Mlp.layers`, scaling the last by `output_gain`."""

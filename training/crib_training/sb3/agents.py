@@ -60,16 +60,15 @@ class CopiedScores:
 
     def __init__(self, policy: Any) -> None:
         self.policy, self._parameters = policy, list(policy.parameters())
-        self._copy: tuple[list[torch.Tensor], Policy] | None = None
+        self._copied_weights: list[torch.Tensor] = []
 
     def __call__(self, observations: Array, masks: Array) -> Any:
         # Compare the weights themselves, as torch's version counters miss changes made by `.data`.
-        if self._copy is None or not all(map(torch.equal, self._parameters, self._copy[0])):
-            self._copy = (
-                [each.detach().clone() for each in self._parameters],
-                self.policy.to_scorer(),
-            )
-        return self._copy[1](observations, masks)
+        copied = self._copied_weights
+        if not copied or not all(map(torch.equal, self._parameters, copied)):
+            self._scorer = self.policy.to_scorer()
+            self._copied_weights = [each.detach().clone() for each in self._parameters]
+        return self._scorer(observations, masks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.policy,)

@@ -174,11 +174,11 @@ class Architecture:
 
     def make_critic(self, output_gain: float) -> Any:
         """Return the value network. `output_gain` applies only with `inputs="summary"`."""
-        hidden, observations = self.sizes["vf"], self.rules.observations
+        observations = self.rules.observations
         _, *context = observations.shapes("compact").items()
         gains = np.concatenate([[_CONTEXT_GAINS.get(name, 2)] * size for name, (size,) in context])
         width = len(gains) if self._is_summary else observations.sizes[self.observation]
-        network = self._initialised(networks.layers([width, *hidden, 1], self._activation))
+        network = self._initialised(networks.layers(width, self.sizes["vf"], self._activation))
         return ContextCritic(network, gains, output_gain) if self._is_summary else network
 
     def _initialised(self, network: Any) -> Any:

@@ -91,12 +91,11 @@ def network_of(policy: Any) -> Mlp | Scorer:
 
 
 def check_moves(network: Policy, observation: str, trained: TrainedModel) -> None:
-    """Refuse a network whose moves differ from the model's. `observation` is its input."""
+    """Refuse a network whose moves differ from the model's. It reads this kind of observation."""
     games, observe = _random_positions(trained.rules), trained.rules.observations.of
     rows = np.arange(len(games))
-    (shown, masks), (seen, _) = (
-        observe(games, rows, k) for k in (observation, trained.observation)
-    )
+    shown, masks = observe(games, rows, observation)
+    seen, _ = observe(games, rows, trained.observation)
     seen = seen if trained.normaliser is None else trained.normaliser(seen)
     predict, was_training = trained.model.predict, trained.policy.training
     if "action_masks" in inspect.signature(predict).parameters:
