@@ -137,7 +137,7 @@ def _specs_if_finished(folder: ResumableFolder) -> dict[str, Identity]:
 
 def _play(episodes: Episodes, player: int, most: int) -> Iterator[tuple[str, Array]]:
     """Play a batch of at most `most` episodes, and yield the name and values of each array."""
-    playing, steps = episodes.batch.rows[:most], []
+    playing, steps = episodes.batch.rows[:most], list[tuple[Array, Array, tuple[Array, ...]]]()
     actions, lengths = np.zeros(episodes.n, np.int64), np.zeros_like(playing)
     observations = np.empty((episodes.n, episodes.observation_size), np.float32)
     for rows in episodes.batch.groups(playing):
