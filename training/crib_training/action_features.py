@@ -23,6 +23,7 @@ from crib_env.games import Rules
 from crib_env.players.networks import CONSTANT, ActionFeatures
 
 NOTHING = -2
+"""In `Group.sources`, marks a term that adds nothing to its input."""
 Parts = dict[str, Array]
 """Maps the name of each part of the observation to the indices of its entries."""
 Inputs = Iterator[tuple[Any, ...]]
@@ -35,7 +36,7 @@ class Group(NamedTuple):
     sources: Array
     """Indices into the observation, of shape [terms, inputs]. Each input is a column's sum."""
     gain: float
-    """The network sees (input - centre) * gain, which should be about 0 ± 1."""
+    """The network sees (input - centre) * gain, which should have about mean 0 and spread 1."""
     centre: float = 0.0
     knots: tuple[float, ...] = ()
     """Thresholds below which small changes of the input matter. Each gets a fixed hidden unit."""
@@ -85,7 +86,7 @@ def one_hot(place: int, width: int) -> Array:
 
 
 def window(sources: Array, first: int, width: int) -> Array:
-    """Return `width` sources from index `first`, with `NOTHING` where that is out of range."""
+    """Slice `width` entries from index `first` of the last axis, padding with `NOTHING`."""
     places = np.arange(first, first + width)
     inside = (places >= 0) & (places < sources.shape[-1])
     return np.where(inside, sources[..., places.clip(0, sources.shape[-1] - 1)], NOTHING)

@@ -118,6 +118,13 @@ def test_a_model_that_no_agent_file_can_hold_is_saved_as_a_model(hidden, tmp_pat
     assert [path.name for path in tmp_path.glob("best.*")] == ["best.zip"]
 
 
+def test_a_model_that_the_user_saved_in_the_folder_is_kept(tmp_path):
+    model = new_model().learn(0, callback := curve_in(tmp_path))
+    model.save(tmp_path / "best")
+    model.learn(64, callback)
+    assert (tmp_path / "best.zip").exists()
+
+
 class Steps(KVWriter, list):
     def write(self, values, _, step=0):
         self.extend((name, step) for name in values)

@@ -63,6 +63,7 @@ class CurveCallback(BaseCallback):
         """The steps of earlier calls of `learn`, which `model.num_timesteps` no longer includes."""
         self._files: dict[Point, tuple[str, bytes]] = {}
         """The file name and bytes of the latest agent and the best earlier one, by evaluation."""
+        self._best_path: Path | None = None
 
     @property
     def baselines(self) -> dict[str, float]:
@@ -106,9 +107,9 @@ class CurveCallback(BaseCallback):
         if (path := folder / BEST_AGENT).exists():
             # Evaluate the saved agent again: an earlier resume may have cut it from the curve.
             point = self._evaluate(read_agent(path), best.steps)
-            self._files = {point: (BEST_AGENT, path.read_bytes())}
+            self._files, self._best_path = {point: (BEST_AGENT, path.read_bytes())}, path
         elif (path := folder / BEST_MODEL).exists():
-            self._files = {best: (BEST_MODEL, path.read_bytes())}
+            self._files, self._best_path = {best: (BEST_MODEL, path.read_bytes())}, path
             # If this resume cuts the best model from the curve, keep a copy of its file. A later
             # resume could not evaluate it again without unpickling it.
             if best not in self.curve:
@@ -149,8 +150,10 @@ class CurveCallback(BaseCallback):
         if self.out is not None:
             self.out.mkdir(parents=True, exist_ok=True)
             name, best = self._files[best_of(list(self._files))]
-            write_file(self.out / name, best)
-            (self.out / (BEST_MODEL if name == BEST_AGENT else BEST_AGENT)).unlink(missing_ok=True)
+            write_file(path := self.out / name, best)
+            if self._best_path and self._best_path != path:  # The old best had the other format.
+                self._best_path.unlink(missing_ok=True)
+            self._best_path = path
             self._evaluate.write(self.out, self.curve)
 
 

@@ -97,9 +97,7 @@ class _Reading(NamedTuple):
             count, points = sum(card.value for card in pile), score_play(pile).total
             if self.latest == "card" and word == str(count):
                 yield self._replace(latest="count")
-            if word == str(points) or (
-                21 < count < 31 and word == str(points + 1)
-            ):  # A go adds 1.
+            if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # A go adds 1.
                 yield self._replace(latest="points")
         # In "9-24-3", the 3 after the count can be a card only if a dash came before the 9 too.
         hangs_on_count = self.latest == "count" and joint == "-" != self.joint
