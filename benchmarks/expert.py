@@ -26,7 +26,7 @@ from crib_env.core.cribbage.rules import DISCARD, SOURCES
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean
 from crib_env.engine.batch import GameBatch
 from crib_env.games import Rules, make_rules
-from crib_env.players.baselines import Baseline
+from crib_env.players import Baseline
 from crib_env.players.interface import BatchPlayer
 
 SEED = 2026

@@ -1,7 +1,7 @@
 """What an agent is, how a spec names one, and the players that the engine asks for moves."""
 
-from crib_env.players.baselines import Baseline
 from crib_env.players.interface import Agent, BatchPlayer, Player
+from crib_env.players.names import Baseline
 from crib_env.players.policies.functions import from_policy
 from crib_env.players.program import Program, close_player
 from crib_env.players.seat import Seat, private_rng

@@ -3,16 +3,49 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
+
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
+from crib_env.core.state import GREEDY, HEURISTIC, RANDOM
 from crib_env.games import Rules
-from crib_env.players.baselines import BASELINE_IDS, Baseline
+from crib_env.players.interface import BatchPlayer
 
 ENTRY_POINT_GROUP = "crib_env.agents"
+BASELINE_IDS = {"random": RANDOM, "greedy": GREEDY, "heuristic": HEURISTIC}
+
+
+@dataclass(frozen=True)
+class Baseline(BatchPlayer):
+    """`random`, `greedy` or `heuristic`. Each game has a compiled kernel that plays them."""
+
+    name: str
+
+    @property
+    def compiled_id(self) -> int:
+        return BASELINE_IDS[self.name]
+
+    def check(self, rules: Rules) -> None:
+        if self.name not in rules.baselines:
+            choices = ", ".join(rules.baselines)
+            raise CribError(f"{self.name} does not play {rules.id}; its baselines are {choices}")
+
+    def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
+        actions = np.empty(len(rows), np.int64)
+        rules.loops.baseline(games, rows, self.compiled_id, actions)
+        return actions
+
+    def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
+        if self.compiled_id != RANDOM:
+            return super().chances(rules, games, rows)
+        _, masks = rules.observations.of(games, rows, None)
+        return masks / masks.sum(axis=1, keepdims=True)
 
 
 def agent_names() -> list[str]:

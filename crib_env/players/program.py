@@ -56,7 +56,7 @@ class Program(Player):
         return cls([program, *words[1:]])
 
     def chooser(self, rules: Rules) -> Chooser:
-        return ViewChooser(self, rules, [])
+        return ViewChooser(self, rules)
 
     def new_game(self) -> "_Seat":
         return (_ObservingSeat if self.may_observe else _Seat)(self)

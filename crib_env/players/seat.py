@@ -12,7 +12,7 @@ import numpy as np
 
 from crib_env.checks import CribError, brief
 from crib_env.events import Event
-from crib_env.games import Rules
+from crib_env.games import rules_of
 from crib_env.memory import check_memory
 from crib_env.players.interface import Agent, BatchPlayer
 from crib_env.programs.time_limits import within
@@ -38,15 +38,12 @@ class Seat:
     """
 
     def __init__(
-        self,
-        agent: Agent,
-        rules: Rules,
-        rng: np.random.Generator,
-        copies: int = 1,
-        seconds: float | None = None,
+        self, agent: Agent, rng: np.random.Generator, copies: int = 1, seconds: float | None = None
     ) -> None:
-        self._original, self._rules, self._copies, self._seconds = agent, rules, copies, seconds
+        self._original, self._copies, self._seconds = agent, copies, seconds
         self._own: Any = agent
+        self.serial, self.dealt = -1, dict[int, int]()
+        """The id of the batch game being played, and the last game played from each seed."""
         self.agent: Any = None
         """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)
@@ -82,7 +79,7 @@ class Seat:
         """Show the player any new events, ask it to move, and refuse a move that is not legal."""
         if events:
             self.show(events)
-        return self._rules.moves.legal(view, self.act(view, self.rng))
+        return rules_of(view).moves.legal(view, self.act(view, self.rng))
 
 
 def private_rng(*keys: int) -> np.random.Generator:

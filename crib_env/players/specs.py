@@ -12,10 +12,9 @@ from typing import Any, Protocol, TypeAlias
 from crib_env.checks import CribError, brief, check_choice, errors_at, unknown
 from crib_env.games import Rules, make_rules, rules_class
 from crib_env.players.agent_file import MAX_BYTES, NetworkAgent, read_agent
-from crib_env.players.baselines import Baseline
 from crib_env.players.interface import Agent, Player, is_agent
 from crib_env.players.modules import import_attribute
-from crib_env.players.names import agent_names, named_agent, read_options, users_code
+from crib_env.players.names import Baseline, agent_names, named_agent, read_options, users_code
 from crib_env.players.policies.onnx import from_onnx
 from crib_env.players.program import Program
 from crib_env.players.view_player import adapt

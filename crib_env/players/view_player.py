@@ -1,7 +1,8 @@
 """Lets agents that answer one view at a time, such as a user's class, play in a batch of games."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,8 @@ from crib_env.games import Rules
 from crib_env.players.interface import Agent, Chooser, Player, RowChooser
 from crib_env.players.seat import Seat, private_rng
 
+_Idle = defaultdict[int, list[Seat]]
+
 
 def adapt(agent: Agent | Player) -> Player:
     """Return any agent as a `Player`, by wrapping it if it is a user's object."""
@@ -27,32 +30,22 @@ class PythonPlayer(Player):
 
     agent: Any
     seconds: float | None = None
-    tables: list["_Table"] | None = None
-    """In a tournament, the idle copies of the agent, which each batch hands on to the next."""
-    pairings: dict[Hashable, list[Player]] = field(default_factory=dict)
+    idle: _Idle | None = None
+    """In a tournament, the agent's unused copies by seat number. They pass from batch to batch."""
+    pairings: dict[Hashable, list[Player]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.may_observe = hasattr(self.agent, "new_game") or hasattr(self.agent, "observe")
 
     def chooser(self, rules: Rules) -> Chooser:
-        free = [] if self.tables is None else self.tables
-        return ViewChooser(self.agent, rules, free, self.seconds)
+        return ViewChooser(self.agent, rules, self.seconds, self.idle)
 
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence[Player]:
-        new: list[Player] = [PythonPlayer(self.agent, self.seconds, []) for _ in range(seatings)]
+        new: list[Player] = [replace(self, idle=defaultdict(list)) for _ in range(seatings)]
         return self.pairings.setdefault(pairing, new)
 
     def limited(self, seconds: float | None, start_up: float | None = None) -> Player:
         return PythonPlayer(self.agent, seconds)
-
-
-class _Table:
-    """The copies of an agent that play in one row of a batch, and then in that row's next game."""
-
-    def __init__(self) -> None:
-        self.serial, self.seats, self.playing = -1, dict[int, Seat](), dict[int, Seat]()
-        self.dealt: dict[int, int] = {}
-        """For each seeded sequence of games, the index of the last game that the copies played."""
 
 
 class ViewChooser:
@@ -62,25 +55,24 @@ class ViewChooser:
     """Returns the events so far of the game in a row. The engine sets it if they are needed."""
 
     def __init__(
-        self, agent: Agent, rules: Rules, free: list[_Table], seconds: float | None = None
+        self, agent: Agent, rules: Rules, seconds: float | None = None, idle: _Idle | None = None
     ) -> None:
         self.waiting = 1
         """The number of games that wait for this agent now. Each may need its own copy of it."""
-        self._new_seat = partial(Seat, agent, rules, seconds=seconds)
-        self._rules, self._free = rules, free
-        self._tables: dict[int, _Table] = {}
+        self._new_seat = partial(Seat, agent, seconds=seconds)
+        self._rules, self._idle = rules, _Idle(list) if idle is None else idle
+        self._seats: dict[tuple[int, int], Seat] = {}
 
     def __call__(self, games: Array, rows: Array) -> Array:
         ask = self.row_chooser(games)
         return np.array([ask(row, *turn(games, row)[1:]) for row in rows.tolist()], np.int64)
 
     def row_chooser(self, games: Array) -> RowChooser:
-        tables, view_of, to_code = self._tables, self._rules.viewer, self._rules.moves.to_code
+        seats, view_of, to_code = self._seats, self._rules.viewer, self._rules.moves.to_code
 
         def ask(row: int, number: int, serial: int) -> int:
-            table = tables.get(row)
-            seat = table.playing.get(number) if table and table.serial == serial else None
-            if seat is None:
+            seat = seats.get((row, number))
+            if seat is None or seat.serial != serial:
                 seat = self.seat(games[row], row, number)
             if seat.observes:
                 seat.show(self.events_of(games, row))
@@ -96,30 +88,24 @@ class ViewChooser:
 
     def release(self, row: int) -> None:
         """Let another row use this row's copies of the agent. It must not repeat their deals."""
-        if table := self._tables.pop(row, None):
-            # Remember only the latest sequence of games, so that memory use does not grow.
-            table.serial, table.dealt = -1, dict([table.dealt.popitem()])
-            self._free.append(table)
+        for number in range(self._rules.seats):
+            if seat := self._seats.pop((row, number), None):
+                # Remember only the latest sequence of games, so that memory use does not grow.
+                seat.serial, seat.dealt = -1, dict([seat.dealt.popitem()])
+                self._idle[number].append(seat)
 
     def seat(self, game: Struct, row: int, number: int) -> Seat:
         """Return the player in a seat, which is made or reset when a game first needs it."""
-        table = self._table(game, row)
-        if (seat := table.playing.get(number)) is None:
+        if (row, number) not in self._seats and self._idle[number]:
+            self._seats[row, number] = self._idle[number].pop()
+        seat, serial = self._seats.get((row, number)), int(game["serial"])
+        if seat is None or seat.serial != serial:
+            stream, index = int(game["stream"]), int(game["started"])
             rng = private_rng(int(game["rng_state"][number]))
-            if seat := table.seats.get(number):
-                seat.begin(rng)
+            # If a reset repeats a seed, the old copy may know the hidden cards, so replace it.
+            if seat is None or index <= seat.dealt.get(stream, -1):
+                seat = self._seats[row, number] = self._new_seat(rng, self.waiting)
             else:
-                seat = table.seats[number] = self._new_seat(rng, self.waiting)
-            table.playing[number] = seat
+                seat.begin(rng)
+            seat.serial, seat.dealt[stream] = serial, index
         return seat
-
-    def _table(self, game: Struct, row: int) -> _Table:
-        if (table := self._tables.get(row)) is None:
-            table = self._tables[row] = self._free.pop() if self._free else _Table()
-        if table.serial != (serial := int(game["serial"])):
-            stream, number = int(game["stream"]), int(game["started"])
-            # If a reset repeats a seed, the old copies may know the hidden cards, so drop them.
-            if number <= table.dealt.get(stream, -1):
-                table.seats, table.dealt = {}, {}
-            table.serial, table.dealt[stream], table.playing = serial, number, {}
-        return table

@@ -1,1 +1,1 @@
-"""What all stored files share: reading, atomic writing, versions, and the resumable folder."""
+"""Reading files, writing them atomically, checking their versions, and resuming from a folder."""

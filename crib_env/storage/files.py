@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from crib_env.checks import CribError
 
-_REPLACE_SECONDS = 5.0
+_REPLACE_SECONDS, _RETRY_SECONDS = 5.0, 0.05
 _READ_BYTES = 1 << 20
 
 
@@ -40,7 +40,7 @@ def errors_in(doing: str, path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only once it is complete and on disk."""
+    """Yield a temporary binary file, which replaces `path` only once it is complete and on disk."""
     partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
         with errors_in("write", path):
@@ -58,19 +58,15 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 def _replace(new: Path, path: Path) -> None:
     """Replace a file, with retries. Windows refuses while a virus scanner has it open."""
-    deadline = time.monotonic() + _REPLACE_SECONDS
-    while True:
+    for _ in range(round(_REPLACE_SECONDS / _RETRY_SECONDS)):
         try:
             new.replace(path)
             return
         except PermissionError as error:
             if not hasattr(error, "winerror"):
                 raise
-            if time.monotonic() > deadline:
-                raise CribError(
-                    f"cannot write {path}: close the program that has it open"
-                ) from error
-            time.sleep(0.05)
+            time.sleep(_RETRY_SECONDS)
+    raise CribError(f"cannot write {path}: close the program that has it open")
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -79,7 +75,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """A file's content; one of more than `limit` bytes is refused unread."""
+    """Return a file's content, or raise `CribError` if it has more than `limit` bytes."""
     with errors_in("read", path), path.open("rb") as file:
         too_big, content = path.stat().st_size > limit, bytearray()
         # `read(limit)` would allocate the whole limit, which is slow on Windows.
@@ -91,7 +87,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A text file in UTF-8, UTF-16 or UTF-32, with any line ends made into newlines."""
+    """Read a text file in UTF-8, UTF-16 or UTF-32, and convert its line endings to newlines."""
     content = read_bytes(path, limit)
     try:
         text = content.decode(json.detect_encoding(content))

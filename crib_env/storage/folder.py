@@ -25,20 +25,13 @@ class ResumableFolder:
 
     path: Path
     job: str
-    """What the folder holds, for messages: "tournament", say."""
+    """The name of the kind of work, such as "tournament", for error messages."""
     marker: str
-    """A key of the settings that tells them from those of another kind of job."""
+    """A key that this kind of job has in its settings file, and that other kinds do not."""
     work: tuple[str, ...]
-    """Patterns for the files that hold its work. A start that left none may be replaced."""
+    """Glob patterns for the job's results. If no file matches, a new job may reuse the folder."""
     settings_file: str = "settings.json"
     version: int = 1
-
-    @property
-    def is_unused(self) -> bool:
-        """Whether it is missing or empty, apart from what a start that was killed leaves."""
-        if not self.path.is_dir():
-            return not self.path.exists()
-        return all(file.match(".lock") or file.match(".*.partial") for file in self.path.iterdir())
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -62,9 +55,9 @@ class ResumableFolder:
 
     @contextmanager
     def opened(self, resume: bool, among_others: bool = False) -> Iterator[dict[str, Any]]:
-        """Hold the lock, and yield the stored settings, or nothing if the work is yet to begin.
+        """Lock the folder. Yield its stored settings, or an empty dict if nothing is to resume.
 
-        With `among_others`, the work may begin in a folder that holds files of the user's.
+        With `among_others`, new work may start in a folder that already holds unrelated files.
         """
 
         def stored() -> dict[str, Any]:
@@ -77,23 +70,23 @@ class ResumableFolder:
                     )
                 if resume or not has_work:
                     return settings if has_work else {}
-            elif self.is_unused or (among_others and not has_work):
+            elif _is_unused(self.path) or (among_others and not has_work):
                 return {}
             advice = f", or go on with its {self.job} by ", Argument("resume", True)
             raise CribError(f"{self.path} is in use; choose another ", Argument("out"), *advice)
 
         if not (self.path / ".lock").exists():
-            stored()  # Refusing first leaves no lock file in somebody else's folder.
+            stored()  # Check before locking, so that a refused folder gets no lock file.
         with self.locked():
             yield stored()
 
     def write(self, content: Mapping[str, Any], name: str | None = None) -> None:
-        """Write the settings, or the folder's JSON file of another `name`, with the version."""
+        """Write a JSON file with a format version. Without a `name`, write the settings file."""
         text = json.dumps({"format_version": self.version, **content}, indent=2)
         write_file(self.path / (name or self.settings_file), text + "\n")
 
     def read(self, schema: type[_Schema], name: str | None = None) -> _Schema:
-        """Read and validate the settings, or the folder's JSON file of another `name`."""
+        """Read and validate one of the folder's JSON files. Without a `name`, read the settings."""
         file = self.path / (name or self.settings_file)
         if not file.exists():
             raise CribError(
@@ -114,6 +107,13 @@ class ResumableFolder:
         return CribError(
             f"cannot resume {self.path}: {cause}; ", *advice, ", or choose another folder"
         )
+
+
+def _is_unused(path: Path) -> bool:
+    """Return whether a folder is missing, or holds only a lock and half-written temporary files."""
+    if not path.is_dir():
+        return not path.exists()
+    return all(file.match(".lock") or file.match(".*.partial") for file in path.iterdir())
 
 
 def first_difference(stored: Any, given: Any, name: str = "") -> str | None:

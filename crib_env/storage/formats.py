@@ -1,4 +1,4 @@
-"""The one way to read a stored format: check its version, then its fields."""
+"""Reads and validates the JSON in stored files: first its format version, then its fields."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ def as_whole(value: object) -> object:
 
 
 Whole = Annotated[int, Strict(), BeforeValidator(as_whole)]
-"""An integer in a schema. Unlike plain `int`, it takes neither true nor "7"."""
+"""A Pydantic type for an integer. It accepts 7.0, but unlike `int` it refuses true and "7"."""
 
 _adapter = cache(TypeAdapter)
 _WANTED = {
@@ -32,11 +32,11 @@ _WANTED = {
     "string_type": "text",
     "tuple_type": "a list",
 }
-"""Our words for some of Pydantic's errors, whose own messages speak of Python's types."""
+"""Plain words for what a Pydantic error expected. Its own messages name Python's types."""
 
 
 def check_fields(schema: type[_Schema], content: object) -> _Schema:
-    """`content` as a dataclass or TypedDict whose annotations say what is allowed."""
+    """Validate `content` by the annotations of `schema`, such as a dataclass, and convert it."""
     try:
         return _adapter(schema).validate_python(content)  # type: ignore[arg-type]
     except ValidationError as errors:
@@ -57,7 +57,7 @@ def read_versioned(
     latest: int,
     key: str = "format_version",
 ) -> _Schema:
-    """A JSON object, as text or parsed, that has a version of at most `latest` under `key`."""
+    """Validate JSON, as text or parsed, against `schema`. Refuse a version above `latest`."""
     try:
         found = json.loads(content) if isinstance(content, str | bytes) else content
     except (RecursionError, ValueError):

@@ -1,1 +1,1 @@
-"""Recognising an agent or a learner without running it, for a resume or a worker."""
+"""Checks, without running it, that an agent is the same after a resume or on a worker."""

@@ -1,4 +1,4 @@
-"""A digest of an object's pickled bytes, which is the same in every process that builds it."""
+"""Hashes a Python object, in a way that gives the same result in every process that builds it."""
 
 import dis
 import hashlib
@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from crib_env.players.sources import is_users
+from crib_env.players.modules import is_users
 
 UNKNOWN = "unknown"
 
@@ -18,8 +18,8 @@ UNKNOWN = "unknown"
 class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     """Pickles an object into a hash. Nothing is ever unpickled.
 
-    A plain pickle would not do. It holds addresses, file names and the chance order of sets, and
-    it has only the name of a function.
+    The hash of a plain pickle would not do. That depends on addresses, file names and the order of
+    sets, and it covers only the name of a function, not its code.
     """
 
     def __init__(self, value: object) -> None:
@@ -30,12 +30,12 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
         try:
             self.dump(value)
             self.digest = everything.hexdigest()
-        except Exception:  # It holds a lock, a connection or the like.
+        except Exception:  # The object cannot be pickled: it may hold a lock or a connection.
             self.digest = UNKNOWN
         self.weights = (
             hashlib.sha256(b"".join(self._tensors)).hexdigest() if self._tensors else None
         )
-        """A digest of its torch tensors alone."""
+        """A hash of only the object's torch tensors, or None if it has none."""
 
     def persistent_id(self, value: object) -> object:
         return sorted(value, key=repr) if type(value) in (set, frozenset) else None  # type: ignore[call-overload]
@@ -43,7 +43,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if (parts := self._parts(value)) is None:
             return super().reducer_override(value)
-        return list, (), parts  # As the state of a reduction, they may refer back to the value.
+        return list, (), parts  # Pickled as state, the parts may refer back to the value.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -61,15 +61,15 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             return numbers.shape, self._tensors[-1]
         if "stable_baselines3.BaseAlgorithm" in bases:
             return value.policy
-        if "stable_baselines3.BasePolicy" in bases:  # Skip the cached output of its last call.
+        if "stable_baselines3.BasePolicy" in bases:  # Leave out its cached last distribution.
             code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
-        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Leaves out our caches.
+        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Leave out cached values.
             return kind.__name__, [getattr(value, field.name) for field in fields(value)]
         return None
 
     def _definition(self, value: Any) -> object:
-        """Return the contents of a function or class that has no importable name."""
+        """Return the code of a function or class, or None if it is importable and known by name."""
         is_module = isinstance(value, ModuleType)
         module = value.__name__ if is_module else value.__module__
         if is_module or (

@@ -1,8 +1,8 @@
-"""Recognises an agent or a learner, so that resumed or distributed work is never another's.
+"""Checks that a resumed run, or a worker, has the same agent or learner that the work began with.
 
-It is known by what can be read without running it: its spec, the bytes of its files, a built-in's
-version, a model's weights, and for an object its pickled bytes. What cannot be read is `UNKNOWN`,
-which matches nothing, and the user may then vouch for it with `same_agents`.
+An agent is identified without running it: by its spec, its files' hashes, a built-in's version, a
+model's weights, or an object's pickled bytes. A fact that cannot be read is `UNKNOWN` and matches
+nothing. The user can then confirm that the agent is the same, with `same_agents=True`.
 """
 
 import os
@@ -16,15 +16,15 @@ from crib_agents.identity.fingerprints import UNKNOWN, Fingerprint
 from crib_env.checks import Argument, CribError, brief, check_flag, errors_at
 from crib_env.players import Baseline, Player, Program
 from crib_env.players.agent_file import BEST_AGENT
+from crib_env.players.modules import STALE, as_loaded, file_digest, module_digests, with_imports
 from crib_env.players.policies.policy import PolicyAgent
-from crib_env.players.sources import STALE, as_loaded, file_digest, module_digests, with_imports
 from crib_env.players.specs import SpecKind, parse_spec
 from crib_env.storage.files import user_path
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import check_fields
 
 Identity = dict[str, str | None]
-"""What identifies an agent: its values for `_FACTS`, and each of its files' SHA-256 by name."""
+"""Identifies an agent: its spec, version and other facts, and each of its files' SHA-256."""
 
 _FACTS = SPEC, VERSION, WEIGHTS, PICKLE = "spec", "version", "weights", "pickle"
 _SHELL_SCRIPTS = ".sh", ".bat", ".cmd"
@@ -39,7 +39,7 @@ def name_of(spec: object) -> str:
 
 
 def identify(spec: object, agent: Any) -> Identity:
-    """Describe the agent or learner that `spec` was resolved to, before its first move."""
+    """Return the identity of the agent or learner that `spec` gave. It must not have moved yet."""
     is_text = isinstance(spec, str | os.PathLike)
     text = name_of(spec) if is_text else repr(agent) if isinstance(agent, Program) else None
     parsed, identity = parse_spec(text or ""), Identity({SPEC: text})
@@ -49,7 +49,7 @@ def identify(spec: object, agent: Any) -> Identity:
         identity[words[0]] = file_digest(Path(shutil.which(words[0]) or words[0]))
     elif text is None or parsed.kind in (SpecKind.ATTRIBUTE, SpecKind.MODEL):
         found, module = Fingerprint(agent), parsed.target.partition(":")[0]
-        # The script that is running is often edited to resume, so its objects are pickled instead.
+        # Users often edit their script to add `resume=True`, so hash its objects and not its file.
         if text is None or module == "__main__":
             identity[PICKLE] = found.digest
         elif parsed.kind is SpecKind.MODEL:
@@ -70,7 +70,7 @@ def identify(spec: object, agent: Any) -> Identity:
 
 
 def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
-    """Yield the files that a spec's options or a command name, and those that these lead to."""
+    """Yield the files named in a spec's options or a command, and the files that those use."""
     for word in words:
         # A file may be inside a word, as in --weights=net.bin, a.jar:b.jar or sh -c 'a b.py'.
         parts = *word.split(os.pathsep), *word.split(), word.partition(":")[0]
@@ -88,7 +88,7 @@ def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
 def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
     """Yield each file that a word may stand for: its name, its path, and where its imports are."""
     yield word, (path := user_path(word)), path.parent
-    # It may also be a run folder, the module of `python -m` or `crib serve`, or a Java class.
+    # The word may also name a run folder, a Python module, or a Java class.
     module = word.replace(".", "/")
     for name in (
         f"{word}/{BEST_AGENT}",
@@ -100,7 +100,7 @@ def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
 
 
 def find_change(known: Mapping[str, Any], now: Mapping[str, Any], label: str) -> str | None:
-    """Return why an agent may differ from the `known` one, or None. New files are ignored."""
+    """Describe how the identity `now` differs from `known`, or return None. Ignore new files."""
     for key, was in known.items():
         if UNKNOWN in (was, now.get(key)):
             return f"there is no record by which to recognise {brief(label)}"
@@ -121,16 +121,16 @@ def recognise(
     same_agents: bool,
     elsewhere: Mapping[str, Identity],
 ) -> dict[str, Any]:
-    """Refuse agents other than those that a folder began with, and return what it is to store.
+    """Refuse to resume a folder with changed agents. Return the entries to store in its settings.
 
     Args:
         folder: The folder that is being opened.
-        stored: Its settings, or nothing if it holds no work.
-        agents: The present agents, by label.
-        same_agents: The user's word that they are the same. The folder then knows them as they
-            are now, and records that the word was given.
-        elsewhere: By label, what else the folder holds of each. Up to release 0.4.0 that is the
-            only record of a spec.
+        stored: The folder's settings, which are empty if it holds no work yet.
+        agents: The identities of the agents that are to play now, by label.
+        same_agents: Whether the user confirms that the agents are the same. If so, nothing is
+            checked, and the folder stores the new identities and the confirmation.
+        elsewhere: Facts about each agent that the folder stores in other places. In a folder from
+            release 0.4.0 or earlier, they are the only record of its spec.
     """
     if check_flag("same_agents", same_agents):
         return {"sources": agents, "same_agents": True}
@@ -147,10 +147,10 @@ def recognise(
 
 
 def _upgrade(old: Identity, now: Identity, has_digests: bool) -> Identity:
-    """Translate what releases up to 0.4.0 stored of an agent into the terms of `identify`.
+    """Convert an agent's record from release 0.4.0 or earlier to today's form of `Identity`.
 
-    Release 0.1.0 stored no digests of files, and its experts played otherwise. Only 0.4.0 stored
-    a digest of "moves". That is no longer checked, but it shows that `expert` was at version 2.
+    Release 0.1.0 stored no hashes of files, and its experts played differently. Only 0.4.0 stored
+    the key "moves". That is no longer checked, but it shows that `expert` was at version 2.
     """
     known: Identity = {key: was for key, was in old.items() if was is not None and key in now}
     if version := now.get(VERSION):

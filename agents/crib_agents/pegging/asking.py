@@ -127,7 +127,7 @@ class _ViewAsker(Asker):
         self._rng = np.random.default_rng(0)
         self._unused = self._rng.bit_generator.state
         # A copy is asked, as in a game, so that the user's own object never changes.
-        self._player = None if _has_memory(agent) else Seat(agent, rules, self._rng).agent
+        self._player = None if _has_memory(agent) else Seat(agent, self._rng).agent
 
     def _chances(self, at: Array, hands: Array) -> Array:
         chances = np.zeros((len(at), self.rules.n_actions))
@@ -172,7 +172,7 @@ class _ViewAsker(Asker):
         held = Game.from_view(view, np.random.default_rng(0)).state()
         hands = [[*held[seat], *(card for by, card in view.plays if by == seat)] for seat in (0, 1)]
         game = Game(env=view.env, dealer=DEALER, hands=hands, ranks=view.ranks)
-        seat = Seat(self.agent, self.rules, self._rng)
+        seat = Seat(self.agent, self._rng)
         refusal = "it has memory and draws its moves at random, so no line can be replayed to it"
         for mover, card in view.plays:
             if mover == view.seat:

@@ -1,4 +1,4 @@
-"""Getting an agent: `load`, `from_policy`, and the entry points behind the names that ship."""
+"""The entry points that make `expert`, `nash` and `ppo`, and the public ways to get an agent."""
 
 from importlib import import_module
 from typing import Any
@@ -12,7 +12,7 @@ from crib_env.players.specs import load, read_sample
 
 __all__ = ["expert", "from_onnx", "from_policy", "load", "nash", "ppo"]
 
-# Imported on use, so that only one game's compiled code is loaded.
+# Each game's expert is imported only when needed, so that other games' kernels are not loaded.
 _EXPERTS = {
     "Cribbage-v0": ("expert.player", "Expert"),
     "CribbageGrid-v0": ("solitaires.players", "GridExpert"),
@@ -32,10 +32,7 @@ def ppo(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
 
 
 def nash(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:
-    """Load the self-play agent.
-
-    It has a mixed strategy, so it samples its moves unless told not to.
-    """
+    """Load the self-play agent. Its strategy is mixed, so it samples its moves by default."""
     return _shipped("nash", env, "crib train --recipe nash", {"sample": 1} | options)
 
 

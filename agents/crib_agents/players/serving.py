@@ -12,7 +12,7 @@ from crib_env import views
 from crib_env.cards import Card, Rank
 from crib_env.checks import CribError, brief
 from crib_env.events import Event
-from crib_env.games import Rules, rules_of
+from crib_env.games import rules_of
 from crib_env.players import BatchPlayer, Seat, adapt
 from crib_env.players.program import PROTOCOL_VERSION, json_ready
 from crib_env.players.specs import load, resolve
@@ -37,8 +37,7 @@ def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
                 seats.show(message["game"], content)
             continue
         if seats is None:
-            rules = rules_of(content)
-            seats = _Seats(agent := resolve(spec, rules), rules)
+            seats = _Seats(agent := resolve(spec, rules_of(content)))
             if not isinstance(agent, BatchPlayer):
                 yield json.dumps({"events": adapt(agent).may_observe, "seats": True})
                 continue
@@ -50,8 +49,8 @@ def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
 class _Seats:
     """An agent's copies, by game id. A copy whose game has ended is used again for a later game."""
 
-    def __init__(self, agent: Any, rules: Rules) -> None:
-        self._agent, self._rules = agent, rules
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
         self._events = defaultdict[int, list[Event]](list)
         self._seats: dict[int, Seat] = {}
         self._free: list[Seat] = []
@@ -81,7 +80,7 @@ class _Seats:
                 self._seats[game] = self._free.pop()
                 self._seats[game].begin(rng)
             else:
-                self._seats[game] = Seat(self._agent, self._rules, rng)
+                self._seats[game] = Seat(self._agent, rng)
         return self._seats[game].ask(view, self._events[game])
 
 

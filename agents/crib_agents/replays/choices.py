@@ -21,7 +21,7 @@ def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
     if hasattr(agent, "probabilities"):
         told = _sampling(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
-    return {Seat(agent, rules, np.random.default_rng(0)).ask(view): 1.0}
+    return {Seat(agent, np.random.default_rng(0)).ask(view): 1.0}
 
 
 def _sampling(agent: Any) -> Any:

@@ -92,7 +92,7 @@ def play_game(specs: Sequence[Spec], rules: Rules, seed: int | None, values: boo
     game, labels = Game(env=rules.id, seed=seed, **rules.arguments), list(map(name_of, specs))
     agents, told = [resolve(spec, rules) for spec in specs], {}
     try:
-        seats = [Seat(agent, rules, private_rng(game.seed, at)) for at, agent in enumerate(agents)]
+        seats = [Seat(agent, private_rng(game.seed, at)) for at, agent in enumerate(agents)]
         while (at := game.to_move) is not None:
             view = game.view()
             with errors_at(f"{brief(labels[at])} failed to move"), users_code("it raised"):

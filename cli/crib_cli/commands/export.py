@@ -1,4 +1,4 @@
-"""`crib export`"""
+"""The command `crib export`, which converts a Stable-Baselines3 model to an agent file."""
 
 from pathlib import Path
 from typing import Annotated

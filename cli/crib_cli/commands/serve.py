@@ -1,4 +1,4 @@
-"""`crib serve`"""
+"""The command `crib serve`, which plays an agent over standard input and output."""
 
 import os
 import sys

@@ -120,7 +120,7 @@ class InteractiveGame:
         # A user's agent gets a hashed seed, since from the game's own it could work out the cards.
         rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
         with self._blaming(seat):
-            return Seat(agent, rules, rng)
+            return Seat(agent, rng)
 
     def _ask(self, seat: int) -> Any:
         with self._blaming(seat):

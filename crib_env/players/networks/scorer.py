@@ -21,7 +21,7 @@ CONSTANT = -1
 """In `ActionFeatures.wires`, a source that stands for the number 1 and not an observation entry."""
 _Layer = tuple[Array, Array, Array, Array]
 """A first layer that reads the observation directly. It holds `pattern_of` and `reads` from
-`ActionFeatures.patterns`, then the weights multiplied in advance by each pattern, and the biases.
+`ActionFeatures._patterns`, then the weights multiplied in advance by each pattern, and the biases.
 """
 
 
@@ -41,13 +41,7 @@ class ActionFeatures:
         return np.unique(self.wires[:, 0]).astype(np.int64)
 
     @cached_property
-    def _by_action(self) -> tuple[Array, Array]:
-        wires = self.wires[np.argsort(self.wires[:, 0], kind="stable")].astype(np.int32)
-        bounds = np.searchsorted(wires[:, 0], np.arange(wires[-1, 0] + 2))
-        return bounds, np.ascontiguousarray(wires[:, 1:])
-
-    @cached_property
-    def patterns(self) -> tuple[Array, Array, Array]:
+    def _patterns(self) -> tuple[Array, Array, Array]:
         """The linear map as three tables, in which what most actions share is stored only once.
 
         Each action then adds only its difference: a discard moves two cards from kept to thrown.
@@ -72,22 +66,20 @@ class ActionFeatures:
         reads = np.packbits(pattern_of[:, :-1] != 0, axis=1, bitorder="little").view("<i8")
         return patterns, pattern_of, reads
 
+    def followed_by(self, weights: Array, biases: Array) -> _Layer:
+        """Combine this map with a dense layer, so that the layer reads the observation directly."""
+        patterns, pattern_of, reads = self._patterns
+        return pattern_of, reads, *to_blocks(patterns @ weights, biases)
+
+    @cached_property
+    def _alone(self) -> _Layer:
+        return self.followed_by(np.eye(self.width), np.zeros(self.width))
+
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
         """Return the row, action and network inputs of each legal action that has features here."""
         legal = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
-        inputs = np.zeros((len(legal), self.width), np.float32)
-        _gather(np.ascontiguousarray(observations), legal, *self._by_action, inputs)
-        return legal[:, 0].copy(), legal[:, 1].copy(), inputs
-
-
-@kernel
-def _gather(observations: Array, legal: Array, bounds: Array, wires: Array, inputs: Array) -> None:
-    for k in range(len(legal)):
-        observation, action, out = observations[legal[k, 0]], legal[k, 1], inputs[k]
-        for wire in range(np.uint64(bounds[action]), np.uint64(bounds[action + 1])):
-            source = wires[wire, 1]
-            value = np.float32(1) if source == CONSTANT else observation[np.uint32(source)]
-            out[np.uint32(wires[wire, 0])] += value
+        inputs = _first_layer(np.ascontiguousarray(observations, np.float32), legal, self._alone)
+        return legal[:, 0].copy(), legal[:, 1].copy(), inputs[:, : self.width].copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +101,7 @@ class Scorer:
     @cached_property
     def _prepared(self) -> list[tuple[Array, _Layer, Mlp]]:
         """For each head, the actions that it scores, its compiled first layer, and its network."""
-        prepared = []
-        for features, network in self.heads:
-            (patterns, pattern_of, reads), (weights, biases) = features.patterns, network.layers[0]
-            first = pattern_of, reads, *to_blocks(patterns @ weights, biases)
-            prepared.append((features.actions, first, network))
-        return prepared
+        return [(f.actions, f.followed_by(*mlp.layers[0]), mlp) for f, mlp in self.heads]
 
     @cached_property
     def _last_wired(self) -> list[int]:

@@ -16,15 +16,10 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
-    pass
+    """The vector's type in Numba."""
 
 
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
-
-
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 _VECTOR = _Vector("vector")
 
 

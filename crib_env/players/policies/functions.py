@@ -1,6 +1,6 @@
 """`from_policy`: a user's function of observations, as an agent."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,28 +13,6 @@ from crib_env.players.policies.policy import Policy, PolicyAgent
 from crib_env.players.policies.recurrent import RecurrentAgent
 
 MAX_BATCH_SIZE = 1 << 20
-
-
-@dataclass(frozen=True)
-class FixedBatches:
-    """Calls a policy on exactly `size` rows at a time, so that a JIT compiles it only once."""
-
-    policy: Policy
-    size: int
-
-    def __call__(self, *inputs: Array) -> Any:
-        count, answers = len(inputs[0]), []
-        for first in range(0, count, self.size):
-            # The padding repeats a real row: a row with no legal action could make NaN.
-            rows = np.minimum(np.arange(first, first + self.size), count - 1)
-            answer = self.policy(*(array[rows] for array in inputs))
-            has_states = len(inputs) == 3 and isinstance(answer, tuple | list)
-            answers.append([as_array(part) for part in (answer if has_states else [answer])])
-            if any(part.shape[:1] != (self.size,) for part in answers[-1]):
-                shapes = " and ".join(str(part.shape) for part in answers[-1])
-                raise CribError(f"a policy that is given {self.size} rows returned shape {shapes}")
-        joined = tuple(np.concatenate(parts)[:count] for parts in zip(*answers, strict=True))
-        return joined if len(joined) > 1 else joined[0]
 
 
 def from_policy(
@@ -78,7 +56,7 @@ def from_policy(
         check_choice("output", output, ("scores", "probabilities"))
     draws = output == "probabilities" if sample is None else check_flag("sample", sample)
     if batch_size is not None:
-        fn = FixedBatches(fn, check_int("batch_size", batch_size, 1, MAX_BATCH_SIZE))
+        fn = partial(_in_fixed_batches, fn, check_int("batch_size", batch_size, 1, MAX_BATCH_SIZE))
     rules = make_rules(env, **{k: v for k, v in defaults.items() if k == "episode"} | env_args)
     agent = PolicyAgent(fn, rules, shown, draws, output=output)
     if state is None:
@@ -87,3 +65,19 @@ def from_policy(
         raise CribError(f"state must be one array of numbers, not {brief(state)}")
     skips = defaults.get("skip_forced", False) if skip_forced is None else skip_forced
     return RecurrentAgent(agent, initial, check_flag("skip_forced", skips))
+
+
+def _in_fixed_batches(policy: Policy, size: int, *inputs: Array) -> Any:
+    """Call a policy on exactly `size` rows at a time, so that a JIT compiles it only once."""
+    count, answers = len(inputs[0]), []
+    for first in range(0, count, size):
+        # The padding repeats a real row: a row with no legal action could make NaN.
+        rows = np.minimum(np.arange(first, first + size), count - 1)
+        answer = policy(*(array[rows] for array in inputs))
+        has_states = len(inputs) == 3 and isinstance(answer, tuple | list)
+        answers.append([as_array(part) for part in (answer if has_states else [answer])])
+        if any(part.shape[:1] != (size,) for part in answers[-1]):
+            shapes = " and ".join(str(part.shape) for part in answers[-1])
+            raise CribError(f"a policy that is given {size} rows returned shape {shapes}")
+    joined = tuple(np.concatenate(parts)[:count] for parts in zip(*answers, strict=True))
+    return joined if len(joined) > 1 else joined[0]

@@ -17,7 +17,6 @@ from crib_env.players.policies.functions import from_policy
 from crib_env.players.policies.policy import PolicyAgent
 from crib_env.storage.files import read_bytes, user_path
 
-SUFFIX = ".onnx"
 MAX_BYTES = 1 << 30
 _DTYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"}
 _FATAL_ONLY = 4
@@ -81,7 +80,7 @@ def from_onnx(
             it is boolean or has "mask" in its name. Its first output has a number for each action.
         env: The game's environment id. By default, the game that the input's size fits.
         observation: The kind of observation, as for `gym.make`. By default, the one that fits.
-        sample: Whether to draw each move, as for `from_policy`.
+        sample: Whether to sample each move, as for `from_policy`.
         output: "scores" or "probabilities", as for `from_policy`.
         masks: Confirms that the second input takes the masks, whatever its name and type.
         **env_args: The game's arguments, such as `ranks`.

@@ -9,7 +9,9 @@ import numpy as np
 
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief
-from crib_env.core.kernel import array_kernel, kernel
+from crib_env.core.bits import set_bits
+from crib_env.core.cards import lowest_bit
+from crib_env.core.kernel import kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.core.single import bound
 from crib_env.games import OBSERVATIONS, Rules
@@ -18,14 +20,6 @@ from crib_env.players.networks import Scorer
 from crib_env.programs.time_limits import within
 
 Policy = Callable[..., Any]
-
-_NAN, _NEGATIVE, _INFINITE, _NO_CHANCE = 1, 2, 3, 4
-_FAULTS = {
-    _NAN: "the policy gave NaN for a legal action",
-    _NEGATIVE: 'the policy gave a legal action a negative chance; logits need output="scores"',
-    _INFINITE: "the policy gave a legal action an infinite chance",
-    _NO_CHANCE: "the policy's chances sum to 0 over the legal actions, which its masks mark",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +117,7 @@ class PolicyAgent(BatchPlayer):
                 "the policy's numbers look like probabilities, and would be read as logits; "
                 'say which they are, with output="probabilities" or output="scores"'
             )
-        are_scores = self.output != "probabilities"
-        if fault := _put_chances(answer, masks, free, are_scores, self.sample, chances):
-            raise CribError(_FAULTS[fault])
+        _put_chances(answer, masks, free, self.output != "probabilities", self.sample, chances)
         return chances, free
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
@@ -148,19 +140,16 @@ class PolicyAgent(BatchPlayer):
         observe = bound(rules.loops.observe, games, rows, seats, kind, seen, masks)
         has_choice = bound(_find_choices, masks, chances, free)
         put_chances = bound(_put_chances, answer, masks, free, True, self.sample, chances)
-        take = bound(_draw, chances, free[:0], games, rows, actions)
-        draw = bound(_draw, chances, free, games, rows, actions) if self.sample else take
+        draw = bound(_draw, chances, free if self.sample else free[:0], games, rows, actions)
         asked, mover, action = rows.data, seats.data, actions.data
 
         def choose(row: int, seat: int, serial: int) -> int:
             asked[0], mover[0] = row, seat
             observe()
             if not has_choice():
-                take()
-                return action[0]
+                return int(masks.argmax())
             answer[...] = score()
-            if fault := put_chances():
-                raise CribError(_FAULTS[fault])
+            put_chances()
             draw()
             return action[0]
 
@@ -226,38 +215,35 @@ def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Arra
                 break
 
 
-@array_kernel
+@kernel
 def _put_chances(
     answer: Array, masks: Array, free: Array, are_scores: bool, sample: bool, chances: Array
-) -> int:
-    """Turn row k of `answer` into probabilities, `chances[free[k]]`. Return 0 or an error code."""
-    legal = np.empty(masks.shape[1] + 1, np.int64)
+) -> None:
+    """Validate row k of a policy's `answer`, and turn it into probabilities, `chances[free[k]]`."""
     for k in range(len(free)):
-        row, count = free[k], 0
+        numbers, row, legal = answer[k], free[k], 0
         for action in range(masks.shape[1]):
-            legal[count] = action
-            count += masks[row, action]
-        best = legal[0]
-        for place in range(count):
-            action = legal[place]
-            if np.isnan(answer[k, action]):
-                return _NAN
-            if not are_scores and not 0 <= answer[k, action] < np.inf:
-                return _NEGATIVE if answer[k, action] < 0 else _INFINITE
-            best = action if answer[k, action] > answer[k, best] else best
-        top, total = answer[k, best], 0.0
+            legal |= masks[row, action] << action
+        best = lowest_bit(legal)
+        for action in set_bits(legal):
+            if np.isnan(numbers[action]):
+                raise CribError("the policy gave NaN for a legal action")
+            if not are_scores and numbers[action] < 0:
+                raise CribError('the policy gave a negative chance; logits need output="scores"')
+            if not are_scores and numbers[action] == np.inf:
+                raise CribError("the policy gave a legal action an infinite chance")
+            best = action if numbers[action] > numbers[best] else best
+        top, total = numbers[best], 0.0
         if top == 0 and not are_scores:
-            return _NO_CHANCE
-        for place in range(count):
-            action = legal[place]
+            raise CribError("the policy's chances sum to 0 over the legal actions in its masks")
+        for action in set_bits(legal):
             if not sample:
                 odds = 1.0 if action == best else 0.0
-            elif answer[k, action] == top:  # This also avoids inf - inf when scores are infinite.
+            elif numbers[action] == top:  # This also avoids inf - inf when scores are infinite.
                 odds = 1.0
             else:
-                odds = np.exp(answer[k, action] - top) if are_scores else answer[k, action] / top
+                odds = np.exp(numbers[action] - top) if are_scores else numbers[action] / top
             chances[row, action] = odds
             total += odds
-        for place in range(count):
-            chances[row, legal[place]] /= total
-    return 0
+        for action in set_bits(legal):
+            chances[row, action] /= total

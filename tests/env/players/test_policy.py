@@ -4,8 +4,7 @@ import pytest
 from scipy.stats import chisquare
 
 from crib_env import CribError, Game, decode, to_action
-from crib_env.players import from_policy
-from crib_env.players.baselines import Baseline
+from crib_env.players import Baseline, from_policy
 from env_kit import CRIBBAGE, GRID, legal_actions
 
 

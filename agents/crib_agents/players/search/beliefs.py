@@ -1,9 +1,11 @@
 """Samples the other seats' hidden cards, weighted by the likelihood of their moves so far.
 
 The others are modelled as a baseline that sometimes errs, so every possible hand has some weight.
-Rejecting unlikely draws could take any length of time. So the draws are the states of a
-Metropolis-Hastings chain, whose every step proposes new cards for one seat.
+Rejection sampling could take any length of time. So the samples are the states of a
+Metropolis-Hastings chain, in which each step proposes new cards for one seat.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,38 +30,35 @@ from crib_env.core.scoring import kept_total
 from crib_env.core.state import HEURISTIC
 
 _TOLERANCE = 0.2
-"""A discard that is this many points short of the best is thrown a quarter as often."""
+"""In the model, a discard that is this many points worse than the best is a quarter as likely."""
 _DOUBT = 0.6
-"""The probability that a card is laid at random, and not as the model would lay it.
+"""The assumed probability that an opponent lays a random card in place of the baseline's choice.
 
 It is high because strong players often differ from `heuristic`.
 """
 _BURN_IN, _STEPS = 50, 2
-"""The steps for each seat before the first draw, and between draws."""
+"""The Markov chain's steps for each seat: before the first sample, and between samples."""
 _PURPOSE = 3
-"""The index that derives this sampler's key from a game's. `crib_env.core.rng` has the others."""
+"""Derives this sampler's random key from a game's key. It must differ from those in `core.rng`."""
 
 _CHAIN = np.dtype(
     [
         ("hands", "i8", (4,)),
         ("thrown", "i8", (4,)),
-        ("likelihood", "f8", (4,)),  # By seat: the importance weight of the cards that it has.
+        ("likelihood", "f8", (4,)),  # The importance weight of each seat's current cards.
         ("odds", "f8", (15,)),  # Scratch space, with an entry for each discard.
         ("started", "i8"),
     ]
 )
 
 
-class Beliefs:
-    """One chain of draws for a position of cribbage, as the seat to move sees it."""
+def belief_sampler(position: Array, model: int) -> Callable[[Array], None]:
+    """Return a function that overwrites uniform samples of a position with the chain's next ones.
 
-    def __init__(self, position: Array, model: int) -> None:
-        """`model` is the id of the baseline that the others are taken to play like."""
-        self._chain, self._scratch, self._model = np.zeros(1, _CHAIN), position.copy(), model
-
-    def redraw(self, games: Array) -> None:
-        """Turn uniform draws of the position into the chain's next draws."""
-        _redraw(games, self._chain, self._scratch, self._model)
+    `model` is the id of the baseline that the other players are assumed to play like.
+    """
+    chain, scratch = np.zeros(1, _CHAIN), position.copy()
+    return lambda games: _redraw(games, chain, scratch, model)
 
 
 @kernel
@@ -68,7 +67,7 @@ def _redraw(games: Array, chains: Array, scratch: Array, model: int) -> None:
     for row in range(len(games)):
         game = games[row]
         key, observer = derive(game.key, _PURPOSE), game.to_move
-        # Until a card is laid every proposal is accepted, so one step gives an independent draw.
+        # Until a card is laid every proposal is accepted, so one step is an independent sample.
         steps = _STEPS if game.n_plays else 1
         if not chain.started:
             chain.started, steps = 1, _BURN_IN if game.n_plays else 1
@@ -92,7 +91,7 @@ def _redraw(games: Array, chains: Array, scratch: Array, model: int) -> None:
 def _step(
     chain: Struct, game: Struct, scratch: Struct, seat: int, model: int, taken: int, key: int
 ) -> int:
-    """Propose new hidden cards for a seat, outside `taken`. Return the key for the next step."""
+    """Propose and perhaps accept new cards for a seat, outside `taken`. Return the next RNG key."""
     hidden, key = draw_cards(key, taken, popcount(game.hands[seat] | game.thrown[seat]))
     if not game.thrown[seat]:
         chain.hands[seat] = hidden
@@ -100,7 +99,7 @@ def _step(
     laid = game.kept[seat] & game.laid
     dealt = hidden | laid
     _put_discard_odds(chain.odds, dealt, (model == HEURISTIC) * crib_sign(game, seat))
-    # A seat that said go must have thrown any card that would have fitted.
+    # If the seat said go, any of its hidden cards that it could have laid must be in the crib.
     fitted = cards_that_fit(hidden, game.go_at[seat]) if game.go_at[seat] else 0
     thrown, likelihood = _draw_discard(chain.odds, dealt, laid, fitted, derive(key, 1))
     if likelihood and laid:
@@ -113,7 +112,7 @@ def _step(
 
 @kernel
 def _put_discard_odds(odds: Array, dealt: int, crib_weight: int) -> None:
-    """Weigh each discard by how far it falls short of the best, as the baselines value them."""
+    """Fill `odds` with a weight for each discard, which falls as its value drops below the best."""
     cards, best, starters = sorted_cards(dealt), -np.inf, 52 - popcount(dealt)
     for action in range(throw_count(dealt)):
         first, second = thrown_cards(cards, action)
@@ -127,7 +126,10 @@ def _put_discard_odds(odds: Array, dealt: int, crib_weight: int) -> None:
 
 @kernel
 def _draw_discard(odds: Array, dealt: int, keep: int, throw: int, key: int) -> tuple[int, float]:
-    """Draw among the discards that keep and throw some cards. Return it, and their total chance."""
+    """Sample one of the discards that keep the cards in `keep` and throw those in `throw`.
+
+    Return it, and the total probability of all such discards.
+    """
     total = possible = 0.0
     cards = sorted_cards(dealt)
     for action in range(throw_count(dealt)):
@@ -145,9 +147,9 @@ def _draw_discard(odds: Array, dealt: int, keep: int, throw: int, key: int) -> t
 def _chance_of_plays(
     game: Struct, then: Struct, seat: int, model: int, kept: int, thrown: int
 ) -> float:
-    """Return the chance that a seat with these cards lays what it has laid.
+    """Return the likelihood of a seat's pegging so far, if it had kept and thrown these cards.
 
-    `then` is a copy of the position, which is taken through the earlier turns.
+    `then` is a scratch copy of the position, in which the earlier turns are replayed.
     """
     then.to_move, then.hands[seat], then.thrown[seat] = seat, kept, thrown
     then.pile = then.count = then.laid = 0

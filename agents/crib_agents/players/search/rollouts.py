@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crib_agents.players.search.beliefs import Beliefs
+from crib_agents.players.search.beliefs import belief_sampler
 from crib_env.arrays import Array
 from crib_env.checks import check_choice, check_int, read_key
 from crib_env.core.state import HEURISTIC, RANDOM
@@ -74,7 +74,7 @@ def play_out(
     # Infer the hidden cards from the play so far, unless that is random. Only a baseline is fast
     # enough to be the model of the other players, so `heuristic` stands in for any other policy.
     model = HEURISTIC if player.compiled_id is None else player.compiled_id
-    beliefs = Beliefs(position, model) if rules.id == View.env and model != RANDOM else None
+    redraw = belief_sampler(position, model) if rules.id == View.env and model != RANDOM else None
     games, states = batch.games, _as_bytes(batch.games)
     sums, products = np.zeros((2, len(actions))), np.zeros((len(actions), len(actions)))
     drawn, measure = 0, UNITS.index(units)
@@ -84,8 +84,8 @@ def play_out(
         by_action = states[: len(rows)].reshape(len(actions), draws, -1)
         by_action[0] = _as_bytes(position)
         rules.rebuilder.draw(games[:draws], seat, key, drawn)
-        if beliefs is not None:
-            beliefs.redraw(games[:draws])
+        if redraw:
+            redraw(games[:draws])
         by_action[1:] = by_action[0]
         batch.step(rows, actions.repeat(draws))
         results = rules.results(games, rows, seat)

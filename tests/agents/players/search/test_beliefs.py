@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from crib_agents import load, rollouts
-from crib_agents.players.search.beliefs import Beliefs
+from crib_agents.players.search.beliefs import belief_sampler
 from crib_env import Game, score_hand
 from crib_env.cards import from_bits
 from crib_env.core.state import HEURISTIC
@@ -18,10 +18,10 @@ pytestmark = pytest.mark.rules
 def draws(view, n, at_once=None):
     rules = Game(view.players).rules
     position, _ = rules.rebuilder.rebuild(view)
-    games, beliefs = position.repeat(n), Beliefs(position, HEURISTIC)
+    games, redraw = position.repeat(n), belief_sampler(position, HEURISTIC)
     rules.rebuilder.draw(games, view.seat, 1)
     for first in range(0, n, at_once or n):
-        beliefs.redraw(games[first : first + (at_once or n)])
+        redraw(games[first : first + (at_once or n)])
     return games
 
 
