@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# The public names are listed in __init__.pyi. They load on use, as each needs its own tables.
+# The public names are listed in __init__.pyi. Each is imported when it is first used.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

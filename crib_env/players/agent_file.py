@@ -34,7 +34,7 @@ _ARCHITECTURES: dict[str, type[Mlp] | type[Scorer]] = {"mlp": Mlp, "scorer": Sco
 _METADATA_KEY = "crib_env"
 _DELEGATE = "delegate."
 """In a file with a second network for the other phase, that network's tensors have this prefix."""
-# A delegate's name and options. An option may be a spec, so a ":" in it could name code to run.
+# Matches `name?key=value`. It refuses ":" and paths, so that an agent file cannot name code to run.
 _PLAIN_SPEC = re.compile(r"(\w+)(?:\?(\w+=\w+(?:&\w+=\w+)*))?")
 
 
@@ -68,7 +68,7 @@ class NetworkAgent(PolicyAgent):
             raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
         check_choice("phase", self.phase, self.rules.phases)
         if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
-            # The delegate is itself two players. Keep only the one that plays the other phase.
+            # The delegate has a delegate too. Of the two, keep the one that plays the other phase.
             alone = replace(other, phase=None, delegate=None, sha256=None)
             kept = other.delegate if other.phase == self.phase else alone
             object.__setattr__(self, "delegate", kept)
@@ -163,7 +163,7 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
             "it is damaged, cut short or not safetensors; give a file that `crib train`, "
             "`crib export` or an agent's save() wrote"
         ) from None
-    # safetensors gives metadata only for a path, and these bytes may have come over a network.
+    # Parse the header here, as safetensors reads metadata only from a path and not from bytes.
     header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
     if (text := (header.get("__metadata__") or {}).get(_METADATA_KEY)) is None:
         raise CribError(

@@ -49,7 +49,7 @@ class Player(ABC):
 
     @property
     def digest(self) -> str | None:
-        """The SHA-256 of the player's weights file, if any. Workers get such a player pickled."""
+        """The SHA-256 of the player's agent file or ONNX file, or None if it has no such file."""
         return None
 
     @abstractmethod
@@ -57,16 +57,17 @@ class Player(ABC):
         """Return the function through which one batch of games asks this player for moves."""
 
     def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
-        """Return a faster function than `chooser` for one of these games at a time, or None."""
+        """Return a fast function that picks the move of one game in `games`, if there is one."""
         return None
 
     def check(self, rules: Rules) -> None:  # noqa: B027
         """Raise a `CribError` if this player cannot play by these rules."""
 
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
-        """Return a player for each seat order of a tournament's match, the same ones at each call.
+        """Return a separate player for each seat order of one pairing in a tournament.
 
-        All matches and seat orders get the same cards, so the players must share no memory.
+        All pairings and seat orders get the same cards, so the players must share no memory.
+        A later call for the same pairing returns the same players.
         """
         return [self] * seatings
 

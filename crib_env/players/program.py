@@ -28,7 +28,7 @@ _EXTRAS = {"events", "seats"}
 _NUMBERS = 1 << 31
 """The numbers in a request stay below this, so that they fit an `int` in Java or C."""
 _PAIRINGS_KEPT = 4
-"""A program keeps its processes for this many matches of a tournament. Later ones take turns."""
+"""A program's processes stay up for this many pairings of a tournament. Later ones restart."""
 
 
 class Program(Player):
@@ -37,7 +37,7 @@ class Program(Player):
     def __init__(self, command: Sequence[str], timeout: float = 60, start_up: float = 30) -> None:
         """A process has `timeout` seconds for each move, and `start_up` more for its first."""
         self.command, self.timeout, self.start_up = tuple(command), timeout, start_up
-        self.may_observe = True  # It stays true until a process moves without asking for events.
+        self.may_observe = True  # Assume so until a process moves without asking for events.
         self._processes: dict[int, _Process] = {}
         self._pairings: dict[Hashable, list[Program]] = {}
         self._game_ids: set[int] = set()
@@ -83,7 +83,7 @@ class Program(Player):
                 program.close(patience)
 
     def _new_game_id(self, rng: np.random.Generator) -> int:
-        """Return a random id for one seat of one game. A counter would reveal repeated deals."""
+        """Return a random id for a seat's game. A counter would show which games share cards."""
         number = int(rng.integers(1, _NUMBERS))
         while number in self._game_ids:
             number = (number + len(self._game_ids)) % (_NUMBERS - 1) + 1
@@ -191,7 +191,7 @@ class _Seat:
             request = request | {"ended": [ended.pop() for _ in range(len(ended))]}
             if is_new and self._generator is not None:
                 request["generator"] = self._generator
-                # The engine drops this object however its game ends: by a win, forfeit or reset.
+                # Report the game as ended when this seat is garbage-collected, for any reason.
                 weakref.finalize(self, ended.append, self._game)
         return self._line(request)
 
@@ -208,5 +208,5 @@ class _Seat:
 
 class _ObservingSeat(_Seat):
     def observe(self, event: Event) -> None:
-        self._events.append(event)  # All are kept, in case the process has to be started again.
+        self._events.append(event)  # Keep the events, to resend them if the process restarts.
         self._send_events()

@@ -42,8 +42,10 @@ class Seat:
     ) -> None:
         self._original, self._copies, self._seconds = agent, copies, seconds
         self._own: Any = agent
-        self.serial, self.dealt = -1, dict[int, int]()
-        """The id of the batch game being played, and the last game played from each seed."""
+        self.serial = -1
+        """In a batch, the serial number of the game that this seat is playing."""
+        self.dealt: dict[int, int] = {}
+        """Maps each seeded sequence of games to the index of the last one that this seat played."""
         self.agent: Any = None
         """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)
@@ -83,7 +85,7 @@ class Seat:
 
 
 def private_rng(*keys: int) -> np.random.Generator:
-    """Return a generator for a player, seeded by a one-way hash, so that it reveals no cards."""
+    """Return an RNG for a player. Its seed is hashed, so the player cannot recover the deals."""
     digest = hashlib.sha256(" ".join(map(str, keys)).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))
 

@@ -76,7 +76,7 @@ def parse_spec(spec: str | os.PathLike[str]) -> ParsedSpec:
 def runs_no_code(spec: str) -> bool:
     """Return whether a spec can be loaded without importing, unpickling or starting a user's code.
 
-    Names count as safe, because `montecarlo?policy=SPEC` itself refuses a spec that is not.
+    A name is safe even with options, because `montecarlo?policy=SPEC` refuses an unsafe SPEC.
     """
     return parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
 

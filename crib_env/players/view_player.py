@@ -87,7 +87,7 @@ class ViewChooser:
             seat.show(self.events_of(games, row))
 
     def release(self, row: int) -> None:
-        """Let another row use this row's copies of the agent. It must not repeat their deals."""
+        """Free this row's copies of the agent, for use by a row that plays other deals."""
         for number in range(self._rules.seats):
             if seat := self._seats.pop((row, number), None):
                 # Remember only the latest sequence of games, so that memory use does not grow.

@@ -24,7 +24,7 @@ _OWN_GROUP: dict[str, Any] = {
     "start_new_session": True,
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
-"""Puts a child in its own process group, so that it is not killed by Ctrl-C and then blamed."""
+"""Popen options for a new process group, so that Ctrl-C does not look like the child's crash."""
 _Outbox = SimpleQueue[tuple[bytes, bool] | None]
 """Lines to write, each with whether it needs an answer. None closes the child's input."""
 
@@ -36,7 +36,7 @@ class LineProcess:
         self.owner = owner = os.getpid()
         self._outbox = outbox = _Outbox()
         self._answers = SimpleQueue[bytes]()
-        # Windows looks beside the running program before PATH, so "python" would leave a venv.
+        # Search PATH here, or on Windows "python" would find the base Python and not the venv's.
         command = [shutil.which(command[0]) or command[0], *command[1:]]
         self._popen = popen = Popen(command, stdin=PIPE, stdout=PIPE, **_OWN_GROUP)
         kill = popen.kill
@@ -58,7 +58,7 @@ class LineProcess:
             finally:
                 kill()
                 popen.wait()
-                if thread is not threading.current_thread():  # Garbage collection can run on it.
+                if thread is not threading.current_thread():  # A finalizer may run on any thread.
                     thread.join(GRACE_PERIOD)
 
         self._end, self._finalizer = end, weakref.finalize(self, end, GRACE_PERIOD)

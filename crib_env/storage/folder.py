@@ -55,7 +55,7 @@ class ResumableFolder:
 
     @contextmanager
     def opened(self, resume: bool, among_others: bool = False) -> Iterator[dict[str, Any]]:
-        """Lock the folder. Yield its stored settings, or an empty dict if nothing is to resume.
+        """Lock the folder. Yield its stored settings, or an empty dict for a new job.
 
         With `among_others`, new work may start in a folder that already holds unrelated files.
         """

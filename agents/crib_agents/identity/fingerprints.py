@@ -43,7 +43,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if (parts := self._parts(value)) is None:
             return super().reducer_override(value)
-        return list, (), parts  # Pickled as state, the parts may refer back to the value.
+        return list, (), parts  # Passing `parts` as pickle's state lets them hold cycles.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -61,15 +61,15 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             return numbers.shape, self._tensors[-1]
         if "stable_baselines3.BaseAlgorithm" in bases:
             return value.policy
-        if "stable_baselines3.BasePolicy" in bases:  # Leave out its cached last distribution.
+        if "stable_baselines3.BasePolicy" in bases:  # Its other attributes change as it plays.
             code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
-        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Leave out cached values.
+        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Fields only, no caches.
             return kind.__name__, [getattr(value, field.name) for field in fields(value)]
         return None
 
     def _definition(self, value: Any) -> object:
-        """Return the code of a function or class, or None if it is importable and known by name."""
+        """Return the code of a function or class to hash, or None if its import path will do."""
         is_module = isinstance(value, ModuleType)
         module = value.__name__ if is_module else value.__module__
         if is_module or (

@@ -39,7 +39,7 @@ def name_of(spec: object) -> str:
 
 
 def identify(spec: object, agent: Any) -> Identity:
-    """Return the identity of the agent or learner that `spec` gave. It must not have moved yet."""
+    """Return the identity of an agent or learner loaded from `spec`. Call it before any play."""
     is_text = isinstance(spec, str | os.PathLike)
     text = name_of(spec) if is_text else repr(agent) if isinstance(agent, Program) else None
     parsed, identity = parse_spec(text or ""), Identity({SPEC: text})
@@ -86,7 +86,7 @@ def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
 
 
 def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
-    """Yield each file that a word may stand for: its name, its path, and where its imports are."""
+    """Yield the name, path and import root of each file that a command's word may refer to."""
     yield word, (path := user_path(word)), path.parent
     # The word may also name a run folder, a Python module, or a Java class.
     module = word.replace(".", "/")
@@ -169,15 +169,15 @@ def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Ident
     def is_checked(key: str) -> bool:
         if key in (VERSION, WEIGHTS) or key.endswith((".py", ".zip", ".safetensors")):
             return True
-        # On this machine, skip other files: they may be logs. On a remote one, check those that the
-        # user named by path, but not programs on the PATH, which differ between machines.
+        # Other files may be logs, so local workers skip them. Remote workers check the files that
+        # the user named by path, but not programs on the PATH, which differ between machines.
         return is_remote and key not in _FACTS and user_path(key).is_file()
 
     return {key: was for key, was in identity.items() if is_checked(key) and not same_agents}
 
 
 def check_copy(known: Identity, now: Identity, label: str) -> None:
-    """Raise an error unless a worker's copy of an agent matches the result of `for_workers`."""
+    """Raise an error unless a worker's agent, `now`, has the identity that the host sent."""
     ours, theirs = (
         {key: as_loaded(was or "") for key, was in each.items()} for each in (known, now)
     )

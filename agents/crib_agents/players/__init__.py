@@ -1,1 +1,1 @@
-"""The named agents, search, and other libraries' networks and programs as players."""
+"""Built-in named agents, Monte Carlo search, network conversion, and `crib serve`."""

@@ -1,4 +1,4 @@
-"""The program's end of the `cmd:` protocol, so that any agent can play in a process of its own."""
+"""Answers `cmd:` protocol requests with any agent, so that it can play in a process of its own."""
 
 import json
 from collections import defaultdict
@@ -29,7 +29,7 @@ _BY_FIELDS = {
 
 
 def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
-    """Yield the agent's answer to each request. It is loaded for the first request's game."""
+    """Yield an agent's answer to each request. The first request says which game it plays."""
     seats: _Seats | None = None
     for message, content in map(_read, filter(bytes.strip, lines)):
         if isinstance(content, Event):
@@ -55,7 +55,7 @@ class _Seats:
         self._seats: dict[int, Seat] = {}
         self._free: list[Seat] = []
         self._begun: set[int] = set()
-        """The initial state of each game's generator. A state repeats only if the deals do."""
+        """The first RNG state of each game so far. A repeat means that the host reused a seed."""
 
     def show(self, game: int, event: Event) -> None:
         self._events[game].append(event)

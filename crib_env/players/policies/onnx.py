@@ -21,7 +21,7 @@ MAX_BYTES = 1 << 30
 _DTYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"}
 _FATAL_ONLY = 4
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
-"""How protobuf encodes a tensor's external_data entry "location", up to the file name's length."""
+"""Matches the protobuf bytes just before the name of an external data file, and its length."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class OnnxNetwork:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        # With one thread, rounding is the same on any number of cores. Workers use the others.
+        # Use one thread, so that rounding does not depend on the machine's number of cores.
         options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
-        # A graph can name any file as its weights. Look under devnull, so that none is read.
+        # A graph can name any file on disk as its weights. Point the runtime at devnull to stop it.
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", os.devnull
         )

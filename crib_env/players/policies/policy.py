@@ -41,7 +41,7 @@ class PolicyAgent(BatchPlayer):
     phase: str | None = None
     """The only phase that the policy plays, "discard" or "peg". If None, it plays all phases."""
     delegate: Any = None
-    """The player of the other phase: a `BatchPlayer`, or in a `NetworkAgent` perhaps its name."""
+    """The `BatchPlayer` for the other phase. A `NetworkAgent` may hold a built-in's name here."""
     sha256: str | None = None
     """The SHA-256 of the file that the policy was read from, if any."""
 
@@ -83,7 +83,7 @@ class PolicyAgent(BatchPlayer):
         return self._by_phase(games, rows, lambda r: self.evaluate(rules, games, r)[0], theirs)
 
     def _by_phase(self, games: Array, rows: Array, own: Policy, theirs: Policy) -> Array:
-        """Call `own` on the rows in the policy's phase and `theirs` on the rest. Merge the two."""
+        """Call `own` for games in the policy's phase and `theirs` for the others, and merge."""
         if self.phase is None:
             return own(rows)
         is_own = games["phase"][rows] == self.rules.phases.index(self.phase)
@@ -127,7 +127,7 @@ class PolicyAgent(BatchPlayer):
         return actions
 
     def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
-        """Do what `choose` does for one row, with every kernel's arguments prepared in advance."""
+        """Return a fast version of `choose` for one game, whose arrays are allocated only once."""
         if not isinstance(self.policy, Scorer) or self.phase or self.output != "scores":
             return None
         seen = np.empty((1, rules.observations.sizes[self.observation]), np.float32)
@@ -198,7 +198,7 @@ def _find_choices(masks: Array, chances: Array, free: Array) -> int:
 
 @kernel
 def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Array) -> None:
-    """Sample an action for the indices in `drawn`, and take the likeliest action for the rest."""
+    """Fill `actions`: sample from `chances` for the rows in `drawn`, and else take the argmax."""
     for k in range(len(rows)):
         actions[k] = 0
         for action in range(chances.shape[1]):

@@ -39,7 +39,7 @@ It is high because strong players often differ from `heuristic`.
 _BURN_IN, _STEPS = 50, 2
 """The Markov chain's steps for each seat: before the first sample, and between samples."""
 _PURPOSE = 3
-"""Derives this sampler's random key from a game's key. It must differ from those in `core.rng`."""
+"""The index of this sampler's random stream. `core.rng` lists the indices of the other streams."""
 
 _CHAIN = np.dtype(
     [
@@ -53,7 +53,7 @@ _CHAIN = np.dtype(
 
 
 def belief_sampler(position: Array, model: int) -> Callable[[Array], None]:
-    """Return a function that overwrites uniform samples of a position with the chain's next ones.
+    """Return a function that resamples the hidden cards in copies of `position`, by MCMC.
 
     `model` is the id of the baseline that the other players are assumed to play like.
     """
@@ -120,7 +120,7 @@ def _put_discard_odds(odds: Array, dealt: int, crib_weight: int) -> None:
         odds[action] = kept_total(dealt, first, second) * (1 / starters) + crib
         best = max(best, odds[action])
     for action in range(throw_count(dealt)):
-        # The tail is heavy, unlike a softmax's, since real players do make large mistakes.
+        # This curve has a heavier tail than a softmax, since real players make large mistakes.
         odds[action] = 1 / (1 + ((best - odds[action]) * (1 / _TOLERANCE)) ** 2) ** 2
 
 
@@ -157,7 +157,7 @@ def _chance_of_plays(
     for play in range(game.n_plays):
         card = integer(game.plays[play, 1])
         rank = card >> 2
-        if then.count + pips(rank) > 31:  # The card began a new count.
+        if then.count + pips(rank) > 31:  # This card was led after the count reset to 0.
             then.pile = then.count = 0
         if game.plays[play, 0] == seat:
             choices = cards_that_fit(then.hands[seat], then.count)

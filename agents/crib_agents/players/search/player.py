@@ -18,7 +18,7 @@ from crib_env.views import AnyView, Move, PeggingView, View
 _DRAWS, _SOLITAIRE_DRAWS = 1000, 100
 """The default numbers of samples. A solitaire gets fewer, since its rollouts are longer."""
 _NEAR_THE_END = 25
-"""Within this many points of the target, maximise the win rate. Earlier, that is too noisy."""
+"""The search maximises its win rate within this many points of the target, and points before."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class MonteCarlo(BatchPlayer):
     def _means(self, view: AnyView, units: str, prune: bool = False) -> dict[str, Any]:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
-            # Play the same in either seat, as `exploitability` asks the dealer in only one of them.
+            # The seat number must not change the move, as `exploitability` tries only one seating.
             view = _with_seats_swapped(view)
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
@@ -115,7 +115,7 @@ def montecarlo(env: str, env_args: dict[str, Any], **options: Any) -> MonteCarlo
     for name in options:
         check_choice("option", name, [field.name for field in fields(MonteCarlo)])
     if options.get("policy") is not None:
-        # A saved game may name `montecarlo` with any options, so they must not be able to run code.
+        # A stranger's saved game can set this option, so refuse any spec that would run code.
         spec, rules = str(options["policy"]), make_rules(env, **env_args)
         options["policy"] = policy = resolve(spec, rules) if runs_no_code(spec) else None
         if not isinstance(policy, BatchPlayer) or policy.is_slow:
