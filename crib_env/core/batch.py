@@ -20,6 +20,8 @@ CHUNK = 32
 """The number of games that a thread claims at a time, when several threads step a batch."""
 _HOT_BYTES = 896
 """How many bytes of a game's state to prefetch. The event log after them is seldom used."""
+_GAMES_IN_CACHE = 2048
+"""Up to this many games, observations stay in the cache, and prefetching them only costs time."""
 Turn = tuple[int, int, int]
 """The id of the agent that a game waits for (or CALLER), its seat, and the game's serial number."""
 
@@ -112,6 +114,8 @@ def loops(rules: ModuleType) -> Loops:
                 game = games[row]
                 if k + 2 < len(rows):  # A later state is fetched while this one is played.
                     prefetch(games, rows[k + 2], _HOT_BYTES)
+                    if len(games) > _GAMES_IN_CACHE:
+                        prefetch(observations, rows[k + 2], observations.strides[0])
                 if play(game, moves[k]):
                     waiting += 1
                     continue

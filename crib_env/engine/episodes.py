@@ -275,8 +275,14 @@ class Episodes:
         self._rows_taken[0] = 0
         if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
             return step(0, games, rows, moves, observations, *last)
-        threads = min(threads, self.num_threads)
-        return self._threads.call(threads, step, games, rows, moves, observations, *last)
+        # Each thread gets the same rows at every step, so that they stay in its core's cache. Its
+        # counter of rows taken is padded, so that no other thread's counter shares a cache line.
+        kind, _, *outputs = last
+        size, parts = -(-len(rows) // min(threads, self.num_threads)), []
+        for first in range(0, len(rows), size):
+            own, taken = slice(first, first + size), np.zeros(16, np.int64)
+            parts.append((games, rows[own], moves[own], observations, kind, taken, *outputs))
+        return self._threads.call(step, parts)
 
     @cached_property
     def _compiled_step(self) -> tuple[Callable[..., int], tuple[Any, ...]]:

@@ -6,8 +6,7 @@ a quarter of what a second thread gains. So the helpers here wait on a bare queu
 
 import os
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
@@ -28,24 +27,22 @@ class Threads:
         self._process: int | None = None
         """The process that the helpers run in. A forked process has none of them."""
 
-    def call(self, threads: int, function: Callable[..., int], *arguments: Any) -> int:
-        """Sum the results of a function that shares its rows out among any number of callers.
+    def call(self, function: Callable[..., int], parts: Sequence[tuple[Any, ...]]) -> int:
+        """Sum `function(leave, *part)` over the parts, with a helper for each but the first.
 
-        Its first argument is the number of rows that a caller must leave to the others.
+        The caller goes through every part too, so `function` must share a part's rows among
+        whoever calls it. `leave` is the number of rows that a call must leave to the other.
         """
         if self._process != os.getpid():
             self._start()
         results: SimpleQueue[Any] = SimpleQueue()
-        for _ in range(helpers := threads - 1):
-            self._jobs.put((function, arguments, results))
+        queues = self._queues[: len(parts) - 1]
+        for jobs, part in zip(queues, parts[1:], strict=True):
+            jobs.put((function, part, results))
         try:
-            total = function(0, *arguments)
+            total = sum(function(0, *part) for part in parts)
         finally:
-            # A job that no helper has begun is taken back, since all the work is already done.
-            with suppress(Empty):
-                while not self._jobs.empty() and self._jobs.get_nowait():
-                    helpers -= 1
-            shares = [results.get() for _ in range(helpers)]
+            shares = [results.get() for jobs in queues if not _take_back(jobs)]
         for share in shares:
             if isinstance(share, Exception):
                 raise share
@@ -60,11 +57,11 @@ class Threads:
                 helper.join()
 
     def _start(self) -> None:
-        self._process, self._jobs = os.getpid(), SimpleQueue[Any]()
-        self._stop = weakref.finalize(self, self._jobs.put, None)
+        self._process = os.getpid()
+        self._queues = [SimpleQueue[Any]() for _ in range(self._count - 1)]
+        self._stop = weakref.finalize(self, _stop, self._queues)
         self._helpers = [
-            Thread(target=_help, args=[self._jobs], name="crib-env", daemon=True)
-            for _ in range(self._count - 1)
+            Thread(target=_help, args=[jobs], name="crib-env", daemon=True) for jobs in self._queues
         ]
         for helper in self._helpers:
             helper.start()
@@ -74,11 +71,23 @@ class Threads:
 
 
 def _help(jobs: SimpleQueue[Any]) -> None:
-    """Do jobs until None comes, and then pass that on to the next helper."""
+    """Run the jobs from one helper's queue, until None comes."""
     for function, arguments, results in iter(jobs.get, None):
         try:
             results.put(function(_LEFT_TO_THE_CALLER, *arguments))
         except Exception as error:
             results.put(error)
         del arguments  # Otherwise the last step's observations would stay in memory.
-    jobs.put(None)
+
+
+def _take_back(jobs: SimpleQueue[Any]) -> bool:
+    """Remove a job that its helper has not begun, and return whether there was one."""
+    try:
+        return bool(jobs.get_nowait())
+    except Empty:
+        return False
+
+
+def _stop(queues: list[SimpleQueue[Any]]) -> None:
+    for jobs in queues:
+        jobs.put(None)

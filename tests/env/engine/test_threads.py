@@ -45,26 +45,40 @@ def test_games_are_the_same_on_any_number_of_threads(env, arguments):
         assert all(data_equivalence(one, other, exact=True) for other in several)
 
 
-def test_every_thread_makes_the_call():
-    everyone = threading.Barrier(3, timeout=30)
-    assert Threads(3).call(3, lambda leave: 1 + everyone.wait()) == 1 + 2 + 3
+def meeting(threads):
+    """A function at which a helper's call, and the caller's first, wait until all have come."""
+    everyone = threading.Barrier(threads, timeout=30)
+
+    def meet(leave, part):
+        if leave or part == 0:
+            everyone.wait()
+        return 10**part
+
+    return meet
+
+
+def test_each_part_is_called_by_the_caller_and_by_the_same_helper_every_time():
+    threads, meet, helpers = Threads(3), meeting(3), set()
+
+    def note(leave, part):
+        if leave:
+            helpers.add((part, threading.get_ident()))
+        return meet(leave, part)
+
+    assert [threads.call(note, [(0,), (1,), (2,)]) for _ in range(20)] == [221] * 20
+    assert sorted(part for part, _ in helpers) == [1, 2]
 
 
 def test_a_helpers_error_reaches_the_caller():
-    everyone = threading.Barrier(2, timeout=30)
-
-    def fail_in_the_helper(leave):
-        everyone.wait()
-        return 1 // (leave == 0)
-
+    meet = meeting(2)
     with pytest.raises(ZeroDivisionError):
-        Threads(2).call(2, fail_in_the_helper)
+        Threads(2).call(lambda leave, part: meet(leave, part) // (leave == 0), [(0,), (1,)])
 
 
 @pytest.mark.parametrize("is_closed", [True, False])
 def test_helpers_end_with_their_batch(is_closed):
     before, threads = set(threading.enumerate()), Threads(3)
-    threads.call(3, lambda leave: 0)
+    threads.call(lambda leave: 0, [()] * 3)
     helpers = set(threading.enumerate()) - before
     if is_closed:
         threads.close()
@@ -80,8 +94,7 @@ def last_observations(envs):
 
 
 def play_in_child(envs, results):
-    everyone = threading.Barrier(2, timeout=30)
-    results.put((Threads(2).call(2, lambda leave: everyone.wait()), last_observations(envs)))
+    results.put((Threads(2).call(meeting(2), [(0,), (1,)]), last_observations(envs)))
 
 
 @pytest.mark.posix
@@ -92,7 +105,7 @@ def test_a_forked_process_goes_on_with_threads_of_its_own():
     child.start()
     turns, observations = results.get(timeout=60)
     child.join()
-    assert turns == 1 and np.array_equal(observations, last_observations(envs))
+    assert turns == 21 and np.array_equal(observations, last_observations(envs))
 
 
 def test_copies_may_be_stepped_from_several_threads_at_once():
