@@ -2,6 +2,7 @@
 
 import random
 import time
+from functools import cache
 
 import pyspiel
 
@@ -18,6 +19,22 @@ def open_spiel_games_per_second(games: int = 1000, seed: int = 0) -> float:
         while actions := legal_actions():
             apply_action(choose(actions))
     return games / (time.process_time() - start)
+
+
+def open_spiel_decisions_per_second(games: int = 1000) -> float:
+    """The players' moves a second in those games. The dealing is timed, but not counted."""
+    return _decisions_a_game() * open_spiel_games_per_second(games)
+
+
+@cache
+def _decisions_a_game(games: int = 200) -> float:
+    game, choose, decisions = pyspiel.load_game("cribbage"), random.Random(0).choice, 0
+    for _ in range(games):
+        state = game.new_initial_state()
+        while actions := state.legal_actions():
+            decisions += not state.is_chance_node()
+            state.apply_action(choose(actions))
+    return decisions / games
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The speed of every path that people use, as one Markdown table.
 
 Run `python benchmarks/speed.py [SECTION ...]` on a quiet machine with two cores. The sections are
-batches, games, players, training, starts and waits.
+batches, games, players, training, starts, waits and exploits.
 Ratios are to OpenSpiel's cribbage played at random from Python in the same run,
 unless a row names another peer. Rows on one thread are by CPU time, and the rest by the clock.
 """
@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -24,6 +25,7 @@ from crib_agents import tournament
 
 Row = tuple[str, str, str]
 HEADING = "Path", "Measured", "Ratio"
+README = Path(__file__).parents[1] / "README.md"
 THREADED_SIZES = (2048, 8192)
 START = """
 import time, gymnasium as gym
@@ -92,6 +94,16 @@ def training() -> Iterator[Row]:
         yield f"`quick` training on {threads}", f"{rate:,.0f} steps/s", ratio
 
 
+def seconds_of(*arguments: str, **variables: str) -> float:
+    """Time a new Python process by the clock, in an empty folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        command, begun = [sys.executable, *arguments], time.perf_counter()
+        subprocess.run(
+            command, cwd=folder, env=os.environ | variables, capture_output=True, check=True
+        )
+        return time.perf_counter() - begun
+
+
 def starts() -> Iterator[Row]:
     def seconds(cache: str) -> tuple[float, float]:
         variables, begun = os.environ | {"NUMBA_CACHE_DIR": cache}, time.time()
@@ -106,21 +118,18 @@ def starts() -> Iterator[Row]:
     yield "first step with an empty cache", f"{first:.1f} s", ""
     yield "first `expert` move after that", f"{expert:.1f} s more", ""
     yield "first step once the cache is full", f"{warm:.1f} s", ""
+    example = README.read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = (seconds_of("-c", example, NUMBA_CACHE_DIR=cache) for _ in range(2))
+    ratio = f"{cold / warm:.2f}× its time once the cache is full"
+    yield "the README's example with an empty cache", f"{cold:.0f} s", ratio
 
 
 def waits() -> Iterator[Row]:
     """Whole commands by the clock, once the cache is full."""
 
-    def seconds(*arguments: str) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            begun = time.perf_counter()
-            subprocess.run(
-                [sys.executable, *arguments], cwd=folder, capture_output=True, check=True
-            )
-            return time.perf_counter() - begun
-
     def against(ours: list[str], peer: list[str], rounds: int) -> tuple[str, float]:
-        pairs = [(seconds(*ours), seconds(*peer)) for _ in range(rounds)]
+        pairs = [(seconds_of(*ours), seconds_of(*peer)) for _ in range(rounds)]
         return f"{median(a for a, _ in pairs):.1f} s", median(a / b for a, b in pairs)
 
     crib = ["-m", "crib_cli"]
@@ -132,11 +141,18 @@ def waits() -> Iterator[Row]:
         took, ratio = against(match, [*match, "--workers=1"], 3)
         path = f"`crib tournament {agent} greedy`, {count:,} games"
         yield path, took, f"{1 / ratio:.2f}× as fast as `--workers 1`"
-    yield "`crib train`", f"{seconds(*crib, 'train'):.0f} s", ""
+    yield "`crib train`", f"{seconds_of(*crib, 'train'):.0f} s", ""
+
+
+def exploits() -> Iterator[Row]:
+    for arguments in ("heuristic --games 200", "heuristic", "nash", "montecarlo"):
+        took = seconds_of("-m", "crib_cli", "exploit", *arguments.split())
+        yield f"`crib exploit {arguments}`", f"{took:.0f} s", ""
 
 
 if __name__ == "__main__":
-    sections = {part.__name__: part for part in (batches, games, players, training, starts, waits)}
+    parts = batches, games, players, training, starts, waits, exploits
+    sections = {part.__name__: part for part in parts}
     print_table(HEADING)
     for title in sys.argv[1:] or sections:
         for row in sections[title]():
