@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 from crib_agents.expert.build import solve
+from crib_agents.expert.position import ANY_NEED, plain_chances
 from crib_agents.pegging.hands import COPIES, DEALER, PONE, RANK_BITS, hand_of
 from crib_agents.pegging.solver import PeggingGame
 from crib_agents.pegging.strategies import Decisions
-from crib_agents.pegging.tree import GO, POSITION, chances, follow, start
+from crib_agents.pegging.tree import GO, POSITION, follow, start
 from crib_env import score_play
 from crib_env.cards import RANKS
 
@@ -42,7 +43,7 @@ def chances_in(game, strategy, history, hand):
     start(here)
     for action in history:
         follow(game.tree.nodes, here, action)
-    chances(game.tree.nodes, strategy, here, number_of(hand), odds)
+    plain_chances(game.tree.nodes, strategy, here, number_of(hand), ANY_NEED, odds)
     return odds
 
 
