@@ -1,11 +1,12 @@
 """The `Rules` class of the grid solitaire."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any, ClassVar
 
 from crib_env.arrays import Array
+from crib_env.cards import DECK, Card
 from crib_env.core.kernel import Struct
 from crib_env.core.solitaire import grid
 from crib_env.core.solitaire.grid import ACTIONS, FIRST_PILE, TURNS
@@ -38,7 +39,7 @@ class Grid(Solitaire):
             "card": CARDS[game["card"]],
             "counts": tuple(game["counts"].tolist()),
             "owed": tuple(game["owed"].tolist()),
-            "tableaus": tuple(_tableau(game, number, deck) for number in range(game["round"] + 1)),
+            "tableaus": tuple([_tableau(game, n, deck[26 * n]) for n in range(game["round"] + 1)]),
             "legal_moves": self.moves.options(0 if game["over"] else grid.legal(game))[0],
         }
 
@@ -49,22 +50,28 @@ class Grid(Solitaire):
         return {"row_points": across, "column_points": down, "pile_points": piles}
 
 
-def _tableau(game: Struct, number: int, deck: tuple[Any, ...]) -> GridRound:
-    cut, *cards = deck[26 * number : 26 * (number + 1)]
-    placed = list(zip(game["actions"][TURNS * number : game["turn"]].tolist(), cards, strict=False))
-    cells = tuple((divmod(action, 7), card) for action, card in placed if action < FIRST_PILE)
+def _tableau(game: Struct, number: int, cut: Card | None) -> GridRound:
+    actions = game["actions"].tobytes()[: game["turn"]][TURNS * number :][:TURNS]
+    cards = game["deck"].tobytes()[26 * number + 1 :][: len(actions)]
+    cells, piles, (top, left) = _layout(actions, cards)
     line_points: tuple[int, ...] = ()
     if cut is not None:
         # The state numbers rows and columns modulo 4, but a view lists them from the top left.
-        top, left = (min(3, *(place[axis] for place, _ in cells)) for axis in (0, 1))
-        order = [(top + row) % 4 for row in range(4)] + [4 + (left + k) % 4 for k in range(4)]
-        line_points = tuple(game["line_points"][number, order].tolist())
-    return GridRound(
-        cells=cells,
-        piles=tuple(
-            tuple(card for action, card in placed if action == FIRST_PILE + pile) for pile in (0, 1)
-        ),
-        pile_points=tuple(game["pile_points"][number].tolist()),
-        cut=cut,
-        line_points=line_points,
-    )
+        points = game["line_points"][number].tolist()
+        line_points = (*points[top:4], *points[:top], *points[4 + left :], *points[4 : 4 + left])
+    return GridRound(cells, piles, tuple(game["pile_points"][number].tolist()), cut, line_points)
+
+
+@lru_cache(maxsize=1024)  # With the cache, each view adds just one card to the last view's layout.
+def _layout(actions: bytes, cards: bytes) -> tuple[Any, Any, tuple[int, int]]:
+    """Return the cells and the piles that a round's cards fill, and the top row and left column."""
+    if not actions:
+        return (), ((), ()), (3, 3)
+    cells, piles, (top, left) = _layout(actions[:-1], cards[:-1])
+    action, card = actions[-1], DECK[cards[-1]]
+    if action >= FIRST_PILE:
+        first, second = piles
+        piles = ((*first, card), second) if action == FIRST_PILE else (first, (*second, card))
+        return cells, piles, (top, left)
+    place = row, column = divmod(action, 7)
+    return (*cells, (place, card)), piles, (min(top, row), min(left, column))

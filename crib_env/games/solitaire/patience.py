@@ -1,7 +1,8 @@
 """The `Rules` class of the six-hand patience."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from functools import lru_cache
+from itertools import combinations, starmap
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -29,10 +30,7 @@ class Patience(Solitaire):
     last_hand: bool = True
 
     def _own_view(self, game: Struct, deck: tuple[Any, ...]) -> dict[str, Any]:
-        shows = tuple(
-            Show(from_bits(kept), from_bits(crib), CARDS[starter], *points)
-            for kept, crib, starter, *points in game["shows"][: game["n_shows"]].tolist()
-        )
+        shows = tuple(starmap(_show, game["shows"][: game["n_shows"]].tolist()))
         hand = from_bits(game["hand"])
         discards = () if game["over"] else tuple(combinations(hand, 2))
         return {"hand": hand, "shows": shows, "legal_moves": discards}
@@ -41,3 +39,8 @@ class Patience(Solitaire):
         shown = np.arange(7) < games["n_shows"][rows, None]
         hands, cribs = (games["shows"][rows, :, 3:] * shown[:, :, None]).sum(axis=1).T
         return {"hand_points": hands, "crib_points": cribs}
+
+
+@lru_cache(maxsize=256)  # Every later view of a game lists the same hands again.
+def _show(kept: int, crib: int, starter: int, *points: int) -> Show:
+    return Show(from_bits(kept), from_bits(crib), CARDS[starter], *points)

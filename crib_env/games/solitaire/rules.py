@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,6 +33,13 @@ _HIGHEST = {"target": SCORE_SCALE, "rounds": 2}
 @kernel
 def _resample(game: Struct, seat: int, key: int) -> None:
     shuffle_unseen(game, key)
+
+
+@kernel
+def _blank_unseen(deck: Array, seen: int) -> None:
+    for place in range(len(deck)):
+        if deck[place] != NO_CARD and not seen >> deck[place] & 1:
+            deck[place] = NO_CARD
 
 
 def _fixed_deck(cards: Iterable[Card | None]) -> SetUp:
@@ -104,8 +112,8 @@ class Solitaire(Rules):
         return partial(fast_constructor(self.view_class), **self.arguments)
 
     def view(self, game: Struct, seat: int = 0) -> SolitaireView:
-        seen, order = int(game["seen"]), game["deck"].tolist()
-        deck = tuple([DECK[at] if at != NO_CARD and seen >> at & 1 else None for at in order])
+        _blank_unseen(order := game["deck"].copy(), int(game["seen"]))
+        deck = itemgetter(*order.tolist())(CARDS)
         score, actions = int(game["score"]), tuple(game["actions"][: game["turn"]].tolist())
         return self._new_view(score, deck=deck, actions=actions, **self._own_view(game, deck))
 
