@@ -55,8 +55,8 @@ class Event(Prebuilt):
 
 
 new_event = fast_constructor(Event, lazy="parts")
-"""Makes an `Event` from its fields except `parts`, and then a tuple of the other cards that its
-points depend on: the pile for a lay, or else the starter."""
+"""A fast constructor of an `Event`. It takes every field but `parts`, and last the other cards that
+the points depend on: the pegging pile if a card was laid, or else the starter."""
 
 
 def _parts(event: Event, others: tuple[Card, ...]) -> tuple[Part, ...]:
@@ -78,7 +78,7 @@ class EventLog(ABC):
 
     def __init__(self) -> None:
         self.entries = bytearray()
-        """The events not yet decoded, as the compiled rules wrote them."""
+        """The raw bytes of the events not yet decoded, as the compiled rules wrote them."""
         self._events: list[Event] = []
 
     def read(self) -> list[Event]:

@@ -11,7 +11,6 @@ from crib_env.checks import IllegalMove, check_choice, check_int, read_key
 from crib_env.core import state as orders
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
-from crib_env.core.single import LOOK
 from crib_env.engine.batch import GameBatch
 from crib_env.engine.seeds import STREAMS, read_seed
 from crib_env.events import Event, EventLog
@@ -37,8 +36,8 @@ class Game:
             optionally followed by the crib's card from the deck. Later deals are shuffled.
         deck: In a solitaire, the 52 cards from the top.
         hands: In the pegging game, each seat's four ranks.
-        stream: Which of the seed's independent random streams deals, as a game record names it.
-        row: Deal the cards that this row of a batch would get from the same seed.
+        stream: Which of the seed's independent sequences of games to use, as named in a record.
+        row: Deal the cards that the game at this index of a batch gets from the same seed.
         **env_args: The game's other arguments, as for `gym.make`.
 
     Attributes:
@@ -89,8 +88,8 @@ class Game:
         game.rules, game.seed, game.stream, game.row = rules, 0, "play", 0
         game.dealt_by_seed = False
         game._begin(*rules.rebuilder.rebuild(view))
-        rules.rebuilder.resample(game._state, seat_of(view), read_key(rng))
-        game._step(LOOK)
+        rules.core.resample(game._state, seat_of(view), read_key(rng))
+        game._step(orders.LOOK)
         return game
 
     def _begin(self, games: Array, log: EventLog, set_up: SetUp | None = None) -> None:
@@ -142,12 +141,12 @@ class Game:
 
     @property
     def dealer(self) -> int | None:
-        """The present deal's dealer. A solitaire has none."""
+        """The seat that dealt the current hand, or None in a solitaire."""
         return int(self._state["dealer"]) if self.players > 1 else None
 
     @property
     def cut(self) -> tuple[Card, ...]:
-        """The rank that each seat cut for the first deal. Only seeded cribbage has any."""
+        """The rank that each seat cut for the first deal, in cribbage dealt by a seed; else ()."""
         if "discard" not in self.rules.phases or not self.dealt_by_seed:
             return ()
         return tuple(SUITLESS[4 * rank] for rank in self._state["cut"][: self.players].tolist())
@@ -189,7 +188,7 @@ class Game:
                 break
             index += 1
         else:
-            # These two functions read only `legal_moves` from a view, which a Game also has.
+            # `self` can stand in for a view, as these functions read only its `legal_moves`.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
             index = self.rules.moves.index_of(self, move)
@@ -213,7 +212,7 @@ class Game:
             raise IllegalMove("there is nothing to forfeit: the game is over")
         self.rules.loops.step(self._games, np.array([0]), np.array([orders.FORFEIT]))
         self._made.append((FORFEIT,))
-        self._step(LOOK)
+        self._step(orders.LOOK)
 
     def clone(self) -> Self:
         """Return an independent copy, which will be dealt the same cards."""
@@ -234,8 +233,8 @@ class Game:
         twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
         # Pegging reveals every hand, so after the crib is counted no card is hidden.
         if self.winner is None or all(event.kind != "crib" for event in self.events[-2:]):
-            self.rules.rebuilder.resample(twin._state, seat, key)
-            twin._step(LOOK)
+            self.rules.core.resample(twin._state, seat, key)
+            twin._step(orders.LOOK)
         return twin
 
     def state(self) -> Any:

@@ -32,7 +32,7 @@ MAX_LINE = 1 << 20
 MAX_FILE = 1 << 34
 """The largest file allowed, in bytes."""
 _KEYS = ("env", "env_args", "agents", "seed", "stream", "row", "finished", "scores", "moves")
-"""The keys of a line after its version, in the order written."""
+"""The JSON keys of a record that follow "version", in the order written."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class GameRecord:
     seed: Whole
     """The seed of the batch that dealt the game."""
     stream: str
-    """The name of the seed's random stream that dealt the game, such as "tournament"."""
+    """Which of the seed's independent sequences of games this is from, such as "tournament"."""
     row: Whole
-    """The game's row in that batch."""
+    """The game's index in the batch that dealt it."""
     moves: tuple[str, ...]
     """All seats' moves in order, as in "5H KD", "3 4", "pile 0" or "forfeit"."""
     scores: tuple[Whole, ...]
@@ -142,14 +142,14 @@ class GameRecord:
 
 
 class Recorder:
-    """Notes a batch's moves as they are made, so that its records need no replay."""
+    """Collects a batch's moves as they are made, to write game records without replaying them."""
 
     def __init__(self, rules: Rules, games: Array) -> None:
         self._rules, self._games = rules, games
         self._rows, self._keys = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
 
     def add_moves(self, rows: Array, codes: Array) -> None:
-        """Record some moves. Assign this method to `Seating.on_moves`."""
+        """Store one move for each game in `rows`. `Seating.on_moves` calls this before the step."""
         keys, made = np.full(len(rows), orders.FORFEIT), codes != orders.FORFEIT
         keys[made] = self._rules.moves.keys(self._games, rows[made], codes[made])
         self._rows.append(rows.copy())
@@ -158,14 +158,14 @@ class Recorder:
     def lines(
         self, agents: Iterable[Sequence[str]], seed: int, stream: str, rows: Iterable[int]
     ) -> str:
-        """Return a line for each finished game. `agents` and `rows` have an entry for each game."""
+        """Return the finished games as JSON Lines. `agents` and `rows` have an entry per game."""
         rules, played_in = self._rules, np.concatenate(self._rows)
         keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
         spelt = np.array([*map(_speller(rules), keys.tolist())], object)
         moves = spelt[which[played_in.argsort(kind="stable")]].tolist()
         spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
 
-        # A GameRecord for each game would be slow, so one only makes the lines' common start.
+        # Making a GameRecord for each game is slow, so write the keys that games share only once.
         @cache
         def start_of(*names: str) -> str:
             record = GameRecord(rules.id, _env_args(rules), names, seed, stream, 0, (), ())
@@ -181,7 +181,7 @@ class Recorder:
 
 @lru_cache(maxsize=8)
 def _speller(rules: Rules) -> Callable[[int], str]:
-    """Return a function that converts a move's key to its text, quoted for JSON."""
+    """Return a function that converts a move's integer from `Moves.keys` to a JSON string."""
     of_key = rules.moves.of_key
     return cache(lambda key: f'"{FORFEIT if key == orders.FORFEIT else spell_move(of_key(key))}"')
 

@@ -16,7 +16,7 @@ EASY_IDS = {
     "CribbageEasy-v0": ("Cribbage-v0", _EASY | {"episode": "deal"}),
     "CribbageGridEasy-v0": ("CribbageGrid-v0", _EASY),
 }
-"""Ids for two of the games with other defaults, under which a plain MLP learns well."""
+"""Maps each easy id to its game, and to default arguments with which a plain MLP learns well."""
 
 
 def split_id(env: Any) -> tuple[Any, dict[str, Any]]:

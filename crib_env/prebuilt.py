@@ -21,7 +21,7 @@ class Prebuilt:
 
     __slots__ = ("_given",)
     _given: tuple[Any, ...]
-    """The fast constructor's arguments. A copy, a pickle or a user's own instance has none."""
+    """The arguments that `fast_constructor` built this from. It is unset on any other instance."""
 
 
 @cache

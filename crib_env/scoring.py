@@ -17,7 +17,7 @@ _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
 _rank_points: dict[int, int] = {}
 _suit_points: dict[tuple[int, int | None, bool], int] = {}
-"""Caches of points by ranks and by suits, so that few hands have to be itemised."""
+"""Caches of the points for ranks and for suits, so that a total seldom needs a full count."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Part:
     """One scoring combination, such as a fifteen or a pair."""
 
     kind: str
-    """It is fifteen, pair, run, flush, nobs, thirty-one or, in events, heels, go or last card."""
+    """One of: fifteen, pair, run, flush, nobs, thirty-one, heels, go and last card."""
     cards: tuple[Card, ...]
     points: int
 

@@ -219,7 +219,7 @@ class GridView(SolitaireView):
     counts: tuple[int, ...]
     """The present count of each pile."""
     owed: tuple[int, ...]
-    """Cards come in fives. This is how many of the five must still go to each pile and the grid."""
+    """How many cards of the current group of five must still go to each pile, and to the grid."""
     tableaus: tuple[GridRound, ...]
     """The layout of each round so far. The last is the round in play."""
 
@@ -240,7 +240,7 @@ def impossible(view: AnyView, cause: str) -> CribError:
 def _reader(kind: Any, cards: Callable[[Any], Any], sort: bool = False) -> Callable[[Any], Any]:
     """Return a function that validates a user's value and converts it to the type `kind`.
 
-    `cards` parses several cards. With `sort`, they may come in any order.
+    `cards` is the parser for a list of cards. With `sort`, such a list may be in any order.
     """
 
     def card(value: Any) -> Card:

@@ -1,4 +1,4 @@
-"""The loops that drive many games at once, written once for every game's module."""
+"""The compiled functions that drive one game or many, written once for every game's module."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from crib_env.arrays import Array
+from crib_env.core import state
 from crib_env.core.cards import lowest_bit, nth, popcount, put_flags
 from crib_env.core.instructions import fetch_add, prefetch
 from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import FIRST_SEAT, LINEUP, below, derive, fraction, next_random
-from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, RANDOM, START, SUBSTITUTE
+from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT, LOOK, RANDOM, START, SUBSTITUTE
 
 CHUNK = 32
 """The number of games that a thread claims at a time, when several threads step a batch."""
@@ -22,6 +23,7 @@ _HOT_BYTES = 896
 """How many bytes of a game's state to prefetch. The event log after them is seldom used."""
 _GAMES_IN_CACHE = 2048
 """Up to this many games, observations stay in the cache, and prefetching them only costs time."""
+_TOLERANCE = 1e-4
 Turn = tuple[int, int, int]
 """The id of the agent that a game waits for (or CALLER), its seat, and the game's serial number."""
 
@@ -33,6 +35,9 @@ class Loops:
     step_episodes: Callable[..., int]
     observe: Callable[[Array, Array, Array, int, Array, Array], None]
     baseline: Callable[[Array, Array, int, Array], None]
+    move: Callable[[Array, int], tuple[int, int, int]]
+    resample: Callable[[Array, int, int, int], None]
+    expand: Callable[[Array, Array, int, Array, Array], bool]
 
 
 @cache
@@ -157,7 +162,57 @@ def loops(rules: ModuleType) -> Loops:
             else:
                 actions[k] = rules.baseline(game, player)
 
-    return Loops(step, step_one, step_episodes, observe, baseline)
+    @compiled
+    def move(games: Array, code: int) -> tuple[int, int, int]:
+        """Make one move in a single game, with no reply by a baseline.
+
+        A call costs more than a move, so this returns all that Python needs for the next one: the
+        seat to move, its `choices` (0 at the end), and the number of bytes of events written.
+        """
+        game = games[0]
+        game.n_events = 0
+        if code == START:
+            game.over = game.forfeited = 0
+            rules.init(game)
+        elif code != LOOK:
+            rules.step(game, code)
+        written = game.n_events * game.events.strides[0]
+        return game.to_move, 0 if game.over else rules.choices(game), written
+
+    @compiled
+    def resample(games: Array, seat: int, key: int, first: int) -> None:
+        """Redraw what `seat` cannot see, and reseed. Game k gets sample `first + k` of `key`."""
+        for row in range(len(games)):
+            game, draw = games[row], derive(key, first + row)
+            rules.resample(game, seat, derive(draw, 4))
+            game.serial = first + row
+            for player in range(4):
+                game.rng_state[player] = derive(draw, player)
+
+    @compiled
+    def expand(games: Array, given: Array, raw_size: int, features: Array, compact: Array) -> bool:
+        """Compute features from raw observations alone, into outputs that are all zeros.
+
+        Each row of `given` is restored to a state, which is observed again. Return False if the two
+        differ, since that row was then no real observation.
+        """
+        game = games[0]
+        for row in range(len(given)):
+            for value in given[row]:
+                if not 0 <= value <= 1:
+                    return False
+            if not rules.restore(game, given[row]):
+                return False
+            rules.observe(game, 0, state.WITH_LOOKAHEAD, features[row])
+            for at in range(given.shape[1]):
+                # A game's last observation has no features, though its raw entries may imply some.
+                is_shown = at < raw_size or given[row, at] != 0
+                if is_shown and abs(given[row, at] - features[row, at]) > _TOLERANCE:
+                    return False
+            rules.observe(game, 0, state.COMPACT, compact[row])
+        return True
+
+    return Loops(step, step_one, step_episodes, observe, baseline, move, resample, expand)
 
 
 @kernel

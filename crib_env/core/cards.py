@@ -28,18 +28,18 @@ _THROWS = 8 * np.array([*combinations(range(6), 2), *((place, 5) for place in ra
 The 15 discards from six cards come first. The 5 from five cards follow, each paired with ABSENT.
 """
 CARD_WIDTH = 17
-"""An observation shows a card as a one-hot rank and a one-hot suit."""
+"""The number of entries for a card in an observation: a one-hot rank and a one-hot suit."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def popcount(context: Any, cards: Any) -> Any:
-    """The number of bits set."""
+    """Return the number of bits that are set."""
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def lowest_bit(context: Any, cards: Any) -> Any:
-    """The lowest bit set."""
+    """Return the position of the lowest bit that is set, or 64 if there is none."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.cttz(args[0], target.get_constant(types.boolean, False))
@@ -78,7 +78,7 @@ def of_suit(cards: int, suit: int) -> int:
 def ranks_of(cards: int) -> int:
     """Return a 13-bit mask of the ranks that occur in a set of cards."""
     ranks = (cards | cards >> 1 | cards >> 2 | cards >> 3) & CLUBS
-    # Close the gaps between the bits: in twos, fours, eights and then all.
+    # Every fourth bit now flags a rank. Pack those bits together, doubling the group at each step.
     ranks = (ranks | ranks >> 3) & 0x0303030303030303
     ranks = (ranks | ranks >> 6) & 0x000F000F000F000F
     ranks = (ranks | ranks >> 12) & 0x000000FF000000FF
@@ -87,14 +87,14 @@ def ranks_of(cards: int) -> int:
 
 @kernel
 def thrown_by(hand: int, action: int) -> int:
-    """The cards that a discard takes: a pair out of six, or one card out of five."""
+    """Return the set of cards that a discard action throws: two out of six, or one out of five."""
     first, second = thrown_cards(sorted_cards(hand), action)
     return (1 << first | 1 << second) & hand
 
 
 @kernel
 def sorted_cards(hand: int) -> int:
-    """Return a hand's cards in sorted order, a byte each. After five cards comes ABSENT."""
+    """Pack a hand's sorted cards into six bytes. A shorter hand is padded with ABSENT."""
     cards = 0
     for place in range(6):
         cards |= lowest_bit(hand | 1 << ABSENT) << 8 * place

@@ -11,7 +11,7 @@ from crib_env.core.kernel import kernel
 
 @kernel
 def compare_with_best(out: Array, legal: int) -> float:
-    """Replace each legal action's worth in `out` by exp(worth - best), and return the best.
+    """Replace each legal action's points in `out` by exp(points - best), and return the best.
 
     The best action then shows 1, and one that is a point worse 0.37. An illegal action stays 0.
     """

@@ -27,7 +27,7 @@ def put_eight_flags(context: Any, out: Any, at: Any, bits: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def fetch_add(context: Any, counter: Any, amount: Any) -> Any:
-    """Add to `counter[0]`, safely among threads, and return what it was."""
+    """Add to `counter[0]` atomically, and return its old value."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
         first = target.make_array(counter)(target, builder, args[0]).data

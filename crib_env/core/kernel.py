@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -35,10 +36,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def outlined_kernel(function: _Function) -> _Function:
-    """Compile a kernel without inlining.
-
-    Use it for rare code with many callers, to compile faster.
-    """
+    """Compile a kernel without inlining. For rare code with many callers, that compiles faster."""
     return _compile(function, forceinline=False, _nrt=False, fastmath=False)
 
 
@@ -58,6 +56,11 @@ def direct(function: Callable[..., _Result], *examples: object) -> Callable[...,
     return _direct[key]
 
 
+def bound(function: Callable[..., _Result], *arguments: object) -> Callable[[], _Result]:
+    """Return a call of a kernel with these arguments, whose types are then looked up only once."""
+    return partial(direct(function, *arguments), *arguments)
+
+
 def _kind_of(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
@@ -75,7 +78,7 @@ def _compile(function: _Function, **options: object) -> _Function:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once, when a kernel is not in the cache."""
+    """Tells the user, once, why there is a delay when a kernel has to be compiled."""
 
     told = False
 

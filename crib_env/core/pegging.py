@@ -1,8 +1,8 @@
 """Pegging as everyone at the table sees it: the count, its points and whose turn it is.
 
 A pile holds the ranks of the present count, the latest in the lowest four bits, each stored as
-rank + 1 so that 0 ends it. The turn functions take any record with the PLAY_FIELDS, so a solver
-can walk the public game without anybody's hand.
+rank + 1 so that 0 ends it. The functions take any record that has the PLAY_FIELDS, so a solver
+can step through the public game without knowing anybody's hand.
 """
 
 from typing import Any
@@ -18,7 +18,7 @@ from crib_env.core.kernel import Struct, kernel, outlined_kernel
 NOBODY = -1
 _COUNTS_AFTER = np.arange(32)[:, None] + [pips.py_func(rank) for rank in range(13)]  # type: ignore[attr-defined]
 _FIFTEEN_OR_31 = 2 * np.isin(_COUNTS_AFTER, (15, 31)) @ 16 ** np.arange(13)
-"""For each count, 2 points for each rank that makes 15 or 31, packed as in `points_by_rank`."""
+"""For each count, the points that each rank scores by making 15 or 31, in four bits per rank."""
 PLAY_FIELDS = [
     ("to_move", "i8"),
     ("pile", "i8"),
@@ -64,7 +64,7 @@ def pile_size(pile: int) -> int:
 
 @kernel
 def ranks_that_fit(count: int) -> int:
-    """How many ranks, from the ace up, can be laid on a count."""
+    """Return how many ranks, from the ace up, can be laid on a count without passing 31."""
     return 13 if count <= 21 else 31 - count
 
 
@@ -84,7 +84,7 @@ def _pairs_and_runs(pile: Any) -> Any:
 
     It has no branches, so NumPy can also run it on an array of piles.
     """
-    # Until the last line, each rank is four bits further left, because a pile stores rank + 1.
+    # A pile stores rank + 1, so all sets here are one rank too high until the final shift.
     latest = pile & 15
     alike = 1 + (pile & 0xFF == latest * 0x11) + (pile & 0xFFF == latest * 0x111)
     points, ranks, is_distinct = alike * (alike + 1) << 4 * latest, 1 << 4 * latest, latest > 0
@@ -102,10 +102,10 @@ def _pairs_and_runs(pile: Any) -> Any:
 
 _SHORT_PILES = np.arange(1 << 12)
 _SHORT_PILE_POINTS = _pairs_and_runs.py_func(_SHORT_PILES)  # type: ignore[attr-defined]
-"""`_pairs_and_runs` of every pile of up to three cards."""
+"""A lookup table of `_pairs_and_runs` for every pile of up to three cards."""
 _gaps = np.diff(np.sort(_SHORT_PILES[:, None] >> [0, 4, 8] & 15))
 _MAY_END_A_RUN = (_gaps.min(axis=1) > 0) & (_gaps.sum(axis=1) < 7)
-"""Whether three cards can lie in one run. If they cannot, no earlier card affects the points."""
+"""Whether a pile's last three cards could be part of a run. If not, earlier ones never score."""
 
 
 @kernel
@@ -127,7 +127,7 @@ def peg_points(pile: int, count: int, rank: int) -> int:
 
 @kernel
 def reply_total(pile: int, count: int, unseen: int) -> int:
-    """The sum of `peg_points` over the unseen cards that fit."""
+    """Return the points that each unseen card would score if it were laid next, summed."""
     unseen, points = cards_that_fit(unseen, count), points_by_rank(pile, count)
     total = 0
     # Add up one binary digit of the points at a time. Multiplying by 15 turns each rank's digit
@@ -147,7 +147,7 @@ def begin(play: Struct, leader: int) -> None:
 
 @kernel
 def lay(play: Struct, rank: int) -> int:
-    """The seat to move lays a rank that fits. Returns its points."""
+    """Lay a card of a playable rank for the seat to move, and return its points."""
     points = peg_points(play.pile, play.count, rank)
     play.pile = pushed(play.pile, rank)
     play.count += pips(rank)

@@ -1,7 +1,7 @@
 """Random numbers by SplitMix64, so that no library upgrade can change a game.
 
 A key is a 64-bit integer. `derive` makes independent keys from a key, and so a tree:
-seed -> purpose -> row of the batch -> game -> cut, each deal, each seat's luck.
+seed -> purpose -> row of the batch -> game -> cut, each deal, each seat's random choices.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def derive(key: int, index: int) -> int:
-    """Output number `index` of the SplitMix64 sequence that starts at `key`."""
+    """Return output number `index` of the SplitMix64 sequence that starts at `key`."""
     z = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * _GOLDEN_GAMMA
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -39,14 +39,14 @@ def fraction(key: int) -> float:
 
 @kernel
 def draw_card(key: int, taken: int) -> tuple[int, int]:
-    """A uniform card outside the set `taken`, and the key for the next draw."""
+    """Draw a card uniformly from outside the set `taken`. Return it and the next random key."""
     cards, key = draw_cards(key, taken, 1)
     return lowest_bit(cards), key
 
 
 @kernel
 def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
-    """A uniform set of `count` cards outside the set `taken`, and the key for the next draw."""
+    """Draw `count` cards uniformly from outside `taken`. Return them and the next random key."""
     cards = draws = 0
     # Testing `draws` first lets the processor predict the loop without waiting for the hashes.
     while draws < count or popcount(cards) < count:

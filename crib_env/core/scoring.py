@@ -22,7 +22,7 @@ from crib_env.core.kernel import array_kernel, integer, kernel
 
 NO_RANK = 13
 MULTISET_STARTS = np.array([0, 1, 14, 105, 560, 2380])
-"""All the multisets of up to four ranks are numbered. Entry n is the first number with n ranks."""
+"""Hands of up to four cards, ignoring suits, are numbered by size. Size n starts at entry n."""
 MULTISETS = 2380
 _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] + [0] for k in range(4)])
 
@@ -46,7 +46,7 @@ MULTISET_COPIES = (MULTISET_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
 def multiset_of(cards: int) -> int:
     """Return the number of the multiset of the ranks of up to four cards."""
     multiset = MULTISET_STARTS[popcount(cards)]
-    for place in range(4):  # A fixed count is faster. Missing cards add 0.
+    for place in range(4):  # A loop of fixed length is faster. A missing card adds 0.
         multiset += _PLACE_VALUES[place, lowest_bit(cards | 1 << ABSENT) >> 2]
         cards &= cards - 1
     return multiset
@@ -70,25 +70,19 @@ def _count_ranks(held: Array) -> Array:
     return points + 2 * ways[15]
 
 
-def _with_each_rank(multisets: Array, ranks: int) -> Array:
-    """Add each of the first `ranks` ranks to each multiset. Return counts by [rank, result]."""
-    every_rank = np.arange(13)[:, None, None]
-    held = (multisets == every_rank).sum(axis=2, dtype=np.int8, keepdims=True)
-    return (held + (np.arange(ranks) == every_rank)).reshape(13, -1)
-
-
-def _find_multisets(held: Array) -> Array:
-    """Return the numbers of some multisets, given their card counts by [rank, multiset]."""
-    in_base_five = 5 ** np.arange(13, dtype=np.int64)
-    known = np.append(in_base_five, 0)[MULTISET_RANKS].sum(axis=1)
-    order = known.argsort()
-    return order[np.searchsorted(known, in_base_five @ held, sorter=order)].astype(np.int16)
+def _add_each_rank() -> Array:
+    """Add each rank to each multiset of up to three, and number the results like `multiset_of`."""
+    ranks = MULTISET_RANKS[: MULTISET_STARTS[4], None].repeat(13, axis=1)
+    ranks[:, :, 3] = np.arange(13)
+    firsts = MULTISET_STARTS[(ranks != NO_RANK).sum(axis=2)]
+    return (firsts + _PLACE_VALUES[np.arange(4), np.sort(ranks)].sum(axis=2)).astype(np.int16)
 
 
 # NumPy makes these tables in milliseconds, where a kernel would first have to be compiled.
-RANK_POINTS = _count_ranks(_with_each_rank(MULTISET_RANKS, 14)).reshape(MULTISETS, 14)
+_with_starter = MULTISET_COPIES.T[:, :, None].astype(np.int8) + np.eye(13, 14, dtype=bool)[:, None]
+RANK_POINTS = _count_ranks(_with_starter.reshape(13, -1)).reshape(MULTISETS, 14)
 """The points for fifteens, pairs and runs, by [multiset, starter's rank or NO_RANK]."""
-GROWN = _find_multisets(_with_each_rank(MULTISET_RANKS[: MULTISET_STARTS[4]], 13)).reshape(-1, 13)
+GROWN = _add_each_rank()
 """The multiset made by adding a rank, indexed by [multiset of up to three ranks, rank]."""
 
 # RANK_POINTS packed for `_rank_total`: entry [multiset, w] holds the points with a starter of rank
@@ -98,7 +92,7 @@ _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(MULTISETS
 )
 # Each multiset's fifteens, pairs and runs, summed over every starter that it does not hold itself.
 _DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], 4 - MULTISET_COPIES).astype(np.int16)
-# Crib points by the pair of ranks thrown and the three other ranks.
+# CRIB_POINTS has a crib's fifteens, pairs and runs, by [two ranks thrown, three other ranks].
 _PAIRS, _TRIPLES = slice(*MULTISET_STARTS[2:4]), slice(*MULTISET_STARTS[3:5])
 _third, _fourth, _fifth = MULTISET_RANKS[_TRIPLES, :3].T
 CRIB_POINTS = RANK_POINTS[GROWN[GROWN[_PAIRS][:, _third], _fourth], _fifth].copy(order="C")
@@ -127,14 +121,14 @@ def score_hand(cards: int, starter: int, crib: bool) -> int:
 
 @kernel
 def nobs_total(cards: int, unseen: int) -> int:
-    """The number of starters among `unseen` that give nobs to a jack among `cards`."""
+    """Return the number of starters in `unseen` that give nobs to a jack among `cards`."""
     suits = cards >> 4 * JACK_RANK_INDEX & 15
     return popcount(unseen & suits * CLUBS)
 
 
 @kernel
 def _rank_total(multiset: int, unseen: int) -> int:
-    """The sum of a multiset's RANK_POINTS over every starter in `unseen`."""
+    """Return a hand's fifteens, pairs and runs, summed over the starters in `unseen`."""
     pairs = unseen - (unseen >> 1 & 5 * CLUBS)
     # The number of unseen cards of each rank, in four bits each.
     counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)
@@ -147,13 +141,13 @@ def _rank_total(multiset: int, unseen: int) -> int:
 
 @kernel
 def hand_total(cards: int, unseen: int) -> int:
-    """The sum of `score_hand` over every starter in `unseen`."""
+    """Return a hand's points, summed over every possible starter in the set `unseen`."""
     return _rank_total(multiset_of(cards), unseen) + _suit_total(cards, unseen)
 
 
 @kernel
 def kept_total(hand: int, first: int, second: int) -> int:
-    """Return `hand_total` of the cards that a discard keeps, when only the hand has been seen."""
+    """Return the points of a hand less two discards, summed over all starters not in that hand."""
     kept = hand & ~(1 << first | 1 << second)
     multiset = multiset_of(kept)
     total = _DECK_TOTALS[multiset] - RANK_POINTS[multiset, first >> 2]
@@ -163,7 +157,7 @@ def kept_total(hand: int, first: int, second: int) -> int:
 
 @kernel
 def _suit_total(cards: int, unseen: int) -> int:
-    """The points for nobs and a flush, summed over every starter in `unseen`."""
+    """Return the points for nobs and a flush, summed over every starter in `unseen`."""
     total = nobs_total(cards, unseen)
     if popcount(cards) == 4 and is_suited(cards):
         total += 4 * popcount(unseen) + popcount(of_suit(unseen, lowest_bit(cards) & 3))
@@ -202,7 +196,7 @@ def crib_odds(unseen: int, likelihood: Array) -> Array:
 
 @array_kernel
 def crib_rank_mean(thrown: int, odds: Array) -> float:
-    """A crib's mean fifteens, pairs and runs, from the two cards thrown and `crib_odds`."""
+    """Return a crib's mean fifteens, pairs and runs, from two discards and their `crib_odds`."""
     points = CRIB_POINTS[multiset_of(thrown) - MULTISET_STARTS[2]]
     mean = 0.0
     for triple in range(len(odds)):
@@ -212,7 +206,7 @@ def crib_rank_mean(thrown: int, odds: Array) -> float:
 
 @kernel
 def crib_suit_mean(thrown: int, unseen: int) -> float:
-    """A crib's mean flush and nobs when its other cards are uniform among `unseen`."""
+    """Return a crib's mean flush and nobs, if its other cards come uniformly from `unseen`."""
     n = popcount(unseen)
     jacks = of_rank(unseen, JACK_RANK_INDEX)
     mean = nobs_total(thrown, unseen) / n

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-# Who answers for a seat. A baseline answers inside the compiled step. For any other id the
+# The ids of players. A baseline chooses its move inside the compiled step. For any other id the
 # step stops: CALLER is an environment's learner, and ids from FIRST_AGENT up are agents that
 # Python asks (see `engine/seating.py`).
 CALLER, RANDOM, GREEDY, HEURISTIC, FIRST_AGENT = -1, 0, 1, 2, 3
 
-# Codes that can replace a move: begin a game, give it up, or play a random legal move.
-START, FORFEIT, SUBSTITUTE = -1, -2, -3
+# Codes that can replace a move: begin a game, give it up, play a random legal move, or do nothing.
+START, FORFEIT, SUBSTITUTE, LOOK = -1, -2, -3, -4
 
 # The kinds of observation, in the order of `OBSERVATIONS`. Features are appended to the raw one.
 RAW, WITH_FEATURES, WITH_LOOKAHEAD, COMPACT = range(4)
@@ -24,14 +24,14 @@ Shapes = dict[str, tuple[int, ...]]
 def state_type(fields: list[Any]) -> np.dtype[np.void]:
     """Return a game's state dtype: the engine's fields, then its own, which include `to_move`."""
     common = [
-        ("stream", "i8"),  # The random key from which this row's games take their keys.
+        ("stream", "i8"),  # The parent random key of all the games played in this row.
         ("started", "i8"),  # Games started since seeding.
         ("serial", "i8"),  # Games ever started in this row. Agents tell games apart by it.
         ("key", "i8"),  # The random key of the present game.
         ("rng_state", "i8", (4,)),  # Each seat's own random generator.
         ("seated", "i8", (4, 2)),  # The player id for each seat and phase.
         ("observer", "i8"),  # The seat that the learner plays now, or played last.
-        ("skip_forced", "i8"),  # With bit id + 1 set, that player's only legal move is automatic.
+        ("skip_forced", "i8"),  # Bit id + 1 is set if that player's forced moves are automatic.
         ("expected", "i8"),  # Whether rewards are averaged over all the possible starters.
         ("phase", "i8"),
         ("over", "i8"),

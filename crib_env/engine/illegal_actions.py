@@ -20,7 +20,7 @@ _ADVICE = {
 
 
 class IllegalActionRule:
-    """Applies the argument `illegal_action`. None substitutes a legal action, and warns once."""
+    """Handles illegal actions as the user chose. The default plays a legal one, and warns once."""
 
     def __init__(self, illegal_action: str | None) -> None:
         choices = "substitute", "forfeit", "raise"

@@ -9,7 +9,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import check_int
 from crib_env.core.batch import Turn, turn
-from crib_env.core.single import bound
+from crib_env.core.kernel import bound
 from crib_env.core.state import CALLER
 from crib_env.engine.episodes import Episodes
 from crib_env.players.specs import Spec

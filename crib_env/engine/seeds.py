@@ -6,7 +6,7 @@ from crib_env.checks import check_int
 from crib_env.core.rng import derive
 
 STREAMS = ("play", "selection", "tournament", "tables", "analysis")
-"""One seed gives independent deals for each of these uses. Reordering them changes every game."""
+"""A seed gives independent games for each of these uses. Reordering them changes every game."""
 
 
 def read_seed(seed: int | None) -> int:

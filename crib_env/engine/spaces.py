@@ -37,7 +37,7 @@ class Origin:
     skip_forced: bool = False
     phase: str | None = None
     delegate: str | bytes | None = None
-    """The player of the other phase, as a spec or an agent file's bytes. None for other objects."""
+    """Who plays the phase that is not learned: a name, an agent file's bytes, or else None."""
     self_play: bool = False
     """Whether the environment had `opponent="self"`, so that its steps come from every seat."""
     has_start_scores: bool = False
@@ -75,7 +75,7 @@ def unit_box(size: int) -> spaces.Box:
 
 
 def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
-    """Return the observation and action spaces. Each gets a record, as wrappers may replace one."""
+    """Return the observation and action spaces, labelled with the environment they are from."""
     rules, other = episodes.rules, episodes.delegate
     delegate: str | bytes | None = other if isinstance(other, str) else None
     if isinstance(other, Baseline | NetworkAgent):
@@ -86,6 +86,6 @@ def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Discrete[np.in
     origin = Origin(rules.id, arguments, *shown, delegate, episodes.every_seat, has_start_scores)
     made = unit_box(episodes.observation_size), spaces.Discrete(rules.n_actions)
     origin.write_on(made[0])
-    for space in made:
+    for space in made:  # Both get a record, since a wrapper may replace one of them.
         setattr(space, ATTRIBUTE, TrainingRecord(asdict(origin)))
     return made

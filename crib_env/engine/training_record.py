@@ -30,7 +30,7 @@ _HARMLESS = {
 @dataclass(frozen=True)
 class TrainingRecord:
     mark: dict[str, Any] | None
-    """The fields of the environment's `Origin`, if it is one of ours."""
+    """The environment's id and arguments (`spaces.Origin` as a dict), if it is one of ours."""
     wrappers: tuple[str, ...] = ()
     """The names of the wrappers that may change observations or actions."""
     start_time: float | None = None
@@ -61,7 +61,7 @@ class TrainingRecord:
         for kept in (getattr(model, ATTRIBUTE, None), cls.on(model)):
             if kept and kept.start_time == model.start_time:
                 return kept
-        # `set_env` and `load` clear `_last_obs`, which shows that `env` is not where it trained.
+        # `set_env` and `load` clear `_last_obs`. If it is None, the model has not trained in `env`.
         if model.env is None or (model.start_time and model._last_obs is None):
             return None
         return cls.of_env(model.env, model.start_time)

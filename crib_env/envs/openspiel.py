@@ -136,7 +136,7 @@ class _State(pyspiel.State):  # type: ignore[misc]
         if len(self.dealt) < 8:
             raise CribError("there is nothing to resample until both hands are dealt")
         rules, game = _rules_of(self.ranks), self.position.games.copy()[0]
-        rules.rebuilder.resample(game, player, int(sampler() * 2**53))
+        rules.core.resample(game, player, int(sampler() * 2**53))
         hands = [[*map(str, held)] for held in rules.reveal(game)]
         for seat, card in rules.view(game).plays:
             hands[seat].append(str(card))
@@ -221,7 +221,7 @@ def _probabilities(policy: Any, ranks: str, observations: Array, masks: Array) -
 
 
 def _state_of(game: PeggingGame, dealer: Array, held: Array, plays: Array) -> _State:
-    """Return a state in which the mover has an observation with these parts.
+    """Return a state in which the player to move has an observation with these parts.
 
     The opponent is given the highest cards left, since those are consistent with any go.
     """

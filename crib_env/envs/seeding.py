@@ -20,7 +20,7 @@ class Seeding:
     _seeds_generator: np.random.Generator | None = None
 
     def _seed_for_reset(self: Any, seed: int | None, name: str = "seed") -> int | None:
-        """Return the seed with which to restart the random stream, or None to continue it."""
+        """Return a seed for a new sequence of games, or None to continue the current sequence."""
         if seed is not None:
             seed = check_int(name, seed, 0)
             self._np_random, self._np_random_seed = np_random(seed)

@@ -52,7 +52,7 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        # Finding the model that calls us is slow, so skip it in the usual reset after a game's end.
+        # Looking for an SB3 model on the call stack is slow, so skip it between two episodes.
         if not (self.episodes.running and self.episodes.ended.item()):
             self._check_learner()
         set_up = None

@@ -12,9 +12,8 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_choice, check_options
 from crib_env.core.batch import Loops, loops
-from crib_env.core.kernel import Struct
-from crib_env.core.single import Mover, mover
-from crib_env.core.state import Shapes
+from crib_env.core.kernel import Struct, direct
+from crib_env.core.state import START, Shapes
 from crib_env.events import EventLog
 from crib_env.games.moves import Moves
 from crib_env.games.observations import Observations
@@ -49,9 +48,9 @@ class Rules(ABC):
     """The keys that `reset(options=...)` takes."""
 
     places: ClassVar[tuple[Move, ...]] = ()
-    """The move for each action, in a game whose moves say where a card goes."""
+    """In the grid and Squares, the position at which each action puts the card."""
     plays_for_margin: ClassVar[bool] = False
-    """Whether a game's result is the difference in points, with no race to a target."""
+    """Whether a game's result is the difference in points, and not who first reaches a target."""
 
     # A subclass sets `target` and `players`, as dataclass fields if a user may choose them.
     target = 0
@@ -85,9 +84,9 @@ class Rules(ABC):
         return loops(self.core)
 
     @cached_property
-    def mover(self) -> Mover:
+    def mover(self) -> Callable[[Array, int], tuple[int, int, int]]:
         """The compiled function that makes one move in a single game."""
-        return mover(self.core, self.moves.choices)
+        return direct(loops(self.core).move, self.new_states(1), START)
 
     @cached_property
     def observations(self) -> Observations:
@@ -98,10 +97,11 @@ class Rules(ABC):
         return self.rebuilder_class(self)
 
     def _observation_parts(self) -> list[Shapes]:
-        return [self.core.RAW_SHAPES, self.core.FEATURE_SHAPES, {}, self.core.COMPACT_SHAPES]
+        core, lookahead = self.core, getattr(self.core, "LOOKAHEAD_SHAPES", {})
+        return [core.RAW_SHAPES, core.FEATURE_SHAPES, lookahead, core.COMPACT_SHAPES]
 
     def check_agent(self, made_for: "Rules") -> None:
-        """Refuse a policy whose observations and actions are another game's."""
+        """Raise an error if an agent was made for another game, or another number of players."""
         if made_for.id != self.id:
             raise CribError(f"this agent was made for {made_for.id}, not {self.id}")
         if made_for.seats != self.seats:
@@ -113,7 +113,7 @@ class Rules(ABC):
 
     @cached_property
     def _blank_state(self) -> Array:
-        """One state as a row of bytes, which NumPy copies many times faster than a record."""
+        """An unstarted state as raw bytes, which NumPy copies far faster than a structured item."""
         games = np.zeros(1, self.core.STATE)
         games["over"] = 1
         self.configure(games)
@@ -124,7 +124,7 @@ class Rules(ABC):
         """Write the game's arguments into some states."""
 
     def prepare(self, games: Array, rows: Array) -> None:  # noqa: B027
-        """Set up rows whose next game has been seeded and is about to start."""
+        """Draw any random starting conditions for games that are seeded and about to start."""
 
     @abstractmethod
     def read_set_up(self, options: Mapping[str, Any]) -> SetUp:

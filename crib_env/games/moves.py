@@ -10,24 +10,25 @@ from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from crib_env.arrays import Array
 from crib_env.cards import from_bits, parse_cards, spell
 from crib_env.checks import CribError, IllegalMove, brief
-from crib_env.core.cribbage.moves import cards_moved
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.cards import thrown_by
+from crib_env.core.cribbage.rules import LAY_RANK, card_laid
+from crib_env.core.kernel import array_kernel
 from crib_env.views import Move
 
 Options = tuple[tuple[Move, ...], Sequence[int]]
-"""Legal moves, and the code of each."""
+"""The legal moves, and for each the integer that the compiled step takes to make it."""
 
 
 class Moves(ABC):
     """Converts one game's moves between their forms. A `view` is anything with `legal_moves`."""
 
-    choices: Callable[[Struct], int]
-    """A kernel that packs the legal moves of a state into an integer."""
     options: Callable[[int], Options]
-    """Unpacks the integer that `choices` returns."""
+    """Decodes the legal moves from the integer in which a game's `choices` kernel packs them."""
     read: Callable[[Any], Move]
     """Converts a move that a user gave to the form that `legal_moves` lists."""
     of_key: Callable[[int], Move]
@@ -38,7 +39,7 @@ class Moves(ABC):
         """Return the action that makes the move `view.legal_moves[index]`."""
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        """Give each move about to be made an integer, which `of_key` can decode with no game."""
+        """Encode moves about to be made as integers, which `of_key` can decode without a state."""
         return codes
 
     @staticmethod
@@ -87,15 +88,13 @@ class Moves(ABC):
 class ListedMoves(Moves):
     """The moves of a game in which each action always means the same position or rank.
 
-    `legal` is the game's kernel that returns a bit for each legal action.
+    Such a game's `choices` kernel returns a bit for each legal action.
     """
 
-    def __init__(
-        self, by_action: Sequence[Move], read: Callable[[Any], Move], legal: Callable[[Struct], int]
-    ) -> None:
-        self.read, self.choices, self.of_key = read, legal, by_action.__getitem__
+    def __init__(self, by_action: Sequence[Move], read: Callable[[Any], Move]) -> None:
+        self.read, self.of_key = read, by_action.__getitem__
         self._actions = {move: action for action, move in enumerate(by_action)}
-        # Cached, since each replay of a view goes through the same positions again.
+        # This is cached, since validating each view replays the game through the same positions.
         self.options = lru_cache(maxsize=256)(self._list_options)
 
     def _list_options(self, choices: int) -> Options:
@@ -106,15 +105,19 @@ class ListedMoves(Moves):
         return self._actions[view.legal_moves[index]]
 
 
-@kernel
-def _hand(game: Struct) -> int:
-    return game.hand
+@array_kernel
+def cards_moved(hands: Array, actions: Array) -> Array:
+    """Return, for each hand, the set of cards that its legal action throws or lays."""
+    cards = np.empty(len(hands), np.int64)
+    for k in range(len(hands)):
+        hand, action = hands[k], actions[k]
+        cards[k] = thrown_by(hand, action) if action < LAY_RANK else 1 << card_laid(hand, action)
+    return cards
 
 
 class Discards(Moves):
     """Moves that throw two cards of a hand. An action is an index into the list of legal moves."""
 
-    choices = staticmethod(_hand)
     of_key = staticmethod(from_bits)
 
     def options(self, choices: int) -> Options:

@@ -6,7 +6,7 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import check_choice
-from crib_env.core.restoring import expander
+from crib_env.core.batch import loops
 from crib_env.core.state import Shapes, starts
 
 OBSERVATIONS = ("raw", "features", "lookahead", "compact")
@@ -58,7 +58,7 @@ class Observations:
     def expand(self, observations: Array) -> tuple[Array, Array] | None:
         """Work out the "lookahead" and "compact" forms of a batch of any kind of observation.
 
-        Compact input cannot be expanded, and is returned as both.
+        A compact observation holds too little for that, so it is returned unchanged as both.
         Returns None if the rows are not this game's observations, as when a wrapper changed them.
         """
         given, sizes = np.ascontiguousarray(observations, np.float32), self.sizes
@@ -71,5 +71,5 @@ class Observations:
         features = np.zeros((len(given), sizes["lookahead"]), np.float32)
         compact = np.zeros((len(given), sizes["compact"]), np.float32)
         scratch = self._rules.new_states(1)
-        is_sound = expander(self._rules.core)(scratch, given, sizes["raw"], features, compact)
+        is_sound = loops(self._rules.core).expand(scratch, given, sizes["raw"], features, compact)
         return (features, compact) if is_sound else None

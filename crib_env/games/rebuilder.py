@@ -1,4 +1,4 @@
-"""Rebuilds a game's state from a view, and redraws the cards that the view hides."""
+"""Rebuilds a game's state from a view, and checks that some game gives that view."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from crib_env.arrays import Array
 from crib_env.checks import brief
 from crib_env.core.kernel import Struct
-from crib_env.core.sampling import sampler
 from crib_env.core.state import START
 from crib_env.events import EventLog
 from crib_env.games.set_up import SetUp
@@ -22,11 +21,8 @@ class Rebuilder(ABC):
 
     rules: Any
 
-    resample: ClassVar["staticmethod[[Struct, int, int], None]"]
-    """A kernel that takes a game, a seat and a random key, and redraws the cards hidden from that
-    seat, uniformly among the deals that agree with what it saw."""
     _out_of_order: ClassVar[str]
-    """The error message for a view whose moves cannot all be made."""
+    """The error message for a view that lists a move which was illegal at its turn."""
 
     def rebuild(self, view: Any, with_moves: bool = True) -> tuple[Array, EventLog]:
         """Return a game that gives this view, with arbitrary hidden cards, and its event log.
@@ -61,10 +57,6 @@ class Rebuilder(ABC):
             view = self.rules.view(self.rebuild(view, with_moves)[0][0], seat_of(view))
         self._restore(games := self.rules.new_states(1), view)
         return games
-
-    def draw(self, games: Array, seat: int, key: int, first: int = 0) -> None:
-        """Redraw the cards that a seat cannot see. Game k gets sample `first + k` of the `key`."""
-        sampler(self.resample)(games, seat, key, first)
 
     @abstractmethod
     def _history(self, view: Any) -> tuple[SetUp, Sequence[int]]:

@@ -23,7 +23,7 @@ class SetUp:
 
     def queue_deal(self, game: Struct) -> bool:
         """Write the next fixed deal into a state after a step. Return False once there is none."""
-        # A state holds only the next deal. That is enough, as Python runs in every deal.
+        # A state has room for one deal, so this is called after each move to keep it refilled.
         is_due = bool(self.deals) and not game["over"] and game["deal"] + 1 < len(self.deals)
         _write(game, self.deals[game["deal"] + 1] if is_due else {"preset": 0})
         return is_due

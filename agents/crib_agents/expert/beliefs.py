@@ -48,7 +48,7 @@ def believe(
         belief, weight = beliefs[count], ways[MULTISET_STARTS[cards] + hand]
         belief.weight, belief.hand, belief.kept = weight, hand, hand
         count += (weight != 0) & (playable(cards, hand, ruled_out) == 0)
-    # Take back the opponent's cards one by one, and weigh each hand by how likely it was to lay it.
+    # Undo the opponent's plays, latest first. Weight each hand by its probability of that play.
     for play in range(game.n_plays - 1, -1, -1):
         then, rank = history[play], int(game.plays[play, 1]) >> 2
         if then.to_move != other:
@@ -68,7 +68,7 @@ def believe(
 
 @kernel
 def thin(beliefs: Array, count: int, most: int) -> int:
-    """Normalise the weights of some beliefs, link them into a list, and return its length.
+    """Normalise the weights of the possible hands, link them into a list, and return its length.
 
     The list starts at the last entry. If there are more than `most` hands, only those at evenly
     spaced quantiles of weight are kept.

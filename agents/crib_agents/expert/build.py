@@ -1,4 +1,4 @@
-"""Rebuilds the expert's tables: `python -m crib_agents.expert.build [FILE] [--chances-only]`.
+"""Rebuilds the expert's tables: `python -m crib_agents.expert.build [--chances-only]`.
 
 First comes the strategy that maximises points, then the win probabilities. Discards decide which
 hands are pegged, and pegging decides what a kept hand is worth. So the two take turns, and the
@@ -6,12 +6,9 @@ solver keeps its regrets from one round to the next.
 """
 
 import argparse
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -27,18 +24,15 @@ from crib_agents.expert.keep_counts import (
 )
 from crib_agents.expert.race import WAYS_TO_KEEP, Races, plain_estimates
 from crib_agents.expert.tables import (
-    CHANCES_FILE,
     MOST_PEGGED,
-    PLAY_FILE,
     RACE,
-    RACES_FILE,
     KeepDistribution,
     RaceTable,
     Tables,
     WinTable,
+    load_pegging,
     read_keeps,
     read_races,
-    read_strategy,
     save_chances,
     save_play,
     save_races,
@@ -48,7 +42,6 @@ from crib_agents.expert.win_table import build_win_table
 from crib_agents.pegging.hands import DEALER, HANDS, PONE
 from crib_agents.pegging.solver import PeggingGame
 from crib_agents.pegging.strategies import Decisions
-from crib_agents.pegging.tree import grow_tree
 from crib_env.arrays import Array
 from crib_env.core.rng import derive
 from crib_env.engine import stream_key
@@ -64,12 +57,13 @@ _PLAYOUTS = 4000
 _SHOW_DEALS = 1_000_000
 _CHANCES_KEY = 100
 _GAMES = (2000, 50, 400, 2000)
-"""The games per starting score that calibrate the discard, and the first, second and third card.
+"""The number of games per starting score that calibrate the discard and each of three cards.
 
-Early cards take long to value, so they get fewer.
+The first cards take longest to evaluate, so they get fewer games.
 """
 _NEEDS_PLAYED = (2, 5, 8, 11, 14, 17, 19, 22, 26, 31, 37, 44)
 _console = Console(stderr=True)
+_track = partial(track, console=_console)
 
 
 @dataclass(frozen=True)
@@ -96,15 +90,13 @@ ROUNDS = (
 )
 
 
-def build_play(
-    game: PeggingGame, rounds: Sequence[Round] = ROUNDS
-) -> tuple[KeepDistribution, Array]:
+def build_play(game: PeggingGame) -> tuple[KeepDistribution, Array]:
     """Find discards and a pegging strategy that are each the best against the other."""
     key, nodes = stream_key(0, "tables"), game.tree.nodes
     throws, pegs = np.ones((2, 13, 13)), np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
     keep_distribution = keep_distribution_of(np.ones((2, HANDS)), throws, pegs)
     regrets = np.zeros(game.tree.strategy_size, np.float32)
-    for number, plan in enumerate(rounds):
+    for number, plan in enumerate(ROUNDS):
         keeps, thrown, _ = count_keeps(keep_distribution, derive(key, number), plan.deals)
         _console.print(
             f"Round {number + 1}: {moved(keeps, keep_distribution.keeps):.1%} of hands changed."
@@ -114,7 +106,7 @@ def build_play(
             strategy = solve(game, keeps, plan.iterations, regrets)
             _console.print(f"Exploitability: {game.exploitability(strategy, keeps):.4f} a deal.")
         if plan.iterations and plan.step:
-            own_key = derive(key, len(rounds) + number)
+            own_key = derive(key, len(ROUNDS) + number)
             pegged = [play_out(nodes, strategy, keeps, role, own_key, _PLAYOUTS) for role in (0, 1)]
             pegs += plan.step * (np.array(pegged) - pegs)
         keep_distribution = keep_distribution_of(keeps, throws, pegs)
@@ -138,9 +130,9 @@ def build_races(
 
 
 def play_races(tables: Tables) -> Outcomes:
-    """Play games from all the scores within RACE of the target, with more from the nearest."""
-    parts = []
-    for needs in _track(list(product(range(1, RACE + 1), repeat=2)), "Playing races"):
+    """Play games from all scores within RACE points of the target, most from the closest ones."""
+    parts, near = [], range(1, RACE + 1)
+    for needs in _track(list(product(near, near)), "Playing races"):
         share = 4 if max(needs) <= 5 else 2 if max(needs) <= 10 else 0.6
         parts.append(_play_from(tables, needs, share))
     return Outcomes.join(parts)
@@ -150,7 +142,7 @@ def play_the_rest(tables: Tables) -> Outcomes:
     """Play games from scores at which someone needs over RACE points, unless nearly decided."""
     starts = [
         needs
-        for needs in product(_NEEDS_PLAYED, repeat=2)
+        for needs in product(_NEEDS_PLAYED, _NEEDS_PLAYED)
         if max(needs) > RACE and 0.02 < tables.wins.before_deal[needs] < 0.98
     ]
     return Outcomes.join([_play_from(tables, at, 1) for at in _track(starts, "Playing the rest")])
@@ -161,7 +153,7 @@ def _play_from(tables: Tables, needs: tuple[int, int], share: float) -> Outcomes
 
 
 def race_results(outcomes: Outcomes) -> Array:
-    """Return the pone's chance by [pone's points to go, dealer's], as both players estimate it."""
+    """Average both players' estimates of the pone's win probability, for each pair of scores."""
     shifts, stretches = fit(outcomes)
     pones, games = np.zeros((2, RACE + 1, RACE + 1))
     for role in (PONE, DEALER):
@@ -172,19 +164,19 @@ def race_results(outcomes: Outcomes) -> Array:
     return pones / np.maximum(games, 1)
 
 
-def build_chances(folder: Path, keep_distribution: KeepDistribution, strategy: Array) -> None:
-    """Write RACES_FILE and CHANCES_FILE in `folder`, given the point-maximising strategy."""
-    key, nodes = derive(stream_key(0, "tables"), _CHANCES_KEY), grow_tree().nodes
+def build_chances() -> None:
+    """Write the two files of win probabilities, from the stored point-maximising strategy."""
+    keep_distribution, (nodes, strategy) = read_keeps(), load_pegging()
+    key = derive(stream_key(0, "tables"), _CHANCES_KEY)
     races = Races(nodes, strategy, keep_distribution.keeps, derive(key, 0))
     shows = count_keeps(keep_distribution, derive(key, 1), _SHOW_DEALS)[2]
     wins, race_table = build_races(races, keep_distribution, shows)
-    save_races(folder / RACES_FILE.name, race_table)
-    race_table = read_races(folder / RACES_FILE.name)
-    tables = Tables(keep_distribution, wins, race_table, UNCALIBRATED, (nodes, strategy))
+    save_races(race_table)
+    tables = Tables(keep_distribution, wins, read_races(), UNCALIBRATED)  # Play as rounded on disk.
     raced = play_races(tables)
     tables = replace(tables, wins=build_win_table(races.pegs(), shows, race_results(raced)))
     calibration = fit(Outcomes.join([raced, play_the_rest(tables)]))
-    save_chances(folder / CHANCES_FILE.name, tables.wins, calibration)
+    save_chances(tables.wins, calibration)
 
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
@@ -201,7 +193,7 @@ def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> A
 def count_keeps(
     keep_distribution: KeepDistribution, key: int, deals: int
 ) -> tuple[Array, Array, Array]:
-    """Simulate discards. Return the likelihoods of keeps and throws, and the shows' odds."""
+    """Simulate discards. Return the distributions of hands kept, pairs thrown and points shown."""
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
     cribs, peg_margins = CribMeans.of(keep_distribution.throws), keep_distribution.peg_margins
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):
@@ -209,34 +201,16 @@ def count_keeps(
     return *likelihoods_of(keeps, throws), shows / shows.sum()
 
 
-def shares(keeps: Array) -> Array:
-    """Return the probability that each hand is kept, by [role, hand]."""
-    counts = keeps * WAYS_TO_KEEP
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
 def moved(keeps: Array, earlier: Array) -> float:
     """Return the total variation distance between two distributions of kept hands."""
-    return float(np.abs(shares(keeps) - shares(earlier)).sum(axis=1).mean() / 2)
-
-
-def _track(items: Sequence[Any], title: str) -> Iterable[Any]:
-    return track(items, title, console=_console)
+    counts = np.array([keeps, earlier]) * WAYS_TO_KEEP
+    now, before = counts / counts.sum(axis=2, keepdims=True)
+    return float(np.abs(now - before).sum(axis=1).mean() / 2)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Rebuild the cribbage expert's tables.")
-    parser.add_argument(
-        "file",
-        nargs="?",
-        type=Path,
-        default=PLAY_FILE,
-        help="the file of the play for points; the other two go beside it",
-    )
-    parser.add_argument(
-        "--chances-only", action="store_true", help="read that file, and rebuild the other two"
-    )
-    arguments = parser.parse_args()
-    if not arguments.chances_only:
-        save_play(arguments.file, *build_play(PeggingGame.of_ranks()))
-    build_chances(arguments.file.parent, read_keeps(arguments.file), read_strategy(arguments.file))
+    parser.add_argument("--chances-only", action="store_true", help="keep the pegging strategy")
+    if not parser.parse_args().chances_only:
+        save_play(*build_play(PeggingGame.of_ranks()))
+    build_chances()

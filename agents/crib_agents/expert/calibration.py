@@ -131,7 +131,7 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
 
 
 def _rbf_kernel(some: Array, others: Array, reach: float) -> Array:
-    """Return how similar two scores are, by the log of the points that each player needs."""
+    """Return the prior covariance between scores, from the logs of each player's points to go."""
     gaps = np.log(np.maximum(some, 1))[:, None] - np.log(np.maximum(others, 1))
     rows, columns = (
         np.minimum((REACH - n.min(axis=1)) / (REACH - RACE), 1) for n in (some, others)

@@ -30,26 +30,25 @@ from crib_env.checks import CribError
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, legal
-from crib_env.core.kernel import Struct, kernel
+from crib_env.core.kernel import Struct, bound, kernel
 from crib_env.core.rng import fraction, next_random
-from crib_env.core.single import bound
 
 # The next four arrays are indexed by the number of cards that the expert holds.
 SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
 """A search replaces the solved strategy only if some player needs this few points to win."""
 SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
-"""That search is worth its time only if `_stake` is at least this large."""
+"""A search is run only if the next few points change the win probability by this much."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
 """The number of the opponent's possible hands that a search samples."""
 RACE_HANDS = np.array([0, 0, 91, 96, 144])
-"""The larger sample that is searched within CLOSE_RACE, where a small one would be overfitted."""
+"""The number of hands sampled when both players are about to win, where few would overfit."""
 CLOSE_RACE = 12
 """When both players need this few points to win, every choice is searched."""
 
 _CONTENDERS = 4.0
-"""Far from the end, a discard that loses more points than this is never the best."""
+"""Far from the end of a game, a discard this many points worse than the best is skipped."""
 _SWING = 4
-"""The number of pegging points that `_stake` supposes either player to gain."""
+"""`_stake` compares the win probabilities after either player pegs this many points."""
 _TIE_BREAK = 1e-6
 """A point is worth this much win probability, so that a decided game is still played for points."""
 
@@ -118,7 +117,7 @@ def _lay(
         if game.phase == DISCARD:
             continue
         ranks = legal(game) >> LAY_RANK
-        if popcount(ranks) == 1:  # A card with no alternative uses no random number.
+        if popcount(ranks) == 1:  # A forced move must not use up a random number.
             actions[k], by_rank[lowest_bit(ranks)] = LAY_RANK + lowest_bit(ranks), 1.0
             continue
         _weigh_cards(tables, game, to_win, searches[0], by_rank)
@@ -153,7 +152,7 @@ def _weigh_cards(
 
 @kernel
 def _prefer_best(values: Array, ranks: int, odds: Array) -> None:
-    """Move the probability of each of `ranks` that a search found worse to the first best rank."""
+    """Give the best rank all the probability of any of `ranks` that the search found worse."""
     best, moved = 0, 0.0
     for rank in range(13):
         best = rank if values[rank] > values[best] else best
@@ -165,7 +164,7 @@ def _prefer_best(values: Array, ranks: int, odds: Array) -> None:
 
 @kernel
 def _stake(before_show: Array, game: Struct, need: int, other_need: int) -> float:
-    """Return how much the mover's win probability depends on who pegs the next `_SWING` points."""
+    """Return how much the win probability depends on who pegs the next `_SWING` points."""
     short = need - movers_show(game)
     with_them = before_show[max(short - _SWING, 0), other_need] if need > _SWING else 1.0
     without = before_show[max(short, 0), other_need - _SWING] if other_need > _SWING else 0.0

@@ -37,7 +37,7 @@ HEELS = 1 / 13
 SHOWS = 30
 """The number of possible scores of a hand, which are 0 to 29."""
 TOTALS = 48
-"""More than a hand and its pegging can total, rounded up to suit vector instructions."""
+"""A bound on the points of a hand plus its pegging, rounded up to suit SIMD instructions."""
 _PEGS = MOST_PEGGED + 1
 _ROW = LARGEST_NEED + 1 + TOTALS
 _TYPICAL_PEGS = 3
@@ -48,7 +48,7 @@ class Estimates(NamedTuple):
     """Tables for a hand's chance of winning, taking its show and its pegging to be independent."""
 
     pegs: Array
-    """`KeepDistribution.pegs`, with the dealer's points for heels added."""
+    """The distribution of points pegged, as in `KeepDistribution`, but including heels."""
     before_show: Array
     """`WinTable.before_show` in a flat array for each role, laid out for vector instructions.
 
@@ -74,7 +74,7 @@ class CribMeans(NamedTuple):
     known: Array
     """The means so far worked out, by [role, multiset of the six ranks dealt, discard].
 
-    An entry is 0 until a hand first needs it, because a short command meets few of the multisets.
+    An entry is 0 until it is first needed, since filling them all would slow a short run.
     """
 
     @classmethod
@@ -129,9 +129,9 @@ def value_in_points(
 def value_discards(
     tables: DiscardTables, game: Struct, within: float, scratch: Array, values: Array
 ) -> None:
-    """Write the mover's values, by [HAND to WIN, discard].
+    """Write the values of each discard of the seat to move, by [kind of value, discard].
 
-    Far from the end, a discard more than `within` points short of the best is given no chance.
+    Far from the game's end, a discard over `within` points worse than the best gets a WIN of 0.
     """
     hand, role = game.hands[game.to_move], DEALER if game.to_move == game.dealer else PONE
     if popcount(hand) != 6:

@@ -39,10 +39,9 @@ from crib_env.checks import CribError
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import JACK_RANK_INDEX, NO_CARD, lowest_bit
 from crib_env.core.cribbage.rules import unseen_by
-from crib_env.core.kernel import Struct, kernel, outlined_kernel
+from crib_env.core.kernel import Struct, bound, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.scoring import MULTISET_STARTS, MULTISETS, NO_RANK, RANK_POINTS
-from crib_env.core.single import bound
 
 TIE = 1e-9
 """Two values that differ by less than this count as equal."""
@@ -52,7 +51,7 @@ _DOUBT, _DOUBT_NEAR_END = 0.002, 0.1
 _BEST_MARGIN = 64.0
 _DEPTH = 2 * PLAYS + 2
 _MOST_BELIEFS = 1 << 14
-"""The most possible hands that a search holds at once.
+"""An upper bound on the number of the opponent's hands that a search stores at once.
 
 That is 1,820 at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 after each
 go.
@@ -132,7 +131,7 @@ def _value_rows(
 def search_from(
     tables: SearchTables, game: Struct, to_win: bool, most_hands: int, search: Struct
 ) -> None:
-    """Write one game's row of `value_cards` to `search.values`, once `search.history` is filled."""
+    """Write each rank's value in one game to `search.values`. Fill `search.history` first."""
     nodes, strategy, before_crib = tables.nodes, tables.strategy, tables.before_crib
     search.path[0] = search.history[PLAYS]
     root, hand, best = search.path[0], hand_of(game.hands[game.to_move]), -np.inf
@@ -154,7 +153,7 @@ def search_from(
 
 @kernel
 def _set_goal(game: Struct, root: Struct, search: Struct) -> tuple[tuple[int, int], int]:
-    """Note the scores in `search`. Return the deal's index in a `RaceTable`, and the unseen cards.
+    """Copy the scores to `search`. Return their index in a `RaceTable`, and the unseen cards.
 
     A search for points ignores the starter, the discards and the score.
     """

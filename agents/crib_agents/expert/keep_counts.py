@@ -66,7 +66,10 @@ def count_discards(
     throws: Array,
     shows: Array,
 ) -> None:
-    """Add deals to `keeps[role, hand]`, `throws[role, low, high]`, `shows[pone, dealer, crib]`."""
+    """Simulate deals, and count the hands kept, the pairs thrown and the points in the show.
+
+    The counts go to `keeps[role, hand]`, `throws[role, low, high]` and `shows[pone, dealer, crib]`.
+    """
     values, points = np.zeros((5, 15)), np.zeros(2, np.int64)
     for _ in range(deals):
         starter, key = draw_card(key, integer(0))

@@ -1,4 +1,4 @@
-"""`expert` for two-player cribbage."""
+"""The agent named `expert`, for two-player cribbage."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ class Expert(BatchPlayer):
         return choices
 
     def row_chooser(self, rules: Rules, games: Array) -> Callable[[int, int, int], int] | None:
-        if type(self).choose is not Expert.choose:  # A subclass may choose otherwise.
+        if type(self).choose is not Expert.choose:  # This shortcut would bypass an override.
             return None
         rows = np.zeros(1, np.int64)
         choices = Choices(self.tables, games, rows, self.goal == "win", draws=True)
@@ -96,7 +96,7 @@ class Expert(BatchPlayer):
         return choose
 
     def values(self, view: View, units: str = "win") -> dict[tuple[Card, ...], float]:
-        """Every legal move's chance of winning, or with `units="points"` its mean margin.
+        """Return each legal move's chance of winning, or with `units="points"` its mean margin.
 
         A discard's margin is its hand, the crib and the pegging. A card's is the pegging to come.
         """
@@ -114,7 +114,7 @@ class Expert(BatchPlayer):
         return dict(zip(view.legal_moves, worth.tolist(), strict=True))
 
     def advise(self, view: View) -> list[Advice]:
-        """Every legal move with its values, the best first."""
+        """Return every legal move with its values, the best first."""
         wins = self.values(view)
         if view.phase == Phase.PEG:
             parts = [(None, None, worth, worth) for worth in self.values(view, "points").values()]

@@ -1,4 +1,4 @@
-"""A game's scores as the expert's tables index them, and the card to lay without a search."""
+"""Converts scores to indices of the expert's tables, and chooses a card without a search."""
 
 from crib_agents.expert.tables import LARGEST_NEED, RACE
 from crib_agents.pegging.hands import PONE, SIZES
@@ -13,7 +13,7 @@ from crib_env.core.scoring import score_hand
 ANY_NEED = 1000
 """A number of points to go that is never reached, for play that ignores the score."""
 SOLVED, PEGS_OUT, UNSOLVED = range(3)
-"""Why `plain_chances` chose a card: the solved strategy has it, it wins, or it scores most."""
+"""Why a card is chosen: the solved strategy does, it wins the game, or it scores most."""
 _FAR = 40
 """A player who needs more points than this is taken to be unable to win in the present deal."""
 
@@ -22,7 +22,7 @@ _FAR = 40
 def needs_of(game: Struct) -> tuple[int, int]:
     """Return the points that the seat to move and its opponent need to win, up to LARGEST_NEED.
 
-    In a longer game only the lead matters until the end nears, so both are lowered by one amount.
+    Larger numbers are lowered by the same amount, as far from the end only the lead matters.
     """
     own = max(game.target - game.scores[game.to_move], 1)
     other = max(game.target - game.scores[1 - game.to_move], 1)

@@ -24,15 +24,15 @@ from crib_env.core.scoring import MULTISET_STARTS, RANK_POINTS
 
 WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _PLAYOUTS = 4
-"""The number of peggings of each pair of hands. The starters are shared out among them."""
+"""How many times each pair of hands is pegged. Each starter's rank uses one of the results."""
 _ROUNDS = 10
 """The number of rounds of fictitious play between the two players' discards."""
 _SHOWS = np.ascontiguousarray(RANK_POINTS[MULTISET_STARTS[4] :, :13])
-"""The points that each hand shows, by [hand, starter]."""
+"""Each hand's points for fifteens, pairs and runs, by [hand, starter's rank]."""
 
 
 class Races:
-    """The pegging of all pairs of hands, by the solved strategy until somebody can peg out."""
+    """Simulates the pegging of all pairs of hands, and from that solves deals near the target."""
 
     def __init__(self, nodes: Array, strategy: Array, keeps: Array, key: int) -> None:
         self._keeps = keeps
@@ -85,14 +85,14 @@ class Races:
         return keeps / keeps.max(), chances, float(shares @ chances[PONE] / shares.sum())
 
     def _answer(self, worth: Array) -> Array:
-        """Return the likelihood that each hand is kept, if the best four are always kept."""
+        """Return the likelihood that each hand is kept, if the highest `worth` is always kept."""
         best = self._kept[np.arange(len(self._kept)), worth[self._kept].argmax(axis=1)]
         return np.bincount(best, self._deals, HANDS) / self._deals.sum() / WAYS_TO_KEEP
 
 
 @array_kernel
 def plain_estimates(estimates: Estimates) -> Array:
-    """Tabulate `estimate` in a `RaceTable`'s layout, with an average crib and no flush or nobs."""
+    """Estimate each hand's win probability near the target, for an average crib and no suits."""
     chances, scratch = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
     for hand in range(HANDS):
         scratch[0], shows = 0.0, 0
@@ -112,7 +112,7 @@ def plain_estimates(estimates: Estimates) -> Array:
 
 @array_kernel
 def _play_all(nodes: Array, strategy: Array, ways: Array, key: int, path: Array) -> Array:
-    """Return the record of each pegging, by [pone's hand, dealer's hand, playout]."""
+    """Peg all pairs of hands. Return `play`'s results by [pone's hand, dealer's hand, playout]."""
     records = np.zeros((HANDS, HANDS, _PLAYOUTS), np.int64)
     hands, odds = np.zeros(2, np.int64), np.zeros(GO + 1)
     for pones in range(HANDS):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +17,16 @@ RACES_FILE = DATA / "cribbage-races.npz"
 CHANCES_FILE = DATA / "cribbage-chances.npz"
 """The file of win probabilities, computed from the other two files and from self-play."""
 MOST_PEGGED = 15
-"""More points than this in one deal's pegging are so rare that they are counted as this."""
+"""A player's points in one deal's pegging are clipped to this, since more are very rare."""
 LARGEST_NEED = 127
-"""The most points to go that the tables hold."""
+"""The largest distance from the target, in points, that the tables cover."""
 RACE = 16
 """A deal is called a race when it begins with both players within this many points of winning."""
 _KEEP_STEPS, _CORRECTION_STEPS = 63, 1024
 
 
 class KeepDistribution(NamedTuple):
-    """How good players discard and what then follows, by role."""
+    """What good players keep, throw and then peg, as the pone and as the dealer."""
 
     keeps: Array
     """By [role, hand]: the likelihood that four given cards of those ranks are kept, if dealt."""
@@ -88,55 +87,46 @@ class Tables:
 
     @property
     def nodes(self) -> Array:
-        return (self.pegging or _shipped_pegging())[0]
+        return (self.pegging or load_pegging())[0]
 
     @property
     def strategy(self) -> Array:
-        return (self.pegging or _shipped_pegging())[1]
+        return (self.pegging or load_pegging())[1]
 
 
-def save_play(path: Path, keep_distribution: KeepDistribution, strategy: Array) -> None:
-    write_tables(path, keep_distribution._asdict() | {"strategy": strategy})
+def save_play(keep_distribution: KeepDistribution, strategy: Array) -> None:
+    write_tables(PLAY_FILE, keep_distribution._asdict() | {"strategy": strategy})
 
 
-def read_keeps(path: Path) -> KeepDistribution:
-    stored: dict[str, Any] = read_tables(path, *KeepDistribution._fields)
-    return KeepDistribution(**stored)
+def read_keeps() -> KeepDistribution:
+    return KeepDistribution(**read_tables(PLAY_FILE, *KeepDistribution._fields))
 
 
-def read_strategy(path: Path) -> Array:
-    return read_tables(path, "strategy")["strategy"]
+@cache
+def load_pegging() -> tuple[Array, Array]:
+    return grow_tree().nodes, read_tables(PLAY_FILE, "strategy")["strategy"]
 
 
-def save_races(path: Path, races: RaceTable) -> None:
-    """Save the table as integers. `keeps` is stored as roots, so small values stay precise."""
+def save_races(races: RaceTable) -> None:
+    """Save the table as integers. `keeps` is stored as square roots, so small values survive."""
     keeps = np.ceil(_KEEP_STEPS * np.sqrt(races.keeps)).astype(np.uint8)
     corrections = np.round(_CORRECTION_STEPS * races.corrections).astype(np.int16)
-    write_tables(path, {"keeps": keeps, "corrections": corrections})
+    write_tables(RACES_FILE, {"keeps": keeps, "corrections": corrections})
 
 
-def read_races(path: Path) -> RaceTable:
-    keeps, corrections = (np.asarray(table, float) for table in read_tables(path).values())
+def read_races() -> RaceTable:
+    keeps, corrections = (np.asarray(table, float) for table in read_tables(RACES_FILE).values())
     return RaceTable((keeps / _KEEP_STEPS) ** 2, corrections / _CORRECTION_STEPS)
 
 
-def save_chances(path: Path, wins: WinTable, calibration: Calibration) -> None:
+def save_chances(wins: WinTable, calibration: Calibration) -> None:
     rounded = {name: table.astype(np.float16) for name, table in calibration._asdict().items()}
-    write_tables(path, wins._asdict() | rounded)
-
-
-def read_chances(path: Path) -> tuple[WinTable, Calibration]:
-    stored: dict[str, Any] = read_tables(path)
-    wins = WinTable(*(stored[name][()] for name in WinTable._fields))
-    return wins, Calibration(*(stored[name].astype(float) for name in Calibration._fields))
+    write_tables(CHANCES_FILE, wins._asdict() | rounded)
 
 
 @cache
 def load_tables() -> Tables:
-    wins, calibration = read_chances(CHANCES_FILE)
-    return Tables(read_keeps(PLAY_FILE), wins, read_races(RACES_FILE), calibration)
-
-
-@cache
-def _shipped_pegging() -> tuple[Array, Array]:
-    return grow_tree().nodes, read_strategy(PLAY_FILE)
+    stored: dict[str, Any] = read_tables(CHANCES_FILE)
+    wins = WinTable(*(stored[name][()] for name in WinTable._fields))
+    calibration = Calibration(*(stored[name].astype(float) for name in Calibration._fields))
+    return Tables(read_keeps(), wins, read_races(), calibration)

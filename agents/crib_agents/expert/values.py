@@ -41,7 +41,7 @@ def chances_of_winning(tables: Tables, games: Array, rows: Array, discarding: bo
 
 
 def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
-    """Apply the coefficients of a `Calibration`. A certainty stays as it is."""
+    """Correct win probabilities by the coefficients of a `Calibration`. 0 and 1 stay unchanged."""
     unsure = (chances > 0) & (chances < 1)
     odds = 2 * np.arctanh(np.where(unsure, 2 * chances.astype(float) - 1, 0).clip(-_SURE, _SURE))
     fitted = odds + shifts + stretches * confidence(odds)
@@ -54,7 +54,7 @@ def confidence(odds: Array) -> Array:
 
 
 def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """Return each mover's moves so far in the deal, its role, and both roles' points to go."""
+    """Return, by game, the player's moves so far this deal, its role, and both points to go."""
     movers, dealers = games["to_move"][rows], games["dealer"][rows]
     stages = np.where(games["phase"][rows] == DISCARD, 0, 5 - games["left"][rows, movers])
     scores = games["scores"][rows[:, None], np.stack([1 - dealers, dealers], axis=1)]

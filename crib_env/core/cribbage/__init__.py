@@ -1,7 +1,7 @@
 """Cribbage for two to four seats: the kernels that `batch` drives."""
 
+# ruff: noqa: F401 (`batch` looks these names up on this module)
 from crib_env.core.cribbage.baselines import baseline
 from crib_env.core.cribbage.observation import observe, restore
-from crib_env.core.cribbage.rules import STATE, init, legal, returns, step
-
-__all__ = ["STATE", "baseline", "init", "legal", "observe", "restore", "returns", "step"]
+from crib_env.core.cribbage.resampling import resample
+from crib_env.core.cribbage.rules import STATE, choices, init, legal, returns, step

@@ -1,4 +1,4 @@
-"""`greedy` and `heuristic`. Baselines never change, so results stay comparable."""
+"""The baselines `greedy` and `heuristic`. They never change, so results stay comparable."""
 
 from math import comb
 
@@ -18,13 +18,7 @@ from crib_env.core.cards import (
 from crib_env.core.cribbage.rules import DISCARD, LAY_RANK, side_of, unseen_by
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import cards_that_fit, peg_points, pushed, reply_total, seats
-from crib_env.core.scoring import (
-    CRIB_POINTS,
-    GROWN,
-    MULTISET_RANKS,
-    MULTISET_STARTS,
-    kept_total,
-)
+from crib_env.core.scoring import CRIB_POINTS, GROWN, MULTISET_COPIES, MULTISET_STARTS, kept_total
 from crib_env.core.state import HEURISTIC
 
 CRIB_SCALE = comb(50, 3)
@@ -34,12 +28,12 @@ CRIB_SCALE = comb(50, 3)
 def _crib_totals() -> Array:
     """Return crib values by the two ranks thrown. For a single card, the second rank is NO_RANK."""
     totals = np.zeros(MULTISET_STARTS[3], np.int64)
-    pairs, triples = (MULTISET_RANKS[slice(*MULTISET_STARTS[n : n + 2])] for n in (2, 3))
+    pairs, triples = (MULTISET_COPIES[slice(*MULTISET_STARTS[n : n + 2])] for n in (2, 3))
     # The number of ways to draw each three ranks, once a pair is thrown.
     ways = np.ones(CRIB_POINTS.shape, np.int64)
     choose = np.array([[comb(left, drawn) for drawn in range(4)] for left in range(5)])
     for rank in range(13):
-        ways *= choose[4 - (pairs == rank).sum(axis=1)][:, (triples == rank).sum(axis=1)]
+        ways *= choose[4 - pairs[:, rank]][:, triples[:, rank]]
     totals[MULTISET_STARTS[2] :] = (ways * CRIB_POINTS).sum(axis=1)
     for rank in range(13):
         totals[GROWN[0, rank]] = totals[GROWN[GROWN[0, rank]]] @ (4 - (np.arange(13) == rank)) // 51
@@ -55,26 +49,25 @@ _CRIB_TOTALS = _crib_totals()
 def baseline(game: Struct, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
-    # With three players, blocking the next one helps the third as much as us, so replies are
-    # ignored.
+    # With three players, ignore the next player's reply: denying them helps the third as much.
     return LAY_RANK + peg(game, player == HEURISTIC and seats(game) != 3)
 
 
 @kernel
 def mean_crib(first: int, second: int) -> int:
-    """The mean crib with two cards thrown, times CRIB_SCALE. The second may be ABSENT."""
+    """Return a crib's mean points given two discards, times CRIB_SCALE. `second` may be ABSENT."""
     return _CRIB_TOTALS[first >> 2, second >> 2]
 
 
 @kernel
 def crib_sign(game: Struct, seat: int) -> int:
-    """1 if the crib counts for the seat's side, and otherwise -1."""
+    """Return 1 if the crib counts for the seat's side, and otherwise -1."""
     return 1 if side_of(game, seat) == side_of(game, game.dealer) else -1
 
 
 @kernel
 def reply_after(game: Struct, rank: int, unseen: int) -> int:
-    """The points of a reply to `rank`, summed over the unseen cards."""
+    """Return the points that each unseen card would score if laid after `rank`, summed."""
     return reply_total(pushed(game.pile, rank), game.count + pips(rank), unseen)
 
 
@@ -87,14 +80,14 @@ def _discard(game: Struct, minds_crib: bool) -> int:
         first, second = thrown_cards(cards, action)
         value = kept_total(hand, first, second) * CRIB_SCALE
         value += mean_crib(first, second) * crib_weight
-        # A processor cannot guess which discard is best, so the comparison takes no branch.
+        # Pack the action into the low bits, so that finding the best needs no unpredictable branch.
         best = max(best, 16 * value + 15 - action)
     return 15 - (best & 15)
 
 
 @kernel
 def peg(game: Struct, minds_reply: bool) -> int:
-    """Return the rank that a baseline lays. With `minds_reply`, it allows for the next reply."""
+    """Return the rank that a baseline lays. `minds_reply` subtracts the reply's mean points."""
     cards = cards_that_fit(game.hands[game.to_move], game.count)
     best = lowest_bit(cards) >> 2
     if cards == of_rank(cards, best):

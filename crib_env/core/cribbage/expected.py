@@ -72,7 +72,7 @@ def _margin(game: Struct, seat: int, starters: int) -> float:
 
 @kernel
 def _own_margin(game: Struct, seat: int, thrown: int, starters: int) -> float:
-    """The part of `_margin` that the seat's discard decides, had it thrown these cards."""
+    """Return the part of a seat's margin that depends on its discard, had it thrown `thrown`."""
     swap = game.thrown[seat] ^ thrown
     crib = _share(game, seat, game.dealer) * crib_total(game.crib ^ swap, starters)
     return hand_total(game.kept[seat] ^ swap, starters) + crib

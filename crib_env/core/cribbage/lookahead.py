@@ -10,14 +10,14 @@ from crib_env.core.pegging import cards_that_fit, left_of, points_by_rank, pushe
 
 @outlined_kernel
 def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
-    """Return the mean points of the reply to `rank`, and of the mover's answer, gos included."""
+    """Return the mean points, gos included, of the card laid after `rank` and of our next one."""
     hand, following = game.hands[game.to_move], left_of(game, game.to_move)
     held, go_at = game.left[following], game.go_at[following]
     hand ^= 1 << lowest_bit(of_rank(hand, rank))
     pile, count = pushed(game.pile, rank), game.count + pips(rank)
     if count == 31:
         return 0.0, 0.0
-    if go_at:  # A go shows that the hand holds no card that fitted then.
+    if go_at:  # A player who said go holds no card that was playable at that count.
         unseen ^= cards_that_fit(unseen, go_at)
     replies, others = cards_that_fit(unseen, count), popcount(unseen)
     threat = answer = 0.0
@@ -42,7 +42,7 @@ def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
 
 @kernel
 def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
-    """Return those of some playable cards that score the most, and their points."""
+    """Return the subset of the playable `cards` that scores the most on a pile, and its points."""
     points, most = points_by_rank(pile, count), 0
     # From the highest bit of the points down, keep only the cards that have it, if any does.
     for bit in (3, 2, 1, 0):

@@ -38,7 +38,7 @@ from crib_env.core.scoring import kept_total, score_hand
 from crib_env.core.state import COMPACT, RAW, WITH_LOOKAHEAD, Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
-"""The entries for each card laid: the card, its seat, and whether it is in the present count."""
+"""The width of a play in an observation: its card, its seat, and whether it is in this count."""
 
 
 def raw_shapes(players: int) -> Shapes:
@@ -95,7 +95,7 @@ _NEEDED_AFTER_HAND = starts(FEATURE_SHAPES | CRIBBAGE_LOOKAHEAD_SHAPES)[-2]
 
 @kernel
 def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
-    """Fill a zeroed observation."""
+    """Write what `seat` observes into `out`, which must be all zeros."""
     if kind == COMPACT:
         _observe_compactly(game, seat, out)
         return
@@ -159,7 +159,7 @@ def _put_features(game: Struct, kind: int, out: Array) -> None:
 
 @kernel
 def put_rank_features(game: Struct, kind: int, out: Array) -> None:
-    """Write each playable rank's points and mean reply, and its lookahead if the kind has one."""
+    """Write what each playable rank scores, and what the next cards are expected to score."""
     unseen = unseen_by(game, game.to_move)
     for rank in set_bits(legal(game) >> LAY_RANK):
         out[rank] = peg_points(game.pile, game.count, rank) / 16
@@ -204,7 +204,7 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
 
 @kernel
 def put_rank_worths(game: Struct, out: Array) -> None:
-    """For each rank that the seat to move can lay, write its points less the mean reply."""
+    """Write each playable rank's points, minus the mean points of an unseen card laid after it."""
     unseen = unseen_by(game, game.to_move)
     for rank in set_bits(legal(game) >> LAY_RANK):
         reply = reply_after(game, rank, unseen) / popcount(unseen)

@@ -16,24 +16,16 @@ from crib_env.core.cards import (
     read_one_hot,
 )
 from crib_env.core.compact import centred, compare_with_best
-from crib_env.core.cribbage import rules
+from crib_env.core.cribbage import observation, resampling, rules
 from crib_env.core.cribbage.baselines import peg
-from crib_env.core.cribbage.observation import (
-    put_rank_features,
-    put_rank_worths,
-    restore_counts,
-    restore_play,
-)
-from crib_env.core.cribbage.rules import LAY_RANK, PEG, STATE, returns
+from crib_env.core.cribbage.rules import LAY_RANK, PEG
 from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_cards
 from crib_env.core.state import COMPACT, HEURISTIC, RAW, Shapes, starts
 
-__all__ = ["STATE", "baseline", "init", "legal", "observe", "restore", "returns", "step"]
-
 PLAY_WIDTH = 13 + 2 + 1
-"""The entries for each card laid: its rank, whose it is, and whether it is in the present count."""
+"""The width of a play in an observation: its rank, its seat, and whether it is in this count."""
 RAW_SHAPES: Shapes = {
     "dealer": (2,),
     "ranks": (13,),
@@ -43,6 +35,7 @@ RAW_SHAPES: Shapes = {
     "plays": (8, PLAY_WIDTH),
 }
 FEATURE_SHAPES: Shapes = {"points": (13,), "mean_reply": (13,)}
+LOOKAHEAD_SHAPES = observation.LOOKAHEAD_SHAPES
 COMPACT_SHAPES: Shapes = {"worth": (13,), "dealer": (2,), "left": (2,), "count": (1,), "best": (1,)}
 _, _DEALER, _LEFT, _COUNT, _BEST, _ = starts(COMPACT_SHAPES)
 DEALER, RANKS, COUNT, LEFT, GOS, PLAYS, FEATURES = starts(RAW_SHAPES)
@@ -98,7 +91,7 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
         out[at + 13 + (game.plays[play, 0] ^ seat)] = 1
         out[at + PLAY_WIDTH - 1] = game.pile >> 4 * age != 0
     if kind != RAW and game.to_move == seat:
-        put_rank_features(game, kind, out[FEATURES:])
+        observation.put_rank_features(game, kind, out[FEATURES:])
 
 
 @kernel
@@ -108,7 +101,7 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
     for other in range(2):
         out[_LEFT + (other ^ seat)] = game.left[other] * 0.25
     if game.to_move == seat:
-        put_rank_worths(game, out)
+        observation.put_rank_worths(game, out)
         out[_BEST] = centred(compare_with_best(out, legal(game)), 12.0)
 
 
@@ -117,7 +110,7 @@ def restore(game: Struct, seen: Array) -> bool:
     """Fill a state from a raw observation, as seat 0's. Return False if the deck cannot give it."""
     game.phase, game.starter, game.to_move = PEG, NO_CARD, 0
     game.dealer, game.hands[0], game.thrown[0] = integer(seen[DEALER + 1] > 0.5), 0, 0
-    restore_counts(game, seen, COUNT, LEFT, GOS)
+    observation.restore_counts(game, seen, COUNT, LEFT, GOS)
     for age in range(7, -1, -1):
         at = PLAYS + age * PLAY_WIDTH
         rank = read_one_hot(seen, at, 13)
@@ -126,9 +119,13 @@ def restore(game: Struct, seen: Array) -> bool:
             if not free:
                 return False
             seat = integer(seen[at + 14] > 0.5)
-            restore_play(game, seat, lowest_bit(free), seen[at + PLAY_WIDTH - 1] > 0.5)
+            observation.restore_play(game, seat, lowest_bit(free), seen[at + PLAY_WIDTH - 1] > 0.5)
     for rank in range(13):
         for _ in range(read_count(seen[RANKS + rank], 4)):
             free = of_rank(game.deck & ~game.laid & ~game.hands[0], rank)
             game.hands[0] |= free & -free
     return popcount(game.hands[0]) <= 4
+
+
+# `batch` also looks up these names, for which this game needs nothing of its own.
+STATE, returns, choices, resample = rules.STATE, rules.returns, legal, resampling.resample

@@ -1,4 +1,4 @@
-"""Dealing the hidden cards again, for searches that must not peek."""
+"""Redraws the cards that a seat cannot see, so that a search uses no hidden information."""
 
 from crib_env.core.cards import FULL_DECK_BITS, popcount
 from crib_env.core.cribbage.rules import DISCARD, PEG, unseen_by
@@ -14,7 +14,7 @@ def resample(game: Struct, observer: int, key: int) -> None:
     seen = FULL_DECK_BITS ^ unseen_by(game, observer)
     while True:
         taken, key = _redeal_hands(game, observer, seen, key)
-        # Whoever is to lay has a card that fits, or they would have said go already.
+        # Redraw unless the seat to move has a playable card, as it would otherwise have said go.
         if game.over or game.phase == DISCARD:
             break
         if cards_that_fit(game.hands[game.to_move], game.count):

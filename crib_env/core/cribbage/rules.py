@@ -4,6 +4,7 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.core import pegging
+from crib_env.core.bits import set_bits
 from crib_env.core.cards import (
     JACK_RANK_INDEX,
     NO_CARD,
@@ -50,7 +51,7 @@ STATE = state_type(
         ("kept", "i8", (4,)),  # The four cards kept, which are counted after the pegging.
         ("thrown", "i8", (4,)),
         ("crib", "i8"),
-        ("starter", "i8"),  # Drawn with the deal; public only in phase PEG.
+        ("starter", "i8"),  # It is drawn with the hands, but is hidden until the pegging.
         ("laid", "i8"),  # The set of the cards in `plays`.
         ("go_at", "i8", (4,)),  # The lowest count at which a seat said go in this deal, or 0.
         ("n_plays", "i8"),
@@ -58,18 +59,14 @@ STATE = state_type(
         ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
         ("deals_played", "i4", (3, 2)),  # Deals by side, and by whether it had the crib.
         ("correction", "f8", (4,)),  # By seat: what `reward="expected"` adds to the return.
-        (
-            "show_margin",
-            "f8",
-            (4,),
-        ),  # By seat: the margin that the hands and crib will really make.
+        ("show_margin", "f8", (4,)),  # By seat: its true margin in the hands and the crib.
         ("cut", "i1", (4,)),  # By seat, the rank index that it cut for the first deal.
         ("preset", "i8"),  # The next deal takes its cards from the preset fields, unshuffled.
         ("preset_hands", "i8", (4,)),
         ("preset_starter", "i8"),
         ("preset_crib", "i8"),  # Three players: the crib's card from the deck, or NO_CARD.
-        ("logging", "i8"),
-        ("n_events", "i8"),  # Whoever sets `logging` empties the buffer after each step.
+        ("logging", "i8"),  # If this is not 0, events are written to `events`.
+        ("n_events", "i8"),  # The rows of `events` in use. Python resets it after each step.
         ("events", "i8", (16, 9)),  # Kind, seat, points, cards, deal, pile size, scores.
     ]
 )
@@ -98,11 +95,20 @@ def clear_scores(game: Struct) -> None:
 
 @kernel
 def legal(game: Struct) -> int:
-    """A bit for each action open to the seat to move."""
+    """Return a bit mask of the legal actions of the seat to move."""
     hand = game.hands[game.to_move]
     if game.phase == DISCARD:
         return (1 << throw_count(hand)) - 1
     return ranks_of(cards_that_fit(hand, game.count)) << LAY_RANK
+
+
+@kernel
+def choices(game: Struct) -> int:
+    """Pack the cards that can be thrown or laid now into an integer, as LAY_CARD + card a byte."""
+    cards, listed = game.hands[game.to_move], 0
+    for card in set_bits(cards if game.phase == DISCARD else cards_that_fit(cards, game.count)):
+        listed = listed << 8 | LAY_CARD + card
+    return listed
 
 
 @kernel
@@ -184,7 +190,7 @@ def unseen_by(game: Struct, seat: int) -> int:
 
 @kernel
 def cut_for_deal(game: Struct) -> int:
-    """The seat that cuts the lowest rank; a tie for lowest is cut again."""
+    """Return the seat that cuts the lowest rank. After a tie for lowest, everyone cuts again."""
     key = derive(game.key, CUT)
     while True:
         taken = 0

@@ -28,8 +28,8 @@ def solitaire_state(fields: list[Any]) -> np.dtype[np.void]:
         ("turn", "i8"),
         ("actions", "i1", (50,)),
         ("score", "i8"),
-        ("logging", "i8"),
-        ("n_events", "i8"),  # Whoever sets `logging` empties the buffer after each step.
+        ("logging", "i8"),  # If this is not 0, events are written to `events`.
+        ("n_events", "i8"),  # The rows of `events` in use. Python resets it after each step.
         ("events", "i8", (11, 5)),  # Kind, points, cards, detail, score.
     ]
     return state_type(common + fields)
@@ -59,7 +59,7 @@ def unseen(game: Struct) -> int:
 
 
 @kernel
-def shuffle_unseen(game: Struct, key: int) -> None:
+def resample(game: Struct, seat: int, key: int) -> None:
     """Shuffle the unseen cards, independently of their old order. Blank places are filled too."""
     cards = unseen(game)
     for place in range(52):

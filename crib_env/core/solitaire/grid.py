@@ -1,6 +1,6 @@
 """The grid solitaire: a 4×4 grid grown round a face-down cut, and two pegging piles.
 
-The grid may grow any way from the cut, so actions name places on a 7×7 canvas:
+The grid may grow any way from the cut, so actions name places on a 7×7 board:
 
      0  1  2  3  4  5  6
      7  8  9 10 11 12 13
@@ -62,7 +62,7 @@ NEIGHBOURS = (_ROWS_APART + _COLUMNS_APART == 1) @ (1 << np.arange(49))
 SAME_GRID = ((_ROWS_APART < 4) & (_COLUMNS_APART < 4) & ~np.eye(49, dtype=bool)) @ (
     1 << np.arange(49)
 )
-"""For each place, the other places that can share a 4×4 grid with it."""
+"""For each place on the 7×7 board, a bit mask of the others that fit in a 4×4 grid with it."""
 
 STATE = common.solitaire_state(
     [
@@ -72,7 +72,7 @@ STATE = common.solitaire_state(
         ("round", "i8"),
         ("adjacent", "i8"),  # Places that share an edge with a card.
         ("within", "i8"),  # Empty places at which the cards would still fit in a 4×4 grid.
-        ("extent", "i8"),  # A bit for each canvas row, then each column, that holds a card.
+        ("extent", "i8"),  # A bit for each of the 7 rows, then 7 columns, that holds a card.
         ("owed", "i8", (3,)),  # Of the next five cards, how many must go to each pile and the grid.
         ("piles", "i8", (2,)),
         ("counts", "i8", (2,)),
@@ -159,13 +159,13 @@ def put(game: Struct, action: int) -> None:
 
 @kernel
 def placed(game: Struct) -> int:
-    """Cards placed in the present round."""
+    """Return the number of cards placed in the current round."""
     return game.turn - TURNS * game.round
 
 
 @kernel
 def pile_after(game: Struct, pile: int, rank: int) -> tuple[int, int, int]:
-    """The points that a rank scores on a pile, and the pile and count that it leaves."""
+    """Return the points that a rank scores on a pile, and the pile and count that it leaves."""
     ranks, count = game.piles[pile], game.counts[pile]
     gos = 0
     if count + pips(rank) > 31:
@@ -186,7 +186,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def baseline(game: Struct, player: int) -> int:
-    """`greedy`: the most points now, ties to the highest action."""
+    """Return `greedy`'s action, which scores the most at once. Ties go to the highest action."""
     best = best_points = 0
     for action in set_bits(legal(game)):
         if action >= FIRST_PILE:
@@ -284,7 +284,7 @@ def restore(game: Struct, seen: Array) -> bool:
         for age in range(4):
             stored = read_one_hot(seen, PILES + 52 * pile + 13 * age, 13) + 1
             game.piles[pile] |= stored << 4 * age
-    # An open place must have an empty cell. Otherwise its line could get a fifth card, and
+    # A legal place must have an empty cell. Otherwise its row could get a fifth card, and
     # scoring that would read past the end of a table.
     for place in set_bits(game.adjacent & game.within):
         if game.cells[CELL_OF[place]] != NO_CARD:
@@ -326,3 +326,6 @@ def _peg(game: Struct, pile: int) -> None:
     game.pile_points[game.round, pile] += points
     in_count = pile_size(game.piles[pile]) or pile_size(before) + 1  # 31 has cleared the pile.
     award(game, LAID, points, 1 << game.card, 2 * in_count + pile)
+
+
+choices, resample = legal, common.resample  # `batch` looks these up in every game's module.

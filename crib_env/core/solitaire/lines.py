@@ -20,9 +20,8 @@ from crib_env.core.cards import (
 from crib_env.core.kernel import Struct, flag, integer, kernel
 from crib_env.core.scoring import (
     GROWN,
-    MULTISET_RANKS,
+    MULTISET_COPIES,
     MULTISET_STARTS,
-    MULTISETS,
     RANK_POINTS,
     hand_total,
     is_suited,
@@ -42,9 +41,9 @@ _AS_HAND = flag(False)
 
 
 def _filled_means(capacity: int) -> Array:
-    """Return, by multiset, a line's mean fifteens, pairs and runs once random cards complete it."""
-    copies = (4 - (MULTISET_RANKS[:, :, None] == np.arange(13)).sum(axis=1)).astype(float)
-    chances = copies / copies.sum(axis=1, keepdims=True)
+    """Return the mean fifteens, pairs and runs of each partial hand, once random cards fill it."""
+    left = 4 - MULTISET_COPIES
+    chances = left / left.sum(axis=1, keepdims=True)
     filled = (chances * RANK_POINTS[:, :13]).sum(axis=1)
     for length in reversed(range(capacity)):
         multisets = slice(*MULTISET_STARTS[length : length + 2])
@@ -52,7 +51,7 @@ def _filled_means(capacity: int) -> Array:
     return filled
 
 
-_FILLED_MEANS = np.array([_filled_means(4), _filled_means(3)]).reshape(2, MULTISETS)
+_FILLED_MEANS = np.array([_filled_means(4), _filled_means(3)])
 _FLUSH_CHANCES = np.array(
     [np.prod([(13 - k) / (52 - k) for k in range(max(n, 1), 4)]) for n in range(5)]
 )
@@ -75,14 +74,14 @@ def place(game: Struct, cell: int) -> None:
 
 @kernel
 def line_points(cards: int, starter: int) -> int:
-    """Return a finished line's points. With the starter inside the line, four of a suit score 4."""
+    """Score a full row or column. If the starter is one of its cells, four of a suit score 4."""
     flush = 4 if popcount(cards) == 3 and is_suited(cards | 1 << starter) else 0
     return score_hand(cards, starter, _AS_HAND) + flush
 
 
 @kernel
 def points_now(game: Struct, cell: int) -> int:
-    """What the card adds to the face-up cards of a cell's row and column, with no starter."""
+    """Return the points that the card would add to a cell's row and column, with no starter."""
     gain = 0
     for line in (cell >> 2, 4 + (cell & 3)):
         cards = game.lines[line]
@@ -93,7 +92,7 @@ def points_now(game: Struct, cell: int) -> int:
 
 @kernel
 def starter_mean(cards: int, short: bool, unseen: int) -> float:
-    """A line's mean points as it stands, over the starters that may come."""
+    """Return the mean points of the cards now in a row or column, over all possible starters."""
     total = hand_total(cards, unseen)
     if short and popcount(cards) == 3 and is_suited(cards):
         total += 4 * popcount(of_suit(unseen, lowest_bit(cards) & 3))
@@ -115,7 +114,7 @@ def put_cells(game: Struct, out: Array, at: int) -> None:
 
 @kernel
 def restore_cells(game: Struct, seen: Array, at: int) -> None:
-    """Restore the cells and lines that `put_cells` wrote."""
+    """Rebuild the layout from the part of an observation that `put_cells` wrote."""
     clear(game)
     for cell in range(16):
         game.card = read_card(seen, at + cell * CARD_WIDTH)
@@ -135,7 +134,7 @@ def gain_when_filled(game: Struct, cell: int, short_lines: int) -> float:
 
 @kernel
 def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
-    """Write the lines' mean points as they stand, and once random cards have filled them."""
+    """Write the layout's mean points as it stands, and once random cards have filled it."""
     now = filled = 0.0
     for line in range(8):
         short = short_lines >> line & 1 == 1
@@ -146,7 +145,7 @@ def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
 
 @kernel
 def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array) -> None:
-    """Write what the card would add in a cell: now, over all starters, and with lines filled."""
+    """Write the card's gain in a cell: at once, with a random starter, and once the grid fills."""
     by_starter = 0.0
     for line in (cell >> 2, 4 + (cell & 3)):
         before, short = game.lines[line], short_lines >> line & 1 == 1
@@ -164,9 +163,9 @@ def scaled(gain: float) -> float:
 
 @kernel
 def mean_to_come(game: Struct, short_lines: int) -> float:
-    """Return the lines' mean points over the starters, which `reward="expected"` pays in advance.
+    """Return the layout's mean points over the starters, which `reward="expected"` gives early.
 
-    The count at the end of a round then settles the difference, so the return is still the score.
+    The true points replace this at the end of a round, so the return is still the score.
     """
     total = 0.0
     for line in range(8 if game.expected and not game.over else 0):

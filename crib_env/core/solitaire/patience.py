@@ -51,6 +51,7 @@ COMPACT_SHAPES: Shapes = {"worth": (15,), "turn": (1,), "best": (1,)}
 _, _TURN, _BEST, _ = starts(COMPACT_SHAPES)
 HAND, SEEN, TURN, SCORE, MEAN_HAND, MEAN_CRIB, _ = starts(RAW_SHAPES | FEATURE_SHAPES)
 _ANY_PAIR = np.ones((13, 13))
+resample = common.resample  # `batch` looks this up in every game's module.
 
 
 @kernel
@@ -63,6 +64,11 @@ def init(game: Struct) -> None:
 @kernel
 def legal(game: Struct) -> int:
     return (1 << 15) - 1
+
+
+@kernel
+def choices(game: Struct) -> int:
+    return game.hand
 
 
 @kernel
@@ -96,7 +102,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def baseline(game: Struct, player: int) -> int:
-    """`greedy`: the best mean hand. Ties go to the first discard, as in the full game."""
+    """Return `greedy`'s discard, which keeps the best mean hand. Ties go to the first discard."""
     best = best_total = 0
     for action in range(15):
         total = hand_total(game.hand ^ thrown_by(game.hand, action), unseen(game))
@@ -107,7 +113,7 @@ def baseline(game: Struct, player: int) -> int:
 
 @array_kernel
 def means(game: Struct) -> Array:
-    """Each discard's exact mean hand (row 0) and mean crib (row 1) over the unseen cards."""
+    """Return each discard's exact mean points in the hand (row 0) and in the crib (row 1)."""
     cards = unseen(game)
     odds = crib_odds(cards, _ANY_PAIR)
     out = np.empty((2, 15))
@@ -169,7 +175,7 @@ def restore(game: Struct, seen: Array) -> bool:
 
 @kernel
 def _top(game: Struct) -> int:
-    """Where the present hand begins in the deck."""
+    """Return the position in the deck at which the current hand's cards begin."""
     return game.turn * (8 if game.carry_starter else 9)
 
 

@@ -85,7 +85,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def baseline(game: Struct, player: int) -> int:
-    """`greedy`: the most points now, ties to the highest action."""
+    """Return `greedy`'s action, which scores the most at once. Ties go to the highest action."""
     best = best_points = 0
     for cell in set_bits(game.free):
         if lines.points_now(game, cell) >= best_points:
@@ -128,3 +128,6 @@ def restore(game: Struct, seen: Array) -> bool:
     for cell in range(16):
         game.free |= integer(game.cells[cell] == NO_CARD) << cell
     return game.seen != 0 and unseen(game) != 0
+
+
+choices, resample = legal, common.resample  # `batch` looks these up in every game's module.

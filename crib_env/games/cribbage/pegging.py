@@ -14,16 +14,12 @@ from crib_env.arrays import Array
 from crib_env.cards import DECK, RANKS, SUITLESS, Card, from_bits, parse_ranks, spell, to_bits
 from crib_env.checks import CribError, check_list
 from crib_env.core.cribbage import pegging_game
-from crib_env.core.cribbage.observation import LOOKAHEAD_SHAPES
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
-from crib_env.core.state import Shapes
-from crib_env.games.base import Rules, Viewer
-from crib_env.games.cribbage.events import CribbageLog
+from crib_env.games.base import Rules
 from crib_env.games.cribbage.rebuilder import CribbageRebuilder, check_sizes, hands_that_agree
 from crib_env.games.cribbage.rules import TableGame
 from crib_env.games.cribbage.set_up import fixed_deal
-from crib_env.games.cribbage.view import viewer
 from crib_env.games.moves import ListedMoves
 from crib_env.games.set_up import Fields, SetUp
 from crib_env.views import Move, PeggingView, impossible
@@ -56,7 +52,8 @@ class Pegging(TableGame):
     id: ClassVar = PeggingView.env
     core: ClassVar[ModuleType] = pegging_game
     n_actions: ClassVar = 13
-    moves: ClassVar = ListedMoves([*zip(SUITLESS[::4])], _read_rank, pegging_game.legal)
+    cards: ClassVar = SUITLESS
+    moves: ClassVar = ListedMoves([*zip(SUITLESS[::4])], _read_rank)
     rebuilder_class: ClassVar = _PeggingRebuilder
     phases: ClassVar = ("peg",)
     set_up_options: ClassVar = ("dealer", "hands")
@@ -117,17 +114,10 @@ class Pegging(TableGame):
             cards += from_bits(free & -free)
         return cards
 
-    @cached_property
-    def viewer(self) -> Viewer:
-        return viewer(self.ranks)
-
     def winner(self, game: Struct) -> int | None:
         first, second = self.scores(game)
         decided = game["over"] and not game["forfeited"] and first != second
         return int(second > first) if decided else None
-
-    def new_log(self) -> CribbageLog:
-        return CribbageLog(self.sides, SUITLESS)
 
     def reveal(self, game: Struct) -> tuple[tuple[Card, ...], ...]:
         return tuple(parse_ranks(from_bits(hand)) for hand in game["hands"][:2])
@@ -136,7 +126,3 @@ class Pegging(TableGame):
         """Return how many cards of each rank each seat holds, divided by 4."""
         held = np.bitwise_count(games["hands"][:, :2, None] >> 4 * np.arange(13) & 15)
         return held.reshape(len(games), 26) * np.float32(0.25)
-
-    def _observation_parts(self) -> list[Shapes]:
-        raw, features, _, compact = super()._observation_parts()
-        return [raw, features, LOOKAHEAD_SHAPES, compact]

@@ -9,7 +9,6 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.cards import Card, from_bits, to_bits
 from crib_env.core.cards import FULL_DECK_BITS
-from crib_env.core.cribbage.resampling import resample
 from crib_env.core.cribbage.rules import LAY_CARD
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY, cards_that_fit, pushed
@@ -25,7 +24,6 @@ _GO_COUNTS = (0, *range(22, 31))
 
 
 class CribbageRebuilder(Rebuilder):
-    resample = staticmethod(resample)
     _out_of_order: ClassVar = "its plays are out of turn for its dealer, phase and gos, or pass 31"
 
     def _restore(self, games: Array, view: View) -> None:
@@ -68,7 +66,7 @@ class CribbageRebuilder(Rebuilder):
         np.maximum(logged + view.scores - game["scores"][:sides], 0, out=logged)
         game["scores"][:sides] = view.scores
         if view.to_move is None:
-            log.entries = bytearray()  # The replay went past the end, with invented cards.
+            log.entries = bytearray()  # Drop the events, as the replay may have run past the end.
             game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
             game["go_at"][: view.players], game["pile"] = view.gos, 0
             for card in view.pile:

@@ -15,7 +15,7 @@ from crib_env.core import cribbage
 from crib_env.core.batch import Loops, loops, pick_for_games
 from crib_env.core.cards import FULL_DECK_BITS
 from crib_env.core.cribbage import expected, observation
-from crib_env.core.cribbage.rules import LAY_CARD, put_results
+from crib_env.core.cribbage.rules import LAY_CARD, STATE, put_results
 from crib_env.core.kernel import Struct
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import START_SCORES
@@ -45,9 +45,18 @@ class TableGame(Rules):
     """The base of cribbage and of the pegging game, whose states have the same fields."""
 
     baselines: ClassVar = ("random", "greedy", "heuristic")
+    cards: ClassVar[tuple[Card, ...]] = DECK
+    """The card that a player sees for each index in a state. The pegging game shows no suits."""
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        return viewer(self.cards, self.arguments.get("ranks"))
+
+    def new_log(self) -> CribbageLog:
+        return CribbageLog(self.sides, self.cards)
 
     def view(self, game: Struct, seat: int = 0) -> View:
-        return self.viewer(np.frombuffer(game, cribbage.STATE), 0, seat)
+        return self.viewer(np.frombuffer(game, STATE), 0, seat)
 
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
         success, scores = np.empty(len(rows), np.bool_), np.empty((len(rows), self.sides), np.int64)
@@ -120,15 +129,8 @@ class Cribbage(TableGame):
             start["next_scores"] = (*read_scores(scores, self.sides, self.target), 0)[:3]
         return SetUp(start, [read_deal(deal, self.players) for deal in listed])
 
-    @cached_property
-    def viewer(self) -> Viewer:
-        return viewer()
-
     def winner(self, game: Struct) -> int | None:
         return None if game["winner"] == NOBODY else int(game["winner"])
-
-    def new_log(self) -> CribbageLog:
-        return CribbageLog(self.sides, DECK)
 
     def reveal(self, game: Struct) -> State:
         return State(

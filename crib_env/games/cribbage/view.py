@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, SUITLESS, from_bits
+from crib_env.cards import DECK, Card, from_bits
 from crib_env.core.cards import ABSENT, NO_CARD, lowest_bit, popcount, sorted_cards
-from crib_env.core.cribbage.moves import cards_moved
+from crib_env.core.cribbage import rules
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG, STATE
-from crib_env.core.kernel import Struct, direct, kernel
+from crib_env.core.kernel import direct, kernel
 from crib_env.core.pegging import NOBODY, cards_that_fit, pile_size
 from crib_env.games.base import Viewer
-from crib_env.games.moves import Discards, Options
+from crib_env.games.moves import Discards, Options, cards_moved
 from crib_env.prebuilt import fast_constructor
 from crib_env.views import PeggingView, Phase, View
 
@@ -27,25 +27,14 @@ Visible = tuple[Any, ...]
 
 _PHASES = _, _PEG = Phase.DISCARD, Phase.PEG
 _LAYS = tuple(zip((*DECK, None)))
-"""The move that lays each card. Games and views share these, so a move is found by identity."""
+"""The move that lays each card. Reusing these objects lets `is` find a move faster than `==`."""
 _LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS
 _UNSIGNED = (1 << 64) - 1
 _thrown = lru_cache(maxsize=4)(from_bits)  # A seat's discards last for a whole deal.
 
 
-@kernel
-def cards_to_choose_from(game: Struct) -> int:
-    """Pack the cards that the mover may throw or lay into an integer, a move code in each byte."""
-    cards, listed = game.hands[game.to_move], 0
-    cards = cards if game.phase == DISCARD else cards_that_fit(cards, game.count)
-    while cards:
-        listed = listed << 8 | LAY_CARD + lowest_bit(cards)
-        cards &= cards - 1
-    return listed
-
-
 def card_options(choices: int) -> Options:
-    """Decode `cards_to_choose_from` into moves and codes. Five or six cards mean a discard."""
+    """Decode the core's `choices` into moves and codes. Five or six cards mean a discard."""
     if choices >> 32:
         return _discards(choices)
     codes = a, b, c, d = choices.to_bytes(4)
@@ -61,9 +50,8 @@ def _discards(choices: int) -> Options:
 
 
 class CribbageMoves(Discards):
-    """Cribbage's discards and pegging moves. Cards of one rank share an action, but not a code."""
+    """Cribbage's discards and pegging moves. An action names a rank, and a code the exact card."""
 
-    choices = staticmethod(cards_to_choose_from)
     options = staticmethod(card_options)
 
     def _action_at(self, view: View, index: int) -> int:
@@ -90,7 +78,7 @@ def _look(games: Array, row: int, seat: int, suit_bits: int) -> Visible:
         early, late = (early | byte, late) if play < 8 else (early, late | byte)
     hand, scores, gos = game.hands[seat], game.scores, game.go_at
     starter = game.starter if game.phase == PEG else NO_CARD
-    discards = cards_to_choose_from(game) if seat == game.to_move and game.phase == DISCARD else 0
+    discards = rules.choices(game) if seat == game.to_move and game.phase == DISCARD else 0
     fitting = popcount(cards_that_fit(hand, game.count)) if seat == game.to_move else 0
     six = sorted_cards(hand) & ~(suit_bits * 0x01010101)
     return (
@@ -132,10 +120,10 @@ def restore(games: Array, visible: Visible) -> None:
 
 
 @cache
-def viewer(ranks: str | None = None) -> Viewer:
+def viewer(deck: tuple[Card, ...], ranks: str | None) -> Viewer:
     """Return the function that builds views of cribbage or, given `ranks`, of the pegging game."""
-    look, deck = direct(_look, np.zeros(1, STATE), 0, 0, 0), SUITLESS if ranks else DECK
-    # Erase suits in the pegging game. Players lay their lowest suit, so it hints at their hands.
+    look = direct(_look, np.zeros(1, STATE), 0, 0, 0)
+    # Hide suits in the pegging game: the lowest suit held is laid, which would leak information.
     suit_bits = 3 if ranks else 0
     cards = (*deck, None)  # Both ABSENT and NO_CARD give None.
     lays = tuple(zip(cards)) if ranks else _LAYS

@@ -42,7 +42,7 @@ class SolitaireLog(EventLog):
     def _lay(self, card: Card, points: int, score: int, in_count: int, pile: int) -> Event:
         """Return the event of a card laid on one of the grid's two pegging piles.
 
-        If the card did not fit, its points include the go for the count that it ended.
+        A card that would pass 31 starts a new count, and also scores the go for the old one.
         """
         place = "pile", pile
         earlier = [past for past in self._events if past.place == place]

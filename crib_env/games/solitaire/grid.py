@@ -24,7 +24,7 @@ class Grid(Solitaire):
     core: ClassVar[ModuleType] = grid
     n_actions: ClassVar = ACTIONS
     places: ClassVar = (*(divmod(place, 7) for place in range(49)), ("pile", 0), ("pile", 1))
-    moves: ClassVar = ListedMoves(places, partial(read_place, form=_FORM), grid.legal)
+    moves: ClassVar = ListedMoves(places, partial(read_place, form=_FORM))
 
     rounds: int = 2
     go_points: bool = True

@@ -15,7 +15,7 @@ from crib_env.checks import CribError, brief, check_flag, check_int, check_list,
 from crib_env.core.cards import NO_CARD
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
-from crib_env.core.solitaire.common import SCORE_SCALE, shuffle_unseen
+from crib_env.core.solitaire.common import SCORE_SCALE
 from crib_env.core.state import START
 from crib_env.games.base import Rules
 from crib_env.games.rebuilder import Rebuilder
@@ -31,11 +31,6 @@ _HIGHEST = {"target": SCORE_SCALE, "rounds": 2}
 
 
 @kernel
-def _resample(game: Struct, seat: int, key: int) -> None:
-    shuffle_unseen(game, key)
-
-
-@kernel
 def _blank_unseen(deck: Array, seen: int) -> None:
     for place in range(len(deck)):
         if deck[place] != NO_CARD and not seen >> deck[place] & 1:
@@ -47,7 +42,6 @@ def _fixed_deck(cards: Iterable[Card | None]) -> SetUp:
 
 
 class _SolitaireRebuilder(Rebuilder):
-    resample = staticmethod(_resample)
     _out_of_order: ClassVar = "one of its actions is not legal at its turn"
 
     def _history(self, view: SolitaireView) -> tuple[SetUp, tuple[int, ...]]:
@@ -62,7 +56,7 @@ class _SolitaireRebuilder(Rebuilder):
             game["over"], game["forfeited"], game["to_move"] = 1, 1, NOBODY
 
     def _restore(self, games: Array, view: SolitaireView) -> None:
-        # These moves turn up only cards that the view shows, so the rest of the deck can be blank.
+        # Replaying the actions turns up only cards that the view shows, so the rest can be blank.
         _fixed_deck(view.deck).apply(game := games[0])
         move = self.rules.mover
         for code in (START, *view.actions):

@@ -20,7 +20,7 @@ class Squares(Solitaire):
     core: ClassVar[ModuleType] = squares
     n_actions: ClassVar = 16
     places: ClassVar = tuple(divmod(cell, 4) for cell in range(16))
-    moves: ClassVar = ListedMoves(places, partial(read_place, form="(row, column)"), squares.legal)
+    moves: ClassVar = ListedMoves(places, partial(read_place, form="(row, column)"))
 
     def _own_view(self, game: Struct, deck: tuple[Any, ...]) -> dict[str, Any]:
         cells = tuple([CARDS[card] for card in game["cells"].tolist()])

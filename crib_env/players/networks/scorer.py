@@ -11,8 +11,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import array_kernel, flag, integer, kernel
-from crib_env.core.single import bound
+from crib_env.core.kernel import array_kernel, bound, flag, integer, kernel
 from crib_env.players.networks.mlp import ROWS_AT_A_TIME, Mlp
 from crib_env.players.networks.sparse import active_inputs, apply_layer, rectified_dot, to_blocks
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store

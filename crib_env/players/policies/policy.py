@@ -11,9 +11,8 @@ from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import kernel
+from crib_env.core.kernel import bound, kernel
 from crib_env.core.rng import fraction, next_random
-from crib_env.core.single import bound
 from crib_env.games import OBSERVATIONS, Rules
 from crib_env.players.interface import BatchPlayer, RowChooser
 from crib_env.players.networks import Scorer

@@ -83,7 +83,7 @@ def play_out(
         rows = batch.rows[: draws * len(actions)]
         by_action = states[: len(rows)].reshape(len(actions), draws, -1)
         by_action[0] = _as_bytes(position)
-        rules.rebuilder.draw(games[:draws], seat, key, drawn)
+        rules.loops.resample(games[:draws], seat, key, drawn)
         if redraw:
             redraw(games[:draws])
         by_action[1:] = by_action[0]

@@ -19,7 +19,7 @@ def draws(view, n, at_once=None):
     rules = Game(view.players).rules
     position, _ = rules.rebuilder.rebuild(view)
     games, redraw = position.repeat(n), belief_sampler(position, HEURISTIC)
-    rules.rebuilder.draw(games, view.seat, 1)
+    rules.loops.resample(games, view.seat, 1, 0)
     for first in range(0, n, at_once or n):
         redraw(games[first : first + (at_once or n)])
     return games
