@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -86,7 +86,7 @@ class Rules(ABC):
     @cached_property
     def mover(self) -> Callable[[Array, int], tuple[int, int, int]]:
         """The compiled function that makes one move in a single game."""
-        return direct(loops(self.core).move, self.new_states(1), START)
+        return _mover(self.core)
 
     @cached_property
     def observations(self) -> Observations:
@@ -169,3 +169,8 @@ class Rules(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.arguments  # Cached properties hold compiled code, so leave them out.
+
+
+@cache
+def _mover(core: ModuleType) -> Callable[[Array, int], tuple[int, int, int]]:
+    return direct(loops(core).move, np.zeros(1, core.STATE), START)

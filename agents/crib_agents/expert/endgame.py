@@ -153,7 +153,7 @@ def search_from(
 
 @kernel
 def _set_goal(game: Struct, root: Struct, search: Struct) -> tuple[tuple[int, int], int]:
-    """Copy the scores to `search`. Return their index in a `RaceTable`, and the unseen cards.
+    """Copy the scores to `search`. Return their index in `priors`, and the unseen cards.
 
     A search for points ignores the starter, the discards and the score.
     """

@@ -32,7 +32,7 @@ def needs_of(game: Struct) -> tuple[int, int]:
 
 @kernel
 def race_of(role: int, need: int, other_need: int) -> tuple[int, int]:
-    """Return the index in a `RaceTable` of a deal that begins with these points to go."""
+    """Return a deal's index in the endgame tables, or [0, 0] if a player is far from winning."""
     if need > RACE or other_need > RACE:
         return 0, 0
     return (need, other_need) if role == PONE else (other_need, need)

@@ -1,6 +1,6 @@
 """The grid solitaire: a 4×4 grid grown round a face-down cut, and two pegging piles.
 
-The grid may grow any way from the cut, so actions name places on a 7×7 board:
+The grid may grow any way from the cut, so actions name places on a larger 7×7 canvas:
 
      0  1  2  3  4  5  6
      7  8  9 10 11 12 13

@@ -50,7 +50,7 @@ class TableGame(Rules):
 
     @cached_property
     def viewer(self) -> Viewer:
-        return viewer(self.cards, self.arguments.get("ranks"))
+        return viewer(getattr(self, "ranks", None))
 
     def new_log(self) -> CribbageLog:
         return CribbageLog(self.sides, self.cards)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card, from_bits
+from crib_env.cards import DECK, SUITLESS, from_bits
 from crib_env.core.cards import ABSENT, NO_CARD, lowest_bit, popcount, sorted_cards
 from crib_env.core.cribbage import rules
 from crib_env.core.cribbage.rules import DISCARD, LAY_CARD, LAY_RANK, PEG, STATE
@@ -120,9 +120,9 @@ def restore(games: Array, visible: Visible) -> None:
 
 
 @cache
-def viewer(deck: tuple[Card, ...], ranks: str | None) -> Viewer:
+def viewer(ranks: str | None) -> Viewer:
     """Return the function that builds views of cribbage or, given `ranks`, of the pegging game."""
-    look = direct(_look, np.zeros(1, STATE), 0, 0, 0)
+    look, deck = direct(_look, np.zeros(1, STATE), 0, 0, 0), SUITLESS if ranks else DECK
     # Hide suits in the pegging game: the lowest suit held is laid, which would leak information.
     suit_bits = 3 if ranks else 0
     cards = (*deck, None)  # Both ABSENT and NO_CARD give None.
