@@ -32,7 +32,6 @@ class GameBatch:
         self.seating = Seating(rules)
         self.lineups = np.empty((0, 4, 2), np.int64)
         """The possible player ids by seat and phase. If there are any, each new game draws one."""
-        self._step = rules.loops.step
         self.set_ups: dict[int, SetUp] = {}
         """For each row that has fixed deals still to come, the `SetUp` that holds them."""
 
@@ -100,7 +99,7 @@ class GameBatch:
 
         If `loop` is given, it is called in place of the compiled `step`.
         """
-        seating, games, loop = self.seating, self.games, loop or self._step
+        seating, games, loop = self.seating, self.games, loop or self.rules.loops.step
         while True:
             waiting = loop(games, rows, moves)
             if seating.logs:
@@ -137,12 +136,8 @@ class GameBatch:
         """Return the actions that a registered agent would take in some rows, seated or not."""
         return self.rules.moves.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_step"}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # An unpickled dtype is a new object, which Numba looks up slowly, so ours is put back.
         self.games = self.games.copy().view(self.rules.core.STATE)
         self.rows = np.arange(len(self.games))
-        self._step = self.rules.loops.step

@@ -2,23 +2,22 @@
 
 import errno
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError
-from crib_env.core.batch import Turn, players_to_move, turn
+from crib_env.core.batch import Turn, players_to_move
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.event_logs import EventLogs
 from crib_env.games import Rules
-from crib_env.players.interface import Agent, BatchPlayer, Chooser, Player, RowChooser
+from crib_env.players.choosers import FAULTS, ChooseOne, Chooser
+from crib_env.players.interface import Agent, BatchPlayer, Player
 from crib_env.players.program import close_player
 from crib_env.players.seat import CannotSeat
-from crib_env.players.view_player import PythonPlayer, ViewChooser, adapt
+from crib_env.players.view_player import PythonPlayer, adapt
 
-_FAULTS = Exception, SystemExit  # An agent that calls sys.exit must not silently end our process.
 _SHORTAGES = errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC
 
 
@@ -43,9 +42,8 @@ class Seating:
         self.logs: EventLogs | None = None
         """The games' event logs. It is None until an agent that may observe is registered."""
         self._rules = rules
-        self._row_choosers: dict[int, RowChooser] = {}
-        self._observers: dict[int, ViewChooser] = {}
         self._agents: dict[int, tuple[Player, Chooser]] = {}
+        self._bound: dict[int, ChooseOne] = {}
         self._next_id = FIRST_AGENT
 
     def register(self, agent: Agent | Player) -> int:
@@ -55,9 +53,9 @@ class Seating:
         if agent_id is None or self.on_moves is not None:
             agent_id, self._next_id = self._next_id, self._next_id + 1
         self._agents[agent_id] = player, (chooser := player.chooser(self._rules))
-        if player.may_observe and isinstance(chooser, ViewChooser):
+        if player.may_observe:
             self.logs = self.logs or EventLogs(self._rules)
-            self._observers[agent_id], chooser.events_of = chooser, self.logs.events_of
+            chooser.events_of = self.logs.events_of
         return agent_id
 
     @property
@@ -72,8 +70,7 @@ class Seating:
     def release(self, rows: Array) -> None:
         """Free the copies of Python agents that played these rows, for other rows to reuse."""
         for _, chooser in self._agents.values():
-            for row in rows.tolist() if isinstance(chooser, ViewChooser) else ():
-                chooser.release(row)  # type: ignore[attr-defined]
+            chooser.release(rows)
 
     @property
     def has_memory(self) -> bool:
@@ -86,13 +83,12 @@ class Seating:
 
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}
-        self._observers = {key: each for key, each in self._observers.items() if key in ids}
-        self._row_choosers.clear()
+        self._bound.clear()
 
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
         """Return those rows that wait for an agent, and their moves. Each agent is asked once."""
         ids = players_to_move(games, rows)
-        rows, ids = rows[ids != CALLER], ids[ids != CALLER]
+        rows, ids = rows[waiting := ids != CALLER], ids[waiting]
         moves = np.empty(len(rows), np.int64)
         for agent_id in np.flatnonzero(np.bincount(ids)).tolist():
             theirs = ids == agent_id
@@ -108,12 +104,11 @@ class Seating:
             game = games[row]
             for seat, ids in enumerate(game["seated"].tolist()[: self._rules.seats]):
                 # A player that has forfeited may be broken, so it is shown no more events.
-                for agent_id in () if game["forfeited"] >> seat & 1 else dict.fromkeys(ids):
+                for agent_id in () if game["forfeited"] >> seat & 1 else self._agents.keys() & ids:
                     try:
-                        if agent_id in self._observers:
-                            self._observers[agent_id].show_ending(games, row, seat)
-                    except _FAULTS as error:
-                        self.fault(games, row, error, seat)
+                        self._agents[agent_id][1].show_ending(games, row, seat)
+                    except FAULTS as error:
+                        self._fault(games, row, error, seat)
             self.logs.end(row)
 
     def play_alone(self, games: Array, row: int, first: Turn, step: Callable[[int], Turn]) -> None:
@@ -121,51 +116,26 @@ class Seating:
 
         This avoids NumPy's overhead. `games` must be the same array at every call.
         """
-        choosers, (agent_id, seat, serial) = self._row_choosers, first
+        bound, (agent_id, seat, serial) = self._bound, first
         while agent_id != CALLER:
-            choose = choosers.get(agent_id) or self._add_row_chooser(agent_id, games)
+            if (choose := bound.get(agent_id)) is None:
+                choose = bound[agent_id] = self._agents[agent_id][1].bind(games)
             try:
                 move = choose(row, seat, serial)
-            except _FAULTS as error:
-                move = self.fault(games, row, error, seat)
+            except FAULTS as error:
+                move = self._fault(games, row, error)
             if self.on_moves is not None:
                 self.on_moves(np.array([row]), np.array([move]))
             agent_id, seat, serial = step(move)
 
-    def _add_row_chooser(self, agent_id: int, games: Array) -> RowChooser:
-        player, chooser = self._agents[agent_id]
-        if isinstance(chooser, ViewChooser):
-            quick: RowChooser | None = chooser.row_chooser(games)
-        else:
-            quick = player.row_chooser(self._rules, games)
-        self._row_choosers[agent_id] = quick or (lambda row, *_: chooser(games, np.array([row]))[0])
-        return self._row_choosers[agent_id]
-
     def ask(self, agent_id: int, games: Array, rows: Array) -> Array:
         """Return an agent's move code for each of some rows, without making the moves."""
-        player, choose = self._agents[agent_id]
-        if player.batched and len(rows) > 1:
-            # If this call fails, each row is asked alone below, to find the game that caused it.
-            with suppress(*_FAULTS):
-                return choose(games, rows)
-        moves = np.empty(len(rows), np.int64)
-        ask_view = choose.row_chooser(games) if isinstance(choose, ViewChooser) else None
-        for k, row in enumerate(rows.tolist()):
-            _, seat, serial = turn(games, row)
-            try:
-                if ask_view:
-                    choose.waiting = len(rows) - k  # type: ignore[attr-defined]
-                    moves[k] = ask_view(row, seat, serial)
-                else:
-                    moves[k] = choose(games, rows[k : k + 1])[0]
-            except _FAULTS as error:
-                moves[k] = self.fault(games, row, error, seat)
-        return moves
+        return self._agents[agent_id][1].ask(games, rows, self._fault)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_row_choosers": {}}  # They refer to this batch's own arrays.
+        return vars(self) | {"_bound": {}}  # These closures cannot be pickled.
 
-    def fault(self, games: Array, row: int, error: BaseException, seat: int) -> int:
+    def _fault(self, games: Array, row: int, error: BaseException, seat: int | None = None) -> int:
         """Raise a player's error, or report it and return the move code that forfeits the game."""
         if isinstance(error, CannotSeat):
             raise error
@@ -175,6 +145,7 @@ class Seating:
                 "raise its limits, as with `ulimit -n`, or use fewer programs or workers"
             ) from error
         reason = str(error) if isinstance(error, CribError) else f"{type(error).__name__}: {error}"
+        seat = int(games["to_move"][row]) if seat is None else seat
         view = self._rules.view(games[row], seat)
         fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason, seat)
         fault.__cause__ = error

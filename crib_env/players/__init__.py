@@ -1,21 +1,9 @@
 """What an agent is, how a spec names one, and the players that the engine asks for moves."""
 
-from crib_env.players.interface import Agent, BatchPlayer, Player
+from crib_env.players.interface import BatchPlayer, Player
 from crib_env.players.names import Baseline
-from crib_env.players.policies.functions import from_policy
 from crib_env.players.program import Program, close_player
-from crib_env.players.seat import Seat, private_rng
+from crib_env.players.seat import Seat
 from crib_env.players.view_player import adapt
 
-__all__ = [
-    "Agent",
-    "Baseline",
-    "BatchPlayer",
-    "Player",
-    "Program",
-    "Seat",
-    "adapt",
-    "close_player",
-    "from_policy",
-    "private_rng",
-]
+__all__ = ["Baseline", "BatchPlayer", "Player", "Program", "Seat", "adapt", "close_player"]

@@ -1,7 +1,7 @@
 """What an agent is, and the interface through which the engine asks one for moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -10,12 +10,8 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import read_key
 from crib_env.games import Rules, rules_of
+from crib_env.players.choosers import BatchChooser, Chooser
 from crib_env.views import AnyView, Move
-
-Chooser = Callable[[Array, Array], Array]
-"""A function that takes a batch of games and some row indices, and returns a move for each."""
-RowChooser = Callable[[int, int, int], int]
-"""A function that returns one game's move, given its row, seat to move and serial number."""
 
 
 class Agent(Protocol):
@@ -44,7 +40,7 @@ class Player(ABC):
 
     @property
     def compiled_id(self) -> int | None:
-        """For a baseline, the id by which the compiled step plays it without calling Python."""
+        """For a baseline, the id by which the compiled game loop plays it, with no Python call."""
         return None
 
     @property
@@ -54,11 +50,7 @@ class Player(ABC):
 
     @abstractmethod
     def chooser(self, rules: Rules) -> Chooser:
-        """Return the function through which one batch of games asks this player for moves."""
-
-    def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
-        """Return a fast function that picks the move of one game in `games`, if there is one."""
-        return None
+        """Return a new object through which one batch of games asks this player for moves."""
 
     def check(self, rules: Rules) -> None:  # noqa: B027
         """Raise a `CribError` if this player cannot play by these rules."""
@@ -104,7 +96,7 @@ class BatchPlayer(Player):
         return self
 
     def chooser(self, rules: Rules) -> Chooser:
-        return partial(self.choose, rules)
+        return BatchChooser(partial(self.choose, rules))
 
     @abstractmethod
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:

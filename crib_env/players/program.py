@@ -7,7 +7,6 @@ import shutil
 import weakref
 from collections.abc import Hashable, Sequence
 from dataclasses import fields
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from crib_env.cards import Card
 from crib_env.checks import CribError, brief
 from crib_env.events import Event
 from crib_env.games import Rules, rules_of
-from crib_env.players.interface import Chooser, Player
+from crib_env.players.choosers import Chooser
+from crib_env.players.interface import Player
 from crib_env.players.view_player import ViewChooser
 from crib_env.programs.subprocesses import GRACE_PERIOD, LineProcess
 from crib_env.storage.files import expand_home
@@ -146,12 +146,7 @@ def json_ready(value: Any) -> Any:
     """Convert a card, a view or a part of one to plainer values, for `json.dumps`."""
     if isinstance(value, Card):
         return repr(value)
-    return {name: getattr(value, name) for name in _field_names(value.__class__)}
-
-
-@cache
-def _field_names(kind: type) -> list[str]:
-    return [field.name for field in fields(kind)]
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 _to_json = json.JSONEncoder(default=json_ready, check_circular=False).encode

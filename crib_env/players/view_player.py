@@ -1,9 +1,10 @@
 """Lets agents that answer one view at a time, such as a user's class, play in a batch of games."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.core.batch import turn
 from crib_env.core.kernel import Struct
-from crib_env.events import Event
 from crib_env.games import Rules
-from crib_env.players.interface import Agent, Chooser, Player, RowChooser
+from crib_env.players.choosers import FAULTS, ChooseOne, Chooser, OnError
+from crib_env.players.interface import Agent, Player
 from crib_env.players.seat import Seat, private_rng
 
 _Idle = defaultdict[int, list[Seat]]
@@ -48,53 +49,54 @@ class PythonPlayer(Player):
         return PythonPlayer(self.agent, seconds)
 
 
-class ViewChooser:
+class ViewChooser(Chooser):
     """Gets an agent's moves for one batch of games, by calling its `act` on each game's view."""
-
-    events_of: Callable[[Array, int], list[Event]]
-    """Returns the events so far of the game in a row. The engine sets it if they are needed."""
 
     def __init__(
         self, agent: Agent, rules: Rules, seconds: float | None = None, idle: _Idle | None = None
     ) -> None:
-        self.waiting = 1
+        self._waiting = 1
         """The number of games that wait for this agent now. Each may need its own copy of it."""
         self._new_seat = partial(Seat, agent, seconds=seconds)
         self._rules, self._idle = rules, _Idle(list) if idle is None else idle
         self._seats: dict[tuple[int, int], Seat] = {}
 
-    def __call__(self, games: Array, rows: Array) -> Array:
-        ask = self.row_chooser(games)
-        return np.array([ask(row, *turn(games, row)[1:]) for row in rows.tolist()], np.int64)
+    def ask(self, games: Array, rows: Array, on_error: OnError) -> Array:
+        choose, moves = self.bind(games), np.empty(len(rows), np.int64)
+        for k, row in enumerate(rows.tolist()):
+            self._waiting, (_, number, serial) = len(rows) - k, turn(games, row)
+            try:
+                moves[k] = choose(row, number, serial)
+            except FAULTS as error:
+                moves[k] = on_error(games, row, error)
+        return moves
 
-    def row_chooser(self, games: Array) -> RowChooser:
+    def bind(self, games: Array) -> ChooseOne:
         seats, view_of, to_code = self._seats, self._rules.viewer, self._rules.moves.to_code
 
-        def ask(row: int, number: int, serial: int) -> int:
+        def choose(row: int, number: int, serial: int) -> int:
             seat = seats.get((row, number))
             if seat is None or seat.serial != serial:
-                seat = self.seat(games[row], row, number)
-            if seat.observes:
+                seat = self._seat(games[row], row, number)
+            if seat.observes and self.events_of:
                 seat.show(self.events_of(games, row))
             view = view_of(games, row, number)
             return to_code(view, seat.act(view, seat.rng))
 
-        return ask
+        return choose
 
-    def show_ending(self, games: Array, row: int, number: int) -> None:
-        """Show the last events of a finished game to the player in a seat, if it observes."""
-        if (seat := self.seat(games[row], row, number)).observes:
-            seat.show(self.events_of(games, row))
+    def show_ending(self, games: Array, row: int, seat: int) -> None:
+        if self.events_of and (player := self._seat(games[row], row, seat)).observes:
+            player.show(self.events_of(games, row))
 
-    def release(self, row: int) -> None:
-        """Free this row's copies of the agent, for use by a row that plays other deals."""
-        for number in range(self._rules.seats):
+    def release(self, rows: Array) -> None:
+        for row, number in product(rows.tolist(), range(self._rules.seats)):
             if seat := self._seats.pop((row, number), None):
                 # Remember only the latest sequence of games, so that memory use does not grow.
                 seat.serial, seat.dealt = -1, dict([seat.dealt.popitem()])
                 self._idle[number].append(seat)
 
-    def seat(self, game: Struct, row: int, number: int) -> Seat:
+    def _seat(self, game: Struct, row: int, number: int) -> Seat:
         """Return the player in a seat, which is made or reset when a game first needs it."""
         if (row, number) not in self._seats and self._idle[number]:
             self._seats[row, number] = self._idle[number].pop()
@@ -104,7 +106,7 @@ class ViewChooser:
             rng = private_rng(int(game["rng_state"][number]))
             # If a reset repeats a seed, the old copy may know the hidden cards, so replace it.
             if seat is None or index <= seat.dealt.get(stream, -1):
-                seat = self._seats[row, number] = self._new_seat(rng, self.waiting)
+                seat = self._seats[row, number] = self._new_seat(rng, self._waiting)
             else:
                 seat.begin(rng)
             seat.serial, seat.dealt[stream] = serial, index

@@ -1,7 +1,7 @@
 """The agent named `expert`, for two-player cribbage."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from crib_env.checks import CribError, check_choice
 from crib_env.core.cribbage.rules import DISCARD
 from crib_env.games import Rules
 from crib_env.players import BatchPlayer
+from crib_env.players.choosers import BatchChooser, ChooseOne
 from crib_env.views import Phase, View
 
 UNITS = ("win", "points")
@@ -80,9 +81,12 @@ class Expert(BatchPlayer):
             choices.lay()
         return choices
 
-    def row_chooser(self, rules: Rules, games: Array) -> Callable[[int, int, int], int] | None:
-        if type(self).choose is not Expert.choose:  # This shortcut would bypass an override.
-            return None
+    def chooser(self, rules: Rules) -> BatchChooser:
+        is_overridden = type(self).choose is not Expert.choose
+        return BatchChooser(partial(self.choose, rules), None if is_overridden else self._bind)
+
+    def _bind(self, games: Array) -> ChooseOne:
+        """Return a fast version of `choose` for one game, whose arrays are allocated only once."""
         rows = np.zeros(1, np.int64)
         choices = Choices(self.tables, games, rows, self.goal == "win", draws=True)
         # Memoryviews are indexed faster than NumPy arrays.

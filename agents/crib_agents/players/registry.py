@@ -5,8 +5,9 @@ from typing import Any
 
 from crib_agents.data import DATA
 from crib_env.checks import CribError
-from crib_env.players import BatchPlayer, from_policy
+from crib_env.players import BatchPlayer
 from crib_env.players.agent_file import NetworkAgent, read_agent
+from crib_env.players.policies.functions import from_policy
 from crib_env.players.policies.onnx import from_onnx
 from crib_env.players.specs import load, read_sample
 

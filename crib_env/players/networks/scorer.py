@@ -119,15 +119,16 @@ class Scorer:
                 _add_scores(scores, some, values)
         return scores
 
-    def bind(self, observations: Array, masks: Array) -> Callable[[], Array] | None:
-        """Return a function that scores whatever these arrays then hold, with little overhead.
+    @property
+    def can_bind(self) -> bool:
+        """Whether all heads use ReLU, and have two or more hidden layers and no LayerNorm."""
+        is_deep = all(len(mlp.layers) > 2 and not mlp.norms for _, mlp in self.heads)
+        return is_deep and self.activation == "relu"
 
-        That needs ReLU heads with two or more hidden layers and no LayerNorm. Else, return None.
-        """
+    def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
+        """Return a fast function that scores whatever these arrays then hold. See `can_bind`."""
         scores, calls = self._zero_scores(observations, masks), []
         for actions, first, network in self._prepared:
-            if network.activation != "relu" or network.norms or len(network.layers) < 3:
-                return None
             weights, (bias,) = network.layers[-1]
             head = actions, first, network.blocks[1:-1], weights.ravel(), bias
             calls.append(bound(_add_head, observations, masks, head, scores))

@@ -14,7 +14,8 @@ from crib_env.core.cards import lowest_bit
 from crib_env.core.kernel import bound, kernel
 from crib_env.core.rng import fraction, next_random
 from crib_env.games import OBSERVATIONS, Rules
-from crib_env.players.interface import BatchPlayer, RowChooser
+from crib_env.players.choosers import BatchChooser, ChooseOne
+from crib_env.players.interface import BatchPlayer
 from crib_env.players.networks import Scorer
 from crib_env.programs.time_limits import within
 
@@ -125,17 +126,20 @@ class PolicyAgent(BatchPlayer):
         _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
 
-    def row_chooser(self, rules: Rules, games: Array) -> RowChooser | None:
+    def chooser(self, rules: Rules) -> BatchChooser:
+        chooser, scorer = BatchChooser(partial(self.choose, rules)), self.policy
+        is_plain = self.phase is None and self.output == "scores"
+        if isinstance(scorer, Scorer) and scorer.can_bind and is_plain:
+            chooser.fast_path = partial(self._bind, scorer, rules)
+        return chooser
+
+    def _bind(self, scorer: Scorer, rules: Rules, games: Array) -> ChooseOne:
         """Return a fast version of `choose` for one game, whose arrays are allocated only once."""
-        if not isinstance(self.policy, Scorer) or self.phase or self.output != "scores":
-            return None
         seen = np.empty((1, rules.observations.sizes[self.observation]), np.float32)
         masks = np.empty((1, rules.n_actions), np.bool_)
-        if (score := self.policy.bind(seen, masks)) is None:
-            return None
         rows, seats, free, actions = np.zeros((4, 1), np.int64)
         answer, chances = np.empty((2, *masks.shape))
-        kind = OBSERVATIONS.index(self.observation)
+        score, kind = scorer.bind(seen, masks), OBSERVATIONS.index(self.observation)
         observe = bound(rules.loops.observe, games, rows, seats, kind, seen, masks)
         has_choice = bound(_find_choices, masks, chances, free)
         put_chances = bound(_put_chances, answer, masks, free, True, self.sample, chances)

@@ -9,7 +9,8 @@ import numpy as np
 from crib_env.arrays import Array, as_array
 from crib_env.checks import CribError, brief
 from crib_env.games import Rules
-from crib_env.players.interface import Agent, Chooser, Player
+from crib_env.players.choosers import BatchChooser, Chooser
+from crib_env.players.interface import Agent, Player
 from crib_env.players.policies.policy import PolicyAgent
 from crib_env.views import AnyView, Move
 
@@ -41,7 +42,7 @@ class RecurrentAgent(Player):
         return _Memory(self)
 
     def chooser(self, rules: Rules) -> Chooser:
-        return partial(_Memory(self).choose, rules)
+        return BatchChooser(partial(_Memory(self).choose, rules))
 
     def fresh_states(self, count: int) -> Array:
         return np.repeat(self.initial[None], count, axis=0)

@@ -135,7 +135,7 @@ def test_an_opponents_fault_is_named_and_a_reset_recovers(act, cause):
 
 @pytest.mark.parametrize("opponent", ["expert", "nash", "ppo"])
 def test_one_environment_plays_the_games_of_a_batch_of_one(opponent):
-    """The first asks its opponent through `row_chooser`, and leaves it out of forced moves."""
+    """The first asks its opponent through its fast path, and leaves it out of forced moves."""
     env, batch = gym.make(CRIBBAGE, opponent=opponent), gym.make_vec(CRIBBAGE, 1, opponent=opponent)
     for seed in range(40):
         (seen, info), (expected, _), ended = env.reset(seed=seed), batch.reset(seed=seed), False

@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 from crib_env import CribError, Game, Rank, aec_env, decode, encode
 from crib_env.game_records import GameRecord
 from crib_env.games import make_rules
-from crib_env.players import from_policy
+from crib_env.players.policies.functions import from_policy
 from crib_env.players.specs import load
 from env_kit import PEGGING, positions
 

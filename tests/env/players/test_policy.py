@@ -4,7 +4,8 @@ import pytest
 from scipy.stats import chisquare
 
 from crib_env import CribError, Game, decode, to_action
-from crib_env.players import Baseline, from_policy
+from crib_env.players import Baseline
+from crib_env.players.policies.functions import from_policy
 from env_kit import CRIBBAGE, GRID, legal_actions
 
 

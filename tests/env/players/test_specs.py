@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from crib_env import CribError, Game
-from crib_env.players import from_policy
+from crib_env.players.policies.functions import from_policy
 from crib_env.players.specs import infer_game, load
 from env_kit import CRIBBAGE, GRID, PEGGING, run_python
 

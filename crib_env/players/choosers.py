@@ -1,0 +1,59 @@
+"""A chooser gets one player's moves for one batch of games. The engine asks only choosers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from crib_env.arrays import Array
+from crib_env.events import Event
+
+FAULTS = Exception, SystemExit  # An agent that calls sys.exit must not silently end our process.
+ChooseOne = Callable[[int, int, int], int]
+"""A function that returns one game's move, given its row, seat to move and serial number."""
+OnError = Callable[[Array, int, BaseException], int]
+"""A function that takes the games, a row and a player's error there. It raises or gives a move."""
+
+
+class Chooser(ABC):
+    events_of: Callable[[Array, int], list[Event]] | None = None
+    """Returns the events so far in a row's game. The engine sets it if the player may observe."""
+
+    @abstractmethod
+    def ask(self, games: Array, rows: Array, on_error: OnError) -> Array:
+        """Return a move for each of some rows. An error in one game must not affect the others."""
+
+    @abstractmethod
+    def bind(self, games: Array) -> ChooseOne:
+        """Return a function that picks the move in any one of `games`, with little overhead."""
+
+    def show_ending(self, games: Array, row: int, seat: int) -> None:  # noqa: B027
+        """Show a finished game's last events to the player in a seat, if it observes events."""
+
+    def release(self, rows: Array) -> None:  # noqa: B027
+        """Free any copies of the agent that played these rows, for other rows to reuse."""
+
+
+@dataclass(eq=False)
+class BatchChooser(Chooser):
+    """The chooser for a player that computes its moves for many games in one call."""
+
+    choose: Callable[[Array, Array], Array]
+    """Takes the games and some row indices, and returns a move for each of those rows."""
+    fast_path: Callable[[Array], ChooseOne] | None = None
+    """The player's own version of `bind`, if it has one. Its moves must be those of `choose`."""
+
+    def ask(self, games: Array, rows: Array, on_error: OnError) -> Array:
+        try:
+            return self.choose(games, rows)
+        except FAULTS as error:
+            if len(rows) == 1:
+                return np.array([on_error(games, rows.item(), error)])
+        # Ask about each row alone, to find the game that caused the error.
+        return np.concatenate([self.ask(games, one, on_error) for one in rows[:, None]])
+
+    def bind(self, games: Array) -> ChooseOne:
+        if self.fast_path:
+            return self.fast_path(games)
+        return lambda row, seat, serial: self.choose(games, np.array([row]))[0]
