@@ -110,7 +110,7 @@ def settling() -> None:
     tables = load_tables()
     keep_distribution, nodes, strategy = tables.keep_distribution, tables.nodes, tables.strategy
     keeps, throws, _ = count_keeps(keep_distribution, SEED, 2_000_000)
-    found = PeggingGame.of_ranks().exploitability(strategy, keeps)
+    found = PeggingGame().exploitability(strategy, keeps)
     print(f"Exploitability for these hands: {found:.4f} points a deal.")
     pegs = np.array([play_out(nodes, strategy, keeps, role, SEED, 4000) for role in (0, 1)])
     later = keep_distribution_of(keeps, throws, pegs)

@@ -10,13 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
-from crib_agents.tournaments.statistics import (
-    Sample,
-    Sprt,
-    bounds,
-    expected_win_rate,
-    log_likelihood_ratio,
-)
+from crib_agents.tournaments.statistics import Sample, Sprt, expected_win_rate, log_likelihood_ratio
 
 TRIALS, SEED = 10_000, 2026
 LEADS = (0, 10), (-5, 5), (0, 30), (0, 100), (50, 100), (200, 300), (500, 700)
@@ -34,7 +28,7 @@ def error_rate(test: Sprt, elo: float, sides: int, differing: float, look: int) 
     rates = np.arange(sides + 1) / sides
     chances = differing * binom.pmf(np.arange(sides + 1), sides, when_differing)
     chances[1] += 1 - differing
-    rng, (low, high) = np.random.default_rng(SEED), bounds(test)
+    rng, (low, high) = np.random.default_rng(SEED), test.judge(Sample(1, 0.5, 0), sides).bounds
     seen: Any = np.zeros((TRIALS, sides + 1))
     blocks = errors = 0
     while len(seen):

@@ -22,8 +22,6 @@ from crib_env.players.names import users_code
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import PeggingView, View
 
-__all__ = ["Exploitability", "Progress", "expected_margin", "exploitability", "solve"]
-
 MIN_TOLERANCE = 1e-5
 
 
@@ -39,7 +37,7 @@ class Exploitability:
     """The best response's mean margin when it is the dealer."""
     questions: int
     """The number of positions at which the agent was asked for its move."""
-    best_response: BatchPlayer = field(repr=False, compare=False)
+    best_response: StrategyPlayer = field(repr=False, compare=False)
     """The best response, as an agent. It plays at random in positions that it was not built for."""
 
     def to_dict(self) -> dict[str, Any]:
@@ -67,7 +65,7 @@ def exploitability(
         progress: A function that is called with the work done and the total.
     """
     subject = Subject([agent], env, env_args)
-    return subject.respond(*subject.strategy_of(agent, agent, progress), subject.likelihoods)[0]
+    return subject.respond(*subject.strategy_of(agent, agent, progress), subject.likelihoods)
 
 
 def expected_margin(
@@ -90,7 +88,7 @@ def expected_margin(
     subject = Subject([first, second], env, env_args)
 
     def pones_margin(pone: Spec, dealer: Spec, half: int) -> float:
-        strategy, _ = subject.strategy_of(pone, dealer, _half_of(progress, half))
+        strategy, _ = subject.strategy_of(pone, dealer, part_of(progress, 50 * half, 50))
         return subject.game.margin(strategy, subject.likelihoods)
 
     return (pones_margin(first, second, 0) - pones_margin(second, first, 1)) / 2
@@ -124,11 +122,12 @@ def solve(
         if progress is not None:
             progress(round(100 * (tolerance / min(gaps)) ** 0.5), 100)
 
-    return subject.player(subject.game.solve(subject.likelihoods, tolerance, report))
+    strategy = subject.game.solve(subject.likelihoods, tolerance, report)
+    return StrategyPlayer(subject.rules, strategy, subject.discarder)
 
 
 class Subject:
-    """A game's pegging and some agents that play it, set up to be measured exactly."""
+    """Holds the pegging tree of a game, and the agents whose play in it is measured exactly."""
 
     def __init__(
         self, specs: Sequence[Spec], env: str | None, env_args: Mapping[str, Any] | None
@@ -144,26 +143,21 @@ class Subject:
         self._agents = {id(spec): resolve(spec, rules) for spec in specs}
         self.game = game_of(ranks_in(rules))
         self.likelihoods: Array = np.ones((2, HANDS))
-        self._discarder: BatchPlayer | None = None
+        self.discarder: BatchPlayer | None = None
         if "discard" in rules.phases:
             # Imported only here, since the pegging game does not need the expert's tables.
             from crib_agents.expert.player import Expert
 
-            self._discarder = expert = Expert(goal="points")
+            self.discarder = expert = Expert(goal="points")
             self.likelihoods = expert.tables.keep_distribution.keeps
 
-    def respond(
-        self, strategy: Array, questions: int, likelihoods: Array
-    ) -> tuple[Exploitability, Array]:
-        """Find a best response to a strategy. Return its gain, and its own strategy array."""
+    def respond(self, strategy: Array, questions: int, likelihoods: Array) -> Exploitability:
+        """Find a best response to a strategy, given how likely each hand is to be held."""
         response = np.zeros(self.game.tree.contested_size, np.uint8)
         as_pone = self.game.best_response(strategy, likelihoods, PONE, response)
         as_dealer = self.game.best_response(strategy, likelihoods, DEALER, response)
-        value, player = (as_pone + as_dealer) / 2, self.player(response)
-        return Exploitability(value, as_pone, as_dealer, questions, player), response
-
-    def player(self, strategy: Array) -> BatchPlayer:
-        return StrategyPlayer(self.rules, strategy, self._discarder)
+        player = StrategyPlayer(self.rules, response, self.discarder)
+        return Exploitability((as_pone + as_dealer) / 2, as_pone, as_dealer, questions, player)
 
     def strategy_of(self, pone: Spec, dealer: Spec, progress: Progress | None) -> tuple[Array, int]:
         """Query two agents at each position. Return their strategy array and the query count."""
@@ -175,15 +169,17 @@ class Subject:
                     ask = _blamed_on(spec)(asker(agent, self.rules, self.game.public))
                 is_thread_safe = isinstance(agent, BatchPlayer) and agent.suits_threads
                 with self.game.threads(is_thread_safe) as run:
-                    questions += decisions.fill(strategy, ask, run, _half_of(progress, role))
+                    questions += decisions.fill(
+                        strategy, ask, run, part_of(progress, 50 * role, 50)
+                    )
             finally:
                 close_player(agent)
         return strategy, questions
 
 
-def _half_of(progress: Progress | None, half: int) -> Progress | None:
-    """Return a callback for the first (0) or second (1) half of the work that `progress` tracks."""
-    return progress and (lambda done, total: progress(50 * half + 50 * done // total, 100))
+def part_of(progress: Progress | None, start: int, share: int) -> Progress | None:
+    """Return a callback for one stage of a job, which takes `share` percent from `start` on."""
+    return progress and (lambda done, total: progress(start + share * done // total, 100))
 
 
 @contextmanager

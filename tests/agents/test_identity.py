@@ -68,7 +68,7 @@ def test_nothing_is_played_to_recognise_an_agent():
 @pytest.mark.parametrize("role", ["spec", "opponent"])
 def test_a_data_set_of_a_random_agent_is_not_finished_by_the_expert(role, monkeypatch):
     def stop_at_the_second_batch(episodes, player, most):
-        if most == 2:
+        if episodes.batch.games["started"].any():
             raise KeyboardInterrupt
         return play(episodes, player, most)
 

@@ -137,7 +137,7 @@ class Judge:
 
     @property
     def is_quick(self) -> bool:
-        """Whether valuing is quick. It is not if a pegging deck of 6 to 12 ranks needs solving."""
+        """Whether moves can be valued at once. A pegging deck of 6 to 12 ranks is solved first."""
         return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
 
     @cached_property
@@ -163,7 +163,7 @@ class Judge:
     def _points(self, view: Any) -> dict[Move, float]:
         if self.rules.seats != 2 or view.phase != Phase.PEG or view.plays:
             return self.agent.values(view, "points")
-        # A deal's first card takes longest to value, and its points depend only on the ranks held.
+        # Cache the opening lead's values, which are slow to find and depend only on the ranks held.
         if (ranks := tuple(card.rank for card in view.hand)) not in self._leads:
             self._leads[ranks] = list(self.agent.values(view, "points").values())
         return dict(zip(view.legal_moves, self._leads[ranks], strict=True))

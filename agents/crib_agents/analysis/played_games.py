@@ -9,7 +9,8 @@ import numpy as np
 
 from crib_agents.analysis.decisions import Decision, Judge, has_choice
 from crib_agents.analysis.summary import Summary, summarise
-from crib_agents.measures import Progress, exploitability
+from crib_agents.measures import exploitability
+from crib_agents.pegging.strategies import Progress
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int

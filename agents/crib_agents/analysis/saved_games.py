@@ -12,6 +12,7 @@ from crib_agents.analysis.decisions import Decision, Judge
 from crib_agents.analysis.summary import Summary, summarise
 from crib_env.checks import Argument, CribError, check_int
 from crib_env.game_records import read_record, read_records
+from crib_env.storage.files import user_path
 
 TOURNAMENT_GAMES = "games.jsonl"
 
@@ -45,7 +46,7 @@ def analyse_records(
         worst: How many of each player's costliest decisions to pick out.
         progress: A function that is called with the games done and the total.
     """
-    file, worst = records_file(Path(path)), check_int("worst", worst, 0)
+    file, worst = records_file(user_path(path)), check_int("worst", worst, 0)
     limit = None if games is None else check_int("games", games, 1)
     if game is None:
         records = dict(enumerate(islice(read_records(file, replay=False), limit), 1))

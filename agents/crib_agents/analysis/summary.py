@@ -80,9 +80,9 @@ def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summar
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Return the decisions that lost the most, up to `most` of them for each unit of cost.
+    """Return the `most` decisions that lost most points, then those that lost most win probability.
 
-    Those whose cost is in points come first, and then those whose cost is in win probability.
+    A decision is ranked by win probability if that is known, and otherwise by points.
     """
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]
@@ -91,7 +91,7 @@ def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
 
 
 def _loss(phase: str, role: str | None, games: list[Array], to_win: bool) -> Loss:
-    """Summarise one phase and role. A game's decisions are correlated, so a game is one sample."""
+    """Average the losses. Decisions within a game are correlated, so each game is one sample."""
     counts, points, wins = np.array(games).T
     mean, interval = float(points.sum() / counts.sum()), None
     if len(games) > 1:

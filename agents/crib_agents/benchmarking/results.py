@@ -20,7 +20,7 @@ _LATEX |= {"[": "{[}", "*": "{*}"}  # After \\, LaTeX would read a bare [ or * a
 
 @dataclass(frozen=True)
 class SeedResult:
-    """One seed's final evaluation, its learning curve, and any extra help that it was given."""
+    """One seed's final evaluation, its learning curve, and any extra inputs that it used."""
 
     seed: int
     final: Point
@@ -51,7 +51,7 @@ class BenchmarkResult:
     high: float = field(init=False)
     """The high end of Student's 95% interval over seeds."""
     given: list[str] = field(init=False)
-    """The help that any seed's learner used, beyond raw observations and the usual reward."""
+    """What the learner used beyond raw observations and the usual reward, such as features."""
     curve: list[Point] = field(init=False)
     """The mean curve. Seeds report at slightly different steps, so each is interpolated."""
 

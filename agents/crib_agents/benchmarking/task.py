@@ -23,7 +23,7 @@ from crib_env.players.specs import Spec, resolve
 PROTOCOL_VERSION = 1
 BUDGET, SEEDS, FINAL_GAMES, CURVE_GAMES = 2**20, 5, 20_000, 4000
 EVALUATION_SEED = 2026
-"""The run with seed k is evaluated with this seed plus k, on deals that training never uses."""
+"""A run with training seed k is evaluated with this seed plus k, on deals unseen in training."""
 TASKS: dict[str, tuple[str, dict[str, Any]]] = {
     "456": ("CribbagePegging-v0", {"ranks": "456"}),
     "A569K": ("CribbagePegging-v0", {"ranks": "A569K"}),
@@ -49,6 +49,7 @@ class Task:
         given: What the learner has used beyond raw observations and the game's own reward.
         curve: The points that `report` has measured.
         env: The id of the task's game.
+        env_args: The keyword arguments of that game.
         rules: The rules of that game.
     """
 
@@ -61,6 +62,7 @@ class Task:
 
     def __post_init__(self) -> None:
         self.env: str = TASKS[self.name][0]
+        self.env_args: dict[str, Any] = dict(TASKS[self.name][1])
         self.rules: Rules = make_rules(self.env, **self.env_args)
         self._process, self._key, self._rows_dealt = os.getpid(), secrets.token_hex(8), 0
         _tasks[self._key] = self
@@ -68,11 +70,6 @@ class Task:
     def __reduce__(self) -> tuple[Any, ...]:
         # Copying or unpickling a task returns the same task, so a copy cannot get a fresh budget.
         return _same_task, (self._key, vars(self))
-
-    @property
-    def env_args(self) -> dict[str, Any]:
-        """The keyword arguments of the task's game."""
-        return dict(TASKS[self.name][1])
 
     def make_vec(self, num_envs: int, **arguments: Any) -> Any:
         """Make a batch of the task's game, as `gym.make_vec` does. Its first reset is seeded.
@@ -87,7 +84,7 @@ class Task:
         for name in arguments.keys() & self.rules.rule_arguments.keys():
             if arguments[name] != self.rules.arguments[name]:
                 raise CribError(f"the task {self.name} fixes {name}; leave it out")
-        envs: Any = gym.make_vec(self.env, num_envs, **self.env_args | arguments)
+        envs: Any = gym.make_vec(self.env, num_envs, **TASKS[self.name][1] | arguments)
         envs.reset(seed=self.seed)
         if self._rows_dealt:
             batch = envs.episodes.batch

@@ -9,8 +9,7 @@ from crib_env.storage.files import write_file
 
 GAMES, SOLITAIRES, SEED = 30_000, 4000, 0
 
-
-def main() -> None:
+if __name__ == "__main__":
     figures = {}
     for rules in map(make_rules, ENV_IDS):
         games = SOLITAIRES if rules.seats == 1 else GAMES
@@ -20,7 +19,3 @@ def main() -> None:
             figures[evaluation.key] = {name: round(value, 4) for name, value in measured.items()}
     content = {"format_version": 1, "games": GAMES, "solitaires": SOLITAIRES, "seed": SEED}
     write_file(BASELINES, json.dumps(content | {"figures": figures}, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()

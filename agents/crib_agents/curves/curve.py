@@ -21,7 +21,7 @@ _MAX_BYTES = 1 << 24
 
 @dataclass(frozen=True)
 class Point:
-    """One evaluation, with its 95% interval. An exact one has `games` 0, and `low` = `high`."""
+    """One point of a learning curve, with its 95% interval. If it is exact, `games` is 0."""
 
     steps: int
     games: int
@@ -90,7 +90,7 @@ def draw_curve(
     rivals: Mapping[str, Curve] = {},
     name: str | None = None,
 ) -> None:
-    """Plot a curve over its `seeds`, with other learners' curves and players' horizontal lines."""
+    """Plot a curve, each seed's own curve, other learners' curves, and baselines as flat lines."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.4, 4), layout="constrained")

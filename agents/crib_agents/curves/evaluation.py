@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,36 +22,30 @@ BASELINES = Path(__file__).with_name("baselines.json")
 _GAMES_FOR_A_BASELINE = 1200
 
 
+@dataclass(eq=False)
 class Evaluation:
-    """Measures an agent for one point of a curve, on the same games every time.
+    """Measures an agent for one point of a learning curve, on the same games every time."""
 
-    Args:
-        rules: The game. Whole games are played, even if its episodes are single deals.
-        opponent: The agent to play against. It is loaded once, so its file may change later.
-        games: The number of games to play.
-        seed: The seed of those games.
-        exact_ranks: A pegging game with at most this many ranks is measured by exploitability.
-        stream: Which of the seed's unrelated sets of deals to play. By default, a set that
-            tournaments do not play.
-        partner: With four players, who sits opposite the agent. By default, a copy of the agent.
-    """
+    rules: Rules
+    """The game. Whole games are played, even if its episodes are single deals."""
+    opponent: Spec | None
+    """The agent to play against. It is loaded once, so its file may change later."""
+    games: int
+    seed: int
+    exact_ranks: int = DEFAULT_EXACT_RANKS
+    """A pegging game with at most this many ranks is measured by exploitability."""
+    stream: str = "selection"
+    """Names the set of deals. Tournaments use another set, "tournament", with the same seed."""
+    partner: str | None = None
+    """With four players, who sits opposite the agent. By default, a copy of the agent."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        opponent: Spec | None,
-        games: int,
-        seed: int,
-        exact_ranks: int = DEFAULT_EXACT_RANKS,
-        stream: str = "selection",
-        partner: str | None = None,
-    ) -> None:
-        self._rules, self._seed, self._stream = rules, seed, stream
-        self._games = games + -games % rules.seats
+    def __post_init__(self) -> None:
+        rules, opponent, partner = self.rules, self.opponent, self.partner
+        self.games += -self.games % rules.seats
         self._rivals: dict[str, Any] = {}
         if rules.seats == 1 or opponent is None:
             self.measure, self.title = SCORE, "mean score"
-        elif rules.plays_for_margin and len(rules.arguments["ranks"]) <= exact_ranks:
+        elif rules.plays_for_margin and len(rules.arguments["ranks"]) <= self.exact_ranks:
             self.measure, self.title = EXPLOITABILITY, "exploitability"
         else:
             self._rivals["opponent"] = resolve(opponent, rules)
@@ -65,37 +60,32 @@ class Evaluation:
     def baselines(self) -> dict[str, float]:
         """The built-in players' results: precomputed for the usual games, or else measured now."""
         shipped = json.loads(BASELINES.read_text())["figures"].get(self.key)
-        return shipped or self.measure_baselines(min(self._games, _GAMES_FOR_A_BASELINE))
+        return shipped or self.measure_baselines(min(self.games, _GAMES_FOR_A_BASELINE))
 
     @property
     def key(self) -> str:
         """The name of this game and measure in the shipped table of built-in players' results."""
-        return f"{self._rules.id} {json.dumps(self._rules.rule_arguments)} {self.title}"
+        return f"{self.rules.id} {json.dumps(self.rules.rule_arguments)} {self.title}"
 
     def measure_baselines(self, games: int) -> dict[str, float]:
         # With 7 to 12 ranks, pegging has no stored expert, and solving for one takes minutes.
-        is_unsolved = DEFAULT_EXACT_RANKS < len(self._rules.arguments.get("ranks", "")) < len(RANKS)
-        experts = ["expert"] if self._rules.seats <= 2 and not is_unsolved else []
-        return {name: self(name, 0, games).mean for name in (*self._rules.baselines, *experts)}
+        is_unsolved = DEFAULT_EXACT_RANKS < len(self.rules.arguments.get("ranks", "")) < len(RANKS)
+        experts = ["expert"] if self.rules.seats <= 2 and not is_unsolved else []
+        return {name: self(name, 0, games).mean for name in (*self.rules.baselines, *experts)}
 
     def write(self, folder: Path, *runs: Curve) -> None:
         """Write the CSV file and plot of one run's curve, or of the mean of several."""
         curve.write_curve(folder, runs, self.title, lines=self.baselines)
 
     def __call__(self, agent: Spec, steps: int, games: int | None = None) -> Point:
-        env, env_args = self._rules.id, self._rules.rule_arguments
+        env, env_args = self.rules.id, self.rules.rule_arguments
         if self.measure == EXPLOITABILITY:
             value = exploitability(agent, env, env_args).value
             return Point(steps, 0, value, value, value, self.measure)
         learner = agent if self._partner is None else team(agent, self._partner)
-        agents, games = {"learner": learner} | self._rivals, games or self._games
+        agents, games = {"learner": learner} | self._rivals, games or self.games
         result = tournament(
-            agents, env, games, self._seed, env_args, stream=self._stream, gauntlet=True
+            agents, env, games, self.seed, env_args, stream=self.stream, gauntlet=True
         )
-        if self.measure == SCORE:
-            standing = result.standings[0]
-            return Point(steps, standing.games, standing.mean, *standing.interval, SCORE)
-        match = result.matches[0]
-        if self.measure == MARGIN:
-            return Point(steps, match.games, match.margin, *match.margin_interval, MARGIN)
-        return Point(steps, match.games, match.win_rate, *match.interval, WIN_RATE)
+        (own,) = (row for row in result.standings if row.agent == "learner")
+        return Point(steps, own.games, own.mean, *own.interval, self.measure)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,8 @@ from crib_env.storage.folder import ResumableFolder
 
 MAX_EPISODES = 1_000_000_000
 _BATCH = 1024
+_Batch = dict[str, list[tuple[Array, Array]]]
+"""A batch of episodes. Each array of the data set is given in pieces, as (row indices, values)."""
 
 
 @dataclass
@@ -92,7 +94,7 @@ def collect(
     }
     with closing(episodes):
         if out is None:
-            return Dataset(**_in_memory(episodes, player, games), metadata=metadata)
+            return Dataset(**_play(episodes, player, games), metadata=metadata)
         folder = ResumableFolder(user_path(out), "data set", "lengths", ("*.npy", METADATA))
         if folder.path.suffix == ".npz":
             raise CribError(f"out is a folder; for one file, call save({str(out)!r}) on the result")
@@ -110,7 +112,7 @@ def collect(
             folder.write(vars(progress) | record)
             episodes.batch.games["started"] = progress.dealt or 0
             for done in range(progress.lengths.get(FINAL, 0), games, episodes.n):
-                for name, part in _play(episodes, player, games - done):
+                for name, part in _play(episodes, player, min(games - done, episodes.n)).items():
                     rows = progress.lengths.get(name, 0)
                     _append(folder.path / f"{name}.npy", part, rows)
                     progress.lengths[name] = rows + len(part)
@@ -135,9 +137,23 @@ def _specs_if_finished(folder: ResumableFolder) -> dict[str, Identity]:
     return {label: {"spec": spec} for label, spec in players.items()}
 
 
-def _play(episodes: Episodes, player: int, most: int) -> Iterator[tuple[str, Array]]:
-    """Play a batch of at most `most` episodes, and yield the name and values of each array."""
-    playing, steps = episodes.batch.rows[:most], list[tuple[Array, Array, tuple[Array, ...]]]()
+def _play(episodes: Episodes, player: int, games: int) -> dict[str, Array]:
+    """Play some episodes, a batch at a time, and return the data set's arrays by name."""
+    columns, ends = dict[str, Array](), Counter[str]()
+    for done in range(0, games, episodes.n):
+        batch = _play_batch(episodes, player, games - done)
+        columns = columns or _allocate(batch, games, max(games / episodes.n, 1))
+        for name, column in columns.items():
+            start, ends[name] = ends[name], ends[name] + sum(len(rows) for rows, _ in batch[name])
+            if ends[name] > len(column):
+                column.resize((ends[name], *column.shape[1:]), refcheck=False)
+            for rows, values in batch.pop(name):
+                column[start + rows] = values
+    return {name: column[: ends[name]] for name, column in columns.items()}
+
+
+def _play_batch(episodes: Episodes, player: int, most: int) -> _Batch:
+    playing, steps, times = episodes.batch.rows[:most], [], []
     actions, lengths = np.zeros(episodes.n, np.int64), np.zeros_like(playing)
     observations = np.empty((episodes.n, episodes.observation_size), np.float32)
     for rows in episodes.batch.groups(playing):
@@ -146,38 +162,27 @@ def _play(episodes: Episodes, player: int, most: int) -> Iterator[tuple[str, Arr
             actions[rows] = episodes.batch.actions_of(player, rows)
             before = observations[rows], episodes.masks[rows], actions[rows]
             _, rewards, _ = episodes.step(actions, rows, out=observations)
-            ended = episodes.ended[rows]
-            steps.append((rows, lengths[rows], (*before, rewards[rows].astype(np.float32), ended)))
+            steps.append((*before, rewards[rows].astype(np.float32), ended := episodes.ended[rows]))
+            times.append((rows, lengths[rows]))
             lengths[rows] += 1
             rows = rows[~ended]
     # The games were played side by side. Reorder their steps so that each episode's are together.
-    starts = lengths.cumsum() - lengths
-    for index, (name, first) in enumerate(zip(STEP_COLUMNS, steps[0][2], strict=True)):
-        column = np.empty((lengths.sum(), *first.shape[1:]), first.dtype)
-        for rows, step, parts in steps:
-            column[starts[rows] + step] = parts[index]
-        yield name, column
-    yield FINAL, observations[playing]
+    starts, batch = lengths.cumsum() - lengths, {}
+    places = [starts[rows] + step for rows, step in times]
+    for name, *parts in zip(STEP_COLUMNS, *steps, strict=True):
+        batch[name] = list(zip(places, parts, strict=True))
+    return batch | {FINAL: [(playing, observations[playing])]}
 
 
-def _in_memory(episodes: Episodes, player: int, games: int) -> dict[str, Array]:
-    columns, ends, batches = dict(_play(episodes, player, games)), {}, games / episodes.n
-    if batches == 1:
-        return columns
-    size = round(batches * sum(column.nbytes for column in columns.values()))
-    check_memory(f"a data set of {games:,} games", size, "give a folder as out")
-    # Reserve a little more than the expected size, since growing a large array is slow.
-    for name, first in columns.items():
-        shape = round(1.02 * batches * len(first)), *first.shape[1:]
-        columns[name] = np.empty(shape, first.dtype)
-        columns[name][: len(first)], ends[name] = first, len(first)
-    for done in range(episodes.n, games, episodes.n):
-        for name, part in _play(episodes, player, games - done):
-            column, ends[name] = columns[name], ends[name] + len(part)
-            if ends[name] > len(column):
-                column.resize((ends[name], *part.shape[1:]), refcheck=False)
-            column[ends[name] - len(part) : ends[name]] = part
-    return {name: column[: ends[name]] for name, column in columns.items()}
+def _allocate(first: _Batch, games: int, batches: float) -> dict[str, Array]:
+    """Make empty arrays for all the batches, with 2% to spare, since growing an array is slow."""
+    size, columns = sum(values.nbytes for pieces in first.values() for _, values in pieces), {}
+    if batches > 1:
+        check_memory(f"a data set of {games:,} games", int(batches * size), "give a folder as out")
+    for name, pieces in first.items():
+        length, example = sum(len(rows) for rows, _ in pieces), pieces[0][1]
+        columns[name] = np.empty((int(1.02 * batches * length), *example.shape[1:]), example.dtype)
+    return columns
 
 
 def _append(path: Path, part: Array, rows: int) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+import gymnasium as gym
 import numpy as np
 
 from crib_agents.data import read_tables, write_tables
@@ -132,8 +133,6 @@ class Dataset:
 
     def _environment(self) -> Any:
         """Make the environment for Minari. Opponents are only named, as loading one runs code."""
-        import gymnasium as gym
-
         rules = rules_class(self.metadata["env"])
         arguments = self.metadata["env_args"] | {"observation": self.metadata["observation"]}
         own = {"observation", *(field.name for field in fields(rules))}
@@ -162,8 +161,6 @@ class Dataset:
 
 def recover_environment(env_id: str, **arguments: Any) -> Any:
     """Make a Minari data set's environment, with a default for any player that was an object."""
-    import gymnasium as gym
-
     for name in PLAYERS:
         players = arguments.get(name)
         specs = players if isinstance(players, list) else [players]

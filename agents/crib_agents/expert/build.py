@@ -212,5 +212,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Rebuild the cribbage expert's tables.")
     parser.add_argument("--chances-only", action="store_true", help="keep the pegging strategy")
     if not parser.parse_args().chances_only:
-        save_play(*build_play(PeggingGame.of_ranks()))
+        save_play(*build_play(PeggingGame()))
     build_chances()

@@ -67,6 +67,16 @@ class Choices:
         self._tables, self._draws = tables, draws
         self._arguments = games, rows, to_win, self.odds, self.actions
 
+    def decide(self) -> "Choices":
+        """Fill in `actions` and `odds` for all the rows, whether they are discarding or pegging."""
+        games, rows = self._arguments[:2]
+        discarding = games["phase"][rows] == DISCARD
+        if discarding.any():
+            self.discard()
+        if not discarding.all():
+            self.lay()
+        return self
+
     @cached_property
     def discard(self) -> Callable[[], None]:
         scratch = np.empty((2, TOTALS)), np.empty((5, 15))

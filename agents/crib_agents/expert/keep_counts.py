@@ -1,20 +1,23 @@
 """Simulates good play to count which hands are kept, and how many points each then pegs."""
 
+import math
+
 import numpy as np
 
 from crib_agents.expert.discards import POINTS, CribMeans, value_in_points
 from crib_agents.expert.race import WAYS_TO_KEEP, play
 from crib_agents.expert.tables import MOST_PEGGED, KeepDistribution
-from crib_agents.pegging.hands import DEALER, HANDS, PONE, hand_of, ways_to_hold
+from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, hand_of
 from crib_agents.pegging.tree import GO, POSITION
 from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
-from crib_env.core.cards import FULL_DECK_BITS, lowest_bit, nth, of_rank, thrown_by
+from crib_env.core.cards import lowest_bit, nth, thrown_by
 from crib_env.core.kernel import array_kernel, flag, integer, kernel
 from crib_env.core.rng import derive, draw_card, draw_cards
-from crib_env.core.scoring import MULTISET_RANKS, MULTISET_STARTS, score_hand
+from crib_env.core.scoring import score_hand
 
 _WAYS_TO_THROW = 16 - 10 * np.eye(13)
+_BINOMIALS = np.array([[math.comb(n, k) for k in range(5)] for n in range(5)], float)
 
 
 def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
@@ -97,10 +100,10 @@ def count_pegs(
     path: Array,
 ) -> Array:
     """Return one hand's probabilities of pegging [own, other's points]. `path` is scratch space."""
-    available = FULL_DECK_BITS
-    for rank in MULTISET_RANKS[MULTISET_STARTS[4] + hand]:
-        available ^= 1 << lowest_bit(of_rank(available, integer(rank)))
-    weights = np.array([ways_to_hold(integer(4), other, available) for other in range(HANDS)])
+    weights = np.ones(HANDS)  # The number of ways to deal the opponent each hand.
+    for other in range(HANDS):
+        for rank in range(13):
+            weights[other] *= _BINOMIALS[4 - COPIES[hand, rank], COPIES[other, rank]]
     cumulative = np.cumsum(weights * keeps[1 - role])
     others = np.searchsorted(cumulative, (np.arange(deals) + 0.5) * cumulative[-1] / deals)
     pegs = np.zeros((MOST_PEGGED + 1, MOST_PEGGED + 1))

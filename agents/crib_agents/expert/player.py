@@ -67,19 +67,10 @@ class Expert(BatchPlayer):
             )
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return self._choices(games, rows, draws=True).actions
+        return Choices(self.tables, games, rows, self.goal == "win", draws=True).decide().actions
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return self._choices(games, rows, draws=False).odds
-
-    def _choices(self, games: Array, rows: Array, draws: bool) -> Choices:
-        choices = Choices(self.tables, games, rows, self.goal == "win", draws)
-        discarding = games["phase"][rows] == DISCARD
-        if discarding.any():
-            choices.discard()
-        if not discarding.all():
-            choices.lay()
-        return choices
+        return Choices(self.tables, games, rows, self.goal == "win", draws=False).decide().odds
 
     def chooser(self, rules: Rules) -> BatchChooser:
         is_overridden = type(self).choose is not Expert.choose

@@ -1,4 +1,4 @@
-"""Asks an agent for its probabilities at the pegging tree's decisions, or refuses if it cannot."""
+"""Queries an agent's move probabilities in pegging positions, or says why that cannot be done."""
 
 import math
 import threading
@@ -54,17 +54,13 @@ class Asker(threading.local):
         self.agent, self.rules, self.public = agent, rules, public
         self._games, self._is_repeatable = rules.new_states(BATCH), False
 
-    def __call__(self, at: Array, hands: Array) -> Array:
-        # In both games, the last thirteen actions are the ranks.
-        return self._chances(at, hands)[:, -13:]
-
     def _positions(self, at: Array, hands: Array) -> Array:
         """Return a game state for each decision. The next call overwrites them."""
         games = self._games[: len(at)]
         set_out(self.public.nodes, at, hands, games, "discard" not in self.rules.phases)
         return games
 
-    def _chances(self, at: Array, hands: Array) -> Array:
+    def __call__(self, at: Array, hands: Array) -> Array:
         games, rows = self._positions(at, hands), np.arange(len(at))
         chances = self.agent.chances(self.rules, games, rows)
         if _has_drawn(games, at, hands):
@@ -77,7 +73,7 @@ class Asker(threading.local):
                     "its function gave two answers at one position; it must return the policy's "
                     "scores or probabilities, with no draw or dropout in them"
                 )
-        return chances
+        return chances[:, -13:]  # In both games, the last thirteen actions are the ranks.
 
 
 @array_kernel
@@ -92,13 +88,13 @@ def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
 class _RecurrentAsker(Asker):
     """Asks a recurrent policy, after replaying its earlier turns to rebuild its hidden state."""
 
-    def _chances(self, at: Array, hands: Array) -> Array:
+    def __call__(self, at: Array, hands: Array) -> Array:
         return self._step(at, hands)[0]
 
     def _step(self, at: Array, hands: Array) -> tuple[Array, Array]:
         """Return the probabilities at some decisions, and the policy's hidden states after them."""
         first = self.public.states[self.public.of_node[at[0]]]
-        cards = int(first["left"][first["to_move"]])  # The same for all of a batch.
+        cards = int(first["left"][first["to_move"]])  # The same in all these decisions.
         if cards == 4:
             states = self.agent.fresh_states(len(at))
         else:  # Many decisions follow the same earlier one, which is replayed only once.
@@ -126,17 +122,17 @@ class _ViewAsker(Asker):
         super().__init__(agent, rules, public)
         self._rng = np.random.default_rng(0)
         self._unused = self._rng.bit_generator.state
-        # A copy is asked, as in a game, so that the user's own object never changes.
+        # Query a copy of the agent, as games do, so that the user's own object never changes.
         self._player = None if _has_memory(agent) else Seat(agent, self._rng).agent
 
-    def _chances(self, at: Array, hands: Array) -> Array:
+    def __call__(self, at: Array, hands: Array) -> Array:
         chances = np.zeros((len(at), self.rules.n_actions))
         for row, game in enumerate(self._positions(at, hands)):
             view = self.rules.view(game, int(game["to_move"]))
             chances[row] = self._ask(view)
             if row % _ASK_AGAIN == 0 and not np.allclose(chances[row], self._ask(view), atol=1e-4):
                 raise CribError(_WAVERS)
-        return chances
+        return chances[:, -13:]
 
     def _ask(self, view: Any) -> Array:
         player: Any = self._replayed(view) if self._player is None else self._player
@@ -146,7 +142,7 @@ class _ViewAsker(Asker):
 
     def _act(self, player: Any, view: View, refusal: str) -> Any:
         move = self.rules.moves.legal(view, player.act(view, self._rng))
-        # Sending a seed to an outside program always advances the generator, so skip this check.
+        # An agent that used `rng` is random. Outside programs are exempt: sending a seed uses it.
         if not isinstance(self.agent, Player) and self._rng.bit_generator.state != self._unused:
             raise CribError(refusal)
         return move

@@ -5,16 +5,9 @@ The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order that `cor
 
 import numpy as np
 
-from crib_env.arrays import Array
 from crib_env.core.cards import of_rank, popcount
 from crib_env.core.kernel import integer, kernel
-from crib_env.core.scoring import (
-    GROWN,
-    MULTISET_COPIES,
-    MULTISET_RANKS,
-    MULTISET_STARTS,
-    multiset_of,
-)
+from crib_env.core.scoring import GROWN, MULTISET_COPIES, MULTISET_STARTS, multiset_of
 
 PONE, DEALER = 0, 1
 SIZES = np.diff(MULTISET_STARTS)
@@ -31,20 +24,16 @@ for _k in range(1, 5):
 
 RANK_BITS = ((WITHOUT_RANK >= 0) @ (1 << np.arange(13))).astype(np.int16)
 """A bit mask of the ranks in a hand, by [cards held, hand]."""
-COPIES = MULTISET_COPIES[MULTISET_STARTS[4] :]
-"""The number of cards of each rank in a hand, by [hand of four, rank]."""
+COPIES_BY_SIZE = np.split(MULTISET_COPIES, MULTISET_STARTS[1:5])
+"""The number of cards of each rank in a hand, by [cards held][hand, rank]."""
+COPIES = COPIES_BY_SIZE[4]
 ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 """For each hand of four, the number of ways to permute its cards of equal rank."""
 
 
-def held(cards: int) -> Array:
-    """Return how many cards of each rank are in each hand of this size, by [hand, rank]."""
-    return MULTISET_COPIES[MULTISET_STARTS[cards] : MULTISET_STARTS[cards + 1]]
-
-
 @kernel
 def hand_of(cards: int) -> int:
-    """Return the number of the hand that a set of cards makes."""
+    """Return the index of a bit set of cards among all hands of its size, ignoring suits."""
     return multiset_of(cards) - MULTISET_STARTS[popcount(cards)]
 
 
@@ -67,18 +56,5 @@ def without_card(cards: int, rank: int) -> int:
 
 @kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
-    """Return a bit mask of the ranks that a hand can lay, if the lowest `fitting` ranks fit 31."""
+    """Return a bit mask of a hand's ranks below `fitting`, which keep the count within 31."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1
-
-
-@kernel
-def ways_to_hold(cards: int, hand: int, available: int) -> float:
-    """Return the number of ways to draw a hand's ranks from the set of `available` cards."""
-    ways = 1.0
-    copy, previous = 0, -1
-    for place in range(cards):
-        rank = int(MULTISET_RANKS[MULTISET_STARTS[cards] + hand, place])
-        copy = copy + 1 if rank == previous else 0
-        ways *= max(popcount(available >> 4 * rank & 15) - copy, 0) / (copy + 1)
-        previous = rank
-    return ways

@@ -15,7 +15,7 @@ Scratch = tuple[Array, Array]
 
 
 def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
-    """Write the position of decision k into `games[k]`, with the pone in seat 0.
+    """Make `games[k]` the position at node `at[k]` with hand `hands[k]`. The pone is in seat 0.
 
     Suits are assigned in rotation. If the game is `pegging_only`, the score is the points pegged.
     Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Self
 
 import numpy as np
 from scipy.special import perm
 
 from crib_agents.pegging.hands import COPIES, DEALER, ORDERS, PONE, RANK_BITS
-from crib_agents.pegging.states import PublicStates, list_states
-from crib_agents.pegging.tree import ALL_RANKS, Tree, grow_tree
+from crib_agents.pegging.states import list_states
+from crib_agents.pegging.tree import ALL_RANKS, grow_tree
 from crib_agents.pegging.walk import FOLLOW, LEARN, NO_RESPONSE, RESPOND, Walk, traverse
 from crib_agents.workers.threads import Map, threaded_map
 from crib_env.arrays import Array
@@ -21,7 +19,6 @@ TREMBLE = 0.002
 """While solving, the opponent lays a random card this often, so replies to bad play are learned."""
 
 
-@dataclass(frozen=True, eq=False)
 class PeggingGame:
     """The pegging game for a deck of some ranks, with its best responses and its solver.
 
@@ -29,22 +26,17 @@ class PeggingGame:
     given cards of that hand's ranks. `tree.py` gives the layout of a `strategy`.
     """
 
-    tree: Tree
-    public: PublicStates
-    hands: Array
-    """The four-card hands that this deck can deal."""
-    deals: Array
-    """The number of ordered draws that deal each pair of `hands`, by [pone's hand, dealer's]."""
-
-    @classmethod
-    def of_ranks(cls, ranks: int = ALL_RANKS) -> Self:
+    def __init__(self, ranks: int = ALL_RANKS) -> None:
         """Make the game for a deck, given a bit for each of its ranks."""
-        hands = np.flatnonzero(RANK_BITS[4] & ~ranks == 0)
-        draws, deals = perm(4, np.arange(9)), np.ones((len(hands), len(hands)), np.float32)
-        for copies in COPIES[hands].T:
-            deals *= draws[np.arange(5)[:, None] + copies].astype(np.float32)[copies]
-        tree = grow_tree(ranks)
-        return cls(tree, list_states(ranks, tree.nodes), hands, deals)
+        self.hands = np.flatnonzero(RANK_BITS[4] & ~ranks == 0)
+        """The four-card hands that this deck can deal."""
+        self.deals = np.ones((len(self.hands), len(self.hands)), np.float32)
+        """The number of ordered draws that deal each pair of `hands`, by [pone's, dealer's]."""
+        draws = perm(4, np.arange(9)).astype(np.float32)
+        for copies in COPIES[self.hands].T:
+            self.deals *= draws[np.arange(5)[:, None] + copies][copies]
+        self.tree = grow_tree(ranks)
+        self.public = list_states(ranks, self.tree.nodes)
 
     def threads(self, safe: bool = True) -> AbstractContextManager[Map]:
         """Yield a `map` function, which uses threads if that is safe and the deck is large."""
@@ -111,4 +103,4 @@ class PeggingGame:
             return traverse(walk, priors[1 - walk.traverser], run)
 
 
-game_of = lru_cache(4)(PeggingGame.of_ranks)
+game_of = lru_cache(4)(PeggingGame)

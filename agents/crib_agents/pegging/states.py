@@ -25,7 +25,7 @@ STATE = np.dtype(
         ("to_move", "i1"),
         ("fitting", "i1"),  # How many ranks, from the ace up, can be laid.
         ("left", "i1", (2,)),
-        # Where the state's final margins are in `PublicStates.last_cards` or `.alone`, if anywhere.
+        # If the rest of the deal is precomputed, its index in the table `last_cards` or `alone`.
         ("ending", "i4"),
     ],
     align=True,
@@ -44,7 +44,7 @@ class PublicStates(NamedTuple):
     """For each node of the tree, the index of its state."""
     states: Array
     last_cards: Array
-    """The margin to come when each has one card left, by [ending, role, own rank, other's rank]."""
+    """The margin to come when both players hold one card, by [ending, role, own, other's rank]."""
     alone: Array
     """The best margin still to come for the only player with cards, at index `ending + hand`."""
 
@@ -137,7 +137,7 @@ def _of_nodes(nodes: Array, states: Array) -> Array:
 
 @kernel
 def _live_pile(pile: int, to_come: int) -> int:
-    """Drop the oldest cards of a pile, if `to_come` more cards can never pair or run with them."""
+    """Drop a pile's oldest cards if the next `to_come` cards cannot pair or run with them."""
     live = 1
     while pile and pile >> 4 * live & 15 == pile & 15:
         live += 1

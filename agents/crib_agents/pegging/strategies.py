@@ -1,4 +1,4 @@
-"""Fills in a strategy by asking a player at each decision: a node, and a hand held there."""
+"""Builds a pegging strategy by querying a player at each information set: a node and a hand."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -61,7 +61,7 @@ class Decisions:
         """
         stopped, done, asked, total = threading.Event(), 0, 0, int((self.held > 1).sum())
 
-        def task(nodes: Array) -> tuple[int, int]:
+        def task(nodes: Array) -> int:
             at, hands = _list(self._public, strategy, nodes, cards, self._with_ties)
             for first in range(0, len(at), BATCH):
                 # Ctrl-C cannot interrupt a worker thread, so it checks between batches.
@@ -69,35 +69,29 @@ class Decisions:
                     break
                 batch = at[first : first + BATCH], hands[first : first + BATCH]
                 _record(self._public.nodes, strategy, cards, *batch, ask(*batch))
-            return len(nodes), len(at)
+            return len(at)
 
         try:
             for cards in (4, 3, 2):  # Earlier choices decide which later ones are reached.
-                for nodes, decisions in run(task, self._tasks(cards)):
-                    done, asked = done + nodes, asked + decisions
+                # Few hands of two cards have a real choice, so a task can take more such nodes.
+                step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
+                nodes = np.flatnonzero(self.held == cards)
+                tasks = [nodes[first : first + step] for first in range(0, len(nodes), step)]
+                for part, decisions in zip(tasks, run(task, tasks), strict=True):
+                    done, asked = done + len(part), asked + decisions
                     if progress is not None:
                         progress(done, total)
         finally:
             stopped.set()
         return asked
 
-    def places(self, at: Array, hands: Array) -> Array:
-        """Return each move's index in a strategy array, by [decision, rank]; -1 if illegal."""
-        return _places(self._public, at, hands)
-
     def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
         """Quantise each decision's probabilities to bytes that sum to about `steps[cards held]`."""
-        places = self.places(at, hands)
+        places = move_indices(self._public, at, hands)
         weights = np.where(places < 0, 0, strategy[places])
         weights += (places >= 0) * ~weights.any(axis=1, keepdims=True)
         shares = weights / weights.sum(axis=1, keepdims=True)
         return np.round(shares * steps[self.held[at], None]).astype(np.uint8)
-
-    def _tasks(self, cards: int) -> list[Array]:
-        # Few hands of two cards have a real choice, so a task can take more of those nodes.
-        step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
-        nodes = np.flatnonzero(self.held == cards)
-        return [nodes[first : first + step] for first in range(0, len(nodes), step)]
 
 
 @array_kernel
@@ -152,7 +146,7 @@ def _look_back(public: PublicStates, node: int, earlier: Array) -> int:
 def _is_reached(nodes: Array, strategy: Array, earlier: Array, cards: int, hand: int) -> bool:
     """Return whether the player's own earlier choices can lead to holding this hand.
 
-    Unreached decisions have no weights, so only the latest choice has to be checked.
+    Only the latest choice is checked, since its weight is 0 if an earlier choice avoids it.
     """
     for play in range(len(earlier)):
         node, rank, fitting = earlier[play, 0], earlier[play, 1], earlier[play, 2]
@@ -192,7 +186,8 @@ def _record(
 
 
 @array_kernel
-def _places(public: PublicStates, at: Array, hands: Array) -> Array:
+def move_indices(public: PublicStates, at: Array, hands: Array) -> Array:
+    """Return each move's index in a strategy array, by [decision, rank]; -1 if it is illegal."""
     places = np.full((len(at), 13), -1, np.int32)
     for k in range(len(at)):
         state = state_at(public, at[k])

@@ -40,13 +40,13 @@ POSITION = np.dtype([*PLAY_FIELDS, ("pegged", "i8", (2,)), ("node", "i8")], alig
 
 NODE = np.dtype(
     [
-        ("weights", "i4"),  # Where the node's slice of a strategy array starts.
+        ("weights", "i4"),  # The index in a strategy array of the node's first action weight.
         ("first_child", "i4"),
         ("parent", "i4"),
         ("actions", "i2"),  # A bit for each action that some deal allows.
         ("children", "i2"),  # A bit for each action that leads to another node.
         ("arrival", "i1"),  # The action that leads here.
-        ("absent", "i1", (2,)),  # How many low ranks each player has shown by a go not to hold.
+        ("absent", "i1", (2,)),  # A go showed that each player holds no rank below this.
     ],
     align=True,
 )
@@ -151,7 +151,7 @@ def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
 
 @kernel
 def chances(nodes: Array, strategy: Array, here: Struct, hand: int, out: Array) -> int:
-    """Write each playable rank's probability, for a hand that has a choice.
+    """Write into `out` the probability of laying each rank, for a hand that has a choice.
 
     Return a bit for each rank that has any probability, or 0 if the strategy has no weights here.
     """

@@ -24,13 +24,9 @@ RESPOND, FOLLOW, LEARN = 0, 1, 2
 NO_RESPONSE = np.empty(0, np.uint8)
 
 _DEPTH = 16
-_RANKS_AND_COPIES = np.array(
-    [
-        [(rank, (ranks[:place] == rank).sum()) for place, rank in enumerate(ranks[:3])]
-        for ranks in MULTISET_RANKS[: MULTISET_STARTS[4]]
-    ],
-    np.uint8,
-)
+_RANKS = MULTISET_RANKS[: MULTISET_STARTS[4], :3]
+_EARLIER = np.tril(_RANKS[:, :, None] == _RANKS[:, None], -1).sum(axis=2)
+_RANKS_AND_COPIES = np.ascontiguousarray(np.dstack([_RANKS, _EARLIER]), np.uint8)
 """For each card of each sorted hand, its rank and how many of that rank come before it."""
 
 
@@ -41,15 +37,15 @@ class Walk(NamedTuple):
     traverser: int
     mode: int
     weights: Array
-    """Both players' strategy, or in LEARN mode their regrets.
+    """Both players' action weights: their strategy, or during CFR their regrets.
 
     A hand whose weights are all 0 plays uniformly. The array may leave out the nodes at which only
     one player has cards, and that player is then taken to lay them in the best order.
     """
     response: Array = NO_RESPONSE
-    """In RESPOND mode, the output: 1 for each best action, in a strategy array's layout."""
+    """When finding a best response, the output: a strategy array with 1 for each best action."""
     average: Array = np.empty(0, np.float32)
-    """In LEARN mode, the running sum of the opponent's strategies, each times `weight`."""
+    """During CFR, the running sum of the opponent's strategies, each multiplied by `weight`."""
     weight: float = 0.0
     tremble: float = 0.0
     """The probability that the opponent lays a random card in place of its strategy's."""
@@ -62,7 +58,7 @@ class Visit(NamedTuple):
     node: int
     state: Struct
     margin: int
-    """The traverser's margin so far."""
+    """The points pegged so far by the player being valued, minus the opponent's."""
     reach: Array
     """The opponent's reach probability for each hand that it may hold."""
 
@@ -195,7 +191,7 @@ def _value_last_cards(walk: Walk, stack: Stack, here: Visit) -> None:
         ways[theirs], values[theirs] = here.reach[theirs] * stack.copies[theirs], 0.0
         so_far += ways[theirs] * here.margin
     for mine in set_bits(walk.public.ranks):
-        # The two last cards cannot be the same card.
+        # If both players hold the same rank, the opponent has one fewer copy to draw it from.
         value = so_far - here.reach[mine] * (margins[mine, mine] + here.margin)
         for theirs in range(13):
             value += ways[theirs] * margins[mine, theirs]

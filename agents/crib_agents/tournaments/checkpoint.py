@@ -53,7 +53,7 @@ class Checkpoint:
         self._folder, self._next_save = folder, 0.0
         settings = {"format_version": FORMAT_VERSION, **schedule.settings()}
         if stored:
-            # counts.json holds a hash of the first settings, so keep the specs that those had.
+            # counts.json holds a hash of the original settings, so keep the original agent specs.
             earlier = folder.read(_StoredAgents).agents
             for ours, first in zip(settings["agents"], earlier, strict=False):
                 ours.update(spec=first.get("spec"), sha256=first.get("sha256"))
@@ -66,24 +66,18 @@ class Checkpoint:
         settings |= recognise(folder, stored, identities, schedule.same_agents, known)
         # If any earlier resume skipped the check of the agents, the results must say so.
         self._schedule = replace(schedule, same_agents="same_agents" in settings)
-        # Results whose counts are missing cannot be added to, and must not be overwritten.
+        # If result files exist without counts.json, loading fails, so they are not overwritten.
         has_begun = any((folder.path / name).exists() for name in (COUNTS, *_MADE_FROM_COUNTS))
-        self._progress = self._load_counts() if has_begun else (Counts(), 0)
-        """The counts and the size of their game records. Ctrl-C cannot update just one of them."""
-        self._games = GamesFile(folder.path / GAMES) if schedule.record else None
-        if stored and self._games:
-            self._games.resume(schedule.games_in(self.counts.blocks), self._progress[1])
+        self.counts = counts = self._load_counts() if has_begun else Counts()
+        recorded = schedule.games_in(counts.blocks), counts.recorded_bytes
+        self._games = GamesFile(folder.path / GAMES, *recorded) if schedule.record else None
         folder.write(settings)
-
-    @property
-    def counts(self) -> Counts:
-        return self._progress[0]
 
     def add_round(self, counts: Counts, records: bytes) -> None:
         """Store the tournament's new total `counts`, and the records of the games just added."""
         if self._games:
             self._games.add(records)
-        self._progress = counts, self._progress[1] + len(records)
+        self.counts = counts
         if time.monotonic() >= self._next_save:
             self._save_counts()
 
@@ -106,13 +100,12 @@ class Checkpoint:
         return result
 
     def _save_counts(self) -> None:
-        counts, recorded = self._progress
         content = {"format_version": FORMAT_VERSION, "settings_sha256": self._settings_digest}
-        saved = content | vars(counts) | {"recorded_bytes": recorded}
+        saved = content | vars(self.counts)
         write_file(self._folder.path / COUNTS, _dump(saved | {"sha256": _digest(saved)}))
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
 
-    def _load_counts(self) -> tuple[Counts, int]:
+    def _load_counts(self) -> Counts:
         saved, ours = self._folder.read(dict[str, Any], COUNTS), self._settings_digest
         is_whole = saved.pop("sha256", None) == _digest(saved)
         if not is_whole or saved.get("settings_sha256", ours) != ours:
@@ -122,10 +115,9 @@ class Checkpoint:
             {name: np.array(values, np.int64) for name, values in saved[part].items()}
             for part in ("totals", "products")
         )
-        counts = Counts(saved["blocks"], totals, products, saved["first_fault"])
-        if self._schedule.is_solitaire:
-            counts = counts.with_goals(self._schedule.rules.goals)
-        return counts, saved["recorded_bytes"]
+        rules, rest = self._schedule.rules, (saved["first_fault"], saved["recorded_bytes"])
+        counts = Counts(saved["blocks"], totals, products, *rest)
+        return counts.with_goals(rules.goals) if self._schedule.is_solitaire else counts
 
 
 def _fixed(settings: dict[str, Any]) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from crib_env.skunks import skunk_lines
 _BY_SIDE = "scores", "tally", "deals_played"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    """The results of one chunk, which is a batch of games between the same agents."""
+    """The results of one batch of games between the same agents."""
 
     by_block: dict[str, Array]
-    """The measures that get a confidence interval, with one sum for each set of duplicate games."""
+    """The statistics that get confidence intervals, summed over each group of same-card games."""
     totals: dict[str, Array]
-    """The measures that need only a total. In a match, axis 0 picks the first or second agent."""
+    """The statistics that need only a total. In a match, axis 0 picks the first or second agent."""
     first_fault: str | None = None
     records: bytes = b""
 
@@ -31,25 +31,30 @@ class Counts:
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
     products: dict[str, Array] = field(default_factory=dict)
-    """For each measure, the sum over deals of one pairing's value times another's. All pairings
-    play the same deals, so a statistic that combines several needs their covariance."""
+    """For each statistic, the sum over deals of its value in one matchup times that in another.
+    All matchups play the same deals, so a figure that combines several needs their covariance."""
     first_fault: str | None = None
+    recorded_bytes: int = 0
+    """The size of the counted games' records, if the tournament keeps them."""
 
-    @classmethod
-    def of_round(cls, outcomes: Sequence[Outcome]) -> "Counts":
-        totals = {name: np.array([o.totals[name] for o in outcomes]) for name in outcomes[0].totals}
-        products = {}
+    def with_round(self, outcomes: Sequence[Outcome]) -> "Counts":
+        """Add the results of the next deals, given as one outcome for each pairing of agents."""
+        totals, products = dict(self.totals), dict(self.products)
+        for name in outcomes[0].totals:
+            totals[name] = totals.get(name, 0) + np.array([each.totals[name] for each in outcomes])
         for name in outcomes[0].by_block:
-            values = np.array([outcome.by_block[name] for outcome in outcomes], np.int64)
-            totals[name], products[name] = values.sum(axis=1), values @ values.T
-        fault = next((outcome.first_fault for outcome in outcomes if outcome.first_fault), None)
-        return cls(values.shape[1], totals, products, fault)
+            values = np.array([each.by_block[name] for each in outcomes], np.int64)
+            totals[name] = totals.get(name, 0) + values.sum(axis=1)
+            products[name] = products.get(name, 0) + values @ values.T
+        fault = next((each.first_fault for each in outcomes if each.first_fault), None)
+        blocks, size = values.shape[1], self.recorded_bytes + sum(len(o.records) for o in outcomes)
+        return Counts(self.blocks + blocks, totals, products, self.first_fault or fault, size)
 
     def with_goals(self, goals: Sequence[int]) -> "Counts":
         """Convert a solitaire's counts from an older release to the present score thresholds.
 
         The histogram says how often each agent reached a new threshold, but not how often two did
-        on the same deck. That is taken at its maximum, which can only widen an interval.
+        on the same deck. Assume the most possible overlap, which can only widen an interval.
         """
         totals, products = (
             {name: values for name, values in part.items() if not name.startswith("goal/")}
@@ -60,11 +65,6 @@ class Counts:
             totals[name] = reached
             products[name] = self.products.get(name, np.minimum.outer(reached, reached))
         return replace(self, totals=totals, products=products)
-
-    def __add__(self, later: "Counts") -> "Counts":
-        totals, products = _add(self.totals, later.totals), _add(self.products, later.products)
-        first_fault = self.first_fault or later.first_fault
-        return Counts(self.blocks + later.blocks, totals, products, first_fault)
 
 
 def count_solitaire(rules: Rules, games: Array) -> Outcome:
@@ -91,8 +91,8 @@ def count_match(rules: Rules, games: Array) -> Outcome:
     scores, points, deals = (games[f].swapaxes(0, 1)[:sides] for f in _BY_SIDE)
     scores, finished = scores.copy(), games["forfeited"] == 0  # A contiguous copy is faster.
     dealt_first = games["first_dealer"] % sides == every_side
-    # With three players, a forfeit makes both opponents winners. Count only one of them: the first
-    # agent if it did not forfeit, and otherwise the player after it.
+    # With three players, a forfeit makes both opponents winners. Count only one winner: the
+    # pairing's first agent if it did not forfeit, and otherwise the player in the next seat.
     first_won = (won & is_first).any(axis=0)
     winners = np.where(finished, won, np.where(first_won, is_first, np.roll(is_first, 1, axis=0)))
     lines = () if rules.plays_for_margin else skunk_lines(rules.target)
@@ -106,7 +106,7 @@ def count_match(rules: Rules, games: Array) -> Outcome:
     def by_block(values: Array) -> Array:
         return (values * is_first).sum(axis=0).reshape(-1, sides).sum(axis=1)
 
-    # Each side's lead over its opponents' mean score, times their number so as to be an integer.
+    # Each side's lead over its opponents' mean score. Scaling by their number keeps it an integer.
     lead = sides * scores - scores.sum(axis=0)
     stake = np.where(won, 1, -1) * rules.target * (sides - 1)
     measures = {"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))}
@@ -124,7 +124,3 @@ def count_match(rules: Rules, games: Array) -> Outcome:
             "forfeits": by_agent(~won, where=~finished),
         },
     )
-
-
-def _add(ours: dict[str, Array], theirs: dict[str, Array]) -> dict[str, Array]:
-    return ours | {name: values + ours.get(name, 0) for name, values in theirs.items()}

@@ -4,7 +4,7 @@ import pickle
 import secrets
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -26,7 +26,7 @@ from crib_env.players import BatchPlayer, Player, adapt, close_player
 from crib_env.players.specs import resolve
 
 _AHEAD, _LEAST_AHEAD = 8, 64
-"""How many tasks are submitted in advance: per worker, and at least in all. This bounds memory."""
+"""To bound memory, only this many tasks are queued: 8 for each worker, but at least 64."""
 _ALONE_SECONDS = 0.05
 _MOST_THREADS = 4
 """More threads gain little, since about a fifth of the work is Python and holds the GIL."""
@@ -77,18 +77,16 @@ def _play_here(
         pool.shutdown(cancel_futures=True)
 
 
-def _in_order(futures: Iterable[Future[Outcome]], ahead: int) -> Iterator[Outcome]:
-    """Yield tasks' results in order. Reading `futures` submits tasks, so read only `ahead` more."""
-    pending: deque[Future[Outcome]] = deque()
-    for future in futures:
-        pending.append(future)
-        if len(pending) > ahead:
-            yield result_of(pending.popleft())
-    yield from map(result_of, pending)
+def _in_order(futures: Iterator[Future[Outcome]], ahead: int) -> Iterator[Outcome]:
+    """Yield results in order. `futures` submits tasks lazily, and at most `ahead` are queued."""
+    pending = deque(islice(futures, ahead))
+    while pending:
+        pending.extend(islice(futures, 1))
+        yield result_of(pending.popleft())
 
 
 def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
-    """Prepare an agent for a worker. Networks and objects are sent whole, and others by spec."""
+    """Prepare an agent for a worker. Networks and objects are pickled; others are sent by name."""
     on_threads = isinstance(workers.executor, ThreadPoolExecutor)
     # Threads can share an ordinary Python agent, which is copied for each seat anyway. They get
     # copies of other agents where possible, since a policy function may not be thread-safe.
@@ -104,7 +102,7 @@ def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
             f"cannot send {brief(member.label)} to a worker ({error}); name it as "
             "module:attribute, or use one worker or a ThreadPoolExecutor"
         ) from error
-    # Even for a pickled object, the worker imports its class from files that need checking.
+    # The worker imports even a pickled object's class from its own files, so send their hashes.
     known = member.identity if by_spec or member.spec is None else {}
     known = for_workers(known, workers.are_remote, same_agents)
     return partial(_unpack, member.label, content, known)

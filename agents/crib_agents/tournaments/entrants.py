@@ -44,7 +44,7 @@ TimeLimits: TypeAlias = tuple[float | None, float | None]
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One agent's place in a tournament. Outside teams and groups, its three labels are equal."""
+    """One agent in a tournament. Unless it is in a team or a group, its three labels are equal."""
 
     label: str
     """The agent's own label, such as "ours/2[1]" for the first partner in a group's second run."""
@@ -53,6 +53,8 @@ class Entry:
     row: str
     """The label of the agent's row in the standings, such as "ours"."""
     given: Spec
+    spec: str | None
+    """The name or path by which the user gave the agent, or None if it was given as an object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +64,13 @@ class Member(Entry):
     agent: Any
     player: Player
 
-    @property
-    def spec(self) -> str | None:
-        """The agent's spec as text, or None if it was given as an object."""
-        return _text(self.given)
-
     @cached_property
     def identity(self) -> Identity:
         return identify(self.spec, self.agent)
 
     @property
     def delegate(self) -> dict[str, str] | None:
-        """If the agent's network plays only one phase, the other phase and who plays it."""
+        """If the agent's network only discards or only pegs, says which player does the rest."""
         agent = self.agent
         if not isinstance(agent, PolicyAgent) or agent.phase is None:
             return None
@@ -100,7 +97,7 @@ def list_entries(agents: Entries) -> list[Entry]:
             entrant = _unique(label, taken)
             for number, spec in enumerate(_partners(run), 1):
                 own = _unique(f"{entrant}[{number}]", taken) if isinstance(run, Team) else entrant
-                entries.append(Entry(own, entrant, row, spec))
+                entries.append(Entry(own, entrant, row, spec, _text(spec)))
     return entries
 
 
@@ -111,7 +108,7 @@ def by_label(labelled: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _runs_of(row: str, given: Any) -> dict[str, Run]:
-    """Return by label the runs in one row of the standings: one, or all those of a group."""
+    """Label the agents behind one name in the standings: one agent, or several training runs."""
     if not isinstance(row, str) or not row.strip():
         raise CribError(f"an agent's label must be some text, not {brief(row)}")
     is_list = isinstance(given, list | tuple)
@@ -168,7 +165,7 @@ def find_game(entries: list[Entry], env: str | None, env_args: Mapping[str, Any]
 
 
 def load(entries: list[Entry], rules: Rules, limits: TimeLimits) -> list[Member]:
-    """Load the agents. One error names all that cannot play, so one more try is enough."""
+    """Load the agents. If several fail, one error lists them all, so all can be fixed at once."""
     members, errors = [], {}
     for entry in entries:
         try:

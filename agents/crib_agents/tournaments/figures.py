@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, kw_only=True)
 class Match:
-    """One match's result for its first agent. Pairs of counts are in the order of `agents`."""
+    """The result of a match between two agents. Rates and margins are for the first agent."""
 
     agents: tuple[str, str]
     games: int
@@ -78,7 +78,7 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Figures:
-    """The fields of `Result`, kept apart so that the code that prints them can import them."""
+    """The data of a tournament's `Result`. It is a base class, to avoid an import cycle."""
 
     settings: dict[str, Any]
     complete: bool

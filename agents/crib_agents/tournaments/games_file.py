@@ -1,6 +1,6 @@
-"""A tournament's file of game records, to which a resume adds without ever dropping a line.
+"""A tournament's file of game records, which a resumed tournament adds to and never shortens.
 
-After a kill, the file may hold more games than the saved counts. The resume plays those again. If
+If the process is killed, the file may hold more games than were counted. Those are played again. If
 they come out the same, their lines stay. If not, the old lines move to a separate file.
 """
 
@@ -19,16 +19,11 @@ from crib_env.storage.files import atomic_write, errors_in
 
 
 class GamesFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._end = 0
-        """The byte offset at which the lines of the games counted so far end."""
-
-    def resume(self, games: int, size: int) -> None:
+    def __init__(self, path: Path, games: int, size: int) -> None:
         """Find the end of the first `games` records, which took `size` bytes when written."""
-        if self._is_as_written(games, size):
-            self._end = size
-        else:
+        self.path, self._end = path, size
+        """`_end` is the byte offset at which the lines of the games counted so far end."""
+        if not self._is_as_written(games, size):
             self._rewrite(games, size)
 
     def add(self, records: bytes) -> None:
@@ -67,7 +62,7 @@ class GamesFile:
 
     def _rewrite(self, games: int, size: int) -> None:
         """Restore our encoding, line ends and spacing to a file that another tool has saved."""
-        found = found_size = 0
+        found = found_size = self._end = 0
         with atomic_write(self.path) as file:
             for _, line in read_lines(self.path) if self.path.exists() else ():
                 ours, kept = _read(line)
@@ -94,9 +89,9 @@ class GamesFile:
 
 
 def _read(line: str) -> tuple[bytes, bytes]:
-    """Return a line in our own form (empty if it is no record), and the form in which to keep it.
+    """Return a line as crib-env writes it (empty if it is no game record), and the line to keep.
 
-    The two differ if the user has added keys to it.
+    The two differ if the user has added keys to the line's JSON.
     """
     ours = ""
     with suppress(CribError):

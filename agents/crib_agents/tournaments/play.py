@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +34,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
     def note(fault: PlayerFault) -> None:
         faults.append(_describe(fault, labels[fault.row, fault.seat], chunk))
-        if not chunk.forfeit:
+        if chunk.on_error == "stop":
             advice = "; mend it, or count such games as lost with ", Argument("on_error", "forfeit")
             raise CribError(faults[0], *advice) from fault.__cause__
 
@@ -44,20 +43,20 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     ids = np.array([_register(batch, players[label], chunk) for label in chunk.labels])
     batch.seat(ids[agents, seatings])
     batch.seed(chunk.seed, chunk.stream, blocks)
-    # BLAS threads can change how a network's sums round, so use one. `tournament` undoes this.
+    # Use one BLAS thread, as more can change a network's rounding. `tournament` resets the limit.
     blas().limit(limits=1)
     batch.start(batch.rows)
-    count = count_solitaire if rules.seats == 1 else count_match
-    outcome = replace(count(rules, batch.games), first_fault=faults[0] if faults else None)
-    if not chunk.record:
-        return outcome
-    records = recorder.lines(labels.tolist(), chunk.seed, chunk.stream, blocks.tolist())
-    return replace(outcome, records=records.encode())
+    outcome = (count_solitaire if rules.seats == 1 else count_match)(rules, batch.games)
+    outcome.first_fault = faults[0] if faults else None
+    if chunk.record:
+        records = recorder.lines(labels.tolist(), chunk.seed, chunk.stream, blocks.tolist())
+        outcome.records = records.encode()
+    return outcome
 
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
-    """Register a player with the batch, and return its id for each of the duplicate games."""
-    # Duplicate games have the same cards, so each needs a copy that has not seen the others.
+    """Register a player with the batch, and return its id for each order of seating."""
+    # Each seating replays the same cards, so it needs a copy of the player that has not seen them.
     own = player.for_seatings(chunk.labels, chunk.rules.sides)
     # A stateless player needs no copies. Giving it one id lets it move in all games at once.
     ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}

@@ -24,7 +24,7 @@ from crib_env.game_records import GameRecord
 from crib_env.players import Program, close_player
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
-"""The default numbers of games. Both divide evenly among two or three seatings."""
+"""The default games per match, without and with SPRT. Both divide by 2 and by 3 players."""
 MAX_GAMES, MAX_SECONDS = 10**10, 86_400
 _SECRET_BITS = 96
 
@@ -149,7 +149,7 @@ def _play(
             in_round.append(next(played))
             done += len(blocks) * schedule.rules.sides
             progress(done, total)
-        counts += Counts.of_round(in_round)
+        counts = counts.with_round(in_round)
         if checkpoint:
             checkpoint.add_round(counts, b"".join(outcome.records for outcome in in_round))
     return counts

@@ -13,28 +13,27 @@ from crib_env.checks import Argument, CribError
 from crib_env.games import Rules
 
 MAX_PAIRINGS = 2016
-"""The limit is a round robin of 64 agents, as a covariance is stored for each two pairings."""
+"""The most matchups allowed: a round robin of 64 agents. Memory grows with the square of this."""
 _ROUNDS = 16
-"""The usual number of tasks for each pairing, so that a short tournament can use many workers."""
+"""Each match is split into about this many tasks, so that a short one can use many workers."""
 # The fewest and most deals in one task. Large tasks help only agents that choose moves in batches.
 _BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 64)
 _BETWEEN_SPRT_LOOKS = 256
-"""The most duplicate deals in a round of a sequential test, which can stop only between rounds."""
+"""With a sequential test (SPRT), check whether to stop after at most this many duplicate deals."""
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """One task for a worker: a range of duplicate deals, to be played by one pairing."""
+    """One task for a worker: a range of duplicate deals for one match between two agents."""
 
     rules: Rules
-    members: tuple[tuple[str, ...], ...]
-    """For each side of the pairing, the label of its agent, or the labels of its two partners."""
+    members: list[tuple[str, ...]]
+    """For each side of the match, the label of its agent, or the labels of a team's two agents."""
     blocks: range
     seed: int
     stream: str
     record: bool
-    forfeit: bool
-    """Whether an agent's error loses it that game, rather than stopping the tournament."""
+    on_error: str
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -46,7 +45,7 @@ class Schedule:
     rules: Rules
     members: list[Member]
     blocks: int
-    """How many sets of duplicate games each pairing plays. A set has one game for each side."""
+    """How many different deals each match uses. Each deal is played once from every side."""
     seed: int
     stream: str
     gauntlet: bool
@@ -78,12 +77,12 @@ class Schedule:
         return self.rules.sides == 1
 
     def games_in(self, blocks: int) -> int:
-        """Return the total games, once each pairing has played `blocks` sets of duplicate games."""
+        """Return the number of games, once every match has played `blocks` duplicate deals."""
         return blocks * self.rules.sides * len(self.pairings)
 
     @cached_property
     def runs(self) -> dict[str, list[str]]:
-        """For each row of the standings, the labels in it: one, or one for each training run."""
+        """Maps each name in the standings to its agent's label, or those of its training runs."""
         rows = groupby(self.members, lambda member: member.row)
         return {row: list(dict.fromkeys(m.entrant for m in members)) for row, members in rows}
 
@@ -97,13 +96,13 @@ class Schedule:
 
     @cached_property
     def pairings(self) -> list[tuple[str, ...]]:
-        """The labels of who plays whom. Each run of a group meets each run of its opponent."""
+        """The labels of who plays whom. A group of training runs has a pairing for each run."""
         if self.is_solitaire:
             return [(member.entrant,) for member in self.members]
         return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
 
     def rounds(self, done: int = 0) -> Iterator[range]:
-        """Yield the range of duplicate deals that each round plays, skipping the first `done`."""
+        """Split the deals after the first `done` into ranges. All pairings play each in turn."""
         batched = all(member.player.batched for member in self.members)
         least, most = _BATCHED if batched else _MOVE_BY_MOVE
         most = min(most, _BETWEEN_SPRT_LOOKS) if self.sprt else most
@@ -112,14 +111,13 @@ class Schedule:
             yield range(start, min(start + size, self.blocks))
 
     def chunks(self, done: int = 0) -> Iterator[Chunk]:
-        """Yield a task for each pairing in each round, however many workers there are."""
+        """Yield the tasks that remain after `done` deals. They do not depend on the workers."""
         entrants = groupby(self.members, lambda member: member.entrant)
         labels = {entrant: tuple(m.label for m in members) for entrant, members in entrants}
-        forfeit = self.on_error == "forfeit"
+        settings = self.seed, self.stream, self.record, self.on_error
         for blocks in self.rounds(done):
             for pairing in self.pairings:
-                sides = tuple(labels[entrant] for entrant in pairing)
-                yield Chunk(self.rules, sides, blocks, self.seed, self.stream, self.record, forfeit)
+                yield Chunk(self.rules, [labels[entrant] for entrant in pairing], blocks, *settings)
 
     def settings(self) -> dict[str, Any]:
         numbered = [member for member in self.members if hasattr(member.player, "version")]

@@ -28,7 +28,7 @@ ELO = 400 / log(10)
 
 @dataclass(frozen=True)
 class Sample:
-    """The size, mean and spread of a sample with a number for each set of duplicate games."""
+    """The size, mean and spread of a sample. Games on the same cards make one observation."""
 
     blocks: int
     mean: float
@@ -37,7 +37,7 @@ class Sample:
     over_runs: float = 0.0
     """The part of the interval's half-width that is due to variation between training runs."""
     matches: float = 1.0
-    """If the sample averages several matches, their effective number, which `padded` needs."""
+    """The effective number of matches that the sample is an average of."""
 
     def padded(self) -> "Sample":
         """Return this sample of win rates with two made-up observations added: a 0 and a 1.
@@ -151,7 +151,9 @@ class Sprt:
             wins: The first agent's win rate in each set of duplicate games so far.
             sides: The number of sides in a game.
         """
-        llr, (low, high) = float(log_likelihood_ratio(self, wins, sides)), bounds(self)
+        # By Ville's inequality, these bounds hold however often the test is applied.
+        low, high = log(self.beta), -log(self.alpha)
+        llr = float(log_likelihood_ratio(self, wins, sides))
         return SprtResult("H0" if llr <= low else "H1" if llr >= high else None, llr, (low, high))
 
 
@@ -163,8 +165,3 @@ def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
     variance = (wins.scatter + padding) / wins.blocks
     misfit0, misfit1 = (variance + (wins.mean - rate) ** 2 for rate in (rate0, rate1))
     return wins.blocks / 2 * np.log(misfit0 / misfit1)
-
-
-def bounds(test: Sprt) -> tuple[float, float]:
-    """Return the log-ratios at which to stop. They are valid however often they are checked."""
-    return log(test.beta), -log(test.alpha)  # This is Ville's inequality.

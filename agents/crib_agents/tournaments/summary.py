@@ -57,21 +57,17 @@ class Result(Figures):
 
 def summarise(schedule: Schedule, counts: Counts) -> Result:
     means, sprt = _Means(schedule, counts), judge(schedule, counts)
-    compared: dict[str, Any]
-    if schedule.is_solitaire:
-        standings = _standings_by_score(means)
-        compared = {"differences": [_difference(means, *pair) for pair in schedule.comparisons]}
-    else:
-        by_margin = schedule.rules.plays_for_margin
-        standings = _standings_by_margin(means) if by_margin else _standings_by_wins(means)
-        compared = {"matches": [_match(means, *pair) for pair in schedule.comparisons]}
+    pairs, is_solitaire = schedule.comparisons, schedule.is_solitaire
+    by_matches = _standings_by_margin if schedule.rules.plays_for_margin else _standings_by_wins
+    standings = _standings_by_score(means) if is_solitaire else by_matches(means)
     return Result(
         settings=schedule.settings(),
         complete=counts.blocks == schedule.blocks or bool(sprt and sprt.accepted),
         standings=sorted(standings, key=lambda row: (-(row.rating or 0), -row.mean)),
+        matches=[] if is_solitaire else [_match(means, *pair) for pair in pairs],
+        differences=[_difference(means, *pair) for pair in pairs] if is_solitaire else [],
         sprt=sprt,
         first_fault=counts.first_fault,
-        **compared,
     )
 
 
@@ -83,7 +79,7 @@ def judge(schedule: Schedule, counts: Counts) -> SprtResult | None:
 
 
 class _Means:
-    """Computes weighted sums of the pairings' means. A `weights` array has one for each pairing."""
+    """Computes weighted sums of the matchups' mean results, given one weight for each matchup."""
 
     def __init__(self, schedule: Schedule, counts: Counts) -> None:
         self.schedule, self.counts, self.sides = schedule, counts, schedule.rules.sides
@@ -94,7 +90,7 @@ class _Means:
             for name, runs in schedule.runs.items()
             if len(runs) > 1
         }
-        """For each group of training runs, whether each run plays in each pairing."""
+        """For each group of training runs, a [run, pairing] matrix of where each run plays."""
 
     def weights(self, *names: str) -> Array:
         """Return weights that average the pairings of these agents or groups, in this order."""
@@ -114,7 +110,7 @@ class _Means:
         return Sample(blocks, mean, max(float(squares - total**2 / blocks), 0), over_runs)
 
     def _by_run(self, group: str, measure: str, weights: Array) -> Array:
-        """Return a statistic for each run of a group, as if that run were the whole group."""
+        """Return a group's statistic once for each training run, as if only that run had played."""
         means = self.counts.totals[measure] / (self.counts.blocks * self.sides)
         return len(self.groups[group]) * self.groups[group] @ (weights * means)
 
@@ -125,7 +121,7 @@ class _Means:
         return statistics.mean_interval(sample, (0 if measure == "score" else -most, most))
 
     def matches(self) -> tuple[Array, Array]:
-        """Return a [match, agent] matrix of 1, -1 or 0, and weights that select each match."""
+        """Return the design matrix for `fit_ratings`, and each match's weights over pairings."""
         names, matches = np.array(list(self.schedule.runs), object), self.schedule.comparisons
         design = [1.0 * (names == first) - (names == second) for first, second in matches]
         return np.array(design), np.array([self.weights(*pair) for pair in matches])
@@ -157,7 +153,7 @@ class _Means:
         )
 
     def _points(self, name: str, scorers: Array) -> dict[str, float]:
-        """Return mean points by source, such as the crib, of the sides where `scorers == name`."""
+        """Return the mean points from the hand, crib and so on, of sides where scorers == name."""
         totals = self.counts.totals
         if self.sides == 1:
             games, keys = self.games(self.weights(name)), [k for k in totals if "points/" in k]
@@ -215,7 +211,7 @@ def _standings_by_wins(means: _Means) -> Iterator[Standing]:
         sample = means.sample("wins", slope @ by_match)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(statistics.Z * error, sample.over_runs), 6)
-        # Only first agents' wins are stored. A second agent has the rest, split among its seats.
+        # Only the wins of a match's first agent are stored. Its opponents share the other games.
         shares = np.where(signs > 0, 1, -1 / (means.sides - 1))[signs != 0] / abs(signs).sum()
         offset, weights = -float(shares[shares < 0].sum()), shares @ by_match[signs != 0]
         yield replace(

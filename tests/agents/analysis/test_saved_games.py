@@ -74,3 +74,10 @@ def test_an_unfinished_or_forfeited_game_is_valued_as_far_as_it_goes(tmp_path):
 def test_a_record_that_the_rules_contradict_is_refused(tmp_path, change, message):
     with pytest.raises(CribError, match=message):
         analyse_records(saved(tmp_path, replace(recorded("CribbageSolitaire-v0"), **change)))
+
+
+def test_a_tournaments_folder_under_the_home_folder_is_found(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    crib_agents.tournament(["greedy"], "CribbageSquares-v0", 1, out="~/cup", record=True)
+    assert [player.games for player in analyse_records("~/cup")] == [1]

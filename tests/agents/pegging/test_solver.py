@@ -29,7 +29,7 @@ def number_of(hand):
 
 @pytest.fixture(scope="module")
 def game():
-    return PeggingGame.of_ranks(sum(1 << rank for rank in DECK))
+    return PeggingGame(sum(1 << rank for rank in DECK))
 
 
 @pytest.fixture(scope="module")

@@ -76,10 +76,12 @@ def schedule_of(agents, blocks, **env_args):
     )
 
 
+def part_of(outcomes, blocks):
+    return [replace(o, by_block={k: v[blocks] for k, v in o.by_block.items()}) for o in outcomes]
+
+
 def picked(outcomes, blocks):
-    return Counts.of_round(
-        [replace(o, by_block={k: v[blocks] for k, v in o.by_block.items()}) for o in outcomes]
-    )
+    return Counts().with_round(part_of(outcomes, blocks))
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -87,7 +89,7 @@ def test_standings_and_ratings_cover_the_truth_though_matches_share_their_deals(
     """Real blocks are the population. Twins make two matches of each agent perfectly correlated."""
     schedule = schedule_of(["heuristic", "greedy", "greedy"], 4000, players=players)
     outcomes, rng = outcomes_of(schedule), np.random.default_rng(0)
-    truth = summarise(schedule, Counts.of_round(outcomes))
+    truth = summarise(schedule, Counts().with_round(outcomes))
     best, match = truth.standings[0], truth.matches[0]
     hits = []
     for _ in range(600):
@@ -108,9 +110,10 @@ def test_standings_and_ratings_cover_the_truth_though_matches_share_their_deals(
 def test_counts_add_up_in_any_order():
     schedule = schedule_of(["heuristic", "greedy", "random"], 90)
     outcomes = outcomes_of(schedule)
-    a, b, c = (picked(outcomes, slice(start, start + 30)) for start in (0, 30, 60))
-    whole = Counts.of_round(outcomes)
-    for total in (a + b + c, c + (Counts() + a) + b):
+    a, b, c = (part_of(outcomes, slice(start, start + 30)) for start in (0, 30, 60))
+    whole = Counts().with_round(outcomes)
+    for first, second, third in ((a, b, c), (c, a, b)):
+        total = Counts().with_round(first).with_round(second).with_round(third)
         assert total.blocks == 90
         assert np.array_equal(total.products["wins"], whole.products["wins"])
         assert np.array_equal(total.totals["margin"], whole.totals["margin"])

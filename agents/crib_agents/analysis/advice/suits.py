@@ -57,7 +57,7 @@ def scoring_least(
 def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand]:
     """Give suits to a discard, so that neither the hand nor the crib can make a flush.
 
-    If possible, exactly `with_jack` of the other five cards share each jack's suit.
+    If possible, exactly `with_jack` other cards get a jack's suit. That sets the odds of nobs.
     """
 
     def cost(cards: Hand) -> int:

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from crib_agents.data import DATA, read_tables, write_tables
 from crib_agents.pegging.hands import HANDS
 from crib_agents.pegging.solver import PeggingGame, game_of
-from crib_agents.pegging.strategies import Decisions
+from crib_agents.pegging.strategies import Decisions, move_indices
 from crib_agents.pegging.tree import ALL_RANKS
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
@@ -77,7 +77,7 @@ def pack(game: PeggingGame, strategy: Array) -> Array:
 
     def rounded(at: Array, hands: Array) -> Array:
         weights = decisions.rounded(strategy, _STEPS, at, hands)
-        parts.append(weights[decisions.places(at, hands) >= 0])
+        parts.append(weights[move_indices(game.public, at, hands) >= 0])
         return weights
 
     decisions.fill(np.zeros(len(strategy), np.uint8), rounded)
@@ -85,18 +85,17 @@ def pack(game: PeggingGame, strategy: Array) -> Array:
 
 
 def unpack(game: PeggingGame, packed: Array) -> Array:
-    decisions, taken = Decisions(game, game.tree.contested_size), 0
+    strategy, taken = np.zeros(game.tree.contested_size, np.uint8), 0
 
     def take(at: Array, hands: Array) -> Array:
         nonlocal taken
-        options = np.flatnonzero(decisions.places(at, hands) >= 0)
+        options = np.flatnonzero(move_indices(game.public, at, hands) >= 0)
         weights, part = np.zeros((len(at), 13), np.uint8), packed[taken : taken + len(options)]
         weights.reshape(-1)[options[: len(part)]] = part
         taken += len(options)
         return weights
 
-    strategy = np.zeros(game.tree.contested_size, np.uint8)
-    decisions.fill(strategy, take)
+    Decisions(game, len(strategy)).fill(strategy, take)
     if taken != len(packed):
         raise CribError("its weights are not those of this game's decisions")
     return strategy

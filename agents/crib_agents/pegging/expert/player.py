@@ -66,7 +66,7 @@ def _card_value(ranks: int, actions: int, role: int, hand: int, rank: int) -> fl
     """Return the mean margin of laying a rank after some actions, and then playing optimally."""
     values, reach, copies, left = _after(ranks, actions, role, rank)
     rest = hands.WITHOUT_RANK[left[role] + 1, hand, rank]
-    own, others = hands.held(left[role])[rest], hands.held(left[1 - role])
+    own, others = hands.COPIES_BY_SIZE[left[role]][rest], hands.COPIES_BY_SIZE[left[1 - role]]
     ways = _DRAWS[copies, own].prod() * (reach @ _DRAWS[copies - own, others].prod(1))
     return float(values[rest] / ways)
 

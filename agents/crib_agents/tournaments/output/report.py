@@ -98,7 +98,7 @@ def _is_one_against_two(result: Figures) -> bool:
 
 
 def conclusion(result: Figures) -> str:
-    """Return a sentence on who is best, if the results show it, and one on the closest result."""
+    """Return the report's summary: which agent is best, and its result against its main rival."""
     first, *others = (row.agent for row in result.standings)
     names = text.shown_names(result)
     leader = names[first]

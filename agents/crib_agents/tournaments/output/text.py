@@ -19,7 +19,7 @@ _WORDS = ("agent", "against", "verdict", "group", "run", _LEVEL)
 _A_DEAL = "+z.3f"
 """The format specification for a point margin per deal."""
 _HANDFUL = 6
-"""With more agents than this, a result prints only their ranks."""
+"""A tournament with more agents than this prints only its ranking, and not every match."""
 _VERBS = {"discard": "discards", "peg": "pegs"}
 
 
@@ -43,7 +43,7 @@ def visible(text: str) -> str:
 
 
 def remarks(result: Figures) -> dict[str, str]:
-    """Return a note for each row: that it is a group of runs, or that a helper discards or pegs."""
+    """Return a note for each agent, such as "group of 3 runs" or "delegate expert pegs"."""
     found = {r.agent: [f"group of {len(r.runs)} runs"] if r.runs else [] for r in result.standings}
     for agent in result.settings["agents"]:
         if delegate := result.settings.get("delegates", {}).get(agent["agent"]):
@@ -87,7 +87,7 @@ def standings(result: Figures) -> Section:
 
 
 def ranks(result: Figures) -> Section:
-    """Tabulate the standings, listing in each row the ranks that are not significantly apart."""
+    """Tabulate the standings. Each row lists the ranks that it is statistically tied with."""
     winners = defaultdict[frozenset[str], set[str | None]](set)
     for pair in result.matches or result.differences:
         winners[frozenset(pair.agents)].add(pair.better)
@@ -95,7 +95,7 @@ def ranks(result: Figures) -> Section:
     def are_level(first: Standing, second: Standing) -> bool:
         if verdicts := winners.get(frozenset((first.agent, second.agent))):
             return verdicts == {None}
-        # These two did not play each other, so call them level if their intervals overlap.
+        # These two agents did not play each other, so they are tied if their intervals overlap.
         lows, highs = zip(*(r.rating_interval or r.interval for r in (first, second)), strict=True)
         return max(lows) <= min(highs)
 
