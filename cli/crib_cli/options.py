@@ -39,4 +39,9 @@ def read_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
 
 
 def read_env_args(pairs: list[str] | None, players: int | None = None) -> dict[str, Any]:
-    return read_pairs("--env-arg", pairs) | ({} if players is None else {"players": players})
+    return read_pairs("--env-arg", pairs) | given(players=players)
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Return only the options that the user gave, so that the library's defaults fill the rest."""
+    return {name: value for name, value in options.items() if value is not None}

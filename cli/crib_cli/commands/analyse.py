@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crib_cli.options import EnvArgs, InferredEnv, Json, Players, read_env_args
+from crib_cli.options import EnvArgs, InferredEnv, Json, Players, given, read_env_args
 from crib_cli.terminal import print_json, progress_bar
 
 
@@ -67,16 +67,8 @@ def analyse(
     if game is not None or every:
         raise CribError(f"--game and --all are for saved games, and {spec} is no file of them")
     with progress_bar("Analysing") as move:
-        result = analysis.analyse(
-            spec,
-            1000 if deals is None else deals,
-            seed or 0,
-            env=env,
-            env_args=env_args,
-            worst=worst,
-            exploit=exploit,
-            progress=move,
-        )
+        settings = given(deals=deals, seed=seed, env=env, env_args=env_args)
+        result = analysis.analyse(spec, worst=worst, exploit=exploit, progress=move, **settings)
     if as_json:
         print_json({"agent": spec, **result.to_dict()})
     else:
@@ -84,17 +76,17 @@ def analyse(
 
 
 def _is_saved_games(path: Path) -> bool:
-    """Return whether the command's argument names saved games, and not an agent."""
+    """Return whether the argument of `crib analyse` names saved games, and not an agent."""
     from crib_agents.analysis.saved_games import TOURNAMENT_GAMES
     from crib_agents.tournaments.checkpoint import COUNTS
     from crib_env.players.agent_file import is_safetensors
     from crib_env.players.specs import SpecKind, parse_spec
 
     spec = parse_spec(path)
-    if spec.kind is SpecKind.UNKNOWN:  # A missing .jsonl file is reported as missing games.
+    if spec.kind is SpecKind.UNKNOWN:  # There is no such file. Its suffix picks the error to give.
         return path.suffix == ".jsonl"
     if spec.kind is not SpecKind.PATH or spec.query is not None:
         return False
-    if path.is_dir():
-        return (path / TOURNAMENT_GAMES).exists() or (path / COUNTS).exists()
+    if not path.is_file():  # Never peek into a pipe, since that would consume its first games.
+        return path.is_fifo() or (path / TOURNAMENT_GAMES).exists() or (path / COUNTS).exists()
     return path.suffix not in (".safetensors", ".onnx", ".zip", ".py") and not is_safetensors(path)

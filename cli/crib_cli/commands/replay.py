@@ -38,21 +38,21 @@ def replay(
     from crib_env.game_records import read_record, read_records
     from crib_env.storage.files import write_file
 
-    def new(path: Path) -> Path:
-        if os.path.lexists(path):
-            raise CribError(f"{path} exists; remove it or choose another name")
-        return path
-
-    record = read_record(file := records_file(file), game)
     if list_games:
-        for number, listed in enumerate(read_records(file), 1):
+        number = 0
+        for number, listed in enumerate(read_records(records_file(file)), 1):
             print(f"{number:>4}  {printable(summary(listed))}")
+        if not number:
+            raise CribError(f"{file} holds no game")
         return
+    for path in filter(os.path.lexists, filter(None, (html, gif))):
+        raise CribError(f"{path} exists; remove it or choose another name")
+    record = read_record(records_file(file), game)
     if html is not None:
-        write_file(new(html), replay_page(record, seat, values))
+        write_file(html, replay_page(record, seat, values))
         notice(f"Wrote {html}")
     if gif is not None:
-        write_gif(new(gif), record, seat, values)
+        write_gif(gif, record, seat, values)
         notice(f"Wrote {gif}")
     if html is None and gif is None:
         show_replay(record, seat, values)

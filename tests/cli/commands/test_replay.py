@@ -1,3 +1,4 @@
+import os
 import re
 from dataclasses import replace
 from itertools import pairwise
@@ -26,6 +27,19 @@ def test_one_can_jump_go_back_and_quit():
     screens = crib("replay", SAMPLE, stdin=Terminal(answers.__next__)).screens
     moves = [int(rows[-1].split()[1]) for rows in screens if rows[-1].startswith("Move")]
     assert moves == [0, 5, 4, 4, len(RECORDS[0].moves)]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no /dev/fd")
+@pytest.mark.parametrize("command", [["replay", "--list"], ["analyse", "--json"]])
+def test_games_from_a_pipe_are_read_as_from_a_file(command, tmp_path):
+    (path := tmp_path / "games.jsonl").write_text(recorded(env_args={"target": 5}).to_line() * 3)
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"):
+        with os.fdopen(writing, "w") as pipe:
+            pipe.write(path.read_text())
+        piped = crib(*command, source := f"/dev/fd/{reading}")
+    assert piped.status == 0
+    assert piped.out.replace(source, str(path)) == crib(*command, path).out
 
 
 def test_a_pipe_gets_the_whole_game_from_the_seat_asked_for():
