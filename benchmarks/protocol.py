@@ -24,11 +24,11 @@ from crib_env.storage.files import write_file
 
 ROOT, RUNS = Path(__file__).parents[1], Path("runs/protocol")
 LEARNERS = {
-    "MaskablePPO against heuristic": "crib_training.runs.reference_learner:learn?recipe=quick",
+    "MaskablePPO against heuristic": "recipe_learner:learn?recipe=quick",
     "self-play PPO": "selfplay_ppo:learn",
     "magnetic mirror descent": "mmd:learn",
     "NFSP": "nfsp:learn",
-    "nash": "crib_training.runs.reference_learner:learn?recipe=nash",
+    "nash": "recipe_learner:learn?recipe=nash",
 }
 CURVE_POINTS = {"pegging": 2}
 """Fewer than the usual four, as an exact measure of the full deck takes as long as the training."""

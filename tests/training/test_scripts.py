@@ -12,8 +12,18 @@ from crib_agents.benchmarking.task import Task
 SCRIPTS = Path(__file__).parents[2] / "training" / "scripts"
 
 
-def script(name):
-    return runpy.run_path(str(SCRIPTS / f"{name}.py"))
+def script(name, folder=SCRIPTS):
+    return runpy.run_path(str(folder / f"{name}.py"))
+
+
+def test_a_recipe_in_the_benchmark_declares_its_teacher_and_imitates_it(tmp_path):
+    learn, digests = script("recipe_learner", SCRIPTS.parents[1] / "benchmarks")["learn"], set()
+    for teacher in ("random", "greedy"):
+        recipe = tmp_path / "taught.toml"
+        recipe.write_text(f'teacher = "{teacher}"\nteacher_steps = 16\nn_envs = 16')
+        digests.add(learn(task := Task("456", 0, budget=256), 0, str(recipe), 1).digest)
+        assert f'teacher="{teacher}"' in task.given
+    assert len(digests) == 2
 
 
 def test_the_last_snapshot_of_self_play_beats_the_first():

@@ -9,12 +9,10 @@ from scipy import stats
 
 import crib_agents
 from cli_kit import crib
-from crib_agents.benchmarking.task import Task
 from crib_agents.curves import curve
 from crib_agents.curves.curve import draw_curve
 from crib_env import CribError
 from crib_training import train, train_seeds
-from crib_training.runs.reference_learner import learn
 
 pytestmark = pytest.mark.usefixtures("quick_pictures")
 
@@ -214,11 +212,3 @@ def test_a_tournament_takes_a_folder_of_seeds_as_a_group(whole):
     for given in ([whole.path], [f"mine={whole.path}"], ["--group", f"mine={whole.path}"]):
         rows = json.loads(crib("tournament", *given, "greedy", "--games", 20, "--json").out)
         assert [row["mean"] for row in rows["standings"]] == [row.mean for row in listed]
-
-
-def test_a_recipe_in_the_benchmark_declares_its_teacher(tmp_path):
-    (recipe := tmp_path / "taught.toml").write_text(
-        'teacher = "greedy"\nteacher_steps = 16\nn_envs = 16'
-    )
-    learn(task := Task("456", 0, budget=256), 0, str(recipe), curve_points=1)
-    assert 'teacher="greedy"' in task.given

@@ -11,7 +11,7 @@ from crib_training.runs.trainer import Trainer, limited_threads
 
 
 def learn(task: Task, seed: int, recipe: str = "quick", curve_points: int = 4) -> NetworkAgent:
-    """Train a recipe on raw observations. It uses its own games, and reports their steps."""
+    """Train a recipe on raw observations, and charge the steps that it takes to the task."""
     settings: dict[str, Any] = {"env": task.env, "env_args": task.env_args, "observation": "raw"}
     settings |= {"seed": seed, "steps": task.budget, "evaluations": curve_points, "threads": 1}
     plan = load_recipe(recipe, settings)
@@ -23,6 +23,7 @@ def learn(task: Task, seed: int, recipe: str = "quick", curve_points: int = 4) -
     task.declare(*(f'{role}="{spec}"' for role, spec in helpers.items() if spec))
     with limited_threads(1):
         learner = Trainer(plan, "cpu").learner
+        learner.warm_start(lambda steps: True)
         for end in plan.checkpoints:
             if task.steps:
                 task.report(learner.agent())
