@@ -21,7 +21,7 @@ def show_agent(spec: str, analysis: Analysis) -> None:
     _show_losses(screen, spec, analysis, analysis.deals, episode, f", seed {analysis.seed}")
     for decision in _costliest(screen, analysis):
         screen.tell([phrase(f"{episode.capitalize()} {decision.game}, ", describe(decision))])
-        # These games are not recorded, so a cell's row and column mean nothing without the grid.
+        # Print the grid too, since a row and column alone do not show why the move was bad.
         if isinstance(decision.view, GridView | SquaresView):
             console().print(styled(console(), table_text(CardTable(decision.view))), end="\n\n")
     if analysis.unmeasured:
@@ -55,7 +55,7 @@ def show_players(players: Sequence[PlayerAnalysis], every: bool) -> None:
 def _show_losses(
     screen: Screen, agent: str, summary: Summary, episodes: int, episode: str, detail: str = ""
 ) -> None:
-    """Print a heading, and the table of an agent's losses in some deals or games (`episode`)."""
+    """Print a table of the points that an agent's choices lost. `episode` is "deal" or "game"."""
     usual = make_rules(summary.env).arguments | {"episode": summary.env_args.get("episode")}
     changed = [f"{key}={value}" for key, value in summary.env_args.items() if value != usual[key]]
     game, judge = " ".join([summary.env, *changed]), judge_name(summary.judge)
@@ -90,7 +90,7 @@ def _show_losses(
 
 
 def _costliest(screen: Screen, summary: Summary) -> Iterator[Decision]:
-    """Yield the costliest decisions, and print a heading before those of each unit of cost."""
+    """Yield the worst decisions. Print a heading before each group: by points, or by win chance."""
     for unit, decisions in by_unit(summary.worst):
         screen.tell(["", f"The costliest choices, in {unit}:"])
         yield from decisions

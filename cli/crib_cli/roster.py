@@ -1,4 +1,4 @@
-"""The games under the titles that people see, and which agents can play each of them."""
+"""Lists the games and the agents that play each, for `crib agents` and the browser's menus."""
 
 import hashlib
 import inspect
@@ -45,7 +45,7 @@ class Offer:
         self._specs, self._plays = specs, cache(plays)
 
     def by_key(self) -> dict[str, str]:
-        """Return the specs by opaque keys. The page sends only keys, since a spec can run code."""
+        """Map an opaque id to each agent's spec. The browser sends ids, as a spec can run code."""
         runs = sorted(str(file.parent) for file in Path("runs").glob(f"**/{BEST_AGENT}"))
         specs = [*BY_STRENGTH, *self._specs, *runs]
         return {hashlib.sha256(ascii(spec).encode()).hexdigest()[:12]: spec for spec in specs}
@@ -60,7 +60,7 @@ class Offer:
         ]
 
     def spec(self, key: str | None) -> str | None:
-        """Return the spec that a form's field chose, or None if the field is blank."""
+        """Return the spec of the agent whose id a web form sent, or None if it sent no id."""
         if (spec := self.by_key().get(key or "")) is None and key:
             raise CribError("that player is not on offer; reload the page and choose again")
         return spec

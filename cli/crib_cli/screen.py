@@ -31,7 +31,7 @@ _LOOKS = {
     "aloud": ("", {}),
     "points": ("bold green", {}),
 }
-"""For each kind of span in `crib_env.rendering.marks`, its Rich style and Unicode symbols."""
+"""For each kind of tagged text, such as a red card, its Rich style and its Unicode symbols."""
 
 
 def styled(screen: Console, text: Text) -> Text:
@@ -97,7 +97,7 @@ class Screen:
             self._draw()
 
     def add(self, lines: Sequence[str | Text]) -> None:
-        """Show more lines under the present ones, until the next call of `show`."""
+        """Show a temporary message, such as a hint, under the table and its text."""
         if self.interactive:
             self._draw(max(0, len(self._lines) + len(self._wrap(lines)) - self._rows_for_text()))
         self.tell(lines)

@@ -23,11 +23,11 @@ from crib_env.games import Rules
 from crib_env.players.networks import CONSTANT, ActionFeatures
 
 NOTHING = -2
-"""In `Group.sources`, marks a term that adds nothing to its input."""
+"""A placeholder index in `Group.sources`, which reads no entry of the observation and adds 0."""
 Parts = dict[str, Array]
 """Maps the name of each part of the observation to the indices of its entries."""
 Inputs = Iterator[tuple[Any, ...]]
-"""Yields the groups of inputs for one action, each as a tuple of the fields of `Group`."""
+"""The type of a generator of one action's network inputs. Each item holds a `Group`'s fields."""
 
 
 class Group(NamedTuple):
@@ -39,7 +39,7 @@ class Group(NamedTuple):
     """The network sees (input - centre) * gain, which should have about mean 0 and spread 1."""
     centre: float = 0.0
     knots: tuple[float, ...] = ()
-    """Thresholds below which small changes of the input matter. Each gets a fixed hidden unit."""
+    """Thresholds on the input. Each adds a fixed ReLU unit that is active below that threshold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +52,18 @@ class Head:
     knots: tuple[tuple[int, float], ...]
     """Pairs of an input's index and a threshold from `Group.knots`."""
     output_gain: float = 1.0
-    """Multiplies the score, so that an optimiser with small steps can move it far."""
+    """A multiplier for the network's output, so that small changes of weights move it far."""
     direct_gain: float = 0.0
-    """If not 0, each input also skips to the second layer, multiplied by this. It needs ReLU."""
+    """The scale of a skip connection from the inputs to the second layer. 0 means there is none."""
 
     def widened(self, extra: int) -> "Head":
-        """Return a head that takes `extra` more inputs, unscaled, after those of `features`."""
+        """Return a copy with `extra` more inputs at the end, unscaled, for a user's own numbers."""
         gains = np.pad(self.gains, (0, extra), constant_values=1)
         return replace(self, gains=gains, centres=np.pad(self.centres, (0, extra)))
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
-    """Build the head for `actions`, given a function that lists one action's inputs."""
+    """Describe the inputs of a network that scores `actions`, from a listing of each one's."""
     wires = []
     for action in actions:
         scales: list[Group] = []
@@ -81,7 +81,7 @@ def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
 
 
 def one_hot(place: int, width: int) -> Array:
-    """Return `Group.sources` for inputs that ignore the observation: 1 at `place`, else 0."""
+    """Return `Group.sources` for a constant one-hot vector, with its 1 at index `place`."""
     return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 
@@ -102,12 +102,12 @@ def discard_inputs(at: Parts, held: int, action: int) -> Inputs:
 
 
 def _pile_inputs(at: Parts, rank: int, reach: int) -> Inputs:
-    """List the count after laying `rank`, and the cards held, seen and laid relative to that rank.
+    """List the pegging inputs for laying `rank`: the new count, and the cards held, seen and laid.
 
-    The cards seen are also given one rank at a time, for the ranks within `reach` of this one.
+    Some are relative to `rank`, such as the cards seen of each rank within `reach` of it.
     """
     plays = at["plays"]
-    # In each play, the flag "laid by me" comes right after the card.
+    # Each row of `plays` encodes a card, and then a flag that is set if this player laid it.
     seen, own = plays[:-1, :13], 13
     if "starter" in at:
         seen, own = np.vstack([seen, at["discarded"][:, :13], at["starter"][:13]]), CARD_WIDTH
@@ -214,10 +214,10 @@ def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
 
 
 def heads_for(rules: Rules, observation: str, is_summary: bool, with_scores: bool) -> list[Head]:
-    """Return a head for each kind of action: discards and cards to lay, or cells and piles.
+    """Describe the inputs of a game's networks: one for each kind of action, such as discards.
 
-    Unless `is_summary`, they read all that this kind of observation offers. Pass `with_scores` only
-    if the scores vary in training, or the network will meet unseen values in whole games.
+    With `is_summary` they get a few precomputed numbers, and otherwise the cards too. `with_scores`
+    adds the game's scores, which is safe only if those vary in training as they do in real games.
     """
     at, kinds = parts_of(rules.observations.shapes(observation)), [range(rules.n_actions)]
     if not (with_scores or is_summary):

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,7 +29,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 """The torch module for each activation that an agent file may name."""
 _LOWEST_INPUT = 8
-"""A bound on the inputs: after scaling, none is below the negative of this."""
+"""No scaled input is below minus this, so adding it lets an input pass unchanged through ReLU."""
 _making_networks = threading.RLock()
 
 
@@ -39,14 +39,11 @@ def private_torch(seed: int) -> Iterator[None]:
 
     Torch's global generator and default type are changed for that, and restored afterwards.
     """
-    with _making_networks, torch.random.fork_rng(devices=[]):
-        before = torch.get_default_dtype()
+    with _making_networks, torch.random.fork_rng(devices=[]), ExitStack() as restore:
+        restore.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
         torch.default_generator.manual_seed(seed)
-        try:
-            yield
-        finally:
-            torch.set_default_dtype(before)
+        yield
 
 
 def layers(inputs: int, hidden: Sequence[int], activation: str) -> nn.Sequential:
@@ -55,7 +52,7 @@ def layers(inputs: int, hidden: Sequence[int], activation: str) -> nn.Sequential
 
 
 class HeadNetwork(nn.Module):
-    """Scores one kind of action. Input scaling is folded into its first layer, for exact export."""
+    """An MLP that scores one action from its inputs. Its first layer also scales those inputs."""
 
     def __init__(self, head: Head, hidden: Sequence[int], activation: str = "relu") -> None:
         super().__init__()
@@ -97,8 +94,8 @@ class HeadNetwork(nn.Module):
 class CopiedNetwork(nn.Module):
     """A trainable copy of a network from an agent file, with its outputs times `output_gain`.
 
-    A copy of one of a scorer's heads has `features`, which compute each action's inputs. With None,
-    it is a plain MLP from an observation to every action's score.
+    If it scores one action at a time, `features` computes each action's inputs. If `features` is
+    None, it is a plain MLP from an observation to every action's score.
     """
 
     def __init__(self, mlp: Mlp, features: ActionFeatures | None, output_gain: float = 1.0) -> None:
@@ -129,7 +126,7 @@ class CopiedNetwork(nn.Module):
         return self._gain * inputs.squeeze(1)
 
     def _normalised(self, values: Tensor, depth: int, place: str) -> Tensor:
-        """Apply the LayerNorm that the copied network has at this place, if any, untrained."""
+        """Apply any LayerNorm that the original network has here. Its weights stay fixed."""
         if (norm := self.original.norms.get((depth, place))) is None:
             return values
         scale, shift = values.new_tensor(norm.weight), values.new_tensor(norm.bias)
@@ -140,7 +137,7 @@ class CopiedNetwork(nn.Module):
 
 
 def network_to_start_from(init: Any, rules: Rules, phase: str | None) -> NetworkAgent | None:
-    """Return the agent that `init` names, if any. It must be a network for this game or phase."""
+    """Load the network agent that the option `init` names, and check that it fits the game."""
     if init is None:
         return None
     fix = "give an agent file, a run folder, or a shipped network such as nash"
@@ -172,7 +169,7 @@ def _weights_of(network: Iterable[nn.Module]) -> list[tuple[Tensor, Tensor]]:
 
 
 def score_actions(heads: Any, seen: Array, legal: Array, extra: Array | None = None) -> Tensor:
-    """Return the sum of the heads' scores for each row and legal action, and 0 for the others.
+    """Score each legal action as the sum of the outputs of the networks `heads`. Others get 0.
 
     `extra` has the shape [row, action, k]. Each `HeadNetwork` gets those k numbers as more inputs.
     """

@@ -81,7 +81,7 @@ def learn(
     )
     replay, reservoir = Memory(rng, is_reservoir=False), Memory(rng, is_reservoir=True)
     responds = rng.random((N_ENVS, 2)) < anticipation
-    # A transition runs from one decision of a player to its next. Action -1 means none is open.
+    # A transition runs from a player's decision to its next one. Action -1 means none is pending.
     last_seen = np.zeros((N_ENVS, 2, sizes[0]), np.float32)
     last_action, earned = np.full((N_ENVS, 2), -1), np.zeros((N_ENVS, 2), np.float32)
 

@@ -76,10 +76,8 @@ def tournament(
     from crib_agents import tournaments
     from crib_env import CribError
 
-    bounds = {"elo0": elo0, "elo1": elo1, "alpha": alpha, "beta": beta}
-    bounds_given = {name: value for name, value in bounds.items() if value is not None}
-    if bounds_given and not sprt:
-        raise CribError(f"--{next(iter(bounds_given))} belongs to a sequential test: add --sprt")
+    if (bounds := options.given(elo0=elo0, elo1=elo1, alpha=alpha, beta=beta)) and not sprt:
+        raise CribError(f"--{next(iter(bounds))} belongs to a sequential test: add --sprt")
     try:
         with progress_bar("games") as progress:
             result = tournaments.tournament(
@@ -89,7 +87,7 @@ def tournament(
                 seed,
                 options.read_env_args(env_arg, players),
                 gauntlet=gauntlet,
-                sprt=sprt and tournaments.Sprt(**bounds_given),
+                sprt=sprt and tournaments.Sprt(**bounds),
                 on_error=on_error,
                 move_timeout=move_timeout,
                 startup_timeout=startup_timeout,
@@ -114,7 +112,7 @@ def tournament(
 
 
 def _read_entries(specs: list[str], groups: list[str], teams: list[str]) -> dict[str, Any]:
-    """Return the entrants by label. Groups and teams come first, as --gauntlet needs."""
+    """Return the entrants by label, with groups and teams first so that --gauntlet can test one."""
     from crib_agents.tournaments.entrants import by_label, team
     from crib_env.checks import CribError, brief
     from crib_env.players.specs import SpecKind, parse_spec

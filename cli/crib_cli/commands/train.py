@@ -1,12 +1,12 @@
-"""`crib train`"""
+"""The command `crib train`, which trains an agent by a recipe, with one seed or several."""
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crib_cli.options import EnvArgs, Json, Players, SameAgents, read_env_args, read_pairs
+from crib_cli.options import EnvArgs, Json, Players, SameAgents, given, read_env_args, read_pairs
 from crib_cli.startup import preload
 from crib_cli.terminal import notice, print_json, printable, progress_bar
 
@@ -73,16 +73,16 @@ def train(
     from crib_training.runs.run_folder import SETTINGS, latest_path
     from crib_training.runs.seeds import SEEDS
 
-    chosen = {"env": env, "opponent": opponent or None, "seed": seed}
-    overrides = overlay({}, read_pairs("--set", settings)) | _given(chosen)
+    overrides = overlay({}, read_pairs("--set", settings))
+    overrides |= given(env=env, opponent=opponent or None, seed=seed)
     if steps is not None:
         overrides |= read_pairs("--steps", [f"steps={steps.replace('_', '').replace(',', '')}"])
     env_args = read_env_args(env_arg, players)
-    # These are arguments of `gym.make`, but in a recipe they are settings outside `env_args`.
+    # Users may give phase, delegate and partner as --env-arg, but a recipe has a setting for each.
     overrides |= {k: env_args.pop(k) for k in ("phase", "delegate", "partner") if k in env_args}
     overrides["env_args"] |= env_args
     overrides |= {"resume": resume, "same_agents": same_agents, "device": device}
-    over_seeds = _given({"games": games, "workers": workers, "scheduler": scheduler})
+    over_seeds = given(games=games, workers=workers, scheduler=scheduler)
     if resume and out is None and seeds is None:
         out = latest_path(SETTINGS, SEEDS)
 
@@ -92,7 +92,8 @@ def train(
     result: Run | Experiment
     with progress_bar("Training") as move:
         if has_seeds:
-            overrides |= over_seeds | {"seeds": seeds, "on_point": _tell_of_seed}
+            overrides |= over_seeds | {"seeds": seeds}
+            overrides["on_point"] = lambda seed, point: _tell(point, f"Seed {seed}:")
             result = crib_training.train_seeds(recipe, out, on_progress=move, **overrides)
         else:
             result = crib_training.train(recipe, out, on_progress=move, on_point=_tell, **overrides)
@@ -107,20 +108,12 @@ def train(
         _print_run(result)
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _quoted(path: Path) -> str:
     return printable(shlex.quote(str(path)))
 
 
 def _tell(point: "Point", before: str = "") -> None:
     notice(f"{before}{point.steps:>12,} steps: {point.measure.replace('_', ' ')} {point}")
-
-
-def _tell_of_seed(seed: int, point: "Point") -> None:
-    _tell(point, f"Seed {seed}:")
 
 
 def _print_run(run: "Run") -> None:

@@ -27,7 +27,7 @@ def review(judge: Judge, decisions: list[Decision]) -> list[Text]:
 
 
 def add_values(scenes: list[Scene], record: GameRecord, seat: int) -> None:
-    """Add each decision's value to the scene of its move, after the sentence for that move."""
+    """Add to a replay's text what each choice cost, right after the sentence that narrates it."""
     judge = Judge(next(record.steps()).rules)
     decisions = list(judge.decisions(record))
     notes = {one.move: beside_move(one, show_cards=one.seat == seat) for one in decisions}

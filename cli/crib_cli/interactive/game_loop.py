@@ -71,12 +71,12 @@ class InteractiveGame:
         self._seats = {at: self._load(at) for at in range(self.game.players) if at != self.seat}
         self._narrator = Narrator(self.game, self.seat)
         self.scenes = self._narrator.scenes
-        """The whole game so far, as the person saw it."""
+        """The table after each event of the game so far, as the person saw it."""
         self.first_new = 0
         """The index in `scenes` of the person's latest move. They have seen the earlier scenes."""
         for move in record.moves:
             if (seat := self.game.to_move) in self._seats:
-                self._ask(seat)  # Asking again restores the agent's memory and random state.
+                self._ask(seat)  # Ask again, to rebuild the agent's memory and random state.
             else:
                 self.first_new = len(self.scenes)
             self._narrator.play(move)
@@ -118,7 +118,7 @@ class InteractiveGame:
     def _load(self, seat: int) -> Seat:
         rules, seed = self.game.rules, self.game.seed
         player = adapt(agent := resolve(self.agents[seat], rules))
-        # A user's agent gets a hashed seed, since from the game's own it could work out the cards.
+        # A user's agent gets a hashed seed, as the game's real seed would reveal the hidden cards.
         rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
         with self._blaming(seat):
             return Seat(agent, rng)

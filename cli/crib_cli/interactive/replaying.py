@@ -73,7 +73,7 @@ def write_gif(path: Path, record: GameRecord, seat: int, values: bool) -> None:
 
 
 def _frames(scene: Scene) -> Iterator[tuple[Image.Image, int]]:
-    """Yield a frame for each page of a scene's text, with its reading time in milliseconds."""
+    """Yield GIF frames of the table with its narration, each with its duration in milliseconds."""
     picture = table_picture(scene)
     width = (picture.width - 2 * _MARGIN) // _CHARACTER_WIDTH
     height = picture.height + _LINES * _LINE_HEIGHT + _MARGIN

@@ -28,7 +28,7 @@ class SavedGame:
         self.path, self._held = path or DEFAULT_PATH, held
 
     def write(self, record: GameRecord) -> None:
-        """Save the game. If another file has taken the name meanwhile, use the next free name."""
+        """Save the game. If the file now holds something else, save to the next free name."""
         if not self._is_ours():
             numbered = (self.path.with_stem(f"{self.path.stem}-{n}") for n in count(2))
             self.path = next(filter(_claim, chain([self.path], numbered)))

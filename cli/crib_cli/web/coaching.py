@@ -20,7 +20,7 @@ from crib_env.views import Move, PatienceView, Phase, View
 _COSTLY_POINTS, _COSTLY_WIN = 0.75, 0.015
 """The tutor objects to a move that loses this many points, or this much chance of winning."""
 _SLIGHT_WIN = 0.003
-"""The tutor ignores lost points if the chance of winning falls by less than this."""
+"""The tutor does not warn of lost points if the chance of winning falls by less than this."""
 _PART_NAMES = {"hand": "the hand that you keep", "crib": "the crib", "pegging": "the pegging"}
 
 
@@ -35,7 +35,7 @@ class Tip:
 
 
 def caption(scenes: Sequence[Scene], seat: int) -> Markup:
-    """Return the table's caption: all points scored since `seat` moved, then the last scene."""
+    """Return the text shown on the table: each score since `seat` moved, and the latest event."""
     since: list[Scene] = []
     for scene in reversed(scenes):
         if since and scene.closing:
@@ -119,10 +119,10 @@ def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
 
 
 def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
-    """For each rank that could score in reply to `card`, give its points × its unseen cards."""
+    """Map each rank that would score after `card` to its points times its count of unseen cards."""
     after = (view.seat + 1) % view.players
     seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
-    # A player who said go at some count holds no card that would have fitted it.
+    # A player who said go at a count of n holds no card worth 31 - n or less.
     least = 32 - view.gos[after] if view.gos[after] else 1
     replies = {}
     for rank in map(Rank, getattr(view, "ranks", RANKS) if CardTable(view).held_by(after) else ""):

@@ -1,4 +1,4 @@
-"""Keeps everybody but the user's own browser out of the server."""
+"""Checks each request, so that only the user's own browser can use the `crib web` server."""
 
 import re
 import secrets

@@ -42,7 +42,7 @@ _ON_THE_PAGE = {
     "played": "the field Played",
     "save": "crib web --games DIR",
 }
-"""The page's own words for each Python argument that an error message can name."""
+"""What to show in the browser in place of each Python argument that an error message names."""
 _IN_EVERY_PAGE = {"url_for": url_for, "games": GAMES, "title_of": title_of, "labels": _RULES}
 _IN_EVERY_PAGE |= {"listed": LISTED, "deck": DECK, "say": coaching.say_move, "cost": cost_text}
 
@@ -109,7 +109,7 @@ class Pages:
         return self._after_agents(self._shelf.open(record, self._shelf.new_file()))
 
     def rematch(self, name: str) -> Any:
-        """Start a game with the same cards, in which everybody has moved one seat on."""
+        """Start a new game with the same deals, in which each player has moved to the next seat."""
         start, agents = next(self._shelf.replayable(name).steps()), self._shelf.game(name).agents
         record = GameRecord.of(start, agents[-1:] + agents[:-1])
         return self._after_agents(self._shelf.open(record, self._shelf.new_file()))
@@ -135,7 +135,7 @@ class Pages:
         return self._after_agents(play)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
-        """Render a game from the URL's `scene` up to the end of that deal, or up to now."""
+        """Render a game, animating its events from the URL's `scene` to the deal's end or now."""
         play = self._shelf.game(name)
         scenes, last = play.scenes, len(play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)
@@ -212,7 +212,7 @@ class Pages:
         likely = {} if agent is None else probabilities_at(position, agent)
         values, marked = {option.move: option for option in options_at(position)}, list[Any]()
         view, as_given, best = position.view, position.as_given, next(iter(values))
-        for card in best:  # Equal ranks with no suit are alike as given, so mark any one of them.
+        for card in best:  # The user may have typed no suits, so highlight any card that matches.
             marked.append(next(c for c in view.hand if as_given[c] == card and c not in marked))
         return {
             "table": table_html(CardTable(view, as_given=as_given, best=tuple(marked))),
@@ -222,7 +222,7 @@ class Pages:
         }
 
     def _after_agents(self, play: InteractiveGame) -> Any:
-        """Let the agents move, and go to the first scene that the person has not seen."""
+        """Let the agents move, and redirect to the first event that the person has not seen."""
         name = play.saved.path.stem
         try:
             play.advance()

@@ -24,7 +24,7 @@ Actor = TypeVar("Actor")
 
 
 class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
-    """An actor-learner loop. The actor lags one update behind, with or without threads."""
+    """A learner that plays its next batch of games, with the old weights, while it updates them."""
 
     def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):
@@ -37,7 +37,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         self.notes: dict[str, Array] = {}
         """Arrays that `play` keeps between batches. Checkpoints save them, as keys "notes.NAME"."""
         self._decisions = 0
-        """The steps really taken. It exceeds `steps` when a batch runs past the next evaluation."""
+        """The number of moves played so far. `steps` is this, capped at the next evaluation."""
         self._earlier_weights: Array | None = None
         """The weights before the latest update, with which the next batch is played."""
 
@@ -47,7 +47,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
 
     @abstractmethod
     def play(self, actor: Actor, steps: int, seed: int) -> tuple[Batch, int]:
-        """Play a batch of games after `steps` steps of training. Also return its decision count."""
+        """Play a batch of games at training step `steps`. Return it, and its number of moves."""
 
     @abstractmethod
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
@@ -77,7 +77,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         return True
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
-        # One thread is left for playing. The trainer restores torch's thread count afterwards.
+        # Keep one thread free to play games. The trainer restores torch's thread count afterwards.
         torch.set_num_threads(max(self.recipe.threads - 1, 1))
         seed, logged, playing = self.recipe.seed, self.steps, None
         # Idle BLAS threads busy-wait, and would take the core that the playing thread needs.

@@ -31,17 +31,17 @@ _LINES, _PILES = 8, 2
 _POINTS_PER_UNIT = 4.0
 """A network's output of 1 stands for this many points."""
 _HEAD_OF_NETWORK = 1, 5, 0
-"""Where the line, pile and outline networks are among the heads that `policy` exports."""
+"""The indices, in an exported agent's `heads`, of the line, pile and outline networks."""
 _ACTIONS = np.arange(ACTIONS)
 _PLACES, _TO_PILES = _ACTIONS[:FIRST_PILE], _ACTIONS[FIRST_PILE:]
 _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
 
 
 def _parts_left_by_actions() -> list[Array]:
-    """For each network, return a mask [action, part] of the parts to sum after each action.
+    """Return, for each network, a mask [action, part] of what is on the table after each action.
 
-    A part is a row, a column or a pile, either as it stands or with the drawn card added. For the
-    third network, it is the grid's outline after one action.
+    Each row, column and pile is listed as two parts: as it stands, and with the drawn card added.
+    For the third network, a part is the set of filled cells after one action.
     """
     lines, piles = np.zeros((ACTIONS, _LINES), bool), np.zeros((ACTIONS, _PILES), bool)
     lines[_PLACES, _ROWS] = lines[_PLACES, _COLUMNS] = piles[_TO_PILES, [0, 1]] = True
@@ -123,7 +123,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         )
 
     def _networks_of(self, agent: NetworkAgent) -> list[CopiedNetwork]:
-        """Recover the line, pile and outline networks from an agent that this learner exported."""
+        """Copy the three value networks out of an agent that this learner trained, to train on."""
         ours, theirs = self.policy().heads, getattr(agent.policy, "heads", ())
         if [wiring.wires.tobytes() for wiring, _ in ours] != [w.wires.tobytes() for w, _ in theirs]:
             raise CribError(
@@ -181,7 +181,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         return {"loss": loss.item()}
 
     def policy(self) -> Scorer:
-        """Export a policy that scores each action by how it changes its row and column, or pile."""
+        """Export a policy that scores a move by the change in value of its row, column or pile."""
         lines, piles, outline = self.networks
         heads = [_term(outline, _ACTIONS, _ACTIONS, 1)]
         for network, actions, parts, count in (
@@ -206,7 +206,7 @@ def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
 def _term(
     network: HeadNetwork, actions: Array, parts: Array, sign: int
 ) -> tuple[ActionFeatures, Mlp]:
-    """Build a scorer head that adds `sign` times the value of `parts[i]` to `actions[i]`."""
+    """Export `network` so that its value of `parts[i]`, times `sign`, scores `actions[i]`."""
     wires, (*layers, (weights, biases)) = network.features.wires, network.to_mlp().layers
     which, wire = np.nonzero(parts[:, None] == wires[:, 0])
     rewired = np.column_stack([actions[which], wires[wire, 1:]]).astype(np.int16)

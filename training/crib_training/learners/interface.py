@@ -17,10 +17,10 @@ KeepGoing = Callable[[int], bool]
 class Learner(Protocol):
     @property
     def steps(self) -> int:
-        """The number of steps trained so far, not counting those of a warm start."""
+        """The number of training steps so far, not counting those spent imitating a teacher."""
 
     def warm_start(self, keep_going: KeepGoing) -> bool:
-        """Do any training that comes before step 0. Return False if it was stopped early."""
+        """Pretrain by imitating the recipe's teacher, if any. Return False if stopped early."""
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
         """Train until `end` steps. Stopping, saving or restoring must not change the result.

@@ -29,7 +29,7 @@ MAX_BYTES = 1 << 16
 MAX_ROLLOUT = 1 << 20
 _SNAPSHOTS_IN_A_RUN = 10
 _BASE_RECIPES = {"ppo": "ppo", "nash": "nash", "afterstate": "strong"}
-"""For each learner, the shipped recipe that supplies the settings that another leaves out."""
+"""For each learner, the name of the shipped recipe from which its default settings come."""
 _OWN_SETTINGS = {
     "ppo": (
         *("snapshots", "network", "critic", "one_deal", "credit", "skip_forced", "phase"),
@@ -70,7 +70,7 @@ _Layers = Annotated[
 class Recipe:
     """The settings of a training run. A game's shipped recipes override these defaults.
 
-    Agent files store the fields in this order, so reordering them changes the bytes of a run.
+    Agent files store these fields in this order, so reordering them changes those files' hashes.
     """
 
     env: str = "Cribbage-v0"
@@ -164,7 +164,7 @@ class Recipe:
 
     @property
     def rollout_size(self) -> int:
-        """The steps in one PPO rollout. With any learner, a run's steps are a multiple of this."""
+        """The number of steps in one PPO rollout. Every run's length is a multiple of this."""
         return self.n_envs * self.n_steps
 
     @property
@@ -193,7 +193,7 @@ class Recipe:
         return [self.rollout_size * (rollouts * n // count) for n in range(1, count + 1)]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the settings as files store them: with `init` and `partner` only if set."""
+        """Return the settings as a dict to store. `init` and `partner` are left out if empty."""
         settings = asdict(self).items()
         return {name: value for name, value in settings if value or name not in ("init", "partner")}
 
@@ -217,18 +217,21 @@ def load_recipe(
     base = _read(path if path.exists() else path.with_stem(DEFAULT))
     if base.get("learner", "ppo") != learner:
         raise CribError(f"the {learner} learner does not play {env}")
-    recipe = recipe_of(settings := base | shipped | users, {"env": env})
+    recipe = recipe_of(settings := overlay(overlay(base, shipped), users), {"env": env})
     if (first := recipe.first_agent) is not None:
         recipe = _fitted_to(first, recipe, users)
     _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
-        # Large batches are faster, but a run needs hundreds of batches.
+        # Scale the batch with the run's length: large ones are faster, but a run needs hundreds.
         return replace(recipe, n_envs=min(max(1 << recipe.steps.bit_length() >> 12, 256), 16_384))
     return recipe
 
 
 def _fitted_to(first: NetworkAgent, recipe: Recipe, users: Mapping[str, Any]) -> Recipe:
-    """Give a recipe the network layout of its `init` agent. `users` has the user's own settings."""
+    """Copy the layer sizes and observation of the `init` agent into a recipe.
+
+    `users` holds the settings that the user gave. One that differs from the agent's is refused.
+    """
     network = first.policy.heads[0][1] if isinstance(first.policy, Scorer) else first.policy
     hidden = tuple(len(biases) for _, biases in network.layers[:-1]) or recipe.hidden
     layout: dict[str, Any] = {"hidden": hidden, "observation": first.observation}
@@ -237,7 +240,7 @@ def _fitted_to(first: NetworkAgent, recipe: Recipe, users: Mapping[str, Any]) ->
     for name, value in layout.items():
         if name in users and getattr(recipe, name) != value:
             raise CribError(f"the network of init has {name} = {value!r}; leave out {name}")
-    if "teacher" not in users:  # A shipped recipe's warm start would undo what `init` learned.
+    if "teacher" not in users:  # Imitating a default teacher would overwrite the init network.
         recipe = replace(recipe, teacher="", teacher_steps=0)
     return replace(recipe, **layout)
 

@@ -18,7 +18,7 @@ from crib_training.runs.run_folder import CHECKPOINT, LAST_AGENT, SETTINGS, SNAP
 
 
 class History:
-    """Keeps a run folder's curve and agent files in step with its learner.
+    """Updates a run folder's learning curve and agent files as its learner trains.
 
     On a resume, a missing file is made again if that can be done exactly. A file that does not fit
     the checkpoint is refused, before anything is written.
@@ -41,7 +41,7 @@ class History:
         self._refuse_losses(learner, reached)
         self.take_snapshot(learner)
         self.recovered = self._evaluate_and_save()
-        """The evaluations that were missing and have just been made. A new run's is at step 0."""
+        """The points that the curve lacked when it was opened, such as a new run's at step 0."""
 
     @property
     def curve(self) -> list[Point]:

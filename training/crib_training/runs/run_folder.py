@@ -29,7 +29,7 @@ SNAPSHOTS, LOGS = "snapshots", "tensorboard"
 class _Settings:
     recipe: dict[str, Any]
     snapshot_steps: list[int] | None = None
-    """The steps at which snapshots are taken. If None, one is taken at each evaluation."""
+    """The steps at which to save the policy as a self-play opponent. If None, each evaluation."""
     same_agents: bool = False
 
 
@@ -96,7 +96,7 @@ def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Ite
 
 
 def refuse_changes(folder: ResumableFolder, saved: Recipe, wanted: Recipe, run: Path) -> None:
-    """Refuse to resume with a changed recipe. For more steps, suggest starting anew from `run`."""
+    """Refuse to resume with a changed recipe. If `steps` grew, advise a new run with init=`run`."""
     if wanted.steps > saved.steps:
         raise CribError(
             f"cannot resume {folder.path}: steps was {saved.steps}, not {wanted.steps}; init "
@@ -111,7 +111,7 @@ def players_of(recipe: Recipe) -> dict[str, Identity]:
 
 
 def new_path(name: str) -> Path:
-    """Make a numbered folder under runs/. Two commands that start at once get one each."""
+    """Create the first free folder runs/NAME-N. Commands that start at once get different ones."""
     RUNS.mkdir(exist_ok=True)
     numbers = count(1)
     while True:

@@ -37,7 +37,7 @@ class _Settings:
 
 @dataclass(frozen=True)
 class Experiment:
-    """The runs of one recipe. A tournament takes this object, or its folder, as a group."""
+    """The runs of one recipe with several seeds. A tournament ranks them together, as a group."""
 
     path: Path
     """The folder that holds all the runs."""
@@ -128,9 +128,9 @@ def train_seeds(
         run_folder.refuse_changes(_folder(path), plan, wanted, path / f"seed-{plan.seed}")
     else:
         plan = load_recipe(recipe or DEFAULT, {"keep": "last"} | settings)
-        saved = _Settings({}, 2, 10 * plan.eval_games)
-    usual = saved.seeds if resume else DEFAULT_SEEDS
-    seeds = check_int("seeds", usual if seeds is None else seeds, max(saved.seeds, 2), MAX_SEEDS)
+        saved = _Settings({}, DEFAULT_SEEDS, 10 * plan.eval_games)
+    fewest = max(saved.seeds, 2) if resume else 2
+    seeds = check_int("seeds", saved.seeds if seeds is None else seeds, fewest, MAX_SEEDS)
     games = check_int("games", saved.games if games is None else games, 2, MAX_GAMES)
     plans = [recipe_of(plan.to_dict(), {"seed": plan.seed + n}) for n in range(seeds)]
     Trainer(plan, "cpu" if pool.are_remote else device)  # Reject a bad recipe before writing.

@@ -1,4 +1,4 @@
-"""Trains a run from one evaluation to the next, on a worker that may share no disk with us."""
+"""Trains a run up to its next evaluation, on a worker that may have no access to its folder."""
 
 import tempfile
 import threading
@@ -26,7 +26,7 @@ FINAL = "final.json"
 _NEEDED = (SETTINGS, CHECKPOINT, BEST_AGENT, LAST_AGENT, CURVE, PICTURE, FINAL, f"{SNAPSHOTS}/*")
 _MAX_BYTES = 1 << 31
 _one_at_a_time = threading.Lock()
-"""Lets one task train at a time, since torch's thread count is global and affects rounding."""
+"""A lock that keeps tasks from overlapping, as torch's global thread count affects results."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def train_on(
 
 
 def write_files(path: Path, files: dict[str, bytes]) -> None:
-    """Write the checkpoint first and the curve last, so that a kill leaves a resumable run."""
+    """Write a run's files, the checkpoint first, so that it can be resumed if killed midway."""
     for name in sorted(files, key=lambda name: (name != CHECKPOINT, name == CURVE)):
         (path / name).parent.mkdir(exist_ok=True)
         write_file(path / name, files[name])

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ _LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
 
 @dataclass(frozen=True)
 class Run:
-    """The result of training. It can be used as an agent, and then stands for its run folder."""
+    """The result of training. Pass it wherever an agent is taken, to play the trained agent."""
 
     path: Path
     recipe: Recipe
@@ -46,7 +46,7 @@ class Run:
     kept: Point | None = None
     """The evaluation of the run's agent: the best one, or with `keep = "last"` the latest."""
     same_agents: bool = False
-    """Whether the user resumed with `same_agents`, vouching that the players had not changed."""
+    """Whether a resume skipped the check that its opponents were unchanged, by `same_agents`."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -118,7 +118,7 @@ class Trainer:
         with private_torch(recipe.seed):
             self.recipe, self.learner = recipe, _LEARNERS[recipe.learner](recipe, device)
         self.evaluation = recipe.evaluation()
-        self.learner.agent()  # This fails early if an agent file cannot hold the delegate.
+        self.learner.agent()  # Export once now, so that an agent that cannot be saved fails early.
         self.history: History | None = None
 
     def run(self, folder: RunFolder, keep_going: KeepGoing) -> Iterator[Point]:
@@ -174,24 +174,19 @@ class Trainer:
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
     """Limit torch's and BLAS's threads. Their number changes rounding, so a recipe fixes it."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        with threadpool_limits(count, "blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)
+    with ExitStack() as restore:
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(count)
+        restore.enter_context(threadpool_limits(count, "blas"))
+        yield
 
 
 @contextmanager
 def _interrupts() -> Iterator[threading.Event]:
     """Make Ctrl-C set an event instead of raising, so that no update is left half done."""
     interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():  # Only it can handle signals.
+            before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+            restore.callback(signal.signal, signal.SIGINT, before)
         yield interrupted
-        return
-    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)

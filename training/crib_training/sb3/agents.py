@@ -36,7 +36,7 @@ def seat(trained: TrainedModel, sample: bool = False) -> Player:
     policy, rules = trained.policy, trained.rules
     scores: tuple[Policy, str] = ModelScores(policy, trained.normaliser), trained.observation
     design = policy.architecture if type(policy) in (CribPolicy, CribQPolicy) else None
-    # After `set_env`, our policies still compute their inputs by the rules they were built for.
+    # Use the faster NumPy copy, unless `set_env` changed the rules after the policy was built.
     if design and design.features is None and design.rules.rule_arguments == rules.rule_arguments:
         scores = CopiedScores(policy), design.observation
     agent = PolicyAgent(scores[0], rules, scores[1], sample, trained.training)
@@ -56,7 +56,7 @@ def seat(trained: TrainedModel, sample: bool = False) -> Player:
 
 
 class CopiedScores:
-    """Scores by a NumPy copy of one of our policies, which is several times faster than torch."""
+    """Scores actions with a NumPy copy of a policy, which is several times faster than torch."""
 
     def __init__(self, policy: Any) -> None:
         self.policy, self._parameters = policy, list(policy.parameters())
@@ -110,7 +110,7 @@ class ModelScores:
         )
 
     def _step(self, inputs: torch.Tensor, states: Array) -> tuple[torch.Tensor, torch.Tensor]:
-        """Run an LSTM policy. `states` is [row, hidden or cell, layer, unit]."""
+        """Run an LSTM policy one step. `states` has the axes [row, hidden or cell, layer, unit]."""
         hidden, cell = torch.as_tensor(states, device=inputs.device).permute(1, 2, 0, 3)
         starts = inputs.new_zeros(len(inputs))
         memory = hidden.contiguous(), cell.contiguous()

@@ -32,14 +32,14 @@ _CHANGED = (
     'policy_kwargs={{"features": ...}}; or use "MlpPolicy", and crib_agents.from_policy to play it'
 )
 _CONTEXT_GAINS = {"best": 12, "hand_points": 8, "crib_points": 6, "lines": 24}
-"""Multipliers for those inputs of the critic that vary over only a small part of their range."""
+"""Multipliers that magnify the critic's inputs that vary little, by the observation part's name."""
 
 
 @dataclass
 class Architecture:
     """Builds a policy's networks from its game and its `policy_kwargs`, and computes their inputs.
 
-    The fields after the first two are those keyword arguments. `CribPolicy` documents them.
+    The fields from `inputs` on are the `policy_kwargs`, which `CribPolicy` documents.
     """
 
     policy_name: str
@@ -56,7 +56,7 @@ class Architecture:
     lookahead: bool = True
 
     trusts_masks = False
-    """True if masks are always the environment's own, so the legal actions need not be computed."""
+    """Whether to use action masks as given, and not recompute them from the observation."""
 
     @classmethod
     def of(cls, policy: Any, space: Any, algorithms: type, arguments: dict[str, Any]) -> Self:
@@ -87,7 +87,7 @@ class Architecture:
         # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
         self.init = first.to_bytes() if first else None
         self._new_inputs = "summary" if first is None or self.features is not None else None
-        """The choice of `inputs` for the new networks. None if `init`'s copy is the only one."""
+        """The `inputs` of the freshly initialised networks, or None if all come from `init`."""
         if self.inputs is not None:
             self._new_inputs = check_choice("inputs", self.inputs, INPUTS)
         self._is_summary = self._new_inputs == "summary" and first is None
@@ -101,7 +101,7 @@ class Architecture:
             self._n_features = self._call_features(games.reset(0)).shape[2]
 
     def _choose_observations(self) -> tuple[Any, str]:
-        """Return the kind of observation that the new networks read, and the widest one needed."""
+        """Return the observation kind for the new networks, and one that also covers `init`'s."""
         is_compact = self.origin.observation == "compact"
         new = {
             "summary": "compact" if is_compact else "lookahead",
@@ -119,7 +119,7 @@ class Architecture:
         return new, max(kinds, key=OBSERVATIONS.index)
 
     def _name_activation(self) -> str:
-        """Return the activation's name in an agent file, which has one for all its networks."""
+        """Validate `activation_fn`, and return the name under which an agent file stores it."""
         inherited = self._first.policy.activation if self._first else None
         if (given := self.activation_fn) is None:
             return inherited or "relu"
@@ -148,7 +148,7 @@ class Architecture:
     def make_heads(self, output_gain: float, direct_gain: float) -> Any:
         """Return the networks whose outputs add up to each action's score.
 
-        The gains are those of `Head`, and apply only with `inputs="summary"`.
+        The gains scale the output and a skip connection, and apply only with `inputs="summary"`.
         """
         copies = networks.copy_of(self._first.policy) if self._first else []
         if self._new_inputs is None:
@@ -166,7 +166,7 @@ class Architecture:
                 head = replace(head, output_gain=output_gain, direct_gain=direct_gain)
             layout = head.widened(self._n_features), self.sizes["pi"], self._activation
             new.append(network := self._initialised(networks.HeadNetwork(*layout)))
-            if copies:  # A network that is added to `init` starts with outputs that change nothing.
+            if copies:  # Start at 0, so that the policy at first plays exactly as `init` does.
                 network.rest[-1].weight.data.zero_()
             elif is_summary:  # All actions start about equally likely, as in SB3's own policies.
                 network.rest[-1].weight.data *= 0.01
@@ -190,7 +190,7 @@ class Architecture:
         return network
 
     def read(self, observations: Tensor, masks: Any = None) -> tuple[Array, Array, Array]:
-        """Return the observations that the heads read, the legal actions and the critic's input."""
+        """Return the policy networks' observations, the legal actions and the critic's input."""
         if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
             raise CribError(
                 f"{self.policy_name} works out its inputs outside torch, so a trace or an ONNX "
@@ -200,7 +200,7 @@ class Architecture:
         size = self.rules.observations.sizes[self.observation]
         if masks is not None:
             masks = as_array(masks).reshape(len(given), n_actions) != 0
-        # If there is nothing to compute, expand only one row, to detect a wrapper that changed it.
+        # If no features or masks need computing, still check one row, in case a wrapper changed it.
         is_complete = self.trusts_masks and masks is not None and given.shape[1] == size
         expanded = self.rules.observations.expand(given[:1] if is_complete else given)
         if expanded is None:
@@ -252,7 +252,7 @@ class Architecture:
         return numbers
 
     def export(self, heads: Any) -> Mlp | Scorer:
-        """Copy the heads to NumPy, for an agent file."""
+        """Copy the networks that score actions to NumPy, for an agent file."""
         if self.features is not None:
             raise CribError(
                 "an agent file holds no code, so it cannot hold a model that has features=; "
@@ -268,7 +268,7 @@ class Architecture:
 
 
 class ContextCritic(nn.Module):
-    """A critic for the entries of the compact observation that describe the whole position.
+    """A value network that sees only a summary of the position, such as the count and the scores.
 
     Its inputs and output are scaled, so that it learns at SB3's default learning rates.
     """

@@ -62,7 +62,7 @@ class CurveCallback(BaseCallback):
         self._earlier_steps = 0
         """The steps of earlier calls of `learn`, which `model.num_timesteps` no longer includes."""
         self._files: dict[Point, tuple[str, bytes]] = {}
-        """The file name and bytes of the latest agent and the best earlier one, by evaluation."""
+        """The file name and bytes of the latest agent and the best before it, keyed by result."""
         self._best_path: Path | None = None
 
     @property
@@ -105,13 +105,13 @@ class CurveCallback(BaseCallback):
         self.curve = [point for point in found if point.steps <= self._steps]
         best = best_of(found)
         if (path := folder / BEST_AGENT).exists():
-            # Evaluate the saved agent again: an earlier resume may have cut it from the curve.
+            # Evaluate the best agent again, as an earlier resume may have dropped its curve point.
             point = self._evaluate(read_agent(path), best.steps)
             self._files, self._best_path = {point: (BEST_AGENT, path.read_bytes())}, path
         elif (path := folder / BEST_MODEL).exists():
             self._files, self._best_path = {best: (BEST_MODEL, path.read_bytes())}, path
-            # If this resume cuts the best model from the curve, keep a copy of its file. A later
-            # resume could not evaluate it again without unpickling it.
+            # If the best model is later than this checkpoint, its point leaves the curve. Back the
+            # file up, since the next resume will not know its score and may overwrite it.
             if best not in self.curve:
                 write_file(path.with_stem(f"best-{best.steps}"), path.read_bytes())
 
@@ -138,8 +138,8 @@ class CurveCallback(BaseCallback):
             self.model.save(content := io.BytesIO())
             file = BEST_MODEL, content.getvalue()
         self.curve.append(point := self._evaluate(agent, self._steps))
-        # Store in the model only the points that cannot change: the end of training may replace
-        # the latest one, after the model was saved.
+        # The model remembers its curve, so that a resume can recognise it. Leave out the latest
+        # point during training, since `_on_training_end` may replace it after the model is saved.
         settled = self.curve if is_final else self.curve[:-1]
         progress = {"settings": self._settings, "points": _outline(settled), "steps": self._steps}
         setattr(self.model, _PROGRESS, progress)
@@ -151,7 +151,7 @@ class CurveCallback(BaseCallback):
             self.out.mkdir(parents=True, exist_ok=True)
             name, best = self._files[best_of(list(self._files))]
             write_file(path := self.out / name, best)
-            if self._best_path and self._best_path != path:  # The old best had the other format.
+            if self._best_path and self._best_path != path:  # One is a .zip, the other not.
                 self._best_path.unlink(missing_ok=True)
             self._best_path = path
             self._evaluate.write(self.out, self.curve)

@@ -19,7 +19,7 @@ from crib_training.sb3.models import TrainedModel, live_model
 
 _GAMES, _STEPS = 32, 40
 _NEAR_TIE = 0.01
-"""Two scores count as tied if they differ by less than this fraction of a position's range."""
+"""Two actions are tied if their scores differ by under this fraction of all actions' range."""
 
 
 class NotConvertible(CribError):
@@ -66,7 +66,7 @@ def convert(trained: TrainedModel) -> NetworkAgent:
         if isinstance(network, Scorer):
             raise CribError("a scorer adds up its inputs, so train it without normalising them")
         network = trained.normaliser.fold_into(network)
-    # Our policies compute their features from the observation. Their copies must be given those.
+    # CribPolicy computes features from a raw observation. Its copy cannot, and must be given them.
     is_ours = hasattr(trained.policy, "to_scorer")
     shown = trained.policy.architecture.observation if is_ours else trained.observation
     check_moves(network, shown, trained)
@@ -91,7 +91,7 @@ def network_of(policy: Any) -> Mlp | Scorer:
 
 
 def check_moves(network: Policy, observation: str, trained: TrainedModel) -> None:
-    """Refuse a network whose moves differ from the model's. It reads this kind of observation."""
+    """Raise an error unless `network`, given this kind of observation, moves as the model does."""
     games, observe = _random_positions(trained.rules), trained.rules.observations.of
     rows = np.arange(len(games))
     shown, masks = observe(games, rows, observation)

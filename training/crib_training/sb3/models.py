@@ -1,6 +1,6 @@
 """Finds the game that a Stable-Baselines3 model was trained on, and the wrappers that it had.
 
-The model's `TrainingRecord` tells both. If the model has no record, the user is asked.
+The model's `TrainingRecord` holds both. Without one, an error tells the user what to specify.
 """
 
 import pickle
@@ -88,7 +88,7 @@ class TrainedModel:
 
 
 def live_model(model: Any, env: Any = None, **options: Any) -> TrainedModel:
-    """Describe a model in memory. `env` is its environment or that one's id, as for `to_agent`."""
+    """Find how a model in memory was trained. `env` is its environment, or an environment id."""
     if not hasattr(model, "policy"):
         raise CribError(f"to_agent takes a Stable-Baselines3 model, not {brief(model)}")
     record, layers = TrainingRecord.of_model(model), layers_of(model.env)
@@ -106,7 +106,7 @@ def live_model(model: Any, env: Any = None, **options: Any) -> TrainedModel:
 def saved_model(
     path: Path, env: str | None = None, vec_normalize: str | Path | None = None, **options: Any
 ) -> TrainedModel:
-    """Describe a saved model, with the file that `VecNormalize.save` wrote, if it needs one.
+    """Load a saved model and find how it was trained. `vec_normalize` is its statistics file.
 
     This unpickles both files, which can run code.
     """
@@ -142,7 +142,7 @@ def _describe(
     if phase and origin.phase and (delegate := delegate or origin.delegate_spec) is None:
         raise CribError("the model's other phase was played by an object; name its delegate")
     rules = make_rules(origin.env, **origin.env_args | env_args)
-    is_vouched_for = ignore_wrappers == 1  # From a spec, "no" arrives as text, which is truthy.
+    is_vouched_for = ignore_wrappers == 1  # Not just truthy: a spec may pass the text "no".
     if record:
         _check_wrappers(record.wrappers, normaliser, is_vouched_for)
     elif not is_vouched_for:
@@ -161,7 +161,7 @@ def _describe(
 
 
 def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
-    """Require the user to state any unusual phase or rule, as `set_env` may have changed it."""
+    """Make the user confirm any non-default rules or phase, as `set_env` may have changed them."""
     usual = make_rules(first.env).arguments | {"phase": None, "players": first.rules.seats}
     for name, value in (first.rules.rule_arguments | {"phase": first.phase}).items():
         if value != usual[name] and name not in given:
@@ -172,11 +172,11 @@ def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
 
 
 def _ask_about_wrappers(model: Any, rules: Rules, normaliser: Normaliser | None) -> None:
-    """Refuse a model with no record, unless it is from release 0.4 and seems to be unwrapped."""
+    """Refuse a model whose wrappers are unknown, unless it is from 0.4 and seems to have none."""
     before_normalising = model._last_original_obs
     if (seen := before_normalising if normaliser else model._last_obs) is not None:
         is_in_doubt = rules.observations.expand(seen) is None
-    else:  # No observation was saved. Our own policies detect a changed one as they play.
+    else:  # No observation was saved to check. CribPolicy checks each one itself, as it plays.
         is_in_doubt = bool(normaliser) or (
             before_normalising is not None and not hasattr(model.policy, "to_scorer")
         )
@@ -205,7 +205,7 @@ def _check_wrappers(names: tuple[str, ...], normaliser: Normaliser | None, ignor
 
 
 def _record_in_run_folder(path: Path) -> TrainingRecord | None:
-    """Make a record for a checkpoint of an earlier release, from the agent file beside it."""
+    """Read the game and phase of an old `crib train` checkpoint from the agent file beside it."""
     if path.name != "checkpoint.zip" or not (last := path.with_name("last.safetensors")).exists():
         return None
     agent = read_agent(last)

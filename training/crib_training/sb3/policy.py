@@ -25,7 +25,7 @@ _LOGIT_GAIN, _DIRECT_GAIN = 0.5, 8.0
 the inputs. Gradients are noisy, so the logit is scaled down, which slows the hidden layer's many
 weights. The linear part is scaled up, so that its few weights learn quickly."""
 _VALUE_GAIN = 4.0
-"""Scales the critic's output, so that it reaches returns of many points at PPO's default rate."""
+"""A multiplier for the critic's output, so that it fits large returns at PPO's learning rate."""
 
 
 class CribPolicy(MaskableActorCriticPolicy):
@@ -154,6 +154,6 @@ def recipe_arguments(
 def ScorerPolicy(  # noqa: N802
     space: Any, actions: Any, lr_schedule: Schedule, env: str, env_args: Any, **layout: Any
 ) -> CribPolicy:
-    """Build the policy of a checkpoint of release 0.4 or earlier, which stores this name."""
+    """Build a `CribPolicy` for a checkpoint of release 0.4 or earlier, which calls this name."""
     Origin(env, env_args, layout["observation"]).write_on(space := copy(space))
     return CribPolicy(space, actions, lr_schedule, **recipe_arguments(**layout))

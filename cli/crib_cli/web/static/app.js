@@ -8,9 +8,9 @@
   const MOVES = "button[name=move], .throw, .prompt button, a[data-in-place]";
   const find = (selector) => document.querySelector(selector);
   const status = find("#status");
-  let isHeld = false; // Just after a click, when another one is the second half of a double click.
+  let isHeld = false; // True just after a click, so that a double click makes only one move.
   let hold = null;
-  let skip = null; // While scenes are passing, the function that ends them.
+  let skip = null; // During the animation of a move, the function that skips it.
   let usesKeys = false;
 
   const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -39,7 +39,7 @@
     skip = null;
   }
 
-  // Puts a page's <main> in place of the present one, after its scenes.
+  // Animates the events in a new page, and then swaps in that page's <main>.
   async function present(main) {
     const address = main.querySelector("[data-address]")?.dataset.address;
     history.replaceState(null, "", address ?? "/");
@@ -131,7 +131,7 @@
       event.preventDefault();
       skipScenes();
     } else if (event.key === "Enter" && event.target.matches("[type=checkbox]")) {
-      // Enter ticks a box. Only on a card, once enough are picked, does it throw them.
+      // Enter toggles a checkbox. On a card, once enough are picked, it discards them instead.
       if (!(event.target.matches(".own input") && find(".throw:enabled"))) {
         event.preventDefault();
         event.target.click();

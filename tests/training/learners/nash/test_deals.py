@@ -69,8 +69,10 @@ def test_a_discard_is_valued_by_its_show_over_all_the_starters(deals):
             )
 
 
-def test_the_points_pegged_and_shown_add_up_to_the_games_own_scores(deals):
-    pegged, shows = deals._level_deals(uniform)
+def test_the_points_pegged_and_shown_add_up_to_the_games_own_scores():
+    deals = CribbageDeals(load_recipe("nash", {"n_envs": 2048}))
+    deals.seed(0)
+    pegged, shows = deals.sample_deals(uniform)[:, -deals.n :]
     assert (pegged + shows == deals._by_role(deals.infos["scores"])).all()
     assert (pegged[:, 1] > 0).all()
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.cards import RANKS
-from crib_env.core.kernel import array_kernel
 from crib_env.players.networks import Scorer
 from crib_training.learners.nash import lookahead, stakes
 from crib_training.learners.nash.features import critic_parts
@@ -31,7 +30,7 @@ _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] fo
 
 class Played(NamedTuple):
     seen: Array
-    """The network inputs of all turns. Each `Turn.seen` is a slice of it, which avoids a copy."""
+    """The observations of all the turns. Each `Turn.seen` is a slice of this, to avoid a copy."""
     pegging: list[Turn]
     endings: Array
     """The final value of each deal to the pone."""
@@ -41,8 +40,8 @@ class Played(NamedTuple):
 class PeggingDeals:
     """Plays deals of the pegging game, where a deal's value is the margin in points.
 
-    Forced moves are played here and not skipped by the environment, so that all deals advance in
-    step and only the player to move can score.
+    The environment is not asked to skip forced moves. So every step lays exactly one card in every
+    deal, and its reward belongs to the player who laid that card.
     """
 
     def __init__(self, recipe: Recipe, **arguments: Any) -> None:
@@ -69,7 +68,7 @@ class PeggingDeals:
         return self._peg(policy, explore, [])
 
     def _hand_weights(self) -> Array:
-        """Weight each pair of hands by its true probability, not by how often it was sampled."""
+        """Return importance weights that give each dealt pair of hands its true probability."""
         _, firsts, pairs, counts = np.unique(
             self.private @ [1 << 16, 1], return_index=True, return_inverse=True, return_counts=True
         )
@@ -80,14 +79,14 @@ class PeggingDeals:
         return (self.n * probabilities / (dealt_at_all * counts))[pairs]
 
     def _deal(self, needs: Array) -> None:
-        """Start new deals, given the points that each role needs to win, by [deal, role]."""
+        """Start new deals, given the points that the pone and the dealer need to win in each."""
         self.observations, self.infos = self.envs.reset()
         self.needs, self.pones = needs, self.infos["to_move"].copy()
         self.seen = np.zeros((_MOST_TURNS * self.n, self.at["stakes"].max() + 1), np.float32)
         self.rows_seen = 0
         self.reach = np.ones((self.n, 2))
-        # Integer keys for the cards laid so far (public) and for each role's hand (private). A
-        # private key fits in 16 bits.
+        # To group identical deals, `public` encodes the cards laid so far as one integer, and
+        # `private` gives each player's hand an id of at most 16 bits.
         self.public = np.zeros(self.n, np.int64)
         self.private = np.arange(self.n).repeat(2).reshape(self.n, 2)
 
@@ -98,7 +97,8 @@ class PeggingDeals:
         turns, rows = [], np.arange(self.n)
         for _ in range(8):
             legal, roles = self.infos["action_mask"], self.infos["to_move"] ^ self.pones
-            actions, choices = _last_and_count(legal)
+            # Count the legal actions with `einsum`, which is four times as fast as `sum` here.
+            actions, choices = legal.view(bool).argmax(axis=1), np.einsum("ij->i", legal)
             deals = np.flatnonzero((choices > 1) & self._in_play())
             if len(deals):
                 turns.append(turn := self._choose(deals, policy, explore))
@@ -159,7 +159,7 @@ class PeggingDeals:
         lookahead.value_cards(turn, face_up, plays, path)
 
     def _step(self, actions: Array) -> None:
-        """Play the actions, and subtract the points pegged, but not the show, from `needs`."""
+        """Play the actions, and take the points pegged off `needs`, the points left to win."""
         rows, roles = np.arange(self.n), self.infos["to_move"] ^ self.pones
         self.observations, points, ended, _, self.infos = self.envs.step(actions)
         points = points - ended * (self.shows[rows, roles] - self.shows[rows, 1 - roles])
@@ -172,9 +172,9 @@ class PeggingDeals:
 class CribbageDeals(PeggingDeals):
     """Plays single deals from random scores. A deal's value is the probability of winning after it.
 
-    That probability is computed from deals that the current policy has played. The environments
-    always start at 0-0, so that no deal is cut short and pegging can be told apart from the show.
-    The random scores are tracked here, and written into the observation's `needed` entries.
+    That probability is estimated from deals that the current policy has played. The environments
+    really start at 0-0, so that no win cuts a deal short. This class keeps the random scores, and
+    writes them into the observations that the networks see.
     """
 
     def __init__(self, recipe: Recipe) -> None:
@@ -188,9 +188,13 @@ class CribbageDeals(PeggingDeals):
         self._sample: Array | None = None
 
     def sample_deals(self, policy: Scorer) -> Array:
-        """Play deals from 0-0, and return their points: [pegging or show, deal, role]."""
+        """Play deals from 0-0, and return points by [pegging or show, deal, pone/dealer]."""
         self.stakes, self.scales = stakes.margins(), np.ones(self.n)
-        samples = [self._level_deals(policy) for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n)]
+        samples = []
+        for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n):
+            self._deal(np.full((self.n, 2), MOST_NEEDED))
+            self._peg(policy, 0.0, self._discard(policy))
+            samples.append((MOST_NEEDED - self.needs, self.shows.copy()))
         return np.concatenate(samples, axis=1)
 
     def use_sample(self, sample: Array) -> None:
@@ -204,9 +208,9 @@ class CribbageDeals(PeggingDeals):
         self._deal(needs.copy())
         discards, place = self._discard(policy), tuple(needs.T)
         self.scales, show_matters = wins.scales[place], wins.show_matters[place]
-        # `value_discards` gives each discard's show, averaged over the starters. The critic learns
-        # only what pegging adds, so the real show is subtracted from its targets. Any heels have
-        # already been subtracted from `self.needs`.
+        # What a discard's hand and crib are worth is computed exactly, by `value_discards`. The
+        # critic learns only what pegging adds, so the worth of the hands that were really counted
+        # is subtracted from its targets. `self.needs` already allows for a jack as the starter.
         real_show = wins.before_pegging[tuple((self.needs - self.shows).clip(0).T)]
         baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):
@@ -216,12 +220,6 @@ class CribbageDeals(PeggingDeals):
             turn.known[:] *= (scales * show_matters)[:, None]
             turn.baselines[:] = (scales * baselines)[:, None]
         return self._peg(policy, explore, discards)
-
-    def _level_deals(self, policy: Scorer) -> tuple[Array, Array]:
-        """Play deals from 0-0, and return each role's points from pegging and from the show."""
-        self._deal(np.full((self.n, 2), MOST_NEEDED))
-        self._peg(policy, 0.0, self._discard(policy))
-        return MOST_NEEDED - self.needs, self.shows.copy()
 
     def _discard(self, policy: Scorer) -> list[Turn]:
         """Play both discards, and return the pone's turn and the dealer's."""
@@ -248,14 +246,3 @@ class CribbageDeals(PeggingDeals):
             seen[:, after_hand] = shifted.clip(0) * (seen[:, after_hand] > 0)
         seen[:, needed] = needs
         return seen
-
-
-@array_kernel
-def _last_and_count(legal: Array) -> tuple[Array, Array]:
-    """Return each row's last legal action, and its number of legal actions."""
-    lasts, counts = np.zeros(len(legal), np.int64), np.zeros(len(legal), np.int64)
-    for row in range(len(legal)):
-        for action in range(legal.shape[1]):
-            lasts[row] = max(lasts[row], action * legal[row, action])
-            counts[row] += legal[row, action]
-    return lasts, counts

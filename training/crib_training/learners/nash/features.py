@@ -16,12 +16,13 @@ from crib_training.action_features import (
 )
 
 PROBES = (1, 2, 4, 8)
-"""The critic is told what pegging each of these numbers of points is worth, to either player."""
+"""The critic's inputs include what it would be worth for either player to peg this many points."""
 OUTLOOK = 6
-"""The number of lookahead values that the critic gets for each rank that can be laid."""
+"""The number of search results that the critic gets as inputs, for each card that can be laid."""
 HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes": (2, len(PROBES))}
-"""The inputs that only the critic sees. They come after the observation, from `lookahead.py`."""
-# Small numbers of points left to win matter most, so each of these thresholds gets a hidden unit.
+"""The shapes of the critic's extra inputs, which `lookahead.py` appends to the observation."""
+# Near the end of a game every point matters. So the networks get an extra hidden unit for each of
+# these thresholds on the points left to win, which is active below it.
 _NEAR_THE_FINISH = tuple(points / 121 for points in (2, 4, 7, 11, 16, 22, 30, 44))
 _PEGS_STILL_NEEDED = tuple(points / 121 for points in (1, 2, 3, 4, 6, 9, 14, 22))
 
@@ -31,8 +32,8 @@ def critic_parts(rules: Rules, observation: str) -> Parts:
 
 
 def heads(rules: Rules, observation: str) -> dict[str, tuple[Head, Head]]:
-    """Return each phase's policy head and critic head. The last 13 actions each lay a rank."""
-    at, first = critic_parts(rules, observation), rules.n_actions - 13
+    """Describe the inputs of the policy's and the critic's network, for discarding and pegging."""
+    at, first = critic_parts(rules, observation), rules.n_actions - 13  # 13 actions lay a card.
     discards, lays = range(first), range(first, rules.n_actions)
     found = {}
     if "discard" in rules.phases:

@@ -24,13 +24,13 @@ from crib_training.networks import HeadNetwork, copy_of, to_scorer
 from crib_training.recipes.recipe import Recipe
 
 _MAGNET_STEP = 0.03
-"""The policy is regularised towards a "magnet", a moving average of its weights with this step."""
+"""The update rate of the "magnet": a moving average of the policy that regularises it."""
 _CRITIC_RATE_RATIO = 2.0
 """The critic's learning rate, as a multiple of the policy's."""
 _ROW_WEIGHT_POWER = 0.7
-"""An example is weighted by how often it occurred, to this power, which favours rare positions."""
+"""A position's loss is weighted by its frequency raised to this power, which favours rare ones."""
 _ACTION_WEIGHT_POWER = 0.5
-"""An action's gradient is weighted by its probability to this power, so a rare one can recover."""
+"""An action's gradient is scaled by its probability to this power, so rare actions still learn."""
 _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
 """A run recomputes its win probabilities up to 15 times, at least 400,000 steps apart."""
 
@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     """Indices into `Batch.seen`."""
     masks: Array
     values: Array
-    """For the policy, action values [row, action]. For the critic, the target of the one action."""
+    """The policy's examples hold a value for each action. The critic's hold one target a row."""
     weights: Array
 
     def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
@@ -77,7 +77,7 @@ class PhaseNetworks(nn.Module):
         self.critic = HeadNetwork(critic, recipe.critic)
         self.magnet = new_policy()
         self.magnet.load_state_dict(self.policy.state_dict())
-        # With more momentum, each player overshoots its reply to the other, and play cycles.
+        # The policy's momentum is low, since with more, self-play oscillates instead of converging.
         # Checkpoints are keyed by these attributes' names, so do not rename them.
         self.policys_optimiser = SoapModule(self.policy.parameters(), momentum=0.6)
         self.critics_optimiser = SoapModule(self.critic.parameters())
@@ -168,7 +168,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
 
     def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
-        """Return examples for the policy and the critic, and back up `returns` by one turn."""
+        """Return one turn's training examples, and update `returns` to the λ-returns before it."""
         learned = actor.critic(turn.seen, turn.unsettled)
         targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
         asked = np.flatnonzero(np.diff(turn.views, prepend=-1))

@@ -1,6 +1,6 @@
-"""Values moves for the critic with both hands face up, by counting shows and searching the pegging.
+"""Estimates each move's value with both hands face up, by counting hands and searching the pegging.
 
-That gives the known part of a move's value. The critic learns only the remainder.
+The critic's network then has to learn only the error of this estimate.
 """
 
 from typing import NamedTuple
@@ -19,8 +19,8 @@ from crib_training.learners.nash.turns import Turn
 
 _FEW_CARDS, _SHORT_DEPTH = 5, 3
 """With at most 5 cards left, search to the end of the deal. Otherwise search 3 cards deep."""
-# Each position gets four values, as each role either plays at random or plays its best card. In the
-# index, bit 0 is set if the pone plays its best, and bit 1 if the dealer does.
+# The search keeps four values of a position, since each player may play either at random or
+# optimally. In a value's index, bit 0 is set if the pone is optimal, and bit 1 if the dealer is.
 _BOTH_RANDOM, _BOTH_BEST = 0, 3
 _ODDS = 3.0 ** np.arange(15)
 """In random play, a card that scores n points is 3**n times as likely as one that scores none."""
@@ -28,8 +28,8 @@ NODE = np.dtype(
     [
         *PLAY_FIELDS,
         ("hands", "i8", (2,)),
-        ("needs", "i8", (2,)),  # The points that each role needs to win.
-        ("shows", "i8", (2,)),  # What each role will count after the pegging.
+        ("needs", "i8", (2,)),  # The points that the pone and the dealer need to win.
+        ("shows", "i8", (2,)),  # The points of each player's hand, and the dealer's crib.
         ("points", "i8"),  # The points scored by the latest card.
         ("values", "f8", (4,)),  # The pone's value, with each player random or optimal.
     ],
@@ -39,12 +39,12 @@ _HIDDEN = 13 + 13 * OUTLOOK + 2 * len(PROBES)
 
 
 class FaceUp(NamedTuple):
-    """What the critic knows about a batch of deals. Most arrays are by [deal, role]."""
+    """Both hands and scores in a batch of deals. Most arrays are by [deal, pone or dealer]."""
 
     stakes: Array
-    """The table of what a deal's result is worth to the pone."""
+    """The pone's value after a deal, indexed by the points that each player still needs to win."""
     scales: Array
-    """For each deal, the factor that converts those values to points."""
+    """For each deal, the factor that converts a value from `stakes` to points."""
     needs: Array
     shows: Array
     held: Array

@@ -22,11 +22,11 @@ class WinChances(NamedTuple):
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """The win probability before pegging, indexed by the points still needed after the show."""
+    """The win probability before pegging, by the points needed less those of the hands and crib."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
-    """Points per unit of win probability. Scaling by it lets one entropy weight suit all scores."""
+    """Factors that turn win probability into points, so one entropy weight suits any score."""
 
 
 @kernel
@@ -41,13 +41,13 @@ def worth_with_shows(stakes: Array, pone: Any, dealer: Any, shows: Array) -> Any
 
 
 def margins() -> Array:
-    """Return the table for play that is only for points: the pone's lead."""
+    """Return a table of the pone's lead in points, indexed by the points each needs to win."""
     needs = np.arange(float(_SIZE))
     return needs - needs[:, None]
 
 
 def win_chances(pegged: Array, shows: Array) -> WinChances:
-    """Compute the tables from the points of a sample of deals. Both arguments are [deal, role]."""
+    """Compute win probabilities from the points that pone and dealer scored in sampled deals."""
     after_show = np.zeros((_SIZE, _SIZE))
     after_show[0] = 1
     before_deal = _work_back(*_tally(np.hstack([pegged, shows])), after_show)

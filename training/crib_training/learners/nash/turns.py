@@ -13,11 +13,11 @@ from crib_env.arrays import Array
 from crib_env.core.kernel import array_kernel, kernel
 
 _KEPT_EXPLORATION = 0.1
-"""Importance weights remove the opponent's exploration, except for this fraction of it."""
+"""Importance weights correct for the opponent's random exploration, all but this fraction of it."""
 _CORRECTION, _MIN_PROBABILITY = 0.75, 0.05
-"""A sampled action's value moves by 0.75 of the critic's error, divided by its probability.
+"""The critic's value of a sampled action is corrected by 0.75 of its error against the return.
 
-That trades the critic's bias for noise. To limit the noise, the divisor is at least 0.05.
+The error is divided by the action's probability, or by 0.05 if that is less, to limit the variance.
 """
 
 
@@ -27,10 +27,10 @@ class Turn(NamedTuple):
     first_row: int
     """The row of `Played.seen` at which this turn's `seen` starts."""
     deals: Array
-    # The next two have an entry for each of `deals`.
+    # For each of `deals`, the index of its distinct position, and the action that it sampled.
     positions: Array
     actions: Array
-    # These have an entry for each distinct position: a pair of hands, and the cards laid.
+    # The next fields have an entry for each distinct position: two hands, and the cards laid.
     examples: Array
     """The index of one deal that is in this position."""
     views: Array
@@ -42,16 +42,16 @@ class Turn(NamedTuple):
     """The number of deals that would have reached the position, had the opponent not explored."""
     seen: Array
     """The observation, followed by what only the critic sees."""
-    # The rest are indexed by [position, action].
+    # The remaining fields are indexed by [position, action].
     probabilities: Array
     tried: Array
-    """If a deal in this position sampled the action, the probability of that; otherwise 0."""
+    """For an action that was sampled, the probability that it would be. For any other, 0."""
     masks: Array
-    """The actions to value and train on."""
+    """Flags for the actions to train on: the legal ones, less any very unlikely discards."""
     unsettled: Array
-    """The actions that the critic must estimate, as a face-up search gives no exact value."""
+    """Flags for the actions that need the critic, as the search could not value them exactly."""
     known: Array
-    """The part of an action's value that is computed with both hands face up, and not learned."""
+    """Each action's value by a search with both hands face up. The critic adds a correction."""
     baselines: Array
     """What is subtracted from an action's return to give the critic's target."""
 

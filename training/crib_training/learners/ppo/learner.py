@@ -48,7 +48,7 @@ class PpoLearner:
         self._episodes: Episodes | None = None
         self._snapshots: list[str] = []
         self._games: dict[str, Array] | None = None
-        """The unfinished games of the latest rollout, whose opponents include `_snapshots`."""
+        """The games that the latest rollout left unfinished, to save in the next checkpoint."""
 
     @property
     def steps(self) -> int:
@@ -88,8 +88,8 @@ class PpoLearner:
         if self._episodes is None:
             self._episodes = make_episodes(recipe, snapshots)
             self.rollouts.deal(self._episodes, seed_at(recipe.seed, self.steps), self._games)
-        # A checkpoint cannot hold a stateful opponent, so games against one are never saved. Single
-        # deals are dealt afresh for each rollout, so that a resumed run gives the same result.
+        # A checkpoint cannot hold an opponent's memory, so games against such an opponent are not
+        # saved. If episodes are single deals, restart them at each rollout to keep resumes exact.
         has_memory = self._episodes.batch.seating.has_memory
         model.set_logger(logger)
         started_at, first = time.perf_counter(), self.steps

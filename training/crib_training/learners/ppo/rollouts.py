@@ -21,11 +21,11 @@ from crib_training.learners.interface import KeepGoing
 from crib_training.sb3.export import network_of
 
 _LOGGED_STEPS = 100
-"""The logged means are over the episodes that ended in this many of the latest batch steps."""
+"""The logged mean return and length cover the last this many steps in which an episode ended."""
 
 
 class Rollouts(RolloutBuffer):
-    """Replaces a model's rollout buffer, and plays the games that fill it."""
+    """A rollout buffer for MaskablePPO that plays the games itself to fill up."""
 
     def __init__(self, model: MaskablePPO) -> None:
         spaces = model.observation_space, model.action_space
@@ -105,7 +105,7 @@ class Rollouts(RolloutBuffer):
 
 def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Sample legal actions by the softmax of the scores, and return their log probabilities."""
-    # Transpose, so that each sum runs along the long axis, where NumPy is fast.
+    # Transpose to [action, game], as NumPy reduces far faster across long rows than along short.
     scores = np.where(masks, scores, -np.inf).T.copy()
     scores -= scores.max(axis=0)
     totals = np.exp(scores).cumsum(axis=0)

@@ -19,7 +19,7 @@ from crib_env.core.scoring import score_hand
 from crib_env.engine import Episodes
 
 WIN_IN_POINTS = 40.0
-"""The reward for a whole win, chosen so that rewards are about as large as points."""
+"""Win probabilities are multiplied by this, so that rewards are about as large as points."""
 _PEGGING, _HEELS = SOURCES.index("pegging"), SOURCES.index("heels")
 
 
