@@ -20,6 +20,7 @@ _SEATS_FROM_YOU = {
 }
 _SIDES_FROM_YOU = {2: ("You", "Them"), 3: _SEATS_FROM_YOU[3], 4: ("Us", "Them")}
 _LONGEST_NAME = 24
+_Cards = tuple[Card | None, ...]
 
 
 @dataclass(frozen=True)
@@ -91,25 +92,25 @@ class CardTable:
         """Return the other seats, starting at the viewer's left."""
         return [(self.view.seat + step) % self.view.players for step in range(1, self.view.players)]
 
-    def laid_by(self, seat: int) -> list[Card]:
-        return [card for by, card in self.view.plays if by == seat]
+    def laid_by(self, seat: int) -> _Cards:
+        return self.drawn([card for by, card in self.view.plays if by == seat])
 
-    def held_by(self, seat: int) -> Sequence[Card | None]:
+    def held_by(self, seat: int) -> _Cards:
         """Return a seat's hand, with None for each card that is face down."""
         if seat == self.view.seat:
-            return self.view.hand
+            return self.drawn(self.view.hand)
         dealt = 6 if self.view.players == 2 else 5
         kept = 4 if self.view.phase == Phase.PEG else dealt - self._thrown_by(seat)
-        return self.hands.get(seat, [None] * (kept - len(self.laid_by(seat))))
+        return self.drawn(self.hands.get(seat, [None] * (kept - len(self.laid_by(seat)))))
 
-    def in_crib(self) -> Sequence[Card | None]:
+    def in_crib(self) -> _Cards:
         """Return the crib so far. Until it is counted, a seat knows only its own cards in it."""
         thrown = sum(map(self._thrown_by, self.others()))
         from_deck = self.view.players == 3
         counted = next((event.cards for event in self.events if event.kind == "crib"), self.crib)
-        return counted or [*[None] * (thrown + from_deck), *self.view.discarded]
+        return self.drawn(counted or [*[None] * (thrown + from_deck), *self.view.discarded])
 
-    def drawn(self, cards: Sequence[Any]) -> tuple[Card | None, ...]:
+    def drawn(self, cards: Sequence[Any]) -> _Cards:
         """Return the cards to draw, with a bare rank for each that was typed without a suit."""
         return tuple(map(self.as_given.get, cards, cards) if self.as_given else cards)
 
