@@ -160,9 +160,12 @@ class Recorder:
     ) -> str:
         """Return the finished games as JSON Lines. `agents` and `rows` have an entry per game."""
         rules, played_in = self._rules, np.concatenate(self._rows)
-        keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
-        spelt = np.array([*map(_speller(rules), keys.tolist())], object)
-        moves = spelt[which[played_in.argsort(kind="stable")]].tolist()
+        # NumPy sorts 16-bit integers by a radix sort, which is much faster.
+        order = played_in.astype(np.min_scalar_type(len(self._games))).argsort(kind="stable")
+        keys = np.concatenate(self._keys)[order] - orders.FORFEIT  # The lowest key becomes 0.
+        spell, used = _speller(rules), enumerate(np.bincount(keys).tolist(), orders.FORFEIT)
+        spelt = np.array([spell(key) if times else None for key, times in used], object)
+        moves = spelt[keys].tolist()
         spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
 
         # Making a GameRecord for each game is slow, so write the keys that games share only once.

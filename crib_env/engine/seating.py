@@ -88,10 +88,11 @@ class Seating:
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
         """Return those rows that wait for an agent, and their moves. Each agent is asked once."""
         ids = players_to_move(games, rows)
-        rows, ids = rows[waiting := ids != CALLER], ids[waiting]
+        (waiting,) = (ids != CALLER).nonzero()  # NumPy selects faster by indices than by a mask.
+        rows, ids = rows[waiting], ids[waiting]
         moves = np.empty(len(rows), np.int64)
-        for agent_id in np.flatnonzero(np.bincount(ids)).tolist():
-            theirs = ids == agent_id
+        for agent_id in np.bincount(ids).nonzero()[0].tolist():
+            (theirs,) = (ids == agent_id).nonzero()
             moves[theirs] = self.ask(agent_id, games, rows[theirs])
         if self.on_moves is not None:
             self.on_moves(rows, moves)

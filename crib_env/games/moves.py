@@ -15,7 +15,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.cards import from_bits, parse_cards, spell
 from crib_env.checks import CribError, IllegalMove, brief
-from crib_env.core.cards import thrown_by
+from crib_env.core.cards import lowest_bit, thrown_by
 from crib_env.core.cribbage.rules import LAY_RANK, card_laid
 from crib_env.core.kernel import array_kernel
 from crib_env.views import Move
@@ -39,7 +39,7 @@ class Moves(ABC):
         """Return the action that makes the move `view.legal_moves[index]`."""
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        """Encode moves about to be made as integers, which `of_key` can decode without a state."""
+        """Encode moves about to be made as small integers, which `of_key` decodes with no state."""
         return codes
 
     @staticmethod
@@ -107,18 +107,20 @@ class ListedMoves(Moves):
 
 @array_kernel
 def cards_moved(hands: Array, actions: Array) -> Array:
-    """Return, for each hand, the set of cards that its legal action throws or lays."""
-    cards = np.empty(len(hands), np.int64)
+    """Encode the cards that each action moves as 52 * lower + higher. One card counts as both."""
+    keys = np.empty(len(hands), np.int64)
     for k in range(len(hands)):
         hand, action = hands[k], actions[k]
-        cards[k] = thrown_by(hand, action) if action < LAY_RANK else 1 << card_laid(hand, action)
-    return cards
+        cards = thrown_by(hand, action) if action < LAY_RANK else 1 << card_laid(hand, action)
+        lower = lowest_bit(cards)
+        keys[k] = 52 * lower + (lower if cards == 1 << lower else lowest_bit(cards ^ 1 << lower))
+    return keys
 
 
 class Discards(Moves):
     """Moves that throw two cards of a hand. An action is an index into the list of legal moves."""
 
-    of_key = staticmethod(from_bits)
+    of_key = staticmethod(lambda key: from_bits(1 << key // 52 | 1 << key % 52))
 
     def options(self, choices: int) -> Options:
         discards = tuple(combinations(from_bits(choices), 2))
