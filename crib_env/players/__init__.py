@@ -1,9 +1,19 @@
 """What an agent is, how a spec names one, and the players that the engine asks for moves."""
 
-from crib_env.players.interface import BatchPlayer, Player
+from crib_env.players.interface import Agent, BatchPlayer, Player
 from crib_env.players.names import Baseline
 from crib_env.players.program import Program, close_player
-from crib_env.players.seat import Seat
+from crib_env.players.seat import Seat, private_rng
 from crib_env.players.view_player import adapt
 
-__all__ = ["Baseline", "BatchPlayer", "Player", "Program", "Seat", "adapt", "close_player"]
+__all__ = [
+    "Agent",
+    "Baseline",
+    "BatchPlayer",
+    "Player",
+    "Program",
+    "Seat",
+    "adapt",
+    "close_player",
+    "private_rng",
+]

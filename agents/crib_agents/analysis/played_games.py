@@ -16,8 +16,7 @@ from crib_env.cards import RANKS
 from crib_env.checks import CribError, check_int
 from crib_env.engine import GameBatch
 from crib_env.games import make_rules
-from crib_env.players import Baseline
-from crib_env.players.interface import Agent
+from crib_env.players import Agent, Baseline
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import AnyView
 

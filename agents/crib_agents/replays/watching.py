@@ -15,9 +15,8 @@ from crib_env.checks import CribError, brief, check_flag, errors_at
 from crib_env.game import Game
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules, make_rules
-from crib_env.players import Seat, close_player
+from crib_env.players import Seat, close_player, private_rng
 from crib_env.players.names import users_code
-from crib_env.players.seat import private_rng
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.storage.files import user_path, write_file
 from crib_env.views import Move

@@ -15,8 +15,7 @@ from crib_env import Game
 from crib_env.checks import CribError, IllegalMove, brief
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules
-from crib_env.players import Seat, adapt
-from crib_env.players.seat import private_rng
+from crib_env.players import Seat, adapt, private_rng
 from crib_env.players.specs import resolve, runs_no_code
 from crib_env.views import Move
 
