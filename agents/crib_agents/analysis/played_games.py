@@ -22,7 +22,7 @@ from crib_env.views import AnyView
 
 _BATCH = 100
 _MOST_RANKS_FOR_A_SLOW_AGENT = 6
-"""With at most this many ranks in the deck, even a slow agent can be asked at every position."""
+"""A slow agent's exploitability is computed only if the deck has at most this many ranks."""
 
 
 @dataclass(frozen=True)

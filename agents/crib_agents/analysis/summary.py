@@ -1,8 +1,9 @@
 """Summarises decisions as mean losses, and picks out the costliest."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,15 +52,11 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the analysis as plain values, ready for JSON."""
-        return {name: _plain(value) for name, value in vars(self).items()}
+        return json.loads(json.dumps(vars(self), default=_plain))
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return list(map(_plain, value))
-    if isinstance(value, Decision):
-        return value.to_dict()
-    return dict(vars(value)) if is_dataclass(value) else value
+def _plain(value: Any) -> dict[str, Any]:
+    return value.to_dict() if isinstance(value, Decision) else vars(value)
 
 
 def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summary:

@@ -158,7 +158,7 @@ def _run_seed(learn: Any, known: Identity, settings: dict[str, Any], seed: int) 
         learn = _function_of(spec := pickle.loads(learn))
         recognition.check_copy(known, identify(spec, learn), "learner")
     task = Task(settings["task"], seed, settings["budget"])
-    # The number of threads changes how sums round, so every run uses one.
+    # The number of threads affects floating-point rounding, so use one for repeatable results.
     with threadpool_limits(1):
         agent = learn(task, seed)
     final = task.finish(agent, settings["games"])

@@ -140,7 +140,7 @@ def log_point(logger: Any, point: Point) -> None:
 
 def mean_of(points: Sequence[Point]) -> Point:
     """Return the mean of several runs' points, with Student's interval over the runs."""
-    # Each run is evaluated on its own deals, so the variance between runs includes their luck.
+    # Each training run is evaluated on different deals, so this variance includes the card luck.
     means, first = np.array([point.mean for point in points]), points[0]
     mean, half = float(means.mean()), half_width_over_runs(means)
     low = mean - half if first.measure == MARGIN else max(mean - half, 0.0)
@@ -151,7 +151,7 @@ def mean_of(points: Sequence[Point]) -> Point:
 def mean_curve(curves: Sequence[Curve]) -> list[Point]:
     """Return the mean of several runs' curves, which ends in the mean of their last points.
 
-    The mean has the first run's steps. A run that was measured at other steps is interpolated.
+    The mean is taken at the first curve's training steps. Other curves are interpolated there.
     """
     steps = [[point.steps for point in curve] for curve in curves]
     first, last = max(own[0] for own in steps), min(own[-1] for own in steps)

@@ -64,7 +64,7 @@ class Evaluation:
 
     @property
     def key(self) -> str:
-        """The name of this game and measure in the shipped table of built-in players' results."""
+        """The key of this game and metric in baselines.json, the built-in players' results."""
         return f"{self.rules.id} {json.dumps(self.rules.rule_arguments)} {self.title}"
 
     def measure_baselines(self, games: int) -> dict[str, float]:

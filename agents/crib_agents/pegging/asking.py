@@ -14,7 +14,6 @@ from crib_agents.pegging.strategies import BATCH
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief
 from crib_env.core.kernel import array_kernel
-from crib_env.core.rng import derive
 from crib_env.game import Game
 from crib_env.games import Rules
 from crib_env.players import BatchPlayer, Player, Seat
@@ -24,7 +23,7 @@ from crib_env.views import PeggingView, View
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"
 _WAVERS = "it gave two answers at one position; give it probabilities(view), or make it repeatable"
 _ASK_AGAIN = 16
-"""One position in this many is asked twice, to catch an agent that is secretly random."""
+"""An agent is queried twice at one position in this many, to detect hidden randomness."""
 
 
 def asker(agent: Any, rules: Rules, public: PublicStates) -> "Asker":
@@ -62,8 +61,9 @@ class Asker(threading.local):
 
     def __call__(self, at: Array, hands: Array) -> Array:
         games, rows = self._positions(at, hands), np.arange(len(at))
-        chances = self.agent.chances(self.rules, games, rows)
-        if _has_drawn(games, at, hands):
+        generators = games["rng_state"][:, games["to_move"][0]]  # One seat moves in all the games.
+        unused, chances = generators.copy(), self.agent.chances(self.rules, games, rows)
+        if (generators != unused).any():
             raise CribError(_DRAWS)
         # A network left in training mode with dropout is random without using our generator.
         if self.agent.runs_user_code and not self._is_repeatable:
@@ -76,15 +76,6 @@ class Asker(threading.local):
         return chances[:, -13:]  # In both games, the last thirteen actions are the ranks.
 
 
-@array_kernel
-def _has_drawn(games: Array, at: Array, hands: Array) -> bool:
-    """Return whether an agent used its random generator, which `set_out` seeded for each game."""
-    drawn = False
-    for k in range(len(games)):
-        drawn |= games[k].rng_state[games[k].to_move] != derive(at[k], hands[k])
-    return drawn
-
-
 class _RecurrentAsker(Asker):
     """Asks a recurrent policy, after replaying its earlier turns to rebuild its hidden state."""
 
@@ -94,7 +85,7 @@ class _RecurrentAsker(Asker):
     def _step(self, at: Array, hands: Array) -> tuple[Array, Array]:
         """Return the probabilities at some decisions, and the policy's hidden states after them."""
         first = self.public.states[self.public.of_node[at[0]]]
-        cards = int(first["left"][first["to_move"]])  # The same in all these decisions.
+        cards = int(first["left"][first["to_move"]])  # Equal in all rows of a batch.
         if cards == 4:
             states = self.agent.fresh_states(len(at))
         else:  # Many decisions follow the same earlier one, which is replayed only once.

@@ -47,7 +47,7 @@ def _set_out(
 
 @outlined_kernel
 def _replay(nodes: Array, node: int, here: Struct, shown: Struct) -> None:
-    """Play from the root to a node in `here`, and record the cards laid and the gos in `shown`."""
+    """Replay the moves that lead to a node. `here` gets the position, and `shown` the history."""
     if node == 0:
         start(here)
         shown.n_plays = shown.laid = 0

@@ -17,7 +17,7 @@ from crib_env.core.kernel import Struct, array_kernel, integer, kernel
 from crib_env.core.scoring import MULTISET_COPIES, MULTISET_STARTS
 
 BATCH = 2048
-"""How many decisions a player is asked at once: few enough to fit in the processor's cache."""
+"""How many positions a player is queried on at once: few enough to fit in the CPU's cache."""
 _TASK = 16 * BATCH
 """The number of (node, hand) pairs that one thread examines in one task."""
 _HIGHEST_SUITS = (0xF0 >> MULTISET_COPIES & 15) @ 16 ** np.arange(13)
@@ -33,7 +33,7 @@ Progress = Callable[[int, int], None]
 
 
 class Decisions:
-    """The decisions that a strategy array stores for some roles. Each is a node and a hand.
+    """The information sets in a strategy array. Each is a node of the tree and a hand held there.
 
     Args:
         game: The game whose tree has the nodes.
@@ -54,10 +54,10 @@ class Decisions:
     def fill(
         self, strategy: Array, ask: Ask, run: Map = map, progress: Progress | None = None
     ) -> int:
-        """Write the answers of `ask` into a blank strategy, and return the number of decisions.
+        """Fill a zeroed strategy with the move weights from `ask`, and return the query count.
 
-        It skips decisions that the player's own choices never reach. With the built-in `map` as
-        `run`, the others are always asked in the same order.
+        Positions that the player's own choices never reach are skipped. If `run` is the built-in
+        `map`, the rest are always queried in the same order.
         """
         stopped, done, asked, total = threading.Event(), 0, 0, int((self.held > 1).sum())
 
@@ -130,7 +130,7 @@ def _look_back(public: PublicStates, node: int, earlier: Array) -> int:
     """Return the set of cards not laid before a node, and list the earlier plays of its player.
 
     Each row of `earlier`, from the latest play back, gets the node, the rank laid, and the number
-    of ranks that fitted.
+    of ranks that could then be laid without passing 31.
     """
     unlaid, then = public.deck, node
     for play in range(len(earlier)):

@@ -24,7 +24,7 @@ PLAYS = 8
 """The number of cards laid in one deal."""
 IMPOSSIBLE = "this position cannot come about: check the dealer, the cards laid and the gos"
 _LONGEST_LINE = 15
-"""A bound on the actions before a deal's last card, which are seven cards and the gos among them.
+"""The most actions (cards laid and gos said) that can come before a deal's last card.
 
 At four bits an action, a sequence of this length still fits in a 64-bit integer.
 """
@@ -197,7 +197,7 @@ def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
     """Build the nodes, and return their number. `sizes` gets the sizes of a strategy's parts."""
     start(path[0])
     count = _add_subtree(nodes, path, deck, sizes, integer(1))
-    # Each node holds its part of the strategy array and an offset in it. Make that one index.
+    # So far `weights` packs a section of the strategy array and an offset. Make it a plain index.
     starts = 0, sizes[_CONTESTED], sizes[_CONTESTED] + sizes[_ALONE]
     for node in range(count):
         part = nodes[node].weights >> _PART_SHIFT

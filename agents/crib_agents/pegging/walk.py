@@ -69,7 +69,7 @@ class Stack(NamedTuple):
     reach: Array
     values: Array
     policy: Array
-    """The probability of each action, laid out like the node's slice of a strategy array."""
+    """The probability of laying each rank, flattened from [rank, the hand that would remain]."""
     action_values: Array
     spare: Array
     copies: Array
@@ -84,7 +84,7 @@ class Stack(NamedTuple):
 
 
 def traverse(walk: Walk, reach: Array, run: Map) -> Array:
-    """Traverse the whole tree, and return the traverser's value for each hand.
+    """Traverse the whole tree, and return the value of each hand that `walk.traverser` may hold.
 
     `run` is a `map` over the possible first cards. It may use threads, since their subtrees write
     to separate parts of the outputs.
@@ -184,7 +184,7 @@ def _pass_reach(walk: Walk, stack: Stack, here: Visit, action: int) -> bool:
 
 @kernel
 def _value_last_cards(walk: Walk, stack: Stack, here: Visit) -> None:
-    """Write the traverser's values at a position where each player has one card left."""
+    """Write each hand's counterfactual value at a position where both players hold one card."""
     margins = walk.public.last_cards[here.state.ending, walk.traverser]
     values, ways, so_far = stack.values[here.depth], stack.spare[0], 0.0
     for theirs in range(13):
@@ -200,7 +200,7 @@ def _value_last_cards(walk: Walk, stack: Stack, here: Visit) -> None:
 
 @kernel
 def _value_alone(walk: Walk, stack: Stack, here: Visit) -> None:
-    """Write the traverser's values at a position where at most one player has cards left."""
+    """Write each hand's counterfactual value at a position where at most one player has cards."""
     state, values = here.state, stack.values[here.depth]
     cards, margins = state.left[0] + state.left[1], walk.public.alone[state.ending :]
     held, total = _RANKS_AND_COPIES[MULTISET_STARTS[cards] :], 0.0
@@ -237,9 +237,9 @@ def _collect(walk: Walk, stack: Stack, here: Visit, action: int) -> None:
 
 @kernel
 def _choose(walk: Walk, stack: Stack, here: Visit) -> None:
-    """At one of the traverser's nodes, combine its actions' values into the node's own values.
+    """Combine action values into each hand's value, at a node where the valued player moves.
 
-    Then update the regrets in LEARN mode, or record the best actions in RESPOND mode.
+    Then update the regrets (for CFR), or record the best actions (for a best response).
     """
     node, cards = walk.public.nodes[here.node], integer(here.state.left[walk.traverser])
     values, action_values = stack.values[here.depth], stack.action_values[here.depth]

@@ -103,7 +103,7 @@ def _best(actions: int, worth: Array) -> int:
 
 @kernel
 def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
-    """Return the actions to search deeper. Those of equal value are symmetric, so one is kept."""
+    """Return the best few actions as a bit mask. Exact ties are symmetric, so only one is kept."""
     chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
     while actions and popcount(chosen) < most:
         action = _best(actions, worth)

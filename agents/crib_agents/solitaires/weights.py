@@ -24,7 +24,7 @@ from crib_env.core.solitaire.common import unseen
 from crib_env.core.solitaire.lines import starter_mean
 
 STAGES = 8
-"""A round is divided into this many stages, and each has its own weights for the lines."""
+"""The turns of filling a grid are split into this many stages, each with its own weights."""
 _DECK_MEANS = RANK_POINTS[:, :13].mean(axis=1)
 SLOPE_RATE = 0.02
 """The relative learning rate of linear weights, each of which is shared by many positions."""
@@ -32,22 +32,22 @@ SLOPE_RATE = 0.02
 
 class Weights(NamedTuple):
     lines: Array
-    """A row or column's expected further points, by [stage, is short, is one suit, ranks]."""
+    """A row or column's points still to come, by [stage, has starter, is one suit, ranks]."""
     line_slopes: Array
     """Linear weights on how well the unseen cards' ranks, and their suits, fit a row or column.
 
-    They are indexed by [stage, is short, cards placed, 0 for ranks or 1 for suits].
+    They are indexed by [stage, has starter, cards placed, 0 for ranks or 1 for suits].
     """
     turns: Array
-    """A bias for each turn, by [turn, a bit for each pile that still awaits a card]."""
+    """A bias term, by [turn, a bit for each pegging pile that must still be given a card]."""
     outlines: Array
     """The value of each pattern of filled cells, which decides where the grid can grow."""
     piles: Array
     """A pegging pile's value, by [number of cards, count, latest rank, the rank before]."""
     waits: Array
-    """The value of the time left to improve a pegging pile, by [turn, awaits a card, count]."""
+    """A pegging pile's value by timing: [turn, whether it must soon be given a card, count]."""
     pile_slopes: Array
-    """The linear weight on the points that a random card would peg, by [turn, awaits a card]."""
+    """The linear weight on a random card's pegging points, by [turn, whether a card is due]."""
 
     @classmethod
     def optimistic(cls) -> Self:

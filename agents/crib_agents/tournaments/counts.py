@@ -26,7 +26,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Counts:
-    """A tournament's results so far. The first axis of every array is the pairing of agents."""
+    """A tournament's results so far. Each array's first axis is the pairing (who played whom)."""
 
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
@@ -82,7 +82,7 @@ def count_solitaire(rules: Rules, games: Array) -> Outcome:
 
 
 def count_match(rules: Rules, games: Array) -> Outcome:
-    """Sum up finished games, in which the first agent played side 0, side 1 and so on in turn."""
+    """Sum up a match's games, in which the first agent took each seat (or team) in rotation."""
     sides, rows = rules.sides, np.arange(len(games))
     every_side = np.arange(sides)[:, None]
     # The arrays below are indexed by [side, game].

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
@@ -47,9 +48,9 @@ class Entry:
     """One agent in a tournament. Unless it is in a team or a group, its three labels are equal."""
 
     label: str
-    """The agent's own label, such as "ours/2[1]" for the first partner in a group's second run."""
+    """The agent's own label. "ours/2[1]" is partner 1 of team 2 in the group "ours"."""
     entrant: str
-    """The label of the side that the agent plays for, such as "ours/2"."""
+    """The label of the agent's team if it has one, such as "ours/2", and otherwise its own."""
     row: str
     """The label of the agent's row in the standings, such as "ours"."""
     given: Spec
@@ -145,18 +146,16 @@ def _seeds_in(spec: Any) -> list[str]:
 
 def find_game(entries: list[Entry], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
     """Return the game to play. What the user left out is taken from the agent files."""
-
-    def can_be_read(spec: Spec) -> bool:
-        try:
-            return bool(infer_game([spec]))
-        except CribError:
-            return False
-
     specs = [entry.given for entry in entries]
     try:
         env, arguments = infer_game(specs, env, env_args)
     except CribError:  # Skip broken files here, so that `load` can report all of them together.
-        env, arguments = infer_game(filter(can_be_read, specs), env, env_args)
+        readable = []
+        for spec in specs:
+            with suppress(CribError):
+                infer_game([spec])
+                readable.append(spec)
+        env, arguments = infer_game(readable, env, env_args)
     if all(entry.label == entry.entrant for entry in entries):
         return make_rules(env, **arguments)
     if "players" not in make_rules(env).arguments or arguments.get("players", 4) != 4:

@@ -63,7 +63,7 @@ class Standing:
     """The points per deal that opponents scored against this agent, keyed like `points`."""
     forfeits: int
     runs: dict[str, float]
-    """If this row is a group of training runs, the `mean` of each run by its label."""
+    """If several training runs were entered as one group, each run's own `mean`, by label."""
 
     rating: float | None = None
     """The rating relative to the mean agent: in Elo, or in the pegging game in points per deal."""

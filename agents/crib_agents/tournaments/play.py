@@ -20,8 +20,8 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     rules = chunk.rules
     blocks = np.repeat(chunk.blocks, rules.sides)
     batch = GameBatch(rules, len(blocks))
-    # Each deal is played once for each side k, with the first entrant on side k and the second
-    # entrant on all the others.
+    # Each deal is played once for each side k (a seat, or a partnership). The match's first agent
+    # plays side k, and its opponent plays all the other sides.
     seats, seatings = np.arange(rules.seats), batch.rows[:, None] % rules.sides
     entrants = (seats % rules.sides != seatings).astype(int)
     # Partners swap seats between the two games on the same cards, which reverses who follows whom.

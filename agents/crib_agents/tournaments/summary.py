@@ -93,7 +93,7 @@ class _Means:
         """For each group of training runs, a [run, pairing] matrix of where each run plays."""
 
     def weights(self, *names: str) -> Array:
-        """Return weights that average the pairings of these agents or groups, in this order."""
+        """Return weights that average all the matchups between the named agents or groups."""
         theirs = (self.names == np.array(names, object)).all(axis=1)
         return theirs / theirs.sum()
 

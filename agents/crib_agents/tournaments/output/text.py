@@ -87,7 +87,7 @@ def standings(result: Figures) -> Section:
 
 
 def ranks(result: Figures) -> Section:
-    """Tabulate the standings. Each row lists the ranks that it is statistically tied with."""
+    """Tabulate the ranking, and list for each agent the places that it statistically ties with."""
     winners = defaultdict[frozenset[str], set[str | None]](set)
     for pair in result.matches or result.differences:
         winners[frozenset(pair.agents)].add(pair.better)
