@@ -19,9 +19,10 @@ _FEW_GAMES = 8
 
 
 class GameBatch:
-    """Holds `n` games and steps them. Baselines move in compiled code, and `seating` asks the rest.
+    """Holds `n` games and steps them. Compiled code plays baselines; `seating` asks other agents.
 
-    `games["seated"]` holds an id from `seating.register` for each seat and phase, or CALLER.
+    `games["seated"]` says who plays each seat in each phase. It holds an id from
+    `seating.register`, or CALLER if the code that steps the batch supplies the moves.
     """
 
     def __init__(self, rules: Rules, n: int) -> None:
@@ -31,9 +32,9 @@ class GameBatch:
         self.rows = np.arange(n)
         self.seating = Seating(rules)
         self.lineups = np.empty((0, 4, 2), np.int64)
-        """The possible player ids by seat and phase. If there are any, each new game draws one."""
+        """Tables of player ids by [seat, phase]. If any are set, each new game picks one."""
         self.set_ups: dict[int, SetUp] = {}
-        """For each row that has fixed deals still to come, the `SetUp` that holds them."""
+        """Maps a row to the cards that the user chose for its game, until all have been dealt."""
 
     def seed(
         self,
@@ -44,7 +45,7 @@ class GameBatch:
     ) -> None:
         """Seed `rows`, by default all. Each row then plays its own random sequence of games.
 
-        `rows[k]` gets the sequence numbered `indices[k]`, by default the row's own number.
+        A seed gives many sequences. `indices` picks one for each row, by default by its number.
         """
         rows = self.rows if rows is None else rows
         indices = rows if indices is None else np.ascontiguousarray(indices, np.int64)
@@ -55,7 +56,7 @@ class GameBatch:
         self.games["seated"][:, : self.rules.seats] = np.asarray(ids)[..., None]
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
-        """Seed the next game of each row. Stepping a row with the move START then begins it."""
+        """Prepare the next game of each row. It begins when the row is stepped with START."""
         take_next_keys(self.games, rows, self.lineups)
         self.rules.prepare(self.games, rows)
         if logs := self.seating.logs:
@@ -75,7 +76,7 @@ class GameBatch:
         if not self.seating.has_python_agents:
             self.step(rows, np.full(len(rows), START))
             return
-        # A Python agent needs a copy for each game in play, so its games are played one by one.
+        # A user's Python agent is copied for each game in progress, so play one game at a time.
         step = direct(self.rules.loops.step_one, self.games, 0, START)
         for row in rows.tolist():
             self.step_alone(row, START, partial(step, self.games, row))
@@ -83,9 +84,9 @@ class GameBatch:
                 self.seating.release(self.rows[row : row + 1])
 
     def groups(self, rows: Array) -> Iterator[Array]:
-        """Split rows into the groups to play at once. Finish with each before taking the next.
+        """Split rows into groups. The caller must finish a group's games before taking the next.
 
-        A Python agent needs a copy for each game in play, so it is given few at a time.
+        A user's Python agent is copied for each game in progress, so its groups are small.
         """
         size = _FEW_GAMES if self.seating.has_python_agents else len(self.rows)
         for first in range(0, len(rows), size):
@@ -97,7 +98,7 @@ class GameBatch:
     ) -> None:
         """Make legal moves, and play on until each game ends or the caller is to move.
 
-        If `loop` is given, it is called in place of the compiled `step`.
+        `loop` can replace the compiled function that moves. It returns whether any agent must move.
         """
         seating, games, loop = self.seating, self.games, loop or self.rules.loops.step
         while True:
@@ -105,39 +106,34 @@ class GameBatch:
             if seating.logs:
                 seating.logs.collect(games, rows)
                 seating.show_endings(games, rows)
-            if self.set_ups:
-                self._queue_deals(rows)
+            for row in rows.tolist() if self.set_ups else ():
+                if row in self.set_ups and not self.set_ups[row].queue_deal(games[row]):
+                    del self.set_ups[row]
             if not waiting:
                 return
             rows, moves = seating.answer(games, rows)
 
     def step_alone(self, row: int, move: int, step: Callable[[int], Turn]) -> None:
-        """Do what `step` does for one row, given the compiled step as a function of one move."""
+        """Make a move in one game, and play on until it ends or the caller is to move.
+
+        The function `step` must make a single move in that game, and return whose turn it is.
+        """
         seating, games, rows = self.seating, self.games, self.rows[row : row + 1]
+        if self.set_ups:  # Only the loop for batches puts the user's chosen cards into each deal.
+            self.step(rows, np.array([move]), lambda _, __, moves: step(moves.item())[0] != CALLER)
+            return
         if seating.logs:
             step = seating.logs.wrap(games, row, step)
-        if self.set_ups:
-            step = partial(self._step_and_queue, rows, step)
         seating.play_alone(games, row, step(move), step)
         if seating.logs and games["over"][row]:
             seating.show_endings(games, rows)
 
-    def _step_and_queue(self, rows: Array, step: Callable[[int], Turn], move: int) -> Turn:
-        turn = step(move)
-        self._queue_deals(rows)
-        return turn
-
-    def _queue_deals(self, rows: Array) -> None:
-        for row in rows.tolist():
-            if row in self.set_ups and not self.set_ups[row].queue_deal(self.games[row]):
-                del self.set_ups[row]
-
     def actions_of(self, agent_id: int, rows: Array) -> Array:
-        """Return the actions that a registered agent would take in some rows, seated or not."""
+        """Return the actions that an agent would take in some games, even if it is not playing."""
         return self.rules.moves.actions_of_codes(self.seating.ask(agent_id, self.games, rows))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        # An unpickled dtype is a new object, which Numba looks up slowly, so ours is put back.
+        # Numba is slow to recognise an unpickled copy of the dtype, so use the original again.
         self.games = self.games.copy().view(self.rules.core.STATE)
         self.rows = np.arange(len(self.games))

@@ -12,19 +12,21 @@ from crib_env.games import Rules
 class EventLogs:
     """Keeps a log of the events of each game in play.
 
-    A state's buffer holds only a few events, so it is emptied into the log after each step.
+    The compiled code writes events to a small buffer in each game's state. That buffer is
+    emptied into the log after each step.
     """
 
     def __init__(self, rules: Rules) -> None:
         self._rules, self._logs = rules, dict[int, EventLog]()
         self._wrapped: dict[object, Callable[[int], Turn]] = {}
-        """The last result of `wrap`, which a single environment asks for again at every step."""
+        """Caches the last result of `wrap`, which a single environment calls at every step."""
 
     def begin(self, game: Struct, row: int, log: EventLog | None = None) -> None:
         """Start to log the game in a row, by default into an empty log."""
         self._logs[row] = log or self._rules.new_log()
-        # The compiled step pauses once the buffer has `logging` events. That must leave room for
-        # one more move: `seats + 4` events, or all of it in a solitaire or with `skip_forced`.
+        # The compiled loop returns to Python once the buffer has `logging` events. Leave room for
+        # one more move: `seats + 4` events, or the whole buffer in a solitaire or if forced moves
+        # are skipped.
         seats, size = self._rules.seats, len(game["events"])
         game["logging"] = 1 if seats == 1 or game["skip_forced"] & 1 else size - seats - 3
         game["n_events"] = 0
@@ -34,7 +36,7 @@ class EventLogs:
 
     def events_of(self, games: Array, row: int) -> list[Event]:
         """Return the events so far of the game in a row."""
-        if row not in self._logs:  # A search starts in mid-game. Replaying a view gives its log.
+        if row not in self._logs:  # A rollout starts in mid-game, so rebuild the earlier events.
             _, log = self._rules.rebuilder.rebuild(self._rules.view(games[row]))
             self.begin(games[row], row, log)
         return self._logs[row].read()

@@ -22,8 +22,8 @@ class OneEpisode(Episodes):
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         super().set_opponent(opponent)
-        # Make an opponent's move for it when it has no choice. A larger batch does not, since that
-        # would change which rows a network gets together, and so its floating-point rounding.
+        # Do not ask an opponent that has only one legal move. Larger batches do ask, since skipping
+        # would change which games a network evaluates together, and so its floating-point rounding.
         self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.forced_move_bits
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
@@ -36,7 +36,7 @@ class OneEpisode(Episodes):
         code[0], rows_taken[0] = move, 0
         needs_python = batch.set_ups or batch.seating.logs
         if needs_python or play():
-            self.running = False  # It stays False if an opponent raises.
+            self.running = False  # If an opponent raises an error, a reset will be needed.
             step, waiting = self._for_agents
             if needs_python:
                 batch.step_alone(0, move, step)
@@ -52,9 +52,9 @@ class OneEpisode(Episodes):
 
     @cached_property
     def _bound(self) -> tuple[Any, ...]:
-        """The compiled step with its arguments bound, and views of them that are fast to index."""
+        """The compiled step function, ready to call, and fast accessors for its arrays."""
         loop, last = self._compiled_step
-        moves, leave = np.zeros(1, np.int64), 0  # No rows are left to other threads.
+        moves, leave = np.zeros(1, np.int64), 0  # The one game is not shared among threads.
         inputs = self.batch.games, self.batch.rows, moves, self._observation
         arrays = self._observation[0], self.masks[0].view(np.int8)
         shown = self.masks[0].data, self._movers_rewards.data, self.ended.data

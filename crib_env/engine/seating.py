@@ -1,4 +1,4 @@
-"""The agents of a batch, and the one place that asks them for moves."""
+"""Keeps the agents that play in a batch of games, and asks them for their moves."""
 
 import errno
 from collections.abc import Callable, Collection
@@ -32,22 +32,22 @@ class PlayerFault(CribError):
 
 
 class Seating:
-    """Keeps a batch's agents by the ids in `games["seated"]`, and asks them for their moves."""
+    """Gives each agent in a batch an id, and asks it for a move whenever that id has the turn."""
 
     def __init__(self, rules: Rules) -> None:
         self.on_fault: Callable[[PlayerFault], None] | None = None
-        """If this callback is set, an agent's error goes to it and forfeits, instead of raising."""
+        """If this is set, an agent's error is passed to it, not raised, and the agent forfeits."""
         self.on_moves: Callable[[Array, Array], None] | None = None
-        """A callback that gets the rows and codes of agents' moves. Set it before `register`."""
+        """A callback that gets the agents' moves and their rows. Set it before `register`."""
         self.logs: EventLogs | None = None
-        """The games' event logs. It is None until an agent that may observe is registered."""
+        """The games' events. They are logged only once an agent may want to `observe` them."""
         self._rules = rules
         self._agents: dict[int, tuple[Player, Chooser]] = {}
         self._bound: dict[int, ChooseOne] = {}
         self._next_id = FIRST_AGENT
 
     def register(self, agent: Agent | Player) -> int:
-        """Add an agent, and return the id by which it can be seated or asked for moves."""
+        """Add an agent, and return its id. Put the id in `games["seated"]` to let it play."""
         player = adapt(agent)
         agent_id = player.compiled_id
         if agent_id is None or self.on_moves is not None:
@@ -64,7 +64,7 @@ class Seating:
 
     @property
     def forced_move_bits(self) -> int:
-        """The bits of `skip_forced` for the agents whose forced moves can be made for them."""
+        """A bit mask of the agents that need not be asked when they have only one legal move."""
         return sum(2 << n for n, (each, _) in self._agents.items() if each.skips_forced and n < 62)
 
     def release(self, rows: Array) -> None:
@@ -86,7 +86,7 @@ class Seating:
         self._bound.clear()
 
     def answer(self, games: Array, rows: Array) -> tuple[Array, Array]:
-        """Return those rows that wait for an agent, and their moves. Each agent is asked once."""
+        """Find the games in which an agent is to move. Return their rows, and the moves chosen."""
         ids = players_to_move(games, rows)
         (waiting,) = (ids != CALLER).nonzero()  # NumPy selects faster by indices than by a mask.
         rows, ids = rows[waiting], ids[waiting]
@@ -115,7 +115,7 @@ class Seating:
     def play_alone(self, games: Array, row: int, first: Turn, step: Callable[[int], Turn]) -> None:
         """Ask the agents in one game for moves, and make them by `step`, until the caller's turn.
 
-        This avoids NumPy's overhead. `games` must be the same array at every call.
+        `first` says who moves first. `games` must be the same array at every call.
         """
         bound, (agent_id, seat, serial) = self._bound, first
         while agent_id != CALLER:
@@ -130,14 +130,14 @@ class Seating:
             agent_id, seat, serial = step(move)
 
     def ask(self, agent_id: int, games: Array, rows: Array) -> Array:
-        """Return an agent's move code for each of some rows, without making the moves."""
+        """Return an agent's move in each of some games, as an integer, without making it."""
         return self._agents[agent_id][1].ask(games, rows, self._fault)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bound": {}}  # These closures cannot be pickled.
 
     def _fault(self, games: Array, row: int, error: BaseException, seat: int | None = None) -> int:
-        """Raise a player's error, or report it and return the move code that forfeits the game."""
+        """Raise a player's error. If `on_fault` is set, call that instead and return FORFEIT."""
         if isinstance(error, CannotSeat):
             raise error
         if isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES:

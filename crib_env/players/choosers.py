@@ -1,4 +1,4 @@
-"""A chooser gets one player's moves for one batch of games. The engine asks only choosers."""
+"""Choosers: the objects through which a batch of games asks a player for its moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,12 +11,15 @@ from crib_env.events import Event
 
 FAULTS = Exception, SystemExit  # An agent that calls sys.exit must not silently end our process.
 ChooseOne = Callable[[int, int, int], int]
-"""A function that returns one game's move, given its row, seat to move and serial number."""
+"""A function that returns a move, given a game's row, its seat to move, and its serial number,
+which changes whenever the row starts a new game."""
 OnError = Callable[[Array, int, BaseException], int]
-"""A function that takes the games, a row and a player's error there. It raises or gives a move."""
+"""A handler for a player's error in one row of `games`. It raises, or returns a move to make."""
 
 
 class Chooser(ABC):
+    """The engine makes a chooser for each player of a batch. It holds any memory of the games."""
+
     events_of: Callable[[Array, int], list[Event]] | None = None
     """Returns the events so far in a row's game. The engine sets it if the player may observe."""
 
@@ -40,9 +43,9 @@ class BatchChooser(Chooser):
     """The chooser for a player that computes its moves for many games in one call."""
 
     choose: Callable[[Array, Array], Array]
-    """Takes the games and some row indices, and returns a move for each of those rows."""
+    """A function that takes the games and some row indices, and returns a move for each row."""
     fast_path: Callable[[Array], ChooseOne] | None = None
-    """The player's own version of `bind`, if it has one. Its moves must be those of `choose`."""
+    """An optional, faster implementation of `bind`. It must pick the same moves as `choose`."""
 
     def ask(self, games: Array, rows: Array, on_error: OnError) -> Array:
         try:

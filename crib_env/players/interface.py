@@ -35,7 +35,7 @@ class Player(ABC):
 
     @property
     def skips_forced(self) -> bool:
-        """Whether the engine may make forced moves for the player without changing any result."""
+        """Whether the engine can skip asking the player when it has only one legal move."""
         return False
 
     @property
@@ -56,10 +56,10 @@ class Player(ABC):
         """Raise a `CribError` if this player cannot play by these rules."""
 
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
-        """Return a separate player for each seat order of one pairing in a tournament.
+        """Return a separate player for each order in which two tournament entrants can sit.
 
-        All pairings and seat orders get the same cards, so the players must share no memory.
-        A later call for the same pairing returns the same players.
+        Each order is dealt the same cards, as is each pair of entrants, so the players must share
+        no memory. A later call with the same `pairing` returns the same players.
         """
         return [self] * seatings
 
@@ -78,7 +78,7 @@ class Player(ABC):
 
 
 class BatchPlayer(Player):
-    """A player with no memory, written for batches. It answers a single view as a batch of one."""
+    """A stateless player that chooses moves for many games at once, straight from their states."""
 
     batched, runs_user_code = True, False
 

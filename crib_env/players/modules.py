@@ -19,8 +19,8 @@ from crib_env.players.names import users_code
 from crib_env.storage.files import errors_in
 
 STALE = "+"
-"""A module whose file may have changed since its import has a two-part hash, joined by this sign:
-the hash of the file now, and the hash at import, or a short random token if that is unknown."""
+"""If a module's file may have changed since it was imported, its hash has two parts, joined by this
+sign: the file's hash now, and its hash at import (or a random token, if that is unknown)."""
 _OUR_PACKAGES = "crib_env", "crib_agents", "crib_training", "crib_cli"
 _AT_IMPORT = "_crib_env_digest"
 """The attribute of a module's `__spec__` that holds its hash at import. A reload clears it."""
@@ -149,4 +149,4 @@ def _process_start() -> float:
     start = psutil.Process().create_time()
     if sys.platform == "linux":  # On Linux, correct for psutil rounding the boot time down.
         start += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
-    return start + 0.02  # The clock ticks in 0.01 s, and no import happens that soon.
+    return start + 0.02  # Allow for the clock's 0.01 s steps. No import happens sooner.

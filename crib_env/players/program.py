@@ -24,11 +24,11 @@ from crib_env.views import AnyView, Move, seat_of
 
 PROTOCOL_VERSION = 1
 _EXTRAS = {"events", "seats"}
-"""The optional parts of the protocol. A process asks for them in place of its first move."""
+"""The protocol's optional features. A program requests them in its answer to the first request."""
 _NUMBERS = 1 << 31
 """The numbers in a request stay below this, so that they fit an `int` in Java or C."""
 _PAIRINGS_KEPT = 4
-"""A program's processes stay up for this many pairings of a tournament. Later ones restart."""
+"""In a tournament, a program's processes are kept alive for only this many of its opponents."""
 
 
 class Program(Player):
@@ -178,7 +178,7 @@ class _Seat:
 
     def prepare(self, process: _Process, request: dict[str, Any]) -> bytes:
         """Send a process the events that come before a request, and return the request's line."""
-        # A process that has only just started, or asked for extras, knows nothing of this game.
+        # A process that has not moved yet, or was restarted, needs this game's events from the top.
         if is_new := process is not self._process or not process.has_moved:
             self._process, self._sent = process, 0
         self._send_events()
@@ -186,7 +186,7 @@ class _Seat:
             request = request | {"ended": [ended.pop() for _ in range(len(ended))]}
             if is_new and self._generator is not None:
                 request["generator"] = self._generator
-                # Report the game as ended when this seat is garbage-collected, for any reason.
+                # The engine drops this object however the game ends, so report the end then.
                 weakref.finalize(self, ended.append, self._game)
         return self._line(request)
 

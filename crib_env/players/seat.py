@@ -45,13 +45,13 @@ class Seat:
         self.serial = -1
         """In a batch, the serial number of the game that this seat is playing."""
         self.dealt: dict[int, int] = {}
-        """Maps each seeded sequence of games to the index of the last one that this seat played."""
+        """For each seed's sequence of games, the index of the last game that this seat played."""
         self.agent: Any = None
         """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)
 
     def begin(self, rng: np.random.Generator) -> None:
-        """Begin another game in this seat."""
+        """Start a new game: call the agent's `new_game`, or copy the agent on first use."""
         own, seconds = self._own, self._seconds
         made = within(seconds, own.new_game) if hasattr(own, "new_game") else None
         if made is None or made is own:
@@ -75,10 +75,9 @@ class Seat:
         for event in new if self.observes else ():
             within(self._seconds, self.agent.observe, event)
 
-    def ask(self, view: Any, events: Sequence[Event] = ()) -> Move:
+    def ask(self, view: Any, events: Sequence[Event]) -> Move:
         """Show the player any new events, ask it to move, and refuse a move that is not legal."""
-        if events:
-            self.show(events)
+        self.show(events)
         return rules_of(view).moves.legal(view, self.act(view, self.rng))
 
 

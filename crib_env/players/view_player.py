@@ -32,7 +32,7 @@ class PythonPlayer(Player):
     agent: Any
     seconds: float | None = None
     idle: _Idle | None = None
-    """In a tournament, the agent's unused copies by seat number. They pass from batch to batch."""
+    """In a tournament, the copies of the agent that are free for the next batch, by seat number."""
     pairings: dict[Hashable, list[Player]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -92,7 +92,7 @@ class ViewChooser(Chooser):
     def release(self, rows: Array) -> None:
         for row, number in product(rows.tolist(), range(self._rules.seats)):
             if seat := self._seats.pop((row, number), None):
-                # Remember only the latest sequence of games, so that memory use does not grow.
+                # Forget all but the latest seed that this copy played, to keep memory use flat.
                 seat.serial, seat.dealt = -1, dict([seat.dealt.popitem()])
                 self._idle[number].append(seat)
 
@@ -104,7 +104,7 @@ class ViewChooser(Chooser):
         if seat is None or seat.serial != serial:
             stream, index = int(game["stream"]), int(game["started"])
             rng = private_rng(int(game["rng_state"][number]))
-            # If a reset repeats a seed, the old copy may know the hidden cards, so replace it.
+            # After a reset with the same seed, the old copy may recall the cards, so replace it.
             if seat is None or index <= seat.dealt.get(stream, -1):
                 seat = self._seats[row, number] = self._new_seat(rng, self._waiting)
             else:

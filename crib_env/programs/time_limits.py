@@ -15,7 +15,7 @@ _LONGEST_WAIT, _FEWEST_WAITS = 0.1, 10
 
 
 def short_waits(seconds: float) -> Iterator[float]:
-    """Split a timeout into short waits, so that a pause by Ctrl-Z uses up only one of them."""
+    """Split a timeout into short waits, so that time suspended by Ctrl-Z uses up only one."""
     waits = max(ceil(seconds / _LONGEST_WAIT), _FEWEST_WAITS)
     return repeat(seconds / waits, waits)
 
@@ -31,7 +31,7 @@ def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a timeout. This uses a thread, as signals cannot reach Dask's."""
+    """Call a function with a timeout. This uses a thread, as signals reach only the main one."""
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()

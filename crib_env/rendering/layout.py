@@ -40,10 +40,10 @@ class Board:
         starts = range(1, max(self.holes, 1) + 1, STREET)
         self.streets = [range(start, min(start + STREET, self.holes + 1)) for start in starts]
         self.skunk_line = next(iter(skunk_lines(target)), None) if self.scale == 1 else None
-        """The last hole in which a loser is skunked, or None if a hole is several points."""
+        """The highest score at which a loser is skunked. It is None if the board is scaled."""
 
     def is_numbered(self, hole: int) -> bool:
-        """Return whether to number a hole: the skunk line, and every tenth hole clear of it."""
+        """Return whether a hole gets a label. The skunk line does, and each tenth not near it."""
         if self.skunk_line and abs(hole - self.skunk_line) < 10:
             return hole == self.skunk_line
         return hole % 10 == 0

@@ -63,7 +63,7 @@ class CardTable:
     names: Names = field(default_factory=Names)
     """What to call the players. By default the viewer is "You"."""
     back_pegs: tuple[int, ...] = ()
-    """Each side's score before it last scored."""
+    """Each side's previous score, which the rear peg marks on a cribbage board."""
     events: Sequence[Event] = ()
     """The events that the latest move has caused so far. Scored hands are drawn from them."""
     gos: Collection[int] = ()

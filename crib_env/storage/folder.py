@@ -27,7 +27,7 @@ class ResumableFolder:
     job: str
     """The name of the kind of work, such as "tournament", for error messages."""
     marker: str
-    """A key that this kind of job has in its settings file, and that other kinds do not."""
+    """A key of the settings file that tells this kind of job's folder from other kinds'."""
     work: tuple[str, ...]
     """Glob patterns for the job's results. If no file matches, a new job may reuse the folder."""
     settings_file: str = "settings.json"

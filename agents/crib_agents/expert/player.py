@@ -77,7 +77,7 @@ class Expert(BatchPlayer):
         return BatchChooser(partial(self.choose, rules), None if is_overridden else self._bind)
 
     def _bind(self, games: Array) -> ChooseOne:
-        """Return a fast version of `choose` for one game, whose arrays are allocated only once."""
+        """Return a function that picks the move in one game. It reuses its arrays, for speed."""
         rows = np.zeros(1, np.int64)
         choices = Choices(self.tables, games, rows, self.goal == "win", draws=True)
         # Memoryviews are indexed faster than NumPy arrays.

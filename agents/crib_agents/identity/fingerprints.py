@@ -43,7 +43,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if (parts := self._parts(value)) is None:
             return super().reducer_override(value)
-        return list, (), parts  # Passing `parts` as pickle's state lets them hold cycles.
+        return list, (), parts  # Pickle `parts` as a dummy's state, which may hold cycles.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -61,7 +61,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             return numbers.shape, self._tensors[-1]
         if "stable_baselines3.BaseAlgorithm" in bases:
             return value.policy
-        if "stable_baselines3.BasePolicy" in bases:  # Its other attributes change as it plays.
+        if "stable_baselines3.BasePolicy" in bases:  # Hash only its code and weights.
             code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
         if kind.__module__.startswith("crib_") and is_dataclass(value):  # Fields only, no caches.

@@ -28,6 +28,7 @@ Identity = dict[str, str | None]
 
 _FACTS = SPEC, VERSION, WEIGHTS, PICKLE = "spec", "version", "weights", "pickle"
 _SHELL_SCRIPTS = ".sh", ".bat", ".cmd"
+_MODULE_ENDINGS = ".py", "/__main__.py", ".class"
 _VOUCH = Argument("same_agents", True)
 
 
@@ -90,12 +91,7 @@ def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
     yield word, (path := user_path(word)), path.parent
     # The word may also name a run folder, a Python module, or a Java class.
     module = word.replace(".", "/")
-    for name in (
-        f"{word}/{BEST_AGENT}",
-        f"{module}.py",
-        f"{module}/__main__.py",
-        f"{module}.class",
-    ):
+    for name in f"{word}/{BEST_AGENT}", *(module + ending for ending in _MODULE_ENDINGS):
         yield name, Path(name), Path()
 
 
@@ -178,8 +174,7 @@ def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Ident
 
 def check_copy(known: Identity, now: Identity, label: str) -> None:
     """Raise an error unless a worker's agent, `now`, has the identity that the host sent."""
-    ours, theirs = (
-        {key: as_loaded(was or "") for key, was in each.items()} for each in (known, now)
-    )
+    ours = {key: as_loaded(was or "") for key, was in known.items()}
+    theirs = {key: as_loaded(was or "") for key, was in now.items()}
     if change := find_change(ours, theirs, label):
         raise CribError(f"on a worker, {change}; make it the same, or vouch for it with ", _VOUCH)

@@ -143,10 +143,8 @@ def mlp_of(modules: Iterable[Any]) -> Mlp:
         follows_layer = len(layers) > depth
         place = depth, "output_norm" if follows_layer else "input_norm"
         if "Linear" in _classes(module) and (depth, "output_norm") not in norms:
-            weights, biases = (
-                _numbers(module.weight).T,
-                _filled(module.bias, module.out_features, 0),
-            )
+            weights = _numbers(module.weight).T
+            biases = _filled(module.bias, module.out_features, 0)
             if follows_layer:  # Two linear layers with no activation between them merge into one.
                 earlier_weights, earlier_biases = layers.pop()
                 weights, biases = earlier_weights @ weights, earlier_biases @ weights + biases

@@ -1,6 +1,6 @@
 """The entry points that make `expert`, `nash` and `ppo`, and the public ways to get an agent."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from crib_agents.data import DATA
@@ -15,17 +15,16 @@ __all__ = ["expert", "from_onnx", "from_policy", "load", "nash", "ppo"]
 
 # Each game's expert is imported only when needed, so that other games' kernels are not loaded.
 _EXPERTS = {
-    "Cribbage-v0": ("expert.player", "Expert"),
-    "CribbageGrid-v0": ("solitaires.players", "GridExpert"),
-    "CribbagePegging-v0": ("pegging.expert.player", "PeggingExpert"),
-    "CribbageSolitaire-v0": ("solitaires.players", "PatienceExpert"),
-    "CribbageSquares-v0": ("solitaires.players", "SquaresExpert"),
+    "Cribbage-v0": "expert.player:Expert",
+    "CribbageGrid-v0": "solitaires.players:GridExpert",
+    "CribbagePegging-v0": "pegging.expert.player:PeggingExpert",
+    "CribbageSolitaire-v0": "solitaires.players:PatienceExpert",
+    "CribbageSquares-v0": "solitaires.players:SquaresExpert",
 }
 
 
 def expert(env: str, env_args: dict[str, Any], **options: Any) -> BatchPlayer:
-    module, name = _EXPERTS[env]
-    return getattr(import_module(f"crib_agents.{module}"), name)(**options)
+    return resolve_name(f"crib_agents.{_EXPERTS[env]}")(**options)
 
 
 def ppo(env: str, env_args: dict[str, Any], **options: Any) -> NetworkAgent:

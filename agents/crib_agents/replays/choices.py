@@ -21,13 +21,13 @@ def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
     if hasattr(agent, "probabilities"):
         told = _sampling(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}
-    return {Seat(agent, np.random.default_rng(0)).ask(view): 1.0}
+    return {Seat(agent, np.random.default_rng(0)).ask(view, ()): 1.0}
 
 
 def _sampling(agent: Any) -> Any:
-    """Return a version of a network agent that samples from its policy, and is not greedy.
+    """Return a copy of a network agent that samples from its policy, in place of the argmax.
 
-    A network that scores moves by their values has no such policy, and is left as it is.
+    A value-based network, such as DQN's, has no probabilities, and is returned unchanged.
     """
     if not isinstance(agent, PolicyAgent) or agent.output is None:
         return agent

@@ -106,7 +106,7 @@ def explain(event: Event, table: CardTable, gained: int) -> str:
 
 
 def explain_clearing(events: Sequence[Event], before: Any, after: Any) -> str:
-    """Announce a new game, hand, round or count that no event reports. Otherwise return ""."""
+    """Say why the table was cleared: for a new game, hand, round or count. Otherwise return ""."""
     if not events:
         return "A new game begins."
     if events[-1].kind in ("crib", "column"):

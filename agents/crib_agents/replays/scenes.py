@@ -32,7 +32,7 @@ class Scene(CardTable):
     kind: str = ""
     """The `Event.kind` that the scene narrates, or "" if it shows no new event."""
     gained: int = 0
-    """The change in the score. It is less than the event's points if they pass the target."""
+    """The change in the score. A score stops at the target, so this can be under the points won."""
     why: str = ""
     """An explanation for someone new to cribbage. The browser shows it, and a terminal does not."""
     closing: bool = False
@@ -112,7 +112,7 @@ class Narrator:
         scene.why = narration.explain(event, scene, gained)
 
     def _add(self, view: Any, **fields: Any) -> Scene:
-        # The cut for the first deal stays on the table until everybody has discarded.
+        # Show the cards cut to choose the first dealer, until everybody has discarded.
         if self._moves < self._game.players and not any(self._front_pegs):
             fields["cut"] = self._game.cut
         pegs = tuple(self._back_pegs)

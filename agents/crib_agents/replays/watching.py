@@ -99,7 +99,7 @@ def play_game(specs: Sequence[Spec], rules: Rules, seed: int | None, values: boo
                 seats[at].show(game.events)
                 if len(view.legal_moves) > 1 and hasattr(seats[at].agent, "probabilities"):
                     told[len(game.moves) + 1] = probabilities_of(seats[at].agent, rules, view)
-                game.play(seats[at].ask(view))
+                game.play(seats[at].ask(view, game.events))
         for seat in seats:
             seat.show(game.events)
     finally:

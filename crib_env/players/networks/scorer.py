@@ -17,10 +17,12 @@ from crib_env.players.networks.sparse import active_inputs, apply_layer, rectifi
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store
 
 CONSTANT = -1
-"""In `ActionFeatures.wires`, a source that stands for the number 1 and not an observation entry."""
+"""An observation index in `ActionFeatures.wires` that means the constant 1, not a real entry."""
 _Layer = tuple[Array, Array, Array, Array]
-"""A first layer that reads the observation directly. It holds `pattern_of` and `reads` from
-`ActionFeatures._patterns`, then the weights multiplied in advance by each pattern, and the biases.
+"""A network's first layer, fused with its `ActionFeatures` so that it reads the observation.
+
+It holds two index tables (`pattern_of` and `reads`, see `ActionFeatures._patterns`), the weights
+multiplied in advance by each pattern of inputs, and the biases.
 """
 
 
@@ -29,7 +31,7 @@ class ActionFeatures:
     """A sparse linear map from an observation to a vector of network inputs for each action."""
 
     wires: Array
-    """Rows of (action, input, source). Each adds `observation[source]` to that action's input."""
+    """The map's entries, as rows (a, i, j). Each adds `observation[j]` to input i of action a."""
 
     @cached_property
     def width(self) -> int:
@@ -41,9 +43,9 @@ class ActionFeatures:
 
     @cached_property
     def _patterns(self) -> tuple[Array, Array, Array]:
-        """The linear map as three tables, in which what most actions share is stored only once.
+        """The linear map as three lookup tables, which store the terms common to actions only once.
 
-        Each action then adds only its difference: a discard moves two cards from kept to thrown.
+        An action then needs only a correction: a discard moves two cards from kept to thrown.
         `patterns[p, input]` is how often an observation entry with pattern p is added to an input.
         `pattern_of[action, entry]` is that p. Its last row is the shared part, and its last column
         the constant. `reads[action]` has a bit for each entry whose pattern is not all zeros.
@@ -75,7 +77,7 @@ class ActionFeatures:
         return self.followed_by(np.eye(self.width), np.zeros(self.width))
 
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """Return the row, action and network inputs of each legal action that has features here."""
+        """Return the row, action and network inputs of each legal action that this map covers."""
         legal = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
         inputs = _first_layer(np.ascontiguousarray(observations, np.float32), legal, self._alone)
         return legal[:, 0].copy(), legal[:, 1].copy(), inputs[:, : self.width].copy()
@@ -126,7 +128,7 @@ class Scorer:
         return is_deep and self.activation == "relu"
 
     def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
-        """Return a fast function that scores whatever these arrays then hold. See `can_bind`."""
+        """Return a fast function that scores these arrays' current contents. Needs `can_bind`."""
         scores, calls = self._zero_scores(observations, masks), []
         for actions, first, network in self._prepared:
             weights, (bias,) = network.layers[-1]

@@ -24,7 +24,7 @@ def to_blocks(weights: Array, biases: Array) -> tuple[Array, Array]:
 
 @array_kernel
 def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> Array:
-    """Apply a layer that `to_blocks` made. With `rectify`, first apply a ReLU to the inputs."""
+    """Apply a dense layer, laid out by `to_blocks`. With `rectify`, ReLU the inputs first."""
     rows, width = inputs.shape
     units, floor = len(biases), -np.inf if rectify else 0.0
     outputs = np.empty((rows, units), np.float32)
@@ -47,7 +47,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
 
 @kernel
 def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
-    """Return a bit mask of a row's `LANES` inputs from `first`: 1 for any outside [floor, 0]."""
+    """Return a bit for each of 64 inputs from column `first`: 0 if it is in [floor, 0], else 1."""
     width, active = inputs.shape[1], 0
     if width >= LANES:
         start = min(first, width - LANES)

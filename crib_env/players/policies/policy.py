@@ -37,11 +37,11 @@ class PolicyAgent(BatchPlayer):
     """How the policy was trained, such as its recipe, seed and steps."""
     _: KW_ONLY
     output: str | None = "scores"
-    """Whether the policy returns "scores" or "probabilities". None, if unstated, means scores."""
+    """What the policy returns: "scores" or "probabilities". None (not stated) is read as scores."""
     phase: str | None = None
     """The only phase that the policy plays, "discard" or "peg". If None, it plays all phases."""
     delegate: Any = None
-    """The `BatchPlayer` for the other phase. A `NetworkAgent` may hold a built-in's name here."""
+    """The player of the other phase, if `phase` is set. A `NetworkAgent` may give just its name."""
     sha256: str | None = None
     """The SHA-256 of the file that the policy was read from, if any."""
 
@@ -101,8 +101,8 @@ class PolicyAgent(BatchPlayer):
     ) -> tuple[Array, Array]:
         """Return each row's action probabilities, and the indices of the rows that have a choice.
 
-        If `ask` is given, it is called in place of the policy, and also gets the indices of its
-        rows. `skip` leaves forced moves out of the call. They are a third of all cards laid.
+        If `ask` is given, it is called in place of the policy, with the rows' indices as a third
+        argument. With `skip`, rows with one legal move (a third of pegging moves) are not passed.
         """
         _, masks = rules.observations.of(games, rows, None)
         chances, free = np.empty(masks.shape), np.empty(len(rows), np.int64)
@@ -121,7 +121,7 @@ class PolicyAgent(BatchPlayer):
         return chances, free
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
-        """Choose each row's action, given the two arrays that `evaluate` returned."""
+        """Sample or take each row's likeliest action. `free` lists the rows that have a choice."""
         actions = np.empty(len(rows), np.int64)
         _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
@@ -134,7 +134,7 @@ class PolicyAgent(BatchPlayer):
         return chooser
 
     def _bind(self, scorer: Scorer, rules: Rules, games: Array) -> ChooseOne:
-        """Return a fast version of `choose` for one game, whose arrays are allocated only once."""
+        """Return a function that picks the move in one game. It reuses its arrays, for speed."""
         seen = np.empty((1, rules.observations.sizes[self.observation]), np.float32)
         masks = np.empty((1, rules.n_actions), np.bool_)
         rows, seats, free, actions = np.zeros((4, 1), np.int64)

@@ -48,7 +48,7 @@ class RecurrentAgent(Player):
         return np.repeat(self.initial[None], count, axis=0)
 
     def step(self, rules: Rules, games: Array, rows: Array, states: Array) -> tuple[Array, Array]:
-        """Return the result of `PolicyAgent.evaluate`, and update the rows' `states` in place."""
+        """Return the action probabilities and the rows with a choice. Update `states` in place."""
 
         def policy(observations: Array, masks: Array, asked: Array) -> Any:
             result = self.agent.policy(observations, masks, states[asked])
@@ -71,7 +71,7 @@ class RecurrentAgent(Player):
 
 
 class _Memory:
-    """Plays a `RecurrentAgent` in a batch, or one game's views, and keeps its hidden states."""
+    """Holds a `RecurrentAgent`'s hidden states, for each seat of a batch or of a single game."""
 
     def __init__(self, player: RecurrentAgent) -> None:
         self._player, self._each_deal = player, player.rules.arguments.get("episode") == "deal"
@@ -91,5 +91,5 @@ class _Memory:
     def act(self, view: AnyView, rng: np.random.Generator | None = None) -> Move:
         rules, games = self._player._position(view, rng)
         if self._each_deal and getattr(view, "phase", None) == "discard":
-            self._episodes.fill(-1)  # A view has no deal number, but each deal starts by a discard.
+            self._episodes.fill(-1)  # A discard starts a new deal, so reset the hidden state.
         return rules.moves.of_action(view, int(self.choose(rules, games, np.array([0]))[0]))

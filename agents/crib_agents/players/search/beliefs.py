@@ -99,7 +99,7 @@ def _step(
     laid = game.kept[seat] & game.laid
     dealt = hidden | laid
     _put_discard_odds(chain.odds, dealt, (model == HEURISTIC) * crib_sign(game, seat))
-    # If the seat said go, any of its hidden cards that it could have laid must be in the crib.
+    # If the seat said go, it held no card low enough to lay. So it must have discarded any such.
     fitted = cards_that_fit(hidden, game.go_at[seat]) if game.go_at[seat] else 0
     thrown, likelihood = _draw_discard(chain.odds, dealt, laid, fitted, derive(key, 1))
     if likelihood and laid:

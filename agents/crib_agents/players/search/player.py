@@ -78,8 +78,8 @@ class MonteCarlo(BatchPlayer):
         values = self._means(view, check_choice("units", units, UNITS))[units]
         if units != self.units(view):
             return values
-        # Very rarely, a move that `act` pruned catches up in the later samples. Cap its value, so
-        # that the move which `act` plays always has the best value.
+        # `act` stops sampling moves that look bad. Very rarely one of them does best on the full
+        # set of samples, so cap the values to keep them consistent with the move that `act` plays.
         played = values[self._best(view)]
         return {move: min(value, played) for move, value in values.items()}
 
@@ -90,7 +90,7 @@ class MonteCarlo(BatchPlayer):
     def _means(self, view: AnyView, units: str, prune: bool = False) -> dict[str, Any]:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
-            # The seat number must not change the move, as `exploitability` tries only one seating.
+            # Play the same in both seats, since `exploitability` measures only one of them.
             view = _with_seats_swapped(view)
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
