@@ -67,13 +67,15 @@ class Seat:
         if not callable(getattr(made, "act", None)):
             raise CribError("new_game() must return a player, with a method act(view, rng)")
         self.act = partial(within, seconds, made.act) if seconds else made.act
-        self.observes = callable(getattr(made, "observe", None))
+        observe: Any = getattr(made, "observe", None)
+        self.observes = callable(observe)
+        self._observe = partial(within, seconds, observe) if seconds else observe
 
     def show(self, events: Sequence[Event]) -> None:
         """Take all of a game's events so far, and pass the new ones to the agent's `observe`."""
         new, self._shown = events[self._shown :], len(events)
         for event in new if self.observes else ():
-            within(self._seconds, self.agent.observe, event)
+            self._observe(event)
 
     def ask(self, view: Any, events: Sequence[Event]) -> Move:
         """Show the player any new events, ask it to move, and refuse a move that is not legal."""
