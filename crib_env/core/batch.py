@@ -107,9 +107,9 @@ def loops(rules: ModuleType) -> Loops:
     ) -> int:
         """Do what `step` does, and write the outputs of each row that ends or awaits the learner.
 
-        Any number of threads may make the same call: they share the rows by counting them off in
-        `taken[0]`, and each stops when only `leave` rows remain. A row that had `ended` has begun a
-        game, and is paid with its first move.
+        Several threads may make the same call: they share the rows by counting them off in
+        `taken[0]`, and each stops when only `leave` rows remain. A row that had `ended` starts a
+        new game here, and any points before its first move go into that move's reward.
         """
         waiting = 0
         while taken[0] + leave < len(rows):

@@ -51,6 +51,7 @@ _SWING = 4
 """`_stake` compares the win probabilities after either player pegs this many points."""
 _TIE_BREAK = 1e-6
 """A point is worth this much win probability, so that a decided game is still played for points."""
+_CHOICE = np.dtype([("row", "i8"), ("action", "i8"), ("odds", "f8", (LAY_CARD,))])
 
 
 class Choices:
@@ -63,76 +64,62 @@ class Choices:
     def __init__(
         self, tables: Tables, games: Array, rows: Array, to_win: bool, draws: bool
     ) -> None:
-        self.actions, self.odds = np.zeros(len(rows), np.int64), np.zeros((len(rows), LAY_CARD))
-        self._tables, self._draws = tables, draws
-        self._arguments = games, rows, to_win, self.odds, self.actions
+        self._choices = choices = np.zeros(len(rows), _CHOICE)
+        self.rows, self.actions, self.odds = choices["row"], choices["action"], choices["odds"]
+        self.rows[:] = rows
+        self._tables, self._games, self._to_win, self._draws = tables, games, to_win, draws
 
-    def decide(self) -> "Choices":
-        """Fill in `actions` and `odds` for all the rows, whether they are discarding or pegging."""
-        games, rows = self._arguments[:2]
-        discarding = games["phase"][rows] == DISCARD
+    def decide(self) -> tuple[Array, Array]:
+        """Return the `actions` and `odds` of all the rows, whether they discard or peg."""
+        discarding = self._games["phase"][self.rows] == DISCARD
         if discarding.any():
             self.discard()
         if not discarding.all():
             self.lay()
-        return self
+        return self.actions.copy(), self.odds.copy()
 
     @cached_property
     def discard(self) -> Callable[[], None]:
-        scratch = np.empty((2, TOTALS)), np.empty((5, 15))
-        return bound(_discard, discard_tables(self._tables), *scratch, *self._arguments)
+        tables, scratch = discard_tables(self._tables), (np.empty((2, TOTALS)), np.empty((5, 15)))
+        return bound(_discard, tables, self._games, self._to_win, self._choices, *scratch)
 
     @cached_property
     def lay(self) -> Callable[[], None]:
         """The strategy is large, so it is loaded only when a card is first to be laid."""
-        scratch = np.empty(1, SEARCH)
-        return bound(_lay, search_tables(self._tables), scratch, self._draws, *self._arguments)
+        tables, scratch = search_tables(self._tables), np.empty(1, SEARCH)
+        return bound(_lay, tables, self._games, self._to_win, self._choices, self._draws, scratch)
 
 
 @kernel
 def _discard(
-    tables: DiscardTables,
-    scratch: Array,
-    values: Array,
-    games: Array,
-    rows: Array,
-    to_win: bool,
-    odds: Array,
-    actions: Array,
+    tables: DiscardTables, games: Array, to_win: bool, choices: Array, scratch: Array, values: Array
 ) -> None:
-    for k in range(len(rows)):
-        if games[rows[k]].phase == DISCARD:
-            value_discards(tables, games[rows[k]], _CONTENDERS, scratch, values)
-            most = -np.inf
+    for k in range(len(choices)):
+        choice, game, most = choices[k], games[choices[k].row], -np.inf
+        if game.phase == DISCARD:
+            value_discards(tables, game, _CONTENDERS, scratch, values)
             for action in range(15):
                 worth = to_win * values[WIN, action] + _TIE_BREAK * values[POINTS, action]
                 if worth > most:
-                    most, actions[k] = worth, action
-            odds[k, actions[k]] = 1.0
+                    most, choice.action = worth, action
+            choice.odds[choice.action] = 1.0
 
 
 @kernel
 def _lay(
-    tables: SearchTables,
-    searches: Array,
-    draws: bool,
-    games: Array,
-    rows: Array,
-    to_win: bool,
-    odds: Array,
-    actions: Array,
+    tables: SearchTables, games: Array, to_win: bool, choices: Array, draws: bool, searches: Array
 ) -> None:
-    for k in range(len(rows)):
-        game, by_rank = games[rows[k]], odds[k, LAY_RANK:]
+    for k in range(len(choices)):
+        choice, game = choices[k], games[choices[k].row]
         if game.phase == DISCARD:
             continue
-        ranks = legal(game) >> LAY_RANK
+        ranks, odds = legal(game) >> LAY_RANK, choice.odds[LAY_RANK:]
         if popcount(ranks) == 1:  # A forced move must not use up a random number.
-            actions[k], by_rank[lowest_bit(ranks)] = LAY_RANK + lowest_bit(ranks), 1.0
+            choice.action, odds[lowest_bit(ranks)] = LAY_RANK + lowest_bit(ranks), 1.0
             continue
-        _weigh_cards(tables, game, to_win, searches[0], by_rank)
+        _weigh_cards(tables, game, to_win, searches[0], odds)
         if draws:
-            actions[k] = LAY_RANK + pick(ranks, by_rank, fraction(next_random(game)))
+            choice.action = LAY_RANK + pick(ranks, odds, fraction(next_random(game)))
 
 
 @kernel

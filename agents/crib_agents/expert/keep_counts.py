@@ -12,7 +12,7 @@ from crib_agents.pegging.tree import GO, POSITION
 from crib_agents.workers.threads import Map
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit, nth, thrown_by
-from crib_env.core.kernel import array_kernel, flag, integer, kernel
+from crib_env.core.kernel import array_kernel, kernel
 from crib_env.core.rng import derive, draw_card, draw_cards
 from crib_env.core.scoring import score_hand
 
@@ -56,7 +56,7 @@ def count_actions(hands: Array, actions: Array, keeps: Array, throws: Array) -> 
 @kernel
 def _count_discard(hand: int, thrown: int, keeps: Array, throws: Array) -> None:
     keeps[hand_of(hand ^ thrown)] += 1
-    throws[lowest_bit(thrown) >> 2, nth(thrown, integer(1)) >> 2] += 1
+    throws[lowest_bit(thrown) >> 2, nth(thrown, 1) >> 2] += 1
 
 
 @array_kernel
@@ -75,7 +75,7 @@ def count_discards(
     """
     values, points = np.zeros((5, 15)), np.zeros(2, np.int64)
     for _ in range(deals):
-        starter, key = draw_card(key, integer(0))
+        starter, key = draw_card(key, 0)
         taken, crib = 1 << starter, 0
         for role in range(2):
             hand, key = draw_cards(key, taken, 6)
@@ -84,8 +84,8 @@ def count_discards(
             thrown = thrown_by(hand, int(np.argmax(values[POINTS])))
             crib |= thrown
             _count_discard(hand, thrown, keeps[role], throws[role])
-            points[role] = score_hand(hand ^ thrown, starter, flag(False))
-        shows[points[PONE], points[DEALER], score_hand(crib, starter, flag(True))] += 1
+            points[role] = score_hand(hand ^ thrown, starter, False)
+        shows[points[PONE], points[DEALER], score_hand(crib, starter, True)] += 1
 
 
 @array_kernel

@@ -67,10 +67,10 @@ class Expert(BatchPlayer):
             )
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return Choices(self.tables, games, rows, self.goal == "win", draws=True).decide().actions
+        return Choices(self.tables, games, rows, self.goal == "win", draws=True).decide()[0]
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        return Choices(self.tables, games, rows, self.goal == "win", draws=False).decide().odds
+        return Choices(self.tables, games, rows, self.goal == "win", draws=False).decide()[1]
 
     def chooser(self, rules: Rules) -> BatchChooser:
         is_overridden = type(self).choose is not Expert.choose
@@ -78,10 +78,9 @@ class Expert(BatchPlayer):
 
     def _bind(self, games: Array) -> ChooseOne:
         """Return a function that picks the move in one game. It reuses its arrays, for speed."""
-        rows = np.zeros(1, np.int64)
-        choices = Choices(self.tables, games, rows, self.goal == "win", draws=True)
+        choices = Choices(self.tables, games, np.array([0]), self.goal == "win", draws=True)
         # Memoryviews are indexed faster than NumPy arrays.
-        phases, asked, actions = games["phase"].data, rows.data, choices.actions.data
+        phases, asked, actions = games["phase"].data, choices.rows.data, choices.actions.data
 
         def choose(row: int, seat: int, serial: int) -> int:
             asked[0] = row

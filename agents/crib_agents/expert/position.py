@@ -6,7 +6,7 @@ from crib_agents.pegging.tree import OFF_TREE, actions_of, chances, most_points
 from crib_env.arrays import Array
 from crib_env.core.cards import lowest_bit
 from crib_env.core.instructions import prefetch
-from crib_env.core.kernel import Struct, flag, integer, kernel
+from crib_env.core.kernel import Struct, integer, kernel
 from crib_env.core.pegging import ranks_that_fit
 from crib_env.core.scoring import score_hand
 
@@ -78,4 +78,4 @@ def movers_show(game: Struct) -> int:
     for play in range(game.n_plays):
         if game.plays[play, 0] == game.to_move:
             kept |= 1 << game.plays[play, 1]
-    return score_hand(kept, game.starter, flag(False))
+    return score_hand(kept, game.starter, False)

@@ -17,7 +17,7 @@ from crib_agents.pegging.hands import COPIES, DEALER, HANDS, PONE, WITH_RANK, wi
 from crib_agents.pegging.tree import GO, POSITION, actions_of, follow, most_points, pick, start
 from crib_env.arrays import Array
 from crib_env.core.cards import JACK_RANK_INDEX
-from crib_env.core.kernel import Struct, array_kernel, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import derive, fraction
 from crib_env.core.scoring import MULTISET_STARTS, RANK_POINTS
@@ -118,7 +118,7 @@ def _play_all(nodes: Array, strategy: Array, ways: Array, key: int, path: Array)
     for pones in range(HANDS):
         for dealers in range(HANDS):
             for playout in range(_PLAYOUTS if ways[pones, dealers] else 0):
-                hands[PONE], hands[DEALER], key = pones, dealers, derive(key, integer(1))
+                hands[PONE], hands[DEALER], key = pones, dealers, derive(key, 1)
                 records[pones, dealers, playout] = play(nodes, strategy, path[0], hands, odds, key)
     return records
 

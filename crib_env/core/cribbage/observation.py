@@ -32,7 +32,7 @@ from crib_env.core.cribbage.rules import (
     sides,
     unseen_by,
 )
-from crib_env.core.kernel import Struct, flag, integer, kernel, outlined_kernel
+from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
 from crib_env.core.pegging import NOBODY, peg_points, pushed, seats
 from crib_env.core.scoring import kept_total, score_hand
 from crib_env.core.state import COMPACT, RAW, WITH_LOOKAHEAD, Shapes, starts
@@ -152,7 +152,7 @@ def _put_features(game: Struct, kind: int, out: Array) -> None:
         return
     put_rank_features(game, kind, out[POINTS:])
     if kind == WITH_LOOKAHEAD:
-        hand = score_hand(game.kept[seat], game.starter, flag(False))
+        hand = score_hand(game.kept[seat], game.starter, False)
         needed = min(game.target - game.scores[side_of(game, seat)], 121)
         out[_NEEDED_AFTER_HAND] = max(needed - hand, 0) * (1 / 121)
 
@@ -181,7 +181,7 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
     sign = crib_sign(game, seat)
     if game.phase == PEG:
         out[_COUNT] = game.count * (1 / 31)
-        out[_HAND_POINTS] = score_hand(game.kept[seat], game.starter, flag(False)) / 29
+        out[_HAND_POINTS] = score_hand(game.kept[seat], game.starter, False) / 29
         thrown = game.thrown[seat]
         second = lowest_bit(thrown & thrown - 1 | 1 << ABSENT)  # ABSENT if one card was thrown.
         crib = mean_crib(lowest_bit(thrown), second)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from crib_env.core.cards import FULL_DECK_BITS, NO_CARD, nth, popcount
-from crib_env.core.kernel import Struct, integer, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
 from crib_env.core.rng import FIRST_DEAL, below, derive
 from crib_env.core.state import state_type
@@ -15,8 +15,8 @@ SCORE_SCALE = 1000
 
 # Kinds of event. An event's `detail` is the action for PLACED, and the number of a ROW or COLUMN.
 # For LAID it is the pegging pile, 0 or 1, plus twice the number of cards in that pile's count.
-PLACED, LAID, THROWN, STARTER, HEELS, HAND, CRIB, ROW, COLUMN = map(integer, range(9))
-NONE = integer(0)
+PLACED, LAID, THROWN, STARTER, HEELS, HAND, CRIB, ROW, COLUMN = range(9)
+NONE = 0
 
 
 def solitaire_state(fields: list[Any]) -> np.dtype[np.void]:

@@ -32,7 +32,7 @@ from crib_env.core.cards import (
     read_one_hot,
 )
 from crib_env.core.compact import centred, compare_with_best
-from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
+from crib_env.core.kernel import Struct, kernel, outlined_kernel
 from crib_env.core.pegging import peg_points, pile_size, pushed, reply_total
 from crib_env.core.solitaire import common, lines
 from crib_env.core.solitaire.common import (
@@ -181,7 +181,7 @@ def pile_after(game: Struct, pile: int, rank: int) -> tuple[int, int, int]:
 
 @kernel
 def returns(game: Struct, seat: int) -> float:
-    return common.returns(game, seat) + lines.mean_to_come(game, integer(SHORT_LINES))
+    return common.returns(game, seat) + lines.mean_to_come(game, SHORT_LINES)
 
 
 @kernel
@@ -229,7 +229,7 @@ def _put_features(game: Struct, out: Array) -> None:
     for action in set_bits(legal(game)):
         gains = out[3 * action :]
         if action < FIRST_PILE:
-            lines.put_gains(game, CELL_OF[action], integer(SHORT_LINES), cards, gains)
+            lines.put_gains(game, CELL_OF[action], SHORT_LINES, cards, gains)
             continue
         points, before, after = _pile_gains(game, action - FIRST_PILE, cards)
         gains[0] = lines.scaled(points)
@@ -251,7 +251,7 @@ def _observe_compactly(game: Struct, out: Array) -> None:
     allowed = 0 if game.over else legal(game)
     for action in set_bits(allowed):
         if action < FIRST_PILE:
-            out[action] = lines.gain_when_filled(game, CELL_OF[action], integer(SHORT_LINES))
+            out[action] = lines.gain_when_filled(game, CELL_OF[action], SHORT_LINES)
         else:
             points, before, after = _pile_gains(game, action - FIRST_PILE, unseen(game))
             out[action] = points - before + after
@@ -259,7 +259,7 @@ def _observe_compactly(game: Struct, out: Array) -> None:
     out[_OWED], out[_OWED + 1], out[_OWED + 2] = game.owed[0], game.owed[1], game.owed[2] / 3
     out[_TURN], out[_ROUND] = placed(game) / TURNS, game.round
     if not game.over:
-        lines.put_prospects(game, integer(SHORT_LINES), out[_LINES:])
+        lines.put_prospects(game, SHORT_LINES, out[_LINES:])
 
 
 @kernel
@@ -297,7 +297,7 @@ def _begin_round(game: Struct) -> None:
     lines.clear(game)
     game.adjacent = game.extent = 0
     game.within = (1 << 49) - 1
-    _occupy(game, integer(CENTRE))
+    _occupy(game, CENTRE)
     for pile in range(2):
         game.piles[pile] = game.counts[pile] = game.pile_sizes[pile] = 0
         game.pile_points[game.round, pile] = 0

@@ -17,7 +17,7 @@ from crib_env.core.cards import (
     put_card,
     read_card,
 )
-from crib_env.core.kernel import Struct, flag, integer, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.scoring import (
     GROWN,
     MULTISET_COPIES,
@@ -37,7 +37,6 @@ LINE_FIELDS = [
 GAIN_SCALE = 64
 """A card's gain in points is observed as 0.5 + gain / GAIN_SCALE, which stays from 0 to 1."""
 PROSPECT_SCALE = 128
-_AS_HAND = flag(False)
 
 
 def _filled_means(capacity: int) -> Array:
@@ -76,7 +75,7 @@ def place(game: Struct, cell: int) -> None:
 def line_points(cards: int, starter: int) -> int:
     """Score a full row or column. If the starter is one of its cells, four of a suit score 4."""
     flush = 4 if popcount(cards) == 3 and is_suited(cards | 1 << starter) else 0
-    return score_hand(cards, starter, _AS_HAND) + flush
+    return score_hand(cards, starter, False) + flush
 
 
 @kernel
@@ -85,8 +84,8 @@ def points_now(game: Struct, cell: int) -> int:
     gain = 0
     for line in (cell >> 2, 4 + (cell & 3)):
         cards = game.lines[line]
-        gain += score_hand(cards | 1 << game.card, integer(NO_CARD), _AS_HAND)
-        gain -= score_hand(cards, integer(NO_CARD), _AS_HAND)
+        gain += score_hand(cards | 1 << game.card, NO_CARD, False)
+        gain -= score_hand(cards, NO_CARD, False)
     return gain
 
 

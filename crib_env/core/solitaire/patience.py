@@ -16,7 +16,7 @@ from crib_env.core.cards import (
     thrown_by,
 )
 from crib_env.core.compact import centred, compare_with_best
-from crib_env.core.kernel import Struct, array_kernel, flag, integer, kernel
+from crib_env.core.kernel import Struct, array_kernel, kernel
 from crib_env.core.scoring import crib_odds, crib_rank_mean, crib_suit_mean, hand_total, score_hand
 from crib_env.core.solitaire import common
 from crib_env.core.solitaire.common import (
@@ -91,7 +91,7 @@ def step(game: Struct, action: int) -> None:
         cards = 0
         for place in range(48, 52):
             cards |= 1 << turn_up(game, place)
-        _show(game, cards, integer(0), integer(NO_CARD))
+        _show(game, cards, 0, NO_CARD)
     common.finish(game)
 
 
@@ -190,8 +190,8 @@ def _deal(game: Struct) -> None:
 def _show(game: Struct, kept: int, crib: int, starter: int) -> None:
     show = game.shows[game.n_shows]
     show[0], show[1], show[2] = kept, crib, starter
-    show[3] = score_hand(kept, starter, flag(False))
-    show[4] = score_hand(crib, starter, flag(True))
+    show[3] = score_hand(kept, starter, False)
+    show[4] = score_hand(crib, starter, True)
     if crib:
         award(game, STARTER, NONE, 1 << starter, NONE)
     award(game, common.HAND, show[3], kept, NONE)

@@ -80,7 +80,7 @@ def step(game: Struct, cell: int) -> None:
 
 @kernel
 def returns(game: Struct, seat: int) -> float:
-    return common.returns(game, seat) + lines.mean_to_come(game, integer(0))
+    return common.returns(game, seat) + lines.mean_to_come(game, 0)
 
 
 @kernel
@@ -106,16 +106,16 @@ def observe(game: Struct, seat: int, kind: int, out: Array) -> None:
     put_card(out, CARD, game.card)
     if kind != RAW:
         for cell in set_bits(game.free):
-            lines.put_gains(game, cell, integer(0), unseen(game), out[GAINS + 3 * cell :])
+            lines.put_gains(game, cell, 0, unseen(game), out[GAINS + 3 * cell :])
 
 
 @kernel
 def _observe_compactly(game: Struct, out: Array) -> None:
     free = 0 if game.over else game.free
     for cell in set_bits(free):
-        out[cell] = lines.gain_when_filled(game, cell, integer(0))
+        out[cell] = lines.gain_when_filled(game, cell, 0)
     out[_TURN], out[_BEST] = game.turn / 16, centred(compare_with_best(out, free), 16.0)
-    lines.put_prospects(game, integer(0), out[_LINES:])
+    lines.put_prospects(game, 0, out[_LINES:])
 
 
 @kernel
