@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -17,7 +17,7 @@ from crib_agents.pegging.strategies import Decisions, Progress
 from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, errors_at
 from crib_env.games import make_rules
-from crib_env.players import BatchPlayer, close_player
+from crib_env.players import BatchPlayer, adapt
 from crib_env.players.names import users_code
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.views import PeggingView, View
@@ -145,10 +145,7 @@ class Subject:
         self.likelihoods: Array = np.ones((2, HANDS))
         self.discarder: BatchPlayer | None = None
         if "discard" in rules.phases:
-            # Imported only here, since the pegging game does not need the expert's tables.
-            from crib_agents.expert.player import Expert
-
-            self.discarder = expert = Expert(goal="points")
+            self.discarder = expert = resolve("expert?goal=points", rules)
             self.likelihoods = expert.tables.keep_distribution.keeps
 
     def respond(self, strategy: Array, questions: int, likelihoods: Array) -> Exploitability:
@@ -164,21 +161,15 @@ class Subject:
         strategy, questions = np.zeros(self.game.tree.decisive_size, np.float32), 0
         for role, spec in ((PONE, pone), (DEALER, dealer)):
             agent, decisions = self._agents[id(spec)], Decisions(self.game, len(strategy), [role])
-            try:
+            with closing(adapt(agent)) as player, self.game.threads(player.suits_threads) as run:
                 with _blamed_on(spec):
                     ask = _blamed_on(spec)(asker(agent, self.rules, self.game.public))
-                is_thread_safe = isinstance(agent, BatchPlayer) and agent.suits_threads
-                with self.game.threads(is_thread_safe) as run:
-                    questions += decisions.fill(
-                        strategy, ask, run, part_of(progress, 50 * role, 50)
-                    )
-            finally:
-                close_player(agent)
+                questions += decisions.fill(strategy, ask, run, part_of(progress, 50 * role, 50))
         return strategy, questions
 
 
 def part_of(progress: Progress | None, start: int, share: int) -> Progress | None:
-    """Return a callback for one stage of a job, which takes `share` percent from `start` on."""
+    """Return a progress callback for a stage that spans `start` to `start + share` percent."""
     return progress and (lambda done, total: progress(start + share * done // total, 100))
 
 

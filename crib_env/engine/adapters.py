@@ -26,6 +26,7 @@ class NeedsReset(CribError, ResetNeeded):
 class Adapter:
     """The methods that our environments add to those of their library's base class."""
 
+    metadata = METADATA
     episodes: Episodes
 
     def action_masks(self) -> Array:

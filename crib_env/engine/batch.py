@@ -32,7 +32,7 @@ class GameBatch:
         self.rows = np.arange(n)
         self.seating = Seating(rules)
         self.lineups = np.empty((0, 4, 2), np.int64)
-        """Tables of player ids by [seat, phase]. If any are set, each new game picks one."""
+        """Alternative assignments of player ids to [seat, phase]. Each new game draws one."""
         self.set_ups: dict[int, SetUp] = {}
         """Maps a row to the cards that the user chose for its game, until all have been dealt."""
 
@@ -119,7 +119,7 @@ class GameBatch:
         The function `step` must make a single move in that game, and return whose turn it is.
         """
         seating, games, rows = self.seating, self.games, self.rows[row : row + 1]
-        if self.set_ups:  # Only the loop for batches puts the user's chosen cards into each deal.
+        if self.set_ups:  # Cards fixed by reset's options are only dealt by `self.step`.
             self.step(rows, np.array([move]), lambda _, __, moves: step(moves.item())[0] != CALLER)
             return
         if seating.logs:

@@ -36,12 +36,9 @@ class IllegalActionRule:
             if self.ruling == "raise":
                 raise IllegalMove(problem)
             self._must_warn = False
-            if self.ruling == "forfeit" or not _is_expected():
+            # A DQN model with `CribQPolicy` relies on the substitution, so it needs no warning.
+            policy = getattr(sb3_caller(), "policy", None)
+            is_expected = hasattr(policy, "q_net") and hasattr(policy, "to_scorer")
+            if self.ruling == "forfeit" or not is_expected:
                 warnings.warn(f"{problem}. {_ADVICE[self.ruling]}", stacklevel=2)
         return SUBSTITUTE if self.ruling == "substitute" else FORFEIT
-
-
-def _is_expected() -> bool:
-    """Return whether the caller is DQN with `CribQPolicy`, which expects the substitution."""
-    policy = getattr(sb3_caller(), "policy", None)
-    return hasattr(policy, "q_net") and hasattr(policy, "to_scorer")

@@ -52,7 +52,7 @@ class OneEpisode(Episodes):
 
     @cached_property
     def _bound(self) -> tuple[Any, ...]:
-        """The compiled step function, ready to call, and fast accessors for its arrays."""
+        """The compiled step function with its arguments bound, and memoryviews of its arrays."""
         loop, last = self._compiled_step
         moves, leave = np.zeros(1, np.int64), 0  # The one game is not shared among threads.
         inputs = self.batch.games, self.batch.rows, moves, self._observation

@@ -14,7 +14,6 @@ from crib_env.engine.event_logs import EventLogs
 from crib_env.games import Rules
 from crib_env.players.choosers import FAULTS, ChooseOne, Chooser
 from crib_env.players.interface import Agent, BatchPlayer, Player
-from crib_env.players.program import close_player
 from crib_env.players.seat import CannotSeat
 from crib_env.players.view_player import PythonPlayer, adapt
 
@@ -32,7 +31,7 @@ class PlayerFault(CribError):
 
 
 class Seating:
-    """Gives each agent in a batch an id, and asks it for a move whenever that id has the turn."""
+    """Gives each agent in a batch of games an id, and asks the agent to move on its turns."""
 
     def __init__(self, rules: Rules) -> None:
         self.on_fault: Callable[[PlayerFault], None] | None = None
@@ -79,7 +78,7 @@ class Seating:
 
     def close(self) -> None:
         for player, _ in self._agents.values():
-            close_player(player)
+            player.close()
 
     def keep_only(self, ids: Collection[int]) -> None:
         self._agents = {key: agent for key, agent in self._agents.items() if key in ids}

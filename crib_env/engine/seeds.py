@@ -15,10 +15,8 @@ def read_seed(seed: int | None) -> int:
 
 
 def stream_key(seed: int | None, stream: str) -> int:
-    """Derive the root key of a named random stream from a seed."""
-    rest, key = read_seed(seed), derive(0, STREAMS.index(stream))
-    while True:
-        rest, word = divmod(rest, 1 << 32)
-        key = derive(key, word)
-        if not rest:
-            return key
+    """Mix a seed of any size, 32 bits at a time, into the RNG key for one use in `STREAMS`."""
+    seed, key = read_seed(seed), derive(0, STREAMS.index(stream))
+    for shift in range(0, seed.bit_length() or 1, 32):
+        key = derive(key, seed >> shift & 0xFFFF_FFFF)
+    return key

@@ -7,7 +7,7 @@ import numpy as np
 
 from crib_env.arrays import Array
 from crib_env.checks import CribError, check_flag, check_options
-from crib_env.engine.adapters import METADATA, Adapter, NeedsReset, check_render_mode, render
+from crib_env.engine.adapters import Adapter, NeedsReset, check_render_mode, render
 from crib_env.engine.one_episode import OneEpisode
 from crib_env.engine.spaces import SELF_PLAY_REFUSAL, marked_spaces
 from crib_env.engine.training_record import TrainingRecord, note_learner
@@ -34,7 +34,6 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     docs/environments.md.
     """
 
-    metadata = METADATA
     episodes: OneEpisode
 
     def __init__(
@@ -52,15 +51,12 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        # Looking for an SB3 model on the call stack is slow, so skip it between two episodes.
+        # This check searches the call stack for an SB3 model. It is slow, so skip routine resets.
         if not (self.episodes.running and self.episodes.ended.item()):
             self._check_learner()
-        set_up = None
-        if options is not None:
-            options = check_options(options)
-            # Minari's recorder passes an option of its own to reset.
-            options.pop("minari_autoseed", None)
-            set_up = self.episodes.rules.read_options(options)
+        options = check_options(options)
+        options.pop("minari_autoseed", None)  # Minari's recorder passes this option of its own.
+        set_up = self.episodes.rules.read_options(options) if options else None
         observation = self.episodes.reset(self._seed_for_reset(seed), set_up)[0]
         if self.render_mode == "human":
             self.render()

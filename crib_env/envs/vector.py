@@ -17,14 +17,7 @@ from crib_env.checks import (
     check_options,
     unknown,
 )
-from crib_env.engine.adapters import (
-    METADATA,
-    Adapter,
-    NeedsReset,
-    check_render_mode,
-    render,
-    require_reset,
-)
+from crib_env.engine.adapters import Adapter, NeedsReset, check_render_mode, render, require_reset
 from crib_env.engine.episodes import Episodes, read_actions
 from crib_env.engine.spaces import marked_spaces
 from crib_env.envs.seeding import Seeding
@@ -50,7 +43,6 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
     on those rows only. That is EnvPool's convention, and Tianshou relies on it.
     """
 
-    metadata = METADATA
     is_async = False  # Tianshou reads this attribute.
 
     def __init__(
@@ -67,7 +59,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         if not isinstance(autoreset_mode, AutoresetMode):
             autoreset_mode = _MODES[check_choice("autoreset_mode", autoreset_mode, _MODES)]
         self.autoreset_mode = autoreset_mode
-        self.metadata = {**METADATA, "autoreset_mode": autoreset_mode}
+        self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
         keeps_frames = render_mode in _LIST_MODES
         self.render_mode = render_mode if keeps_frames else check_render_mode(render_mode)
         self._uniform_info = check_flag("uniform_info", uniform_info)

@@ -11,6 +11,7 @@ from crib_env.arrays import Array
 from crib_env.checks import read_key
 from crib_env.games import Rules, rules_of
 from crib_env.players.choosers import BatchChooser, Chooser
+from crib_env.programs.subprocesses import GRACE_PERIOD
 from crib_env.views import AnyView, Move
 
 
@@ -32,6 +33,8 @@ class Player(ABC):
     runs_user_code = True
     may_observe = False
     """Whether the player may want to be shown its games' events, which must then be logged."""
+    compiled_id: int | None = None
+    """For a baseline, the id by which the compiled game loop plays it, with no Python call."""
 
     @property
     def skips_forced(self) -> bool:
@@ -39,9 +42,14 @@ class Player(ABC):
         return False
 
     @property
-    def compiled_id(self) -> int | None:
-        """For a baseline, the id by which the compiled game loop plays it, with no Python call."""
-        return None
+    def is_slow(self) -> bool:
+        """Whether a batched player takes milliseconds for each move, and so seconds for a batch."""
+        return False
+
+    @property
+    def suits_threads(self) -> bool:
+        """Whether the player may be run on a background thread, which Ctrl-C has to wait for."""
+        return not (self.runs_user_code or self.is_slow)
 
     @property
     def digest(self) -> str | None:
@@ -67,6 +75,9 @@ class Player(ABC):
         """Return this player with a timeout for each move, and for a `cmd:` program's start-up."""
         return self
 
+    def close(self, patience: float = GRACE_PERIOD) -> None:  # noqa: B027
+        """End any child processes of the player, giving each `patience` seconds to exit."""
+
     def _position(self, view: AnyView, rng: object = None) -> tuple[Rules, Array]:
         """Validate a view. Return its rules, and a batch of one game with no hidden card in it."""
         self.check(rules := rules_of(view))
@@ -81,16 +92,6 @@ class BatchPlayer(Player):
     """A stateless player that chooses moves for many games at once, straight from their states."""
 
     batched, runs_user_code = True, False
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether the player takes milliseconds for each position, and so seconds for a batch."""
-        return False
-
-    @property
-    def suits_threads(self) -> bool:
-        """Whether the player may be run on a background thread, which Ctrl-C has to wait for."""
-        return not (self.runs_user_code or self.is_slow)
 
     def new_game(self) -> Agent:
         return self

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 from urllib.parse import unquote
@@ -27,7 +27,7 @@ class Baseline(BatchPlayer):
 
     name: str
 
-    @property
+    @cached_property
     def compiled_id(self) -> int:
         return BASELINE_IDS[self.name]
 

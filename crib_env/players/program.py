@@ -83,7 +83,7 @@ class Program(Player):
                 program.close(patience)
 
     def _new_game_id(self, rng: np.random.Generator) -> int:
-        """Return a random id for a seat's game. A counter would show which games share cards."""
+        """Return a random game id. Consecutive ids would reveal which games have the same cards."""
         number = int(rng.integers(1, _NUMBERS))
         while number in self._game_ids:
             number = (number + len(self._game_ids)) % (_NUMBERS - 1) + 1
@@ -178,7 +178,7 @@ class _Seat:
 
     def prepare(self, process: _Process, request: dict[str, Any]) -> bytes:
         """Send a process the events that come before a request, and return the request's line."""
-        # A process that has not moved yet, or was restarted, needs this game's events from the top.
+        # A process that has not moved yet, or was restarted, must be sent all this game's events.
         if is_new := process is not self._process or not process.has_moved:
             self._process, self._sent = process, 0
         self._send_events()

@@ -45,7 +45,7 @@ class Seat:
         self.serial = -1
         """In a batch, the serial number of the game that this seat is playing."""
         self.dealt: dict[int, int] = {}
-        """For each seed's sequence of games, the index of the last game that this seat played."""
+        """Maps each RNG stream of deals to the index of the last game played, to detect repeats."""
         self.agent: Any = None
         """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)

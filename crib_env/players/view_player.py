@@ -92,7 +92,7 @@ class ViewChooser(Chooser):
     def release(self, rows: Array) -> None:
         for row, number in product(rows.tolist(), range(self._rules.seats)):
             if seat := self._seats.pop((row, number), None):
-                # Forget all but the latest seed that this copy played, to keep memory use flat.
+                # Keep only the latest entry in the record of deals played, to bound memory use.
                 seat.serial, seat.dealt = -1, dict([seat.dealt.popitem()])
                 self._idle[number].append(seat)
 

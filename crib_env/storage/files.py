@@ -77,12 +77,12 @@ def write_file(path: Path, content: str | bytes) -> None:
 def read_bytes(path: Path, limit: int) -> bytes:
     """Return a file's content, or raise `CribError` if it has more than `limit` bytes."""
     with errors_in("read", path), path.open("rb") as file:
-        too_big, content = path.stat().st_size > limit, bytearray()
+        size, content = path.stat().st_size, bytearray()
         # `read(limit)` would allocate the whole limit, which is slow on Windows.
-        while not too_big and len(content) <= limit and (part := file.read(_READ_BYTES)):
+        while part := file.read(_READ_BYTES):
             content += part
-    if too_big or len(content) > limit:
-        raise CribError(f"{path} is larger than the limit of {limit:,} bytes")
+            if max(size, len(content)) > limit:  # A pipe reports its size as 0.
+                raise CribError(f"{path} is larger than the limit of {limit:,} bytes")
     return bytes(content)
 
 

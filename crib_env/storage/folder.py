@@ -3,7 +3,7 @@
 import errno
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,31 +27,28 @@ class ResumableFolder:
     job: str
     """The name of the kind of work, such as "tournament", for error messages."""
     marker: str
-    """A key of the settings file that tells this kind of job's folder from other kinds'."""
+    """A key that only this kind of job has in its settings file, to recognise its folders."""
     work: tuple[str, ...]
     """Glob patterns for the job's results. If no file matches, a new job may reuse the folder."""
     settings_file: str = "settings.json"
     version: int = 1
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Make the folder, and keep other processes out of it.
+    def locked(self) -> AbstractContextManager[object]:
+        """Make the folder, and lock other processes out until the returned context is left.
 
         The system frees the lock however this process ends, and a forked child does not keep it.
         A file system that has no locks, as some network drives do, is used without one.
         """
-        with ExitStack() as stack:
-            with errors_in("write", self.path):
-                try:
-                    stack.enter_context(FileLock(self.path / ".lock", blocking=False))
-                except Timeout:
-                    raise CribError(
-                        f"a {self.job} is running in {self.path}; let it end first"
-                    ) from None
-                except OSError as error:
-                    if error.errno not in _NO_LOCKS:
-                        raise
-            yield
+        with errors_in("write", self.path):
+            try:
+                return FileLock(self.path / ".lock", blocking=False).acquire()
+            except Timeout:
+                refusal = f"a {self.job} is running in {self.path}; let it end first"
+                raise CribError(refusal) from None
+            except OSError as error:
+                if error.errno not in _NO_LOCKS:
+                    raise
+        return nullcontext()
 
     @contextmanager
     def opened(self, resume: bool, among_others: bool = False) -> Iterator[dict[str, Any]]:

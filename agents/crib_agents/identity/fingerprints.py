@@ -43,7 +43,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if (parts := self._parts(value)) is None:
             return super().reducer_override(value)
-        return list, (), parts  # Pickle `parts` as a dummy's state, which may hold cycles.
+        return list, (), parts  # Pickle `parts` as an object's state, as that allows cycles.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -64,7 +64,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
         if "stable_baselines3.BasePolicy" in bases:  # Hash only its code and weights.
             code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
-        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Fields only, no caches.
+        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Skip cached properties.
             return kind.__name__, [getattr(value, field.name) for field in fields(value)]
         return None
 

@@ -96,7 +96,7 @@ def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
 
 
 def find_change(known: Mapping[str, Any], now: Mapping[str, Any], label: str) -> str | None:
-    """Describe how the identity `now` differs from `known`, or return None. Ignore new files."""
+    """Say how an agent's spec, version or hashes changed since `known`. New files are ignored."""
     for key, was in known.items():
         if UNKNOWN in (was, now.get(key)):
             return f"there is no record by which to recognise {brief(label)}"
@@ -160,7 +160,7 @@ def _upgrade(old: Identity, now: Identity, has_digests: bool) -> Identity:
 
 
 def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Identity:
-    """Return the part of an identity that a worker's own copy of the agent must match."""
+    """Select the hashes and versions that a worker must check against its own copy of an agent."""
 
     def is_checked(key: str) -> bool:
         if key in (VERSION, WEIGHTS) or key.endswith((".py", ".zip", ".safetensors")):
@@ -173,7 +173,7 @@ def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Ident
 
 
 def check_copy(known: Identity, now: Identity, label: str) -> None:
-    """Raise an error unless a worker's agent, `now`, has the identity that the host sent."""
+    """Raise an error unless a worker's hashes of an agent (`now`) match the host's (`known`)."""
     ours = {key: as_loaded(was or "") for key, was in known.items()}
     theirs = {key: as_loaded(was or "") for key, was in now.items()}
     if change := find_change(ours, theirs, label):

@@ -27,7 +27,7 @@ _ASK_AGAIN = 16
 
 
 def asker(agent: Any, rules: Rules, public: PublicStates) -> "Asker":
-    """Return the kind of `Asker` that suits an agent."""
+    """Return a function object that queries an agent's move probabilities in pegging positions."""
     if isinstance(agent, BatchPlayer):
         return Asker(agent, rules, public)
     if _has_memory(agent) and "discard" in rules.phases:
@@ -85,7 +85,7 @@ class _RecurrentAsker(Asker):
     def _step(self, at: Array, hands: Array) -> tuple[Array, Array]:
         """Return the probabilities at some decisions, and the policy's hidden states after them."""
         first = self.public.states[self.public.of_node[at[0]]]
-        cards = int(first["left"][first["to_move"]])  # Equal in all rows of a batch.
+        cards = int(first["left"][first["to_move"]])  # The same for all these decisions.
         if cards == 4:
             states = self.agent.fresh_states(len(at))
         else:  # Many decisions follow the same earlier one, which is replayed only once.
@@ -98,7 +98,7 @@ class _RecurrentAsker(Asker):
 
 @array_kernel
 def _previous_decisions(public: PublicStates, at: Array, hands: Array, cards: int) -> Array:
-    """Return the same player's turn before each decision, encoded as `node * HANDS + hand`."""
+    """For each decision, return that player's previous one, encoded as `node * HANDS + hand`."""
     previous = np.empty(len(at), np.int64)
     for k in range(len(at)):
         node, rank = previous_card(public, at[k])

@@ -14,7 +14,7 @@ SIZES = np.diff(MULTISET_STARTS)
 HANDS = int(SIZES[4])
 
 WITH_RANK = np.zeros((5, 13, SIZES[3]), np.uint16)
-"""The hand of k cards made by adding a rank, indexed by [k, rank, hand of k - 1 cards]."""
+"""The index of the k-card hand made by adding a rank, by [k, rank, index of the smaller hand]."""
 WITHOUT_RANK = np.full((5, HANDS, 13), -1, np.int16)
 """The hand left after laying a rank, by [k, hand of k cards, rank]; -1 if it is not held."""
 for _k in range(1, 5):
@@ -56,5 +56,5 @@ def without_card(cards: int, rank: int) -> int:
 
 @kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
-    """Return a bit mask of a hand's ranks below `fitting`, which keep the count within 31."""
+    """Return a bit mask of a hand's legal ranks, if only the lowest `fitting` stay within 31."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1

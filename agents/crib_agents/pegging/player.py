@@ -49,8 +49,7 @@ class StrategyPlayer(BatchPlayer):
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
         chances, game = np.zeros((len(rows), rules.n_actions)), game_of(ranks_in(self.rules))
         history = np.empty(tree.PLAYS + 1, tree.POSITION)
-        if not _put_chances(game.public, self.strategy, games, rows, history, chances):
-            raise CribError(tree.IMPOSSIBLE)
+        _put_chances(game.public, self.strategy, games, rows, history, chances)
         if self.discarder is not None and (discards := games["phase"][rows] != PEG).any():
             chances[discards] = self.discarder.chances(rules, games, rows[discards])
         return chances
@@ -62,17 +61,14 @@ class StrategyPlayer(BatchPlayer):
 @kernel
 def _put_chances(
     public: PublicStates, strategy: Array, games: Array, rows: Array, history: Array, chances: Array
-) -> bool:
-    """Write the probabilities of the last thirteen actions, the ranks, for rows that are pegging.
-
-    `history` is scratch space. The result is False if any position is impossible.
-    """
+) -> None:
+    """Write each rank's probability, for the games that are pegging. `history` is scratch space."""
     for k in range(len(rows)):
         game, here, out = games[rows[k]], history[tree.PLAYS], chances[k, chances.shape[1] - 13 :]
         if game.phase != PEG:
             continue
         if tree.locate(public.nodes, game, history) == tree.NO_LINE:
-            return False
+            raise CribError(tree.IMPOSSIBLE)
         hand = hand_of(game.hands[game.to_move])
         options = tree.actions_of(here, hand)
         if popcount(options) > 1 and here.left[1 - here.to_move] == 0:
@@ -80,4 +76,3 @@ def _put_chances(
         elif popcount(options) == 1 or not tree.chances(public.nodes, strategy, here, hand, out):
             for rank in set_bits(options):
                 out[rank] = 1 / popcount(options)
-    return True

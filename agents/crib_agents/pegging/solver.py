@@ -53,13 +53,13 @@ class PeggingGame:
         return self._mean(Walk(self.public, PONE, FOLLOW, strategy), likelihoods)
 
     def exploitability(self, strategy: Array, likelihoods: Array) -> float:
-        """Return the points a deal that a best response gains, as the mean of the two roles."""
+        """Return the points per deal that a best response gains, averaged over pone and dealer."""
         return sum(self.best_response(strategy, likelihoods, role) for role in (PONE, DEALER)) / 2
 
     def iterate(
         self, regrets: Array, likelihoods: Array, tremble: float = TREMBLE
     ) -> Iterator[Array]:
-        """Run discounted CFR+ from some regrets. Each iteration yields the average strategy."""
+        """Run discounted CFR+, updating `regrets` in place. Yield each new average strategy."""
         average, priors = np.zeros_like(regrets), self._priors(likelihoods)
         for iteration in count(1):
             # Discount earlier regrets, and weight later strategies more in the average.

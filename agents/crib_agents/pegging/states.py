@@ -23,7 +23,7 @@ STATE = np.dtype(
         ("after", "i4", (GO + 1,)),  # The state that each action leads to.
         ("gain", "i1", (GO + 1,)),  # Each action's points for the pone, less the dealer's.
         ("to_move", "i1"),
-        ("fitting", "i1"),  # How many ranks, from the ace up, can be laid.
+        ("fitting", "i1"),  # How many ranks, from the ace up, keep the count within 31.
         ("left", "i1", (2,)),
         # If the rest of the deal is precomputed, its index in the table `last_cards` or `alone`.
         ("ending", "i4"),
@@ -44,9 +44,9 @@ class PublicStates(NamedTuple):
     """For each node of the tree, the index of its state."""
     states: Array
     last_cards: Array
-    """The margin to come when both players hold one card, by [ending, role, own, other's rank]."""
+    """The point margin of the last two cards, by [state's `ending`, role, own rank, opponent's]."""
     alone: Array
-    """The best margin still to come for the only player with cards, at index `ending + hand`."""
+    """The best remaining margin when only one player has cards, at the state's `ending` + hand."""
 
 
 def list_states(ranks: int, nodes: Array) -> PublicStates:

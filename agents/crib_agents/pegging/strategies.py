@@ -73,7 +73,7 @@ class Decisions:
 
         try:
             for cards in (4, 3, 2):  # Earlier choices decide which later ones are reached.
-                # Few hands of two cards have a real choice, so a task can take more such nodes.
+                # With two cards held there is seldom a choice to query, so tasks can be larger.
                 step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
                 nodes = np.flatnonzero(self.held == cards)
                 tasks = [nodes[first : first + step] for first in range(0, len(nodes), step)]
@@ -106,7 +106,7 @@ def _list(public: PublicStates, strategy: Array, at: Array, cards: int, with_tie
     for node in at:
         state, unlaid = state_at(public, node), _look_back(public, node, earlier)
         absent, other_cards = public.nodes[node].absent, state.left[1 - state.to_move]
-        # A player can hold only cards that are not yet laid, and that no go of theirs rules out.
+        # A player cannot hold a card that was laid, or one it could have laid when it said go.
         lowest, others_lowest = absent[state.to_move], integer(absent[1 - state.to_move])
         own_pool, others_pool = unlaid & -1 << 4 * lowest, unlaid & -1 << 4 * others_lowest
         may_tie = not with_ties and cards == 2 and other_cards < 2

@@ -31,7 +31,7 @@ At four bits an action, a sequence of this length still fits in a 64-bit integer
 ALL_RANKS = (1 << 13) - 1
 _MAX_NODES = 1 << 21
 # A strategy array has three parts, in this order: nodes where both players hold cards, nodes where
-# only one does, and nodes where that one's order of play cannot change the score.
+# only one player does, and nodes where that player's order of play cannot change the score.
 _CONTESTED, _ALONE, _IDLE = 0, 1, 2
 _PART_SHIFT = 28
 
@@ -46,7 +46,7 @@ NODE = np.dtype(
         ("actions", "i2"),  # A bit for each action that some deal allows.
         ("children", "i2"),  # A bit for each action that leads to another node.
         ("arrival", "i1"),  # The action that leads here.
-        ("absent", "i1", (2,)),  # A go showed that each player holds no rank below this.
+        ("absent", "i1", (2,)),  # Each player's lowest possible rank, given the gos it said.
     ],
     align=True,
 )

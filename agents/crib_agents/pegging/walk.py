@@ -58,7 +58,7 @@ class Visit(NamedTuple):
     node: int
     state: Struct
     margin: int
-    """The points pegged so far by the player being valued, minus the opponent's."""
+    """The points pegged so far by the player whose values are computed, minus the opponent's."""
     reach: Array
     """The opponent's reach probability for each hand that it may hold."""
 
@@ -237,7 +237,7 @@ def _collect(walk: Walk, stack: Stack, here: Visit, action: int) -> None:
 
 @kernel
 def _choose(walk: Walk, stack: Stack, here: Visit) -> None:
-    """Combine action values into each hand's value, at a node where the valued player moves.
+    """Combine action values into each hand's value, at a node where CFR's traverser is to move.
 
     Then update the regrets (for CFR), or record the best actions (for a best response).
     """

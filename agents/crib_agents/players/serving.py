@@ -47,7 +47,7 @@ def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
 
 
 class _Seats:
-    """An agent's copies, by game id. A copy whose game has ended is used again for a later game."""
+    """Keeps a copy of the agent for each game id. When a game ends, a later one reuses its copy."""
 
     def __init__(self, agent: Any) -> None:
         self._agent = agent
@@ -72,7 +72,7 @@ class _Seats:
             rng = np.random.default_rng(request["seed"])
             if request.get("generator", {}).get("bit_generator") == "PCG64":
                 rng.bit_generator.state = request["generator"]
-            # If the host repeats a seed, the old copies may know the hidden cards, so drop them.
+            # A repeated seed deals cards that the agent's old copies have seen, so drop those.
             if (start := rng.bit_generator.state["state"]["state"]) in self._begun:
                 self._free, self._begun = [], set()
             self._begun.add(start)

@@ -13,7 +13,7 @@ from crib_env.core.solitaire.grid import CELL_OF, FIRST_PILE, SHORT_LINES, TURNS
 __all__ = ["CONTENDERS", "MARGIN", "TURNS", "core", "rate_actions", "value"]
 
 MARGIN, CONTENDERS = 1.0, 3
-"""The expert looks ahead after at most CONTENDERS actions within MARGIN points of the best."""
+"""The search covers only the best CONTENDERS actions, if within MARGIN points of the top one."""
 
 Pile = tuple[int, int, int]
 """A pegging pile's number of cards, its packed ranks, and its count."""

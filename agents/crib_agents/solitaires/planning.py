@@ -88,7 +88,7 @@ def planner(values: ModuleType) -> Planner:
                     total += later[_best(values.core.legal(after), later)]
                 out[k, action] = after.score - game.score + total / popcount(unseen(game))
 
-    for function in (learn, rate):  # Compiled code is cached by name, so add the game's.
+    for function in (learn, rate):  # Numba's cache is keyed by name, so add the game's name.
         function.__qualname__ = f"{values.__name__.rpartition('.')[2]}_{function.__name__}"
     return Planner(array_kernel(learn), array_kernel(rate))
 

@@ -9,7 +9,7 @@ __all__ = ["CONTENDERS", "MARGIN", "TURNS", "core", "rate_actions", "value"]
 
 TURNS = 16
 MARGIN, CONTENDERS = 2.5, 6
-"""The expert looks ahead after at most CONTENDERS actions within MARGIN points of the best."""
+"""The search covers only the best CONTENDERS actions, if within MARGIN points of the top one."""
 
 
 @kernel

@@ -62,7 +62,7 @@ class Weights(NamedTuple):
         cards_to_come = (MULTISET_RANKS == NO_RANK).sum(axis=1)
         weights.lines[:, 0], weights.lines[:, 1] = 3 * cards_to_come, 3 * (cards_to_come - 1)
         weights.piles.T[:] = 3 * (5 - np.arange(5))
-        weights.turns[:26] = 70  # First-round turns also expect the second round's points.
+        weights.turns[:26] = 70  # In the first round, the second round's points are still to come.
         return weights
 
 

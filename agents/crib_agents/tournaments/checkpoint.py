@@ -31,7 +31,7 @@ _MADE_FROM_COUNTS = RESULTS, REPORT, "standings.csv", "matches.csv", "difference
 _MAY_CHANGE = "on_error", "move_timeout", "startup_timeout", "version"
 """Settings that may differ on a resume. The first three let a user get past an agent's error."""
 _OF_AGENTS = "agent_versions", "searches", "delegates", "sources", "same_agents"
-"""Settings that describe the agents. On a resume, `recognise` checks these separately."""
+"""Settings that identify the agents. A resume checks these separately, in `recognise`."""
 _REPLAYS = 3
 _SECONDS_BETWEEN_SAVES = 1.0
 

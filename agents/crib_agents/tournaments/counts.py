@@ -17,7 +17,7 @@ class Outcome:
     """The results of one batch of games between the same agents."""
 
     by_block: dict[str, Array]
-    """The statistics that get confidence intervals, summed over each group of same-card games."""
+    """The statistics that get confidence intervals, with a sum for each set of duplicate games."""
     totals: dict[str, Array]
     """The statistics that need only a total. In a match, axis 0 picks the first or second agent."""
     first_fault: str | None = None
@@ -35,7 +35,7 @@ class Counts:
     All matchups play the same deals, so a figure that combines several needs their covariance."""
     first_fault: str | None = None
     recorded_bytes: int = 0
-    """The size of the counted games' records, if the tournament keeps them."""
+    """The total size of the records of the games counted so far, if games are being recorded."""
 
     def with_round(self, outcomes: Sequence[Outcome]) -> "Counts":
         """Add the results of the next deals, given as one outcome for each pairing of agents."""

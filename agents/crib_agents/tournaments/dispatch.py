@@ -22,7 +22,7 @@ from crib_agents.tournaments.schedule import Chunk, Schedule
 from crib_agents.workers.pool import Workers, result_of
 from crib_env.checks import CribError, brief
 from crib_env.games import Rules
-from crib_env.players import BatchPlayer, Player, adapt, close_player
+from crib_env.players import Player, adapt
 from crib_env.players.specs import resolve
 
 _AHEAD, _LEAST_AHEAD = 8, 64
@@ -60,9 +60,8 @@ def outcomes(
 def _play_here(
     chunks: Iterator[Chunk], players: dict[str, Player], threads: int
 ) -> Generator[Outcome, None, None]:
-    """Play batches of games on this thread, and switch to several if that takes long enough."""
-    is_safe = all(isinstance(p, BatchPlayer) and p.suits_threads for p in players.values())
-    threads = min(threads, _MOST_THREADS) if is_safe else 1
+    """Play batches of games on this thread, and move to a thread pool if they take a while."""
+    threads = min(threads, _MOST_THREADS) if all(p.suits_threads for p in players.values()) else 1
     unmet, started = set(players), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)
@@ -132,4 +131,4 @@ def _play_on_worker(
 def _release(tournament: str, **options: float) -> None:
     """Forget a tournament's agents in this process, and end their programs."""
     for player in [_loaded.pop(key) for key in list(_loaded) if key[0] == tournament]:
-        close_player(player, **options)
+        player.close(**options)

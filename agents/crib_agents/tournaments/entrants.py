@@ -45,7 +45,7 @@ TimeLimits: TypeAlias = tuple[float | None, float | None]
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One agent in a tournament. Unless it is in a team or a group, its three labels are equal."""
+    """One agent in a tournament. `label`, `entrant` and `row` differ only in a team or a group."""
 
     label: str
     """The agent's own label. "ours/2[1]" is partner 1 of team 2 in the group "ours"."""
@@ -71,7 +71,7 @@ class Member(Entry):
 
     @property
     def delegate(self) -> dict[str, str] | None:
-        """If the agent's network only discards or only pegs, says which player does the rest."""
+        """For a network that only discards or only pegs, the agent that plays the other phase."""
         agent = self.agent
         if not isinstance(agent, PolicyAgent) or agent.phase is None:
             return None
@@ -109,7 +109,7 @@ def by_label(labelled: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _runs_of(row: str, given: Any) -> dict[str, Run]:
-    """Label the agents behind one name in the standings: one agent, or several training runs."""
+    """Return the agents of one row of the standings, by label: one, or one per training run."""
     if not isinstance(row, str) or not row.strip():
         raise CribError(f"an agent's label must be some text, not {brief(row)}")
     is_list = isinstance(given, list | tuple)

@@ -55,8 +55,8 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
-    """Register a player with the batch, and return its id for each order of seating."""
-    # Each seating replays the same cards, so it needs a copy of the player that has not seen them.
+    """Register a player with the batch, and return an id for each seat rotation of a deal."""
+    # Duplicate games reuse the same cards with seats swapped, so each needs its own player copy.
     own = player.for_seatings(chunk.labels, chunk.rules.sides)
     # A stateless player needs no copies. Giving it one id lets it move in all games at once.
     ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}

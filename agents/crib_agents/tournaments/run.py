@@ -21,7 +21,7 @@ from crib_agents.workers.threads import blas, usable_threads
 from crib_env.checks import Argument, CribError, brief, check_choice, check_flag, check_int
 from crib_env.engine import STREAMS
 from crib_env.game_records import GameRecord
-from crib_env.players import Program, close_player
+from crib_env.players import Program
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
 """The default games per match, without and with SPRT. Both divide by 2 and by 3 players."""
@@ -113,7 +113,7 @@ def tournament(
     )
     with blas().limit(limits=1), ExitStack() as stack:
         for member in members:
-            stack.callback(close_player, member.player)
+            stack.callback(member.player.close)
         checkpoint, counts = None, Counts()
         if folder:
             stored = stack.enter_context(folder.opened(resume, among_others=True))

@@ -82,7 +82,7 @@ class Schedule:
 
     @cached_property
     def runs(self) -> dict[str, list[str]]:
-        """Maps each name in the standings to its agent's label, or those of its training runs."""
+        """Maps each row of the standings to its agents' labels: one, or one per training run."""
         rows = groupby(self.members, lambda member: member.row)
         return {row: list(dict.fromkeys(m.entrant for m in members)) for row, members in rows}
 
@@ -102,7 +102,7 @@ class Schedule:
         return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
 
     def rounds(self, done: int = 0) -> Iterator[range]:
-        """Split the deals after the first `done` into ranges. All pairings play each in turn."""
+        """Split the deals after the first `done` into ranges. Every matchup plays each range."""
         batched = all(member.player.batched for member in self.members)
         least, most = _BATCHED if batched else _MOVE_BY_MOVE
         most = min(most, _BETWEEN_SPRT_LOOKS) if self.sprt else most

@@ -153,7 +153,7 @@ class _Means:
         )
 
     def _points(self, name: str, scorers: Array) -> dict[str, float]:
-        """Return the mean points from the hand, crib and so on, of sides where scorers == name."""
+        """Return the mean points by source (hand, crib...) of sides named `name` in `scorers`."""
         totals = self.counts.totals
         if self.sides == 1:
             games, keys = self.games(self.weights(name)), [k for k in totals if "points/" in k]
@@ -211,7 +211,7 @@ def _standings_by_wins(means: _Means) -> Iterator[Standing]:
         sample = means.sample("wins", slope @ by_match)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(statistics.Z * error, sample.over_runs), 6)
-        # Only the wins of a match's first agent are stored. Its opponents share the other games.
+        # Only a match's first agent has its wins stored. Each opponent won a share of the rest.
         shares = np.where(signs > 0, 1, -1 / (means.sides - 1))[signs != 0] / abs(signs).sum()
         offset, weights = -float(shares[shares < 0].sum()), shares @ by_match[signs != 0]
         yield replace(

@@ -73,7 +73,7 @@ def _card_value(ranks: int, actions: int, role: int, hand: int, rank: int) -> fl
 
 @lru_cache(4096)
 def _after(ranks: int, actions: int, role: int, rank: int) -> tuple[Array, Array, Array, list[int]]:
-    """Describe the position after some actions, as `tree.locate` packs them, and one more card.
+    """Evaluate laying `rank` after the pegging moves in `actions`, packed as by `tree.locate`.
 
     Return four things: the mover's value for each hand, summed over the ways to deal it; the
     opponent's reach probability for each hand; the copies of each rank not yet laid; and the number

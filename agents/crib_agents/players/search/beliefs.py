@@ -67,7 +67,7 @@ def _redraw(games: Array, chains: Array, scratch: Array, model: int) -> None:
     for row in range(len(games)):
         game = games[row]
         key, observer = derive(game.key, _PURPOSE), game.to_move
-        # Until a card is laid every proposal is accepted, so one step is an independent sample.
+        # Before pegging, MCMC accepts every proposal, so one step gives an independent sample.
         steps = _STEPS if game.n_plays else 1
         if not chain.started:
             chain.started, steps = 1, _BURN_IN if game.n_plays else 1
@@ -99,7 +99,7 @@ def _step(
     laid = game.kept[seat] & game.laid
     dealt = hidden | laid
     _put_discard_odds(chain.odds, dealt, (model == HEURISTIC) * crib_sign(game, seat))
-    # If the seat said go, it held no card low enough to lay. So it must have discarded any such.
+    # A player that said go held no playable card, so any such card here must be its discard.
     fitted = cards_that_fit(hidden, game.go_at[seat]) if game.go_at[seat] else 0
     thrown, likelihood = _draw_discard(chain.odds, dealt, laid, fitted, derive(key, 1))
     if likelihood and laid:

@@ -18,7 +18,7 @@ from crib_env.views import AnyView, Move, PeggingView, View
 _DRAWS, _SOLITAIRE_DRAWS = 1000, 100
 """The default numbers of samples. A solitaire gets fewer, since its rollouts are longer."""
 _NEAR_THE_END = 25
-"""The search maximises its win rate within this many points of the target, and points before."""
+"""This many points from the winning score, the search switches from points to win probability."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class MonteCarlo(BatchPlayer):
     n: int | None = None
     """The number of samples of the hidden cards for each decision."""
     policy: BatchPlayer | None = None
-    """The player of every seat in the rollouts. By default it is the strongest baseline."""
+    """The policy that all players follow in rollouts. By default it is the strongest baseline."""
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -8,7 +8,7 @@ from crib_env.checks import check_choice, check_int, read_key
 from crib_env.core.state import HEURISTIC, RANDOM
 from crib_env.engine import GameBatch
 from crib_env.games import rules_of
-from crib_env.players import Player, adapt, close_player
+from crib_env.players import Player, adapt
 from crib_env.players.specs import Spec, resolve
 from crib_env.views import AnyView, Move, View, seat_of
 
@@ -44,12 +44,12 @@ def rollouts(
     rules, key = rules_of(view), read_key(rng)
     n = check_int("n", n, 1, MAX_DRAWS)
     units = "win" if check_choice("until", until, ("deal", "game")) == "game" else "points"
-    agent = resolve(rules.baselines[-1] if policy is None else policy, rules)
+    player = adapt(resolve(rules.baselines[-1] if policy is None else policy, rules))
     try:
-        return play_out(view, key, n, adapt(agent), units)[units]
+        return play_out(view, key, n, player, units)[units]
     finally:
-        if agent is not policy:  # End any `cmd:` program that was started here.
-            close_player(agent)
+        if player is not policy:  # End any `cmd:` program that was started here.
+            player.close()
 
 
 def play_out(

@@ -20,7 +20,6 @@ _A_DEAL = "+z.3f"
 """The format specification for a point margin per deal."""
 _HANDFUL = 6
 """A tournament with more agents than this prints only its ranking, and not every match."""
-_VERBS = {"discard": "discards", "peg": "pegs"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def remarks(result: Figures) -> dict[str, str]:
     for agent in result.settings["agents"]:
         if delegate := result.settings.get("delegates", {}).get(agent["agent"]):
             row = agent["group"] or agent.get("team") or agent["agent"]
-            found[row].append(f"delegate {delegate['name']} {_VERBS[delegate['phase']]}")
+            found[row].append(f"delegate {delegate['name']} {delegate['phase']}s")
     return {row: ", ".join(dict.fromkeys(each)) for row, each in found.items()}
 
 
