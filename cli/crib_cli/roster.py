@@ -10,7 +10,7 @@ from typing import Any
 
 from crib_env import ENV_IDS
 from crib_env.checks import CribError
-from crib_env.players import close_player
+from crib_env.players import adapt
 from crib_env.players.agent_file import BEST_AGENT
 from crib_env.players.names import ENTRY_POINT_GROUP, agent_names
 from crib_env.players.specs import load
@@ -41,7 +41,7 @@ class Offer:
 
     def __init__(self, specs: Sequence[str]) -> None:
         for spec in specs:  # Load each now, so that a bad spec is reported on the command line.
-            close_player(load(spec))
+            adapt(load(spec)).close()
         self._specs, self._plays = specs, cache(plays)
 
     def by_key(self) -> dict[str, str]:
@@ -76,7 +76,7 @@ def plays(spec: str, game: str) -> bool:
     """Return whether an agent can play `game`, which is a title in `GAMES`."""
     env, fixed = GAMES[game]
     try:
-        close_player(load(spec, env, **fixed))
+        adapt(load(spec, env, **fixed)).close()
     except CribError:
         return False
     return True

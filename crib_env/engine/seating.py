@@ -12,8 +12,8 @@ from crib_env.core.batch import Turn, players_to_move
 from crib_env.core.state import CALLER, FIRST_AGENT, FORFEIT
 from crib_env.engine.event_logs import EventLogs
 from crib_env.games import Rules
+from crib_env.players import Agent, Baseline, BatchPlayer, Player
 from crib_env.players.choosers import FAULTS, ChooseOne, Chooser
-from crib_env.players.interface import Agent, BatchPlayer, Player
 from crib_env.players.seat import CannotSeat
 from crib_env.players.view_player import PythonPlayer, adapt
 
@@ -23,11 +23,9 @@ _SHORTAGES = errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSP
 class PlayerFault(CribError):
     """A player raised an error or made an illegal move. The original error is `__cause__`."""
 
-    def __init__(
-        self, message: str, row: int = 0, view: Any = None, reason: str = "", seat: int = 0
-    ) -> None:
+    def __init__(self, message: str, row: int = 0, view: Any = None, reason: str = "") -> None:
         super().__init__(message)
-        self.row, self.view, self.reason, self.seat = row, view, reason, seat
+        self.row, self.view, self.reason = row, view, reason
 
 
 class Seating:
@@ -48,8 +46,9 @@ class Seating:
     def register(self, agent: Agent | Player) -> int:
         """Add an agent, and return its id. Put the id in `games["seated"]` to let it play."""
         player = adapt(agent)
-        agent_id = player.compiled_id
-        if agent_id is None or self.on_moves is not None:
+        if isinstance(player, Baseline) and self.on_moves is None:
+            agent_id = player.compiled_id
+        else:
             agent_id, self._next_id = self._next_id, self._next_id + 1
         self._agents[agent_id] = player, (chooser := player.chooser(self._rules))
         if player.may_observe:
@@ -147,7 +146,7 @@ class Seating:
         reason = str(error) if isinstance(error, CribError) else f"{type(error).__name__}: {error}"
         seat = int(games["to_move"][row]) if seat is None else seat
         view = self._rules.view(games[row], seat)
-        fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason, seat)
+        fault = PlayerFault(f"the player in seat {seat} failed: {reason}", row, view, reason)
         fault.__cause__ = error
         if self.on_fault is None:
             raise fault

@@ -15,6 +15,8 @@ class Seeding:
     order. If the user sets another generator, each reset draws a new seed from it.
     """
 
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
     _seeds_generator: np.random.Generator | None = None
 
     def _seed_for_reset(self: Any, seed: int | None, name: str = "seed") -> int | None:

@@ -2,18 +2,8 @@
 
 from crib_env.players.interface import Agent, BatchPlayer, Player
 from crib_env.players.names import Baseline
-from crib_env.players.program import Program, close_player
+from crib_env.players.program import Program
 from crib_env.players.seat import Seat, private_rng
 from crib_env.players.view_player import adapt
 
-__all__ = [
-    "Agent",
-    "Baseline",
-    "BatchPlayer",
-    "Player",
-    "Program",
-    "Seat",
-    "adapt",
-    "close_player",
-    "private_rng",
-]
+__all__ = ["Agent", "Baseline", "BatchPlayer", "Player", "Program", "Seat", "adapt", "private_rng"]

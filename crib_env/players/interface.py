@@ -33,8 +33,6 @@ class Player(ABC):
     runs_user_code = True
     may_observe = False
     """Whether the player may want to be shown its games' events, which must then be logged."""
-    compiled_id: int | None = None
-    """For a baseline, the id by which the compiled game loop plays it, with no Python call."""
 
     @property
     def skips_forced(self) -> bool:

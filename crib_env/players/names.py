@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 from urllib.parse import unquote
@@ -27,8 +27,9 @@ class Baseline(BatchPlayer):
 
     name: str
 
-    @cached_property
+    @property
     def compiled_id(self) -> int:
+        """The id by which the compiled game loop plays this baseline, with no Python call."""
         return BASELINE_IDS[self.name]
 
     def check(self, rules: Rules) -> None:

@@ -129,12 +129,6 @@ class Program(Player):
         return f"cmd:{shlex.join(self.command)}"
 
 
-def close_player(player: object, patience: float = GRACE_PERIOD) -> None:
-    """End the processes of a `Program`, each after `patience` seconds. Other players have none."""
-    if isinstance(player, Program):
-        player.close(patience)
-
-
 def split_command(text: str, windows: bool) -> list[str]:
     """Split a command as a POSIX shell does, but on Windows keep backslashes as parts of paths."""
     lexer = shlex.shlex(text, posix=True)

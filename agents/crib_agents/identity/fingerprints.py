@@ -23,7 +23,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     """
 
     def __init__(self, value: object) -> None:
-        everything, self._tensors = hashlib.sha256(), list[bytes]()
+        everything, self._tensors = hashlib.sha256(), bytearray()
         super().__init__(SimpleNamespace(write=everything.update))
         self.modules: set[str] = set()
         """The user's modules whose classes and functions were pickled by name."""
@@ -32,9 +32,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             self.digest = everything.hexdigest()
         except Exception:  # The object cannot be pickled: it may hold a lock or a connection.
             self.digest = UNKNOWN
-        self.weights = (
-            hashlib.sha256(b"".join(self._tensors)).hexdigest() if self._tensors else None
-        )
+        self.weights = hashlib.sha256(self._tensors).hexdigest() if self._tensors else None
         """A hash of only the object's torch tensors, or None if it has none."""
 
     def persistent_id(self, value: object) -> object:
@@ -57,8 +55,8 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
             return self._definition(value.__wrapped__)
         if "torch.Tensor" in bases:
             numbers = value.detach().cpu().double().numpy()
-            self._tensors.append(hashlib.sha256(numbers.tobytes()).digest())
-            return numbers.shape, self._tensors[-1]
+            self._tensors += (digest := hashlib.sha256(numbers.tobytes()).digest())
+            return numbers.shape, digest
         if "stable_baselines3.BaseAlgorithm" in bases:
             return value.policy
         if "stable_baselines3.BasePolicy" in bases:  # Hash only its code and weights.

@@ -15,7 +15,7 @@ from crib_env.checks import CribError, brief, check_flag, errors_at
 from crib_env.game import Game
 from crib_env.game_records import GameRecord
 from crib_env.games import Rules, make_rules
-from crib_env.players import Seat, close_player, private_rng
+from crib_env.players import Seat, adapt, private_rng
 from crib_env.players.names import users_code
 from crib_env.players.specs import Spec, infer_game, resolve
 from crib_env.storage.files import user_path, write_file
@@ -104,5 +104,5 @@ def play_game(specs: Sequence[Spec], rules: Rules, seed: int | None, values: boo
             seat.show(game.events)
     finally:
         for agent in agents:
-            close_player(agent)
+            adapt(agent).close()
     return Replay(GameRecord.of(game, labels), told, check_flag("values", values))

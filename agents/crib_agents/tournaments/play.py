@@ -13,6 +13,7 @@ from crib_env.engine import GameBatch, PlayerFault
 from crib_env.game_records import Recorder
 from crib_env.players import Player
 from crib_env.players.program import json_ready
+from crib_env.views import seat_of
 
 
 def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
@@ -33,7 +34,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     faults, recorder = list[str](), Recorder(rules, batch.games)
 
     def note(fault: PlayerFault) -> None:
-        faults.append(_describe(fault, labels[fault.row, fault.seat], chunk))
+        faults.append(_describe(fault, labels[fault.row, seat_of(fault.view)], chunk))
         if chunk.on_error == "stop":
             advice = "; mend it, or count such games as lost with ", Argument("on_error", "forfeit")
             raise CribError(faults[0], *advice) from fault.__cause__

@@ -1,6 +1,7 @@
 """Values the moves of a position that a person typed. Cards typed without suits stay that way."""
 
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import combinations
 from operator import attrgetter
@@ -12,7 +13,7 @@ from crib_agents.expert.player import Advice, Expert
 from crib_env.cards import DECK
 from crib_env.checks import brief
 from crib_env.games import rules_of
-from crib_env.players import close_player
+from crib_env.players import adapt
 from crib_env.players.names import users_code
 from crib_env.scoring import score_hand
 from crib_env.views import Phase, View
@@ -49,12 +50,9 @@ def probabilities_at(position: Position, spec: str) -> dict[Hand, float]:
 
     view, chances = position.view, Counter[Hand]()
     agent = load(spec, View.env, **view.env_args)
-    try:
-        with users_code(f"{brief(spec)} failed to move"):
-            for move, chance in probabilities_of(agent, rules_of(view), view).items():
-                chances[tuple(sorted(position.given(move), key=_BY_RANK))] += chance  # type: ignore[assignment]
-    finally:
-        close_player(agent)
+    with closing(adapt(agent)), users_code(f"{brief(spec)} failed to move"):
+        for move, chance in probabilities_of(agent, rules_of(view), view).items():
+            chances[tuple(sorted(position.given(move), key=_BY_RANK))] += chance  # type: ignore[assignment]
     return dict(chances.most_common())
 
 

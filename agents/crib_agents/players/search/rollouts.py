@@ -8,7 +8,7 @@ from crib_env.checks import check_choice, check_int, read_key
 from crib_env.core.state import HEURISTIC, RANDOM
 from crib_env.engine import GameBatch
 from crib_env.games import rules_of
-from crib_env.players import Player, adapt
+from crib_env.players import Baseline, Player, adapt
 from crib_env.players.specs import Spec, resolve
 from crib_env.views import AnyView, Move, View, seat_of
 
@@ -44,12 +44,12 @@ def rollouts(
     rules, key = rules_of(view), read_key(rng)
     n = check_int("n", n, 1, MAX_DRAWS)
     units = "win" if check_choice("until", until, ("deal", "game")) == "game" else "points"
-    player = adapt(resolve(rules.baselines[-1] if policy is None else policy, rules))
+    agent = resolve(rules.baselines[-1] if policy is None else policy, rules)
     try:
-        return play_out(view, key, n, player, units)[units]
+        return play_out(view, key, n, adapt(agent), units)[units]
     finally:
-        if player is not policy:  # End any `cmd:` program that was started here.
-            player.close()
+        if agent is not policy:  # End any `cmd:` program that was started here.
+            adapt(agent).close()
 
 
 def play_out(
@@ -73,7 +73,7 @@ def play_out(
         position["one_deal"] = 1
     # Infer the hidden cards from the play so far, unless that is random. Only a baseline is fast
     # enough to be the model of the other players, so `heuristic` stands in for any other policy.
-    model = HEURISTIC if player.compiled_id is None else player.compiled_id
+    model = player.compiled_id if isinstance(player, Baseline) else HEURISTIC
     redraw = belief_sampler(position, model) if rules.id == View.env and model != RANDOM else None
     games, states = batch.games, _as_bytes(batch.games)
     sums, products = np.zeros((2, len(actions))), np.zeros((len(actions), len(actions)))
