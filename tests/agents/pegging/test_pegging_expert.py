@@ -7,6 +7,8 @@ import pytest
 import crib_agents
 from crib_agents.pegging.expert import equilibria
 from crib_env import CribError, Game
+from crib_env.engine import GameBatch
+from crib_env.games import make_rules
 
 PEGGING = "CribbagePegging-v0"
 
@@ -104,3 +106,13 @@ def test_it_refuses_another_game_and_an_impossible_position():
     view = Game(env=PEGGING, ranks="456", seed=0).view()
     with pytest.raises(CribError):
         expert.act(replace(view, dealer=view.seat))
+
+
+def test_a_position_that_cannot_arise_is_refused():
+    batch = GameBatch(make_rules(PEGGING, ranks="456"), 1)
+    batch.seed(0)
+    batch.start(batch.rows)
+    batch.games["count"] = 7
+    expert = crib_agents.load("expert", PEGGING, ranks="456")
+    with pytest.raises(CribError, match="cannot come about"):
+        expert.choose(batch.rules, batch.games, batch.rows)
