@@ -8,7 +8,7 @@ from itertools import islice
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from crib_env.checks import CribError, brief, check_int, is_collection
+from crib_env.checks import CribError, brief, check_int, check_list, is_collection
 
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
@@ -17,7 +17,7 @@ JACK = 11
 """A jack's number in `Card.rank`, which counts from 1."""
 MAX_TEXT = 10_000
 
-# Suit symbols, black and white, become letters. Emoji selectors and byte-order marks vanish.
+# This table turns suit symbols into letters, and deletes invisible characters in pasted text.
 _PLAIN = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "\ufe0e\ufe0f\ufeff\u200b")
 _CARD = re.compile(f"[{RANKS}][{SUITS}]?")
 _NAMES = [rank + suit for rank in RANKS for suit in SUITS]
@@ -121,7 +121,7 @@ def parse_cards(cards: Cards, suitless: bool = False) -> tuple[Card, ...]:
     With `suitless`, a card may be given with no suit, and then becomes a `Rank`.
     """
     items: Any = cards
-    # Distinct `Card`s need no parsing. This shortcut matters, since searches pass millions.
+    # Skip parsing if these are already distinct `Card`s. Search agents call this millions of times.
     if type(items) is Card:
         return (items,)
     is_listed = type(items) is tuple or type(items) is list
@@ -167,6 +167,11 @@ def parse_ranks(ranks: Any) -> tuple[Rank, ...]:
         names = re.findall(f"[^{_SEPARATORS}]", _normalise(item)) if is_text else [item]
         parsed += map(Rank, names)
     return tuple(parsed)
+
+
+def in_order(name: str, cards: Any) -> Any:
+    """Check that cards come in a definite order, as in text or a list, and not as a set."""
+    return check_list(name, cards, "cards in order") if is_collection(cards) else cards
 
 
 def spell(cards: Iterable[object]) -> str:

@@ -93,7 +93,7 @@ def check_flag(name: str, value: object) -> bool:
 
 
 def read_key(rng: object) -> int:
-    """Draw a key for the compiled random generator from a NumPy generator."""
+    """Draw a seed from a NumPy generator, for the random generator that Numba code uses."""
     if not isinstance(rng, np.random.Generator):
         raise CribError(f"rng must come from numpy.random.default_rng(), not {brief(rng)}")
     return int(rng.integers(1 << 63))
@@ -115,7 +115,7 @@ def is_collection(value: object) -> bool:
 
 
 def check_list(name: str, value: Any, what: str, any_order: bool = False) -> list[Any]:
-    """Check that `value` is an ordered collection, and return a list. Errors ask for `what`.
+    """Convert an ordered collection to a list, or raise the error "`name` must be `what`".
 
     A mapping whose keys are 0, 1, ... gives its values in that order. With `any_order`, a set is
     accepted too.
@@ -133,11 +133,6 @@ def check_list(name: str, value: Any, what: str, any_order: bool = False) -> lis
     if len(items) > MAX_ITEMS:
         raise CribError(f"{name} may have at most {MAX_ITEMS:,} items")
     return items
-
-
-def in_order(name: str, cards: Any) -> Any:
-    """Refuse an unordered collection of cards. Return any other as a list, and text unchanged."""
-    return check_list(name, cards, "cards in order") if is_collection(cards) else cards
 
 
 def check_options(options: object) -> dict[str, Any]:

@@ -67,14 +67,15 @@ def _parts(event: Event, others: tuple[Card, ...]) -> tuple[Part, ...]:
         return score_play(others).parts
     if len(cards) == 4:
         return score_hand(cards, others or None, crib=kind == "crib").parts
-    # A grid's row or column that includes the cut card scores as four cards, plus any nobs.
+    # In the grid solitaire, a row or column that contains the cut card has no fifth card. It
+    # scores as four cards, plus nobs if it has the jack of the cut card's suit.
     score = score_hand(cards + others)
     jack = tuple(card for card in cards if (card.rank, card.suit) == (JACK, others[0].suit))
     return score.parts + (Part("nobs", jack, 1),) * (points - score.total)
 
 
 class EventLog(ABC):
-    """The events of one game. They are decoded only when asked for, which searches never do."""
+    """The events of one game. They are decoded lazily, since search agents never read them."""
 
     def __init__(self) -> None:
         self.entries = bytearray()

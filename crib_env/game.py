@@ -36,7 +36,7 @@ class Game:
             optionally followed by the crib's card from the deck. Later deals are shuffled.
         deck: In a solitaire, the 52 cards from the top.
         hands: In the pegging game, each seat's four ranks.
-        stream: Which of the seed's independent sequences of games to use, as named in a record.
+        stream: A name, such as "tournament". One seed deals different games under each name.
         row: Deal the cards that the game at this index of a batch gets from the same seed.
         **env_args: The game's other arguments, as for `gym.make`.
 
@@ -100,7 +100,7 @@ class Game:
         self._spelt: tuple[str, ...] = ()
 
     def _hold(self, state: bytes | bytearray) -> None:
-        """Keep a state as plain bytes, which are far quicker to copy than NumPy's records."""
+        """Store the game's state as bytes, which copy far faster than a NumPy structured array."""
         dtype = self.rules.core.STATE
         self._bytes = bytearray(state)
         self._games = np.frombuffer(self._bytes, dtype)
@@ -231,7 +231,7 @@ class Game:
         """
         seat, key, twin = self._check_seat(seat), read_key(rng), self.clone()
         twin.dealt_by_seed, twin._set_up, twin._state["preset"] = False, None, 0
-        # Pegging reveals every hand, so after the crib is counted no card is hidden.
+        # If the game was won by counting the crib, every card has been seen and none is redrawn.
         if self.winner is None or all(event.kind != "crib" for event in self.events[-2:]):
             self.rules.core.resample(twin._state, seat, key)
             twin._step(orders.LOOK)

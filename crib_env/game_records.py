@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ class GameRecord:
     seed: Whole
     """The seed of the batch that dealt the game."""
     stream: str
-    """Which of the seed's independent sequences of games this is from, such as "tournament"."""
+    """A name, such as "tournament". One seed deals different games under each name."""
     row: Whole
     """The game's index in the batch that dealt it."""
     moves: tuple[str, ...]
@@ -70,11 +70,10 @@ class GameRecord:
         """
         if not game.dealt_by_seed:
             raise CribError("a game that was set up or resampled has no record: no seed gives it")
-        names = check_list("agents", agents, "a list with a name for each seat")
         return cls(
             env=game.rules.id,
             env_args=_env_args(game.rules),
-            agents=tuple(names),
+            agents=tuple(check_list("agents", agents, "a list with a name for each seat")),
             seed=game.seed,
             stream=game.stream,
             row=game.row,
@@ -102,7 +101,7 @@ class GameRecord:
         return json.dumps(keys, separators=(",", ":")) + "\n"
 
     def steps(self) -> Iterator[Game]:
-        """Replay the record, yielding one `Game` before each move and after checking its end."""
+        """Replay the record, and yield the same `Game` object before each move and at the end."""
         with errors_at(self.source):
             rules = make_rules(self.env, **self.env_args)
             if len(self.agents) != rules.seats:
@@ -168,7 +167,7 @@ class Recorder:
         moves = spelt[keys].tolist()
         spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
 
-        # Making a GameRecord for each game is slow, so write the keys that games share only once.
+        # Making a GameRecord for each game is slow, so cache the JSON that their lines start with.
         @cache
         def start_of(*names: str) -> str:
             record = GameRecord(rules.id, _env_args(rules), names, seed, stream, 0, (), ())
@@ -229,9 +228,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
             raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
         # Undecodable bytes become U+FFFD, which is refused later, so earlier lines can be read.
         text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
-        for number in count(1):
-            if not (line := text.readline(MAX_LINE + 1)):
-                return
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
             if len(line.removesuffix("\n")) > MAX_LINE:
                 raise CribError(
                     f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters; "

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
+from crib_env.cards import spell
 from crib_env.games import Rules
 from crib_env.views import Move
 
@@ -12,10 +13,8 @@ FORFEIT = "forfeit"
 
 _PLACE = re.compile(r"(?:(pile|p)|([0-9]))[\s,;:-]*([0-9])", re.IGNORECASE)
 
-
-def spell_move(move: Move) -> str:
-    """Write a move as text: "5H 6D", "5H", "3 4" or "pile 0"."""
-    return " ".join(map(str, move))
+spell_move = spell
+"""Writes a move as text: "5H 6D", "5H", "3 4" or "pile 0"."""
 
 
 def read_move(rules: Rules, view: Any, text: str) -> Move:

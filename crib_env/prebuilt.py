@@ -41,7 +41,7 @@ def fast_constructor(frozen: type[_Frozen], lazy: str | None = None) -> Callable
 
 
 def is_unchanged(made: Any) -> bool:
-    """Return whether the library built this object, and nobody has changed a field since."""
+    """Return whether an object came from `fast_constructor`, and still has the same fields."""
     return hasattr(made, "_given") and _getter(made.__class__)(made) == made._given[:-1]
 
 

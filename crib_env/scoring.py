@@ -1,4 +1,4 @@
-"""Scores with the reason for each point. Tests check them against the compiled totals."""
+"""Scores hands and pegging, with a reason for each point. Tests compare it with the Numba code."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from itertools import combinations
 from operator import attrgetter
 from typing import Any
 
-from crib_env.cards import DECK, JACK, Card, Cards, parse_cards, spell
-from crib_env.checks import CribError, check_flag, in_order
+from crib_env.cards import DECK, JACK, Card, Cards, in_order, parse_cards, spell
+from crib_env.checks import CribError, check_flag
 
 _RUNS = {tuple(range(low, high + 1)) for low in range(1, 12) for high in range(low + 2, 14)}
-# The sum of a hand's rank keys identifies its ranks. The sum of its suit keys identifies how many
-# cards it has of each suit, and which jacks.
+# These numbers, summed over a hand, make cache keys. The first sum identifies the hand's ranks.
+# The second identifies how many cards it has of each suit, and which jacks.
 _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
 _rank_points: dict[int, int] = {}
@@ -132,7 +132,7 @@ def score_play(cards: Cards) -> Score:
     if count in (15, 31):
         parts.append(Part("fifteen" if count == 15 else "thirty-one", pile, 2))
     ranks = [card.rank for card in pile]
-    for n in range(len(pile), 1, -1):  # Only the most cards in a run or of one rank score.
+    for n in range(len(pile), 1, -1):  # Only the longest run, or set of equal ranks, scores.
         if len(set(ranks[-n:])) == 1:
             parts.append(Part("pair", pile[-n:], n * (n - 1)))
             break

@@ -7,16 +7,8 @@ from functools import cache
 from types import UnionType
 from typing import Any, ClassVar, TypeAlias, get_args, get_origin
 
-from crib_env.cards import Card, parse_cards, parse_ranks
-from crib_env.checks import (
-    CribError,
-    brief,
-    check_choice,
-    check_flag,
-    check_int,
-    check_list,
-    in_order,
-)
+from crib_env.cards import Card, in_order, parse_cards, parse_ranks
+from crib_env.checks import CribError, brief, check_choice, check_flag, check_int, check_list
 from crib_env.prebuilt import Prebuilt
 
 Place: TypeAlias = tuple[int, int]
@@ -143,7 +135,7 @@ class SolitaireView(BaseView):
 
 @dataclass(frozen=True, slots=True)
 class Show:
-    """One scored hand of the patience. The four cards left at the end have no crib or starter."""
+    """One scored hand of the patience. The deck's last four cards have no crib or starter."""
 
     hand: tuple[Card, ...]
     crib: tuple[Card, ...]

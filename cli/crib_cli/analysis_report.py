@@ -64,20 +64,18 @@ def _show_losses(
     if not (losses := summary.losses):
         screen.tell(["It never had a choice."])
         return
-    rows = [
-        {
-            "phase": loss.phase,
-            "role": loss.role,
-            "decisions": f"{loss.decisions:,}",
-            "mean points lost": f"{loss.mean:.3f}",
-            "95% interval": loss.interval and "{:.3f} to {:.3f}".format(*loss.interval),
-        }
-        for loss in losses
-    ]
-    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    intervals = [loss.interval for loss in losses]
+    columns: dict[str, list[str | None]] = {
+        "phase": [loss.phase for loss in losses],
+        "role": [loss.role for loss in losses],
+        "decisions": [f"{loss.decisions:,}" for loss in losses],
+        "mean points lost": [f"{loss.mean:.3f}" for loss in losses],
+        "95% interval": [ends and "{:.3f} to {:.3f}".format(*ends) for ends in intervals],
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
     table = Table(*columns, box=None)
-    for row in rows:
-        table.add_row(*(row[column] for column in columns))
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*row)
     console().print(table)
     sampled = summary.judge != "expert"
     lost = f"{sum(loss.total for loss in losses) / episodes:.2f} points"

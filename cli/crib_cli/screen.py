@@ -15,7 +15,6 @@ from crib_env.rendering.text import table_text
 
 _WIDTH = 80
 _MAX_ANSWER = 10_000
-_QUIT = ("q", "quit", "exit")
 _SUITS = str.maketrans("CDHS#", "♣♦♥♠░")
 _HOLES = str.maketrans(".o@|", "·○●│")
 _LOOKS = {
@@ -35,7 +34,7 @@ _LOOKS = {
 
 
 def styled(screen: Console, text: Text) -> Text:
-    """Return text styled for a terminal, at the same width. Files and pipes get it unchanged."""
+    """Add colours and suit symbols to text for a terminal. Files and pipes get plain text."""
     has_symbols = screen.is_terminal and screen.encoding.startswith("utf")
     coloured = screen.color_system is not None and not screen.no_color
     shown, spans = text.plain, []
@@ -76,7 +75,7 @@ class Quit(Exception):
 
 
 class Screen:
-    """Shows a game. A terminal is cleared for each position, and a pipe gets one after another."""
+    """Prints a game's positions. It clears a terminal before each, but not piped output."""
 
     def __init__(self) -> None:
         self._console = console()
@@ -121,7 +120,7 @@ class Screen:
         if not (self.interactive and line):
             # Piped input is not echoed, so we have to end the prompt's line.
             self._print(printable(answer))
-        if not line or answer.lower() in _QUIT:
+        if not line or answer.lower() in ("q", "quit", "exit"):
             raise Quit
         return answer
 

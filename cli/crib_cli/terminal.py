@@ -47,8 +47,8 @@ def notice(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+def print_json(value: object, default: Callable[[object], str] | None = None) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False, default=default))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from itertools import groupby, islice
 
 from rich.text import Text
 
-from crib_agents.analysis.decisions import Decision, Value
+from crib_agents.analysis.decisions import Decision, Value, is_costly
 from crib_env.rendering.marks import phrase
 from crib_env.views import Move, View
 
@@ -28,11 +28,6 @@ def amount(number: float, is_chance: bool) -> str:
 
 def cost(decision: Decision) -> str:
     return amount(decision.cost, decision.win_loss is not None)
-
-
-def is_costly(decision: Decision) -> bool:
-    """Return whether a decision's cost is large enough not to be printed as zero."""
-    return cost(decision) != amount(0, decision.win_loss is not None)
 
 
 def by_unit(decisions: Iterable[Decision]) -> Iterator[tuple[str, Iterable[Decision]]]:
@@ -64,7 +59,7 @@ def describe(decision: Decision) -> Text:
 
 
 def beside_move(decision: Decision, show_cards: bool) -> Text:
-    """Describe a choice in a replay. Without `show_cards`, name no move, to keep a hand hidden."""
+    """Say what a move cost, for a replay. Without `show_cards`, it reveals no card of the hand."""
     verdict = f"That cost {cost(decision)}" if is_costly(decision) else "That lost nothing"
     if not show_cards:
         return Text(f"{verdict}.")

@@ -31,10 +31,10 @@ _ONLY_FOR_TRAINING = ("episode", "reward", "start_scores")
 
 @dataclass(frozen=True)
 class Rules(ABC):
-    """A game with its arguments, which are this dataclass's fields.
+    """One of the games, with its arguments (such as `players`) as the fields of this dataclass.
 
-    It makes and reads the game's states. Three parts do the other jobs: `moves`, `observations`,
-    and `rebuilder`, which turns a view back into a state.
+    It creates and reads game states. Its `moves` converts between moves and actions, its
+    `observations` encodes states, and its `rebuilder` turns a player's view back into a state.
     """
 
     id: ClassVar[str]
@@ -124,7 +124,7 @@ class Rules(ABC):
         """Write the game's arguments into some states."""
 
     def prepare(self, games: Array, rows: Array) -> None:  # noqa: B027
-        """Draw any random starting conditions for games that are seeded and about to start."""
+        """Sample any random starting conditions, such as scores, for the new games in `rows`."""
 
     @abstractmethod
     def read_set_up(self, options: Mapping[str, Any]) -> SetUp:

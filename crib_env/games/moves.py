@@ -1,7 +1,7 @@
-"""A game's moves, in the three forms that they take.
+"""Converts between the three representations of a move.
 
-A *move* is what a view lists: cards, or where to put a card. An *action* is an environment's number
-for it. A *code* is what the compiled step takes: the action, but in cribbage it can name a suit.
+A *move* is a tuple of cards, or a place for a card. An *action* is its index in the action space.
+A *code* is the compiled step's input. It equals the action, but in pegging can also give a suit.
 """
 
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ from crib_env.core.kernel import array_kernel
 from crib_env.views import Move
 
 Options = tuple[tuple[Move, ...], Sequence[int]]
-"""The legal moves, and for each the integer that the compiled step takes to make it."""
+"""A pair of sequences: the legal moves, and the integer that the compiled step takes for each."""
 
 
 class Moves(ABC):
@@ -32,14 +32,14 @@ class Moves(ABC):
     read: Callable[[Any], Move]
     """Converts a move that a user gave to the form that `legal_moves` lists."""
     of_key: Callable[[int], Move]
-    """Decodes one of the integers that `keys` returns."""
+    """Converts an integer from the method `keys` back to a move, to write a game record."""
 
     @abstractmethod
     def _action_at(self, view: Any, index: int) -> int:
         """Return the action that makes the move `view.legal_moves[index]`."""
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        """Encode moves about to be made as small integers, which `of_key` decodes with no state."""
+        """Encode the next moves as small integers, which can be decoded without the game state."""
         return codes
 
     @staticmethod
@@ -107,7 +107,7 @@ class ListedMoves(Moves):
 
 @array_kernel
 def cards_moved(hands: Array, actions: Array) -> Array:
-    """Encode the cards that each action moves as 52 * lower + higher. One card counts as both."""
+    """Encode each action's two cards as 52 * lower + higher. A single card is used twice."""
     keys = np.empty(len(hands), np.int64)
     for k in range(len(hands)):
         hand, action = hands[k], actions[k]

@@ -56,9 +56,9 @@ class Observations:
         return observations, masks
 
     def expand(self, observations: Array) -> tuple[Array, Array] | None:
-        """Work out the "lookahead" and "compact" forms of a batch of any kind of observation.
+        """Convert a batch of observations of any kind to the "lookahead" and "compact" kinds.
 
-        A compact observation holds too little for that, so it is returned unchanged as both.
+        Compact observations lack the information to be converted, so they are returned as both.
         Returns None if the rows are not this game's observations, as when a wrapper changed them.
         """
         given, sizes = np.ascontiguousarray(observations, np.float32), self.sizes

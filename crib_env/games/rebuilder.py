@@ -1,4 +1,4 @@
-"""Rebuilds a game's state from a view, and checks that some game gives that view."""
+"""Rebuilds a game's state from a player's view, and checks that the view could really occur."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ class Rebuilder(ABC):
 
     @abstractmethod
     def _finish_replay(self, game: Struct, view: Any, log: EventLog) -> None:
-        """Copy into a replayed game whatever the view shows and its moves do not determine."""
+        """Set the parts of a rebuilt state that replaying the moves cannot give, such as scores."""
 
     @abstractmethod
     def _restore(self, games: Array, view: Any) -> None:

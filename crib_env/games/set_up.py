@@ -23,7 +23,7 @@ class SetUp:
 
     def queue_deal(self, game: Struct) -> bool:
         """Write the next fixed deal into a state after a step. Return False once there is none."""
-        # A state has room for one deal, so this is called after each move to keep it refilled.
+        # A state can store only one preset deal, so this is called after each move to refill it.
         is_due = bool(self.deals) and not game["over"] and game["deal"] + 1 < len(self.deals)
         _write(game, self.deals[game["deal"] + 1] if is_due else {"preset": 0})
         return is_due

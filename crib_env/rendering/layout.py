@@ -43,7 +43,7 @@ class Board:
         """The highest score at which a loser is skunked. It is None if the board is scaled."""
 
     def is_numbered(self, hole: int) -> bool:
-        """Return whether a hole gets a label. The skunk line does, and each tenth not near it."""
+        """Return whether to label a hole: the skunk line, and every tenth hole not next to it."""
         if self.skunk_line and abs(hole - self.skunk_line) < 10:
             return hole == self.skunk_line
         return hole % 10 == 0

@@ -1,4 +1,4 @@
-"""Rich `Text` whose spans say what each piece is, so that a terminal or a page can colour it.
+"""Builds Rich `Text` with its cards and points tagged, for a terminal or a web page to colour.
 
 The spans' styles are "red card", "black card" and "card back" for cards on the table, "red card
 name" and "black card name" for cards in a sentence, "holes", "side 0" to "side 2", and "points".

@@ -1,4 +1,4 @@
-"""What lies on the table. The text, the picture and the HTML are all drawn from a `CardTable`."""
+"""`CardTable` holds the cards and scores to display, whether as text, a picture or HTML."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,11 +36,6 @@ class Names:
             for names in (_SEATS_FROM_YOU[view.players], _SIDES_FROM_YOU[view.players])
         )
         return cls(seats, sides)
-
-    @classmethod
-    def numbered(cls, players: int) -> "Names":
-        seats = tuple(f"Seat {seat}" for seat in range(players))
-        return cls(seats, ("Side 0", "Side 1") if players == 4 else seats)
 
     @classmethod
     def of_players(cls, labels: Sequence[str]) -> "Names":

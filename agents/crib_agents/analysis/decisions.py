@@ -21,13 +21,13 @@ class Value:
     """The value of one move, in points and in probability of winning."""
 
     points: float
-    """The mean margin in what is left of the deal. In a solitaire, the expected score."""
+    """Expected points minus the opponent's in the rest of the deal. In a solitaire, the score."""
     win: float | None = None
     """The chance of winning the game. For three or four players, it is None until near the end."""
 
     @property
     def worth(self) -> float:
-        """The chance of winning if there is one, and otherwise the points."""
+        """The number that ranks the move: its win probability if known, or else its points."""
         return self.points if self.win is None else self.win
 
 
@@ -121,8 +121,13 @@ class Decision:
         }
 
 
+def is_costly(decision: Decision, decimals: int = 2) -> bool:
+    """Return whether a move's loss prints as more than 0. A win probability prints to 0.1%."""
+    return round(decision.cost, decimals if decision.win_loss is None else 3) > 0
+
+
 def has_choice(rules: Rules, view: AnyView) -> bool:
-    """Return whether the legal moves really differ. Laying either card of a pair is one move."""
+    """Return whether the player has a real choice. In pegging, equal ranks count as one move."""
     return len({rules.moves.to_action(view, move) for move in view.legal_moves}) > 1
 
 
@@ -137,7 +142,7 @@ class Judge:
 
     @property
     def is_quick(self) -> bool:
-        """Whether moves can be valued at once. A pegging deck of 6 to 12 ranks is solved first."""
+        """Whether valuing is fast. A pegging game with 6 to 12 ranks must be solved first."""
         return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
 
     @cached_property
@@ -171,7 +176,7 @@ class Judge:
     def decisions(
         self, record: GameRecord, seats: Collection[int] | None = None, game: int = 1
     ) -> Iterator[Decision]:
-        """Yield the decisions of some seats, or all, in a record whose number is `game`."""
+        """Yield a record's decisions by `seats` (default: all). `game` is its number in a file."""
         for step in record.steps():
             made = len(step.moves)
             if made == len(record.moves) or step.over or record.moves[made] == FORFEIT:

@@ -22,7 +22,7 @@ from crib_env.views import AnyView
 
 _BATCH = 100
 _MOST_RANKS_FOR_A_SLOW_AGENT = 6
-"""A slow agent's exploitability is computed only if the deck has at most this many ranks."""
+"""For an agent that is slow to move, exploitability is skipped on decks with more ranks."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class PeggingMargins:
     """How an agent's pegging fares against an exact best response, in points a deal."""
 
     points: float
-    """What a best response gains on the agent, as the mean of the two roles. 0 is perfect."""
+    """The points that a best response wins from the agent, averaged over dealer and pone."""
     as_pone: float
     """The agent's mean pegging margin as pone against its best response."""
     as_dealer: float

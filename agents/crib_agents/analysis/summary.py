@@ -32,7 +32,7 @@ class Loss:
     total: float
     """The points lost in all these decisions."""
     win_total: float | None
-    """The sum of the chances of winning lost, over the decisions that have such a value."""
+    """The total win probability lost, over the decisions for which it is known."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summar
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Return the `most` decisions that lost most points, then those that lost most win probability.
+    """Return the worst decisions: up to `most` ranked by points, then `most` by win probability.
 
-    A decision is ranked by win probability if that is known, and otherwise by points.
+    A decision is in the second group if its win probability is known, and otherwise in the first.
     """
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]

@@ -1,7 +1,7 @@
 """Spells a score the way players say it: "fifteen two, fifteen four, and a pair is six"."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from crib_env.scoring import Part
 
@@ -48,14 +48,12 @@ def _say(calls: list[str], parts: Sequence[Part]) -> str:
 
 def _combinations(parts: Sequence[Part]) -> Iterator[tuple[str, int]]:
     """Yield a hand's pairs, runs, flush and nobs as spoken, such as ("two runs of three", 6)."""
-    by_rank: Counter[int] = Counter()
-    for part in parts:
-        if part.kind == "pair":
-            by_rank[part.cards[0].rank] += part.points
-    if list(by_rank.values()) == [2, 2]:
+    pairs = groupby((part for part in parts if part.kind == "pair"), lambda p: p.cards[0].rank)
+    by_rank = [sum(pair.points for pair in of_rank) for _, of_rank in pairs]
+    if by_rank == [2, 2]:
         yield "two pairs", 4
     else:
-        yield from ((_OF_A_KIND[points], points) for points in by_rank.values())
+        yield from ((_OF_A_KIND[points], points) for points in by_rank)
     if runs := [part.points for part in parts if part.kind == "run"]:
         how_many = "a run" if len(runs) == 1 else f"{say_number(len(runs))} runs"
         yield f"{how_many} of {say_number(runs[0])}", sum(runs)

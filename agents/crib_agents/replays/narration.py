@@ -1,4 +1,4 @@
-"""A game's events as sentences. They use the past tense, which suits "You" and "Seat 1" alike.
+"""Narrates a game's events. The past tense lets one verb follow both "You" and "Seat 1".
 
 A player's spoken count, such as "fifteen two", has the style "aloud". The browser hides it while
 it shows the reasons for the points.
@@ -22,7 +22,7 @@ LAST_FOUR = 6
 
 
 def describe(event: Event, table: CardTable) -> Text:
-    """Put an event in a sentence. `table` is from just after the event, in the same deal."""
+    """Return a sentence that narrates an event. `table` shows the game just after that event."""
     if table.is_solitaire:
         return _in_solitaire(event, table.view.env)
     view, who, cards = table.view, table.names.seats[event.seat], event.cards
@@ -93,7 +93,7 @@ def describe_forfeit(table: CardTable, seat: int) -> Text:
 
 
 def explain(event: Event, table: CardTable, gained: int) -> str:
-    """Return a beginner's explanation. Hands need none, as the table lists their points."""
+    """Explain an event to a beginner. A counted hand gets "", as its points are listed already."""
     reasons = list(map(reason, event.parts)) if event.kind in ("lay", "last", "heels") else []
     if event.kind == "heels" and table.is_solitaire:
         reasons = ["the starter is a jack, which adds 2"]
@@ -106,7 +106,7 @@ def explain(event: Event, table: CardTable, gained: int) -> str:
 
 
 def explain_clearing(events: Sequence[Event], before: Any, after: Any) -> str:
-    """Say why the table was cleared: for a new game, hand, round or count. Otherwise return ""."""
+    """Return a sentence if a move began a new game, hand, round or pegging count, or else ""."""
     if not events:
         return "A new game begins."
     if events[-1].kind in ("crib", "column"):

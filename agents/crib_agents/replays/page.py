@@ -11,7 +11,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from crib_agents.analysis.decisions import Decision, Judge
+from crib_agents.analysis.decisions import Decision, Judge, is_costly
 from crib_agents.analysis.summary import costliest
 from crib_agents.replays.choices import choices_html
 from crib_agents.replays.scenes import scenes_of
@@ -22,8 +22,6 @@ from crib_env.rendering.table import Names
 from crib_env.views import Move
 
 _MISTAKES_LISTED = 12
-_LEAST_POINTS, _LEAST_WIN = 0.05, 0.0005
-"""The smallest costs that count as a mistake. Anything smaller would be printed as zero."""
 _WHY_THE_EXPERT_LOSES = Markup(
     '<p class="dim">The expert can be marked down by its own values, which come from a fuller '
     "search than it makes in play. In pegging it also mixes its cards on purpose, so that an "
@@ -38,7 +36,7 @@ def replay_page(
     probabilities: Mapping[int, Mapping[Move, float]] | None = None,
     home: str = "",
 ) -> str:
-    """Return a page that replays a game. It opens with the cards of `seat` face up.
+    """Return an HTML page that replays a game. It opens with the cards of `seat` face up.
 
     Args:
         values: Whether to value each choice. By default it does, unless that would take minutes.
@@ -54,7 +52,7 @@ def replay_page(
     chosen_at = {scene.moves + 1: at for at, scene in enumerate(scenes)}
     made_at = {chosen_at[decision.move or 0]: decision for decision in decisions}
     cribs = [getattr(game.state(), "crib", ()) for game in record.steps()]
-    # The tables share most of their HTML, so each line is stored once and referred to by index.
+    # Frames share most of their HTML, so each line of it is stored once and referred to by index.
     frames, lines = [], defaultdict[str, int](count().__next__)
     for at, seen in enumerate(zip(*by_seat, strict=True)):
         scene, choice = seen[seat], None
@@ -62,7 +60,7 @@ def replay_page(
             seen[decision.seat].best, seen[decision.seat].chosen = decision.best, decision.played
             choice = _choice(decision, record, (probabilities or {}).get(scene.moves + 1))
         tables = [each.html() for each in seen]
-        # Add a table with all cards face up. A solitaire or a counted hand has none to reveal.
+        # Add the "All cards" view. In a solitaire, or while hands are counted, nothing is hidden.
         if scene.is_solitaire or scene.kind in ("hand", "crib"):
             tables += [tables[seat]]
         else:
@@ -105,7 +103,7 @@ def replay_page(
 
 def mistakes(decisions: Sequence[Decision], most: int) -> list[Decision]:
     """Return the costliest decisions, without those whose cost is too small to print."""
-    return costliest(filter(_is_mistake, decisions), most)
+    return costliest((one for one in decisions if is_costly(one, decimals=1)), most)
 
 
 def cost_text(decision: Decision) -> str:
@@ -114,15 +112,11 @@ def cost_text(decision: Decision) -> str:
     return f"{decision.win_loss:.1%} in the chance of winning"
 
 
-def _is_mistake(decision: Decision) -> bool:
-    return decision.cost > (_LEAST_POINTS if decision.win_loss is None else _LEAST_WIN)
-
-
 def _choice(decision: Decision, record: GameRecord, told: Mapping[Move, float] | None) -> Markup:
     """Draw the panel that values a decision. `told` holds the agent's own probabilities."""
     name = Names.of_players(record.agents).seats[decision.seat]
     html = Markup("<h2>Move {}: <bdi>{}</bdi> to choose</h2>").format(decision.move, name)
-    if _is_mistake(decision):
+    if is_costly(decision, decimals=1):
         html += Markup("<p>The move chosen cost {}.</p>").format(cost_text(decision))
         html += _WHY_THE_EXPERT_LOSES * (record.agents[decision.seat] == "expert")
     return html + choices_html(decision.view, decision.values, decision.played, told)

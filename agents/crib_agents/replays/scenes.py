@@ -32,7 +32,7 @@ class Scene(CardTable):
     kind: str = ""
     """The `Event.kind` that the scene narrates, or "" if it shows no new event."""
     gained: int = 0
-    """The change in the score. A score stops at the target, so this can be under the points won."""
+    """How far the score rose. It can be less than the points won, as scores stop at the target."""
     why: str = ""
     """An explanation for someone new to cribbage. The browser shows it, and a terminal does not."""
     closing: bool = False
@@ -59,7 +59,7 @@ class Scene(CardTable):
 
 
 class Narrator:
-    """Makes the moves of a new game, and keeps the `scenes` that one seat saw."""
+    """Plays moves in a game, and records each event as a `Scene` from one seat's point of view."""
 
     def __init__(self, game: Game, seat: int, names: Names | None = None) -> None:
         self.scenes: list[Scene] = []
@@ -128,9 +128,12 @@ def _view_after(events: Sequence[Event], before: Any, after: Any) -> Any:
     """
     if isinstance(after, View):
         return _cribbage_view(events, before, after)
-    if isinstance(after, PatienceView):
-        return _patience_view(events, before, after)
-    return _grid_view(events, before, after)
+    if not isinstance(after, PatienceView):
+        return _grid_view(events, before, after)
+    if events[-1].deal == narration.LAST_FOUR:
+        return after
+    kept = tuple(card for card in before.hand if card not in events[0].cards)
+    return replace(before, hand=kept, score=events[-1].scores[0], legal_moves=())
 
 
 def _cribbage_view(events: Sequence[Event], before: View, after: View) -> View:
@@ -155,15 +158,6 @@ def _cribbage_view(events: Sequence[Event], before: View, after: View) -> View:
     )
 
 
-def _patience_view(
-    events: Sequence[Event], before: PatienceView, after: PatienceView
-) -> PatienceView:
-    if events[-1].deal == narration.LAST_FOUR:
-        return after
-    kept = tuple(card for card in before.hand if card not in events[0].cards)
-    return replace(before, hand=kept, score=events[-1].scores[0], legal_moves=())
-
-
 def _grid_view(events: Sequence[Event], before: Any, after: GridView | SquaresView) -> Any:
     """Rebuild a view of the grid or Squares, whose rows and columns are counted one by one."""
     points = tuple(event.points for event in events if event.kind in ("row", "column"))
@@ -178,16 +172,18 @@ def _grid_view(events: Sequence[Event], before: Any, after: GridView | SquaresVi
 def scenes_of(record: GameRecord, seat: int = 0, names: Names | None = None) -> list[Scene]:
     """Return a recorded game as `seat` saw it. By default the seats are called by their numbers."""
     players = record.replay().players  # This refuses a record that breaks the rules.
-    narrator = Narrator(next(record.steps()), seat, names or Names.numbered(players))
+    seats = tuple(f"Seat {at}" for at in range(players))
+    numbered = Names(seats, ("Side 0", "Side 1") if players == 4 else seats)
+    narrator = Narrator(next(record.steps()), seat, names or numbered)
     for move in record.moves:
         narrator.play(move)
     return narrator.scenes
 
 
 def merged(scenes: Sequence[Scene], by_move: bool = False) -> list[Scene]:
-    """Merge each deal's scenes, or with `by_move` each move's, into one scene for the terminal.
+    """Combine scenes for the terminal: one for each deal or, with `by_move`, one for each move.
 
-    A merged scene has the last one's table and all their sentences. A solitaire is a single deal.
+    Each shows its group's last position and all of its sentences. A solitaire counts as one deal.
     """
     kept, lines = [], tuple[Text, ...]()
     for scene, later in zip_longest(scenes, scenes[1:]):

@@ -68,15 +68,12 @@ def advise(
     view, options, notes = position.view, options_at(position), position.notes
     role = "dealer" if view.dealer == view.seat else "pone"
     if json:
-        figures = (*_POINTS, "win", "least", "greatest")
-        advice = [
-            {"move": list(map(str, one.move))} | {name: getattr(one, name) for name in figures}
-            for one in options
-        ]
+        keys = ("move", *_POINTS, "win", "least", "greatest")
+        advice = [{key: getattr(option, key) for key in keys} for option in options]
         facts = {"phase": view.phase, "role": role, "scores": view.scores, "target": view.target}
-        facts |= {"hand": list(map(str, position.given(view.hand))), "count": view.count}
+        facts |= {"hand": position.given(view.hand), "count": view.count}
         theirs = {"agent": {"spec": agent, "probabilities": choices}} if agent else {}
-        print_json(facts | {"advice": advice, "notes": notes} | theirs)
+        print_json(facts | {"advice": advice, "notes": notes} | theirs, default=str)
         return
     if agent is not None:
         likely = (f"{move} ({chance:.0%})" for move, chance in choices.items() if chance >= 0.005)

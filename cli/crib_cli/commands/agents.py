@@ -17,8 +17,5 @@ def agents(json: Json = False) -> None:
     for agent in roster():
         games = "every game" if agent["games"] == list(GAMES) else "\n".join(agent["games"])
         table.add_row(printable(agent["name"]), games or "nothing", printable(agent["description"]))
-    screen = console()
-    screen.print(table)
-    screen.print(
-        "\nAn agent can also be an agent file, a run folder, module:attribute or cmd:PROGRAM."
-    )
+    others = "An agent can also be an agent file, a run folder, module:attribute or cmd:PROGRAM."
+    console().print(table, f"\n{others}")

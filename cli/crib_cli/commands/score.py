@@ -38,7 +38,7 @@ def score(
             raise CribError("--pegging takes the cards of one count, without --starter or --crib")
         counted, count = score_play(given), sum(card.value for card in given)
         spoken, heading = say_play(count, counted.parts), phrase(given, f", a count of {count}")
-        facts: dict[str, object] = {"pile": list(map(str, given)), "count": count}
+        facts: dict[str, object] = {"pile": given, "count": count}
     elif starter is None and len(given) == 6:
         raise CribError(
             "a hand has four cards besides the starter, not 6; "
@@ -53,12 +53,12 @@ def score(
         spoken = say_hand(counted.parts)
         cut = phrase("the starter ", turned) if turned else "no starter"
         heading = phrase("Crib " if crib else "Hand ", given, " with ", cut)
-        facts = {"hand": list(map(str, given)), "starter": turned and spell(turned), "crib": crib}
+        facts = {"hand": given, "starter": turned and spell(turned), "crib": crib}
 
     if json:
-        parts = [{**vars(part), "cards": list(map(str, part.cards))} for part in counted.parts]
+        parts = list(map(vars, counted.parts))
         facts |= {"total": counted.total, "parts": parts, "spoken": spoken, "notes": notes}
-        print_json(facts)
+        print_json(facts, default=str)
         return
     width = max((len(spell(part.cards)) for part in counted.parts), default=0)
     rows = [(part.kind, part.cards, part.points) for part in counted.parts]

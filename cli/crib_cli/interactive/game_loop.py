@@ -72,7 +72,7 @@ class InteractiveGame:
         self.scenes = self._narrator.scenes
         """The table after each event of the game so far, as the person saw it."""
         self.first_new = 0
-        """The index in `scenes` of the person's latest move. They have seen the earlier scenes."""
+        """The index of the first scene to display next, which shows the person's latest move."""
         for move in record.moves:
             if (seat := self.game.to_move) in self._seats:
                 self._ask(seat)  # Ask again, to rebuild the agent's memory and random state.
@@ -117,7 +117,7 @@ class InteractiveGame:
     def _load(self, seat: int) -> Seat:
         rules, seed = self.game.rules, self.game.seed
         player = adapt(agent := resolve(self.agents[seat], rules))
-        # A user's agent gets a hashed seed, as the game's real seed would reveal the hidden cards.
+        # A user's agent gets a hashed seed, since from the game's seed it could work out the deal.
         rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
         with self._blaming(seat):
             return Seat(agent, rng)

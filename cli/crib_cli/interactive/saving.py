@@ -8,8 +8,6 @@ from crib_env.checks import Argument, CribError
 from crib_env.game_records import GameRecord, read_records
 from crib_env.storage.files import write_file
 
-DEFAULT_PATH = Path("crib-game.jsonl")
-
 
 def read_saved_game(path: Path) -> GameRecord:
     records = list(islice(read_records(path, replay=False), 2))
@@ -20,12 +18,12 @@ def read_saved_game(path: Path) -> GameRecord:
 
 
 class SavedGame:
-    """The file in which a game is saved. On a resume, `held` is the record already in `path`."""
+    """The file in which a game is saved. To resume a game, pass the file's record as `held`."""
 
     def __init__(self, path: Path | None = None, held: GameRecord | None = None) -> None:
         if path is not None and held is None and os.path.lexists(path):
             raise CribError(f"{path} exists; continue it with --resume, or save to another name")
-        self.path, self._held = path or DEFAULT_PATH, held
+        self.path, self._held = path or Path("crib-game.jsonl"), held
 
     def write(self, record: GameRecord) -> None:
         """Save the game. If the file now holds something else, save to the next free name."""

@@ -18,7 +18,7 @@ from crib_env.rendering.table import CardTable
 from crib_env.views import Move, PatienceView, Phase, View
 
 _COSTLY_POINTS, _COSTLY_WIN = 0.75, 0.015
-"""The tutor objects to a move that loses this many points, or this much chance of winning."""
+"""The browser's tutor warns of a move that loses this many points, or this win probability."""
 _SLIGHT_WIN = 0.003
 """The tutor does not warn of lost points if the chance of winning falls by less than this."""
 _PART_NAMES = {"hand": "the hand that you keep", "crib": "the crib", "pegging": "the pegging"}
@@ -45,13 +45,12 @@ def caption(scenes: Sequence[Scene], seat: int) -> Markup:
             break
     last, rows = since[-1], [scene for scene in since if scene.kind in ("row", "column")]
     told = [scene for scene in since[:-1] if scene.gained and scene.kind not in ("row", "column")]
-    # The grid shows each row's and column's points, so the caption gives only their total.
+    # A solitaire's grid displays each row's and column's points, so give only their total here.
     if rows and (last.closing or last.is_result):
         words, points = (phrase("The rows and columns."),), sum(row.gained for row in rows)
         told.append(replace(rows[-1], lines=words, gained=points))
-    return Markup().join(
-        scene.words_html for scene in (told if last.closing and rows else [*told, last])
-    )
+    shown = told if last.closing and rows else [*told, last]
+    return Markup().join(scene.words_html for scene in shown)
 
 
 def say_move(view: Any, move: Move) -> Markup:
@@ -93,10 +92,9 @@ def _cause(decision: Decision, parts: dict[Move, Any] | None) -> str:
     """Return the end of a sentence, with the simplest reason why the best move is better."""
     view, best, own = decision.view, decision.best, decision.played
     if parts:
-        gaps = {
-            name: getattr(parts[best], name) - getattr(parts[own], name) for name in _PART_NAMES
-        }
-        return f", mostly from {_PART_NAMES[max(gaps, key=gaps.__getitem__)]}"
+        better, worse = vars(parts[best]), vars(parts[own])
+        largest_gain = max(_PART_NAMES, key=lambda name: better[name] - worse[name])
+        return f", mostly from {_PART_NAMES[largest_gain]}"
     if is_pegging(view):
         return _cause_in_pegging(view, best[0], own[0])
     if isinstance(view, View | PatienceView):
@@ -119,7 +117,7 @@ def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
 
 
 def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
-    """Map each rank that would score after `card` to its points times its count of unseen cards."""
+    """Return the ranks that would score for the next player, weighted by points × cards unseen."""
     after = (view.seat + 1) % view.players
     seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
     # A player who said go at a count of n holds no card worth 31 - n or less.

@@ -36,11 +36,11 @@ _RULES = {
     "carry_starter": "The starter joins the next hand",
     "last_hand": "The last four cards count",
 }
-_ON_THE_PAGE = {
-    "starter": "the field Starter",
-    "thrown": "the field Thrown",
-    "played": "the field Played",
-    "save": "crib web --games DIR",
+_ON_THE_PAGE: dict[str | Argument, str] = {
+    Argument("starter"): "the field Starter",
+    Argument("thrown"): "the field Thrown",
+    Argument("played"): "the field Played",
+    Argument("save"): "crib web --games DIR",
 }
 """What to show in the browser in place of each Python argument that an error message names."""
 _IN_EVERY_PAGE = {"url_for": url_for, "games": GAMES, "title_of": title_of, "labels": _RULES}
@@ -87,7 +87,7 @@ class Pages:
             players=self._offer.for_game(game),
             given=request.form if request.endpoint in ("begin", "watch") else {},
             file=file,
-            file_name=self._shelf.shown_name(file),
+            file_name=self._shelf.uploads.get(file, f"{file}.jsonl"),
             entries=entries,
             first=first,
             total=total,
@@ -127,7 +127,7 @@ class Pages:
                 move = understand(view, text)
             except CribError as error:
                 return self.game(name, f"Try again: {with_cards_as_drawn(str(error))}.")
-            # The tutor warns before the move is played, so changing one's mind reveals no card.
+            # Warn of a bad move before playing it, so that taking it back reveals no hidden card.
             is_watched = _has_tutor() and not request.form.get("anyway")
             if is_watched and (tip := coaching.objection(play.judge, view, move)):
                 return self.game(name, tip=tip)
@@ -135,7 +135,7 @@ class Pages:
         return self._after_agents(play)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
-        """Render a game, animating its events from the URL's `scene` to the deal's end or now."""
+        """Render a game's page. It animates at most one deal, from the URL's `scene` number on."""
         play = self._shelf.game(name)
         scenes, last = play.scenes, len(play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)
@@ -242,10 +242,7 @@ def _has_tutor() -> bool:
 
 
 def _in_words(error: CribError) -> str:
-    return "".join(
-        _ON_THE_PAGE.get(part.name, str(part)) if isinstance(part, Argument) else part
-        for part in error.parts
-    )
+    return "".join(str(_ON_THE_PAGE.get(part, part)) for part in error.parts)
 
 
 def _rules(game: str, **changes: Any) -> Rules:

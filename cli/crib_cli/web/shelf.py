@@ -41,7 +41,8 @@ class Shelf:
     def __init__(self, folder: Path, offer: Offer) -> None:
         self.offer, self._folder = offer, folder
         self._temporary = TemporaryDirectory(prefix="crib-web-")
-        self._uploads: dict[str, str] = {}
+        self.uploads: dict[str, str] = {}
+        """Maps each upload's random name to the file name that it came with, which pages show."""
         self._open: dict[str, InteractiveGame] = {}
         self.probabilities: dict[str, Mapping[int, Mapping[Move, float]]] = {}
         """The agents' move probabilities in each watched game, which its file does not hold."""
@@ -65,7 +66,7 @@ class Shelf:
         return self.open(record, SavedGame(file, record))
 
     def _file(self, name: str) -> Path:
-        folder = Path(self._temporary.name) if name in self._uploads else self._folder
+        folder = Path(self._temporary.name) if name in self.uploads else self._folder
         if (path := safe_join(str(folder), f"{name}.jsonl")) is None or not _is_file(path):
             raise CribError(f"there is no game {brief(name)}")
         return Path(path)
@@ -81,28 +82,24 @@ class Shelf:
         name = secrets.token_hex(8)
         with errors_in("write", path := Path(self._temporary.name, f"{name}.jsonl")):
             upload.save(path)
-        self._uploads[name] = upload.filename or ""
+        self.uploads[name] = upload.filename or ""
         return name
-
-    def shown_name(self, name: str) -> str:
-        """Return the name to show for a file. An upload has the name that it came with."""
-        return self._uploads.get(name, f"{name}.jsonl")
 
     def in_plain_words(self, message: str) -> str:
         """Replace each upload's temporary path in a message by the name that it came with."""
-        for name, shown in self._uploads.items():
+        for name, shown in self.uploads.items():
             message = message.replace(str(Path(self._temporary.name, f"{name}.jsonl")), shown)
         return message
 
     def replayable(self, name: str, number: int = 1) -> GameRecord:
         """Read a game for replay. Refuse one still in play, whose hidden cards would be shown."""
         record = read_record(self._file(name), number)
-        if not (record.finished or name in self._uploads):
+        if not (record.finished or name in self.uploads):
             raise CribError("that game is still on, and its record would show the hidden cards")
         return record
 
     def saved_games(self, first: int) -> tuple[list[Entry], int]:
-        """Return a page of the saved games from number `first`, newest first, and their total."""
+        """Return one page of the list of saved games, newest first, and how many there are."""
         files = filter(_is_file, self._folder.glob("*.jsonl"))
         dated = sorted(((file.stat().st_mtime, file) for file in files), reverse=True)
         entries = []
@@ -112,7 +109,7 @@ class Shelf:
         return entries, len(dated)
 
     def games_in(self, name: str, first: int) -> tuple[list[Entry], int]:
-        """Return a page of a file's games and their total, reading one line at a time."""
+        """Return one page of the list of a file's games, and how many games the file has."""
         entries, number, read = [], 0, GameRecord.from_line
         for number, (_, line) in enumerate(read_lines(self._file(name)), 1):
             if first <= number < first + LISTED:

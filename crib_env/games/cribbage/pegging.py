@@ -52,7 +52,6 @@ class Pegging(TableGame):
     id: ClassVar = PeggingView.env
     core: ClassVar[ModuleType] = pegging_game
     n_actions: ClassVar = 13
-    cards: ClassVar = SUITLESS
     moves: ClassVar = ListedMoves([*zip(SUITLESS[::4])], _read_rank)
     rebuilder_class: ClassVar = _PeggingRebuilder
     phases: ClassVar = ("peg",)
@@ -60,7 +59,7 @@ class Pegging(TableGame):
     plays_for_margin: ClassVar = True
     players = 2
     target = 61
-    """Nobody can peg this many points, so it serves only as the penalty for a forfeit."""
+    """No deal of pegging reaches this score, so it serves only as the penalty for a forfeit."""
 
     ranks: str = RANKS
 
@@ -103,16 +102,12 @@ class Pegging(TableGame):
             raise CribError(f"four cards each of the ranks {self.ranks} cannot give {both}")
         return fixed_deal([to_bits(cards[:4]), to_bits(cards[4:])])
 
-    def with_suits(self, ranks: Iterable[Card]) -> list[Card] | None:
-        """Give each rank a suit so that all the cards differ. Return None if the deck runs out."""
-        cards: list[Card] = []
-        left = self.deck
-        for rank in ranks:
-            if not (free := left & 15 << 4 * (rank.rank - 1)):
-                return None
-            left ^= free & -free
-            cards += from_bits(free & -free)
-        return cards
+    def with_suits(self, cards: Iterable[Card]) -> list[Card] | None:
+        """Give the cards of each rank different suits. Return None if the deck has too few."""
+        ranks = [card.rank - 1 for card in cards]
+        if any(RANKS[rank] not in self.ranks or ranks.count(rank) > 4 for rank in ranks):
+            return None
+        return [DECK[4 * rank + ranks[:at].count(rank)] for at, rank in enumerate(ranks)]
 
     def winner(self, game: Struct) -> int | None:
         first, second = self.scores(game)

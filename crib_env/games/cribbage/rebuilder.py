@@ -61,7 +61,7 @@ class CribbageRebuilder(Rebuilder):
         """Copy the view's scores into a replayed deal and, if the game is over, how it ended."""
         self.rules.configure(game)  # This restores the target that the replay changed.
         sides, width = len(view.scores), game["events"].shape[1]
-        # The replay began at 0-0. Each entry of its log ends with the three scores.
+        # The deal was replayed from 0-0, so shift the scores, the last 3 numbers of each log entry.
         logged = np.frombuffer(log.entries, np.int64).reshape(-1, width)[:, -3:][:, :sides]
         np.maximum(logged + view.scores - game["scores"][:sides], 0, out=logged)
         game["scores"][:sides] = view.scores
@@ -100,8 +100,8 @@ def hands_that_agree(
 ) -> tuple[list[int], list[int]]:
     """Invent hands that are consistent with a view. Return them by seat, and the unseen cards left.
 
-    Players who said go at the lowest counts get the highest cards. The seat about to lay gets the
-    lowest cards that its own go allows. If these hands do not give the view, no hands do.
+    A player who said go cannot hold a low card, so those players are dealt the highest cards first.
+    The seat to move gets one low card, so that it can play. If this fails, the view is impossible.
     """
     hands, spare = [0] * view.players, [card for card in range(52) if unseen >> card & 1]
     hands[view.seat] = to_bits(hand)

@@ -1,4 +1,4 @@
-"""The `Rules` class of cribbage for two to four players, and its base."""
+"""The `Rules` class of cribbage, and the base class that it shares with the pegging game."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card, from_bits
+from crib_env.cards import DECK, SUITLESS, Card, from_bits
 from crib_env.checks import CribError, check_choice, check_int, check_list
 from crib_env.core import cribbage
 from crib_env.core.batch import Loops, loops, pick_for_games
@@ -45,15 +45,13 @@ class TableGame(Rules):
     """The base of cribbage and of the pegging game, whose states have the same fields."""
 
     baselines: ClassVar = ("random", "greedy", "heuristic")
-    cards: ClassVar[tuple[Card, ...]] = DECK
-    """The card that a player sees for each index in a state. The pegging game shows no suits."""
 
     @cached_property
     def viewer(self) -> Viewer:
         return viewer(getattr(self, "ranks", None))
 
     def new_log(self) -> CribbageLog:
-        return CribbageLog(self.sides, self.cards)
+        return CribbageLog(self.sides, SUITLESS if hasattr(self, "ranks") else DECK)
 
     def view(self, game: Struct, seat: int = 0) -> View:
         return self.viewer(np.frombuffer(game, STATE), 0, seat)

@@ -1,6 +1,6 @@
 """Builds a seat's view of cribbage and its legal moves. Agents need both at every move.
 
-Python is slow to unpack a set of bits, so the kernels here return each card as a small number.
+Python is slow to unpack a bitmask of cards, so the Numba functions here return card indices.
 """
 
 from functools import cache, lru_cache
@@ -27,19 +27,10 @@ Visible = tuple[Any, ...]
 
 _PHASES = _, _PEG = Phase.DISCARD, Phase.PEG
 _LAYS = tuple(zip((*DECK, None)))
-"""The move that lays each card. Reusing these objects lets `is` find a move faster than `==`."""
+"""For each card, the move `(card,)`. Sharing them lets moves be compared with the faster `is`."""
 _LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS
 _UNSIGNED = (1 << 64) - 1
 _thrown = lru_cache(maxsize=4)(from_bits)  # A seat's discards last for a whole deal.
-
-
-def card_options(choices: int) -> Options:
-    """Decode the core's `choices` into moves and codes. Five or six cards mean a discard."""
-    if choices >> 32:
-        return _discards(choices)
-    codes = a, b, c, d = choices.to_bytes(4)
-    lays, blanks = _LAYS_BY_CODE, codes.count(0)
-    return (lays[a], lays[b], lays[c], lays[d])[blanks:], codes[blanks:]
 
 
 @lru_cache(maxsize=1)  # Cached, so that a game and its view share the same move objects.
@@ -50,9 +41,16 @@ def _discards(choices: int) -> Options:
 
 
 class CribbageMoves(Discards):
-    """Cribbage's discards and pegging moves. An action names a rank, and a code the exact card."""
+    """Cribbage's moves. A pegging action gives only a rank, but the compiled step takes a card."""
 
-    options = staticmethod(card_options)
+    @staticmethod
+    def options(choices: int) -> Options:
+        """Unpack the legal moves from an integer that has a byte for each playable card."""
+        if choices >> 32:  # More than four cards, so the player has yet to discard.
+            return _discards(choices)
+        codes = a, b, c, d = choices.to_bytes(4)
+        lays, blanks = _LAYS_BY_CODE, codes.count(0)
+        return (lays[a], lays[b], lays[c], lays[d])[blanks:], codes[blanks:]
 
     def _action_at(self, view: View, index: int) -> int:
         return LAY_RANK + view.legal_moves[index][0].rank - 1 if view.phase is _PEG else index
@@ -94,7 +92,7 @@ def _look(games: Array, row: int, seat: int, suit_bits: int) -> Visible:
 
 @kernel
 def restore(games: Array, visible: Visible) -> None:
-    """Write what `_look` returned into a new state, in which all other cards stay blank."""
+    """Fill a new game state with what one seat can see. The hidden cards are left unset."""
     table, cards, (_, _, _, thrown), (early, late, n, _, count), scores, gos, turns = visible
     game = games[0]
     game.phase, seat, game.dealer, game.players, game.target, game.to_move, game.starter = table
@@ -123,7 +121,7 @@ def restore(games: Array, visible: Visible) -> None:
 def viewer(ranks: str | None) -> Viewer:
     """Return the function that builds views of cribbage or, given `ranks`, of the pegging game."""
     look, deck = direct(_look, np.zeros(1, STATE), 0, 0, 0), SUITLESS if ranks else DECK
-    # Hide suits in the pegging game: the lowest suit held is laid, which would leak information.
+    # Hide the pegging game's suits: a rank's lowest suit is laid first, which would reveal cards.
     suit_bits = 3 if ranks else 0
     cards = (*deck, None)  # Both ABSENT and NO_CARD give None.
     lays = tuple(zip(cards)) if ranks else _LAYS
@@ -164,7 +162,7 @@ def viewer(ranks: str | None) -> Viewer:
             count,
             gos[:players],
             None if turn == NOBODY else turn,
-            # The hand is sorted, so the cards that fit come first in it.
+            # The hand is sorted, so the cards that keep the count within 31 come first.
             _discards(discards)[0] if discards else (lays[a], lays[b], lays[c], lays[d])[:fitting],
             visible,
         )

@@ -31,7 +31,7 @@ class Grid(Solitaire):
 
     @property
     def goals(self) -> tuple[int, ...]:
-        # Nearly every player reaches the customary 61, so higher scores are needed to rank them.
+        # Nearly every agent reaches the usual target of 61, so report higher thresholds too.
         return tuple(sorted({self.target, 45 * self.rounds + 1, 121, 75 * self.rounds + 1}))
 
     def _own_view(self, game: Struct, deck: tuple[Any, ...]) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _tableau(game: Struct, number: int, cut: Card | None) -> GridRound:
     return GridRound(cells, piles, tuple(game["pile_points"][number].tolist()), cut, line_points)
 
 
-@lru_cache(maxsize=1024)  # With the cache, each view adds just one card to the last view's layout.
+@lru_cache(maxsize=1024)  # The cache lets each call build on the previous move's result.
 def _layout(actions: bytes, cards: bytes) -> tuple[Any, Any, tuple[int, int]]:
     """Return the cells and the piles that a round's cards fill, and the top row and left column."""
     if not actions:

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crib_env.arrays import Array
-from crib_env.cards import DECK, Card, parse_cards, spell
-from crib_env.checks import CribError, brief, check_flag, check_int, check_list, in_order
+from crib_env.cards import DECK, Card, in_order, parse_cards, spell
+from crib_env.checks import CribError, brief, check_flag, check_int, check_list
 from crib_env.core.cards import NO_CARD
 from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import NOBODY
@@ -56,7 +56,7 @@ class _SolitaireRebuilder(Rebuilder):
             game["over"], game["forfeited"], game["to_move"] = 1, 1, NOBODY
 
     def _restore(self, games: Array, view: SolitaireView) -> None:
-        # Replaying the actions turns up only cards that the view shows, so the rest can be blank.
+        # Replaying the actions draws only cards that the player has seen, so leave the rest unset.
         _fixed_deck(view.deck).apply(game := games[0])
         move = self.rules.mover
         for code in (START, *view.actions):

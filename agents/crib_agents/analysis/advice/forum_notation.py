@@ -18,24 +18,18 @@ _LOOSE_MARK = re.compile(rf"\d {_MARK} \d|\d \(?d[^\d]*$", re.I)
 _GAP = re.compile(r"((?:[-\s()=+,;:/|>→.'\"、]|\b(?:go 1|go|for|and|last)\b)+)", re.I)
 _COUNT = re.compile(r"1[1-9]|[23]\d")
 """Matches a number from 11 to 39, which is always read as a count and never as cards."""
-_MOST_PLAYED = 8
-
-
-def read_cards(text: str) -> tuple[Card, ...]:
-    """Return the cards or ranks of a hand, from text such as `4-7-8-J-J-K?`."""
-    return parse_cards(_tidy(text), suitless=True)
 
 
 def read_scores(text: str, dealer: bool | None) -> tuple[tuple[int, int], bool]:
     """Return the person's score and the opponent's, and whether the person deals (shown by *)."""
-    if not (match := _SCORES.fullmatch(tidy := _tidy(text))):
+    if not (match := _SCORES.fullmatch(tidied := tidy(text))):
         raise CribError(
             "give your score and then theirs, as in 90-85, with * after the dealer's if you like, "
             f"not {brief(text)}"
         )
     scores = int(match[2]), int(match[5])
     own, theirs = bool(match[1] or match[3]), bool(match[4] or match[6])
-    if own != theirs and _LOOSE_MARK.search(tidy):
+    if own != theirs and _LOOSE_MARK.search(tidied):
         if dealer is None:
             either = "{0}*-{1} if you deal, or {0}-{1}* if they do".format(*scores)
             raise CribError(f"{brief(text)} does not show who deals; write {either}")
@@ -48,14 +42,14 @@ def read_scores(text: str, dealer: bool | None) -> tuple[tuple[int, int], bool]:
 def read_plays(text: str) -> list[Card]:
     """Return the cards laid, from text such as `8 (7-15-2) 9-24-3 go` or `K 5(15 for 2) ?`.
 
-    A number may be a card, or else the true count or the true points of the card before it. Every
-    reading is tried, and text that has two is refused. Brackets round the other player's cards are
-    ignored, since the rules tell whose a card is.
+    A number may be a card, the running count, or the points that the previous card scored. Every
+    interpretation is tried, and ambiguous text is refused. Brackets round the other player's cards
+    are ignored, since the order of turns shows who laid each card.
     """
-    text = _tidy(text)
+    text = tidy(text)
     words = list(_words(text))
-    # Find the separators after which a number may be a count or points, and not a card.
-    # A plain list of cards, such as 4-4-8, has none.
+    # `noting` holds the separators after which a number may be a running count or a score, as in
+    # "7-15-2", and not a card. In a plain list of cards, such as 4-4-8, every number is a card.
     noting = {joint for joint, word in words if _COUNT.fullmatch(word)} | {"for"}
     has_notes = len(noting) > 1 or re.search(r"\(|\b[01]\b", text)
     if has_notes or len({joint for joint, _ in words[1:]}) > 1:
@@ -70,7 +64,7 @@ def read_plays(text: str) -> list[Card]:
         if not readings:
             parse_cards(word, suitless=True)  # Raises the error for an unknown card.
             raise CribError(f"{brief(word)} does not fit in {brief(text)}; give the cards alone")
-        if not (readings := {each for each in readings if len(each.cards) <= _MOST_PLAYED}):
+        if not (readings := {each for each in readings if len(each.cards) <= 8}):
             raise CribError(f"{brief(text)} has more than the eight cards of a deal")
     found = sorted({reading.cards for reading in readings}, key=lambda cards: (len(cards), cards))
     if len(found) > 1:
@@ -82,16 +76,16 @@ def read_plays(text: str) -> list[Card]:
 
 
 class _Reading(NamedTuple):
-    """One way to interpret the words of a sequence of play, up to some word."""
+    """One possible interpretation of the words parsed so far in a typed sequence of pegging."""
 
     cards: tuple[Card, ...] = ()
     joint: str = " "
     """The separator that came before the latest card."""
     latest: str = "points"
-    """What the latest word was: a card, its count or its points, which come in that order."""
+    """How the last word was read: "card", "count" or "points". They are written in that order."""
 
     def then(self, joint: str, word: str, noting: set[str]) -> Iterator["_Reading"]:
-        """Yield each way to extend this reading by a word that follows the separator `joint`."""
+        """Yield each interpretation of the next word, which follows the separator `joint`."""
         if self.latest != "points" and joint in noting:
             pile = _latest_pile(self.cards)
             count, points = sum(card.value for card in pile), score_play(pile).total
@@ -99,7 +93,7 @@ class _Reading(NamedTuple):
                 yield self._replace(latest="count")
             if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # A go adds 1.
                 yield self._replace(latest="points")
-        # In "9-24-3", the 3 after the count can be a card only if a dash came before the 9 too.
+        # In "9-24-3" (a 9, a count of 24), the 3 is points, unless dashes also separate the cards.
         hangs_on_count = self.latest == "count" and joint == "-" != self.joint
         if not (joint == "for" or hangs_on_count or _COUNT.fullmatch(word)):
             with suppress(CribError):
@@ -125,8 +119,8 @@ def _words(text: str) -> Iterator[tuple[str, str]]:
             yield joint, word
 
 
-def _tidy(text: str) -> str:
-    """Give a text one kind of space, dash and bracket, and drop a closing question mark."""
+def tidy(text: str) -> str:
+    """Normalise spaces, dashes and brackets, and drop a final question mark, as in `4-7-J-K?`."""
     if len(text) > MAX_TEXT:
         raise CribError(f"a list of cards may have at most {MAX_TEXT:,} characters")
     text = unicodedata.normalize("NFKC", text).translate(str.maketrans("‐–—−[]", "----()"))

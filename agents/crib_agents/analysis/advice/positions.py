@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, product
 
-from crib_agents.analysis.advice.forum_notation import read_cards, read_plays, read_scores
+from crib_agents.analysis.advice.forum_notation import read_plays, read_scores, tidy
 from crib_agents.analysis.advice.suits import Hand, scoring_least
 from crib_env.cards import DECK, JACK, Card, parse_cards, spell
 from crib_env.checks import Argument, CribError
@@ -20,7 +20,7 @@ class Position:
     """Maps each card of the view to what the person typed: a card, or a rank with no suit."""
 
     def given(self, cards: Hand) -> Hand:
-        """Return some cards of the view as the person typed them."""
+        """Return cards of the view as the person typed them, without any suits that we chose."""
         return tuple(self.as_given[card] for card in cards)
 
     @property
@@ -47,14 +47,14 @@ def read_position(
     thrown: str = "",
     played: str = "",
 ) -> Position:
-    """Build the position that a person describes, with seat 0 to move and first in `scores`.
+    """Build the position that a person describes. They are seat 0, and their score comes first.
 
     For a discard, `hand` is the six cards dealt. For pegging it is those still held, or all four
     kept, and `played` is every card laid in this deal, in order, by either player. A card given by
     its rank alone gets a suit that makes no flush and no nobs.
     """
     standing, dealer = read_scores(scores, dealer)
-    cards, laid = read_cards(hand), parse_cards(read_plays(played), suitless=True)
+    cards, laid = (parse_cards(each, suitless=True) for each in (tidy(hand), read_plays(played)))
     start = Game(target=target, seed=0, scores=standing)
     turned, crib = parse_cards(starter, suitless=True), parse_cards(thrown, suitless=True)
     if len(cards) == 6 and not (turned or crib or laid):
@@ -115,7 +115,7 @@ def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[in
     if len(hand) < 4:
         yield from ((unlaid, played, surely + own) for own in combinations(others, 4 - len(hand)))
         return
-    # Each card of the hand is still held (None), or is one of those played.
+    # For each card of the hand, list its possible indices in `played`. None means still held.
     places = [[None, *(at for at in others if _may_be(card, played[at]))] for card in unlaid]
     for guess in product(*places):
         own = [at for at in guess if at is not None]
@@ -145,7 +145,7 @@ def _play_out(
 def _deal(kept: Hand, thrown: Hand, theirs: Hand, starter: Hand, dealer: bool) -> Game:
     """Set up a game at seat 0's discard or, if there is a starter, at the first card of pegging.
 
-    The opponent's unknown cards are the highest left, so that any go of theirs is legal.
+    The opponent's unknown cards are made as high as possible, so that they can legally say go.
     """
     spare = [card for card in reversed(DECK) if card not in kept + thrown + theirs + starter]
     other = [*theirs, *spare[: 6 - len(theirs)]]

@@ -1,4 +1,4 @@
-"""Values the moves of a position that a person typed. Cards typed without suits stay that way."""
+"""Values the moves of a position that a person typed. A card with no suit is reported by rank."""
 
 from collections import Counter
 from contextlib import closing
@@ -19,7 +19,7 @@ from crib_env.scoring import score_hand
 from crib_env.views import Phase, View
 
 _BY_RANK = attrgetter("rank", "suit")
-"""A key that sorts cards with and without suits together."""
+"""A sort key that works on a mixture of full cards and bare ranks, which cannot be compared."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def options_at(position: Position) -> list[Option]:
         by_move = {position.given(advice.move): advice for advice in Expert().advise(view)}
         return [Option(**vars(replace(advice, move=move))) for move, advice in by_move.items()]
     cards = sorted(position.given(view.hand), key=_BY_RANK)
-    # Taken in reverse, the subsets of four are the complements of the pairs.
+    # Pair each two cards thrown with the four kept: `combinations` lists them in opposite orders.
     splits = dict(zip(combinations(cards, 2), [*combinations(cards, 4)][::-1], strict=True))
     options = [_discard(view, thrown, kept) for thrown, kept in splits.items()]
     return sorted(options, key=lambda option: (-round(option.win, 6), -option.points))
@@ -58,12 +58,12 @@ def probabilities_at(position: Position, spec: str) -> dict[Hand, float]:
 
 def _discard(view: View, thrown: Hand, kept: Hand) -> Option:
     """Value one discard, after choosing any missing suits so that this discard makes no flush."""
-    # Give one other card each jack's suit, as is typical, so that nobs has its usual chance.
+    # Let one other card share each jack's suit, as is typical, so nobs has its average probability.
     suited_kept, suited_thrown = before_the_cut(kept, thrown, with_jack=1)
     hand, move = tuple(sorted(suited_kept + suited_thrown)), tuple(sorted(suited_thrown))
     view = replace(view, hand=hand, legal_moves=tuple(combinations(hand, 2)))
     advice = next(advice for advice in Expert().advise(view) if advice.move == move)
-    # For the hand's best score, give no other card a jack's suit, so any starter may make nobs.
+    # To find the hand's highest score, leave every card of a jack's suit free to be the starter.
     held, crib = before_the_cut(kept, thrown, with_jack=0)
     counts = [score_hand(held, starter).total for starter in DECK if starter not in held + crib]
     named = replace(advice, move=thrown)

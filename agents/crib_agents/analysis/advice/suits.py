@@ -57,7 +57,8 @@ def scoring_least(
 def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand]:
     """Give suits to a discard, so that neither the hand nor the crib can make a flush.
 
-    If possible, exactly `with_jack` other cards get a jack's suit. That sets the odds of nobs.
+    If possible, `with_jack` of the other cards get the same suit as a jack. Those cards cannot be
+    the starter, so their number sets the probability of scoring nobs.
     """
 
     def cost(cards: Hand) -> int:

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cli_kit import crib
-from crib_agents.analysis.advice.forum_notation import read_cards, read_plays, read_scores
+from crib_agents.analysis.advice.forum_notation import read_plays, read_scores, tidy
 from crib_env import CribError, score_play
-from crib_env.cards import SUITLESS, spell
+from crib_env.cards import SUITLESS, parse_cards, spell
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_mark_that_may_be_either_players_needs_the_role(text):
 
 
 def test_a_hand_or_a_score_may_end_in_a_question_mark():
-    assert spell(read_cards("4–7–10 J J K ?")) == "4 7 T J J K"
+    assert spell(parse_cards(tidy("4–7–10 J J K ?"), suitless=True)) == "4 7 T J J K"
     assert read_scores("58*-55?", None) == ((58, 55), True)
 
 
