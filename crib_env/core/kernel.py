@@ -16,9 +16,8 @@ from crib_env.core.jit.compiling import Kernel, KernelCompiler
 Struct = Any
 """The type of one item of a NumPy structured array, such as one game's state."""
 
-# Kernels cast with these, since Numba would spend time compiling `int` and `bool` as functions.
+# Kernels cast with this, since Numba would spend time compiling `int` as a function.
 integer = cast(Callable[[Any], int], np.int64)
-flag = cast(Callable[[bool], bool], np.bool_)
 
 _Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., Any])

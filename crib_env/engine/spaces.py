@@ -16,8 +16,7 @@ from crib_env.engine.episodes import Episodes
 from crib_env.engine.training_record import ATTRIBUTE, TrainingRecord
 from crib_env.games import OBSERVATION_VERSION, Rules, make_rules
 from crib_env.players import Baseline
-from crib_env.players.agent_file import NetworkAgent, parse_agent
-from crib_env.players.specs import Spec
+from crib_env.players.agent_file import NetworkAgent
 
 _MARK = "crib_env"
 SELF_PLAY_REFUSAL = (
@@ -64,10 +63,6 @@ class Origin:
     @property
     def rules(self) -> Rules:
         return make_rules(self.env, **self.env_args)
-
-    @property
-    def delegate_spec(self) -> Spec | None:
-        return parse_agent(self.delegate) if isinstance(self.delegate, bytes) else self.delegate
 
 
 def unit_box(size: int) -> spaces.Box:

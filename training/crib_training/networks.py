@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
@@ -166,27 +165,6 @@ def copy_of(network: Mlp | Scorer) -> list[CopiedNetwork]:
 
 def _weights_of(network: Iterable[nn.Module]) -> list[tuple[Tensor, Tensor]]:
     return [(layer.weight, layer.bias) for layer in network if isinstance(layer, nn.Linear)]
-
-
-def score_actions(heads: Any, seen: Array, legal: Array, extra: Array | None = None) -> Tensor:
-    """Score each legal action as the sum of the outputs of the networks `heads`. Others get 0.
-
-    `extra` has the shape [row, action, k]. Each `HeadNetwork` gets those k numbers as more inputs.
-    """
-    weights = next(heads.parameters())
-    scores = weights.new_zeros(legal.shape)
-    for head in heads:
-        if head.features is None:
-            whole = torch.from_numpy(seen[:, : head.layers[0].in_features]).to(weights)
-            scores = scores + head(whole) * weights.new_tensor(legal)
-            continue
-        rows, actions, inputs = head.features.gather(seen, legal)
-        if extra is not None and isinstance(head, HeadNetwork):
-            inputs = np.hstack([inputs, extra[rows, actions]])
-        if len(rows):
-            places = torch.from_numpy(rows * legal.shape[1] + actions).to(weights.device)
-            scores = scores.put(places, head(torch.from_numpy(inputs).to(weights)), accumulate=True)
-    return scores
 
 
 def to_scorer(heads: Iterable[Any]) -> Scorer:

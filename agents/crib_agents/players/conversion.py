@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.arrays import Array, as_array
+from crib_env.arrays import Array
 from crib_env.checks import CribError, brief, check_choice, check_flag, check_list, errors_at
 from crib_env.games import game_of_network
 from crib_env.players.agent_file import NetworkAgent
 from crib_env.players.networks import LayerNorm, Mlp
+from crib_env.players.policies.policy import as_numbers
 
 TORCH_ACTIVATIONS = {
     "Tanh": "tanh",
@@ -68,7 +69,7 @@ def from_weights(
     listed = [] if layer_norms is None else _pairs("layer_norms", layer_norms)
     if layer_norms is not None and len(listed) != len(pairs) - 1:
         raise CribError(f"layer_norms needs {len(pairs) - 1} pairs, not {len(listed)}")
-    norms = {(k, "output_norm"): LayerNorm(*pair, _numbers([eps])) for k, pair in enumerate(listed)}
+    norms = {(k, "output_norm"): LayerNorm(*p, as_numbers([eps])) for k, p in enumerate(listed)}
     return _agent(Mlp(tuple(pairs), activation, None, norms), env, env_args, observation, sample)
 
 
@@ -104,7 +105,7 @@ def from_torch(
     agent = _agent(mlp_of(modules[:-1] if softmax else modules), env, env_args, observation, sample)
     size, rng = agent.rules.observations.sizes[agent.observation], np.random.default_rng(0)
     inputs = rng.random((64, size), np.float32) * (rng.random((64, size)) < 0.1)
-    theirs = _numbers(network(next(network.parameters()).new_tensor(inputs)))
+    theirs = as_numbers(network(next(network.parameters()).new_tensor(inputs)))
     ours = agent.policy(inputs, np.ones((64, agent.rules.n_actions), np.bool_))
     if softmax:
         ours = ours - np.logaddexp.reduce(ours, axis=1, keepdims=True)
@@ -143,7 +144,7 @@ def mlp_of(modules: Iterable[Any]) -> Mlp:
         follows_layer = len(layers) > depth
         place = depth, "output_norm" if follows_layer else "input_norm"
         if "Linear" in _classes(module) and (depth, "output_norm") not in norms:
-            weights = _numbers(module.weight).T
+            weights = as_numbers(module.weight).T
             biases = _filled(module.bias, module.out_features, 0)
             if follows_layer:  # Two linear layers with no activation between them merge into one.
                 earlier_weights, earlier_biases = layers.pop()
@@ -152,7 +153,7 @@ def mlp_of(modules: Iterable[Any]) -> Mlp:
         elif "LayerNorm" in _classes(module) and place not in norms:
             shape = module.normalized_shape
             scale, bias = _filled(module.weight, shape, 1), _filled(module.bias, shape, 0)
-            norms[place] = LayerNorm(scale, bias, _numbers([module.eps]))
+            norms[place] = LayerNorm(scale, bias, as_numbers([module.eps]))
         elif follows_layer and (activation := activation_of(module)):
             activations.append(activation)
         else:
@@ -189,7 +190,7 @@ def _classes(module: Any) -> set[str]:
 
 
 def _filled(parameter: Any, shape: Any, default: float) -> Array:
-    return np.full(shape, float(default)) if parameter is None else _numbers(parameter)
+    return np.full(shape, float(default)) if parameter is None else as_numbers(parameter)
 
 
 def _pairs(name: str, items: Any) -> list[tuple[Array, Array]]:
@@ -198,12 +199,5 @@ def _pairs(name: str, items: Any) -> list[tuple[Array, Array]]:
         listed = [array for pair in listed for array in pair]
     if len(listed) % 2:
         raise CribError(f"{name} must hold its arrays in pairs; give zeros for a missing bias")
-    arrays = list(map(_numbers, listed))
+    arrays = list(map(as_numbers, listed))
     return list(zip(arrays[::2], arrays[1::2], strict=True))
-
-
-def _numbers(array: Any) -> Array:
-    try:
-        return as_array(array, np.float64)
-    except (TypeError, ValueError):
-        raise CribError(f"expected an array of numbers, not {brief(array)}") from None

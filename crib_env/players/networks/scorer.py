@@ -11,7 +11,7 @@ import numpy as np
 from crib_env.arrays import Array
 from crib_env.checks import CribError
 from crib_env.core.cards import lowest_bit
-from crib_env.core.kernel import array_kernel, bound, flag, integer, kernel
+from crib_env.core.kernel import array_kernel, bound, integer, kernel
 from crib_env.players.networks.mlp import ROWS_AT_A_TIME, Mlp
 from crib_env.players.networks.sparse import active_inputs, apply_layer, rectified_dot, to_blocks
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store
@@ -205,7 +205,7 @@ def _add_head(observations: Array, masks: Array, head: tuple[Any, ...], scores: 
     if len(legal):
         values = _first_layer(observations, legal, first)
         for layer in hidden:
-            values = apply_layer(values, layer[0], layer[1], flag(True))
+            values = apply_layer(values, layer[0], layer[1], True)
         _add_scores(scores, legal, rectified_dot(values, weights, bias))
 
 

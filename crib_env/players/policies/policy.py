@@ -161,12 +161,7 @@ class PolicyAgent(BatchPlayer):
     def _read(self, answer: Any, masks: Array) -> Array:
         """Validate what the policy returned, which must be a number for each row and action."""
         each = "chance" if self.output == "probabilities" else "score"
-        try:
-            numbers = as_array(answer, np.float64)
-        except (TypeError, ValueError):
-            raise CribError(
-                f"a policy must return an array of {each}s, not {brief(answer)}"
-            ) from None
+        numbers = as_numbers(answer, f"a policy must return an array of {each}s")
         if numbers.shape != masks.shape:
             raise CribError(
                 f"a policy must return a {each} for each action, shape {masks.shape}, "
@@ -176,6 +171,16 @@ class PolicyAgent(BatchPlayer):
 
     def __repr__(self) -> str:
         return f"PolicyAgent({self.rules.id}, {self.observation})"
+
+
+def as_numbers(
+    values: Any, demand: str = "expected an array of numbers", dtype: Any = float
+) -> Array:
+    """Convert a user's array or tensor to NumPy. If that fails, the error starts with `demand`."""
+    try:
+        return as_array(values, dtype)
+    except (TypeError, ValueError):
+        raise CribError(f"{demand}, not {brief(values)}") from None
 
 
 def _are_probabilities(answer: Array, masks: Array) -> bool:

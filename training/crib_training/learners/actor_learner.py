@@ -14,8 +14,6 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from crib_env.arrays import Array
 from crib_env.checks import Argument, CribError
-from crib_env.players.agent_file import NetworkAgent
-from crib_env.players.networks import Scorer
 from crib_training.learners.interface import KeepGoing, seed_at
 from crib_training.recipes.recipe import Recipe
 
@@ -53,9 +51,6 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
         """Learn from a batch, and return figures to log."""
 
-    @abstractmethod
-    def policy(self) -> Scorer: ...
-
     @property
     def progress(self) -> float:
         return self._decisions / self.recipe.checkpoints[-1]
@@ -72,9 +67,6 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
     def rate(self) -> float:
         """The learning rate: a short warm-up, and then a linear decay to 0."""
         return self.recipe.learning_rate * min(0.05 + 100 * self.progress, 1 - self.progress)
-
-    def warm_start(self, keep_going: KeepGoing) -> bool:
-        return True
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
         # Keep one thread free to play games. The trainer restores torch's thread count afterwards.
@@ -108,9 +100,6 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         for parameter, data in zip(self.parameters(), present, strict=True):
             parameter.data = data
         return actor
-
-    def agent(self) -> NetworkAgent:
-        return NetworkAgent(self.policy(), self.recipe.rules, self.recipe.observation)
 
     def save(self, file: BinaryIO) -> None:
         arrays = {name: tensor.numpy() for name, tensor in self.state_dict().items()}

@@ -124,7 +124,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
 
     def _networks_of(self, agent: NetworkAgent) -> list[CopiedNetwork]:
         """Copy the three value networks out of an agent that this learner trained, to train on."""
-        ours, theirs = self.policy().heads, getattr(agent.policy, "heads", ())
+        ours, theirs = self._policy().heads, getattr(agent.policy, "heads", ())
         if [wiring.wires.tobytes() for wiring, _ in ours] != [w.wires.tobytes() for w, _ in theirs]:
             raise CribError(
                 "the afterstate learner goes on only from its own agents, and init is not one; "
@@ -180,7 +180,10 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
             self.optimiser.descend(loss, self.rate)
         return {"loss": loss.item()}
 
-    def policy(self) -> Scorer:
+    def agent(self) -> NetworkAgent:
+        return NetworkAgent(self._policy(), self.recipe.rules, self.recipe.observation)
+
+    def _policy(self) -> Scorer:
         """Export a policy that scores a move by the change in value of its row, column or pile."""
         lines, piles, outline = self.networks
         heads = [_term(outline, _ACTIONS, _ACTIONS, 1)]

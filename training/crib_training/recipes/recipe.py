@@ -23,6 +23,7 @@ from crib_env.storage.files import read_text
 from crib_env.storage.formats import Whole, check_fields
 from crib_training.networks import network_to_start_from
 
+Source = str | os.PathLike[str]
 RECIPES = Path(__file__).parent
 DEFAULT = "quick"
 MAX_BYTES = 1 << 16
@@ -198,16 +199,14 @@ class Recipe:
         return {name: value for name, value in settings if value or name not in ("init", "partner")}
 
 
-def load_recipe(
-    source: str | os.PathLike[str] = DEFAULT, overrides: Mapping[str, Any] | None = None
-) -> Recipe:
+def load_recipe(source: Source = DEFAULT, overrides: Mapping[str, Any] = {}) -> Recipe:
     """Read a recipe by name or path, and apply `overrides` to it.
 
     Settings that neither gives come from the game's base recipe for the learner.
     """
     is_file = source not in recipe_names(Recipe.env) and Path(source).is_file()
     in_file, shipped = overlay({}, _read(Path(source)) if is_file else {}), {}
-    users = overlay(in_file, overrides or {})
+    users = overlay(in_file, overrides)
     env = rules_class(users.get("env") or in_file.get("env", Recipe.env)).id
     if not is_file:
         name = check_choice("recipe (or file)", os.fspath(source), recipe_names(env))

@@ -1,20 +1,20 @@
-"""A run folder: its settings, its lock and its checkpoint."""
+"""A run folder: its settings, lock and checkpoint, and copying its files to and from a worker."""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from crib_agents.curves.curve import CURVE, PICTURE
+from crib_agents.curves.curve import CURVE, PICTURE, Point
 from crib_agents.identity.recognition import Identity, identify, recognise
 from crib_env import __version__
 from crib_env.checks import CribError, brief, errors_at
-from crib_env.players.agent_file import BEST_AGENT
+from crib_env.players.agent_file import BEST_AGENT, read_agent
 from crib_env.players.specs import resolve
-from crib_env.storage.files import atomic_write
+from crib_env.storage.files import atomic_write, read_bytes, write_file
 from crib_env.storage.folder import ResumableFolder
 from crib_training.learners.interface import Learner
 from crib_training.recipes.recipe import Recipe, recipe_of
@@ -22,7 +22,9 @@ from crib_training.recipes.recipe import Recipe, recipe_of
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 SETTINGS, CHECKPOINT, LAST_AGENT = "settings.json", "checkpoint.zip", "last.safetensors"
-SNAPSHOTS, LOGS = "snapshots", "tensorboard"
+SNAPSHOTS, LOGS, FINAL = "snapshots", "tensorboard", "final.json"
+_NEEDED = (SETTINGS, CHECKPOINT, BEST_AGENT, LAST_AGENT, CURVE, PICTURE, FINAL, f"{SNAPSHOTS}/*")
+_MAX_BYTES = 1 << 31
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,13 @@ class _Settings:
     snapshot_steps: list[int] | None = None
     """The steps at which to save the policy as a self-play opponent. If None, each evaluation."""
     same_agents: bool = False
+
+
+@dataclass(frozen=True)
+class _Final:
+    sha256: str
+    games: int
+    point: Point
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ class RunFolder:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        settings = run_folder(path).read(_Settings)
+        settings = _folder(path).read(_Settings)
         with errors_at(path / SETTINGS):
             recipe = recipe_of({}, settings.recipe)
         usual = recipe.checkpoints if recipe.snapshots else []
@@ -75,12 +84,23 @@ class RunFolder:
             raise CribError(f"{checkpoint} has more steps than this run; restore the run's own")
         return True
 
+    def measure_final(self, games: int) -> Point:
+        """Evaluate the final agent, and cache the result, as exploitability can take minutes."""
+        agent, folder = read_agent(self.path / LAST_AGENT), _folder(self.path)
+        with suppress(CribError):
+            known = folder.read(_Final, FINAL)
+            if (known.sha256, known.games) == (agent.digest, games):
+                return known.point
+        point = self.recipe.evaluation(games)(agent, self.recipe.checkpoints[-1])
+        folder.write(asdict(_Final(agent.digest, games, point)), FINAL)
+        return point
+
 
 @contextmanager
 def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Iterator[RunFolder]:
     """Begin a run, or resume one that has the same recipe and players, and hold its lock."""
     players = players_of(recipe)
-    with (folder := run_folder(path)).opened(resume) as stored:
+    with (folder := _folder(path)).opened(resume) as stored:
         if stored:
             refuse_changes(folder, RunFolder.read(path).recipe, recipe, path)
         specs: dict[str, Identity] = {spec: {"spec": spec} for spec in players}
@@ -126,5 +146,17 @@ def latest_path(*markers: str) -> Path:
     return max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
 
 
-def run_folder(path: Path) -> ResumableFolder:
+def write_files(path: Path, files: dict[str, bytes]) -> None:
+    """Write a run's files, the checkpoint first, so that it can be resumed if killed midway."""
+    for name in sorted(files, key=lambda name: (name != CHECKPOINT, name == CURVE)):
+        (path / name).parent.mkdir(exist_ok=True)
+        write_file(path / name, files[name])
+
+
+def read_files(path: Path, patterns: tuple[str, ...] = _NEEDED) -> dict[str, bytes]:
+    found = (file for pattern in patterns for file in path.glob(pattern) if file.is_file())
+    return {file.relative_to(path).as_posix(): read_bytes(file, _MAX_BYTES) for file in found}
+
+
+def _folder(path: Path) -> ResumableFolder:
     return ResumableFolder(path, "run", "recipe", (SETTINGS, CHECKPOINT), SETTINGS, FORMAT_VERSION)

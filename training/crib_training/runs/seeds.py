@@ -1,31 +1,34 @@
 """`crib train --seeds`: one recipe over several seeds, and the mean of their final policies."""
 
+import tempfile
+import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from crib_agents.curves.curve import CURVE, Point, mean_curve, mean_of
-from crib_agents.identity.recognition import for_workers
+from crib_agents.identity.recognition import Identity, check_copy, for_workers
 from crib_agents.workers.pool import Workers
 from crib_agents.workers.seeds import MAX_SEEDS, Job, run_seeds
 from crib_env import __version__
-from crib_env.checks import check_int
+from crib_env.checks import CribError, check_int
 from crib_env.storage.files import user_path
 from crib_env.storage.folder import ResumableFolder
 from crib_env.storage.formats import Whole
-from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
+from crib_training.recipes.recipe import DEFAULT, Recipe, Source, load_recipe, recipe_of
 from crib_training.runs import run_folder
-from crib_training.runs.run_folder import latest_path, new_path, open_run, players_of
-from crib_training.runs.tasks import read_files, train_on, write_files
-from crib_training.runs.trainer import Run, Source, Trainer, recipe_to_resume
+from crib_training.runs.run_folder import RunFolder, latest_path, new_path, open_run, players_of
+from crib_training.runs.trainer import Run, Trainer, limited_threads, recipe_to_resume
 
 FORMAT_VERSION = 1
 SEEDS, RESULTS = "seeds.json", "results.json"
 DEFAULT_SEEDS, MAX_GAMES = 5, 10**8
+_one_at_a_time = threading.Lock()
+"""Keeps two seeds from training at once in a process: torch's thread count is global."""
 
 
 @dataclass(frozen=True)
@@ -144,9 +147,9 @@ def train_seeds(
     def train(place: Path) -> Job:
         final = None
         while final is None:
-            task = partial(train_on, place, read_files(place), device, games, known)
+            task = partial(_train_on, place, run_folder.read_files(place), device, games, known)
             files, runs[place], final = yield task
-            write_files(place, files)
+            run_folder.write_files(place, files)
             report(sum(run.curve[-1].steps for run in runs.values()), total)
             if on_point is not None and CURVE in files:
                 on_point(recipes[place].seed, runs[place].curve[-1])
@@ -168,6 +171,32 @@ def train_seeds(
         plan.evaluation().write(path, *(run.curve for run in done))
         return experiment
     return Experiment(path, plan)
+
+
+def _train_on(
+    place: Path, files: dict[str, bytes], device: str, games: int, players: dict[str, Identity]
+) -> tuple[dict[str, bytes], Run, Point | None]:
+    """Train to the next evaluation, in a scratch copy of the `files` of the run folder `place`.
+
+    A worker runs this, and may have no access to that folder. Return the files that changed, the
+    run so far, and (once it has finished) its final evaluation on `games` games. `players` holds
+    hashes that the worker checks against its own files.
+    """
+    with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
+        run_folder.write_files(path := Path(scratch), files)
+        try:
+            folder = RunFolder.read(path)
+            for spec, identity in players_of(folder.recipe).items():
+                check_copy(players[spec], identity, spec)
+            with limited_threads(folder.recipe.threads):
+                trainer = Trainer(folder.recipe, device)
+                next(trainer.run(folder, lambda steps: True), None)
+                run = replace(trainer.result(folder), path=place)
+                final = folder.measure_final(games) if run.finished else None
+        except CribError as error:
+            raise CribError(str(error).replace(scratch, str(place))) from None
+        after = run_folder.read_files(path, ("**/*",))
+    return {name: now for name, now in after.items() if files.get(name) != now}, run, final
 
 
 def _folder(path: Path) -> ResumableFolder:

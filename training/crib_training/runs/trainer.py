@@ -1,6 +1,5 @@
 """The training loop of `crib train`, which saves and evaluates a learner at regular steps."""
 
-import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -22,11 +21,10 @@ from crib_training.learners.interface import KeepGoing, Learner, has_diverged
 from crib_training.learners.nash.learner import NashLearner
 from crib_training.learners.ppo.learner import PpoLearner
 from crib_training.networks import private_torch
-from crib_training.recipes.recipe import DEFAULT, Recipe, load_recipe, recipe_of
+from crib_training.recipes.recipe import DEFAULT, Recipe, Source, load_recipe, recipe_of
 from crib_training.runs.history import History
 from crib_training.runs.run_folder import LOGS, SETTINGS, RunFolder, latest_path, new_path, open_run
 
-Source = str | os.PathLike[str]
 _LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
     "ppo": PpoLearner,
     "nash": NashLearner,
@@ -126,7 +124,7 @@ class Trainer:
         recipe, learner, imitated = self.recipe, self.learner, self.recipe.teacher_steps
         if not folder.restore(learner):
             with self._stopping_at_nan(folder):
-                if not learner.warm_start(keep_going):
+                if isinstance(learner, PpoLearner) and not learner.warm_start(keep_going):
                     return
             folder.save_checkpoint(learner)
         self.history = history = History(folder, self.evaluation, learner)

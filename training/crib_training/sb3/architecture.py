@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sb3_contrib import RecurrentPPO
+from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
 
 from crib_agents.players.conversion import TORCH_ACTIVATIONS, activation_of
@@ -22,6 +23,7 @@ from crib_env.engine.training_record import sb3_caller
 from crib_env.games import OBSERVATIONS
 from crib_env.players.agent_file import NetworkAgent, parse_agent
 from crib_env.players.networks import Mlp, Scorer
+from crib_env.players.policies.policy import as_numbers
 from crib_training import networks
 from crib_training.action_features import heads_for
 
@@ -216,10 +218,25 @@ class Architecture:
         return seen, legal, compact[:, n_actions:] if self._is_summary else seen
 
     def score(self, heads: Any, obs: Tensor, masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each action's score (0 if illegal), the legal actions and the critic's input."""
+        """Return each action's score, the legal actions and the critic's input.
+
+        A legal action's score is the sum of the outputs of the networks `heads`. Others get 0.
+        """
         seen, legal, context = self.read(obs, masks)
         extra = None if self.features is None else self._call_features(obs)
-        scores = networks.score_actions(heads, seen, legal, extra)
+        scores = next(heads.parameters()).new_zeros(legal.shape)
+        for head in heads:
+            if head.features is None:  # A plain MLP scores all the actions at once.
+                whole = torch.from_numpy(seen[:, : head.layers[0].in_features]).to(scores)
+                scores = scores + head(whole) * scores.new_tensor(legal)
+                continue
+            rows, actions, inputs = head.features.gather(seen, legal)
+            if extra is not None and isinstance(head, networks.HeadNetwork):
+                inputs = np.hstack([inputs, extra[rows, actions]])
+            if len(rows):
+                places = torch.from_numpy(rows * legal.shape[1] + actions).to(scores.device)
+                outputs = head(torch.from_numpy(inputs).to(scores))
+                scores = scores.put(places, outputs, accumulate=True)
         is_legal = torch.from_numpy(legal).to(scores.device)
         return scores, is_legal, torch.from_numpy(context).to(scores)
 
@@ -232,10 +249,7 @@ class Architecture:
             )
         answer = self.features(as_array(observations, np.float32))
         name = f"features={getattr(self.features, '__name__', None) or brief(self.features)}"
-        try:
-            numbers = as_array(answer, np.float32)
-        except (TypeError, ValueError):
-            raise CribError(f"{name} must return an array of floats, not {brief(answer)}") from None
+        numbers = as_numbers(answer, f"{name} must return an array of floats", np.float32)
         rows, actions = len(observations), self.rules.n_actions
         is_shaped = numbers.ndim == 3 and numbers.shape[:2] == (rows, actions) and numbers.size
         if not is_shaped or self._n_features not in (0, numbers.shape[2]):
@@ -251,20 +265,27 @@ class Architecture:
             )
         return numbers
 
-    def export(self, heads: Any) -> Mlp | Scorer:
+
+class BaseCribPolicy(BasePolicy):
+    """The base of our two policies. Each offers `heads`, the networks that score its actions."""
+
+    architecture: Architecture
+
+    def to_scorer(self) -> Mlp | Scorer:
         """Copy the networks that score actions to NumPy, for an agent file."""
-        if self.features is not None:
+        if self.architecture.features is not None:
             raise CribError(
                 "an agent file holds no code, so it cannot hold a model that has features=; "
                 "play the model itself, or save it with model.save and name it sb3:model.zip"
             )
+        heads: Any = self.heads
         return heads[0].to_mlp() if heads[0].features is None else networks.to_scorer(heads)
 
-    def constructor_parameters(self, policy: Any) -> dict[str, Any]:
-        """Return the arguments that `policy.save` stores, from which `load` builds it again."""
-        spaces = {name: getattr(policy, name) for name in ("observation_space", "action_space")}
-        arguments = {field.name: getattr(self, field.name) for field in fields(self)[2:]}
-        return spaces | arguments | {"lr_schedule": policy._dummy_schedule}
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """Return the arguments that `save` stores, from which `load` builds the policy again."""
+        spaces = {name: getattr(self, name) for name in ("observation_space", "action_space")}
+        arguments = {f.name: getattr(self.architecture, f.name) for f in fields(Architecture)[2:]}
+        return spaces | arguments | {"lr_schedule": self._dummy_schedule}
 
 
 class ContextCritic(nn.Module):

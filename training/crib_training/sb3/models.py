@@ -20,7 +20,7 @@ from crib_env.checks import CribError, brief
 from crib_env.engine.spaces import Origin
 from crib_env.engine.training_record import TrainingRecord, layers_of
 from crib_env.games import Rules, make_rules, rules_class
-from crib_env.players.agent_file import NetworkAgent, read_agent
+from crib_env.players.agent_file import NetworkAgent, parse_agent, read_agent
 from crib_env.players.modules import working_folder
 from crib_env.players.networks import Mlp
 from crib_env.players.specs import Spec
@@ -66,11 +66,9 @@ class Normaliser:
         weights, biases = network.layers[0]
         scaled = weights / self.deviation[:, None]
         first = scaled.astype(np.float32), (biases - self.mean @ scaled).astype(np.float32)
-        network = replace(network, layers=(first, *network.layers[1:]))
-        if self.clip == np.inf:
-            return network
-        bounds = self.mean + np.outer([-self.clip, self.clip], self.deviation)
-        return replace(network, bounds=bounds.astype(np.float32))
+        limits = self.mean + np.outer([-self.clip, self.clip], self.deviation)
+        bounds = None if self.clip == np.inf else limits.astype(np.float32)
+        return replace(network, layers=(first, *network.layers[1:]), bounds=bounds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +137,10 @@ def _describe(
     phase = None if phase == "both" else phase or origin.phase
     if phase is None and delegate is not None:
         raise CribError("delegate plays the other phase, so it needs a phase")
-    if phase and origin.phase and (delegate := delegate or origin.delegate_spec) is None:
-        raise CribError("the model's other phase was played by an object; name its delegate")
+    if phase and origin.phase and not delegate:
+        if (stored := origin.delegate) is None:
+            raise CribError("the model's other phase was played by an object; name its delegate")
+        delegate = parse_agent(stored) if isinstance(stored, bytes) else stored
     rules = make_rules(origin.env, **origin.env_args | env_args)
     is_vouched_for = ignore_wrappers == 1  # Not just truthy: a spec may pass the text "no".
     if record:

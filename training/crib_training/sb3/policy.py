@@ -14,8 +14,7 @@ from torch import Tensor
 
 from crib_env.checks import CribError
 from crib_env.engine.spaces import Origin
-from crib_env.players.networks import Mlp, Scorer
-from crib_training.sb3.architecture import Architecture
+from crib_training.sb3.architecture import Architecture, BaseCribPolicy
 
 ILLEGAL = -1e8
 """The logit of an illegal action."""
@@ -28,7 +27,7 @@ _VALUE_GAIN = 4.0
 """A multiplier for the critic's output, so that it fits large returns at PPO's learning rate."""
 
 
-class CribPolicy(MaskableActorCriticPolicy):
+class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
     """A policy for PPO, A2C and MaskablePPO, in any of the games.
 
     It reads the legal actions from the observation, so it never chooses an illegal one. One small
@@ -75,9 +74,6 @@ class CribPolicy(MaskableActorCriticPolicy):
         self.value_net = design.make_critic(_VALUE_GAIN)
         rate = lr_schedule(1)
         self.optimizer = design.optimizer_class(self.parameters(), rate, **self.optimizer_kwargs)
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return self.architecture.constructor_parameters(self)
 
     def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         """Return every action's log probability, and the critic's inputs."""
@@ -132,10 +128,6 @@ class CribPolicy(MaskableActorCriticPolicy):
         """
         context = torch.from_numpy(self.architecture.read(obs)[2])
         return self.value_net(context.to(next(self.value_net.parameters())))
-
-    def to_scorer(self) -> Mlp | Scorer:
-        """Copy the networks that score actions, for an agent file."""
-        return self.architecture.export(self.heads)
 
 
 def recipe_arguments(

@@ -10,8 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
 
-from crib_env.players.networks import Mlp, Scorer
-from crib_training.sb3.architecture import Architecture
+from crib_training.sb3.architecture import Architecture, BaseCribPolicy
 
 _ADVANTAGE_GAIN, _VALUE_GAIN = 1.0, 8.0
 _BELOW_THE_MEAN = 0.01
@@ -37,7 +36,7 @@ class DuelingNetwork(BasePolicy):
         return self(observation).argmax(dim=1)
 
 
-class CribQPolicy(DQNPolicy):
+class CribQPolicy(BaseCribPolicy, DQNPolicy):
     """A policy for DQN with the inputs and networks of `CribPolicy`. Its best action is legal.
 
     DQN itself explores among all actions, and the environment replaces the illegal ones.
@@ -60,9 +59,7 @@ class CribQPolicy(DQNPolicy):
         """Make the online or the target network. DQN calls this."""
         return DuelingNetwork(self).to(self.device)
 
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return self.architecture.constructor_parameters(self)
-
-    def to_scorer(self) -> Mlp | Scorer:
-        """Copy the networks that score actions, for an agent file."""
-        return self.architecture.export(self.q_net.heads)
+    @property
+    def heads(self) -> Any:
+        """The online network's parts that score actions."""
+        return self.q_net.heads

@@ -51,7 +51,7 @@ class PeggingDeals:
         arguments |= {"observation": recipe.observation}
         self.envs: Any = gym.make_vec(recipe.env, self.n, **recipe.env_args | arguments)
         self.deck = 4 * len(recipe.rules.arguments.get("ranks", RANKS))
-        self.stakes, self.scales = stakes.margins(), np.ones(self.n)
+        self.stakes, self.scales = stakes.MARGINS, np.ones(self.n)
         self.shows = np.zeros((self.n, 2), np.int64)
 
     def seed(self, seed: int) -> None:
@@ -189,7 +189,7 @@ class CribbageDeals(PeggingDeals):
 
     def sample_deals(self, policy: Scorer) -> Array:
         """Play deals from 0-0, and return points by [pegging or show, deal, pone/dealer]."""
-        self.stakes, self.scales = stakes.margins(), np.ones(self.n)
+        self.stakes, self.scales = stakes.MARGINS, np.ones(self.n)
         samples = []
         for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n):
             self._deal(np.full((self.n, 2), MOST_NEEDED))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -136,11 +135,9 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
             self.add_module(name, self.phases[name])
         self._deals = (CribbageDeals if "discard" in self.phases else PeggingDeals)(recipe)
 
-    def policy(self) -> Scorer:
-        return to_scorer(phase.policy for phase in self.phases.values())
-
     def agent(self) -> NetworkAgent:
-        return replace(super().agent(), sample=True)
+        policy = to_scorer(phase.policy for phase in self.phases.values())
+        return NetworkAgent(policy, self.recipe.rules, self.recipe.observation, sample=True)
 
     def actor(self) -> Actor:
         networks = ((each.policy, each.critic, each.magnet) for each in self.phases.values())

@@ -14,6 +14,8 @@ MOST_NEEDED = 121
 PONE, DEALER = 0, 1
 _SIZE = MOST_NEEDED + 1
 _LEAST_WORTH_OF_A_POINT = 0.01
+MARGINS = np.arange(float(_SIZE)) - np.arange(_SIZE)[:, None]
+"""The pone's lead in points, indexed by the points that the pone and the dealer need to win."""
 
 
 class WinChances(NamedTuple):
@@ -38,12 +40,6 @@ def worth_with_shows(stakes: Array, pone: Any, dealer: Any, shows: Array) -> Any
     is_shown = dealer > 0  # A dealer who pegs out has won before the pone can count.
     pone, dealer = pone - is_shown * shows[PONE], dealer - is_shown * shows[DEALER]
     return stakes[pone * (pone > 0), dealer * (dealer > 0)]
-
-
-def margins() -> Array:
-    """Return a table of the pone's lead in points, indexed by the points each needs to win."""
-    needs = np.arange(float(_SIZE))
-    return needs - needs[:, None]
 
 
 def win_chances(pegged: Array, shows: Array) -> WinChances:

@@ -14,7 +14,7 @@ from crib_env.arrays import Array
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import FULL_DECK_BITS, popcount, throw_count, thrown_by
 from crib_env.core.cribbage.rules import DISCARD, SOURCES
-from crib_env.core.kernel import Struct, flag, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.scoring import score_hand
 from crib_env.engine import Episodes
 
@@ -56,8 +56,8 @@ def _put_rewards(
         game = games[row]
         credit = _regret(game, odds) if discarding[row] else 0.0
         if np.isnan(worth[row]):
-            worth[row] = _outcome(game, game.thrown[0], game.starter, flag(False), odds)
-        now = _outcome(game, game.thrown[0], game.starter, flag(True), odds)
+            worth[row] = _outcome(game, game.thrown[0], game.starter, False, odds)
+        now = _outcome(game, game.thrown[0], game.starter, True, odds)
         rewards[row], worth[row] = credit + now - worth[row], now
 
 
@@ -69,7 +69,7 @@ def _regret(game: Struct, odds: Array) -> float:
     for action in range(throw_count(hand)):
         thrown, total = thrown_by(hand, action), 0.0
         for starter in set_bits(starters):
-            total += _outcome(game, thrown, starter, flag(False), odds)
+            total += _outcome(game, thrown, starter, False, odds)
         chosen, best = total if thrown == game.thrown[0] else chosen, max(best, total)
     return (chosen - best) / popcount(starters)
 
@@ -77,9 +77,9 @@ def _regret(game: Struct, odds: Array) -> float:
 @kernel
 def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
     """Value the deal for seat 0, if it had thrown these cards and the hands were counted now."""
-    hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, flag(False))
-    crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, flag(True))
-    other_hand = score_hand(game.kept[1], starter, flag(False))
+    hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, False)
+    crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, True)
+    other_hand = score_hand(game.kept[1], starter, False)
     own, other = _points_to_go(game, 0, with_pegging), _points_to_go(game, 1, with_pegging)
     if game.dealer == 0:
         return WIN_IN_POINTS * (1 - _pones_chance(odds, other, own, other_hand, hand + crib))
