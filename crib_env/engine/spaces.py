@@ -36,7 +36,7 @@ class Origin:
     skip_forced: bool = False
     phase: str | None = None
     delegate: str | bytes | None = None
-    """Who plays the phase that is not learned: a name, an agent file's bytes, or else None."""
+    """If the learner only discards or only pegs, who does the rest: a name, or an agent file."""
     self_play: bool = False
     """Whether the environment had `opponent="self"`, so that its steps come from every seat."""
     has_start_scores: bool = False
@@ -81,6 +81,6 @@ def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Discrete[np.in
     origin = Origin(rules.id, arguments, *shown, delegate, episodes.every_seat, has_start_scores)
     made = unit_box(episodes.observation_size), spaces.Discrete(rules.n_actions)
     origin.write_on(made[0])
-    for space in made:  # Both get a record, since a wrapper may replace one of them.
+    for space in made:  # Label both spaces, since a wrapper may replace one of them.
         setattr(space, ATTRIBUTE, TrainingRecord(asdict(origin)))
     return made

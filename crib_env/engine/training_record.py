@@ -24,7 +24,7 @@ _HARMLESS = {
     *("DummyVecEnv", "SubprocVecEnv", "VecCheckNan", "VecMonitor", "VecVideoRecorder"),
     *("Monitor", "NormalizeReward"),
 }
-"""The wrapper classes of `_LIBRARIES` that leave observations and actions unchanged."""
+"""Gymnasium's and Stable-Baselines3's wrappers that leave observations and actions unchanged."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class TrainingRecord:
 
 
 def note_learner(env: Any) -> Any:
-    """If a model is resetting `env` to learn in it, write the record on the model and return it."""
+    """If an SB3 model is resetting `env` to train, note `env` on that model, and return it."""
     if not hasattr(model := sb3_caller(), "policy") or layers_of(model.env)[-1] is not env:
         return None
     setattr(model, ATTRIBUTE, TrainingRecord.of_env(model.env, model.start_time))
@@ -107,7 +107,7 @@ def layers_of(env: Any) -> list[Any]:
 def _may_change_play(layer: Any) -> bool:
     if isinstance(layer, gymnasium.RewardWrapper) or vars(layer).get("norm_obs") is False:
         return False
-    # A wrapper acts as the first class among its ancestors that defines a `reset` or `step` method.
+    # Judge a wrapper by the nearest class in its ancestry that defines `reset` or `step`.
     author = next(kind for kind in type(layer).__mro__ if _PLAYING & vars(kind).keys())
     if author.__module__.startswith(_LIBRARIES):
         return author.__name__ not in _HARMLESS

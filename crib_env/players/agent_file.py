@@ -68,7 +68,7 @@ class NetworkAgent(PolicyAgent):
             raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
         check_choice("phase", self.phase, self.rules.phases)
         if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
-            # The agent for the other phase is itself split by phase, so keep only the part needed.
+            # The delegate has a delegate of its own. Keep only the one that plays the other phase.
             alone = replace(other, phase=None, delegate=None, sha256=None)
             kept = other.delegate if other.phase == self.phase else alone
             object.__setattr__(self, "delegate", kept)

@@ -23,11 +23,11 @@ from crib_env.games import Rules
 from crib_env.players.networks import CONSTANT, ActionFeatures
 
 NOTHING = -2
-"""A placeholder index in `Group.sources`, which reads no entry of the observation and adds 0."""
+"""A special observation index. A network input that reads it gets 0."""
 Parts = dict[str, Array]
 """Maps the name of each part of the observation to the indices of its entries."""
 Inputs = Iterator[tuple[Any, ...]]
-"""The type of a generator of one action's network inputs. Each item holds a `Group`'s fields."""
+"""A generator of one action's network inputs, as tuples of observation indices and scaling."""
 
 
 class Group(NamedTuple):
@@ -50,7 +50,7 @@ class Head:
     gains: Array
     centres: Array
     knots: tuple[tuple[int, float], ...]
-    """Pairs of an input's index and a threshold from `Group.knots`."""
+    """Pairs (input index, threshold). Each adds a fixed ReLU unit, active below the threshold."""
     output_gain: float = 1.0
     """A multiplier for the network's output, so that small changes of weights move it far."""
     direct_gain: float = 0.0
@@ -63,7 +63,7 @@ class Head:
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
-    """Describe the inputs of a network that scores `actions`, from a listing of each one's."""
+    """Describe the inputs of a network that scores `actions`. `inputs_of` lists one action's."""
     wires = []
     for action in actions:
         scales: list[Group] = []
@@ -81,7 +81,7 @@ def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
 
 
 def one_hot(place: int, width: int) -> Array:
-    """Return `Group.sources` for a constant one-hot vector, with its 1 at index `place`."""
+    """Return the special observation indices that read as a one-hot vector, with 1 at `place`."""
     return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 
@@ -154,7 +154,7 @@ def _cribbage(at: Parts, seats: int, action: int) -> Inputs:
 
 
 def _place(at: Parts, action: int, cell: int | None = None) -> Inputs:
-    """List the inputs for placing a card. In Squares, an action's number is that of its cell."""
+    """List the network inputs for placing a card in a 4x4 grid. The cell defaults to `action`."""
     row, column = divmod(action if cell is None else cell, 4)
     cells = at["cells"].reshape(4, 4, CARD_WIDTH)
     yield cells[row], 1

@@ -28,7 +28,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 """The torch module for each activation that an agent file may name."""
 _LOWEST_INPUT = 8
-"""No scaled input is below minus this, so adding it lets an input pass unchanged through ReLU."""
+"""Scaled inputs are never below -8, so after adding 8 they pass through a ReLU unchanged."""
 _making_networks = threading.RLock()
 
 

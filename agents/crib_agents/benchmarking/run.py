@@ -104,7 +104,7 @@ def benchmark(
             if stored := stack.enter_context(folder.opened(resume)):
                 folder.refuse_changes({key: stored.get(key) for key in settings}, settings)
             if isinstance(spec, str) and stored.get("learner") == learner:
-                # Release 0.4.0 identified a learner only by this description, which matches.
+                # Release 0.4.0 stored only the learner's name, options and source hash.
                 stored.setdefault("sources", {"learner": identity})
             record = recognise(folder, stored, {"learner": identity}, same_agents, {})
             kept = (seed for seed in wanted if (folder.path / f"seed-{seed}.json").exists())
@@ -154,7 +154,7 @@ def _describe(learn: Any) -> dict[str, Any]:
 
 
 def _run_seed(learn: Any, known: Identity, settings: dict[str, Any], seed: int) -> SeedResult:
-    if isinstance(learn, bytes):  # This is a worker, and `benchmark` made these bytes.
+    if isinstance(learn, bytes):  # On a worker, the learner arrives pickled by `benchmark`.
         learn = _function_of(spec := pickle.loads(learn))
         recognition.check_copy(known, identify(spec, learn), "learner")
     task = Task(settings["task"], seed, settings["budget"])

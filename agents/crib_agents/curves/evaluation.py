@@ -35,7 +35,7 @@ class Evaluation:
     exact_ranks: int = DEFAULT_EXACT_RANKS
     """A pegging game with at most this many ranks is measured by exploitability."""
     stream: str = "selection"
-    """Names the set of deals. Tournaments use another set, "tournament", with the same seed."""
+    """Which of the seed's independent sets of deals to play. Tournaments use "tournament"."""
     partner: str | None = None
     """With four players, who sits opposite the agent. By default, a copy of the agent."""
 

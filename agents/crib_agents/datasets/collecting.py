@@ -28,7 +28,7 @@ from crib_env.storage.folder import ResumableFolder
 MAX_EPISODES = 1_000_000_000
 _BATCH = 1024
 _Batch = dict[str, list[tuple[Array, Array]]]
-"""A batch of episodes. Each array of the data set is given in pieces, as (row indices, values)."""
+"""Some episodes' data. It maps a column's name to pieces, each of (row indices, values)."""
 
 
 @dataclass
@@ -39,7 +39,7 @@ class _Progress:
     lengths: dict[str, int]
     """For each array, the number of its rows that belong to finished batches."""
     dealt: list[int]
-    """For each parallel environment, the games that it has started. This fixes its next cards."""
+    """How many games each parallel environment has started, which determines its next cards."""
 
 
 def collect(

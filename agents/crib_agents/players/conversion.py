@@ -57,7 +57,7 @@ def from_weights(
     pairs = _pairs("layers", layers)
     if not pairs or any(weights.ndim != 2 or biases.ndim != 1 for weights, biases in pairs):
         raise CribError("each of layers must be a matrix of weights and then a vector of biases")
-    # Transpose torch-style weights. The shapes tell which, as no network has only square layers.
+    # Transpose (outputs, inputs) weights. Some layer is never square, so shapes reveal the order.
     if not all(weights.shape[1] == len(biases) for weights, biases in pairs):
         if not all(len(weights) == len(biases) for weights, biases in pairs):
             shapes = ", ".join(f"{weights.shape} + {biases.shape}" for weights, biases in pairs)

@@ -17,7 +17,7 @@ from crib_env.players.networks.sparse import active_inputs, apply_layer, rectifi
 from crib_env.players.networks.vectors import LANES, add_scaled, load, store
 
 CONSTANT = -1
-"""An observation index in `ActionFeatures.wires` that means the constant 1, not a real entry."""
+"""A special observation index. A network input that reads it gets the constant 1."""
 _Layer = tuple[Array, Array, Array, Array]
 """A network's first layer, fused with its `ActionFeatures` so that it reads the observation.
 
@@ -31,7 +31,7 @@ class ActionFeatures:
     """A sparse linear map from an observation to a vector of network inputs for each action."""
 
     wires: Array
-    """The map's entries, as rows (a, i, j). Each adds `observation[j]` to input i of action a."""
+    """An array of rows (a, i, j). Each row adds `observation[j]` to input i of action a."""
 
     @cached_property
     def width(self) -> int:
@@ -45,10 +45,11 @@ class ActionFeatures:
     def _patterns(self) -> tuple[Array, Array, Array]:
         """The linear map as three lookup tables, which store the terms common to actions only once.
 
-        An action then needs only a correction: a discard moves two cards from kept to thrown.
-        `patterns[p, input]` is how often an observation entry with pattern p is added to an input.
-        `pattern_of[action, entry]` is that p. Its last row is the shared part, and its last column
-        the constant. `reads[action]` has a bit for each entry whose pattern is not all zeros.
+        Each action then adds only its difference from those, such as the two cards it discards.
+        A pattern is a vector that says how many times one observation entry is added to each input.
+        `patterns` lists the distinct ones, and `pattern_of[action, entry]` indexes that list. Its
+        last row is for the common terms, and its last column for the constant 1. `reads[action]`
+        is a bit mask of the entries whose pattern is not all zeros.
         """
         links, link_of = np.unique(self.wires[:, [2, 1]], axis=0, return_inverse=True)
         times = np.zeros((self.actions[-1] + 2, len(links)), np.int64)
@@ -77,7 +78,7 @@ class ActionFeatures:
         return self.followed_by(np.eye(self.width), np.zeros(self.width))
 
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """Return the row, action and network inputs of each legal action that this map covers."""
+        """For each legal action that has features here, return its row, number and features."""
         legal = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
         inputs = _first_layer(np.ascontiguousarray(observations, np.float32), legal, self._alone)
         return legal[:, 0].copy(), legal[:, 1].copy(), inputs[:, : self.width].copy()
@@ -101,12 +102,12 @@ class Scorer:
 
     @cached_property
     def _prepared(self) -> list[tuple[Array, _Layer, Mlp]]:
-        """For each head, the actions that it scores, its compiled first layer, and its network."""
+        """For each network: the actions it scores, its fused first layer, and the network."""
         return [(f.actions, f.followed_by(*mlp.layers[0]), mlp) for f, mlp in self.heads]
 
     @cached_property
     def _last_wired(self) -> list[int]:
-        """The largest action, input and observation index in any head's `wires`."""
+        """The largest action, input index and observation index that any of the networks uses."""
         return np.vstack([features.wires for features, _ in self.heads]).max(axis=0).tolist()
 
     def __call__(self, observations: Array, masks: Array) -> Array:
@@ -128,7 +129,7 @@ class Scorer:
         return is_deep and self.activation == "relu"
 
     def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
-        """Return a fast function that scores these arrays' current contents. Needs `can_bind`."""
+        """Return a fast function that scores what these arrays hold, if `can_bind` is True."""
         scores, calls = self._zero_scores(observations, masks), []
         for actions, first, network in self._prepared:
             weights, (bias,) = network.layers[-1]
@@ -199,7 +200,7 @@ def _add_scores(scores: Array, legal: Array, values: Array) -> None:
 
 @array_kernel
 def _add_head(observations: Array, masks: Array, head: tuple[Any, ...], scores: Array) -> None:
-    """Run one head of ReLU layers on the legal actions, and add its outputs to `scores`."""
+    """Run one ReLU network on each legal action's inputs, and add its outputs to `scores`."""
     actions, first, hidden, weights, bias = head
     legal = _legal_actions(masks, actions)
     if len(legal):
@@ -217,7 +218,8 @@ def _first_layer(observations: Array, legal: Array, layer: _Layer) -> Array:
     nonzero = np.zeros(reads.shape[1], np.int64)
     for k in range(len(legal)):
         row = legal[k, 0]
-        if k == 0 or row != legal[k - 1, 0]:  # Sum what all actions share, once for each row.
+        # The terms that all actions have in common are summed only once for each observation.
+        if k == 0 or row != legal[k - 1, 0]:
             for word in range(len(nonzero)):
                 nonzero[word] = active_inputs(observations, row, word * LANES, 0.0)
             _add_entries(observations[row], nonzero, layer, len(reads) - 1, biases, shared)

@@ -11,7 +11,7 @@ _CACHE_LINE = 64
 
 
 def to_blocks(weights: Array, biases: Array) -> tuple[Array, Array]:
-    """Pad a layer with zeros to whole blocks of `LANES` units. Index it by [block, input, unit]."""
+    """Split a layer's weights into zero-padded groups of 64 units, as [group, input, unit]."""
     inputs, units = (-(-size // LANES) * LANES for size in weights.shape)
     padded = np.pad(weights, [(0, inputs - len(weights)), (0, units - len(biases))])
     # Start the weights on a cache line, since a load across two lines costs twice as much.
@@ -28,7 +28,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
     rows, width = inputs.shape
     units, floor = len(biases), -np.inf if rectify else 0.0
     outputs = np.empty((rows, units), np.float32)
-    # Use one block of weights for all rows before the next, so that it stays in the CPU cache.
+    # Compute 64 output units for all rows at a time, so that their weights stay in the CPU cache.
     for block in range(len(weights)):
         for first in range(0, width, LANES):
             square = (block * weights.shape[1] + first) * LANES
@@ -47,7 +47,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
 
 @kernel
 def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
-    """Return a bit for each of 64 inputs from column `first`: 0 if it is in [floor, 0], else 1."""
+    """Return a bit mask of the 64 inputs from column `first`, set for those outside [floor, 0]."""
     width, active = inputs.shape[1], 0
     if width >= LANES:
         start = min(first, width - LANES)

@@ -71,7 +71,7 @@ def _in_fixed_batches(policy: Policy, size: int, *inputs: Array) -> Any:
     """Call a policy on exactly `size` rows at a time, so that a JIT compiles it only once."""
     count, answers = len(inputs[0]), []
     for first in range(0, count, size):
-        # The padding repeats a real row: a row with no legal action could make NaN.
+        # Pad by repeating the last row, since a row with no legal action could produce NaN.
         rows = np.minimum(np.arange(first, first + size), count - 1)
         answer = policy(*(array[rows] for array in inputs))
         has_states = len(inputs) == 3 and isinstance(answer, tuple | list)

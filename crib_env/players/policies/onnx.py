@@ -21,7 +21,7 @@ MAX_BYTES = 1 << 30
 _DTYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"}
 _FATAL_ONLY = 4
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
-"""Matches the protobuf bytes just before the name of an external data file, and its length."""
+"""In an ONNX file, this matches the bytes (key and length) before an external file's name."""
 
 
 @dataclass(frozen=True)

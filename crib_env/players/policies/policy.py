@@ -83,7 +83,7 @@ class PolicyAgent(BatchPlayer):
         return self._by_phase(games, rows, lambda r: self.evaluate(rules, games, r)[0], theirs)
 
     def _by_phase(self, games: Array, rows: Array, own: Policy, theirs: Policy) -> Array:
-        """Call `own` for games in the policy's phase and `theirs` for the others, and merge."""
+        """Ask `own` in games that are in this policy's phase (discard or peg), else `theirs`."""
         if self.phase is None:
             return own(rows)
         is_own = games["phase"][rows] == self.rules.phases.index(self.phase)
@@ -192,7 +192,7 @@ def _are_probabilities(answer: Array, masks: Array) -> bool:
 
 @kernel
 def _find_choices(masks: Array, chances: Array, free: Array) -> int:
-    """Copy `masks` to `chances`. List the rows with a choice in `free`, and return their count."""
+    """Copy `masks` to `chances`. Put the rows with 2+ legal moves in `free`; return how many."""
     found = 0
     for row in range(len(masks)):
         choices = 0
@@ -206,7 +206,7 @@ def _find_choices(masks: Array, chances: Array, free: Array) -> int:
 
 @kernel
 def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Array) -> None:
-    """Fill `actions`: sample from `chances` for the rows in `drawn`, and else take the argmax."""
+    """Fill `actions` with each row's likeliest action, or a sampled one for the rows in `drawn`."""
     for k in range(len(rows)):
         actions[k] = 0
         for action in range(chances.shape[1]):

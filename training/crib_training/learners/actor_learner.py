@@ -35,7 +35,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         self.notes: dict[str, Array] = {}
         """Arrays that `play` keeps between batches. Checkpoints save them, as keys "notes.NAME"."""
         self._decisions = 0
-        """The number of moves played so far. `steps` is this, capped at the next evaluation."""
+        """The exact number of moves played. `steps` differs by not passing the next checkpoint."""
         self._earlier_weights: Array | None = None
         """The weights before the latest update, with which the next batch is played."""
 
@@ -51,13 +51,9 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
         """Learn from a batch, and return figures to log."""
 
-    @property
-    def progress(self) -> float:
-        return self._decisions / self.recipe.checkpoints[-1]
-
-    def temperature(self, steps: int | None = None) -> float:
-        """Return the entropy weight after `steps` steps, by default those taken so far."""
-        progress = self.progress if steps is None else steps / self.recipe.checkpoints[-1]
+    def temperature(self, steps: int) -> float:
+        """Return the entropy weight after `steps` steps of training."""
+        progress = steps / self.recipe.checkpoints[-1]
         first, last = self.recipe.ent_coef, self.recipe.final_ent_coef
         if not first * last:  # A geometric schedule cannot start or end at 0, so use a linear one.
             return first + (last - first) * progress
@@ -66,7 +62,11 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
     @property
     def rate(self) -> float:
         """The learning rate: a short warm-up, and then a linear decay to 0."""
-        return self.recipe.learning_rate * min(0.05 + 100 * self.progress, 1 - self.progress)
+        progress = self._decisions / self.recipe.checkpoints[-1]
+        return self.recipe.learning_rate * min(0.05 + 100 * progress, 1 - progress)
+
+    def warm_start(self, keep_going: KeepGoing) -> bool:
+        return True
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
         # Keep one thread free to play games. The trainer restores torch's thread count afterwards.

@@ -38,10 +38,10 @@ _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
 
 
 def _parts_left_by_actions() -> list[Array]:
-    """Return, for each network, a mask [action, part] of what is on the table after each action.
+    """Return three masks [action, part] of the pieces of the position to value after each action.
 
-    Each row, column and pile is listed as two parts: as it stands, and with the drawn card added.
-    For the third network, a part is the set of filled cells after one action.
+    In the first two, each row, column or pile has two entries: as it stands, and with the drawn
+    card added. The third has an entry for the layout of filled cells that each action leaves.
     """
     lines, piles = np.zeros((ACTIONS, _LINES), bool), np.zeros((ACTIONS, _PILES), bool)
     lines[_PLACES, _ROWS] = lines[_PLACES, _COLUMNS] = piles[_TO_PILES, [0, 1]] = True
@@ -98,7 +98,7 @@ def _outline(at: Parts, action: int) -> Inputs:
 
 class Batch(NamedTuple):
     inputs: list[Array]
-    """One array for each network, of shape [decision, part, input]."""
+    """An array [decision, row or column or pile, input] for each of the three value networks."""
     targets: Array
 
 
@@ -123,7 +123,7 @@ class AfterstateLearner(ActorLearner[list[Scorer], Batch]):
         )
 
     def _networks_of(self, agent: NetworkAgent) -> list[CopiedNetwork]:
-        """Copy the three value networks out of an agent that this learner trained, to train on."""
+        """Copy the three value networks out of an earlier `afterstate` agent, to train further."""
         ours, theirs = self._policy().heads, getattr(agent.policy, "heads", ())
         if [wiring.wires.tobytes() for wiring, _ in ours] != [w.wires.tobytes() for w, _ in theirs]:
             raise CribError(
@@ -209,7 +209,7 @@ def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
 def _term(
     network: HeadNetwork, actions: Array, parts: Array, sign: int
 ) -> tuple[ActionFeatures, Mlp]:
-    """Export `network` so that its value of `parts[i]`, times `sign`, scores `actions[i]`."""
+    """Export a value network, to add `sign` times its value of `parts[i]` to `actions[i]`."""
     wires, (*layers, (weights, biases)) = network.features.wires, network.to_mlp().layers
     which, wire = np.nonzero(parts[:, None] == wires[:, 0])
     rewired = np.column_stack([actions[which], wires[wire, 1:]]).astype(np.int16)

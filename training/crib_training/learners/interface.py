@@ -19,6 +19,9 @@ class Learner(Protocol):
     def steps(self) -> int:
         """The number of training steps so far, not counting those spent imitating a teacher."""
 
+    def warm_start(self, keep_going: KeepGoing) -> bool:
+        """Pretrain by imitating the recipe's teacher, if any. Return False if stopped early."""
+
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
         """Train until `end` steps. Stopping, saving or restoring must not change the result.
 

@@ -40,7 +40,7 @@ _OWN_SETTINGS = {
     "nash": ("critic", "final_ent_coef", "explore", "magnet"),
     "afterstate": ("final_ent_coef",),
 }
-"""The settings that only some learners use. Every learner uses those that are not listed."""
+"""For each learner, its specific settings. A setting that is not listed applies to them all."""
 _NEED_AN_OPPONENT = (
     *("opponent", "partner", "snapshots", "one_deal"),
     *("phase", "delegate", "eval_opponent"),
@@ -221,7 +221,7 @@ def load_recipe(source: Source = DEFAULT, overrides: Mapping[str, Any] = {}) -> 
         recipe = _fitted_to(first, recipe, users)
     _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
-        # Scale the batch with the run's length: large ones are faster, but a run needs hundreds.
+        # Longer runs get larger batches. Those are faster, but a run needs hundreds of updates.
         return replace(recipe, n_envs=min(max(1 << recipe.steps.bit_length() >> 12, 256), 16_384))
     return recipe
 

@@ -25,9 +25,9 @@ class History:
     """
 
     def __init__(self, folder: RunFolder, evaluation: Evaluation, learner: Learner) -> None:
-        self._path, self._recipe, self._evaluate = folder.path, folder.recipe, evaluation
+        self._path, self._recipe, self._evaluation = folder.path, folder.recipe, evaluation
         self._snapshot_steps, ends = folder.snapshot_steps, [0, *self._recipe.checkpoints]
-        # In folders from the first release, files may be one evaluation ahead of the checkpoint.
+        # In a run folder of release 0.1.0, the curve may be one evaluation past the checkpoint.
         reached = ends[: sum(end <= learner.steps for end in ends) + 1]
         path = self._path / CURVE
         curve = read_curve(path, evaluation.measure) if path.exists() else []
@@ -40,8 +40,6 @@ class History:
             self._match_checkpoint(learner)
         self._refuse_losses(learner, reached)
         self.take_snapshot(learner)
-        self.recovered = self._evaluate_and_save()
-        """The points that the curve lacked when it was opened, such as a new run's at step 0."""
 
     @property
     def curve(self) -> list[Point]:
@@ -69,17 +67,17 @@ class History:
     def add(self, learner: Learner) -> Point:
         self._agents[learner.steps] = self._agent_of(learner)
         self._points.pop(learner.steps, None)
-        return self._evaluate_and_save()[0]
+        return self.evaluate()[0]
 
     def _agent_of(self, learner: Learner) -> NetworkAgent:
         agent, recipe = learner.agent(), self._recipe
         made = {"steps": learner.steps, "seed": recipe.seed, "crib_env": __version__}
         return replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
 
-    def _evaluate_and_save(self) -> list[Point]:
+    def evaluate(self) -> list[Point]:
         """Evaluate the agents that the curve lacks, update the files, and return the new points."""
         unmeasured = sorted(self._agents.keys() - self._points.keys())
-        self._points |= {steps: self._evaluate(self._agents[steps], steps) for steps in unmeasured}
+        self._points |= {at: self._evaluation(self._agents[at], at) for at in unmeasured}
         if kept := self.kept:
             self._agents = {steps: self._agents[steps] for steps in (kept.steps, max(self._agents))}
             for name, steps in (LAST_AGENT, max(self._agents)), (BEST_AGENT, kept.steps):
@@ -87,7 +85,7 @@ class History:
                     agent.save(self._path / name)
                     self._digests[name] = agent.digest
             if unmeasured or not (self._path / PICTURE).exists():
-                self._evaluate.write(self._path, self.curve)
+                self._evaluation.write(self._path, self.curve)
         return [self._points[steps] for steps in unmeasured]
 
     def _read_agent(self, path: Path, allowed_steps: list[int]) -> NetworkAgent:

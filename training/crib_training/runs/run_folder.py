@@ -116,7 +116,7 @@ def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Ite
 
 
 def refuse_changes(folder: ResumableFolder, saved: Recipe, wanted: Recipe, run: Path) -> None:
-    """Refuse to resume with a changed recipe. If `steps` grew, advise a new run with init=`run`."""
+    """Refuse to resume with a changed recipe. If it has more steps, say how to extend the run."""
     if wanted.steps > saved.steps:
         raise CribError(
             f"cannot resume {folder.path}: steps was {saved.steps}, not {wanted.steps}; init "

@@ -44,7 +44,7 @@ class Run:
     kept: Point | None = None
     """The evaluation of the run's agent: the best one, or with `keep = "last"` the latest."""
     same_agents: bool = False
-    """Whether a resume skipped the check that its opponents were unchanged, by `same_agents`."""
+    """Whether the user resumed the run without the check that its opponents were unchanged."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -124,12 +124,12 @@ class Trainer:
         recipe, learner, imitated = self.recipe, self.learner, self.recipe.teacher_steps
         if not folder.restore(learner):
             with self._stopping_at_nan(folder):
-                if isinstance(learner, PpoLearner) and not learner.warm_start(keep_going):
+                if not learner.warm_start(keep_going):
                     return
             folder.save_checkpoint(learner)
         self.history = history = History(folder, self.evaluation, learner)
         with closing(configure(str(folder.path / LOGS), ["tensorboard"])) as logger:
-            for point in history.recovered:
+            for point in history.evaluate():  # A new run's step 0, or what a killed run missed.
                 log_point(logger, point)
                 yield point
             for end in sorted({*recipe.checkpoints, *folder.snapshot_steps}):

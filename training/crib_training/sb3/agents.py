@@ -22,14 +22,13 @@ from crib_training.sb3.q_policy import CribQPolicy
 _LIBRARIES = "stable_baselines3", "sb3_contrib"
 
 
-def as_agent(model: Any, **options: Any) -> Player:
+def as_agent(model: Any, sample: object = False, **options: Any) -> Player:
     """Return an agent for a model or a saved model's path. By default it takes its best action.
 
     The options are those of an `sb3:` spec: `sample`, `vec_normalize` and those of `to_agent`.
     """
-    sample = read_sample({name: options.pop(name) for name in ["sample"] if name in options})
     describe = saved_model if isinstance(model, Path) else live_model
-    return seat(describe(model, **options), bool(sample))
+    return seat(describe(model, **options), bool(read_sample({"sample": sample})))
 
 
 def seat(trained: TrainedModel, sample: bool = False) -> Player:

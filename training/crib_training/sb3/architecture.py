@@ -34,7 +34,7 @@ _CHANGED = (
     'policy_kwargs={{"features": ...}}; or use "MlpPolicy", and crib_agents.from_policy to play it'
 )
 _CONTEXT_GAINS = {"best": 12, "hand_points": 8, "crib_points": 6, "lines": 24}
-"""Multipliers that magnify the critic's inputs that vary little, by the observation part's name."""
+"""Scale factors for the critic's inputs that vary little, by their names in the observation."""
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Architecture:
         # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
         self.init = first.to_bytes() if first else None
         self._new_inputs = "summary" if first is None or self.features is not None else None
-        """The `inputs` of the freshly initialised networks, or None if all come from `init`."""
+        """Which inputs the new networks get. None if the policy only copies the agent `init`."""
         if self.inputs is not None:
             self._new_inputs = check_choice("inputs", self.inputs, INPUTS)
         self._is_summary = self._new_inputs == "summary" and first is None
@@ -103,7 +103,7 @@ class Architecture:
             self._n_features = self._call_features(games.reset(0)).shape[2]
 
     def _choose_observations(self) -> tuple[Any, str]:
-        """Return the observation kind for the new networks, and one that also covers `init`'s."""
+        """Return the observation that new networks read, and one that also serves any copied."""
         is_compact = self.origin.observation == "compact"
         new = {
             "summary": "compact" if is_compact else "lookahead",
@@ -202,7 +202,7 @@ class Architecture:
         size = self.rules.observations.sizes[self.observation]
         if masks is not None:
             masks = as_array(masks).reshape(len(given), n_actions) != 0
-        # If no features or masks need computing, still check one row, in case a wrapper changed it.
+        # Even if nothing needs computing, validate one observation: a wrapper may have changed it.
         is_complete = self.trusts_masks and masks is not None and given.shape[1] == size
         expanded = self.rules.observations.expand(given[:1] if is_complete else given)
         if expanded is None:
@@ -309,7 +309,7 @@ def _algorithm_building(policy: Any, able: type) -> Any:
     Stable-Baselines3 does not tell a policy its algorithm, so that is read from the call stack.
     """
     algorithm = sb3_caller()
-    # An algorithm that already has a policy is training, and one of its callbacks is loading this.
+    # If the algorithm has a policy already, it is a callback that is loading this other one.
     if getattr(algorithm, "policy_class", None) is not type(policy) or hasattr(algorithm, "policy"):
         return None
     if not isinstance(algorithm, able) or isinstance(algorithm, RecurrentPPO):

@@ -62,7 +62,7 @@ class CurveCallback(BaseCallback):
         self._earlier_steps = 0
         """The steps of earlier calls of `learn`, which `model.num_timesteps` no longer includes."""
         self._files: dict[Point, tuple[str, bytes]] = {}
-        """The file name and bytes of the latest agent and the best before it, keyed by result."""
+        """The latest agent and the best earlier one, as (file name, bytes), by evaluation."""
         self._best_path: Path | None = None
 
     @property
@@ -105,13 +105,13 @@ class CurveCallback(BaseCallback):
         self.curve = [point for point in found if point.steps <= self._steps]
         best = best_of(found)
         if (path := folder / BEST_AGENT).exists():
-            # Evaluate the best agent again, as an earlier resume may have dropped its curve point.
+            # Evaluate the saved best agent again, as its result may no longer be on the curve.
             point = self._evaluate(read_agent(path), best.steps)
             self._files, self._best_path = {point: (BEST_AGENT, path.read_bytes())}, path
         elif (path := folder / BEST_MODEL).exists():
             self._files, self._best_path = {best: (BEST_MODEL, path.read_bytes())}, path
-            # If the best model is later than this checkpoint, its point leaves the curve. Back the
-            # file up, since the next resume will not know its score and may overwrite it.
+            # Resuming from a checkpoint older than the best model drops that model's result from
+            # the curve. Back the model up, since a later resume might then overwrite it.
             if best not in self.curve:
                 write_file(path.with_stem(f"best-{best.steps}"), path.read_bytes())
 
@@ -151,7 +151,7 @@ class CurveCallback(BaseCallback):
             self.out.mkdir(parents=True, exist_ok=True)
             name, best = self._files[best_of(list(self._files))]
             write_file(path := self.out / name, best)
-            if self._best_path and self._best_path != path:  # One is a .zip, the other not.
+            if self._best_path and self._best_path != path:  # Remove the other format's file.
                 self._best_path.unlink(missing_ok=True)
             self._best_path = path
             self._evaluate.write(self.out, self.curve)

@@ -19,7 +19,7 @@ from crib_training.sb3.models import TrainedModel, live_model
 
 _GAMES, _STEPS = 32, 40
 _NEAR_TIE = 0.01
-"""Two actions are tied if their scores differ by under this fraction of all actions' range."""
+"""Two actions count as tied if their scores differ by under 1% of the range of all scores."""
 
 
 class NotConvertible(CribError):

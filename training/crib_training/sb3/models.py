@@ -161,7 +161,7 @@ def _describe(
 
 
 def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
-    """Make the user confirm any non-default rules or phase, as `set_env` may have changed them."""
+    """Make the user confirm a model's unusual rules or phase, which `set_env` may have changed."""
     usual = make_rules(first.env).arguments | {"phase": None, "players": first.rules.seats}
     for name, value in (first.rules.rule_arguments | {"phase": first.phase}).items():
         if value != usual[name] and name not in given:
@@ -172,7 +172,7 @@ def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
 
 
 def _ask_about_wrappers(model: Any, rules: Rules, normaliser: Normaliser | None) -> None:
-    """Refuse a model whose wrappers are unknown, unless it is from 0.4 and seems to have none."""
+    """Refuse a model with unknown wrappers, unless crib-env 0.4 saved it and it shows none."""
     before_normalising = model._last_original_obs
     if (seen := before_normalising if normaliser else model._last_obs) is not None:
         is_in_doubt = rules.observations.expand(seen) is None

@@ -106,7 +106,7 @@ def test_the_entropys_weight_moves_from_one_end_to_the_other(first, last, halfwa
 def test_nan_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):
     def spoil(point):
         if point.steps:
-            monkeypatch.setattr(NashLearner, "temperature", lambda self: np.nan)
+            monkeypatch.setattr(NashLearner, "temperature", lambda self, steps: np.nan)
 
     with pytest.raises(CribError, match=r"became NaN.*checkpoint, of step 2,048"):
         train("nash", tmp_path, on_point=spoil, **TINY | SMALL)

@@ -30,7 +30,7 @@ _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] fo
 
 class Played(NamedTuple):
     seen: Array
-    """The observations of all the turns. Each `Turn.seen` is a slice of this, to avoid a copy."""
+    """The observations at every decision. To avoid a copy, each `Turn` holds a slice of this."""
     pegging: list[Turn]
     endings: Array
     """The final value of each deal to the pone."""
@@ -188,7 +188,7 @@ class CribbageDeals(PeggingDeals):
         self._sample: Array | None = None
 
     def sample_deals(self, policy: Scorer) -> Array:
-        """Play deals from 0-0, and return points by [pegging or show, deal, pone/dealer]."""
+        """Play deals from 0-0. Return points, indexed by [pegged or counted, deal, pone/dealer]."""
         self.stakes, self.scales = stakes.MARGINS, np.ones(self.n)
         samples = []
         for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n):
@@ -208,9 +208,9 @@ class CribbageDeals(PeggingDeals):
         self._deal(needs.copy())
         discards, place = self._discard(policy), tuple(needs.T)
         self.scales, show_matters = wins.scales[place], wins.show_matters[place]
-        # What a discard's hand and crib are worth is computed exactly, by `value_discards`. The
-        # critic learns only what pegging adds, so the worth of the hands that were really counted
-        # is subtracted from its targets. `self.needs` already allows for a jack as the starter.
+        # `value_discards` computes the expected value of the hands and crib exactly. So the critic
+        # should learn only the value of the pegging, and the value of the actual hands and crib is
+        # subtracted from its targets. `self.needs` (points to win) already counts a jack starter.
         real_show = wins.before_pegging[tuple((self.needs - self.shows).clip(0).T)]
         baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):

@@ -16,9 +16,9 @@ from crib_training.action_features import (
 )
 
 PROBES = (1, 2, 4, 8)
-"""The critic's inputs include what it would be worth for either player to peg this many points."""
+"""For each of these numbers, the critic is told the value of either player pegging so many."""
 OUTLOOK = 6
-"""The number of search results that the critic gets as inputs, for each card that can be laid."""
+"""How many numbers from a short pegging search the critic is given for each playable card."""
 HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes": (2, len(PROBES))}
 """The shapes of the critic's extra inputs, which `lookahead.py` appends to the observation."""
 # Near the end of a game every point matters. So the networks get an extra hidden unit for each of

@@ -31,7 +31,7 @@ _ROW_WEIGHT_POWER = 0.7
 _ACTION_WEIGHT_POWER = 0.5
 """An action's gradient is scaled by its probability to this power, so rare actions still learn."""
 _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
-"""A run recomputes its win probabilities up to 15 times, at least 400,000 steps apart."""
+"""The table of win probability by score is remade up to 15 times, 400,000+ steps apart."""
 
 
 class Actor(NamedTuple):
@@ -44,10 +44,10 @@ class Examples(NamedTuple):
     """Training examples for one network."""
 
     rows: Array
-    """Indices into `Batch.seen`."""
+    """The indices of the examples' observations in `Batch.seen`."""
     masks: Array
     values: Array
-    """The policy's examples hold a value for each action. The critic's hold one target a row."""
+    """For the policy, an estimated Q-value for each action. For the critic, one target a row."""
     weights: Array
 
     def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
@@ -182,8 +182,8 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         )
 
     def update(self, batch: dict[str, Batch], rng: np.random.Generator) -> dict[str, float]:
-        regularisation, size = self.temperature() + self.recipe.magnet, self.recipe.batch_size
-        figures = {}
+        regularisation = self.temperature(self._decisions) + self.recipe.magnet
+        size, figures = self.recipe.batch_size, {}
         for name, (seen, for_policy, for_critic) in batch.items():
             phase, views = self.phases[name], len(for_policy.rows)
             steps = max(round(views / size), 1)

@@ -39,12 +39,12 @@ _HIDDEN = 13 + 13 * OUTLOOK + 2 * len(PROBES)
 
 
 class FaceUp(NamedTuple):
-    """Both hands and scores in a batch of deals. Most arrays are by [deal, pone or dealer]."""
+    """Both players' cards and scores in a batch of deals, mostly indexed by [deal, player]."""
 
     stakes: Array
     """The pone's value after a deal, indexed by the points that each player still needs to win."""
     scales: Array
-    """For each deal, the factor that converts a value from `stakes` to points."""
+    """For each deal, a factor that converts its value (such as a win probability) to points."""
     needs: Array
     shows: Array
     held: Array
@@ -52,7 +52,7 @@ class FaceUp(NamedTuple):
 
 @kernel
 def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kept: Array) -> None:
-    """Write each role's points in the show, and its kept ranks. `hands` are sets of six cards."""
+    """Write each player's hand and crib points to `shows`, and its kept cards' ranks to `kept`."""
     for deal in range(len(hands)):
         pones = cards.thrown_by(hands[deal, PONE], actions[deal, PONE])
         dealers = cards.thrown_by(hands[deal, DEALER], actions[deal, DEALER])
@@ -64,7 +64,7 @@ def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kep
 
 @kernel
 def value_discards(turn: Turn, chances: Array, needs: Array, hands: Array, actions: Array) -> None:
-    """Add to `turn.known` the pone's win probability after each discard, over all the starters."""
+    """Add each discard's win probability for the pone, averaged over starters, to `turn.known`."""
     for deal, role in enumerate(turn.roles):
         unseen = cards.FULL_DECK_BITS ^ hands[deal, PONE] ^ hands[deal, DEALER]
         others = cards.thrown_by(hands[deal, 1 - role], actions[deal, 1 - role])
@@ -131,7 +131,7 @@ def _worth(stakes: Array, node: Struct, role: int, points: int) -> float:
 
 @kernel
 def _load_position(node: Struct, mover: int, deals: FaceUp, deal: int, plays: Array) -> None:
-    """Set up the search's root from an observation's `plays`, which list the latest card first."""
+    """Set up the search's first position. `plays` holds the cards laid so far, latest first."""
     pegging.begin(node, mover)
     for age in range(len(plays) - 1, -1, -1):
         for rank in range(13 if plays[age, -1] else 0):
@@ -147,7 +147,7 @@ def _load_position(node: Struct, mover: int, deals: FaceUp, deal: int, plays: Ar
 
 @outlined_kernel
 def _search(path: Array, rank: int, horizon: int, stakes: Array) -> None:
-    """Lay `rank` at `path[0]`, and value the result in `path[1]`, looking `horizon` cards deep."""
+    """Lay `rank` in the position `path[0]`, search `horizon` cards deep, and fill `path[1]`."""
     path[1] = path[0]
     node, child, total_odds = path[1], path[2], 0.0
     _lay(node, rank)

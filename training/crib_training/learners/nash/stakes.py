@@ -24,11 +24,11 @@ class WinChances(NamedTuple):
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """The win probability before pegging, by the points needed less those of the hands and crib."""
+    """The pone's chance before pegging, by each player's points to win after its hand and crib."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
-    """Factors that turn win probability into points, so one entropy weight suits any score."""
+    """For each score, a factor from win probability to points, so one entropy bonus suits all."""
 
 
 @kernel
@@ -73,9 +73,9 @@ def _mean_after(table: Array, points: Array, chances: Array) -> Array:
 
 @array_kernel
 def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
-    """Compute the pone's win probability before a deal, and fill `after_show` on the way."""
+    """Return the pone's win probability before a deal, and write the one after to `after_show`."""
     before = np.zeros((_SIZE, _SIZE))
-    # The dealer always pegs at least 1, so a deal leads only to entries already computed.
+    # The dealer always pegs at least 1, so a deal leads only to scores already solved.
     for needed in range(2, 2 * MOST_NEEDED + 1):
         for pone in range(max(1, needed - MOST_NEEDED), min(needed, _SIZE)):
             dealer = needed - pone
@@ -88,7 +88,7 @@ def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
 @kernel
 def _ending(after_show: Array, outcome: Array, pone: int, dealer: int) -> float:
     pone_pegs, dealer_pegs = outcome[PONE], outcome[DEALER]
-    if dealer_pegs >= dealer:  # If both peg out, assume that each scores at a steady rate.
+    if dealer_pegs >= dealer:  # If both would peg out, assume steady rates of scoring.
         return 1.0 if pone * dealer_pegs < dealer * pone_pegs else 0.0
     pone, dealer = pone - pone_pegs - outcome[2 + PONE], dealer - dealer_pegs - outcome[2 + DEALER]
     return after_show[max(pone, 0), max(dealer, 0)]

@@ -25,7 +25,7 @@ class Turn(NamedTuple):
     """One decision in each of many deals. All values are from the mover's point of view."""
 
     first_row: int
-    """The row of `Played.seen` at which this turn's `seen` starts."""
+    """Where this turn's observations start, in the array that holds those of all turns."""
     deals: Array
     # For each of `deals`, the index of its distinct position, and the action that it sampled.
     positions: Array
@@ -39,13 +39,13 @@ class Turn(NamedTuple):
     choices: Array
     """The number of legal actions."""
     weights: Array
-    """The number of deals that would have reached the position, had the opponent not explored."""
+    """The position's importance weight: its count of deals, corrected for random exploration."""
     seen: Array
-    """The observation, followed by what only the critic sees."""
+    """The player's observation, followed by hidden information that only the critic sees."""
     # The remaining fields are indexed by [position, action].
     probabilities: Array
     tried: Array
-    """For an action that was sampled, the probability that it would be. For any other, 0."""
+    """Each sampled action's probability of being sampled at least once. Other actions have 0."""
     masks: Array
     """Flags for the actions to train on: the legal ones, less any very unlikely discards."""
     unsettled: Array
@@ -94,8 +94,8 @@ def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array
         drawn = _mixed(turn, at, action, explore)
         turn.tried[at, action] = tried = min(counts[at] * drawn, 1)
         share = counts[at] / (tried * taken[at, action])
-        # The mover's own importance weight is not corrected for its exploration, which does not
-        # bias its beliefs about the other hand. The opponent's weight is.
+        # A player's random moves mislead the opponent about its hand, but never itself. So only the
+        # opponent's importance weight is corrected for this player's exploration.
         reach[deal, role] *= share * drawn
         reach[deal, 1 - role] *= share * _mixed(turn, at, action, _KEPT_EXPLORATION * explore)
 
@@ -108,9 +108,10 @@ def _mixed(turn: Turn, at: int, action: int, explore: float) -> float:
 
 @array_kernel
 def back_up(turn: Turn, learned: Array, trace: float, returns: Array) -> tuple[Array, Array]:
-    """Move `returns`, each deal's λ-return to the pone, back from after this turn to before it.
+    """Update `returns`, each deal's λ-return to the pone, from after this turn to before it.
 
-    Return the critic's targets [position, action], and weighted sums of values [view, action].
+    Return the critic's targets by [position, action], and the weighted sums of the Q-values by
+    [information set, action].
     """
     targets, means = np.zeros(learned.shape, np.float32), np.zeros(len(learned))
     sums = np.zeros((turn.views[-1] + 1, learned.shape[1]))

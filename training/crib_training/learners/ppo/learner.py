@@ -55,7 +55,7 @@ class PpoLearner:
         return self.model.num_timesteps
 
     def warm_start(self, keep_going: KeepGoing) -> bool:
-        """Pretrain by imitating the recipe's teacher, if any. Return False if stopped early."""
+        """Train the policy to imitate the teacher's moves, and the critic to predict returns."""
         if self._teacher is None:
             return True
         recipe, policy, episodes = self.recipe, self.model.policy, make_episodes(self.recipe)

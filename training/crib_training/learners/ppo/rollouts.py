@@ -21,11 +21,11 @@ from crib_training.learners.interface import KeepGoing
 from crib_training.sb3.export import network_of
 
 _LOGGED_STEPS = 100
-"""The logged mean return and length cover the last this many steps in which an episode ended."""
+"""Logged returns and lengths are averaged over the latest 100 steps that ended any episode."""
 
 
 class Rollouts(RolloutBuffer):
-    """A rollout buffer for MaskablePPO that plays the games itself to fill up."""
+    """A rollout buffer for MaskablePPO that fills itself by playing the games."""
 
     def __init__(self, model: MaskablePPO) -> None:
         spaces = model.observation_space, model.action_space

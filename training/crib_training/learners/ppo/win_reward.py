@@ -27,14 +27,14 @@ class WinShaping(Episodes):
     def __init__(self, *args: Any, **arguments: Any) -> None:
         super().__init__(*args, **arguments)
         self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
-        """The table of win probabilities, and each game's value after its latest step."""
+        """Win probabilities by score, and each game's scaled chance after its latest step."""
 
     def arrays(self) -> dict[str, Array]:
         return super().arrays() | {"worth": self._worth}
 
     def restart(self, rows: Array, *args: Any, **arguments: Any) -> None:
         super().restart(rows, *args, **arguments)
-        # NaN tells `_put_rewards` to compute the game's starting value at its first step.
+        # NaN marks a new game, whose starting win probability is computed at its first step.
         self._worth[rows] = np.nan
 
     def step(
@@ -63,7 +63,7 @@ def _put_rewards(
 
 @kernel
 def _regret(game: Struct, odds: Array) -> float:
-    """Return the discard's mean outcome over the starters, less the best discard's."""
+    """Return the chosen discard's value minus the best discard's, averaged over the starters."""
     hand, chosen, best = game.kept[0] | game.thrown[0], 0.0, -np.inf
     starters = FULL_DECK_BITS ^ game.crib ^ game.kept[0] ^ game.kept[1]
     for action in range(throw_count(hand)):
