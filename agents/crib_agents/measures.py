@@ -76,7 +76,7 @@ def expected_margin(
     *,
     progress: Progress | None = None,
 ) -> float:
-    """Return one agent's exact mean pegging margin over another, in points a deal, over both roles.
+    """Return one agent's exact pegging margin per deal over another, averaged over pone and dealer.
 
     Args:
         first: The agent or spec whose margin it is.
@@ -118,7 +118,7 @@ def solve(
 
     def report(gap: float) -> None:
         gaps.append(max(gap, tolerance))
-        # Exploitability falls roughly as 1 / iterations², which gives the share of the work done.
+        # Estimate the progress by assuming that exploitability falls as 1 / iterations².
         if progress is not None:
             progress(round(100 * (tolerance / min(gaps)) ** 0.5), 100)
 
@@ -157,7 +157,7 @@ class Subject:
         return Exploitability((as_pone + as_dealer) / 2, as_pone, as_dealer, questions, player)
 
     def strategy_of(self, pone: Spec, dealer: Spec, progress: Progress | None) -> tuple[Array, int]:
-        """Query two agents at each position. Return their strategy array and the query count."""
+        """Query each agent in its role. Return one strategy array for both, and the query count."""
         strategy, questions = np.zeros(self.game.tree.decisive_size, np.float32), 0
         for role, spec in ((PONE, pone), (DEALER, dealer)):
             agent, decisions = self._agents[id(spec)], Decisions(self.game, len(strategy), [role])

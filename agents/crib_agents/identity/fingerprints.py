@@ -41,7 +41,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if (parts := self._parts(value)) is None:
             return super().reducer_override(value)
-        return list, (), parts  # Pickle `parts` as an object's state, as that allows cycles.
+        return list, (), parts  # As state, unlike as arguments, `parts` may refer back to `value`.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -67,7 +67,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
         return None
 
     def _definition(self, value: Any) -> object:
-        """Return the code of a function or class to hash, or None if its import path will do."""
+        """Return what to hash for a module, function or class, or None to pickle it by name."""
         is_module = isinstance(value, ModuleType)
         module = value.__name__ if is_module else value.__module__
         if is_module or (

@@ -50,7 +50,7 @@ def identify(spec: object, agent: Any) -> Identity:
         identity[words[0]] = file_digest(Path(shutil.which(words[0]) or words[0]))
     elif text is None or parsed.kind in (SpecKind.ATTRIBUTE, SpecKind.MODEL):
         found, module = Fingerprint(agent), parsed.target.partition(":")[0]
-        # Users often edit their script to add `resume=True`, so hash its objects and not its file.
+        # Hash the agent object, not the main script, which users often edit to add `resume=True`.
         if text is None or module == "__main__":
             identity[PICKLE] = found.digest
         elif parsed.kind is SpecKind.MODEL:
@@ -71,7 +71,7 @@ def identify(spec: object, agent: Any) -> Identity:
 
 
 def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
-    """Yield the files named in a spec's options or a command, and the files that those use."""
+    """Yield the files named in a spec's options or a command line, and those they import or run."""
     for word in words:
         # A file may be inside a word, as in --weights=net.bin, a.jar:b.jar or sh -c 'a b.py'.
         parts = *word.split(os.pathsep), *word.split(), word.partition(":")[0]
@@ -87,7 +87,7 @@ def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
 
 
 def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
-    """Yield the name, path and import root of each file that a command's word may refer to."""
+    """Yield (name, path, import root) for each file that a command-line argument may refer to."""
     yield word, (path := user_path(word)), path.parent
     # The word may also name a run folder, a Python module, or a Java class.
     module = word.replace(".", "/")
@@ -96,7 +96,7 @@ def _places(word: str) -> Iterator[tuple[str, Path, Path]]:
 
 
 def find_change(known: Mapping[str, Any], now: Mapping[str, Any], label: str) -> str | None:
-    """Say how an agent's spec, version or hashes changed since `known`. New files are ignored."""
+    """Describe how an agent's identity changed from `known` to `now`, ignoring any new files."""
     for key, was in known.items():
         if UNKNOWN in (was, now.get(key)):
             return f"there is no record by which to recognise {brief(label)}"
@@ -125,8 +125,8 @@ def recognise(
         agents: The identities of the agents that are to play now, by label.
         same_agents: Whether the user confirms that the agents are the same. If so, nothing is
             checked, and the folder stores the new identities and the confirmation.
-        elsewhere: Facts about each agent that the folder stores in other places. In a folder from
-            release 0.4.0 or earlier, they are the only record of its spec.
+        elsewhere: What the folder records about each agent outside its "sources" setting. In a
+            folder from release 0.4.0 or earlier, this is the only record of the agent's spec.
     """
     if check_flag("same_agents", same_agents):
         return {"sources": agents, "same_agents": True}
@@ -145,8 +145,8 @@ def recognise(
 def _upgrade(old: Identity, now: Identity, has_digests: bool) -> Identity:
     """Convert an agent's record from release 0.4.0 or earlier to today's form of `Identity`.
 
-    Release 0.1.0 stored no hashes of files, and its experts played differently. Only 0.4.0 stored
-    the key "moves". That is no longer checked, but it shows that `expert` was at version 2.
+    Release 0.1.0 stored no hashes of files, and its experts played differently. A record with the
+    key "moves", whose value is now ignored, comes from 0.4.0, when `expert` was at version 2.
     """
     known: Identity = {key: was for key, was in old.items() if was is not None and key in now}
     if version := now.get(VERSION):

@@ -23,7 +23,7 @@ from crib_env.views import PeggingView, View
 _DRAWS = "it draws its moves at random, and gives no probabilities(view) by which to weigh them"
 _WAVERS = "it gave two answers at one position; give it probabilities(view), or make it repeatable"
 _ASK_AGAIN = 16
-"""An agent is queried twice at one position in this many, to detect hidden randomness."""
+"""At every 16th position the agent is queried twice, to detect hidden randomness."""
 
 
 def asker(agent: Any, rules: Rules, public: PublicStates) -> "Asker":
@@ -61,7 +61,7 @@ class Asker(threading.local):
 
     def __call__(self, at: Array, hands: Array) -> Array:
         games, rows = self._positions(at, hands), np.arange(len(at))
-        generators = games["rng_state"][:, games["to_move"][0]]  # One seat moves in all the games.
+        generators = games["rng_state"][:, games["to_move"][0]]  # `to_move` is equal in all games.
         unused, chances = generators.copy(), self.agent.chances(self.rules, games, rows)
         if (generators != unused).any():
             raise CribError(_DRAWS)
@@ -73,7 +73,7 @@ class Asker(threading.local):
                     "its function gave two answers at one position; it must return the policy's "
                     "scores or probabilities, with no draw or dropout in them"
                 )
-        return chances[:, -13:]  # In both games, the last thirteen actions are the ranks.
+        return chances[:, -13:]  # With or without discards, the last 13 actions lay the ranks.
 
 
 class _RecurrentAsker(Asker):
@@ -88,7 +88,7 @@ class _RecurrentAsker(Asker):
         cards = int(first["left"][first["to_move"]])  # The same for all these decisions.
         if cards == 4:
             states = self.agent.fresh_states(len(at))
-        else:  # Many decisions follow the same earlier one, which is replayed only once.
+        else:  # Many decisions share the same previous turn, so replay each such turn only once.
             earlier = _previous_decisions(self.public, at, hands, cards)
             distinct, copies = np.unique(earlier, return_inverse=True)
             states = self._step(*np.divmod(distinct, HANDS))[1][copies]
@@ -133,7 +133,7 @@ class _ViewAsker(Asker):
 
     def _act(self, player: Any, view: View, refusal: str) -> Any:
         move = self.rules.moves.legal(view, player.act(view, self._rng))
-        # An agent that used `rng` is random. Outside programs are exempt: sending a seed uses it.
+        # Refuse agents that drew from `rng`, except external programs, whose seed is drawn from it.
         if not isinstance(self.agent, Player) and self._rng.bit_generator.state != self._unused:
             raise CribError(refusal)
         return move

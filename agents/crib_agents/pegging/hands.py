@@ -1,4 +1,4 @@
-"""Numbers the possible pegging hands. Suits do not matter, so a hand is a multiset of ranks.
+"""Gives each pegging hand an index. Suits do not matter, so a hand is a multiset of ranks.
 
 The hands of k cards are numbered from 0 to SIZES[k] - 1, in the order that `core.scoring` uses.
 """
@@ -33,7 +33,7 @@ ORDERS = np.array([1, 1, 2, 6, 24])[COPIES].prod(axis=1)
 
 @kernel
 def hand_of(cards: int) -> int:
-    """Return the index of a bit set of cards among all hands of its size, ignoring suits."""
+    """Convert a bit set of cards to a hand index: its place among rank multisets of that size."""
     return multiset_of(cards) - MULTISET_STARTS[popcount(cards)]
 
 
@@ -56,5 +56,5 @@ def without_card(cards: int, rank: int) -> int:
 
 @kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
-    """Return a bit mask of a hand's legal ranks, if only the lowest `fitting` stay within 31."""
+    """Return a bit mask of the hand's ranks below `fitting`: those that keep the count <= 31."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1

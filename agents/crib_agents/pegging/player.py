@@ -62,7 +62,8 @@ class StrategyPlayer(BatchPlayer):
 def _put_chances(
     public: PublicStates, strategy: Array, games: Array, rows: Array, history: Array, chances: Array
 ) -> None:
-    """Write each rank's probability, for the games that are pegging. `history` is scratch space."""
+    """Fill `chances` with each rank's probability, in games that are in the pegging phase.
+    `history` is scratch space."""
     for k in range(len(rows)):
         game, here, out = games[rows[k]], history[tree.PLAYS], chances[k, chances.shape[1] - 13 :]
         if game.phase != PEG:

@@ -17,7 +17,7 @@ Scratch = tuple[Array, Array]
 def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
     """Make `games[k]` the position at node `at[k]` with hand `hands[k]`. The pone is in seat 0.
 
-    Suits are assigned in rotation. If the game is `pegging_only`, the score is the points pegged.
+    The tree has no suits, so they are made up. With `pegging_only`, the score is the points pegged.
     Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.
     """
     _set_out(nodes, at, hands, games, pegging_only, (np.zeros(1, POSITION), np.zeros(1, STATE)))
@@ -47,7 +47,7 @@ def _set_out(
 
 @outlined_kernel
 def _replay(nodes: Array, node: int, here: Struct, shown: Struct) -> None:
-    """Replay the moves that lead to a node. `here` gets the position, and `shown` the history."""
+    """Replay the moves to a node. Write its position into `here`, and the moves into `shown`."""
     if node == 0:
         start(here)
         shown.n_plays = shown.laid = 0

@@ -22,8 +22,8 @@ TREMBLE = 0.002
 class PeggingGame:
     """The pegging game for a deck of some ranks, with its best responses and its solver.
 
-    In the methods, `likelihoods[role, hand]` is the relative probability that a role keeps four
-    given cards of that hand's ranks. `tree.py` gives the layout of a `strategy`.
+    In the methods, `likelihoods[role, hand]` is the relative probability that the pone or dealer
+    keeps that hand, for any one choice of its suits. `tree.py` gives the layout of a `strategy`.
     """
 
     def __init__(self, ranks: int = ALL_RANKS) -> None:
@@ -31,7 +31,7 @@ class PeggingGame:
         self.hands = np.flatnonzero(RANK_BITS[4] & ~ranks == 0)
         """The four-card hands that this deck can deal."""
         self.deals = np.ones((len(self.hands), len(self.hands)), np.float32)
-        """The number of ordered draws that deal each pair of `hands`, by [pone's, dealer's]."""
+        """The number of ordered choices of suits for each pair of `hands`: [pone's, dealer's]."""
         draws = perm(4, np.arange(9)).astype(np.float32)
         for copies in COPIES[self.hands].T:
             self.deals *= draws[np.arange(5)[:, None] + copies][copies]
@@ -49,7 +49,7 @@ class PeggingGame:
         return self._mean(Walk(self.public, role, RESPOND, strategy, response), likelihoods)
 
     def margin(self, strategy: Array, likelihoods: Array) -> float:
-        """Return the pone's mean margin a deal when both roles follow a strategy."""
+        """Return the pone's mean margin per deal when both players follow a strategy."""
         return self._mean(Walk(self.public, PONE, FOLLOW, strategy), likelihoods)
 
     def exploitability(self, strategy: Array, likelihoods: Array) -> float:
@@ -81,7 +81,7 @@ class PeggingGame:
                 report(gap := self.exploitability(average, likelihoods))
                 if gap <= tolerance:
                     break
-                # Exploitability seldom falls faster than 1 / iterations², so check no sooner.
+                # Delay the next check, as exploitability seldom falls faster than 1 / iterations².
                 next_check = iteration * min(max((gap / tolerance) ** 0.5, 1.05), 1.5)
         return average
 

@@ -21,11 +21,11 @@ _MAX_STATES = 1 << 18
 STATE = np.dtype(
     [
         ("after", "i4", (GO + 1,)),  # The state that each action leads to.
-        ("gain", "i1", (GO + 1,)),  # Each action's points for the pone, less the dealer's.
+        ("gain", "i1", (GO + 1,)),  # The pone's points from each action, minus the dealer's.
         ("to_move", "i1"),
         ("fitting", "i1"),  # How many ranks, from the ace up, keep the count within 31.
         ("left", "i1", (2,)),
-        # If the rest of the deal is precomputed, its index in the table `last_cards` or `alone`.
+        # The state's index in `PublicStates.last_cards` or `.alone`, if either table covers it.
         ("ending", "i4"),
     ],
     align=True,
@@ -44,13 +44,14 @@ class PublicStates(NamedTuple):
     """For each node of the tree, the index of its state."""
     states: Array
     last_cards: Array
-    """The point margin of the last two cards, by [state's `ending`, role, own rank, opponent's]."""
+    """The margin still to be pegged when each player has one card left. It is indexed by
+    [the state's `ending`, role, that role's rank, the opponent's rank]."""
     alone: Array
-    """The best remaining margin when only one player has cards, at the state's `ending` + hand."""
+    """The best margin left for the only player with cards, at index `state.ending + hand`."""
 
 
 def list_states(ranks: int, nodes: Array) -> PublicStates:
-    """List the public states for a deck, given a bit for each of its ranks, and its tree."""
+    """Build the table of public states from a bit mask of a deck's ranks and its tree's nodes."""
     states = np.zeros(_MAX_STATES, STATE)
     states = states[: _explore(states, ranks, np.zeros(_MAX_STATES, POSITION))].copy()
     left = states["left"]

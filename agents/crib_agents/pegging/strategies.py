@@ -21,13 +21,13 @@ BATCH = 2048
 _TASK = 16 * BATCH
 """The number of (node, hand) pairs that one thread examines in one task."""
 _HIGHEST_SUITS = (0xF0 >> MULTISET_COPIES & 15) @ 16 ** np.arange(13)
-"""Each multiset of ranks as a bit set of cards, which takes the highest suits of each rank.
+"""For each hand (a multiset of ranks), a bit set of cards that uses each rank's highest suits.
 
-Cards already laid are given the lowest suits, so the two overlap only if a rank has run out.
+Laid cards use the lowest suits, so a hand overlaps them only if that makes five cards of a rank.
 """
 
 Ask = Callable[[Array, Array], Array]
-"""A function from nodes and hands to the weight of laying each rank, by [decision, rank]."""
+"""Takes arrays of nodes and hands. Returns a row of action weights, one per rank, for each pair."""
 Progress = Callable[[int, int], None]
 """A callback that is given the amount of work done and the total."""
 
@@ -39,7 +39,7 @@ class Decisions:
         game: The game whose tree has the nodes.
         size: The strategy's length.
         roles: The roles whose decisions are included.
-        with_ties: Whether to include choices between two last cards that cannot change the margin.
+        with_ties: Whether to include a player's last two cards when their order cannot matter.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Decisions:
             return len(at)
 
         try:
-            for cards in (4, 3, 2):  # Earlier choices decide which later ones are reached.
+            for cards in (4, 3, 2):  # Query early turns first, to skip later ones never reached.
                 # With two cards held there is seldom a choice to query, so tasks can be larger.
                 step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
                 nodes = np.flatnonzero(self.held == cards)
@@ -86,7 +86,7 @@ class Decisions:
         return asked
 
     def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
-        """Quantise each decision's probabilities to bytes that sum to about `steps[cards held]`."""
+        """Round each decision's probabilities to integers, with `steps[cards held]` meaning 1."""
         places = move_indices(self._public, at, hands)
         weights = np.where(places < 0, 0, strategy[places])
         weights += (places >= 0) * ~weights.any(axis=1, keepdims=True)
@@ -96,7 +96,7 @@ class Decisions:
 
 @array_kernel
 def _list(public: PublicStates, strategy: Array, at: Array, cards: int, with_ties: bool) -> Array:
-    """List the decisions at some nodes, at each of which the player to move holds `cards` cards.
+    """List the (node, hand) pairs to query at the nodes `at`, where the mover holds `cards` cards.
 
     The result has a row of nodes and a row of hands. It is one array, because Numba turns Ctrl-C
     into a SystemError while it returns a tuple of arrays.
@@ -146,7 +146,7 @@ def _look_back(public: PublicStates, node: int, earlier: Array) -> int:
 def _is_reached(nodes: Array, strategy: Array, earlier: Array, cards: int, hand: int) -> bool:
     """Return whether the player's own earlier choices can lead to holding this hand.
 
-    Only the latest choice is checked, since its weight is 0 if an earlier choice avoids it.
+    Only the latest unforced move is checked: if it was never reached, its weight was left at 0.
     """
     for play in range(len(earlier)):
         node, rank, fitting = earlier[play, 0], earlier[play, 1], earlier[play, 2]

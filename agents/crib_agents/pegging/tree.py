@@ -43,10 +43,10 @@ NODE = np.dtype(
         ("weights", "i4"),  # The index in a strategy array of the node's first action weight.
         ("first_child", "i4"),
         ("parent", "i4"),
-        ("actions", "i2"),  # A bit for each action that some deal allows.
+        ("actions", "i2"),  # A bit for each action that is legal here with some possible hand.
         ("children", "i2"),  # A bit for each action that leads to another node.
         ("arrival", "i1"),  # The action that leads here.
-        ("absent", "i1", (2,)),  # Each player's lowest possible rank, given the gos it said.
+        ("absent", "i1", (2,)),  # The lowest rank that each player can hold, given when it said go.
     ],
     align=True,
 )
@@ -56,21 +56,19 @@ class Tree(NamedTuple):
     nodes: Array
     strategy_size: int
     contested_size: int
-    """The size of the part of a strategy in which both players still hold cards.
+    """The length of a strategy array's first part, for the nodes where both players hold cards.
 
-    The rest need not be stored. The opponent has no cards there, so the best order of play is found
-    by trying every order.
+    The rest need not be stored: when only one player has cards, it can try every order of play.
     """
     decisive_size: int
-    """The size of the part of a strategy that can affect the score.
+    """The length of a strategy array without the last part, which cannot affect the score.
 
-    Past it, the only player with cards holds two and starts a new count, so their order changes
-    nothing.
+    In that part, only one player has cards: two, at a count of 0, so their order does not matter.
     """
 
 
 def deck_of(ranks: int) -> int:
-    """Return the set of all four cards of each rank, given a bit for each rank."""
+    """Return a deck as a bit set of cards, with all four suits of each rank in a bit mask."""
     return sum(15 << 4 * rank for rank in range(13) if ranks >> rank & 1)
 
 
@@ -117,8 +115,8 @@ def follow(nodes: Array, position: Struct, action: int) -> None:
 def locate(nodes: Array, game: Struct, history: Array) -> int:
     """Replay a game's pegging in the tree. Return its actions, or NO_LINE if it is impossible.
 
-    The actions are packed into an integer, as action + 1 in four bits each, with the first lowest.
-    `history[k]` becomes the position at which card k was laid, and `history[PLAYS]` the present.
+    The result packs each action + 1 into four bits, with the first action in the lowest bits.
+    `history[k]` is set to the position before card k, and `history[PLAYS]` to the current one.
     """
     here = history[PLAYS]
     start(here)
@@ -153,7 +151,7 @@ def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
 def chances(nodes: Array, strategy: Array, here: Struct, hand: int, out: Array) -> int:
     """Write into `out` the probability of laying each rank, for a hand that has a choice.
 
-    Return a bit for each rank that has any probability, or 0 if the strategy has no weights here.
+    Return a bit mask of the ranks with probability above 0. It is 0 if all their weights are 0.
     """
     total, weighted = 0.0, 0
     for rank in set_bits(actions_of(here, hand)):
@@ -167,7 +165,7 @@ def chances(nodes: Array, strategy: Array, here: Struct, hand: int, out: Array) 
 
 @kernel
 def most_points(here: Struct, ranks: int) -> tuple[int, int]:
-    """Return the rank that scores most now, the highest if several do, and its points."""
+    """Return the rank that scores most if laid now, and its points. Ties go to the higher rank."""
     points, best = points_by_rank(here.pile, here.count), 0
     for rank in set_bits(ranks):
         best = max(best, 16 * (points >> 4 * rank & 15) + rank)
@@ -183,7 +181,7 @@ def actions_of(position: Struct, hand: int) -> int:
 
 @kernel
 def pick(actions: int, odds: Array, fraction: float) -> int:
-    """Sample an action from the set bits by its probability, given a uniform number in [0, 1)."""
+    """Sample one of a bit mask's actions with probabilities `odds`, given a uniform `fraction`."""
     chosen = lowest_bit(actions)
     for action in set_bits(actions):
         if odds[action] > 0 and fraction >= 0:
@@ -194,10 +192,10 @@ def pick(actions: int, odds: Array, fraction: float) -> int:
 
 @kernel
 def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
-    """Build the nodes, and return their number. `sizes` gets the sizes of a strategy's parts."""
+    """Build the tree and return its node count. Fill `sizes` with a strategy's three part sizes."""
     start(path[0])
     count = _add_subtree(nodes, path, deck, sizes, integer(1))
-    # So far `weights` packs a section of the strategy array and an offset. Make it a plain index.
+    # Convert each node's `weights` from (part of the strategy array, offset in it) to one index.
     starts = 0, sizes[_CONTESTED], sizes[_CONTESTED] + sizes[_ALONE]
     for node in range(count):
         part = nodes[node].weights >> _PART_SHIFT

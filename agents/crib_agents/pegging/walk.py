@@ -1,8 +1,8 @@
-"""One traversal of the public tree, which serves best responses, exact margins and CFR.
+"""Traverses the public tree, to find a best response, an exact margin, or a step of CFR.
 
 The *traverser* is the player whose values are computed. The opponent's reach probability for each
-hand is passed down the tree, and the traverser's value for each hand is passed back up. Each rank
-laid is weighted by its copies not yet laid, so the two hands never share a card.
+hand is passed down the tree, and the traverser's value for each hand is passed back up. To account
+for card removal, laying a rank is weighted by the number of cards of that rank not yet laid.
 """
 
 from typing import NamedTuple, Self
@@ -162,7 +162,7 @@ def _arrive(walk: Walk, stack: Stack, here: Visit) -> None:
 
 @kernel
 def _pass_reach(walk: Walk, stack: Stack, here: Visit, action: int) -> bool:
-    """Update the opponent's reach probabilities for its action. Return whether any is above 0."""
+    """Compute the opponent's reach probabilities after `action`. Return whether any is above 0."""
     state, reach, below = here.state, here.reach, stack.reach[here.depth + 1]
     cards, reached = integer(state.left[state.to_move]), False
     if action == GO:
@@ -237,7 +237,7 @@ def _collect(walk: Walk, stack: Stack, here: Visit, action: int) -> None:
 
 @kernel
 def _choose(walk: Walk, stack: Stack, here: Visit) -> None:
-    """Combine action values into each hand's value, at a node where CFR's traverser is to move.
+    """Compute each hand's value from its action values, at a node where the traverser is to move.
 
     Then update the regrets (for CFR), or record the best actions (for a best response).
     """

@@ -1,4 +1,4 @@
-"""Converts a dense network to an agent that can be saved, without importing torch."""
+"""Converts a dense network to an agent that can be saved. This module does not import torch."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
@@ -46,8 +46,8 @@ def from_weights(
             or all (outputs, inputs), as in torch; their shapes tell which.
         activation: Between layers: "tanh", "relu", "leaky_relu", "elu", "silu", "sigmoid", "gelu",
             or "gelu_tanh", which is JAX's default GELU.
-        env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: The kind of observation, as for `gym.make`. By default, the one that fits.
+        env: The game's environment id. By default it is inferred from the network's input size.
+        observation: The kind of observation, as for `gym.make`. By default, the one of that size.
         layer_norms: For each layer but the last, the (scale, bias) of a LayerNorm between it and
             the activation.
         eps: What each LayerNorm adds to the variance: 1e-5 in torch, and 1e-6 in Flax.
@@ -57,7 +57,7 @@ def from_weights(
     pairs = _pairs("layers", layers)
     if not pairs or any(weights.ndim != 2 or biases.ndim != 1 for weights, biases in pairs):
         raise CribError("each of layers must be a matrix of weights and then a vector of biases")
-    # Transpose (outputs, inputs) weights. Some layer is never square, so shapes reveal the order.
+    # Transpose (outputs, inputs) weights. At least one layer is not square, so shapes tell which.
     if not all(weights.shape[1] == len(biases) for weights, biases in pairs):
         if not all(len(weights) == len(biases) for weights, biases in pairs):
             shapes = ", ".join(f"{weights.shape} + {biases.shape}" for weights, biases in pairs)
@@ -89,8 +89,8 @@ def from_torch(
         network: A `torch.nn.Sequential` that gives a score for each action. It may hold `Linear`,
             `LayerNorm`, `Dropout`, a last `Softmax`, and one kind of activation: `Tanh`, `ReLU`,
             `LeakyReLU`, `ELU`, `SiLU`, `Sigmoid` or `GELU`.
-        env: The game's environment id. By default, the game whose size the first layer takes.
-        observation: The kind of observation, as for `gym.make`. By default, the one that fits.
+        env: The game's environment id. By default it is inferred from the network's input size.
+        observation: The kind of observation, as for `gym.make`. By default, the one of that size.
         sample: Sample from the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """

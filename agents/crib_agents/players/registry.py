@@ -1,4 +1,4 @@
-"""The entry points that make `expert`, `nash` and `ppo`, and the public ways to get an agent."""
+"""Factories for the `expert`, `nash` and `ppo` agents, and re-exports of the agent loaders."""
 
 from pkgutil import resolve_name
 from typing import Any

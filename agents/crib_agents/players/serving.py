@@ -29,7 +29,7 @@ _BY_FIELDS = {
 
 
 def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
-    """Yield an agent's answer to each request. The first request says which game it plays."""
+    """Yield an agent's answer to each request. The agent is loaded for the first request's env."""
     seats: _Seats | None = None
     for message, content in map(_read, filter(bytes.strip, lines)):
         if isinstance(content, Event):
@@ -72,7 +72,7 @@ class _Seats:
             rng = np.random.default_rng(request["seed"])
             if request.get("generator", {}).get("bit_generator") == "PCG64":
                 rng.bit_generator.state = request["generator"]
-            # A repeated seed deals cards that the agent's old copies have seen, so drop those.
+            # A reused seed repeats a deal, so discard the idle agents, which may remember it.
             if (start := rng.bit_generator.state["state"]["state"]) in self._begun:
                 self._free, self._begun = [], set()
             self._begun.add(start)

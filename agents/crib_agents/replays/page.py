@@ -39,7 +39,7 @@ def replay_page(
     """Return an HTML page that replays a game. It opens with the cards of `seat` face up.
 
     Args:
-        values: Whether to value each choice. By default it does, unless that would take minutes.
+        values: Whether to show each move's value. By default yes, unless that would take minutes.
         probabilities: The probabilities that the agents gave their legal moves, by move number.
         home: The address of the page that links to this one.
     """
@@ -52,7 +52,7 @@ def replay_page(
     chosen_at = {scene.moves + 1: at for at, scene in enumerate(scenes)}
     made_at = {chosen_at[decision.move or 0]: decision for decision in decisions}
     cribs = [getattr(game.state(), "crib", ()) for game in record.steps()]
-    # Frames share most of their HTML, so each line of it is stored once and referred to by index.
+    # Scenes share most of their HTML, so each line of it is stored once and referred to by index.
     frames, lines = [], defaultdict[str, int](count().__next__)
     for at, seen in enumerate(zip(*by_seat, strict=True)):
         scene, choice = seen[seat], None
@@ -98,11 +98,11 @@ def replay_page(
         script=Markup(script),
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return str(page)  # A plain string, so that a notebook's <iframe> escapes it.
+    return str(page)  # Unlike `Markup`, a `str` is escaped when it is put in a notebook's <iframe>.
 
 
 def mistakes(decisions: Sequence[Decision], most: int) -> list[Decision]:
-    """Return the costliest decisions, without those whose cost is too small to print."""
+    """Return the costliest decisions, leaving out any whose cost would be printed as 0.0."""
     return costliest((one for one in decisions if is_costly(one, decimals=1)), most)
 
 
@@ -113,7 +113,7 @@ def cost_text(decision: Decision) -> str:
 
 
 def _choice(decision: Decision, record: GameRecord, told: Mapping[Move, float] | None) -> Markup:
-    """Draw the panel that values a decision. `told` holds the agent's own probabilities."""
+    """Return the HTML panel of a decision's move values. `told` is the agent's probabilities."""
     name = Names.of_players(record.agents).seats[decision.seat]
     html = Markup("<h2>Move {}: <bdi>{}</bdi> to choose</h2>").format(decision.move, name)
     if is_costly(decision, decimals=1):

@@ -87,7 +87,7 @@ class Narrator:
             self._add_event(events[:told], _view_after(events[:told], before, after))
         if self._game.over:
             last = self.scenes[-1]
-            if last.is_solitaire or isinstance(after, PeggingView):  # No event gives the result.
+            if last.is_solitaire or isinstance(after, PeggingView):  # These have no "win" event.
                 end = self._add(after if last.is_solitaire else last.view, events=last.events)
                 end.lines, end.is_result = (narration.describe_result(end),), True
         elif why := narration.explain_clearing(events, before, after):
@@ -121,7 +121,7 @@ class Narrator:
 
 
 def _view_after(events: Sequence[Event], before: Any, after: Any) -> Any:
-    """Rebuild the view after `events`, the first events of the move from `before` to `after`.
+    """Rebuild the view partway through a move, from its `events` so far and the views around it.
 
     One move can lay a card, end a count, score every hand and deal again, and `Game` gives a view
     only after all that.
@@ -159,7 +159,7 @@ def _cribbage_view(events: Sequence[Event], before: View, after: View) -> View:
 
 
 def _grid_view(events: Sequence[Event], before: Any, after: GridView | SquaresView) -> Any:
-    """Rebuild a view of the grid or Squares, whose rows and columns are counted one by one."""
+    """Rebuild a Grid or Squares view partway through a move, with only the lines scored so far."""
     points = tuple(event.points for event in events if event.kind in ("row", "column"))
     starter = next((event.cards[0] for event in events if event.kind == "starter"), None)
     view = replace(after, score=events[-1].scores[0], card=None, legal_moves=())
@@ -183,7 +183,7 @@ def scenes_of(record: GameRecord, seat: int = 0, names: Names | None = None) -> 
 def merged(scenes: Sequence[Scene], by_move: bool = False) -> list[Scene]:
     """Combine scenes for the terminal: one for each deal or, with `by_move`, one for each move.
 
-    Each shows its group's last position and all of its sentences. A solitaire counts as one deal.
+    A combined scene has the last position and all the sentences. A whole solitaire is one deal.
     """
     kept, lines = [], tuple[Text, ...]()
     for scene, later in zip_longest(scenes, scenes[1:]):

@@ -73,7 +73,7 @@ def watch(
     Args:
         agent: An agent, a model or a spec. With four players it plays both partners.
         opponent: Plays the other seats; by default "heuristic". A solitaire has none.
-        env: The game's environment id. By default the agents' own, and else "Cribbage-v0".
+        env: The environment id. By default, the game the agents were made for, or "Cribbage-v0".
         seed: Fixes the cards and the agents' random choices. By default it is random.
         values: Whether to show the expert's value of each move, which takes a few seconds.
         **env_args: The game's arguments, such as `players`.

@@ -13,10 +13,10 @@ from crib_env.core.solitaire.grid import CELL_OF, FIRST_PILE, SHORT_LINES, TURNS
 __all__ = ["CONTENDERS", "MARGIN", "TURNS", "core", "rate_actions", "value"]
 
 MARGIN, CONTENDERS = 1.0, 3
-"""The search covers only the best CONTENDERS actions, if within MARGIN points of the top one."""
+"""The search tries at most CONTENDERS actions, all valued within MARGIN points of the best one."""
 
 Pile = tuple[int, int, int]
-"""A pegging pile's number of cards, its packed ranks, and its count."""
+"""A pegging pile's number of cards, its ranks packed in four bits each, and its count."""
 
 
 @kernel
@@ -34,11 +34,11 @@ def value(weights: Weights, game: Struct, change: float) -> float:
 
 @kernel
 def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
-    """Write each legal action's points, plus the learned value of the position that it leaves."""
+    """Write each legal action's value into `out`: its points plus its afterstate's value."""
     turn, outline = core.placed(game) + 1, _outline(game)
     lines = line_gains(weights, game, _stage(turn), integer(SHORT_LINES), gains)
-    # Cards come in fives, and one of each five must go to each pile. `owed` has a bit for each
-    # pile that still awaits its card.
+    # Of every five cards drawn, one must go to each of the two pegging piles. `owed` has a bit for
+    # each pile that has not yet had its card.
     renewed = 3 if turn % 5 == 0 and turn < TURNS else 0
     owed = game.owed[0] | game.owed[1] << 1 | renewed
     first = _pile_value(weights, game, _pile(game, integer(0)), turn, owed & 1, 0.0)

@@ -28,9 +28,9 @@ def planner(values: ModuleType) -> Planner:
     def learn(
         weights: Weights, games: Array, key: int, count: int, rate: float, explore: float
     ) -> float:
-        """Play `count` games in `games[0]`, learning after each move. Return their mean score.
+        """Train the weights on `count` games, and return the mean score. `games` is scratch space.
 
-        A share `explore` of the moves is random. The targets use the best move, as in Q-learning.
+        Play is ε-greedy, with ε = `explore`. The TD targets use the best move, as in Q-learning.
         """
         gains, worth = np.zeros(8), np.zeros(64)
         game, total = games[0], 0
@@ -62,9 +62,9 @@ def planner(values: ModuleType) -> Planner:
     def rate(
         weights: Weights, games: Array, rows: Array, every_action: bool, spare: Array, out: Array
     ) -> None:
-        """Write the expected points to come after every legal action, or after only the best few.
+        """Write action values into `out`, for every legal action or for only the best few.
 
-        Each is averaged over the cards that may be drawn next, with the best action for that card.
+        Each value is a mean over the cards that may be drawn next, if that card is placed best.
         `spare` is one game's state, as scratch space.
         """
         gains, worth, later = np.zeros(8), np.zeros(64), np.zeros(64)
@@ -103,7 +103,7 @@ def _best(actions: int, worth: Array) -> int:
 
 @kernel
 def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
-    """Return the best few actions as a bit mask. Exact ties are symmetric, so only one is kept."""
+    """Return a bit mask of the best few actions, keeping only one of any that tie by symmetry."""
     chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
     while actions and popcount(chosen) < most:
         action = _best(actions, worth)

@@ -31,13 +31,13 @@ class SolitaireExpert(BatchPlayer):
 
     @abstractmethod
     def _rate(self, rules: Rules, games: Array, rows: Array, every_action: bool) -> Array:
-        """Return the expected further points by [row, action], or minus infinity if pruned."""
+        """Return the expected points to come, by [game, action]; -inf for actions not searched."""
 
     def choose(self, rules: Rules, games: Array, rows: Array) -> Array:
         return self._rate(rules, games, rows, every_action=False).argmax(axis=1)
 
     def values(self, view: SolitaireView, units: str = "points") -> dict[Move, float]:
-        """Return each move's expected final score; in the patience, the score after this hand."""
+        """Return each move's expected score at the end, or after this hand in six-hand play."""
         check_choice("units", units, ["points"])
         rules, games = self._position(view)
         worth = view.score + self._rate(rules, games, np.array([0]), every_action=True)[0]

@@ -9,7 +9,7 @@ __all__ = ["CONTENDERS", "MARGIN", "TURNS", "core", "rate_actions", "value"]
 
 TURNS = 16
 MARGIN, CONTENDERS = 2.5, 6
-"""The search covers only the best CONTENDERS actions, if within MARGIN points of the top one."""
+"""The search tries at most CONTENDERS actions, all valued within MARGIN points of the best one."""
 
 
 @kernel
@@ -22,7 +22,7 @@ def value(weights: Weights, game: Struct, change: float) -> float:
 
 @kernel
 def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
-    """Write each legal action's points, plus the learned value of the position that it leaves."""
+    """Write into `out`, for each cell, the value of the afterstate with the drawn card in it."""
     lines = line_gains(weights, game, game.turn // 2, integer(0), gains)
     next_turn = weights.turns[game.turn + 1, 0]
     for cell in range(16):

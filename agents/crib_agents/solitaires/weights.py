@@ -1,8 +1,8 @@
 """A learned value function for the solitaires: a sum over the position's rows, columns and piles.
 
 A *line* is a row or a column of the grid. It is *short* if the starter is one of its four cells.
-A function that takes `change` also moves its weights by that much. That is 0 except in training,
-so evaluation and training always use the same features.
+Each function that computes a value also updates the weights that it uses, by a TD step `change`
+that is 0 outside training. Evaluation and training therefore always use the same features.
 """
 
 from typing import NamedTuple, Self
@@ -27,33 +27,34 @@ STAGES = 8
 """The turns of filling a grid are split into this many stages, each with its own weights."""
 _DECK_MEANS = RANK_POINTS[:, :13].mean(axis=1)
 SLOPE_RATE = 0.02
-"""The relative learning rate of linear weights, each of which is shared by many positions."""
+"""Scales down the learning rate for the linear weights, as many positions share each of them."""
 
 
 class Weights(NamedTuple):
     lines: Array
-    """A row or column's points still to come, by [stage, has starter, is one suit, ranks]."""
+    """The points expected from the empty cells of a row or column. It is indexed by [stage, whether
+    it has the starter's cell, whether its cards are all of one suit, their multiset of ranks]."""
     line_slopes: Array
-    """Linear weights on how well the unseen cards' ranks, and their suits, fit a row or column.
-
-    They are indexed by [stage, has starter, cards placed, 0 for ranks or 1 for suits].
-    """
+    """Linear weights on two features of a row or column: how much the unseen cards would score with
+    it, and how many of them have its suit. Both are relative to a full deck. The weights are
+    indexed by [stage, whether it has the starter's cell, cards placed, feature]."""
     turns: Array
-    """A bias term, by [turn, a bit for each pegging pile that must still be given a card]."""
+    """A bias term, by [turn, bit mask of the pegging piles that are owed a card]. Of every five
+    cards drawn, each pile is owed one."""
     outlines: Array
-    """The value of each pattern of filled cells, which decides where the grid can grow."""
+    """A value for each bit mask of filled cells, since they limit where the next card may go."""
     piles: Array
     """A pegging pile's value, by [number of cards, count, latest rank, the rank before]."""
     waits: Array
-    """A pegging pile's value by timing: [turn, whether it must soon be given a card, count]."""
+    """A second term of a pegging pile's value, by [turn, whether it is owed a card, count]."""
     pile_slopes: Array
-    """The linear weight on a random card's pegging points, by [turn, whether a card is due]."""
+    """Weights on the mean points of a pile's next card, by [turn, whether it is owed a card]."""
 
     @classmethod
     def optimistic(cls) -> Self:
         """Return optimistic initial weights, so that greedy play explores.
 
-        Starting from zero, it repeats the first patterns that it tries, and scores 30 points less.
+        From zero weights, the learner repeats the first layouts it tries and scores 30 points less.
         """
         line_shapes = (STAGES, 2, 2, MULTISETS), (STAGES, 2, 5, 2)
         pile_shapes = (5, 32, 14, 14), (26, 2, 32), (26, 2)
@@ -68,7 +69,7 @@ class Weights(NamedTuple):
 
 @kernel
 def lines_value(weights: Weights, game: Struct, stage: int, shorts: int, change: float) -> float:
-    """Return the value of all rows and columns. `shorts` flags those that contain the starter."""
+    """Sum the values of the rows and columns. `shorts` is a bit mask of those with the starter."""
     total = 0.0
     for line in range(8):
         total += _line(weights, game, stage, game.lines[line], shorts >> line & 1, change)
@@ -77,7 +78,8 @@ def lines_value(weights: Weights, game: Struct, stage: int, shorts: int, change:
 
 @kernel
 def line_gains(weights: Weights, game: Struct, stage: int, shorts: int, gains: Array) -> float:
-    """Write what the drawn card would add to each row and column. Return their present value."""
+    """Return the total value of the rows and columns, and write into `gains` how much each one's
+    value would rise if the drawn card were placed in it."""
     total = 0.0
     for line in range(8):
         cards, short = game.lines[line], shorts >> line & 1

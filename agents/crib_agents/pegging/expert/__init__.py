@@ -1,4 +1,4 @@
 """The expert of the pegging game, which plays an equilibrium of whichever deck it is given.
 
-Rebuild the table for the full deck with `python -m crib_agents.pegging.expert.build`.
+Recompute the full deck's stored equilibrium with `python -m crib_agents.pegging.expert.build`.
 """

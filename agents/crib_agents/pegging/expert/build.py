@@ -1,4 +1,4 @@
-"""Rebuilds the table for the full deck: `python -m crib_agents.pegging.expert.build [FILE]`."""
+"""Recomputes the full deck's equilibrium: `python -m crib_agents.pegging.expert.build [FILE]`."""
 
 import sys
 from pathlib import Path

@@ -22,7 +22,7 @@ from crib_env.checks import CribError
 
 SHIPPED = DATA / "pegging-expert.npz"
 VERSION = 1
-"""The version of the stored file. Raise it if the order of the decisions changes."""
+"""The file format's version. Raise it if `Decisions.fill` changes the order of its queries."""
 TOLERANCE = 0.0006
 """The exploitability to solve to, before the strategy is rounded for storage."""
 QUICK_RANKS = 5
@@ -72,7 +72,7 @@ def read(path: Path, ranks: int) -> Array:
 
 
 def pack(game: PeggingGame, strategy: Array) -> Array:
-    """Compress a strategy to a list of rounded weights, for only the decisions that it reaches."""
+    """Compress a strategy by rounding its weights and dropping positions that it never reaches."""
     decisions, parts = Decisions(game, game.tree.contested_size), []
 
     def rounded(at: Array, hands: Array) -> Array:

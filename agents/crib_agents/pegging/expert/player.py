@@ -1,4 +1,4 @@
-"""`expert` for the pegging game, and the value of each card against its equilibrium."""
+"""The pegging game's `expert` agent, which plays an equilibrium and values moves against it."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +18,7 @@ from crib_env.players import BatchPlayer
 from crib_env.views import Move, PeggingView
 
 _DOUBT = 1e-6
-"""A small probability added to every card, so that off-equilibrium play still has a value."""
+"""Added to each opponent move's probability, so that values are defined off the equilibrium too."""
 _DRAWS = perm(np.arange(5)[:, None], np.arange(5))
 """The number of ways to draw k cards of one rank in order, by [copies available, k]."""
 
@@ -32,7 +32,7 @@ class PeggingExpert(BatchPlayer):
             raise CribError(
                 f"this expert plays {PeggingView.env}; load 'expert' with env={rules.id!r}"
             )
-        # Solve the deck now, so that each thread or worker does not solve it again.
+        # Compute this deck's equilibrium now, so that threads and workers do not each compute it.
         if ranks_in(rules) != tree.ALL_RANKS:
             equilibrium(ranks_in(rules))
 
@@ -99,7 +99,7 @@ def _after(ranks: int, actions: int, role: int, rank: int) -> tuple[Array, Array
 
 
 def _narrowed(reach: Array, row: Array, cards: int, fitting: int, action: int) -> Array:
-    """Update the opponent's reach probabilities for an action, given its node's strategy `row`."""
+    """Return the opponent's reach probabilities after `action`. `row` has the node's weights."""
     if action == tree.GO:
         return reach * (hands.RANK_BITS[cards, : len(reach)] & (1 << fitting) - 1 == 0)
     before = hands.WITH_RANK[cards, action, : hands.SIZES[cards - 1]]

@@ -30,7 +30,7 @@ from crib_env.core.scoring import kept_total
 from crib_env.core.state import HEURISTIC
 
 _TOLERANCE = 0.2
-"""In the model, a discard that is this many points worse than the best is a quarter as likely."""
+"""Opponents are assumed a quarter as likely to make a discard this many points below the best."""
 _DOUBT = 0.6
 """The assumed probability that an opponent lays a random card in place of the baseline's choice.
 
@@ -67,7 +67,7 @@ def _redraw(games: Array, chains: Array, scratch: Array, model: int) -> None:
     for row in range(len(games)):
         game = games[row]
         key, observer = derive(game.key, _PURPOSE), game.to_move
-        # Before pegging, MCMC accepts every proposal, so one step gives an independent sample.
+        # Until a card is laid, every proposal is accepted, so one step gives an independent sample.
         steps = _STEPS if game.n_plays else 1
         if not chain.started:
             chain.started, steps = 1, _BURN_IN if game.n_plays else 1
@@ -91,7 +91,7 @@ def _redraw(games: Array, chains: Array, scratch: Array, model: int) -> None:
 def _step(
     chain: Struct, game: Struct, scratch: Struct, seat: int, model: int, taken: int, key: int
 ) -> int:
-    """Propose and perhaps accept new cards for a seat, outside `taken`. Return the next RNG key."""
+    """Take one MCMC step for a seat, proposing cards not in `taken`. Return the next RNG key."""
     hidden, key = draw_cards(key, taken, popcount(game.hands[seat] | game.thrown[seat]))
     if not game.thrown[seat]:
         chain.hands[seat] = hidden
@@ -99,7 +99,7 @@ def _step(
     laid = game.kept[seat] & game.laid
     dealt = hidden | laid
     _put_discard_odds(chain.odds, dealt, (model == HEURISTIC) * crib_sign(game, seat))
-    # A player that said go held no playable card, so any such card here must be its discard.
+    # If this seat said go, it must have discarded any proposed card that it could then have laid.
     fitted = cards_that_fit(hidden, game.go_at[seat]) if game.go_at[seat] else 0
     thrown, likelihood = _draw_discard(chain.odds, dealt, laid, fitted, derive(key, 1))
     if likelihood and laid:

@@ -18,7 +18,7 @@ from crib_env.views import AnyView, Move, PeggingView, View
 _DRAWS, _SOLITAIRE_DRAWS = 1000, 100
 """The default numbers of samples. A solitaire gets fewer, since its rollouts are longer."""
 _NEAR_THE_END = 25
-"""This many points from the winning score, the search switches from points to win probability."""
+"""Once a side is within this many points of winning, the search maximises win probability."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class MonteCarlo(BatchPlayer):
         return actions
 
     def units(self, view: AnyView) -> str:
-        """Return what the search maximises here: "points", or "win" near the end of cribbage."""
+        """Return what the search maximises: "win" late in a game to a target, or else "points"."""
         if not isinstance(view, View) or rules_of(view).plays_for_margin:
             return "points"
         return "win" if max(view.scores) >= view.target - _NEAR_THE_END else "points"
@@ -90,7 +90,7 @@ class MonteCarlo(BatchPlayer):
     def _means(self, view: AnyView, units: str, prune: bool = False) -> dict[str, Any]:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
-            # Play the same in both seats, since `exploitability` measures only one of them.
+            # Swap to seat 0 so that both seats play alike, as `exploitability` measures only one.
             view = _with_seats_swapped(view)
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)

@@ -33,7 +33,8 @@ def rollouts(
     Args:
         view: The view of the seat to move, in any game.
         rng: The source of the samples. In `Cribbage-v0`, hidden hands are weighted by how well they
-            explain the play so far. The model is `policy` if it is a baseline, else `heuristic`.
+            explain the play so far. For that, the others are assumed to play like `policy` if it is
+            a baseline, and otherwise like `heuristic`.
         n: The number of samples, up to a million.
         policy: Makes all the later moves, in every seat. By default "heuristic", or in a solitaire
             "greedy".
@@ -55,7 +56,7 @@ def rollouts(
 def play_out(
     view: AnyView, key: int, n: int, player: Player, units: str, prune: bool = False
 ) -> dict[str, dict[Move, float]]:
-    """Play each legal move out on `n` samples. Return the moves' means in each of `UNITS`.
+    """Roll out each legal move on `n` samples of the hidden cards. Return means by [units][move].
 
     Rollouts stop at the end of the deal unless `units` is "win". With `prune`, a move is dropped
     once it is clearly worse than another in `units`, and sampling stops when one move is left.
@@ -66,13 +67,13 @@ def play_out(
     # Laying any card of one rank is the same action, so it is tried only once.
     action_of = {move: rules.moves.to_action(view, move) for move in view.legal_moves}
     actions = np.array(sorted(set(action_of.values())))
-    # A Python agent needs a copy for each game in progress, so it gets one sample at a time.
+    # An unbatched agent must be copied for each game in progress, so play one sample at a time.
     batch = GameBatch(rules, min(n * len(actions), _ROWS) if player.batched else len(actions))
     position["seated"] = batch.seating.register(player)
     if units == "points" and rules.seats > 1:
         position["one_deal"] = 1
-    # Infer the hidden cards from the play so far, unless that is random. Only a baseline is fast
-    # enough to be the model of the other players, so `heuristic` stands in for any other policy.
+    # Infer the hidden cards from the play so far, unless the policy is `random`. Only a baseline is
+    # fast enough to model the other players, so `heuristic` stands in for any other policy.
     model = player.compiled_id if isinstance(player, Baseline) else HEURISTIC
     redraw = belief_sampler(position, model) if rules.id == View.env and model != RANDOM else None
     games, states = batch.games, _as_bytes(batch.games)
@@ -101,7 +102,7 @@ def play_out(
 
 
 def _points(view: AnyView, results: dict[str, Array]) -> Array:
-    """Return the margin that each game has gained since the view, or a solitaire's score."""
+    """Return how much the viewer's lead grew in each rollout, or in a solitaire the final score."""
     if not isinstance(view, View):
         return results["score"]
     sides = len(view.scores)
