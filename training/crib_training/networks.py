@@ -64,13 +64,13 @@ class HeadNetwork(nn.Module):
         self.rest = layers(units, hidden[1:], activation)
         self.gains = nn.Buffer(torch.from_numpy(head.gains))
         self.centres = nn.Buffer(torch.from_numpy(head.centres))
-        # Each threshold gets a hidden unit with fixed weights, whose output falls from 1 at an
-        # input of 0 to 0 at the threshold.
+        # Each of `head.knots` is a threshold on one input, and gets a hidden unit with fixed
+        # weights. Its output is 1 when that input is 0, and falls linearly to 0 at the threshold.
         ramps = torch.zeros(len(head.knots), width)
         for unit, (place, knot) in enumerate(head.knots):
             ramps[unit, place] = -1 / knot
-        # A skip connection is a hidden unit with fixed weights. Its bias keeps it above 0, where
-        # ReLU changes nothing.
+        # To skip the first layer, each input gets a hidden unit with fixed weights. A large bias
+        # keeps that unit positive, so that the ReLU passes it unchanged.
         passed = head.direct_gain * self.gains.diag()[:direct]
         biases = torch.ones(len(ramps)), head.direct_gain * _LOWEST_INPUT - passed @ self.centres
         self.fixed_weight = nn.Buffer(torch.cat([ramps, passed]), persistent=False)

@@ -6,8 +6,8 @@ Each update maximises, over the decisions just played,
 
     E[Q(s, a)] - temperature * KL(policy, magnet) - KL(policy, last policy) / step_size
 
-with a uniform magnet, which makes the first divergence an entropy bonus. With a table for a policy
-the maximum is `closed_form`. With a network, a few epochs of gradient steps approach it.
+The magnet is the uniform policy, so the first KL term is an entropy bonus. For a tabular policy,
+`closed_form` gives the maximum. For a network, a few epochs of gradient steps approach it.
 """
 
 from typing import Any

@@ -3,9 +3,9 @@
     crib benchmark selfplay_ppo:learn --task A569K      # in this folder: five seeds, and a plot
     python selfplay_ppo.py                              # one seed, and its exploitability
 
-One network plays both seats. Two things set it apart from PPO for one player: returns are kept by
-seat, and the entropy bonus starts far above the usual 0.01. Its weight is in points, since the
-advantages are not normalised.
+One network plays both seats. Two things set it apart from single-agent PPO: each seat has its own
+returns, and the entropy coefficient starts far above the usual 0.01. That coefficient is measured
+in cribbage points, since the advantages are not normalised.
 """
 
 import argparse

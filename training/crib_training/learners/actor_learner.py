@@ -22,7 +22,7 @@ Actor = TypeVar("Actor")
 
 
 class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
-    """A learner that plays its next batch of games, with the old weights, while it updates them."""
+    """A learner that updates its weights while a thread plays the next batch with the old ones."""
 
     def __init__(self, recipe: Recipe, device: str = "cpu") -> None:
         if device not in ("cpu", "auto"):
@@ -35,7 +35,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         self.notes: dict[str, Array] = {}
         """Arrays that `play` keeps between batches. Checkpoints save them, as keys "notes.NAME"."""
         self._decisions = 0
-        """The exact number of moves played. `steps` differs by not passing the next checkpoint."""
+        """The number of moves played. A batch can overshoot a checkpoint, where `steps` stops."""
         self._earlier_weights: Array | None = None
         """The weights before the latest update, with which the next batch is played."""
 
@@ -92,7 +92,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         self.steps = min(self._decisions, end)
 
     def _earlier_actor(self) -> Actor:
-        """Return an actor with the weights from before the latest update."""
+        """Return a NumPy copy of the networks as they were before the latest update."""
         present = [parameter.data for parameter in self.parameters()]
         if self._earlier_weights is not None:
             vector_to_parameters(torch.from_numpy(self._earlier_weights), self.parameters())

@@ -2,8 +2,8 @@
 
 A move's value is the points that it adds, averaged over the possible starters, plus the points
 still to come. The latter are a sum over parts of the position: one network values each of the eight
-lines (rows and columns), another each of the two pegging piles, and a third the outline of the
-filled cells. Each round is an episode, since no move changes the cards of a later round.
+lines (rows and columns), another each of the two pegging piles, and a third the "outline" (which
+cells are filled). Each round is an episode, since no move changes the cards of a later round.
 """
 
 from functools import partial
@@ -31,17 +31,17 @@ _LINES, _PILES = 8, 2
 _POINTS_PER_UNIT = 4.0
 """A network's output of 1 stands for this many points."""
 _HEAD_OF_NETWORK = 1, 5, 0
-"""The indices, in an exported agent's `heads`, of the line, pile and outline networks."""
+"""Where an exported agent's `heads` list holds the networks for lines, piles and filled cells."""
 _ACTIONS = np.arange(ACTIONS)
 _PLACES, _TO_PILES = _ACTIONS[:FIRST_PILE], _ACTIONS[FIRST_PILE:]
 _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
 
 
 def _parts_left_by_actions() -> list[Array]:
-    """Return three masks [action, part] of the pieces of the position to value after each action.
+    """Return, for each value network, a mask [action, part] of what it values after each action.
 
-    In the first two, each row, column or pile has two entries: as it stands, and with the drawn
-    card added. The third has an entry for the layout of filled cells that each action leaves.
+    The first network's parts are the rows and columns, and the second's are the piles, each without
+    and then with the drawn card. The third has one part per action: the cells filled after it.
     """
     lines, piles = np.zeros((ACTIONS, _LINES), bool), np.zeros((ACTIONS, _PILES), bool)
     lines[_PLACES, _ROWS] = lines[_PLACES, _COLUMNS] = piles[_TO_PILES, [0, 1]] = True
@@ -98,7 +98,7 @@ def _outline(at: Parts, action: int) -> Inputs:
 
 class Batch(NamedTuple):
     inputs: list[Array]
-    """An array [decision, row or column or pile, input] for each of the three value networks."""
+    """Each value network's inputs, indexed by [decision, part (such as a row or pile), input]."""
     targets: Array
 
 
@@ -209,7 +209,7 @@ def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
 def _term(
     network: HeadNetwork, actions: Array, parts: Array, sign: int
 ) -> tuple[ActionFeatures, Mlp]:
-    """Export a value network, to add `sign` times its value of `parts[i]` to `actions[i]`."""
+    """Export a network that adds `sign` * (its value of `parts[i]`) to `actions[i]`'s score."""
     wires, (*layers, (weights, biases)) = network.features.wires, network.to_mlp().layers
     which, wire = np.nonzero(parts[:, None] == wires[:, 0])
     rewired = np.column_stack([actions[which], wires[wire, 1:]]).astype(np.int16)

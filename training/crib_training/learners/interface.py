@@ -23,7 +23,7 @@ class Learner(Protocol):
         """Pretrain by imitating the recipe's teacher, if any. Return False if stopped early."""
 
     def learn(self, end: int, snapshots: list[Path], logger: Logger, keep_going: KeepGoing) -> None:
-        """Train until `end` steps. Stopping, saving or restoring must not change the result.
+        """Train to step `end`. A run that is stopped and resumed must give the same result.
 
         `snapshots` are agent files of earlier policies, to add to the opponents.
         """

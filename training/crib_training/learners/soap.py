@@ -17,7 +17,7 @@ _STEPS_PER_BASIS = 25
 class Soap(torch.optim.Optimizer):
     """The SOAP optimiser, for a policy's `optimizer_class`.
 
-    From minibatches of thousands of rows it learns several times as much as Adam does.
+    With minibatches of thousands of rows, it learns several times as much per step as Adam does.
     It takes a higher learning rate too: start from 1e-2.
 
     Args:

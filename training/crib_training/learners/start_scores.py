@@ -1,4 +1,4 @@
-"""Random scores for training on single deals."""
+"""Random starting scores, for training on episodes of a single deal."""
 
 import numpy as np
 

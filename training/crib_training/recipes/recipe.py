@@ -40,7 +40,7 @@ _OWN_SETTINGS = {
     "nash": ("critic", "final_ent_coef", "explore", "magnet"),
     "afterstate": ("final_ent_coef",),
 }
-"""For each learner, its specific settings. A setting that is not listed applies to them all."""
+"""The settings that only some learners take, by learner. Any other setting applies to them all."""
 _NEED_AN_OPPONENT = (
     *("opponent", "partner", "snapshots", "one_deal"),
     *("phase", "delegate", "eval_opponent"),
@@ -142,10 +142,10 @@ class Recipe:
         return make_rules(self.env, **self.env_args)
 
     def evaluation(self, final_games: int | None = None) -> Evaluation:
-        """Return how the agent is evaluated for the learning curve.
+        """Return the `Evaluation` that measures each point of the learning curve.
 
-        With `final_games`, return the evaluation of a finished run instead. That one plays other
-        deals than the curve's, and in the pegging game it is exact for any deck.
+        With `final_games`, return the one for a finished run instead. It plays different deals from
+        the curve's, and in the pegging game it computes an exact result, whatever the deck's size.
         """
         game = self.rules, self.eval_opponent or next(iter(self.opponent), None)
         if final_games:
@@ -170,11 +170,11 @@ class Recipe:
 
     @property
     def bytes_needed(self) -> int:
-        """A rough lower bound on the memory for the weights, a rollout and one update."""
+        """A rough lower bound on the bytes that the weights, a rollout and one update need."""
         inputs = self.rules.observations.sizes[self.observation]
         networks = [inputs, *self.hidden], [inputs, *self.critic]
         weights = sum(a * b for sizes in networks for a, b in pairwise(sizes))
-        # An update holds each layer's values and gradients, for about eight legal actions a row.
+        # An update holds each layer's outputs and gradients, for about 8 legal actions per example.
         values = 16 * min(self.batch_size, self.rollout_size) * sum(self.hidden)
         return 4 * (8 * weights + self.rollout_size * inputs + values)
 
@@ -202,7 +202,7 @@ class Recipe:
 def load_recipe(source: Source = DEFAULT, overrides: Mapping[str, Any] = {}) -> Recipe:
     """Read a recipe by name or path, and apply `overrides` to it.
 
-    Settings that neither gives come from the game's base recipe for the learner.
+    Any other setting comes from the default recipe for that game and learner (`_BASE_RECIPES`).
     """
     is_file = source not in recipe_names(Recipe.env) and Path(source).is_file()
     in_file, shipped = overlay({}, _read(Path(source)) if is_file else {}), {}
@@ -221,7 +221,7 @@ def load_recipe(source: Source = DEFAULT, overrides: Mapping[str, Any] = {}) -> 
         recipe = _fitted_to(first, recipe, users)
     _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
-        # Longer runs get larger batches. Those are faster, but a run needs hundreds of updates.
+        # Large batches are faster, but a run needs hundreds of updates, so scale them to its steps.
         return replace(recipe, n_envs=min(max(1 << recipe.steps.bit_length() >> 12, 256), 16_384))
     return recipe
 

@@ -20,8 +20,8 @@ from crib_training.runs.run_folder import CHECKPOINT, LAST_AGENT, SETTINGS, SNAP
 class History:
     """Updates a run folder's learning curve and agent files as its learner trains.
 
-    On a resume, a missing file is made again if that can be done exactly. A file that does not fit
-    the checkpoint is refused, before anything is written.
+    On a resume, it recreates any missing file that it can reproduce exactly. If a file is
+    inconsistent with the checkpoint, it raises an error before writing anything.
     """
 
     def __init__(self, folder: RunFolder, evaluation: Evaluation, learner: Learner) -> None:
@@ -75,7 +75,7 @@ class History:
         return replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
 
     def evaluate(self) -> list[Point]:
-        """Evaluate the agents that the curve lacks, update the files, and return the new points."""
+        """Evaluate agents with no point on the curve yet, save the files, and return new points."""
         unmeasured = sorted(self._agents.keys() - self._points.keys())
         self._points |= {at: self._evaluation(self._agents[at], at) for at in unmeasured}
         if kept := self.kept:

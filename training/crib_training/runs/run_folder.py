@@ -31,7 +31,7 @@ _MAX_BYTES = 1 << 31
 class _Settings:
     recipe: dict[str, Any]
     snapshot_steps: list[int] | None = None
-    """The steps at which to save the policy as a self-play opponent. If None, each evaluation."""
+    """The steps at which to save the policy as a self-play opponent. None means at evaluations."""
     same_agents: bool = False
 
 
@@ -131,7 +131,7 @@ def players_of(recipe: Recipe) -> dict[str, Identity]:
 
 
 def new_path(name: str) -> Path:
-    """Create the first free folder runs/NAME-N. Commands that start at once get different ones."""
+    """Create runs/NAME-N, with the lowest unused N. Concurrent calls get different folders."""
     RUNS.mkdir(exist_ok=True)
     numbers = count(1)
     while True:
@@ -141,13 +141,13 @@ def new_path(name: str) -> Path:
 
 
 def latest_path(*markers: str) -> Path:
-    """Return the folder under runs/ in which a file of one of these names was written last."""
+    """Return the folder under runs/ with the newest file whose name is one of `markers`."""
     found = [file for marker in markers for file in RUNS.glob(f"*/{marker}")]
     return max(found, key=lambda file: file.stat().st_mtime).parent if found else RUNS
 
 
 def write_files(path: Path, files: dict[str, bytes]) -> None:
-    """Write a run's files, the checkpoint first, so that it can be resumed if killed midway."""
+    """Write a run's files, checkpoint first, so that the run can resume if this is interrupted."""
     for name in sorted(files, key=lambda name: (name != CHECKPOINT, name == CURVE)):
         (path / name).parent.mkdir(exist_ok=True)
         write_file(path / name, files[name])

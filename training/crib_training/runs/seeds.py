@@ -1,4 +1,4 @@
-"""`crib train --seeds`: one recipe over several seeds, and the mean of their final policies."""
+"""`crib train --seeds`: trains a recipe with several seeds, and averages the runs' results."""
 
 import tempfile
 import threading
@@ -60,12 +60,12 @@ class Experiment:
 
     @property
     def mean(self) -> Point:
-        """The mean of `finals`, with Student's 95% interval over seeds."""
+        """The mean of the runs' final evaluations, with a 95% t-interval across seeds."""
         return mean_of(self.finals)
 
     @property
     def curve(self) -> list[Point]:
-        """The mean of the runs' curves, with the interval over seeds."""
+        """The mean of the runs' learning curves, with a confidence interval across seeds."""
         return mean_curve([run.curve for run in self.runs])
 
     def __fspath__(self) -> str:
@@ -102,16 +102,16 @@ def train_seeds(
 ) -> Experiment:
     """Train a recipe once for each of several seeds, and measure each run's final policy.
 
-    The result is the same wherever it is trained. Ctrl-C returns, and each run keeps what it had
-    at its latest evaluation.
+    The result is the same on local processes or a cluster. After Ctrl-C the function returns, and
+    each run is left as it was at its latest evaluation.
 
     Args:
         recipe: A name such as "quick", the default, or a TOML file.
         out: The folder, which gets a run folder for each seed; by default a new one under runs/.
         seeds: The number of runs, by default 5. Their seeds count up from the recipe's `seed`. A
             resume may add more.
-        games: The games that measure each final policy; by default ten times `eval_games`.
-        resume: Go on with the runs in `out`, or the latest, by their own settings.
+        games: The number of games to evaluate each final policy; by default ten times `eval_games`.
+        resume: Continue the runs in `out` (by default the latest set), with their saved settings.
         same_agents: Skip the check that the recipe's players are those that the runs began with,
             as after fixing a bug in one. The results record that it was skipped.
         workers: The number of local processes.
@@ -120,7 +120,7 @@ def train_seeds(
         device: Where torch trains.
         on_progress: A function that is called with the steps taken in all runs, and the total.
         on_point: A function that is called with a seed and each new point of its curve.
-        **settings: Single settings of the recipe, which docs/training.md lists.
+        **settings: Overrides of the recipe's settings, which docs/training.md lists.
     """
     pool = Workers(workers, scheduler, executor)
     path = None if out is None else user_path(out)

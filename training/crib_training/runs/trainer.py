@@ -34,7 +34,7 @@ _LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
 
 @dataclass(frozen=True)
 class Run:
-    """The result of training. Pass it wherever an agent is taken, to play the trained agent."""
+    """The result of training. Any function that takes an agent accepts it as the trained agent."""
 
     path: Path
     recipe: Recipe
@@ -69,13 +69,13 @@ def train(
     Args:
         recipe: A name such as "quick", the default, or a TOML file.
         out: The run folder; by default a new one under runs/.
-        resume: Continue the run in `out`, or the latest, by its own settings.
-        same_agents: Resume even if an agent that the recipe names has changed or cannot be
-            recognised. The run's settings record that this was given.
+        resume: Continue the run in `out` (by default the latest run), with its saved settings.
+        same_agents: Resume even if an agent that the recipe names has changed, or cannot be checked
+            for changes. The run's settings record that this option was used.
         device: The torch device to train on.
         on_progress: Is called with the steps taken and the total.
         on_point: Is called with each new point of the learning curve.
-        **settings: Single settings of the recipe, which docs/training.md lists.
+        **settings: Overrides of the recipe's settings, which docs/training.md lists.
     """
     path = None if out is None else user_path(out)
     if resume:
@@ -129,7 +129,8 @@ class Trainer:
             folder.save_checkpoint(learner)
         self.history = history = History(folder, self.evaluation, learner)
         with closing(configure(str(folder.path / LOGS), ["tensorboard"])) as logger:
-            for point in history.evaluate():  # A new run's step 0, or what a killed run missed.
+            # Evaluate a new run at step 0, or catch up on an evaluation that a killed run missed.
+            for point in history.evaluate():
                 log_point(logger, point)
                 yield point
             for end in sorted({*recipe.checkpoints, *folder.snapshot_steps}):
@@ -171,7 +172,7 @@ class Trainer:
 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
-    """Limit torch's and BLAS's threads. Their number changes rounding, so a recipe fixes it."""
+    """Limit torch's and BLAS's threads. The count affects rounding, so it is set in the recipe."""
     with ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(count)

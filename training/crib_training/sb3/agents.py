@@ -1,4 +1,4 @@
-"""Makes an agent of a Stable-Baselines3 model, which plays by the model's current weights."""
+"""Wraps a Stable-Baselines3 model as an agent that always uses the model's current weights."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -62,7 +62,7 @@ class CopiedScores:
         self._copied_weights: list[torch.Tensor] = []
 
     def __call__(self, observations: Array, masks: Array) -> Any:
-        # Compare the weights themselves, as torch's version counters miss changes made by `.data`.
+        # Detect new weights by value, as torch's version counters miss changes made via `.data`.
         copied = self._copied_weights
         if not copied or not all(map(torch.equal, self._parameters, copied)):
             self._scorer = self.policy.to_scorer()

@@ -34,7 +34,7 @@ _CHANGED = (
     'policy_kwargs={{"features": ...}}; or use "MlpPolicy", and crib_agents.from_policy to play it'
 )
 _CONTEXT_GAINS = {"best": 12, "hand_points": 8, "crib_points": 6, "lines": 24}
-"""Scale factors for the critic's inputs that vary little, by their names in the observation."""
+"""Multipliers that amplify the critic's low-variance inputs, keyed by observation field."""
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Architecture:
 
     @classmethod
     def of(cls, policy: Any, space: Any, algorithms: type, arguments: dict[str, Any]) -> Self:
-        """Validate the arguments of a policy, which only subclasses of `algorithms` can train."""
+        """Validate a policy's arguments, and check that its algorithm subclasses `algorithms`."""
         name, algorithm = type(policy).__name__, _algorithm_building(policy, algorithms)
         if (origin := Origin.from_space(space)) is None:
             raise CribError(_CHANGED.format(name), ". It plays only crib-env's games")
@@ -89,7 +89,7 @@ class Architecture:
         # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
         self.init = first.to_bytes() if first else None
         self._new_inputs = "summary" if first is None or self.features is not None else None
-        """Which inputs the new networks get. None if the policy only copies the agent `init`."""
+        """The `inputs` option for newly made networks. None if all are copied from `init`."""
         if self.inputs is not None:
             self._new_inputs = check_choice("inputs", self.inputs, INPUTS)
         self._is_summary = self._new_inputs == "summary" and first is None
@@ -98,12 +98,12 @@ class Architecture:
         self.sizes = {role: self._hidden_sizes(role) for role in ("pi", "vf")}
         self.optimiser = {k: getattr(self, k) for k in ("optimizer_class", "optimizer_kwargs")}
         self._n_features = 0
-        if self.features is not None:  # Call it once, to learn how many numbers it gives an action.
+        if self.features is not None:  # Call it once, to find the number of features per action.
             games = Episodes(rules.id, 2, self.origin.observation, **rules.rule_arguments)
             self._n_features = self._call_features(games.reset(0)).shape[2]
 
     def _choose_observations(self) -> tuple[Any, str]:
-        """Return the observation that new networks read, and one that also serves any copied."""
+        """Return the observation kind for new networks, and one that covers `init`'s as well."""
         is_compact = self.origin.observation == "compact"
         new = {
             "summary": "compact" if is_compact else "lookahead",
@@ -150,7 +150,7 @@ class Architecture:
     def make_heads(self, output_gain: float, direct_gain: float) -> Any:
         """Return the networks whose outputs add up to each action's score.
 
-        The gains scale the output and a skip connection, and apply only with `inputs="summary"`.
+        With `inputs="summary"` only, the gains scale each new network's output and skip connection.
         """
         copies = networks.copy_of(self._first.policy) if self._first else []
         if self._new_inputs is None:
@@ -309,7 +309,7 @@ def _algorithm_building(policy: Any, able: type) -> Any:
     Stable-Baselines3 does not tell a policy its algorithm, so that is read from the call stack.
     """
     algorithm = sb3_caller()
-    # If the algorithm has a policy already, it is a callback that is loading this other one.
+    # An algorithm that has its policy already is not building this one: a callback is loading it.
     if getattr(algorithm, "policy_class", None) is not type(policy) or hasattr(algorithm, "policy"):
         return None
     if not isinstance(algorithm, able) or isinstance(algorithm, RecurrentPPO):

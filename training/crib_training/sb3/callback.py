@@ -1,4 +1,4 @@
-"""The learning curve of `crib train`, for any Stable-Baselines3 algorithm."""
+"""A callback that records a learning curve like `crib train`'s, for any Stable-Baselines3 model."""
 
 import io
 import os
@@ -27,19 +27,19 @@ _PROGRESS = "crib_env_curve"
 class CurveCallback(BaseCallback):
     """Plays a model against an opponent from time to time, and keeps its learning curve.
 
-    The points gather in `curve`, starting at step 0, and go to the model's logger. Over several
-    calls of `learn` they make one curve, whose steps add up. A model that is loaded from a
-    checkpoint goes on with its curve in `out`, from the checkpoint's step.
+    Each evaluation, from step 0 on, is appended to `curve` and sent to the model's logger. Several
+    calls of `learn` extend one curve, with a cumulative step count. A model loaded from a
+    checkpoint continues the curve saved in `out`, from the checkpoint's step.
 
     Args:
         every: Steps between evaluations. There is one at the start and one at the end too.
         games: The number of games in each evaluation. Illegal actions are masked in them.
         opponent: The opponent in those games. A solitaire ignores it.
-        seed: The seed of those games. Neither training nor a tournament ever deals them.
+        seed: The seed of those games. Their deals never occur in training or in a tournament.
         out: A folder for curve.csv, curve.png and best.safetensors. A model that no agent file can
             hold is saved as best.zip instead. The plot has a line for each built-in player.
-        delegate: For a model of one phase, who plays the other in place of the environment's
-            delegate, which an agent file may be unable to hold.
+        delegate: If the model plays only one phase, the agent that plays the other. It replaces the
+            environment's delegate, which an agent file may be unable to store.
         ignore_wrappers: As for `to_agent`.
     """
 
@@ -62,7 +62,7 @@ class CurveCallback(BaseCallback):
         self._earlier_steps = 0
         """The steps of earlier calls of `learn`, which `model.num_timesteps` no longer includes."""
         self._files: dict[Point, tuple[str, bytes]] = {}
-        """The latest agent and the best earlier one, as (file name, bytes), by evaluation."""
+        """The (file name, bytes) of the latest agent and the best earlier one, keyed by result."""
         self._best_path: Path | None = None
 
     @property
@@ -122,7 +122,7 @@ class CurveCallback(BaseCallback):
         return True
 
     def _on_training_end(self) -> None:
-        # The last update follows the last step, so an evaluation made at that step is out of date.
+        # The model is updated once more after its last step, so redo any evaluation at that step.
         if self.curve[-1].steps == self._steps:
             self._files.pop(self.curve.pop(), None)
         self._add_point()
@@ -138,8 +138,8 @@ class CurveCallback(BaseCallback):
             self.model.save(content := io.BytesIO())
             file = BEST_MODEL, content.getvalue()
         self.curve.append(point := self._evaluate(agent, self._steps))
-        # The model remembers its curve, so that a resume can recognise it. Leave out the latest
-        # point during training, since `_on_training_end` may replace it after the model is saved.
+        # Store the curve on the model, so that a resume can match the two. During training, omit
+        # the latest point, since `_on_training_end` may replace it after the model is saved.
         settled = self.curve if is_final else self.curve[:-1]
         progress = {"settings": self._settings, "points": _outline(settled), "steps": self._steps}
         setattr(self.model, _PROGRESS, progress)
@@ -151,7 +151,7 @@ class CurveCallback(BaseCallback):
             self.out.mkdir(parents=True, exist_ok=True)
             name, best = self._files[best_of(list(self._files))]
             write_file(path := self.out / name, best)
-            if self._best_path and self._best_path != path:  # Remove the other format's file.
+            if self._best_path and self._best_path != path:  # Keep .zip or .safetensors, not both.
                 self._best_path.unlink(missing_ok=True)
             self._best_path = path
             self._evaluate.write(self.out, self.curve)

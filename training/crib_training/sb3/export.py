@@ -23,7 +23,7 @@ _NEAR_TIE = 0.01
 
 
 class NotConvertible(CribError):
-    """Raised for a model that can play, but whose network no agent file can hold."""
+    """Raised if a model's network cannot be stored in an agent file. The model can still play."""
 
 
 def to_agent(
@@ -37,16 +37,16 @@ def to_agent(
 ) -> NetworkAgent:
     """Copy a model into an agent that plays without torch, and has `save(path)`.
 
-    It plays the model's best legal action. Our policies and MLP policies convert. The statistics
-    of `VecNormalize` or `NormalizeObservation` become part of the network. A model whose moves the
-    copy would not make is refused.
+    The agent plays the model's best legal action. This works for `CribPolicy`, `CribQPolicy` and
+    MLP policies. The statistics of `VecNormalize` or `NormalizeObservation` become part of the
+    network. It is an error if the copy's moves differ from the model's on sample positions.
 
     Args:
         model: The Stable-Baselines3 model.
         env: The environment that it was trained on, or that environment's id. By default, the
-            one that the model has or remembers.
-        phase: The one phase that it was trained on, or "both", if the model does not know.
-        delegate: Who plays the other phase, in place of the environment's.
+            one attached to the model, or recorded in it during training.
+        phase: The phase that it was trained on, or "both". Needed only if the model has no record.
+        delegate: The agent that plays the other phase, in place of the environment's delegate.
         ignore_wrappers: Confirms that no wrapper, other than a normaliser, changed the model's
             observations or actions.
         **env_args: The game's arguments, in place of those that it was trained with.
@@ -66,7 +66,7 @@ def convert(trained: TrainedModel) -> NetworkAgent:
         if isinstance(network, Scorer):
             raise CribError("a scorer adds up its inputs, so train it without normalising them")
         network = trained.normaliser.fold_into(network)
-    # CribPolicy computes features from a raw observation. Its copy cannot, and must be given them.
+    # CribPolicy expands a raw observation itself. The exported agent must be given the expansion.
     is_ours = hasattr(trained.policy, "to_scorer")
     shown = trained.policy.architecture.observation if is_ours else trained.observation
     check_moves(network, shown, trained)

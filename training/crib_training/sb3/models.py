@@ -142,7 +142,7 @@ def _describe(
             raise CribError("the model's other phase was played by an object; name its delegate")
         delegate = parse_agent(stored) if isinstance(stored, bytes) else stored
     rules = make_rules(origin.env, **origin.env_args | env_args)
-    is_vouched_for = ignore_wrappers == 1  # Not just truthy: a spec may pass the text "no".
+    is_vouched_for = ignore_wrappers == 1  # An `sb3:` spec may pass the text "no", which is truthy.
     if record:
         _check_wrappers(record.wrappers, normaliser, is_vouched_for)
     elif not is_vouched_for:
@@ -161,7 +161,7 @@ def _describe(
 
 
 def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
-    """Make the user confirm a model's unusual rules or phase, which `set_env` may have changed."""
+    """Ask the user to restate any non-default rule or phase, as `set_env` may have changed it."""
     usual = make_rules(first.env).arguments | {"phase": None, "players": first.rules.seats}
     for name, value in (first.rules.rule_arguments | {"phase": first.phase}).items():
         if value != usual[name] and name not in given:
@@ -172,7 +172,10 @@ def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
 
 
 def _ask_about_wrappers(model: Any, rules: Rules, normaliser: Normaliser | None) -> None:
-    """Refuse a model with unknown wrappers, unless crib-env 0.4 saved it and it shows none."""
+    """Refuse a model whose wrappers were not recorded, as they may have changed its observations.
+
+    A model from crib-env 0.4 or earlier is accepted if it shows no sign of such a wrapper.
+    """
     before_normalising = model._last_original_obs
     if (seen := before_normalising if normaliser else model._last_obs) is not None:
         is_in_doubt = rules.observations.expand(seen) is None

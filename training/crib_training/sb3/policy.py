@@ -31,7 +31,7 @@ class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
     """A policy for PPO, A2C and MaskablePPO, in any of the games.
 
     It reads the legal actions from the observation, so it never chooses an illegal one. One small
-    network scores every discard, and another every card, each from that action's point of view.
+    network scores each discard, and another each card to lay, from inputs specific to that action.
     Give the arguments after `lr_schedule` to the algorithm, as `policy_kwargs`.
 
     Args:
@@ -41,15 +41,15 @@ class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
         **kwargs: Any of the arguments below.
 
     Other Args:
-        inputs (str): "summary", the default, is a few worked-out numbers for each action. "table"
-            adds the cards, the play so far and the score. "cards" is those alone, with nothing
-            worked out.
+        inputs (str): "summary", the default, is a few engineered features for each action. "table"
+            adds the cards, the play so far and the score. "cards" has only the cards, play and
+            score, with no engineered features.
         features (Callable): Maps a NumPy batch of the environment's observations to floats of shape
-            [rows, actions, k], which join each action's inputs. They learn best at a scale of
-            about 1. No agent file can hold such a model.
-        init (str | PathLike): An agent file, run folder or shipped network to go on from. The
+            [rows, actions, k], which are appended to each action's inputs. Values of about 1 train
+            best. A model with `features` cannot be saved as an agent file.
+        init (str | PathLike): An agent file, run folder or shipped network to start from. The
             policy is a trainable copy of that network, and the critic is new. With `inputs` or
-            `features` too, the copy is fixed, and a new network learns what to add to it.
+            `features` too, the copy is frozen, and a new network learns a correction to its logits.
         net_arch (list | dict): The sizes of the hidden layers, as a list, or as lists under "pi"
             and "vf". By default [64] with "summary", and otherwise [64, 64].
         optimizer_class (type): By default Adam. `crib_training.Soap` suits large minibatches.
@@ -57,8 +57,9 @@ class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
         activation_fn (type): A class of `torch.nn`; by default ReLU.
         ortho_init (bool): Start the new networks with orthogonal weights.
         show_score (bool): Whether "table" and "cards" include the score. By default they do, unless
-            every episode is one deal from 0-0, which cannot teach its use.
-        lookahead (bool): False leaves the best reply and one's own answer to it out of "table".
+            every episode is one deal from 0-0, where the policy cannot learn to use the score.
+        lookahead (bool): Whether "table" includes the opponent's best reply to each card, and the
+            player's own answer to that reply.
     """
 
     def __init__(

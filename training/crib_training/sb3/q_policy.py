@@ -37,7 +37,7 @@ class DuelingNetwork(BasePolicy):
 
 
 class CribQPolicy(BaseCribPolicy, DQNPolicy):
-    """A policy for DQN with the inputs and networks of `CribPolicy`. Its best action is legal.
+    """A DQN policy with the inputs and networks of `CribPolicy`. Its greedy action is always legal.
 
     DQN itself explores among all actions, and the environment replaces the illegal ones.
 

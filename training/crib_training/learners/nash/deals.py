@@ -25,7 +25,7 @@ most 8 points, and as many again in which both need at most 16."""
 _MOST_TURNS = 9
 """The most decisions in a deal: two discards, and every card but the last."""
 _WAYS = np.array([[comb(4, own) * comb(4 - own, other) for other in range(5)] for own in range(5)])
-"""`_WAYS[a, b]` counts the ways to deal a cards of one rank to one hand and b to the other."""
+"""`_WAYS[a, b]` counts the ways to deal one rank's cards: `a` to one hand, and `b` to the other."""
 
 
 class Played(NamedTuple):
@@ -68,7 +68,7 @@ class PeggingDeals:
         return self._peg(policy, explore, [])
 
     def _hand_weights(self) -> Array:
-        """Return importance weights that give each dealt pair of hands its true probability."""
+        """Return weights that correct each pair of hands' sampled frequency to its probability."""
         _, firsts, pairs, counts = np.unique(
             self.private @ [1 << 16, 1], return_index=True, return_inverse=True, return_counts=True
         )
@@ -112,7 +112,7 @@ class PeggingDeals:
         return Played(self.seen, turns, self.scales * endings, discards)
 
     def _choose(self, deals: Array, policy: Scorer, explore: float) -> Turn:
-        """Sample an action in each of some deals. The policy runs once per information set."""
+        """Sample the next action in each of `deals`. The policy runs once per information set."""
         roles = self.infos["to_move"][deals] ^ self.pones[deals]
         own, other = self.private[deals, roles], self.private[deals, 1 - roles]
         view_keys = (2 * self.public[deals] + roles) << 16 | own
@@ -159,7 +159,7 @@ class PeggingDeals:
         lookahead.value_cards(turn, face_up, plays, path)
 
     def _step(self, actions: Array) -> None:
-        """Play the actions, and take the points pegged off `needs`, the points left to win."""
+        """Play the actions, and subtract the points pegged from the mover's points left to win."""
         rows, roles = np.arange(self.n), self.infos["to_move"] ^ self.pones
         self.observations, points, ended, _, self.infos = self.envs.step(actions)
         points = points - ended * (self.shows[rows, roles] - self.shows[rows, 1 - roles])
@@ -188,7 +188,7 @@ class CribbageDeals(PeggingDeals):
         self._sample: Array | None = None
 
     def sample_deals(self, policy: Scorer) -> Array:
-        """Play deals from 0-0. Return points, indexed by [pegged or counted, deal, pone/dealer]."""
+        """Play deals from 0-0, and return their points by [pegging or show, deal, pone/dealer]."""
         self.stakes, self.scales = stakes.MARGINS, np.ones(self.n)
         samples = []
         for _ in range(0, _DEALS_FOR_WIN_CHANCES, self.n):
@@ -208,9 +208,9 @@ class CribbageDeals(PeggingDeals):
         self._deal(needs.copy())
         discards, place = self._discard(policy), tuple(needs.T)
         self.scales, show_matters = wins.scales[place], wins.show_matters[place]
-        # `value_discards` computes the expected value of the hands and crib exactly. So the critic
-        # should learn only the value of the pegging, and the value of the actual hands and crib is
-        # subtracted from its targets. `self.needs` (points to win) already counts a jack starter.
+        # `value_discards` computes the expected value of the hands and crib exactly, so the critic
+        # should learn only the pegging's value. Subtract the actual hands' and crib's value from
+        # its targets. `self.needs` (points left to win) already allows for the dealer's heels.
         real_show = wins.before_pegging[tuple((self.needs - self.shows).clip(0).T)]
         baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):
@@ -222,7 +222,7 @@ class CribbageDeals(PeggingDeals):
         return self._peg(policy, explore, discards)
 
     def _discard(self, policy: Scorer) -> list[Turn]:
-        """Play both discards, and return the pone's turn and the dealer's."""
+        """Make both players' discards, and return a `Turn` record for each, the pone's first."""
         flags, turns = self.envs.state().reshape(self.n, 4, 52), []
         self.hands = self._by_role(flags).astype(np.int64) @ (1 << np.arange(52))
         for _ in (PONE, DEALER):

@@ -16,13 +16,13 @@ from crib_training.action_features import (
 )
 
 PROBES = (1, 2, 4, 8)
-"""For each of these numbers, the critic is told the value of either player pegging so many."""
+"""The critic is told how a position's value changes if either player pegs this many more points."""
 OUTLOOK = 6
-"""How many numbers from a short pegging search the critic is given for each playable card."""
+"""The number of critic inputs, per playable card, that come from a short search of the pegging."""
 HIDDEN_SHAPES: Shapes = {"other_ranks": (13,), "outlook": (13, OUTLOOK), "stakes": (2, len(PROBES))}
 """The shapes of the critic's extra inputs, which `lookahead.py` appends to the observation."""
 # Near the end of a game every point matters. So the networks get an extra hidden unit for each of
-# these thresholds on the points left to win, which is active below it.
+# these thresholds. The unit is active when the points left to win are below its threshold.
 _NEAR_THE_FINISH = tuple(points / 121 for points in (2, 4, 7, 11, 16, 22, 30, 44))
 _PEGS_STILL_NEEDED = tuple(points / 121 for points in (1, 2, 3, 4, 6, 9, 14, 22))
 

@@ -23,11 +23,11 @@ from crib_training.networks import HeadNetwork, copy_of, to_scorer
 from crib_training.recipes.recipe import Recipe
 
 _MAGNET_STEP = 0.03
-"""The update rate of the "magnet": a moving average of the policy that regularises it."""
+"""The update rate of the "magnet", a moving average of the policy that the policy is pulled to."""
 _CRITIC_RATE_RATIO = 2.0
 """The critic's learning rate, as a multiple of the policy's."""
 _ROW_WEIGHT_POWER = 0.7
-"""A position's loss is weighted by its frequency raised to this power, which favours rare ones."""
+"""A position's loss is weighted by its frequency to this power. Below 1, rare ones count more."""
 _ACTION_WEIGHT_POWER = 0.5
 """An action's gradient is scaled by its probability to this power, so rare actions still learn."""
 _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
@@ -47,11 +47,11 @@ class Examples(NamedTuple):
     """The indices of the examples' observations in `Batch.seen`."""
     masks: Array
     values: Array
-    """For the policy, an estimated Q-value for each action. For the critic, one target a row."""
+    """The policy's examples hold an estimated Q-value per action; the critic's hold one target."""
     weights: Array
 
     def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
-        """Split up to `most` random rows into `count` minibatches, whose weights each sum to 1."""
+        """Draw at most `most` rows, split into `count` minibatches. Each one's weights sum to 1."""
         for some in np.array_split(rng.permutation(len(self.rows))[:most], count):
             if len(some):
                 rows, masks, values, deals = (column[np.sort(some)] for column in self)
@@ -165,7 +165,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
 
     def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
-        """Return one turn's training examples, and update `returns` to the λ-returns before it."""
+        """Return a turn's policy and critic examples, and back up the λ-`returns` through it."""
         learned = actor.critic(turn.seen, turn.unsettled)
         targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
         asked = np.flatnonzero(np.diff(turn.views, prepend=-1))

@@ -29,9 +29,9 @@ NODE = np.dtype(
         *PLAY_FIELDS,
         ("hands", "i8", (2,)),
         ("needs", "i8", (2,)),  # The points that the pone and the dealer need to win.
-        ("shows", "i8", (2,)),  # The points of each player's hand, and the dealer's crib.
+        ("shows", "i8", (2,)),  # Each player's points in the show. The dealer's include the crib.
         ("points", "i8"),  # The points scored by the latest card.
-        ("values", "f8", (4,)),  # The pone's value, with each player random or optimal.
+        ("values", "f8", (4,)),  # The value to the pone, for each mix of random and optimal play.
     ],
     align=True,
 )
@@ -52,7 +52,7 @@ class FaceUp(NamedTuple):
 
 @kernel
 def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kept: Array) -> None:
-    """Write each player's hand and crib points to `shows`, and its kept cards' ranks to `kept`."""
+    """Fill `shows` with each player's show points, and `kept` with its cards' counts by rank."""
     for deal in range(len(hands)):
         pones = cards.thrown_by(hands[deal, PONE], actions[deal, PONE])
         dealers = cards.thrown_by(hands[deal, DEALER], actions[deal, DEALER])
@@ -123,7 +123,7 @@ def value_cards(turn: Turn, deals: FaceUp, plays: Array, path: Array) -> None:
 
 @kernel
 def _worth(stakes: Array, node: Struct, role: int, points: int) -> float:
-    """Return the pone's value if `role` pegs exactly `points` more and the other pegs nothing."""
+    """Return the deal's value to the pone if player `role` pegs `points` more, and pegging ends."""
     pone = node.needs[PONE] - points * (role == PONE)
     dealer = node.needs[DEALER] - points * (role == DEALER)
     return worth_with_shows(stakes, pone, dealer, node.shows)
@@ -147,7 +147,7 @@ def _load_position(node: Struct, mover: int, deals: FaceUp, deal: int, plays: Ar
 
 @outlined_kernel
 def _search(path: Array, rank: int, horizon: int, stakes: Array) -> None:
-    """Lay `rank` in the position `path[0]`, search `horizon` cards deep, and fill `path[1]`."""
+    """Set `path[1]` to `path[0]` with `rank` laid, and value it by searching `horizon` cards."""
     path[1] = path[0]
     node, child, total_odds = path[1], path[2], 0.0
     _lay(node, rank)

@@ -19,21 +19,21 @@ MARGINS = np.arange(float(_SIZE)) - np.arange(_SIZE)[:, None]
 
 
 class WinChances(NamedTuple):
-    """The pone's probability of winning the game, at three moments of a deal."""
+    """Tables by score. The first three give the pone's win probability at stages of a deal."""
 
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """The pone's chance before pegging, by each player's points to win after its hand and crib."""
+    """The pone's win probability before pegging, indexed by the points to win less show points."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
-    """For each score, a factor from win probability to points, so one entropy bonus suits all."""
+    """Factors that convert win probability to points, so that one entropy bonus suits any score."""
 
 
 @kernel
 def worth_with_shows(stakes: Array, pone: Any, dealer: Any, shows: Array) -> Any:
-    """Look up the value of a deal whose pegging ends with the two players needing these points.
+    """Return a deal's value to the pone, from the points each needs after pegging, and the show.
 
     It has no branches, so NumPy can also run it on arrays of deals.
     """
@@ -73,7 +73,7 @@ def _mean_after(table: Array, points: Array, chances: Array) -> Array:
 
 @array_kernel
 def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
-    """Return the pone's win probability before a deal, and write the one after to `after_show`."""
+    """Return the pone's win probabilities before a deal. Fill `after_show` with those after one."""
     before = np.zeros((_SIZE, _SIZE))
     # The dealer always pegs at least 1, so a deal leads only to scores already solved.
     for needed in range(2, 2 * MOST_NEEDED + 1):
@@ -88,7 +88,8 @@ def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
 @kernel
 def _ending(after_show: Array, outcome: Array, pone: int, dealer: int) -> float:
     pone_pegs, dealer_pegs = outcome[PONE], outcome[DEALER]
-    if dealer_pegs >= dealer:  # If both would peg out, assume steady rates of scoring.
+    # If both would peg out, assume that each pegs at a steady rate, to decide who is out first.
+    if dealer_pegs >= dealer:
         return 1.0 if pone * dealer_pegs < dealer * pone_pegs else 0.0
     pone, dealer = pone - pone_pegs - outcome[2 + PONE], dealer - dealer_pegs - outcome[2 + DEALER]
     return after_show[max(pone, 0), max(dealer, 0)]

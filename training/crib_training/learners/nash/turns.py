@@ -1,8 +1,8 @@
 """One decision in many deals at once: sampling the actions, and backing up their values.
 
 Deals with the same hands and the same cards laid share a position. Positions that the mover cannot
-tell apart share a view (an information set). Each is computed once. On a small deck that saves most
-of the work, and a position with enough deals to try every action has no sampling noise.
+tell apart share a view (an information set). Each position or view is evaluated once, which on a
+small deck saves most of the work. A position whose deals try every action has no sampling noise.
 """
 
 from typing import NamedTuple
@@ -13,16 +13,16 @@ from crib_env.arrays import Array
 from crib_env.core.kernel import array_kernel, kernel
 
 _KEPT_EXPLORATION = 0.1
-"""Importance weights correct for the opponent's random exploration, all but this fraction of it."""
+"""The fraction of the opponent's random exploration that importance weights leave uncorrected."""
 _CORRECTION, _MIN_PROBABILITY = 0.75, 0.05
-"""The critic's value of a sampled action is corrected by 0.75 of its error against the return.
+"""A sampled action's Q-value is the critic's estimate plus at least 0.75 of (return - estimate).
 
-The error is divided by the action's probability, or by 0.05 if that is less, to limit the variance.
+That term is divided by the chance of sampling the action, floored at 0.05 to limit the variance.
 """
 
 
 class Turn(NamedTuple):
-    """One decision in each of many deals. All values are from the mover's point of view."""
+    """The record of one decision in each of many deals. Values are to the player who moves."""
 
     first_row: int
     """Where this turn's observations start, in the array that holds those of all turns."""
@@ -30,7 +30,7 @@ class Turn(NamedTuple):
     # For each of `deals`, the index of its distinct position, and the action that it sampled.
     positions: Array
     actions: Array
-    # The next fields have an entry for each distinct position: two hands, and the cards laid.
+    # The next fields have one entry per distinct position (both hands, and the cards laid so far).
     examples: Array
     """The index of one deal that is in this position."""
     views: Array
@@ -45,7 +45,7 @@ class Turn(NamedTuple):
     # The remaining fields are indexed by [position, action].
     probabilities: Array
     tried: Array
-    """Each sampled action's probability of being sampled at least once. Other actions have 0."""
+    """The probability that any of the position's deals samples the action, or 0 if none did."""
     masks: Array
     """Flags for the actions to train on: the legal ones, less any very unlikely discards."""
     unsettled: Array
@@ -75,8 +75,8 @@ def softmax(scores: Array, legal: Array) -> None:
 def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array) -> None:
     """Sample `turn.actions` from the policy, or with probability `explore` uniformly.
 
-    The sampling is systematic: a position's `counts` deals take evenly spaced quantiles from a
-    random offset. `reach` holds each deal's importance weight for each role, and is updated.
+    This is systematic sampling: the `counts[p]` deals in position p take evenly spaced quantiles,
+    shifted by `offsets[p]`. It also updates `reach`, the importance weights by [deal, pone/dealer].
     """
     masks, taken = turn.masks, np.zeros(turn.masks.shape, np.int32)
     for k, at in enumerate(turn.positions):
@@ -94,8 +94,8 @@ def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array
         drawn = _mixed(turn, at, action, explore)
         turn.tried[at, action] = tried = min(counts[at] * drawn, 1)
         share = counts[at] / (tried * taken[at, action])
-        # A player's random moves mislead the opponent about its hand, but never itself. So only the
-        # opponent's importance weight is corrected for this player's exploration.
+        # Exploring distorts what the opponent can infer about the mover's hand, but the mover knows
+        # its own hand. So only the opponent's importance weight is corrected for the exploration.
         reach[deal, role] *= share * drawn
         reach[deal, 1 - role] *= share * _mixed(turn, at, action, _KEPT_EXPLORATION * explore)
 

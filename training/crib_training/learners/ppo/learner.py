@@ -1,4 +1,4 @@
-"""Trains MaskablePPO by a recipe."""
+"""Trains MaskablePPO with the settings of a recipe."""
 
 import io
 import json
@@ -88,8 +88,8 @@ class PpoLearner:
         if self._episodes is None:
             self._episodes = make_episodes(recipe, snapshots)
             self.rollouts.deal(self._episodes, seed_at(recipe.seed, self.steps), self._games)
-        # A checkpoint cannot hold an opponent's memory, so games against such an opponent are not
-        # saved. If episodes are single deals, restart them at each rollout to keep resumes exact.
+        # A checkpoint cannot hold a stateful opponent's memory, so unfinished games against one are
+        # not saved. With single-deal episodes, each rollout starts new ones, to keep resumes exact.
         has_memory = self._episodes.batch.seating.has_memory
         model.set_logger(logger)
         started_at, first = time.perf_counter(), self.steps

@@ -21,7 +21,7 @@ from crib_training.learners.interface import KeepGoing
 from crib_training.sb3.export import network_of
 
 _LOGGED_STEPS = 100
-"""Logged returns and lengths are averaged over the latest 100 steps that ended any episode."""
+"""Logged returns and lengths average the episodes of the last 100 steps at which any ended."""
 
 
 class Rollouts(RolloutBuffer):
@@ -105,7 +105,7 @@ class Rollouts(RolloutBuffer):
 
 def _draw(scores: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Sample legal actions by the softmax of the scores, and return their log probabilities."""
-    # Transpose to [action, game], as NumPy reduces far faster across long rows than along short.
+    # Transpose to [action, game], as NumPy's max and sum are far faster on a few long rows.
     scores = np.where(masks, scores, -np.inf).T.copy()
     scores -= scores.max(axis=0)
     totals = np.exp(scores).cumsum(axis=0)

@@ -1,8 +1,8 @@
 """Reward shaping for `credit = "win"`: rewards are changes in the probability of winning.
 
-An episode is one two-player deal, and the expert's table gives the probability after it. As with
-`reward="expected"`, a discard's reward is its mean over the starters, less that of the best discard
-in hindsight. Pegging is rewarded as it happens.
+An episode is one two-player deal. The expert's table gives the win probability at the score that it
+ends on. As with `reward="expected"`, a discard's reward is its value averaged over the starters,
+minus that of the best discard in hindsight. Pegging is rewarded as it happens.
 """
 
 from typing import Any
@@ -27,7 +27,7 @@ class WinShaping(Episodes):
     def __init__(self, *args: Any, **arguments: Any) -> None:
         super().__init__(*args, **arguments)
         self._odds, self._worth = load_tables().wins.before_deal, np.zeros(self.n)
-        """Win probabilities by score, and each game's scaled chance after its latest step."""
+        """The win probability table, and each game's latest win probability * `WIN_IN_POINTS`."""
 
     def arrays(self) -> dict[str, Array]:
         return super().arrays() | {"worth": self._worth}
@@ -76,7 +76,7 @@ def _regret(game: Struct, odds: Array) -> float:
 
 @kernel
 def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
-    """Value the deal for seat 0, if it had thrown these cards and the hands were counted now."""
+    """Return seat 0's scaled win probability, had it discarded `thrown`, if the show came now."""
     hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, False)
     crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, True)
     other_hand = score_hand(game.kept[1], starter, False)
