@@ -30,6 +30,7 @@ def fast_constructor(frozen: type[_Frozen], lazy: str | None = None) -> Callable
 
     A frozen dataclass is slow to fill in. Filling a subclass that is not frozen and then changing
     the object's class is five times as fast. The field named `lazy` is left out, and stays unset.
+    `extra` is kept as `_given[-1]`. It holds data for later use, such as to compute that field.
     """
     names = [field.name for field in fields(frozen) if field.name != lazy]  # type: ignore[arg-type]
     plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}

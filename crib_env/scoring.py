@@ -17,7 +17,7 @@ _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
 _rank_points: dict[int, int] = {}
 _suit_points: dict[tuple[int, int | None, bool], int] = {}
-"""Caches of the points for ranks and for suits, so that a total seldom needs a full count."""
+"""Cached points from ranks (fifteens, pairs, runs) and suits (flush, nobs), for fast totals."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def score_play(cards: Cards) -> Score:
     """Score the last card in a sequence of pegging, without any point for go.
 
     Args:
-        cards: The cards of the count, in the order laid. Their suits may be left out.
+        cards: The cards laid since the count was last 0, in order. Their suits may be left out.
     """
     pile = parse_cards(in_order("cards", cards), suitless=True)
     count = sum(card.value for card in pile)

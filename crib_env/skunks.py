@@ -8,4 +8,4 @@ _POINTS_SHORT = 31, 61
 def skunk_lines(target: int) -> tuple[int, ...]:
     """Return the highest losing scores that are a skunk and a double skunk, if there are any."""
     lines = tuple(target - short for short in _POINTS_SHORT if short <= target)
-    return lines[:1] if target == _SHORT_GAME else lines  # 61 has no double skunk, by custom.
+    return lines[:1] if target == _SHORT_GAME else lines  # A game to 61 has no double skunk.

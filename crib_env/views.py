@@ -14,7 +14,7 @@ from crib_env.prebuilt import Prebuilt
 Place: TypeAlias = tuple[int, int]
 """A row and a column."""
 Move: TypeAlias = tuple[Any, ...]
-"""A move of any game."""
+"""A move in any of the games, such as the cards to discard or a grid's (row, column)."""
 _CardMoves: TypeAlias = tuple[tuple[Card, ...], ...]
 
 
@@ -99,8 +99,8 @@ class View(BaseView):
 class PeggingView(View):
     """One seat's knowledge of the pegging game.
 
-    Its cards are `Rank`s, and there is one legal move for each rank that fits. Nothing is
-    discarded, there is no starter, and the scores are the points pegged, which reach no target.
+    Its cards are `Rank`s, with one legal move for each held rank that keeps the count within 31.
+    There is no discard, starter or target score. The scores are the points pegged.
     """
 
     env: ClassVar[str] = "CribbagePegging-v0"
@@ -135,7 +135,7 @@ class SolitaireView(BaseView):
 
 @dataclass(frozen=True, slots=True)
 class Show:
-    """One scored hand of the patience. The deck's last four cards have no crib or starter."""
+    """A scored hand in `CribbageSolitaire-v0`. The deck's last 4 cards get no crib or starter."""
 
     hand: tuple[Card, ...]
     crib: tuple[Card, ...]
@@ -146,7 +146,7 @@ class Show:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PatienceView(SolitaireView):
-    """The six-hand patience. A move is the two cards thrown."""
+    """A view of the solitaire in which six hands are dealt. A move is the two cards to discard."""
 
     env: ClassVar[str] = "CribbageSolitaire-v0"
     _argument_names: ClassVar = ("target", "carry_starter", "last_hand")
@@ -156,7 +156,7 @@ class PatienceView(SolitaireView):
     carry_starter: bool
     """Whether a starter is also the next hand's first card."""
     last_hand: bool
-    """Whether the four cards left over are counted."""
+    """Whether the deck's last four cards are scored as an extra hand."""
     hand: tuple[Card, ...]
     """The six cards to discard from, sorted."""
     shows: tuple[Show, ...]
@@ -211,7 +211,7 @@ class GridView(SolitaireView):
     counts: tuple[int, ...]
     """The present count of each pile."""
     owed: tuple[int, ...]
-    """How many cards of the current group of five must still go to each pile, and to the grid."""
+    """Cards are placed in groups of five. Each pile, and the grid, is still due this many."""
     tableaus: tuple[GridRound, ...]
     """The layout of each round so far. The last is the round in play."""
 

@@ -25,7 +25,7 @@ _OUR_PACKAGES = "crib_env", "crib_agents", "crib_training", "crib_cli"
 _AT_IMPORT = "_crib_env_digest"
 """The attribute of a module's `__spec__` that holds its hash at import. A reload clears it."""
 _from_working_folder: set[str] = set()
-"""The top-level modules that specs have imported from the working folder, now or earlier."""
+"""The top-level modules that were imported from a working folder, which may since have changed."""
 _added_to_path: set[str] = set()
 
 
@@ -38,11 +38,11 @@ def import_attribute(module: str, attribute: str) -> Any:
 
 @contextmanager
 def working_folder(first: str = "__main__") -> Iterator[None]:
-    """Let imports find the working folder's modules, and prefer its copy of the module `first`."""
+    """Put the working folder on `sys.path`, at the front if it holds the module named `first`."""
     here = str(Path.cwd())
     invalidate_caches()
     is_local = first not in ("__main__", *sys.stdlib_module_names) and bool(_source_in(here, first))
-    # Unload modules that came from another folder, or Python would use them in place of this one's.
+    # Unload modules imported from another folder, or they would hide the working folder's own.
     for top in _from_working_folder | ({first} if is_local else set()):
         if not _is_from(here, top):
             _from_working_folder.discard(top)
@@ -62,7 +62,7 @@ def working_folder(first: str = "__main__") -> Iterator[None]:
         if is_local:
             sys.path.remove(here)
         for name in set(sys.modules) - before:
-            if is_users(name) and (file := _file_of(name)):  # Later edits can then be detected.
+            if is_users(name) and (file := _file_of(name)):  # Hash it now, to detect later edits.
                 vars(sys.modules[name].__spec__)[_AT_IMPORT] = file_digest(file)
             if "." not in name and _is_from(here, name):
                 _from_working_folder.add(name)
@@ -74,7 +74,7 @@ def file_digest(path: Path) -> str:
 
 
 def is_users(module: str) -> bool:
-    """Return whether a loaded module is the user's: not Python's, installed, or crib-env's."""
+    """Return whether a loaded module is user code: not stdlib, site-packages or crib-env."""
     file = _file_of(module)
     if file is None or module.partition(".")[0] in _OUR_PACKAGES:
         return False
@@ -92,7 +92,7 @@ def module_digests(module: str) -> dict[str, str]:
         relative, digest = path.relative_to(root), file_digest(path)
         name = ".".join(relative.with_suffix("").parts).removesuffix(".__init__")
         if _file_of(name) == path:
-            # If no hash was stored at import, trust the file only if it is older than this process.
+            # With no hash from import time, assume no edit only if the file predates this process.
             is_untouched = max(path.stat().st_mtime, path.stat().st_ctime) < _process_start()
             guess = digest if is_untouched else secrets.token_hex(8)
             loaded = vars(sys.modules[name].__spec__).setdefault(_AT_IMPORT, guess)
@@ -102,7 +102,7 @@ def module_digests(module: str) -> dict[str, str]:
 
 
 def as_loaded(digest: str) -> str:
-    """Return the hash of the code as it was imported if that is known, or else of the file now."""
+    """Pick from a `STALE`-joined digest the hash at import if known, or else the current hash."""
     on_disk, _, loaded = digest.partition(STALE)
     return loaded if len(loaded) == len(on_disk) else on_disk
 
@@ -123,7 +123,7 @@ def with_imports(file: Path, root: Path) -> list[Path]:
 
 
 def _files_on(dotted: str, base: Path) -> list[Path]:
-    """List the files under `base` of a dotted name's module, and of the packages that hold it."""
+    """List the source files under `base` for a module such as `a.b.c` and its parent packages."""
     places = list(accumulate(dotted.split("."), Path.joinpath, initial=base))[1:]
     files = (file for at in places for file in (at.with_suffix(".py"), at / "__init__.py"))
     return [file for file in files if file.is_file()]
@@ -149,4 +149,4 @@ def _process_start() -> float:
     start = psutil.Process().create_time()
     if sys.platform == "linux":  # On Linux, correct for psutil rounding the boot time down.
         start += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
-    return start + 0.02  # Allow for the clock's 0.01 s steps. No import happens sooner.
+    return start + 0.02  # Add a margin for the clock's 0.01 s ticks. Every import comes later.

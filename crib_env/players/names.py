@@ -1,4 +1,4 @@
-"""Agents that are asked for by name: the baselines, and those that entry points register."""
+"""Makes agents from their names: the baselines, and agents that packages add by entry points."""
 
 import json
 from collections.abc import Iterator
@@ -23,13 +23,13 @@ BASELINE_IDS = {"random": RANDOM, "greedy": GREEDY, "heuristic": HEURISTIC}
 
 @dataclass(frozen=True)
 class Baseline(BatchPlayer):
-    """`random`, `greedy` or `heuristic`. Each game has a compiled kernel that plays them."""
+    """The `random`, `greedy` or `heuristic` agent. Each game implements these three in Numba."""
 
     name: str
 
     @property
     def compiled_id(self) -> int:
-        """The id by which the compiled game loop plays this baseline, with no Python call."""
+        """The id that lets the Numba game loop play this baseline itself, with no Python call."""
         return BASELINE_IDS[self.name]
 
     def check(self, rules: Rules) -> None:

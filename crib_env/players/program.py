@@ -24,20 +24,20 @@ from crib_env.views import AnyView, Move, seat_of
 
 PROTOCOL_VERSION = 1
 _EXTRAS = {"events", "seats"}
-"""The protocol's optional features. A program requests them in its answer to the first request."""
+"""The JSON protocol's optional features. A program can ask for them in its first reply."""
 _NUMBERS = 1 << 31
-"""The numbers in a request stay below this, so that they fit an `int` in Java or C."""
+"""Game ids and seeds sent to a program stay below this, so that they fit an `int` in Java or C."""
 _PAIRINGS_KEPT = 4
 """In a tournament, a program's processes are kept alive for only this many of its opponents."""
 
 
 class Program(Player):
-    """An outside program. A seat's process starts at its first move, and again after an error."""
+    """An external program as a player. Each seat starts a process, restarted after any error."""
 
     def __init__(self, command: Sequence[str], timeout: float = 60, start_up: float = 30) -> None:
         """A process has `timeout` seconds for each move, and `start_up` more for its first."""
         self.command, self.timeout, self.start_up = tuple(command), timeout, start_up
-        self.may_observe = True  # Assume so until a process moves without asking for events.
+        self.may_observe = True  # Record events, until a process moves without asking for them.
         self._processes: dict[int, _Process] = {}
         self._pairings: dict[Hashable, list[Program]] = {}
         self._game_ids: set[int] = set()
@@ -149,7 +149,7 @@ _to_json = json.JSONEncoder(default=json_ready, check_circular=False).encode
 class _Process(LineProcess):
     has_moved = wants_events = False
     ended: list[int | None] | None = None
-    """If the process asked for "seats", the ids of the games that ended since its last request."""
+    """Ids of games ended since the last request. None unless it asked for the "seats" feature."""
 
 
 class _Seat:
@@ -171,7 +171,7 @@ class _Seat:
         return self._program._move(self, view, request)
 
     def prepare(self, process: _Process, request: dict[str, Any]) -> bytes:
-        """Send a process the events that come before a request, and return the request's line."""
+        """Send a process any game events it has missed, and return `request` encoded as JSON."""
         # A process that has not moved yet, or was restarted, must be sent all this game's events.
         if is_new := process is not self._process or not process.has_moved:
             self._process, self._sent = process, 0
@@ -180,7 +180,7 @@ class _Seat:
             request = request | {"ended": [ended.pop() for _ in range(len(ended))]}
             if is_new and self._generator is not None:
                 request["generator"] = self._generator
-                # The engine drops this object however the game ends, so report the end then.
+                # However the game ends, this object is then freed, so mark the game as ended then.
                 weakref.finalize(self, ended.append, self._game)
         return self._line(request)
 

@@ -1,4 +1,4 @@
-"""Gives an agent its own copy in each seat, so that no seat can read another seat's memory."""
+"""Gives each seat its own copy of an agent, so that no seat can read what another remembers."""
 
 import copy
 import hashlib
@@ -27,7 +27,7 @@ _seats: WeakValueDictionary[int, "Seat"] = WeakValueDictionary()
 
 
 class CannotSeat(CribError):
-    """An agent cannot be copied for each seat. This stops a tournament, and is never a forfeit."""
+    """Raised if an agent cannot be copied for each seat. It stops a tournament, with no forfeit."""
 
 
 class Seat:
@@ -45,7 +45,7 @@ class Seat:
         self.serial = -1
         """In a batch, the serial number of the game that this seat is playing."""
         self.dealt: dict[int, int] = {}
-        """Maps each RNG stream of deals to the index of the last game played, to detect repeats."""
+        """Maps each RNG stream's key to the index of its last game here, to spot replayed deals."""
         self.agent: Any = None
         """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)

@@ -32,7 +32,7 @@ _ATTRIBUTE = re.compile(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*")
 
 
 class SpecKind(Enum):
-    """What a spec refers to. Text that fits several kinds is of the kind that is listed first."""
+    """The kinds of string that name an agent. If a string fits several, the first listed wins."""
 
     PROGRAM = auto()  # cmd:PROGRAM ARGS
     MODEL = auto()  # sb3:PATH, a saved Stable-Baselines3 model
@@ -76,7 +76,7 @@ def parse_spec(spec: str | os.PathLike[str]) -> ParsedSpec:
 def runs_no_code(spec: str) -> bool:
     """Return whether a spec can be loaded without importing, unpickling or starting a user's code.
 
-    A name is safe even with options, because `montecarlo?policy=SPEC` refuses an unsafe SPEC.
+    An agent's name is safe even with options: `montecarlo?policy=SPEC` refuses a SPEC that is not.
     """
     return parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
 
@@ -87,7 +87,7 @@ def load(spec: Spec, env: str | None = None, **env_args: Any) -> Any:
     Args:
         spec: A name, an agent file, run folder or ONNX file, `module:attribute`, `sb3:model.zip`,
             `cmd:PROGRAM`, a Stable-Baselines3 model, or an agent.
-        env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
+        env: The game's environment id. By default, the agent's own game, or else "Cribbage-v0".
         **env_args: The game's arguments, as for `gym.make`.
     """
     env, env_args = infer_game([spec], env, env_args)
@@ -113,7 +113,7 @@ def infer_game(
     """Return the id and arguments of the game that the networks in `specs` were made for.
 
     `env` and `env_args` take priority. Arguments that only affect training are left out, so an
-    agent that was trained on single deals still plays whole games. Networks must not disagree.
+    agent trained on single deals still plays whole games. Conflicting arguments raise an error.
     """
     if not isinstance(env_args, Mapping | None):
         raise CribError(f"env_args must be a dict such as {{'target': 61}}, not {brief(env_args)}")
@@ -135,7 +135,7 @@ def infer_game(
 
 
 def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None) -> NetworkAgent:
-    """Return an agent whose network plays only `phase`, and whose delegate plays the other."""
+    """Return an agent whose network plays only `phase` (discard or peg), `delegate` the other."""
     if phase is None:
         return agent
     other = resolve("heuristic" if delegate is None else delegate, agent.rules)
@@ -147,7 +147,7 @@ def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None)
 
 
 def read_sample(options: dict[str, Any]) -> bool | None:
-    """Validate a spec's options, which may only be `sample`. Return that, or None if not given."""
+    """Return a spec's `sample` option, or None if it is absent. Any other option is an error."""
     for name in options:
         check_choice("option", name, ["sample"])
     if options.get("sample", 0) not in (0, 1):
@@ -159,7 +159,7 @@ def _made_for(spec: Any) -> Rules | None:
     """Return the rules that a spec's network was made for, or None if it has no network."""
     if isinstance(spec, str | os.PathLike):
         parsed = parse_spec(spec)
-        if parsed.kind is SpecKind.NAME:  # `montecarlo` plays the game of its rollout policy.
+        if parsed.kind is SpecKind.NAME:  # For `montecarlo?policy=SPEC`, use the rules of SPEC.
             policy = str(read_options(parsed.query).get("policy", ""))
             return _made_for(policy) if runs_no_code(policy) else None
         if parsed.kind in (SpecKind.PATH, SpecKind.MODEL):
@@ -219,7 +219,7 @@ def _is_model(candidate: object) -> bool:
 
 
 def _of_model(model: object, **options: Any) -> Player:
-    """Make a player of a Stable-Baselines3 model or its path, by a plug-in that imports torch."""
+    """Make a player from a Stable-Baselines3 model or its path. This imports torch by a plug-in."""
     (adapter,) = set(entry_points(group="crib_env.models", name="sb3"))
     return adapter.load()(model, **options)
 

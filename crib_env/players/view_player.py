@@ -32,7 +32,7 @@ class PythonPlayer(Player):
     agent: Any
     seconds: float | None = None
     idle: _Idle | None = None
-    """In a tournament, the copies of the agent that are free for the next batch, by seat number."""
+    """In a tournament, the unused copies of the agent, by seat number, for later games to reuse."""
     pairings: dict[Hashable, list[Player]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -92,19 +92,19 @@ class ViewChooser(Chooser):
     def release(self, rows: Array) -> None:
         for row, number in product(rows.tolist(), range(self._rules.seats)):
             if seat := self._seats.pop((row, number), None):
-                # Keep only the latest entry in the record of deals played, to bound memory use.
+                # `dealt` gains an entry for each RNG stream. Keep only the newest, to bound memory.
                 seat.serial, seat.dealt = -1, dict([seat.dealt.popitem()])
                 self._idle[number].append(seat)
 
     def _seat(self, game: Struct, row: int, number: int) -> Seat:
-        """Return the player in a seat, which is made or reset when a game first needs it."""
+        """Return the `Seat` for this row and seat number. For a new game, create or reset it."""
         if (row, number) not in self._seats and self._idle[number]:
             self._seats[row, number] = self._idle[number].pop()
         seat, serial = self._seats.get((row, number)), int(game["serial"])
         if seat is None or seat.serial != serial:
             stream, index = int(game["stream"]), int(game["started"])
             rng = private_rng(int(game["rng_state"][number]))
-            # After a reset with the same seed, the old copy may recall the cards, so replace it.
+            # If deals repeat (a reset with the same seed), use a new copy that has not seen them.
             if seat is None or index <= seat.dealt.get(stream, -1):
                 seat = self._seats[row, number] = self._new_seat(rng, self._waiting)
             else:

@@ -24,19 +24,19 @@ _OWN_GROUP: dict[str, Any] = {
     "start_new_session": True,
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
-"""Popen options for a new process group, so that Ctrl-C does not look like the child's crash."""
+"""Popen options for a new process group. Otherwise Ctrl-C kills the child, as if it had crashed."""
 _Outbox = SimpleQueue[tuple[bytes, bool] | None]
 """Lines to write, each with whether it needs an answer. None closes the child's input."""
 
 
 class LineProcess:
-    """A child process. A thread serves its pipes, as Windows cannot read a pipe with a timeout."""
+    """A child process. A thread does its I/O, as Windows cannot read a pipe with a timeout."""
 
     def __init__(self, command: Sequence[str]) -> None:
         self.owner = owner = os.getpid()
         self._outbox = outbox = _Outbox()
         self._answers = SimpleQueue[bytes]()
-        # Search PATH here, or on Windows "python" would find the base Python and not the venv's.
+        # Resolve the program on PATH first, or Windows would run the base Python, not the venv's.
         command = [shutil.which(command[0]) or command[0], *command[1:]]
         self._popen = popen = Popen(command, stdin=PIPE, stdout=PIPE, **_OWN_GROUP)
         kill = popen.kill
@@ -71,7 +71,7 @@ class LineProcess:
     def ask(self, line: bytes, seconds: float) -> bytes | None:
         """Send a line and return the answer, or None if no answer comes in time."""
         self._outbox.put((line, True))
-        answer = status = None  # The answer is empty if the process has closed its output.
+        answer = status = None  # `answer` becomes b"" if the process closes its stdout.
         for wait in short_waits(seconds):
             with suppress(Empty):
                 if answer is None and (answer := self._answers.get(timeout=wait)):
@@ -97,8 +97,8 @@ class LineProcess:
 def _serve_pipes(popen: Any, outbox: _Outbox, answers: SimpleQueue[bytes]) -> None:
     """Write each line of `outbox` to a process, and read the answer to each line that needs one.
 
-    A failed write is ignored, because the process's exit status says more. That means any
-    `OSError`: for a closed pipe, Windows gives EINVAL where other systems give EPIPE.
+    A failed write is ignored, because the process's exit status explains the failure better. Any
+    `OSError` is caught, since for a closed pipe Windows gives EINVAL and other systems give EPIPE.
     """
     with popen.stdout:
         with suppress(OSError), popen.stdin:
@@ -109,7 +109,7 @@ def _serve_pipes(popen: Any, outbox: _Outbox, answers: SimpleQueue[bytes]) -> No
                         popen.stdin.flush()
                 if needs_answer:
                     answers.put(popen.stdout.readline(_MAX_LINE))
-        while popen.stdout.read(_MAX_LINE):  # The process's last print must not hit a closed pipe.
+        while popen.stdout.read(_MAX_LINE):  # Drain stdout, so late prints get no broken pipe.
             pass
 
 

@@ -15,13 +15,13 @@ _LONGEST_WAIT, _FEWEST_WAITS = 0.1, 10
 
 
 def short_waits(seconds: float) -> Iterator[float]:
-    """Split a timeout into short waits, so that time suspended by Ctrl-Z uses up only one."""
+    """Split a timeout into short waits, so that a pause by Ctrl-Z costs only one of them."""
     waits = max(ceil(seconds / _LONGEST_WAIT), _FEWEST_WAITS)
     return repeat(seconds / waits, waits)
 
 
 def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
-    """Call a function on a new thread. Running out of threads is not a player's fault."""
+    """Start a thread. If none can start, raise `OSError`: the system failed, not the player."""
     thread = threading.Thread(target=function, args=args, daemon=True)
     try:
         thread.start()
@@ -31,7 +31,7 @@ def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a timeout. This uses a thread, as signals reach only the main one."""
+    """Call a function with a timeout. It runs in a thread: SIGALRM works only on the main one."""
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()
@@ -47,7 +47,7 @@ def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> A
         thread.join(wait)
         if answer.done():
             return answer.result()
-    # Raise SystemExit in the thread, since an endless loop there would slow every later move.
+    # Stop the timed-out thread with SystemExit, or an endless loop in it would slow later moves.
     ctypes.pythonapi.PyThreadState_SetAsyncExc(
         ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
     )

@@ -35,15 +35,15 @@ class Board:
     def __init__(self, target: int) -> None:
         self.target = target
         self.scale = max(1, ceil((target - 1) / (2 * STREET)))
-        """The points that one hole stands for: 1, unless two rows of holes are too few."""
+        """The points per hole. It is above 1 only if the target is too high for two rows."""
         self.holes = ceil((target - 1) / self.scale)
         starts = range(1, max(self.holes, 1) + 1, STREET)
         self.streets = [range(start, min(start + STREET, self.holes + 1)) for start in starts]
         self.skunk_line = next(iter(skunk_lines(target)), None) if self.scale == 1 else None
-        """The highest score at which a loser is skunked. It is None if the board is scaled."""
+        """The highest losing score that is a skunk. None if a hole stands for several points."""
 
     def is_numbered(self, hole: int) -> bool:
-        """Return whether to label a hole: the skunk line, and every tenth hole not next to it."""
+        """Return whether to label a hole: the skunk line, or a multiple of 10 not close to it."""
         if self.skunk_line and abs(hole - self.skunk_line) < 10:
             return hole == self.skunk_line
         return hole % 10 == 0

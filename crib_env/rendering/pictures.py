@@ -1,4 +1,4 @@
-"""Draws a table as an RGB image. Its width and height are multiples of 16, for video codecs."""
+"""Draws the card table as an RGB image. Width and height are multiples of 16, for video codecs."""
 
 from itertools import zip_longest
 
@@ -16,7 +16,7 @@ _WOOD, _PALE_WOOD, _DARK_WOOD = "#c8965a", "#e3bd86", "#5b3a1a"
 
 
 def table_picture(table: CardTable) -> Image:
-    """Draw a table. All the pictures of one game have the same size."""
+    """Draw the card table as an image. All the images of one game have the same size."""
     view = table.view
     if isinstance(view, View):
         return (_pegging(table) if isinstance(view, PeggingView) else _cribbage(table)).image
@@ -114,7 +114,7 @@ def _board(canvas: Canvas, table: CardTable) -> None:
     lane_height = 36 // len(scores)
 
     def middle(hole: int, side: int) -> tuple[float, float]:
-        """Return a hole's centre. The start and the game hole lie just beyond the rows' ends."""
+        """Return a hole's centre. The starting and winning holes lie just past the rows' ends."""
         street, along = divmod(min(max(hole, 1), max(board.holes, 1)) - 1, STREET)
         beyond = -2 if hole == 0 else 2 if hole > board.holes else 0
         top = (36 if len(board.streets) == 2 else 64) + 58 * street

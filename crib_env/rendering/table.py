@@ -27,7 +27,7 @@ _Cards = tuple[Card | None, ...]
 class Names:
     seats: tuple[str, ...] = ()
     sides: tuple[str, ...] = ()
-    """The name of each player or team. Six characters fit beside the board in 80 columns."""
+    """The name of each player or team. In 80-column text, only six characters fit by the board."""
 
     @classmethod
     def for_player(cls, view: View) -> "Names":
@@ -41,7 +41,7 @@ class Names:
     def of_players(cls, labels: Sequence[str]) -> "Names":
         """Name the seats after their players, with the seat's number if two have the same name."""
         names = [label if label.isprintable() else repr(label) for label in labels]
-        # A long name keeps its end, since that is where file paths differ.
+        # Shorten a long name from the front, since file paths differ at the end.
         names = [n if len(n) <= _LONGEST_NAME else f"...{n[3 - _LONGEST_NAME :]}" for n in names]
         seats = tuple(
             f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names)
@@ -60,9 +60,9 @@ class CardTable:
     back_pegs: tuple[int, ...] = ()
     """Each side's previous score, which the rear peg marks on a cribbage board."""
     events: Sequence[Event] = ()
-    """The events that the latest move has caused so far. Scored hands are drawn from them."""
+    """The events since the latest move was made. They supply the scored hands to show."""
     gos: Collection[int] = ()
-    """The seats that have said go in the present count."""
+    """The seats that have said go since the pegging count last returned to 0."""
     cut: Sequence[Card] = ()
     """The rank that each seat cut, to decide who deals first."""
     hands: Mapping[int, Sequence[Card]] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class CardTable:
     crib: Sequence[Card] = ()
     """The crib's cards, if they are to be drawn face up."""
     as_given: Mapping[Card, Card] = field(default_factory=dict)
-    """For cards that the user typed without a suit, the bare rank to draw in their place."""
+    """Maps each card with a made-up suit (the user typed none) to the rank to draw instead."""
     best: Move = ()
     """A move to highlight as the best."""
     chosen: Move = ()
@@ -106,7 +106,7 @@ class CardTable:
         return self.drawn(counted or [*[None] * (thrown + from_deck), *self.view.discarded])
 
     def drawn(self, cards: Sequence[Any]) -> _Cards:
-        """Return the cards to draw, with a bare rank for each that was typed without a suit."""
+        """Return the cards to draw. A card that the user typed without a suit shows only a rank."""
         return tuple(map(self.as_given.get, cards, cards) if self.as_given else cards)
 
     def winner(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Reads files in the encodings that people use, and writes files atomically."""
+"""Reads files, including text in UTF-8, UTF-16 or UTF-32, and writes files atomically."""
 
 import json
 import os
@@ -31,7 +31,7 @@ def expand_home(path: str) -> str:
 
 @contextmanager
 def errors_in(doing: str, path: Path) -> Iterator[None]:
-    """Convert an `OSError` from trying to "read" or "write" a file into a one-line error."""
+    """Convert an `OSError` into a one-line error message. `doing` is "read" or "write"."""
     try:
         yield
     except OSError as error:
@@ -81,7 +81,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         # `read(limit)` would allocate the whole limit, which is slow on Windows.
         while part := file.read(_READ_BYTES):
             content += part
-            if max(size, len(content)) > limit:  # A pipe reports its size as 0.
+            if max(size, len(content)) > limit:  # Count the bytes too, as a pipe's size reads as 0.
                 raise CribError(f"{path} is larger than the limit of {limit:,} bytes")
     return bytes(content)
 

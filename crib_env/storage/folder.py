@@ -27,7 +27,7 @@ class ResumableFolder:
     job: str
     """The name of the kind of work, such as "tournament", for error messages."""
     marker: str
-    """A key that only this kind of job has in its settings file, to recognise its folders."""
+    """A key found only in this kind of job's settings file. It identifies the job's folders."""
     work: tuple[str, ...]
     """Glob patterns for the job's results. If no file matches, a new job may reuse the folder."""
     settings_file: str = "settings.json"

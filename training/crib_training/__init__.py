@@ -1,4 +1,4 @@
-"""Training by our recipes, and policies, a `VecEnv` and export for Stable-Baselines3."""
+"""Built-in training recipes, and Stable-Baselines3 support: policies, a `VecEnv` and export."""
 
 from crib_env.checks import require
 

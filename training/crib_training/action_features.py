@@ -2,7 +2,7 @@
 
 A scorer is one small network that is run once for each legal action. Its inputs are only copies and
 sums of the observation's entries, arranged from that action's point of view: the ranks that this
-discard keeps, say, or the last cards laid by their distance from this rank.
+discard keeps, say, or how far the last cards laid are in rank from the card to be played.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -27,14 +27,14 @@ NOTHING = -2
 Parts = dict[str, Array]
 """Maps the name of each part of the observation to the indices of its entries."""
 Inputs = Iterator[tuple[Any, ...]]
-"""A generator of one action's network inputs, as tuples of observation indices and scaling."""
+"""A generator of one action's network inputs. Each tuple holds the fields of one `Group`."""
 
 
 class Group(NamedTuple):
-    """A group of the network's inputs that share one scaling."""
+    """A group of the network's inputs that are all normalised with the same gain and centre."""
 
     sources: Array
-    """Indices into the observation, of shape [terms, inputs]. Each input is a column's sum."""
+    """Observation indices, of shape [terms, inputs]. Input i sums the entries named in column i."""
     gain: float
     """The network sees (input - centre) * gain, which should have about mean 0 and spread 1."""
     centre: float = 0.0
@@ -52,18 +52,18 @@ class Head:
     knots: tuple[tuple[int, float], ...]
     """Pairs (input index, threshold). Each adds a fixed ReLU unit, active below the threshold."""
     output_gain: float = 1.0
-    """A multiplier for the network's output, so that small changes of weights move it far."""
+    """A multiplier for the network's output, so that small weight updates change it by more."""
     direct_gain: float = 0.0
     """The scale of a skip connection from the inputs to the second layer. 0 means there is none."""
 
     def widened(self, extra: int) -> "Head":
-        """Return a copy with `extra` more inputs at the end, unscaled, for a user's own numbers."""
+        """Return a copy with `extra` unscaled inputs appended, for features that the user adds."""
         gains = np.pad(self.gains, (0, extra), constant_values=1)
         return replace(self, gains=gains, centres=np.pad(self.centres, (0, extra)))
 
 
 def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
-    """Describe the inputs of a network that scores `actions`. `inputs_of` lists one action's."""
+    """Build the `Head` that scores `actions`. `inputs_of(action)` yields that action's inputs."""
     wires = []
     for action in actions:
         scales: list[Group] = []
@@ -81,7 +81,7 @@ def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
 
 
 def one_hot(place: int, width: int) -> Array:
-    """Return the special observation indices that read as a one-hot vector, with 1 at `place`."""
+    """Return `CONSTANT` (1) at `place` and `NOTHING` (0) elsewhere, for a fixed one-hot input."""
     return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 
@@ -185,7 +185,7 @@ def _grid(at: Parts, action: int) -> Inputs:
 
 
 def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
-    """List the few precomputed numbers that `inputs="summary"` gives an action, in any game."""
+    """Yield an action's inputs for `inputs="summary"`: estimates of its points, and context."""
     if "worth" in at:
         yield at["worth"][action], 6, 0.5
         yield np.concatenate([part for name, part in at.items() if name != "worth"]), 1, 0.5
@@ -206,7 +206,7 @@ def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
         yield at["best_reply"][rank], 24, 0.05
         yield at["own_answer"][rank], 16, 0.03
         yield pips, 0.15, 6
-        # The observation has the count as a one-hot vector. Adding entry k k times gives its value.
+        # The count is one-hot in the observation. Summing k copies of each entry k gives its value.
         yield np.vstack([pips, at["count"].repeat(np.arange(32))[:, None]]), 0.1, 16
         yield at["ranks"][rank], 4, 0.25
         yield at["dealer"][: rules.seats], 1, 0.5
@@ -216,8 +216,8 @@ def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
 def heads_for(rules: Rules, observation: str, is_summary: bool, with_scores: bool) -> list[Head]:
     """Describe the inputs of a game's networks: one for each kind of action, such as discards.
 
-    With `is_summary` they get a few precomputed numbers, and otherwise the cards too. `with_scores`
-    adds the game's scores, which is safe only if those vary in training as they do in real games.
+    With `is_summary` they get only a few precomputed features, not the cards. `with_scores` adds
+    the players' scores. Use it only if the scores in training vary as they do in real games.
     """
     at, kinds = parts_of(rules.observations.shapes(observation)), [range(rules.n_actions)]
     if not (with_scores or is_summary):
@@ -240,7 +240,7 @@ def heads_for(rules: Rules, observation: str, is_summary: bool, with_scores: boo
 
 
 def parts_of(shapes: Mapping[str, tuple[int, ...]]) -> Parts:
-    """Number an observation's entries, and return the indices of each part in its shape."""
+    """Map each part's name to its indices in the flat observation, in an array of its shape."""
     entries = count()
     return {
         name: np.fromiter(entries, np.int64, prod(shape)).reshape(shape)

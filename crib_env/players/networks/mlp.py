@@ -48,7 +48,7 @@ class LayerNorm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mlp:
-    """A network of dense layers, with the same activation function between each pair."""
+    """A network of dense layers, with the same activation function after each but the last."""
 
     architecture: ClassVar[str] = "mlp"
 
@@ -77,7 +77,7 @@ class Mlp:
         return outputs
 
     def after_first_layer(self, values: Array) -> Array:
-        """Return the network's outputs, given the zero-padded outputs of its first layer."""
+        """Run the remaining layers on the first layer's outputs, which may have padding columns."""
         if self.activation == "relu" and not self.norms and len(self.layers) > 1:
             for blocks in self.blocks[1:-1]:
                 values = apply_layer(values, *blocks, True)

@@ -1,4 +1,4 @@
-"""Small networks that each score many actions, from per-action features of the observation."""
+"""A policy that scores each legal action by running a small network on that action's features."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _Layer = tuple[Array, Array, Array, Array]
 """A network's first layer, fused with its `ActionFeatures` so that it reads the observation.
 
 It holds two index tables (`pattern_of` and `reads`, see `ActionFeatures._patterns`), the weights
-multiplied in advance by each pattern of inputs, and the biases.
+already multiplied by each vector in that method's `patterns`, and the biases.
 """
 
 
@@ -43,13 +43,13 @@ class ActionFeatures:
 
     @cached_property
     def _patterns(self) -> tuple[Array, Array, Array]:
-        """The linear map as three lookup tables, which store the terms common to actions only once.
+        """The map from observation to inputs, as three tables: `patterns`, `pattern_of`, `reads`.
 
-        Each action then adds only its difference from those, such as the two cards it discards.
+        Terms common to the actions are stored once, and each action stores only how it differs.
         A pattern is a vector that says how many times one observation entry is added to each input.
-        `patterns` lists the distinct ones, and `pattern_of[action, entry]` indexes that list. Its
-        last row is for the common terms, and its last column for the constant 1. `reads[action]`
-        is a bit mask of the entries whose pattern is not all zeros.
+        `patterns` lists the distinct ones, and `pattern_of[action, entry]` indexes that list. The
+        last row of `pattern_of` is for the common terms, and its last column for the constant 1.
+        `reads[action]` is a bit mask of the observation entries whose pattern is not all zeros.
         """
         links, link_of = np.unique(self.wires[:, [2, 1]], axis=0, return_inverse=True)
         times = np.zeros((self.actions[-1] + 2, len(links)), np.int64)
@@ -78,7 +78,7 @@ class ActionFeatures:
         return self.followed_by(np.eye(self.width), np.zeros(self.width))
 
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """For each legal action that has features here, return its row, number and features."""
+        """Return the batch row, action id and inputs of each legal action that this map covers."""
         legal = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
         inputs = _first_layer(np.ascontiguousarray(observations, np.float32), legal, self._alone)
         return legal[:, 0].copy(), legal[:, 1].copy(), inputs[:, : self.width].copy()
@@ -86,9 +86,9 @@ class ActionFeatures:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """A policy made of small networks, its heads, that each score one legal action at a time.
+    """A policy made of small networks, called heads, that score one legal action at a time.
 
-    All fifteen discards share one head, for instance, so what it learns of one holds for all.
+    For example, one head scores all fifteen discards, so what it learns about one applies to all.
     If two heads have features for the same action, their scores are added.
     """
 
@@ -102,7 +102,7 @@ class Scorer:
 
     @cached_property
     def _prepared(self) -> list[tuple[Array, _Layer, Mlp]]:
-        """For each network: the actions it scores, its fused first layer, and the network."""
+        """For each head: its actions, its first layer merged with its features, and its MLP."""
         return [(f.actions, f.followed_by(*mlp.layers[0]), mlp) for f, mlp in self.heads]
 
     @cached_property
@@ -124,12 +124,12 @@ class Scorer:
 
     @property
     def can_bind(self) -> bool:
-        """Whether all heads use ReLU, and have two or more hidden layers and no LayerNorm."""
+        """Whether `bind` works: all heads need ReLU, two or more hidden layers and no LayerNorm."""
         is_deep = all(len(mlp.layers) > 2 and not mlp.norms for _, mlp in self.heads)
         return is_deep and self.activation == "relu"
 
     def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
-        """Return a fast function that scores what these arrays hold, if `can_bind` is True."""
+        """Return a fast function to score the current contents of both arrays. Needs `can_bind`."""
         scores, calls = self._zero_scores(observations, masks), []
         for actions, first, network in self._prepared:
             weights, (bias,) = network.layers[-1]
@@ -145,7 +145,7 @@ class Scorer:
         return score
 
     def _zero_scores(self, observations: Array, masks: Array) -> Array:
-        """Return a zero for each action. First validate the shapes, as kernels check no bounds."""
+        """Return an all-zero score array. Check the shapes first, as Numba checks no bounds."""
         action, _, entry = self._last_wired
         rows, entries = observations.shape
         if rows != len(masks) or masks.shape[1] <= action or entries <= entry:

@@ -1,4 +1,4 @@
-"""Dense layers that skip zero inputs: 90% of an observation, and most values after a ReLU."""
+"""Dense layers that skip zero inputs. 90% of an observation is zero, as are most ReLU outputs."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
     rows, width = inputs.shape
     units, floor = len(biases), -np.inf if rectify else 0.0
     outputs = np.empty((rows, units), np.float32)
-    # Compute 64 output units for all rows at a time, so that their weights stay in the CPU cache.
+    # Finish 64 output units for every row before the next 64, to keep their weights in CPU cache.
     for block in range(len(weights)):
         for first in range(0, width, LANES):
             square = (block * weights.shape[1] + first) * LANES
@@ -47,7 +47,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
 
 @kernel
 def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
-    """Return a bit mask of the 64 inputs from column `first`, set for those outside [floor, 0]."""
+    """Return a bit mask of which of a row's 64 inputs from column `first` are not in [floor, 0]."""
     width, active = inputs.shape[1], 0
     if width >= LANES:
         start = min(first, width - LANES)

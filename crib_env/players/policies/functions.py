@@ -1,4 +1,4 @@
-"""`from_policy`: a user's function of observations, as an agent."""
+"""`from_policy` makes an agent from a user's function of observations and action masks."""
 
 from functools import partial
 from typing import Any
@@ -34,17 +34,17 @@ def from_policy(
     Args:
         fn: Takes a float32 array of observations and a bool array of masks, one row a game.
         env: The game's environment id.
-        observation: What `fn` is shown, as for `gym.make`. By default, the id's own.
+        observation: The kind of observation, as for `gym.make`. By default, the one `env` uses.
         sample: Whether to sample each move, in place of taking the best legal action. By default,
             an agent samples if `fn` returns probabilities, and does not if it returns scores.
         output: What `fn` returns: "scores" (the default), which are logits, or "probabilities",
             which are scaled to sum to 1 over the legal actions.
         state: For a policy with memory, an array: its state at the start of an episode. It is then
             called as `fn(observations, masks, states)`, and returns its numbers and the new states.
-            Each seat of each game has its own state. With `episode="deal"`, so has each deal.
-        skip_forced: Whether a policy with a state is not called for forced moves. Give what
-            the environment had in training. By default, the id's own setting.
-        batch_size: Give `fn` exactly so many rows at every call, by padding and splitting.
+            Each seat of each game has its own state. With `episode="deal"`, it is reset every deal.
+        skip_forced: Whether to skip a policy with a state when only one move is legal. Use the
+            setting that it was trained with. By default, the one that `env` uses.
+        batch_size: If set, batches are padded or split so that `fn` always gets this many rows.
         **env_args: The game's arguments, such as `players`.
     """
     if not callable(fn):

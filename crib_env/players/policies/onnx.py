@@ -1,4 +1,4 @@
-"""Any network as an agent, from an ONNX file. Playing one runs none of its author's code."""
+"""Makes an agent from any network in an ONNX file. None of its author's code is run."""
 
 import hashlib
 import os
@@ -26,7 +26,7 @@ _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
 
 @dataclass(frozen=True)
 class OnnxNetwork:
-    """An ONNX file as a policy. It holds the bytes, so that a worker needs no copy of the file."""
+    """A policy read from an ONNX file. It keeps the bytes, so worker processes need no file."""
 
     content: bytes = field(repr=False)
     weights: dict[str, bytes] = field(repr=False)
@@ -73,13 +73,14 @@ def from_onnx(
     masks: bool = False,
     **env_args: Any,
 ) -> PolicyAgent:
-    """Make an agent of an ONNX file. This needs the extra `onnx`.
+    """Make an agent from an ONNX file. This needs crib-env's `onnx` extra to be installed.
 
     Args:
-        path: A network whose first input is a batch of observations. A second gets the masks, if
-            it is boolean or has "mask" in its name. Its first output has a number for each action.
-        env: The game's environment id. By default, the game that the input's size fits.
-        observation: The kind of observation, as for `gym.make`. By default, the one that fits.
+        path: The ONNX file. The network maps a batch of observations (first input) to a number for
+            each action (first output). A second input gets the action masks, if it is boolean or
+            has "mask" in its name.
+        env: The game's environment id. By default, it is inferred from the size of the input.
+        observation: The kind of observation, as for `gym.make`. By default, inferred from its size.
         sample: Whether to sample each move, as for `from_policy`.
         output: "scores" or "probabilities", as for `from_policy`.
         masks: Confirms that the second input takes the masks, whatever its name and type.
@@ -117,7 +118,7 @@ def from_onnx(
 
 
 def _weights_beside(file: Path, graph: bytes) -> dict[str, bytes]:
-    """Read the files that the graph names for its weights, but only from its own folder."""
+    """Read the external weight files that an ONNX graph names, but only from the graph's folder."""
     named = (graph[at.end() : at.end() + at[1][0]] for at in _LOCATION.finditer(graph))
     paths = {name: file.parent / name for name in sorted(map(os.fsdecode, named))}
     beside = {name: path for name, path in paths.items() if path.parent == file.parent}

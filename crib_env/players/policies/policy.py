@@ -1,4 +1,4 @@
-"""A function from observations to action scores or probabilities, as an agent."""
+"""Makes an agent from a function that maps observations to action scores or probabilities."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -41,7 +41,7 @@ class PolicyAgent(BatchPlayer):
     phase: str | None = None
     """The only phase that the policy plays, "discard" or "peg". If None, it plays all phases."""
     delegate: Any = None
-    """The player of the other phase, if `phase` is set. A `NetworkAgent` may give just its name."""
+    """If `phase` is set, the agent for the other phase. In a `NetworkAgent` this may be a name."""
     sha256: str | None = None
     """The SHA-256 of the file that the policy was read from, if any."""
 
@@ -83,7 +83,7 @@ class PolicyAgent(BatchPlayer):
         return self._by_phase(games, rows, lambda r: self.evaluate(rules, games, r)[0], theirs)
 
     def _by_phase(self, games: Array, rows: Array, own: Policy, theirs: Policy) -> Array:
-        """Ask `own` in games that are in this policy's phase (discard or peg), else `theirs`."""
+        """Call `own` on the rows in this policy's phase (discard, peg), `theirs` on the rest."""
         if self.phase is None:
             return own(rows)
         is_own = games["phase"][rows] == self.rules.phases.index(self.phase)
@@ -99,10 +99,10 @@ class PolicyAgent(BatchPlayer):
     def evaluate(
         self, rules: Rules, games: Array, rows: Array, ask: Policy | None = None, skip: bool = True
     ) -> tuple[Array, Array]:
-        """Return each row's action probabilities, and the indices of the rows that have a choice.
+        """Return each row's action probabilities, and which rows have two or more legal moves.
 
         If `ask` is given, it is called in place of the policy, with the rows' indices as a third
-        argument. With `skip`, rows with one legal move (a third of pegging moves) are not passed.
+        argument. With `skip`, the policy is not run on forced moves (a third of pegging moves).
         """
         _, masks = rules.observations.of(games, rows, None)
         chances, free = np.empty(masks.shape), np.empty(len(rows), np.int64)
@@ -121,7 +121,7 @@ class PolicyAgent(BatchPlayer):
         return chances, free
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
-        """Sample or take each row's likeliest action. `free` lists the rows that have a choice."""
+        """Take each row's likeliest action. If `sample` is set, sample in the rows in `free`."""
         actions = np.empty(len(rows), np.int64)
         _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
@@ -227,7 +227,7 @@ def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Arra
 def _put_chances(
     answer: Array, masks: Array, free: Array, are_scores: bool, sample: bool, chances: Array
 ) -> None:
-    """Validate row k of a policy's `answer`, and turn it into probabilities, `chances[free[k]]`."""
+    """Validate a policy's `answer`, and write row k as probabilities to `chances[free[k]]`."""
     for k in range(len(free)):
         numbers, row, legal = answer[k], free[k], 0
         for action in range(masks.shape[1]):

@@ -1,1 +1,1 @@
-"""Draws a table in HTML and SVG, for the browser, saved replays and notebooks."""
+"""Draws the card table in HTML and SVG, for the browser, saved replays and notebooks."""

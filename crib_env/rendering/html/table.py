@@ -1,4 +1,4 @@
-"""Draws a table as HTML, and renders the Jinja templates of the pages that contain one."""
+"""Draws the card table as HTML, and renders the Jinja templates of the pages that show it."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -18,19 +18,19 @@ _HOLE, _GAP_OF_FIVE = 9, 6
 
 
 def table_html(table: CardTable, caption: str = "") -> Markup:
-    """Draw a table. `caption` says what has just happened, as the items of an HTML list."""
+    """Draw the card table as HTML. `caption` is HTML list items that say what just happened."""
     return render(__package__, "table.html.jinja", table=table, view=table.view, caption=caption)
 
 
 def for_notebook(view: AnyView, caption: str = "", agents: Sequence[str] = ()) -> str:
-    """Return a table together with its CSS, for a notebook. `agents` names the players."""
+    """Return a view as HTML with its CSS, for a notebook. `agents` holds the players' names."""
     css, table = render(__package__, "table.css"), CardTable(view, Names.of_players(agents))
     figure = Markup("<style>{}</style>{}<p>{}</p>{}")
     return str(figure.format(css, SUIT_SHAPES, caption, table_html(table)))
 
 
 def render(package: str, template: str, /, **values: Any) -> Markup:
-    """Render a package's template, with all text escaped. It may include this folder's CSS."""
+    """Render a package's Jinja template, escaping text. It can `include` this folder's CSS."""
     return Markup(_environment(package).get_template(template).render(values))
 
 
@@ -52,7 +52,7 @@ def _environment(package: str) -> jinja2.Environment:
 
 @lru_cache(maxsize=256)
 def _part(macro: str, *arguments: Any) -> Markup:
-    """Call a macro of parts.html.jinja. A replay draws the same board and cards many times."""
+    """Render a macro of parts.html.jinja. It is cached, as replays redraw the same things often."""
     macros = _environment(__package__).get_template("parts.html.jinja").module
     return getattr(macros, macro)(*arguments)
 

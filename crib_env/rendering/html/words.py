@@ -1,4 +1,4 @@
-"""The words on an HTML table: cards written with suit symbols, and the reasons for points."""
+"""Text for the HTML card table: card names with suit symbols, and explanations of points."""
 
 import re
 from collections.abc import Sequence
