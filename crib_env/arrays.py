@@ -9,7 +9,7 @@ Array = NDArray[Any]
 
 
 def as_array(values: Any, dtype: Any = None) -> Array:
-    """Return a C-ordered copy of any array. A torch tensor may carry a gradient or be on a GPU."""
+    """Return a C-ordered NumPy copy of any array, even a torch tensor with a gradient or on GPU."""
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         # NumPy has no type for torch's bfloat16, so a tensor is converted first.

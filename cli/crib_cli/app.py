@@ -66,7 +66,7 @@ def _run(arguments: list[str]) -> int | None:
 
 
 def _spell(part: Any) -> str:
-    """Return one part of a `CribError`'s message, with a Python argument written as its flag."""
+    """Return a piece of an error message, with an argument such as `on_error` as `--on-error`."""
     if isinstance(part, str):
         return part
     flag = f"--{'no-' if part.value is False else ''}{part.name.replace('_', '-')}"

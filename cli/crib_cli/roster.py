@@ -45,7 +45,7 @@ class Offer:
         self._specs, self._plays = specs, cache(plays)
 
     def by_key(self) -> dict[str, str]:
-        """Return the agents' specs by id. The browser may send only ids: a spec can run code."""
+        """Map ids to agent specs. The browser sends only ids, as loading a spec can run code."""
         runs = sorted(str(file.parent) for file in Path("runs").glob(f"**/{BEST_AGENT}"))
         specs = [*BY_STRENGTH, *self._specs, *runs]
         return {hashlib.sha256(ascii(spec).encode()).hexdigest()[:12]: spec for spec in specs}

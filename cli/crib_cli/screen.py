@@ -75,7 +75,7 @@ class Quit(Exception):
 
 
 class Screen:
-    """Prints a game's positions. It clears a terminal before each, but not piped output."""
+    """Prints a game's positions, and clears the screen before each unless the output is piped."""
 
     def __init__(self) -> None:
         self._console = console()
@@ -86,7 +86,7 @@ class Screen:
             sys.stdin.reconfigure(errors="replace")
 
     def show(self, table: CardTable, lines: Sequence[Text]) -> None:
-        """Show the table with some lines under it, a page at a time if they do not fit."""
+        """Show the card table with lines of text under it, a page at a time if they do not fit."""
         self._top = table_text(table)
         rows = self._rows_for_text() if self.interactive else sys.maxsize
         for number, page in enumerate(pages(lines, min(_WIDTH, self._console.width), rows)):
@@ -125,7 +125,7 @@ class Screen:
         return answer
 
     def pause(self, prompt: str) -> None:
-        """Wait for Enter, but only in a terminal, so that piped input needs nothing but moves."""
+        """Wait for Enter. Skip this outside a terminal, so that a script sends only moves."""
         if self.interactive:
             self.ask(prompt)
 

@@ -70,7 +70,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
     def move(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        # The bar starts only now, so that an error found before any work is printed alone.
+        # Show the bar only at the first update, so that an earlier error is printed with no bar.
         bar.start()
 
     try:

@@ -29,7 +29,7 @@ from crib_env.storage.folder import ResumableFolder
 COUNTS, GAMES, RESULTS, REPORT = "counts.json", "games.jsonl", "results.json", "report.html"
 _MADE_FROM_COUNTS = RESULTS, REPORT, "standings.csv", "matches.csv", "differences.csv"
 _MAY_CHANGE = "on_error", "move_timeout", "startup_timeout", "version"
-"""Settings that may differ on a resume. The first three let a user get past an agent's error."""
+"""Settings that may change on a resume. The first three help to get past an agent that fails."""
 _OF_AGENTS = "agent_versions", "searches", "delegates", "sources", "same_agents"
 """Settings that identify the agents. A resume checks these separately, in `recognise`."""
 _REPLAYS = 3
@@ -47,13 +47,13 @@ def folder_at(path: str | PathLike[str]) -> ResumableFolder:
 
 
 class Checkpoint:
-    """Keeps a tournament's progress in a locked folder. `stored` is empty unless it is resumed."""
+    """Saves a tournament's progress in a locked folder. On a resume, `stored` is its settings."""
 
     def __init__(self, folder: ResumableFolder, stored: dict[str, Any], schedule: Schedule) -> None:
         self._folder, self._next_save = folder, 0.0
         settings = {"format_version": FORMAT_VERSION, **schedule.settings()}
         if stored:
-            # counts.json holds a hash of the original settings, so keep the original agent specs.
+            # Keep the agent specs of the first run, so the settings match the hash in counts.json.
             earlier = folder.read(_StoredAgents).agents
             for ours, first in zip(settings["agents"], earlier, strict=False):
                 ours.update(spec=first.get("spec"), sha256=first.get("sha256"))
@@ -64,9 +64,9 @@ class Checkpoint:
             a["agent"]: {"spec": a["spec"], "weights": a["sha256"]} for a in settings["agents"]
         }
         settings |= recognise(folder, stored, identities, schedule.same_agents, known)
-        # If any earlier resume skipped the check of the agents, the results must say so.
+        # The results must say if any resume used `same_agents` to skip checking the agents' hashes.
         self._schedule = replace(schedule, same_agents="same_agents" in settings)
-        # If result files exist without counts.json, loading fails, so they are not overwritten.
+        # If there are result files but no counts.json, fail to load rather than overwrite them.
         has_begun = any((folder.path / name).exists() for name in (COUNTS, *_MADE_FROM_COUNTS))
         self.counts = counts = self._load_counts() if has_begun else Counts()
         recorded = schedule.games_in(counts.blocks), counts.recorded_bytes

@@ -17,7 +17,7 @@ class Outcome:
     """The results of one batch of games between the same agents."""
 
     by_block: dict[str, Array]
-    """The statistics that get confidence intervals, with a sum for each set of duplicate games."""
+    """Statistics that need confidence intervals, each summed per set of games on the same cards."""
     totals: dict[str, Array]
     """The statistics that need only a total. In a match, axis 0 picks the first or second agent."""
     first_fault: str | None = None
@@ -31,8 +31,8 @@ class Counts:
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
     products: dict[str, Array] = field(default_factory=dict)
-    """For each statistic, the sum over deals of its value in one matchup times that in another.
-    All matchups play the same deals, so a figure that combines several needs their covariance."""
+    """For each statistic, [i, j] is the sum over deals of its value in pairing i times that in j.
+    All pairings play the same deals, so a figure that combines several needs their covariance."""
     first_fault: str | None = None
     recorded_bytes: int = 0
     """The total size of the records of the games counted so far, if games are being recorded."""
@@ -53,8 +53,8 @@ class Counts:
     def with_goals(self, goals: Sequence[int]) -> "Counts":
         """Convert a solitaire's counts from an older release to the present score thresholds.
 
-        The histogram says how often each agent reached a new threshold, but not how often two did
-        on the same deck. Assume the most possible overlap, which can only widen an interval.
+        The score histogram says how often each agent reached a new threshold, but not how often two
+        did on the same deck. Assume they did so as often as possible, which only widens intervals.
         """
         totals, products = (
             {name: values for name, values in part.items() if not name.startswith("goal/")}
@@ -106,7 +106,7 @@ def count_match(rules: Rules, games: Array) -> Outcome:
     def by_block(values: Array) -> Array:
         return (values * is_first).sum(axis=0).reshape(-1, sides).sum(axis=1)
 
-    # Each side's lead over its opponents' mean score. Scaling by their number keeps it an integer.
+    # Each side's lead over its opponents' mean score, times (sides - 1) to keep it an integer.
     lead = sides * scores - scores.sum(axis=0)
     stake = np.where(won, 1, -1) * rules.target * (sides - 1)
     measures = {"wins": by_block(won), "margin": by_block(np.where(finished, lead, stake))}

@@ -29,7 +29,7 @@ _AHEAD, _LEAST_AHEAD = 8, 64
 """To bound memory, only this many tasks are queued: 8 for each worker, but at least 64."""
 _ALONE_SECONDS = 0.05
 _MOST_THREADS = 4
-"""More threads gain little, since about a fifth of the work is Python and holds the GIL."""
+"""The most threads to play on. More gain little, as about a fifth of the work holds the GIL."""
 _Loader: TypeAlias = Callable[[Rules], Any]
 """A function that a worker calls to get its own copy of an agent."""
 _loaded: dict[tuple[str, str, int], Player] = {}
@@ -65,7 +65,7 @@ def _play_here(
     unmet, started = set(players), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)
-        # Wait until each player has played once, so that two threads do not both load its tables.
+        # Start no threads until every player has played, or two might load the same lookup tables.
         unmet -= set(chunk.labels)
         if threads > 1 and not unmet and perf_counter() - started > _ALONE_SECONDS:
             break
@@ -85,10 +85,10 @@ def _in_order(futures: Iterator[Future[Outcome]], ahead: int) -> Iterator[Outcom
 
 
 def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
-    """Prepare an agent for a worker. Networks and objects are pickled; others are sent by name."""
+    """Return a worker's loader for an agent. Send its spec, unless it is a network or has none."""
     on_threads = isinstance(workers.executor, ThreadPoolExecutor)
-    # Threads can share an ordinary Python agent, which is copied for each seat anyway. They get
-    # copies of other agents where possible, since a policy function may not be thread-safe.
+    # Threads can share an ordinary Python agent, which is copied for each seat anyway. A `Player`
+    # is copied for each thread if it can be pickled, as its policy function may not be thread-safe.
     if on_threads and not isinstance(member.agent, Player):
         return lambda rules: member.agent
     by_spec = member.spec is not None and member.player.digest is None
@@ -101,7 +101,8 @@ def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
             f"cannot send {brief(member.label)} to a worker ({error}); name it as "
             "module:attribute, or use one worker or a ThreadPoolExecutor"
         ) from error
-    # The worker imports even a pickled object's class from its own files, so send their hashes.
+    # Even for a pickled agent, a worker imports the code from its own disk. Send hashes of our
+    # files, so that it can check that its code is the same.
     known = member.identity if by_spec or member.spec is None else {}
     known = for_workers(known, workers.are_remote, same_agents)
     return partial(_unpack, member.label, content, known)
@@ -109,7 +110,7 @@ def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
 
 def _unpack(label: str, content: bytes, known: Identity, rules: Rules) -> Any:
     try:
-        agent = resolve(sent := pickle.loads(content), rules)  # `_pack` made these bytes.
+        agent = resolve(sent := pickle.loads(content), rules)  # Trusted: `_pack` pickled it.
     except Exception as error:
         cause = f"a worker cannot load {brief(label)}: {error}"
         raise CribError(f"{cause}; install it there") from error
@@ -129,6 +130,6 @@ def _play_on_worker(
 
 
 def _release(tournament: str, **options: float) -> None:
-    """Forget a tournament's agents in this process, and end their programs."""
+    """Drop a tournament's agents from this process's cache, and end their child processes."""
     for player in [_loaded.pop(key) for key in list(_loaded) if key[0] == tournament]:
         player.close(**options)

@@ -45,10 +45,10 @@ TimeLimits: TypeAlias = tuple[float | None, float | None]
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One agent in a tournament. `label`, `entrant` and `row` differ only in a team or a group."""
+    """One agent in a tournament. Its three labels are equal, unless it is in a team or a group."""
 
     label: str
-    """The agent's own label. "ours/2[1]" is partner 1 of team 2 in the group "ours"."""
+    """The agent's own label, such as "ours/2[1]" for partner 1 of team 2 in the group "ours"."""
     entrant: str
     """The label of the agent's team if it has one, such as "ours/2", and otherwise its own."""
     row: str
@@ -109,7 +109,7 @@ def by_label(labelled: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _runs_of(row: str, given: Any) -> dict[str, Run]:
-    """Return the agents of one row of the standings, by label: one, or one per training run."""
+    """Return {label: agent} for one row of the standings. A group has an item per training run."""
     if not isinstance(row, str) or not row.strip():
         raise CribError(f"an agent's label must be some text, not {brief(row)}")
     is_list = isinstance(given, list | tuple)
@@ -145,7 +145,7 @@ def _seeds_in(spec: Any) -> list[str]:
 
 
 def find_game(entries: list[Entry], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
-    """Return the game to play. What the user left out is taken from the agent files."""
+    """Return the game's rules. An `env` or `env_args` not given is read from the agent files."""
     specs = [entry.given for entry in entries]
     try:
         env, arguments = infer_game(specs, env, env_args)

@@ -7,7 +7,7 @@ from crib_agents.tournaments.statistics import Interval, SprtResult
 from crib_env.games import rules_class
 
 FORMAT_VERSION = 1
-"""The version of the JSON, and of every file in a tournament's folder but the game records."""
+"""The format version of the JSON results, and of a tournament's other files except games.jsonl."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ class Standing:
     """The agent's win rate, its point margin in the pegging game, or its solitaire score."""
     interval: Interval
     points: dict[str, float]
-    """The mean points by source, such as "dealer_crib": per deal, or in a solitaire per game."""
+    """Mean points per deal (per game in a solitaire) from each source, such as "dealer_crib"."""
     conceded: dict[str, float] = field(default_factory=dict)
     """The points per deal that opponents scored against this agent, keyed like `points`."""
     forfeits: int
@@ -66,7 +66,7 @@ class Standing:
     """If several training runs were entered as one group, each run's own `mean`, by label."""
 
     rating: float | None = None
-    """The rating relative to the mean agent: in Elo, or in the pegging game in points per deal."""
+    """The agent's rating, where the mean is 0. The unit is Elo (pegging game: points per deal)."""
     rating_interval: Interval | None = None
     first_dealer_games: int | None = None
     first_dealer_wins: int | None = None
@@ -78,7 +78,7 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Figures:
-    """The data of a tournament's `Result`. It is a base class, to avoid an import cycle."""
+    """The fields of `Result`, split out to avoid an import cycle with the output modules."""
 
     settings: dict[str, Any]
     complete: bool
@@ -90,7 +90,7 @@ class Figures:
 
     @property
     def env(self) -> str:
-        """The id of the game."""
+        """The environment id, such as "Cribbage-v0"."""
         return self.settings["env"]
 
     @property

@@ -89,9 +89,9 @@ class GamesFile:
 
 
 def _read(line: str) -> tuple[bytes, bytes]:
-    """Return a line as crib-env writes it (empty if it is no game record), and the line to keep.
+    """Return the line in crib-env's own format (empty if not a game), and the bytes to write back.
 
-    The two differ if the user has added keys to the line's JSON.
+    If the user has added keys to the JSON, or it is not a game, the line is written back as it was.
     """
     ours = ""
     with suppress(CribError):

@@ -44,7 +44,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     ids = np.array([_register(batch, players[label], chunk) for label in chunk.labels])
     batch.seat(ids[agents, seatings])
     batch.seed(chunk.seed, chunk.stream, blocks)
-    # Use one BLAS thread, as more can change a network's rounding. `tournament` resets the limit.
+    # Use one BLAS thread, as more can change a network's rounding. `tournament()` later undoes it.
     blas().limit(limits=1)
     batch.start(batch.rows)
     outcome = (count_solitaire if rules.seats == 1 else count_match)(rules, batch.games)
@@ -56,8 +56,8 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
-    """Register a player with the batch, and return an id for each seat rotation of a deal."""
-    # Duplicate games reuse the same cards with seats swapped, so each needs its own player copy.
+    """Register a player with the batch, and return its player id in each rotation of the seats."""
+    # Each rotation gets the same cards, so use a separate copy that cannot remember the others.
     own = player.for_seatings(chunk.labels, chunk.rules.sides)
     # A stateless player needs no copies. Giving it one id lets it move in all games at once.
     ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}

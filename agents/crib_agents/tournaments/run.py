@@ -24,7 +24,7 @@ from crib_env.game_records import GameRecord
 from crib_env.players import Program
 
 DEFAULT_GAMES, DEFAULT_SPRT_LIMIT = 3000, 1_200_000
-"""The default games per match, without and with SPRT. Both divide by 2 and by 3 players."""
+"""The default games per match, without and with SPRT. Both split evenly among 2 or 3 seats."""
 MAX_GAMES, MAX_SECONDS = 10**10, 86_400
 _SECRET_BITS = 96
 
@@ -54,17 +54,17 @@ def tournament(
     """Play agents against each other on the same deals, or on the same decks of a solitaire.
 
     Args:
-        agents: A list of specs or agents, or a dict of them by label. A list as a value is a
-            group: several runs of one method, which share a row and an interval. So is a folder
-            of seeds, or what `train_seeds` returned. `team` makes two agents partners.
-        env: The id of the game. By default that of the agent files, and else "Cribbage-v0".
+        agents: A list of specs or agents, or a dict of them by label. To rank several training
+            runs as one group, with one row and one interval, give a list as a dict value, a
+            folder of seeds, or the result of `train_seeds`. `team` makes two agents partners.
+        env: The id of the game. The default is the game in the agent files, or "Cribbage-v0".
         games: The number of games for each pairing, or with `sprt` the most to play.
         seed: Fixes the deals, and the agents' random choices. The default is 0. If a `cmd:`
-            program plays, it is a long secret number, since the program could know seed 0's deals.
+            program plays, the default is a long secret number, as it could know seed 0's deals.
         env_args: The game's arguments, such as `{"players": 3}`.
         stream: Which of the seed's two unrelated sets of deals to play: "tournament", or
             "selection" for choosing among checkpoints.
-        gauntlet: Only the first agent meets the others.
+        gauntlet: Play the first agent against each of the others, instead of a round robin.
         sprt: End a match of two agents once it is decided. True stands for `Sprt()`.
         on_error: "stop" raises at an agent's first fault; "forfeit" counts that game as lost.
         move_timeout: The seconds that a user's code or program may take over a move.
@@ -72,14 +72,14 @@ def tournament(
         record: Keep every game in `out`.
         resume: Go on with the tournament that `out` holds.
         workers: The number of local processes; 1 plays on the calling thread alone. By default,
-            built-in players and agent files share a long tournament among threads. The result is
-            the same wherever it is played.
+            a long tournament runs on several threads if it has only built-in players and agent
+            files. The result is the same wherever it is played.
         scheduler: The address of a Dask scheduler, to play on its cluster instead.
         executor: Any `concurrent.futures.Executor`, to play on that instead.
         progress: A function that is called with the games played and the total.
         startup_timeout: The extra seconds that a program has for its first move, by default 30.
-        same_agents: Skip the check that a resume, or a worker, has the agents that the tournament
-            began with, as after fixing a bug in one. The results record that it was skipped.
+        same_agents: Do not check, on a resume or on a worker, that the agents are unchanged. Use
+            this after fixing a bug in one, say. The results record that the check was skipped.
     """
     entries = list_entries(agents)
     rules = find_game(entries, env, env_args)

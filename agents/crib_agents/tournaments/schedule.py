@@ -15,7 +15,7 @@ from crib_env.games import Rules
 MAX_PAIRINGS = 2016
 """The most matchups allowed: a round robin of 64 agents. Memory grows with the square of this."""
 _ROUNDS = 16
-"""Each match is split into about this many tasks, so that a short one can use many workers."""
+"""Each match is split into about this many tasks, so that even a short match uses many workers."""
 # The fewest and most deals in one task. Large tasks help only agents that choose moves in batches.
 _BATCHED, _MOVE_BY_MOVE = (256, 512), (1, 64)
 _BETWEEN_SPRT_LOOKS = 256
@@ -82,7 +82,7 @@ class Schedule:
 
     @cached_property
     def runs(self) -> dict[str, list[str]]:
-        """Maps each row of the standings to its agents' labels: one, or one per training run."""
+        """Maps each name in the standings to its training runs' labels, or to its one label."""
         rows = groupby(self.members, lambda member: member.row)
         return {row: list(dict.fromkeys(m.entrant for m in members)) for row, members in rows}
 
@@ -111,7 +111,7 @@ class Schedule:
             yield range(start, min(start + size, self.blocks))
 
     def chunks(self, done: int = 0) -> Iterator[Chunk]:
-        """Yield the tasks that remain after `done` deals. They do not depend on the workers."""
+        """Yield the tasks left after `done` deals. They are the same for any number of workers."""
         entrants = groupby(self.members, lambda member: member.entrant)
         labels = {entrant: tuple(m.label for m in members) for entrant, members in entrants}
         settings = self.seed, self.stream, self.record, self.on_error

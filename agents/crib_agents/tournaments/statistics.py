@@ -37,7 +37,7 @@ class Sample:
     over_runs: float = 0.0
     """The part of the interval's half-width that is due to variation between training runs."""
     matches: float = 1.0
-    """The effective number of matches that the sample is an average of."""
+    """For a weighted mean of several matches, their effective number: 1 / sum(weights ** 2)."""
 
     def padded(self) -> "Sample":
         """Return this sample of win rates with two made-up observations added: a 0 and a 1.
@@ -151,7 +151,7 @@ class Sprt:
             wins: The first agent's win rate in each set of duplicate games so far.
             sides: The number of sides in a game.
         """
-        # By Ville's inequality, these bounds hold however often the test is applied.
+        # By Ville's inequality, the error rates stay within alpha and beta however often we test.
         low, high = log(self.beta), -log(self.alpha)
         llr = float(log_likelihood_ratio(self, wins, sides))
         return SprtResult("H0" if llr <= low else "H1" if llr >= high else None, llr, (low, high))
@@ -160,7 +160,7 @@ class Sprt:
 def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
     rate0, rate1 = (expected_win_rate(elo, sides) for elo in (test.elo0, test.elo1))
     # Nearly equal agents split most duplicate deals evenly, so a small sample understates the
-    # variance. Add some imaginary wins and losses to it, and more of them for a lower error rate.
+    # variance. Inflate it with imaginary wins and losses: the lower alpha or beta, the more.
     padding = -log(min(test.alpha, test.beta)) * (wins.mean**2 + (1 - wins.mean) ** 2)
     variance = (wins.scatter + padding) / wins.blocks
     misfit0, misfit1 = (variance + (wins.mean - rate) ** 2 for rate in (rate0, rate1))

@@ -31,8 +31,8 @@ class Result(Figures):
         settings: All that is needed to play the tournament again.
         complete: False in the files of a tournament that was stopped.
         standings: A row for each agent or group, the best first.
-        matches: In a game of two sides or three, a row for each pairing.
-        differences: In a solitaire, a row for each two agents.
+        matches: The head-to-head result of each match. It is empty in a solitaire.
+        differences: In a solitaire, the mean difference in score between each pair of agents.
         sprt: The state of the sequential test, if there was one.
         first_fault: What went wrong in the first game that was forfeited.
     """
@@ -90,10 +90,10 @@ class _Means:
             for name, runs in schedule.runs.items()
             if len(runs) > 1
         }
-        """For each group of training runs, a [run, pairing] matrix of where each run plays."""
+        """For each group of training runs, a boolean matrix: does run i play in pairing j?"""
 
     def weights(self, *names: str) -> Array:
-        """Return weights that average all the matchups between the named agents or groups."""
+        """Return a weight for each pairing: 1/n for the n between the named agents, else 0."""
         theirs = (self.names == np.array(names, object)).all(axis=1)
         return theirs / theirs.sum()
 
@@ -105,7 +105,7 @@ class _Means:
         squares = a_game @ self.counts.products[measure][np.ix_(used, used)] @ a_game
         by_run = (self._by_run(group, measure, weights) for group in self.groups)
         over_runs = hypot(*map(statistics.half_width_over_runs, by_run))
-        # Round away floating-point error, so that an even three-player result is exactly even.
+        # Round away floating-point error, so that a drawn three-player match shows no false lead.
         mean = round(float(offset + total / blocks), 14)
         return Sample(blocks, mean, max(float(squares - total**2 / blocks), 0), over_runs)
 
@@ -121,7 +121,7 @@ class _Means:
         return statistics.mean_interval(sample, (0 if measure == "score" else -most, most))
 
     def matches(self) -> tuple[Array, Array]:
-        """Return the design matrix for `fit_ratings`, and each match's weights over pairings."""
+        """Return `fit_ratings`'s design matrix, and weights that average each match's pairings."""
         names, matches = np.array(list(self.schedule.runs), object), self.schedule.comparisons
         design = [1.0 * (names == first) - (names == second) for first, second in matches]
         return np.array(design), np.array([self.weights(*pair) for pair in matches])
@@ -153,7 +153,7 @@ class _Means:
         )
 
     def _points(self, name: str, scorers: Array) -> dict[str, float]:
-        """Return the mean points by source (hand, crib...) of sides named `name` in `scorers`."""
+        """Return mean points by source (hand, crib...), over the sides where `scorers == name`."""
         totals = self.counts.totals
         if self.sides == 1:
             games, keys = self.games(self.weights(name)), [k for k in totals if "points/" in k]
@@ -211,7 +211,7 @@ def _standings_by_wins(means: _Means) -> Iterator[Standing]:
         sample = means.sample("wins", slope @ by_match)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(statistics.Z * error, sample.over_runs), 6)
-        # Only a match's first agent has its wins stored. Each opponent won a share of the rest.
+        # Only the first agent's win rate p is stored. Each opponent's is (1 - p) / (sides - 1).
         shares = np.where(signs > 0, 1, -1 / (means.sides - 1))[signs != 0] / abs(signs).sum()
         offset, weights = -float(shares[shares < 0].sum()), shares @ by_match[signs != 0]
         yield replace(
@@ -224,7 +224,7 @@ def _standings_by_wins(means: _Means) -> Iterator[Standing]:
 
 
 def _standings_by_margin(means: _Means) -> Iterator[Standing]:
-    """Rate agents in points per deal, so that differences fit the margins by least squares."""
+    """Fit ratings by least squares, so that a rating gap predicts a match's margin per deal."""
     design, by_match = means.matches()
     slopes = np.linalg.pinv(design)
     for name, signs, slope in zip(means.schedule.runs, design.T, slopes, strict=True):

@@ -50,14 +50,14 @@ class Workers:
     ) -> Iterator[tuple[Submit, int]]:
         """Yield a function that submits a task, and the number of workers.
 
-        On leaving, waiting tasks are cancelled and local processes are ended.
+        When the `with` block ends, queued tasks are cancelled and local processes are ended.
 
         Args:
             job: What the tasks are for, such as "training", for error messages.
             tasks: The most tasks that can run at once. No more processes than that are started.
-            fork: Whether processes may be forked, as the tasks use no library that has threads.
-            clean_up: A function that each worker calls at the end. A process that is about to
-                exit passes `patience=0`. An executor's workers call it only if they are threads.
+            fork: Whether forking is safe, which it is if the tasks use no library that has threads.
+            clean_up: A function that frees a worker's resources at the end. A process about to exit
+                passes `patience=0` (do not wait). With an executor, it runs in this process only.
         """
         futures: WeakSet[Future[Any]] = WeakSet()
         count = min(int(self.processes), tasks) or 1

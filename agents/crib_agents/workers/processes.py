@@ -19,10 +19,8 @@ Submit: TypeAlias = Callable[..., Future[Any]]
 _MOST_ON_WINDOWS = 61
 """The most workers that `ProcessPoolExecutor` allows on Windows."""
 _between_tasks = threading.Lock()
-"""A worker may be ended only while it does not hold this lock.
-
-If it died while sending a result, the pool would wait for the rest of that result for ever.
-"""
+"""A worker holds this lock between tasks, and must not be ended then. If it died while sending a
+result, the pool would wait for the rest of that result for ever."""
 
 
 @contextmanager
@@ -38,7 +36,7 @@ def local_processes(
     pool = ProcessPoolExecutor(workers, context, _start, (stopped, clean_up))
     with stopped, stop, pool:
         try:
-            pool.submit(int)  # Fork now, before a progress bar starts its thread.
+            pool.submit(int)  # A dummy task forks the workers before a progress bar's thread runs.
             yield lambda *task: pool.submit(_run, *task), workers
         finally:
             stop.send_bytes(b"")  # Stops the running tasks, since one may have hung.

@@ -1,4 +1,4 @@
-"""Runs the seeds of a benchmark or of a recipe, on the calling thread or on workers."""
+"""Runs a benchmark or a training recipe once for each seed, on the calling thread or on workers."""
 
 import time
 from collections.abc import Callable, Generator, Mapping
@@ -17,8 +17,8 @@ Job: TypeAlias = Generator[Callable[[], Any], Any, None]
 
 
 def run_seeds(jobs: Mapping[int, Job], workers: Workers, folder: Path | None) -> None:
-    """Run each seed's job to its end. On workers, a failure is raised once the others are done."""
-    running: dict[int, Any] = {}  # Each seed's current task, or on workers that task's future.
+    """Run every seed's job. If one fails on a worker, let the other seeds finish before raising."""
+    running: dict[int, Any] = {}  # Each seed's current task (a future, if workers are used).
     failed: dict[int, CribError] = {}
 
     def advance(seed: int, result: object) -> None:

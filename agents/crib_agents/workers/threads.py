@@ -22,7 +22,7 @@ def usable_threads() -> int:
     """Return the number of threads that NumPy may use now."""
     if pools := blas().info():
         return min(pool["num_threads"] for pool in pools)
-    # threadpoolctl cannot see Apple's BLAS, so read the variables. Of a list, use the first value.
+    # threadpoolctl cannot see Apple's BLAS, so read its environment variables ("4,2" counts as 4).
     names = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
     texts = [os.getenv(name, "").partition(",")[0].strip() for name in names]
     limits = [int(text) for text in texts if text.isdecimal() and int(text)]

@@ -5,7 +5,7 @@ from crib_cli.terminal import console, print_json, printable
 
 
 def agents(json: Json = False) -> None:
-    """List the players that have names, and the games that each plays."""
+    """List the agents available by name, and the games that each plays."""
     from rich.table import Table
 
     from crib_cli.roster import GAMES, roster

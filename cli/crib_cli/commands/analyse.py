@@ -43,7 +43,7 @@ def analyse(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Value the decisions of an agent, or of saved games, against the best known."""
+    """Compare an agent's moves, or those in saved games, with the best known."""
     from crib_agents import analysis
     from crib_cli.analysis_report import show_agent, show_players
     from crib_env import CribError
@@ -83,7 +83,7 @@ def _is_saved_games(path: Path) -> bool:
     from crib_env.players.specs import SpecKind, parse_spec
 
     spec = parse_spec(path)
-    if spec.kind is SpecKind.UNKNOWN:  # There is no such file. Its suffix picks the error to give.
+    if spec.kind is SpecKind.UNKNOWN:  # No such file: guess by suffix, to give the right error.
         return path.suffix == ".jsonl"
     if spec.kind is not SpecKind.PATH or spec.query is not None:
         return False

@@ -32,7 +32,7 @@ def benchmark(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Run your own learner under the benchmark protocol, for a row of results and a plot."""
+    """Benchmark your own learning algorithm, and get a row of results and a plot."""
     import crib_agents
 
     out = out or Path("runs", re.sub(r"[^\w.=]+", "-", f"benchmark {learner} {task}"))

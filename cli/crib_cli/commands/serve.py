@@ -10,9 +10,9 @@ from crib_cli.startup import preload
 
 
 def serve(spec: Annotated[str, typer.Argument(help="Any agent, such as bot:Bot.")]) -> None:
-    """Play an agent over the cmd: protocol, in a process of its own.
+    """Run an agent as a separate program that plays over stdin and stdout.
 
-    Enter it elsewhere as "cmd:crib serve SPEC". What it prints goes to standard error.
+    Give it to other commands as "cmd:crib serve SPEC". What the agent prints goes to stderr.
     """
     # Keep private copies of stdin and stdout for the protocol, then redirect the originals, so that
     # not even the agent's C code or child processes can disturb it.

@@ -42,7 +42,7 @@ def web(
     token = secrets.token_urlsafe(32)
     app = create_app(Shelf(games, Offer(specs or [])), token)
     # A single thread handles requests in turn, so a double click cannot make a move twice.
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Waiting requests are normal.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Do not warn of queued requests.
     try:
         server = waitress.create_server(
             app, host="127.0.0.1", port=port, threads=1, max_request_body_size=2 * MAX_REQUEST

@@ -43,7 +43,7 @@ def with_agents(record: GameRecord, opponent: str | None, partner: str | None) -
         role, given = ("partner", partner) if (seats, step) == (4, 2) else ("opponent", opponent)
         seat = (own + step) % seats
         agents[seat] = spec = agents[seat] if given is None else given
-        # `module:attribute` and `cmd:` run code, so only the user may ask for them, never a file.
+        # Specs like `module:attribute` and `cmd:` run code, so never take them from a saved game.
         if spec not in (opponent, partner) and not runs_no_code(spec):
             raise CribError(
                 f"{record.source}: {brief(spec)} is not a known name or a file; if you trust it, "
@@ -72,10 +72,10 @@ class InteractiveGame:
         self.scenes = self._narrator.scenes
         """The table after each event of the game so far, as the person saw it."""
         self.first_new = 0
-        """The index of the first scene to display next, which shows the person's latest move."""
+        """The index in `scenes` of the person's latest move, where the next display starts."""
         for move in record.moves:
             if (seat := self.game.to_move) in self._seats:
-                self._ask(seat)  # Ask again, to rebuild the agent's memory and random state.
+                self._ask(seat)  # Let the agent choose again, to rebuild its memory and RNG state.
             else:
                 self.first_new = len(self.scenes)
             self._narrator.play(move)
@@ -92,7 +92,7 @@ class InteractiveGame:
 
     @cached_property
     def chances(self) -> list[float]:
-        """The person's chance of winning after each of their decisions, if the game has one."""
+        """The person's win probability after each decision. It is empty except in full cribbage."""
         chances = map(self.judge.chance_of_winning, self.decisions)
         return [chance for chance in chances if chance is not None]
 

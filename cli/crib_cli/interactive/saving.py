@@ -18,7 +18,7 @@ def read_saved_game(path: Path) -> GameRecord:
 
 
 class SavedGame:
-    """The file in which a game is saved. To resume a game, pass the file's record as `held`."""
+    """The file in which a game is saved. When resuming, `held` is the record already in it."""
 
     def __init__(self, path: Path | None = None, held: GameRecord | None = None) -> None:
         if path is not None and held is None and os.path.lexists(path):

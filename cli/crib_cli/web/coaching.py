@@ -35,7 +35,7 @@ class Tip:
 
 
 def caption(scenes: Sequence[Scene], seat: int) -> Markup:
-    """Return the text shown on the table: each score since `seat` moved, and the latest event."""
+    """Return the card table's caption: all scoring since `seat` last moved, and the last event."""
     since: list[Scene] = []
     for scene in reversed(scenes):
         if since and scene.closing:
@@ -89,7 +89,7 @@ def objection(judge: Judge, view: Any, move: Move) -> Tip | None:
 
 
 def _cause(decision: Decision, parts: dict[Move, Any] | None) -> str:
-    """Return the end of a sentence, with the simplest reason why the best move is better."""
+    """Return a clause, such as ", mostly from the crib", that says why the best move is better."""
     view, best, own = decision.view, decision.best, decision.played
     if parts:
         better, worse = vars(parts[best]), vars(parts[own])
@@ -117,7 +117,7 @@ def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
 
 
 def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
-    """Return the ranks that would score for the next player, weighted by points × cards unseen."""
+    """Map each rank that could score in reply to `card` to its points times its unseen cards."""
     after = (view.seat + 1) % view.players
     seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
     # A player who said go at a count of n holds no card worth 31 - n or less.
@@ -131,7 +131,7 @@ def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
 
 
 def _parts(judge: Judge, view: Any) -> dict[Move, Any] | None:
-    """Return the expert's split of each discard's value into hand, crib and pegging, if any."""
+    """Return each discard's value split into hand, crib and pegging, or None if not available."""
     if not hasattr(judge.agent, "advise") or view.phase != Phase.DISCARD:
         return None
     return {advice.move: advice for advice in judge.agent.advise(view)}

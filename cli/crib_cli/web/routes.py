@@ -73,7 +73,7 @@ class Pages:
 
     def home(self, problem: str = "") -> str:
         """Render the home page: a form for a new game, and a list of saved games."""
-        # The form's URL names its game, so that after an error the same form is shown again.
+        # `?game=` names the variant chosen, so that after an error its form is shown again.
         game = request.args["game"] if request.args.get("game") in GAMES else next(iter(GAMES))
         rules, first = _rules(game), max(request.args.get("first", 1, type=int), 1)
         file = "" if problem else request.args.get("file", "")
@@ -127,7 +127,7 @@ class Pages:
                 move = understand(view, text)
             except CribError as error:
                 return self.game(name, f"Try again: {with_cards_as_drawn(str(error))}.")
-            # Warn of a bad move before playing it, so that taking it back reveals no hidden card.
+            # Warn of a bad move before it is played. An undo afterwards could expose hidden cards.
             is_watched = _has_tutor() and not request.form.get("anyway")
             if is_watched and (tip := coaching.objection(play.judge, view, move)):
                 return self.game(name, tip=tip)
@@ -135,7 +135,7 @@ class Pages:
         return self._after_agents(play)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
-        """Render a game's page. It animates at most one deal, from the URL's `scene` number on."""
+        """Render a game's page, animating from event `?scene=N` to the end of that deal at most."""
         play = self._shelf.game(name)
         scenes, last = play.scenes, len(play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)

@@ -42,10 +42,10 @@ class Shelf:
         self.offer, self._folder = offer, folder
         self._temporary = TemporaryDirectory(prefix="crib-web-")
         self.uploads: dict[str, str] = {}
-        """Maps each upload's random name to the file name that it came with, which pages show."""
+        """Maps each upload's random name on disk to its original file name, for display."""
         self._open: dict[str, InteractiveGame] = {}
         self.probabilities: dict[str, Mapping[int, Mapping[Move, float]]] = {}
-        """The agents' move probabilities in each watched game, which its file does not hold."""
+        """The move probabilities in each game between agents, kept here as the file omits them."""
 
     def open(self, record: GameRecord, saved: SavedGame) -> InteractiveGame:
         """Start or continue a person's game, and keep it in memory for the next request."""
@@ -54,7 +54,7 @@ class Shelf:
         return current
 
     def game(self, name: str) -> InteractiveGame:
-        """Return a game. It is read again if its file has changed, as by `crib play --resume`."""
+        """Return a cached game, or reload it if, say, `crib play --resume` changed its file."""
         record, current = read_saved_game(file := self._file(name)), self._open.get(name)
         if current is not None and current.record == record:
             return current
@@ -86,7 +86,7 @@ class Shelf:
         return name
 
     def in_plain_words(self, message: str) -> str:
-        """Replace each upload's temporary path in a message by the name that it came with."""
+        """Replace each upload's temporary path in a message with its original file name."""
         for name, shown in self.uploads.items():
             message = message.replace(str(Path(self._temporary.name, f"{name}.jsonl")), shown)
         return message

@@ -27,7 +27,7 @@ class Axis:
 
 
 def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
-    """Return the page. `replays` maps each replay's file name to its link's text."""
+    """Return the HTML report. `replays` maps each replay's file name to its link's text."""
     from crib_env.rendering.html.table import render  # Jinja is slow to import.
 
     rows, even, scale = result.standings, 0.0, 1
@@ -60,11 +60,11 @@ def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
         most_points=max(sum(row.points.values()) for row in rows) or 1,
         histograms=None if result.matches else _histograms(result),
     )
-    return str(page)  # A `Markup` could not be escaped again for a notebook's iframe.
+    return str(page)  # A notebook's iframe needs the page escaped, which `Markup` would prevent.
 
 
 def _plot(marks: list[tuple[float, ...]], even: float | None = None) -> dict[str, Any]:
-    """Describe a plot of (value, low, high) intervals, with a dashed line at `even`."""
+    """Return the template's data for plotting (value, low, high) bars and a line at `even`."""
     ends = [end for _, low, high in marks for end in (low, high)]
     return {"marks": marks, "even": even, "axis": Axis(*ends, ends[0] if even is None else even)}
 
@@ -72,7 +72,7 @@ def _plot(marks: list[tuple[float, ...]], even: float | None = None) -> dict[str
 def _cross_table(
     result: Figures, leads: list[float], even: float, form: str
 ) -> dict[tuple[str, str], tuple[str, str]]:
-    """Return each cell's text and CSS class, from the point of view of the agent in its row."""
+    """Map (agent, opponent) to the text and CSS class of its cell in the head-to-head table."""
     cells, pairs = {}, list[Match | Difference](result.matches or result.differences)
     for pair, lead in zip(pairs, leads, strict=True):
         first, second = pair.agents
@@ -84,7 +84,7 @@ def _cross_table(
 
 
 def _histograms(result: Figures) -> dict[str, Any]:
-    """Describe a histogram of each agent's solitaire scores, all on one scale."""
+    """Return the template's data for each agent's histogram of solitaire scores, on shared axes."""
     shares = [np.array(row.histogram) / row.games for row in result.standings]
     goals = [goal.score for goal in result.standings[0].goals]
     peak = max(share.max() for share in shares)
@@ -112,7 +112,7 @@ def conclusion(result: Figures) -> str:
     if result.sprt:
         return _of_sequential_test(result, result.sprt.accepted)
     pairs = result.matches or result.differences
-    # With three players two agents have two matches, and in a gauntlet they may have none.
+    # Two agents may meet twice (three players: A v two Bs, B v two As) or never (in a gauntlet).
     met = {other: [pair for pair in pairs if {first, other} == {*pair.agents}] for other in others}
     winners = {other: {pair.better for pair in met[other]} for other in others}
     ranks_first = f"{leader} ranks first, but"
@@ -130,7 +130,7 @@ def conclusion(result: Figures) -> str:
 
 
 def _of_sequential_test(result: Figures, accepted: str | None) -> str:
-    """Describe an SPRT's decision. It quotes error rates, as early stopping biases intervals."""
+    """Put an SPRT's decision in words, with its error rate, as early stopping biases intervals."""
     test = result.settings["sprt"]
     first, second = map(text.shown_names(result).get, result.matches[0].agents)
     if accepted is None:

@@ -42,7 +42,7 @@ def visible(text: str) -> str:
 
 
 def remarks(result: Figures) -> dict[str, str]:
-    """Return a note for each agent, such as "group of 3 runs" or "delegate expert pegs"."""
+    """Return the note to print after each agent's name, such as "group of 3 runs"."""
     found = {r.agent: [f"group of {len(r.runs)} runs"] if r.runs else [] for r in result.standings}
     for agent in result.settings["agents"]:
         if delegate := result.settings.get("delegates", {}).get(agent["agent"]):
@@ -52,7 +52,7 @@ def remarks(result: Figures) -> dict[str, str]:
 
 
 def shown_names(result: Figures) -> dict[str, str]:
-    """Return the text to show for each label, with any note: "ppo (group of 3 runs)"."""
+    """Map each agent's label to its display name, such as "ppo (group of 3 runs)"."""
     return {
         row: visible(row) + (f" ({visible(remark)})" if remark else "")
         for row, remark in remarks(result).items()
@@ -86,7 +86,7 @@ def standings(result: Figures) -> Section:
 
 
 def ranks(result: Figures) -> Section:
-    """Tabulate the ranking, and list for each agent the places that it statistically ties with."""
+    """Tabulate the standings, adding for each agent the ranks of those statistically tied to it."""
     winners = defaultdict[frozenset[str], set[str | None]](set)
     for pair in result.matches or result.differences:
         winners[frozenset(pair.agents)].add(pair.better)
