@@ -144,7 +144,7 @@ def _split(item: str | Card, suitless: bool) -> list[Card]:
         raise CribError(f"the card {item} needs a suit, as in {item}H")
     if not isinstance(item, str):
         return [item if isinstance(item, Card) else Card(item)]
-    if item in _BY_NAME:  # Searches and replays read a card or two at every move.
+    if item in _BY_NAME:  # A fast path: searches and replays parse cards at every move.
         return [_BY_NAME[item]]
     _normalise(item)  # This refuses a text that is too long, before any work is done on it.
     cards = []

@@ -20,7 +20,7 @@ _BRIEF.maxstring = _BRIEF.maxother = 100
 
 @dataclass(frozen=True)
 class Argument:
-    """A part of an error message that names a Python argument, alone or with a value."""
+    """An argument's name, and perhaps value, in an error message. The CLI shows it as a flag."""
 
     name: str
     value: object = None
@@ -62,7 +62,7 @@ class MissingExtra(CribError, ImportError):
 
 @contextmanager
 def errors_at(place: object) -> Iterator[None]:
-    """Put a file's name, or another place, before the message of any `CribError` within."""
+    """Prefix `place`, such as a file name, to the message of any `CribError` raised inside."""
     try:
         yield
     except CribError as error:

@@ -22,7 +22,7 @@ CHUNK = 32
 _HOT_BYTES = 896
 """How many bytes of a game's state to prefetch. The event log after them is seldom used."""
 _GAMES_IN_CACHE = 2048
-"""Up to this many games, observations stay in the cache, and prefetching them only costs time."""
+"""With this many games or fewer, the observations fit in the CPU cache and are not prefetched."""
 _TOLERANCE = 1e-4
 Turn = tuple[int, int, int]
 """The id of the agent that a game waits for (or CALLER), its seat, and the game's serial number."""
@@ -42,7 +42,7 @@ class Loops:
 
 @cache
 def loops(rules: ModuleType) -> Loops:
-    """Compile the loops for one game. They close over its module, which Numba can cache on disk."""
+    """Compile the loops for the game module `rules`. Closures over a module can be disk-cached."""
 
     def compiled(function: Any) -> Any:
         function.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_{function.__name__}"
@@ -50,7 +50,7 @@ def loops(rules: ModuleType) -> Loops:
 
     @compiled
     def play(game: Struct, move: int) -> bool:
-        """Make a move and let the baselines answer. Returns whether an agent is to move."""
+        """Make a move, then the baselines' replies. Return whether Python must ask an agent."""
         while True:
             if move == START:
                 game.over = game.forfeited = game.observer = 0
@@ -71,7 +71,7 @@ def loops(rules: ModuleType) -> Loops:
                 if popcount(legal) != 1:
                     return player != CALLER
                 move = lowest_bit(legal)
-            elif 0 < game.logging <= game.n_events:  # Python must empty the buffer of events.
+            elif 0 < game.logging <= game.n_events:  # Stop, so that Python can read the events.
                 return True
             else:
                 move = SUBSTITUTE if player == RANDOM else rules.baseline(game, player)
@@ -107,9 +107,9 @@ def loops(rules: ModuleType) -> Loops:
     ) -> int:
         """Do what `step` does, and write the outputs of each row that ends or awaits the learner.
 
-        Several threads may make the same call: they share the rows by counting them off in
-        `taken[0]`, and each stops when only `leave` rows remain. A row that had `ended` starts a
-        new game here, and any points before its first move go into that move's reward.
+        Several threads may run this at once: each claims rows by advancing the counter `taken[0]`,
+        and stops when only `leave` rows are unclaimed. A row that had `ended` starts a new game
+        here, and any points scored before its first move go into that move's reward.
         """
         waiting = 0
         while taken[0] + leave < len(rows):
@@ -181,7 +181,7 @@ def loops(rules: ModuleType) -> Loops:
 
     @compiled
     def resample(games: Array, seat: int, key: int, first: int) -> None:
-        """Redraw what `seat` cannot see, and reseed. Game k gets sample `first + k` of `key`."""
+        """Redraw the cards hidden from `seat`. Game k is reseeded by `derive(key, first + k)`."""
         for row in range(len(games)):
             game, draw = games[row], derive(key, first + row)
             rules.resample(game, seat, derive(draw, 4))
@@ -205,7 +205,7 @@ def loops(rules: ModuleType) -> Loops:
                 return False
             rules.observe(game, 0, state.WITH_LOOKAHEAD, features[row])
             for at in range(given.shape[1]):
-                # A game's last observation has no features, though its raw entries may imply some.
+                # Skip features given as 0: a game's last observation leaves them all at 0.
                 is_shown = at < raw_size or given[row, at] != 0
                 if is_shown and abs(given[row, at] - features[row, at]) > _TOLERANCE:
                     return False
@@ -217,7 +217,7 @@ def loops(rules: ModuleType) -> Loops:
 
 @kernel
 def seed_rows(games: Array, rows: Array, key: int, indices: Array) -> None:
-    """Seed game `rows[k]` with subkey number `indices[k]` of `key`."""
+    """Seed the sequence of games in row `rows[k]` with `derive(key, indices[k])`."""
     for k in range(len(rows)):
         games[rows[k]].stream = derive(key, indices[k])
         games[rows[k]].started = 0
@@ -247,7 +247,7 @@ def take_next_keys(games: Array, rows: Array, lineups: Array) -> None:
 def check_moves(
     rows: Array, moves: Array, masks: Array, ended: Array, starting: Array
 ) -> tuple[int, int]:
-    """Give START to the rows that ended, and list them in `starting`.
+    """For each row whose game has ended, set its move to START and add the row to `starting`.
 
     Return the number of those rows, and the number of illegal moves.
     """
@@ -296,7 +296,7 @@ def players_to_move(games: Array, rows: Array) -> Array:
 @kernel
 def _random_action(game: Struct, legal: int) -> int:
     place = below(next_random(game), popcount(legal))
-    # Legal discards are the lowest bits with no gaps, so they need no search.
+    # If the legal actions are 0, 1, 2, ... with no gaps, as discards are, `place` is the action.
     return place if legal & (legal + 1) == 0 else nth(legal, place)
 
 

@@ -104,7 +104,7 @@ def sorted_cards(hand: int) -> int:
 
 @kernel
 def thrown_cards(cards: int, action: int) -> tuple[int, int]:
-    """Return the two cards that a discard takes from `sorted_cards`. One may be ABSENT."""
+    """Return the two cards that `action` discards from a `sorted_cards` hand. One may be ABSENT."""
     places = _THROWS[action + 15 * (cards >> 40 == ABSENT)]
     return cards >> places[0] & 63, cards >> places[1] & 63
 

@@ -13,7 +13,7 @@ from crib_env.core.kernel import kernel
 def compare_with_best(out: Array, legal: int) -> float:
     """Replace each legal action's points in `out` by exp(points - best), and return the best.
 
-    The best action then shows 1, and one that is a point worse 0.37. An illegal action stays 0.
+    The best action becomes 1, and an action one point worse 0.37. An illegal action stays 0.
     """
     best = -1e9 if legal else 0.0
     for action in set_bits(legal):

@@ -1,4 +1,4 @@
-"""The decorator that compiles a function."""
+"""Decorators that compile functions with Numba. A function so compiled is called a kernel."""
 
 import sys
 from collections.abc import Callable, Hashable
@@ -16,7 +16,7 @@ from crib_env.core.jit.compiling import Kernel, KernelCompiler
 Struct = Any
 """The type of one item of a NumPy structured array, such as one game's state."""
 
-# Kernels cast with this, since Numba would spend time compiling `int` as a function.
+# Kernels call `integer(x)` in place of `int(x)`, which Numba would spend time compiling.
 integer = cast(Callable[[Any], int], np.int64)
 
 _Result = TypeVar("_Result")
@@ -27,15 +27,15 @@ _direct: dict[Hashable, Callable[..., Any]] = {}
 def kernel(function: _Function) -> _Function:
     """Compile `function` at its first call and cache the machine code on disk.
 
-    It is inlined and counts no references, which doubles the engine's speed. So it can neither
-    make an array nor be handed a new one by a callee: that takes `array_kernel`. An index that is
-    a variable must not be negative.
+    It is inlined into its callers and does no reference counting, which doubles the engine's speed.
+    So it can neither allocate an array nor receive a new one from a callee: use `array_kernel` for
+    that. Only a constant index may be negative.
     """
     return _compile(function, forceinline=True, _nrt=False, fastmath=False)
 
 
 def outlined_kernel(function: _Function) -> _Function:
-    """Compile a kernel without inlining. For rare code with many callers, that compiles faster."""
+    """Like `kernel`, but not inlined: rarely run code with many callers then compiles faster."""
     return _compile(function, forceinline=False, _nrt=False, fastmath=False)
 
 
@@ -56,7 +56,7 @@ def direct(function: Callable[..., _Result], *examples: object) -> Callable[...,
 
 
 def bound(function: Callable[..., _Result], *arguments: object) -> Callable[[], _Result]:
-    """Return a call of a kernel with these arguments, whose types are then looked up only once."""
+    """Like `functools.partial` for a kernel, but Numba infers the arguments' types only once."""
     return partial(direct(function, *arguments), *arguments)
 
 
@@ -71,7 +71,7 @@ def _compile(function: _Function, **options: object) -> _Function:
         raise RuntimeError("crib-env runs only as compiled code; unset NUMBA_DISABLE_JIT")
     options |= {"nopython": True, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
     dispatcher = Kernel(function, {}, options, pipeline_class=KernelCompiler)
-    with suppress(RuntimeError):  # No folder is writable.
+    with suppress(RuntimeError):  # If no folder is writable, run without a disk cache.
         dispatcher._cache = KernelCache(dispatcher)
     return cast(_Function, dispatcher)
 

@@ -77,10 +77,10 @@ def cards_that_fit(cards: int, count: int) -> int:
 def _pairs_and_runs(pile: Any) -> Any:
     """Return each rank's points for a pair or a run, packed as in `points_by_rank`.
 
-    A set of ranks is one bit in each rank's group of four. Multiplying such a set by a number of
-    points writes those points at each of its ranks. For each length of run, the latest cards of the
-    pile must be distinct and lie within one run, and the rank that they lack scores that length.
-    Longer runs come later, and overwrite shorter ones.
+    Each rank has four bits, and a set of ranks sets the lowest of them for each member. Multiplying
+    a set by a number of points writes those points at each of its ranks. A rank scores a run of n
+    if the pile's last n - 1 cards are distinct and that rank is the one that they lack to make the
+    run. Longer runs are tried later, and overwrite shorter ones.
 
     It has no branches, so NumPy can also run it on an array of piles.
     """
@@ -121,13 +121,13 @@ def points_by_rank(pile: int, count: int) -> int:
 
 @kernel
 def peg_points(pile: int, count: int, rank: int) -> int:
-    """Return the points for laying a rank that fits on a pile, without any point for go."""
+    """Return the points for laying a playable rank on a pile, without any point for go."""
     return points_by_rank(pile, count) >> 4 * rank & 15
 
 
 @kernel
 def reply_total(pile: int, count: int, unseen: int) -> int:
-    """Return the points that each unseen card would score if it were laid next, summed."""
+    """Sum, over the unseen cards, the points that each would score if it were laid next."""
     unseen, points = cards_that_fit(unseen, count), points_by_rank(pile, count)
     total = 0
     # Add up one binary digit of the points at a time. Multiplying by 15 turns each rank's digit

@@ -9,8 +9,8 @@ import numpy as np
 from crib_env.core.cards import lowest_bit, popcount
 from crib_env.core.kernel import Struct, integer, kernel
 
-# The index to give `derive` with a game's key, for each use of randomness. Deal n uses
-# FIRST_DEAL + n, and a seat FIRST_SEAT + seat.
+# Each use of randomness in a game has its own key, `derive(game.key, index)`, with these indices.
+# Deal n uses FIRST_DEAL + n, and seat s uses FIRST_SEAT + s.
 CUT, LINEUP, START_SCORES, FIRST_SEAT, FIRST_DEAL = 0, 1, 2, 8, 16
 
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -48,7 +48,7 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
     """Draw `count` cards uniformly from outside `taken`. Return them and the next random key."""
     cards = draws = 0
-    # Testing `draws` first lets the processor predict the loop without waiting for the hashes.
+    # The test of `draws` is only for speed: the CPU can resolve it before the cards are computed.
     while draws < count or popcount(cards) < count:
         key, draws = derive(key, 0), draws + 1
         cards |= 1 << below(key, 52) & ~taken
@@ -58,7 +58,7 @@ def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
 @kernel
 def next_random(game: Struct) -> int:
     """Return the next random key from the generator of the seat to move."""
-    # The state holds the next key already hashed, so the move does not wait for the hash.
+    # Each key is computed one call ahead, so that the CPU need not wait for `derive` to use it.
     seat = game.to_move
     key = game.rng_state[seat]
     game.rng_state[seat] = derive(key, 0)

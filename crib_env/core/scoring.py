@@ -1,4 +1,4 @@
-"""Counting a hand, and its mean over the cards that may come."""
+"""Scores a hand or crib, with a known starter or averaged over the cards that may complete it."""
 
 from itertools import combinations_with_replacement
 from math import comb
@@ -22,7 +22,7 @@ from crib_env.core.kernel import array_kernel, integer, kernel
 
 NO_RANK = 13
 MULTISET_STARTS = np.array([0, 1, 14, 105, 560, 2380])
-"""Hands of up to four cards, ignoring suits, are numbered by size. Size n starts at entry n."""
+"""A multiset is the ranks of up to four cards. Entry n is the first index of those with n cards."""
 MULTISETS = 2380
 _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] + [0] for k in range(4)])
 
@@ -44,7 +44,7 @@ MULTISET_COPIES = (MULTISET_RANKS[:, :, None] == np.arange(13)).sum(axis=1)
 
 @kernel
 def multiset_of(cards: int) -> int:
-    """Return the number of the multiset of the ranks of up to four cards."""
+    """Return the index in MULTISET_RANKS of the ranks of up to four cards, ignoring their suits."""
     multiset = MULTISET_STARTS[popcount(cards)]
     for place in range(4):  # A loop of fixed length is faster. A missing card adds 0.
         multiset += _PLACE_VALUES[place, lowest_bit(cards | 1 << ABSENT) >> 2]
@@ -53,7 +53,7 @@ def multiset_of(cards: int) -> int:
 
 
 def _count_ranks(held: Array) -> Array:
-    """Count the fifteens, pairs and runs in many hands, given their cards by [rank, hand]."""
+    """Score fifteens, pairs and runs in many hands. `held[rank, hand]` is a number of cards."""
     # The number of ways to make each total up to fifteen.
     ways = np.zeros((16, held.shape[1]), np.int8)
     ways[0] = 1
@@ -71,7 +71,7 @@ def _count_ranks(held: Array) -> Array:
 
 
 def _add_each_rank() -> Array:
-    """Add each rank to each multiset of up to three, and number the results like `multiset_of`."""
+    """Return the index of the multiset made by adding each rank to each one of up to 3 ranks."""
     ranks = MULTISET_RANKS[: MULTISET_STARTS[4], None].repeat(13, axis=1)
     ranks[:, :, 3] = np.arange(13)
     firsts = MULTISET_STARTS[(ranks != NO_RANK).sum(axis=2)]
@@ -83,14 +83,14 @@ _with_starter = MULTISET_COPIES.T[:, :, None].astype(np.int8) + np.eye(13, 14, d
 RANK_POINTS = _count_ranks(_with_starter.reshape(13, -1)).reshape(MULTISETS, 14)
 """The points for fifteens, pairs and runs, by [multiset, starter's rank or NO_RANK]."""
 GROWN = _add_each_rank()
-"""The multiset made by adding a rank, indexed by [multiset of up to three ranks, rank]."""
+"""`GROWN[m, rank]` is the index of multiset m, of up to three cards, once `rank` is added to it."""
 
 # RANK_POINTS packed for `_rank_total`: entry [multiset, w] holds the points with a starter of rank
-# w + 12, w + 8, w + 4 and w, in sixteen bits each.
+# w + 12, w + 8, w + 4 and w, in sixteen bits each, from the lowest bits up.
 _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(MULTISETS, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
 )
-# Each multiset's fifteens, pairs and runs, summed over every starter that it does not hold itself.
+# Each multiset's points for fifteens, pairs and runs, summed over all other cards as the starter.
 _DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], 4 - MULTISET_COPIES).astype(np.int16)
 # CRIB_POINTS has a crib's fifteens, pairs and runs, by [two ranks thrown, three other ranks].
 _PAIRS, _TRIPLES = slice(*MULTISET_STARTS[2:4]), slice(*MULTISET_STARTS[3:5])
@@ -132,7 +132,7 @@ def _rank_total(multiset: int, unseen: int) -> int:
     pairs = unseen - (unseen >> 1 & 5 * CLUBS)
     # The number of unseen cards of each rank, in four bits each.
     counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)
-    # One multiplication makes a dot product of four 16-bit lanes, in its top sixteen bits.
+    # Each factor packs four 16-bit numbers. Their product has the dot product in its top 16 bits.
     total = 0
     for word in range(4):
         total += _PACKED_POINTS[multiset, word] * (counts >> 4 * word & 0x000F000F000F000F)
@@ -147,7 +147,7 @@ def hand_total(cards: int, unseen: int) -> int:
 
 @kernel
 def kept_total(hand: int, first: int, second: int) -> int:
-    """Return the points of a hand less two discards, summed over all starters not in that hand."""
+    """Discard two cards, and sum the points of those kept over all starters outside `hand`."""
     kept = hand & ~(1 << first | 1 << second)
     multiset = multiset_of(kept)
     total = _DECK_TOTALS[multiset] - RANK_POINTS[multiset, first >> 2]
@@ -173,9 +173,9 @@ def crib_total(cards: int, unseen: int) -> int:
 
 @array_kernel
 def crib_odds(unseen: int, likelihood: Array) -> Array:
-    """Return the probability of each three ranks that may complete a crib: two cards and a starter.
+    """Return the probability of each triple of ranks for a crib's two other cards and the starter.
 
-    `likelihood[low, high]` weighs the two cards by their ranks; the starter is uniform.
+    `likelihood[lower rank, higher rank]` weights the two cards. The starter is drawn uniformly.
     """
     odds = np.zeros(MULTISET_STARTS[4] - MULTISET_STARTS[3])
     total = 0.0
@@ -196,7 +196,7 @@ def crib_odds(unseen: int, likelihood: Array) -> Array:
 
 @array_kernel
 def crib_rank_mean(thrown: int, odds: Array) -> float:
-    """Return a crib's mean fifteens, pairs and runs, from two discards and their `crib_odds`."""
+    """Average a crib's fifteens, pairs and runs over `odds`, the result of `crib_odds`."""
     points = CRIB_POINTS[multiset_of(thrown) - MULTISET_STARTS[2]]
     mean = 0.0
     for triple in range(len(odds)):

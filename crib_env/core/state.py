@@ -22,16 +22,16 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 def state_type(fields: list[Any]) -> np.dtype[np.void]:
-    """Return a game's state dtype: the engine's fields, then its own, which include `to_move`."""
+    """Return a state dtype: the fields common to all games, then `fields`, which need `to_move`."""
     common = [
-        ("stream", "i8"),  # The parent random key of all the games played in this row.
+        ("stream", "i8"),  # The random key from which each game in this row derives its own.
         ("started", "i8"),  # Games started since seeding.
         ("serial", "i8"),  # Games ever started in this row. Agents tell games apart by it.
         ("key", "i8"),  # The random key of the present game.
         ("rng_state", "i8", (4,)),  # Each seat's own random generator.
         ("seated", "i8", (4, 2)),  # The player id for each seat and phase.
         ("observer", "i8"),  # The seat that the learner plays now, or played last.
-        ("skip_forced", "i8"),  # Bit id + 1 is set if that player's forced moves are automatic.
+        ("skip_forced", "i8"),  # Bit (id + 1) is set to auto-play player id's forced moves.
         ("expected", "i8"),  # Whether rewards are averaged over all the possible starters.
         ("phase", "i8"),
         ("over", "i8"),

@@ -32,7 +32,7 @@ class GameBatch:
         self.rows = np.arange(n)
         self.seating = Seating(rules)
         self.lineups = np.empty((0, 4, 2), np.int64)
-        """Alternative assignments of player ids to [seat, phase]. Each new game draws one."""
+        """Tables of player ids by [seat, phase]. Each new game picks one table at random."""
         self.set_ups: dict[int, SetUp] = {}
         """Maps a row to the cards that the user chose for its game, until all have been dealt."""
 
@@ -45,14 +45,14 @@ class GameBatch:
     ) -> None:
         """Seed `rows`, by default all. Each row then plays its own random sequence of games.
 
-        A seed gives many sequences. `indices` picks one for each row, by default by its number.
+        One seed defines many numbered sequences. `indices` picks each row's; the default is `rows`.
         """
         rows = self.rows if rows is None else rows
         indices = rows if indices is None else np.ascontiguousarray(indices, np.int64)
         seed_rows(self.games, rows, stream_key(seed, stream), indices)
 
     def seat(self, ids: int | Array) -> None:
-        """Choose the players, by ids from `seating.register` that broadcast to [game, seat]."""
+        """Assign players to seats. `ids` are from `seating.register`; broadcast to [game, seat]."""
         self.games["seated"][:, : self.rules.seats] = np.asarray(ids)[..., None]
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
@@ -98,7 +98,7 @@ class GameBatch:
     ) -> None:
         """Make legal moves, and play on until each game ends or the caller is to move.
 
-        `loop` can replace the compiled function that moves. It returns whether any agent must move.
+        `loop`, if given, replaces `rules.loops.step`. It must return whether an agent is to move.
         """
         seating, games, loop = self.seating, self.games, loop or self.rules.loops.step
         while True:
@@ -119,7 +119,7 @@ class GameBatch:
         The function `step` must make a single move in that game, and return whose turn it is.
         """
         seating, games, rows = self.seating, self.games, self.rows[row : row + 1]
-        if self.set_ups:  # Cards fixed by reset's options are only dealt by `self.step`.
+        if self.set_ups:  # Only `self.step` can deal the cards that reset's options have fixed.
             self.step(rows, np.array([move]), lambda _, __, moves: step(moves.item())[0] != CALLER)
             return
         if seating.logs:

@@ -43,7 +43,7 @@ _FLOAT32 = np.dtype(np.float32)
 
 
 class UnexpectedArgument(CribError, TypeError):
-    """An unknown argument. TorchRL probes for arguments, and expects Python's own wording."""
+    """An unknown keyword argument. The message starts as Python's does: TorchRL looks for it."""
 
 
 class Episodes:
@@ -83,7 +83,7 @@ class Episodes:
         self._threads = Threads(self.num_threads)
         self.observation_size = self.rules.observations.sizes[observation]
         self._shape = n, self.observation_size
-        # Allow for the states, and for two steps' observations, which a learner holds at once.
+        # Count the memory for the states and two batches of observations: a learner holds both.
         size = n * (self.rules.core.STATE.itemsize + 2 * _FLOAT32.itemsize * self.observation_size)
         check_memory(f"a batch of {n:,} games", size, "use fewer environments")
         self.batch = GameBatch(self.rules, n)
@@ -135,7 +135,7 @@ class Episodes:
             other = 1 - self.rules.phases.index(check_choice("phase", phase, self.rules.phases))
             spec = "heuristic" if delegate is None else delegate
             agent = resolve(spec, self.rules)
-            # Keep the loaded network for `crib export`, in case its file changes later.
+            # Store the loaded network, not its path: the file may change before `crib export` runs.
             self.phase, self.delegate = phase, agent if isinstance(agent, NetworkAgent) else spec
             self._lineup[0, other] = self.batch.seating.register(agent)
         elif delegate is not None:
@@ -165,7 +165,7 @@ class Episodes:
     def reset(
         self, seed: int | None = None, set_up: SetUp | None = None, out: Array | None = None
     ) -> Array:
-        """Start a game in every row. A seed gives its first games, and no seed the next ones."""
+        """Start a game in every row. Without a seed, each row continues its sequence of games."""
         observations = self._output(out)
         if seed is not None or not self._seeded:
             self.batch.seed(seed)
@@ -177,8 +177,8 @@ class Episodes:
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._output(observations)
-        # A state stores only the next fixed deal, and Python writes another after each step. With
-        # these two options a whole deal can pass within a step, so that would be too late.
+        # A state holds only one deal fixed by `reset`; Python loads the next between steps. With
+        # these two options a whole deal can pass within one step, so the next would come too late.
         if self.phase == "peg" and self.skips_forced and set_up and len(set_up.deals) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # If a phase is delegated or forced moves are skipped, a game can end with no move by the
@@ -225,11 +225,11 @@ class Episodes:
         return self.rules.observations.of(games, rows, self.observation, self.observers)[0]
 
     def result_columns(self, rows: Array, seat: int = NOBODY) -> dict[str, Array]:
-        """Return the final `info` of some finished rows, by default for the learner."""
+        """Return the final `info` of the finished `rows` as arrays, by default for the learner."""
         return self.rules.results(self.batch.games, rows, seat)
 
     def results(self, rows: Array, seat: int = NOBODY) -> list[dict[str, Any]]:
-        """Return the final `info` of each of some finished rows, in plain Python values."""
+        """Return a final `info` dict, of plain Python values, for each of the finished `rows`."""
         columns = {
             name: list(map(tuple, column.tolist())) if column.ndim > 1 else column.tolist()
             for name, column in self.result_columns(rows, seat).items()
@@ -252,12 +252,12 @@ class Episodes:
         return self.rules.view(game, int(game["observer"]))
 
     def close(self) -> None:
-        """End the players' processes and the batch's threads. Both start again if needed."""
+        """Stop the agents' subprocesses and the worker threads. They restart when next needed."""
         self.batch.seating.close()
         self._threads.close()
 
     def arrays(self) -> dict[str, Array]:
-        """Return the arrays that hold the games in progress. Writing into them restores games."""
+        """Return the arrays that hold the games' state. To restore it, write saved copies back."""
         shown = {"masks": self.masks, "ended": self.ended, "observers": self.observers}
         return shown | {"games": self.batch.games.view(np.uint8), "returns": self.returns}
 
@@ -291,7 +291,7 @@ class Episodes:
         last = OBSERVATIONS.index(self.observation), self._rows_taken, *shown, self._movers_rewards
         games = as_two_player(self.batch.games) if self.rules.seats == 2 else self.batch.games
         inputs = games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
-        leave = 0  # The number of rows left to other threads.
+        leave = 0  # An example of the argument that says how many rows to leave to other threads.
         return direct(self.rules.loops.step_episodes, leave, *inputs, *last), last
 
     def _output(self, out: Array | None) -> Array:
@@ -306,7 +306,7 @@ class Episodes:
         return out
 
     def _replace_illegal(self, rows: Array, actions: Array, moves: Array) -> Array:
-        """Replace each illegal move by SUBSTITUTE or FORFEIT, or raise. Return their rows."""
+        """Replace illegal moves by SUBSTITUTE or FORFEIT and return their rows, or else raise."""
         live = np.flatnonzero(~self.ended[rows])
         for extreme in (actions[live].min(), actions[live].max()):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)

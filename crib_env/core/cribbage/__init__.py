@@ -1,4 +1,4 @@
-"""Cribbage for two to four seats: the kernels that `batch` drives."""
+"""The compiled rules of cribbage for two to four players, which `core.batch` calls in its loops."""
 
 # ruff: noqa: F401 (`batch` looks these names up on this module)
 from crib_env.core.cribbage.baselines import baseline

@@ -22,14 +22,14 @@ from crib_env.core.scoring import CRIB_POINTS, GROWN, MULTISET_COPIES, MULTISET_
 from crib_env.core.state import HEURISTIC
 
 CRIB_SCALE = comb(50, 3)
-"""Crib values are stored as sums over all three-card completions, so that they are integers."""
+"""Mean crib points are stored times this, the number of ways to complete a crib, as integers."""
 
 
 def _crib_totals() -> Array:
-    """Return crib values by the two ranks thrown. For a single card, the second rank is NO_RANK."""
+    """Return mean crib points times CRIB_SCALE, by the two ranks thrown (or one, and NO_RANK)."""
     totals = np.zeros(MULTISET_STARTS[3], np.int64)
     pairs, triples = (MULTISET_COPIES[slice(*MULTISET_STARTS[n : n + 2])] for n in (2, 3))
-    # The number of ways to draw each three ranks, once a pair is thrown.
+    # For each two ranks thrown, the number of ways to draw each triple of ranks from the rest.
     ways = np.ones(CRIB_POINTS.shape, np.int64)
     choose = np.array([[comb(left, drawn) for drawn in range(4)] for left in range(5)])
     for rank in range(13):
@@ -49,7 +49,7 @@ _CRIB_TOTALS = _crib_totals()
 def baseline(game: Struct, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
-    # With three players, ignore the next player's reply: denying them helps the third as much.
+    # With three players, ignore the reply: holding one opponent back helps the other as much as us.
     return LAY_RANK + peg(game, player == HEURISTIC and seats(game) != 3)
 
 
@@ -67,7 +67,7 @@ def crib_sign(game: Struct, seat: int) -> int:
 
 @kernel
 def reply_after(game: Struct, rank: int, unseen: int) -> int:
-    """Return the points that each unseen card would score if laid after `rank`, summed."""
+    """Sum, over the unseen cards, the points that each would score if laid after `rank`."""
     return reply_total(pushed(game.pile, rank), game.count + pips(rank), unseen)
 
 
@@ -87,7 +87,7 @@ def _discard(game: Struct, minds_crib: bool) -> int:
 
 @kernel
 def peg(game: Struct, minds_reply: bool) -> int:
-    """Return the rank that a baseline lays. `minds_reply` subtracts the reply's mean points."""
+    """Return the rank that scores the most. With `minds_reply`, subtract a random reply's mean."""
     cards = cards_that_fit(game.hands[game.to_move], game.count)
     best = lowest_bit(cards) >> 2
     if cards == of_rank(cards, best):

@@ -1,11 +1,11 @@
 """Cribbage whose returns have the starter's luck averaged out: `reward="expected"`.
 
-When the starter is turned, a seat is rewarded with the margin of the hands and crib, averaged over
-all possible starters. Their real margin is subtracted when the deal ends. The two have the same
-mean, whatever anybody does, so policies rank as they do by points.
+When the starter is turned, a seat is rewarded with its margin in the hands and crib, averaged over
+all possible starters. When the deal ends, its margin with the real starter is subtracted. The two
+have the same mean, whatever anybody does, so policies rank as they do by points.
 
-An episode of one deal also removes the luck of the deal. It subtracts a baseline that the seat
-cannot change: the mean margin of its best discard in hindsight.
+An episode of one deal also removes the luck of the deal. It subtracts a reward baseline that the
+seat cannot change: the mean margin of its best discard in hindsight.
 """
 
 from crib_env.core.cards import FULL_DECK_BITS, popcount, throw_count, thrown_by
@@ -51,7 +51,7 @@ def _pay_mean_show(game: Struct) -> None:
     for seat in range(seats(game)):
         game.show_margin[seat] = _margin(game, seat, 1 << game.starter)
         margin = _margin(game, seat, starters)
-        # The best discard's margin is subtracted, so the terms that no discard changes cancel.
+        # Subtract the best discard's margin. Terms that all discards share cancel, so omit them.
         if game.one_deal:
             margin = best = _own_margin(game, seat, game.thrown[seat], starters)
             hand = game.kept[seat] | game.thrown[seat]
@@ -63,7 +63,7 @@ def _pay_mean_show(game: Struct) -> None:
 
 @kernel
 def _margin(game: Struct, seat: int, starters: int) -> float:
-    """Return a seat's margin in the show, summed over some starters."""
+    """Return a side's points in the show minus the other sides' mean, summed over `starters`."""
     margin = _share(game, seat, game.dealer) * crib_total(game.crib, starters)
     for other in range(seats(game)):
         margin += _share(game, seat, other) * hand_total(game.kept[other], starters)
@@ -72,7 +72,7 @@ def _margin(game: Struct, seat: int, starters: int) -> float:
 
 @kernel
 def _own_margin(game: Struct, seat: int, thrown: int, starters: int) -> float:
-    """Return the part of a seat's margin that depends on its discard, had it thrown `thrown`."""
+    """Like `_margin`, but for only the seat's own hand and the crib, had it discarded `thrown`."""
     swap = game.thrown[seat] ^ thrown
     crib = _share(game, seat, game.dealer) * crib_total(game.crib ^ swap, starters)
     return hand_total(game.kept[seat] ^ swap, starters) + crib

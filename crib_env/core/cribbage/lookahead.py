@@ -1,6 +1,6 @@
-"""Features that look ahead of a card: the next player's best reply, and one's answer to that.
+"""Pegging features for laying a card: the points of the next player's reply, and of our next card.
 
-The next player is taken to hold a random hand of unseen cards, and to lay the one that scores most.
+The next player is assumed to hold random unseen cards, and to lay the one that scores the most.
 """
 
 from crib_env.core.cards import CLUBS, lowest_bit, of_rank, pips, popcount
@@ -10,7 +10,7 @@ from crib_env.core.pegging import cards_that_fit, left_of, points_by_rank, pushe
 
 @outlined_kernel
 def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
-    """Return the mean points, gos included, of the card laid after `rank` and of our next one."""
+    """Return the mean points of the reply to `rank`, and of our next card. Both include gos."""
     hand, following = game.hands[game.to_move], left_of(game, game.to_move)
     held, go_at = game.left[following], game.go_at[following]
     hand ^= 1 << lowest_bit(of_rank(hand, rank))
@@ -44,7 +44,7 @@ def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
 def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
     """Return the subset of the playable `cards` that scores the most on a pile, and its points."""
     points, most = points_by_rank(pile, count), 0
-    # From the highest bit of the points down, keep only the cards that have it, if any does.
+    # For each bit of the points, highest first, keep the cards whose points have it, if any do.
     for bit in (3, 2, 1, 0):
         better = cards & 15 * (points >> bit & CLUBS)
         cards, most = better if better else cards, 2 * most + (better != 0)
@@ -53,7 +53,7 @@ def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
 
 @kernel
 def _chance_of_only(some: int, total: int, drawn: int) -> float:
-    """Return the probability that cards drawn from `total` all come from `some` of them."""
+    """Return the probability that `drawn` of `total` cards all lie in a subset of size `some`."""
     chance = 1.0
     for taken in range(drawn):
         chance *= max(some - taken, 0) / max(total - taken, 1)

@@ -1,4 +1,4 @@
-"""What one seat observes. Seats and sides are counted from the observer, to the left."""
+"""Builds a seat's observation. Seats and sides are numbered clockwise, with the observer as 0."""
 
 from crib_env.arrays import Array
 from crib_env.core.bits import set_bits
@@ -38,7 +38,7 @@ from crib_env.core.scoring import kept_total, score_hand
 from crib_env.core.state import COMPACT, RAW, WITH_LOOKAHEAD, Shapes, starts
 
 PLAY_WIDTH = CARD_WIDTH + 4 + 1
-"""The width of a play in an observation: its card, its seat, and whether it is in this count."""
+"""The entries for each card laid: the card, who laid it, and whether it is in the current count."""
 
 
 def raw_shapes(players: int) -> Shapes:
@@ -213,7 +213,7 @@ def put_rank_worths(game: Struct, out: Array) -> None:
 
 @kernel
 def restore(game: Struct, seen: Array) -> bool:
-    """Fill a state from a raw observation, as seat 0's. Return False if its cards do not add up."""
+    """Rebuild a state from seat 0's raw observation. Return False if it has a wrong card count."""
     game.phase = PEG if seen[PHASE + PEG] > 0.5 else DISCARD
     game.dealer = max(read_one_hot(seen, DEALER, seats(game)), 0)
     game.target = max(read_count(seen[TARGET], 1000), 1)
@@ -237,7 +237,7 @@ def restore(game: Struct, seen: Array) -> bool:
 
 @kernel
 def restore_counts(game: Struct, seen: Array, count: int, left: int, gos: int) -> None:
-    """Read the count, cards left and gos at these offsets in `seen`, and clear the cards laid."""
+    """Read the count, hand sizes and gos from these offsets in `seen`. Clear the cards laid."""
     game.count = max(read_one_hot(seen, count, 32), 0)
     game.pile = game.laid = game.n_plays = 0
     for seat in range(seats(game)):

@@ -1,4 +1,4 @@
-"""Pegging alone, for two, from a deck of some ranks. An action is a rank.
+"""A two-player game of pegging only, whose deck may have only some ranks. An action is a rank.
 
 The state is cribbage's, and so are the rules of laying. Its cards have suits only to tell them
 apart: nothing that a player sees or does depends on one.
@@ -25,7 +25,7 @@ from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_cards
 from crib_env.core.state import COMPACT, HEURISTIC, RAW, Shapes, starts
 
 PLAY_WIDTH = 13 + 2 + 1
-"""The width of a play in an observation: its rank, its seat, and whether it is in this count."""
+"""The entries for each card laid: its rank, who laid it, and whether it is in the current count."""
 RAW_SHAPES: Shapes = {
     "dealer": (2,),
     "ranks": (13,),
@@ -107,7 +107,7 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
 
 @kernel
 def restore(game: Struct, seen: Array) -> bool:
-    """Fill a state from a raw observation, as seat 0's. Return False if the deck cannot give it."""
+    """Rebuild a state from seat 0's raw observation. Return False if its cards are impossible."""
     game.phase, game.starter, game.to_move = PEG, NO_CARD, 0
     game.dealer, game.hands[0], game.thrown[0] = integer(seen[DEALER + 1] > 0.5), 0, 0
     observation.restore_counts(game, seen, COUNT, LEFT, GOS)
@@ -127,5 +127,5 @@ def restore(game: Struct, seen: Array) -> bool:
     return popcount(game.hands[0]) <= 4
 
 
-# `batch` also looks up these names, for which this game needs nothing of its own.
+# `core.batch` also looks up these names in every game's module. Existing definitions serve here.
 STATE, returns, choices, resample = rules.STATE, rules.returns, legal, resampling.resample

@@ -9,7 +9,7 @@ from crib_env.core.rng import derive, draw_card, draw_cards
 
 @kernel
 def resample(game: Struct, observer: int, key: int) -> None:
-    """Draw what `observer` cannot see uniformly among the deals that agree with what it saw."""
+    """Redraw the cards hidden from `observer`, uniformly among deals that fit what it has seen."""
     game.key, key = derive(key, 1), derive(key, 0)
     seen = FULL_DECK_BITS ^ unseen_by(game, observer)
     while True:
@@ -28,9 +28,9 @@ def resample(game: Struct, observer: int, key: int) -> None:
 
 @kernel
 def complete_deal(game: Struct, taken: int, key: int) -> None:
-    """Make a deal agree with new `hands` and `thrown`, and draw the hidden cards that nobody holds.
+    """Rebuild `crib` and `kept` from new `hands` and `thrown`, and draw the other hidden cards.
 
-    `taken` has every card that is held, thrown or face up.
+    `taken` is the set of cards that must not be drawn: all those held, thrown or face up.
     """
     game.crib = 0
     for seat in range(seats(game)):

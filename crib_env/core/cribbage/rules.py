@@ -1,4 +1,4 @@
-"""The game from the cut for deal to the winning point."""
+"""The rules of a whole game of cribbage, from the cut for first dealer to the winning point."""
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from crib_env.core.state import state_type
 
 DISCARD, PEG = 0, 1
 
-# Actions below LAY_RANK are discards. LAY_RANK + rank lays the lowest suit held. LAY_CARD + card
-# is outside the action space, and is for players that choose the suit too.
+# Actions below LAY_RANK are discards. LAY_RANK + rank lays that rank, in the lowest suit held.
+# LAY_CARD + card is outside the action space, and is for players that choose the suit too.
 LAY_RANK, LAY_CARD = 15, 28
 
 # Kinds of event.
@@ -37,7 +37,7 @@ STATE = state_type(
         ("players", "i8"),
         *PLAY_FIELDS,
         ("one_deal", "i8"),  # The episode ends once the first deal's hands are counted.
-        ("pays_win", "i8"),  # `returns` is 1 or -1 for the result, not the margin.
+        ("pays_win", "i8"),  # If set, the reward is 1 for a win or -1 for a loss, not the margin.
         ("deck", "i8"),  # The set of cards that are in the game.
         ("next_dealer", "i8"),  # The next game's first dealer. NOBODY means cut for it.
         ("next_scores", "i8", (3,)),  # The next game's starting scores.
@@ -56,11 +56,11 @@ STATE = state_type(
         ("go_at", "i8", (4,)),  # The lowest count at which a seat said go in this deal, or 0.
         ("n_plays", "i8"),
         ("plays", "i1", (16, 2)),  # Seat and card.
-        ("tally", "i4", (3, 2, len(SOURCES))),  # Points by side, having the crib, and source.
-        ("deals_played", "i4", (3, 2)),  # Deals by side, and by whether it had the crib.
+        ("tally", "i4", (3, 2, len(SOURCES))),  # Points, by [side, had the crib?, source].
+        ("deals_played", "i4", (3, 2)),  # The number of deals, by [side, had the crib?].
         ("correction", "f8", (4,)),  # By seat: what `reward="expected"` adds to the return.
-        ("show_margin", "f8", (4,)),  # By seat: its true margin in the hands and the crib.
-        ("cut", "i1", (4,)),  # By seat, the rank index that it cut for the first deal.
+        ("show_margin", "f8", (4,)),  # By seat: its margin in the show, with the real starter.
+        ("cut", "i1", (4,)),  # By seat: the rank (0 is an ace) that it cut to choose the dealer.
         ("preset", "i8"),  # The next deal takes its cards from the preset fields, unshuffled.
         ("preset_hands", "i8", (4,)),
         ("preset_starter", "i8"),
@@ -104,7 +104,7 @@ def legal(game: Struct) -> int:
 
 @kernel
 def choices(game: Struct) -> int:
-    """Pack the cards that can be thrown or laid now into an integer, as LAY_CARD + card a byte."""
+    """Pack the cards that can be thrown or laid now into an integer. A byte is LAY_CARD + card."""
     cards, listed = game.hands[game.to_move], 0
     for card in set_bits(cards if game.phase == DISCARD else cards_that_fit(cards, game.count)):
         listed = listed << 8 | LAY_CARD + card
@@ -162,7 +162,7 @@ def succeeded(game: Struct, seat: int) -> bool:
 
 @kernel
 def put_results(games: Array, rows: Array, seat: int, success: Array, scores: Array) -> None:
-    """Write each row's result for a seat. NOBODY means the seat that the caller last played."""
+    """Write each row's scores and whether `seat` succeeded. NOBODY means the learner's seat."""
     for k in range(len(rows)):
         game = games[rows[k]]
         success[k] = succeeded(game, game.observer if seat == NOBODY else seat)

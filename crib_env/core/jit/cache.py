@@ -2,8 +2,7 @@
 
 Numba's own cache watches only the file of the cached function, though the constants and callees
 of other files are compiled in too, and it raises on a damaged file. Here an entry is named by a
-digest of all that went into it, and carries a checksum. A function keeps only its latest
-entries.
+hash of all its inputs, and carries a checksum. Only a function's latest entries are kept.
 """
 
 import hashlib
@@ -29,11 +28,11 @@ _CHECKSUM = hashlib.sha256().digest_size
 _PLAIN = int, float, complex, str, bytes, slice, np.generic, np.dtype, Enum, NoneType
 """Values of these types are hashed by their `repr`, which describes them fully."""
 ENTRIES_KEPT = 32
-"""Cache entries kept per function: enough for each game, bounds-check mode and three Pythons."""
+"""Entries kept per function: enough for all games, bounds checks on and off, and three Pythons."""
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """Keeps its files where Numba would, and raises RuntimeError if no folder is writable."""
+    """A kernel's disk cache, in Numba's usual folder. Raises RuntimeError if none is writable."""
 
     def __init__(self, dispatcher: Any) -> None:
         super().__init__(dispatcher.py_func)
@@ -45,8 +44,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         )
 
     def load_overload(self, signature: Any, target: Any) -> Any:
-        # Loaded code needs only this. Numba's own cache also starts the whole compiler, which is
-        # slow.
+        # Start only Numba's runtime. Its own cache also starts the whole compiler, which is slow.
         rtsys.initialize(target)
         try:
             content = self._path(signature, target.codegen()).read_bytes()
@@ -63,7 +61,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         code = serialize.dumps(self._impl.reduce(compiled))
         path = self._path(signature, compiled.codegen)
         partial = path.with_suffix(f".{os.getpid()}.partial")
-        with suppress(OSError):  # Another process may be removing them too.
+        with suppress(OSError):  # Another process may be deleting the same old entries.
             entries = sorted(path.parent.glob(f"{self._stem}.*"), key=os.path.getmtime)
             for old in entries[: 1 - ENTRIES_KEPT]:
                 old.unlink()
@@ -83,7 +81,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
     """Yield everything in `value` that compiled code depends on.
 
-    In a module, follow only `names`.
+    If `value` is a module, look only at the attributes listed in `names`.
     """
     parts: Any = ()
     if isinstance(value, tuple):
@@ -127,13 +125,13 @@ def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator
         )
     elif isinstance(value, (*_PLAIN, BuiltinFunctionType, np.ufunc)):
         yield value
-    else:  # An intrinsic is its Python definition. Nothing else can be compiled in.
+    else:  # For a Numba intrinsic, hash the function that it wraps. Kernels can use nothing else.
         parts = (getattr(value, "__wrapped__", None),)
     for part in parts:
         yield from _contents(part, names, seen)
 
 
 def _names(code: CodeType) -> tuple[str, ...]:
-    """The globals and attributes that code names, in its comprehensions too."""
+    """Return the global and attribute names that `code` uses, including in nested code."""
     inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
     return sum(inner, code.co_names)

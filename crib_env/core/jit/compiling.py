@@ -1,8 +1,8 @@
-"""Less work for the compiler, which halves the wait on a first start.
+"""Cuts the work of Numba's compiler, which halves the wait on a first start.
 
-Numba optimises each callee and makes machine code of it, once for each literal that it is given,
-and then does it all again inside every caller. Here a callee is compiled once and stops at LLVM's
-intermediate code. Only what Python calls goes further.
+Numba compiles each callee to optimised machine code, once for each literal argument that it gets,
+and then does it all again inside every caller. Here a callee is compiled once, and only to LLVM IR.
+Only the functions that Python calls directly are compiled on to machine code.
 """
 
 import copy
@@ -48,7 +48,7 @@ class KernelCompiler(CompilerBase):  # type: ignore[misc]
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]
-    """A compiled function, as Python calls it."""
+    """The Numba dispatcher that Python calls. Calls from other kernels use `_callee` instead."""
 
     def compile(self, signature: Any) -> Any:
         # Pause garbage collection, which would take a sixth of the compiler's time.
@@ -67,7 +67,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     @cached_property
     def _callee(self) -> "_Callee":
-        # Copy the function, or Numba would refuse a recursive kernel for being compiled twice.
+        # Use a copy, or Numba would reject a recursive kernel as one that it is already compiling.
         own = self.py_func
         twin = FunctionType(own.__code__, own.__globals__, None, own.__defaults__, own.__closure__)
         twin.__qualname__ = own.__qualname__
@@ -89,8 +89,7 @@ class _CalleeCompiler(KernelCompiler):
         state.typingctx = _remembering(state.typingctx)
         state.library = _CalleeLibrary(state.targetctx.codegen(), function.__qualname__)
         compiled = super().compile_extra(function)
-        # Numba looks a callee up by its entry point, so each gets a distinct dummy that is never
-        # called.
+        # Numba finds a callee by its entry point, so give each a unique dummy. It is never called.
         entry_point = object().__dir__
         state.targetctx.insert_user_function(entry_point, compiled.fndesc, [compiled.library])
         return compiled._replace(entry_point=entry_point)
@@ -117,7 +116,7 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 @cache
 def _remembering(context: Any) -> Any:
-    """A typing context that works out the type of each operation on numbers only once."""
+    """Return a copy of a Numba typing context that caches the types of operations on numbers."""
     remembered = cache(lambda function, args: context.resolve_function_type(function, args, {}))
 
     def resolve(function: Any, args: Any, kws: Any) -> Any:

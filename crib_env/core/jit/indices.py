@@ -11,7 +11,7 @@ from numba.core import ir, types
 
 
 def make_indices_unsigned(call_types: dict[Any, Any], type_of: dict[str, Any]) -> None:
-    """Change the signature that Numba has inferred for each read or write of an array."""
+    """Make the index unsigned in the signature that Numba inferred for each array access."""
     for node, signature in list(call_types.items()):
         is_indexing = isinstance(node, ir.SetItem) or getattr(node, "op", None) == "getitem"
         if is_indexing and isinstance(signature.args[0], types.Array):

@@ -1,8 +1,8 @@
 """Refuses to compile a kernel that could use an array after Numba has freed it.
 
-Numba frees an array after the last use of its name, and knows of other users only by counting
-references. Two things hold no reference: an item of a structured array, which is a bare pointer,
-and a `@kernel`, which counts none. Neither a bounds check nor, mostly, a test notices the result.
+Numba frees an array after its variable's last use, unless its reference count shows another user.
+Two users go uncounted: an item of a structured array, which is a bare pointer, and a `@kernel`,
+which does no reference counting. Bounds checks miss such a use after free, and so do most tests.
 """
 
 from typing import Any
@@ -23,7 +23,8 @@ def _fault(assignment: Any, type_of: dict[str, Any], counts_references: bool) ->
     value, arrays = assignment.value, _arrays(type_of[assignment.target.name])
     if not (arrays and isinstance(value, ir.Expr)):
         return None
-    may_be_new = value.op == "getitem" and _arrays(type_of[value.index.name])  # That copies.
+    # Indexing with an array makes a copy.
+    may_be_new = value.op == "getitem" and _arrays(type_of[value.index.name])
     if value.op == "call":
         callee = type_of[value.func.name]
         may_be_new = not isinstance(callee, types.NamedTupleClass)
@@ -42,7 +43,7 @@ def _fault(assignment: Any, type_of: dict[str, Any], counts_references: bool) ->
 
 
 def _arrays(kind: Any) -> list[Any]:
-    """The array types that a value of this Numba type is, or holds in its tuples."""
+    """Return the array types in a Numba type: the type itself, or those nested in its tuples."""
     if isinstance(kind, types.BaseTuple):
         return [array for item in kind for array in _arrays(item)]
     kind = kind.type if isinstance(kind, types.Optional) else kind

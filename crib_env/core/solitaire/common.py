@@ -60,7 +60,7 @@ def unseen(game: Struct) -> int:
 
 @kernel
 def resample(game: Struct, seat: int, key: int) -> None:
-    """Shuffle the unseen cards, independently of their old order. Blank places are filled too."""
+    """Deal the unseen cards at random into the deck's positions that are unseen or NO_CARD."""
     cards = unseen(game)
     for place in range(52):
         if game.deck[place] == NO_CARD or not game.seen >> game.deck[place] & 1:

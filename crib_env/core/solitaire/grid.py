@@ -1,4 +1,4 @@
-"""The grid solitaire: a 4×4 grid grown round a face-down cut, and two pegging piles.
+"""The grid solitaire: a 4×4 grid built around a face-down starter (the cut), and two pegging piles.
 
 The grid may grow any way from the cut, so actions name places on a larger 7×7 canvas:
 
@@ -53,7 +53,7 @@ CENTRE, FIRST_PILE, ACTIONS = 24, 49, 51
 TURNS = 25
 """The number of cards placed in a round."""
 SHORT_LINES = 1 << 3 | 1 << 7
-"""A bit each for the row and the column of the face-down cut, which take only three more cards."""
+"""A bit mask of the row and the column that hold the face-down starter, so take only 3 cards."""
 
 _ROW, _COLUMN = np.divmod(np.arange(49), 7)
 _ROWS_APART, _COLUMNS_APART = abs(_ROW - _ROW[:, None]), abs(_COLUMN - _COLUMN[:, None])
@@ -73,11 +73,11 @@ STATE = common.solitaire_state(
         ("adjacent", "i8"),  # Places that share an edge with a card.
         ("within", "i8"),  # Empty places at which the cards would still fit in a 4×4 grid.
         ("extent", "i8"),  # A bit for each of the 7 rows, then 7 columns, that holds a card.
-        ("owed", "i8", (3,)),  # Of the next five cards, how many must go to each pile and the grid.
+        ("owed", "i8", (3,)),  # Cards of this group of five still due to pile 0, pile 1, the grid.
         ("piles", "i8", (2,)),
         ("counts", "i8", (2,)),
         ("pile_sizes", "i8", (2,)),
-        ("pile_points", "i8", (2, 2)),  # By round.
+        ("pile_points", "i8", (2, 2)),  # By [round, pile].
         ("line_points", "i8", (2, 8)),
     ]
 )
@@ -239,7 +239,10 @@ def _put_features(game: Struct, out: Array) -> None:
 
 @kernel
 def _pile_gains(game: Struct, pile: int, cards: int) -> tuple[float, float, float]:
-    """Return the card's points on a pile, and the mean points of `cards` before and after it."""
+    """Return the points that the current card would score on a pile, and two means.
+
+    These are the mean points of one of `cards` laid on that pile, instead of this card or after it.
+    """
     points, ranks, count = pile_after(game, pile, game.card >> 2)
     before = reply_total(game.piles[pile], game.counts[pile], cards) / popcount(cards)
     after = reply_total(ranks, count, cards) / popcount(cards) if game.pile_sizes[pile] < 4 else 0.0
@@ -264,7 +267,7 @@ def _observe_compactly(game: Struct, out: Array) -> None:
 
 @kernel
 def restore(game: Struct, seen: Array) -> bool:
-    """Fill a state from a raw observation. Return False if it cannot be one."""
+    """Rebuild a state from a raw observation. Return False if the observation is impossible."""
     lines.restore_cells(game, seen, CELLS)
     game.card, game.seen = read_card(seen, CARD), read_flags(seen, SEEN, 52)
     game.over, game.round = game.card == NO_CARD, read_count(seen[ROUND], 1)
@@ -324,7 +327,8 @@ def _peg(game: Struct, pile: int) -> None:
     game.pile_sizes[pile] += 1
     game.owed[pile] = 0
     game.pile_points[game.round, pile] += points
-    in_count = pile_size(game.piles[pile]) or pile_size(before) + 1  # 31 has cleared the pile.
+    # A count of 31 empties the pile, so in that case count its cards from before this one.
+    in_count = pile_size(game.piles[pile]) or pile_size(before) + 1
     award(game, LAID, points, 1 << game.card, 2 * in_count + pile)
 
 

@@ -1,4 +1,4 @@
-"""Rows and columns of a 4×4 layout, for both the grid and Squares.
+"""Scores the rows and columns of a 4×4 layout, for the grid solitaire and for Cribbage Squares.
 
 A record's `lines` are eight sets of face-up cards: four rows, then four columns. A line is
 "short" when the starter is one of its own four cells.
@@ -40,7 +40,7 @@ PROSPECT_SCALE = 128
 
 
 def _filled_means(capacity: int) -> Array:
-    """Return the mean fifteens, pairs and runs of each partial hand, once random cards fill it."""
+    """Return each partial hand's mean fifteens, pairs and runs, once random cards complete it."""
     left = 4 - MULTISET_COPIES
     chances = left / left.sum(axis=1, keepdims=True)
     filled = (chances * RANK_POINTS[:, :13]).sum(axis=1)
@@ -133,7 +133,7 @@ def gain_when_filled(game: Struct, cell: int, short_lines: int) -> float:
 
 @kernel
 def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
-    """Write the layout's mean points as it stands, and once random cards have filled it."""
+    """Write two expected scores for the layout: with no more cards, and filled by random cards."""
     now = filled = 0.0
     for line in range(8):
         short = short_lines >> line & 1 == 1
@@ -144,7 +144,10 @@ def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
 
 @kernel
 def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array) -> None:
-    """Write the card's gain in a cell: at once, with a random starter, and once the grid fills."""
+    """Write the points that placing the current card in `cell` would add to its row and column.
+
+    The three entries are: with no starter, averaged over starters, and once random cards fill both.
+    """
     by_starter = 0.0
     for line in (cell >> 2, 4 + (cell & 3)):
         before, short = game.lines[line], short_lines >> line & 1 == 1
@@ -162,9 +165,10 @@ def scaled(gain: float) -> float:
 
 @kernel
 def mean_to_come(game: Struct, short_lines: int) -> float:
-    """Return the layout's mean points over the starters, which `reward="expected"` gives early.
+    """With `reward="expected"`, return the layout's points averaged over starters, and otherwise 0.
 
-    The true points replace this at the end of a round, so the return is still the score.
+    They are rewarded in advance. The real points replace them when a round ends, so the episode's
+    return is still the score.
     """
     total = 0.0
     for line in range(8 if game.expected and not game.over else 0):

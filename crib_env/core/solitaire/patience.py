@@ -1,4 +1,4 @@
-"""The six-hand patience: three cards to the hand, two to the crib, three more, then a starter."""
+"""The six-hand patience. A deal is 3 cards to the hand, 2 to the crib, 3 to the hand, a starter."""
 
 import numpy as np
 
@@ -102,7 +102,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def baseline(game: Struct, player: int) -> int:
-    """Return `greedy`'s discard, which keeps the best mean hand. Ties go to the first discard."""
+    """Return `greedy`'s discard: the first of those that maximise the hand's mean points."""
     best = best_total = 0
     for action in range(15):
         total = hand_total(game.hand ^ thrown_by(game.hand, action), unseen(game))
@@ -166,7 +166,7 @@ def _observe_compactly(game: Struct, out: Array) -> None:
 
 @kernel
 def restore(game: Struct, seen: Array) -> bool:
-    """Fill a state from a raw observation. Return False if it cannot be one."""
+    """Rebuild a state from a raw observation. Return False if the observation is impossible."""
     game.hand, game.seen = read_cards(seen, HAND, 6), read_flags(seen, SEEN, 52)
     game.turn, game.score = read_one_hot(seen, TURN, 6), read_count(seen[SCORE], SCORE_SCALE)
     game.over = game.turn < 0

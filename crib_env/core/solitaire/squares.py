@@ -120,7 +120,7 @@ def _observe_compactly(game: Struct, out: Array) -> None:
 
 @kernel
 def restore(game: Struct, seen: Array) -> bool:
-    """Fill a state from a raw observation. Return False if it cannot be one."""
+    """Rebuild a state from a raw observation. Return False if the observation is impossible."""
     lines.restore_cells(game, seen, CELLS)
     game.card, game.free = read_card(seen, CARD), 0
     game.seen, game.turn = read_flags(seen, SEEN, 52), read_count(seen[TURN], 16)
