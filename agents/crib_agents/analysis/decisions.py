@@ -21,7 +21,7 @@ class Value:
     """The value of one move, in points and in probability of winning."""
 
     points: float
-    """Expected points minus the opponent's in the rest of the deal. In a solitaire, the score."""
+    """The expected point margin in the rest of the deal, or in a solitaire the expected score."""
     win: float | None = None
     """The chance of winning the game. For three or four players, it is None until near the end."""
 
@@ -99,7 +99,7 @@ class Decision:
 
     @property
     def held(self) -> Move:
-        """The player's hand, or the one card that was to be placed."""
+        """The player's hand or, in a solitaire that has no hand, the card to be placed."""
         return self.view.hand if isinstance(self.view, View | PatienceView) else (self.view.card,)
 
     def to_dict(self) -> dict[str, Any]:
@@ -122,7 +122,7 @@ class Decision:
 
 
 def is_costly(decision: Decision, decimals: int = 2) -> bool:
-    """Return whether a move's loss prints as more than 0. A win probability prints to 0.1%."""
+    """Return whether a loss is above 0 when rounded: points to `decimals`, win chance to 0.1%."""
     return round(decision.cost, decimals if decision.win_loss is None else 3) > 0
 
 
@@ -142,7 +142,7 @@ class Judge:
 
     @property
     def is_quick(self) -> bool:
-        """Whether valuing is fast. A pegging game with 6 to 12 ranks must be solved first."""
+        """Whether moves are quick to value. A pegging game of 6 to 12 ranks is solved first."""
         return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
 
     @cached_property
@@ -176,7 +176,7 @@ class Judge:
     def decisions(
         self, record: GameRecord, seats: Collection[int] | None = None, game: int = 1
     ) -> Iterator[Decision]:
-        """Yield a record's decisions by `seats` (default: all). `game` is its number in a file."""
+        """Yield the decisions of `seats` (default: all), each labelled as game number `game`."""
         for step in record.steps():
             made = len(step.moves)
             if made == len(record.moves) or step.over or record.moves[made] == FORFEIT:

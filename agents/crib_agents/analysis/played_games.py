@@ -22,7 +22,7 @@ from crib_env.views import AnyView
 
 _BATCH = 100
 _MOST_RANKS_FOR_A_SLOW_AGENT = 6
-"""For an agent that is slow to move, exploitability is skipped on decks with more ranks."""
+"""A slow agent's exploitability is measured only if the deck has at most this many ranks."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class PeggingMargins:
 
 @dataclass(frozen=True)
 class Analysis(Summary):
-    """The result of `analyse`: what an agent lost by its decisions in some fresh deals."""
+    """The result of `analyse`: the points that an agent lost by its decisions in new deals."""
 
     deals: int
     """The number of deals played. In a solitaire, the number of whole games."""
@@ -66,8 +66,8 @@ def analyse(
 ) -> Analysis:
     """Measure the points that an agent loses by its decisions, in any of the games.
 
-    It plays single deals from level scores, or whole solitaires, and each choice is set against the
-    expert's values in points. With three or four players, the values are those of `montecarlo`.
+    The agent plays single deals from equal scores, or whole solitaires. Each move is compared with
+    the best, by the expert's values in points (`montecarlo`'s with three or four players).
 
     Args:
         spec: An agent or a spec.

@@ -19,7 +19,7 @@ TOURNAMENT_GAMES = "games.jsonl"
 
 @dataclass(frozen=True)
 class PlayerAnalysis(Summary):
-    """One player's decisions in the saved games that have the same rules."""
+    """The analysis of one player's decisions in all the saved games under one set of rules."""
 
     agent: str
     """The player's name in the game records."""

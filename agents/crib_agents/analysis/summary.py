@@ -60,7 +60,7 @@ def _plain(value: Any) -> dict[str, Any]:
 
 
 def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summary:
-    """Sum the losses by phase and role. Only the `worst` decisions are kept, to save memory."""
+    """Sum the losses by phase and role. To save memory, only the costliest decisions are kept."""
     sums: dict[tuple[str, str | None], dict[int, Array]] = defaultdict(dict)
     kept, to_win = list[Decision](), False
     for decision in decisions:
@@ -77,9 +77,9 @@ def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summar
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Return the worst decisions: up to `most` ranked by points, then `most` by win probability.
+    """Return the decisions that lost most points, and then those that lost most win probability.
 
-    A decision is in the second group if its win probability is known, and otherwise in the first.
+    Each group has at most `most`. A decision is in the second only if its win probability is known.
     """
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]

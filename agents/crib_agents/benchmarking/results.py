@@ -41,7 +41,7 @@ class BenchmarkResult:
     settings: dict[str, Any]
     """The protocol's version, the task, its budget, and how the agents were measured."""
     seeds: tuple[SeedResult, ...]
-    """Each seed's final result, learning curve, and any extra help that its learner used."""
+    """Each seed's final result, learning curve, and any extra inputs, such as features."""
     finals: list[float] = field(init=False)
     """Each seed's final result: its exploitability, or its win rate."""
     mean: float = field(init=False)
@@ -53,7 +53,7 @@ class BenchmarkResult:
     given: list[str] = field(init=False)
     """What the learner used beyond raw observations and the usual reward, such as features."""
     curve: list[Point] = field(init=False)
-    """The mean curve. Seeds report at slightly different steps, so each is interpolated."""
+    """The mean learning curve. It is interpolated, as seeds are evaluated at different steps."""
 
     def __post_init__(self) -> None:
         self.finals = [seed.final.mean for seed in self.seeds]

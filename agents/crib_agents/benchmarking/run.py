@@ -61,7 +61,7 @@ def benchmark(
         seeds: The number of runs. A resume may add more.
         out: A folder for each seed's figures, the curve, its plot, and the row of results.
         name: The learner's name in the row and the plot. By default, the function's name.
-        first_seed: The first run's seed. The protocol's start at 0, so tune on later ones.
+        first_seed: The first run's seed. Official seeds start at 0, so tune on higher ones.
         budget: The steps allowed for each seed. The results record it.
         games: The number of games on which each final win rate is measured.
         resume: Keep the seeds that `out` has finished, and run the rest.

@@ -97,7 +97,7 @@ class Task:
         return envs
 
     def count(self, episodes: Any) -> None:
-        """Count an environment's steps against the budget, and record any extra help it gives.
+        """Count an environment's steps against the budget, and record any features or delegate.
 
         Args:
             episodes: The `episodes` attribute of a crib-env vector environment.
@@ -106,7 +106,7 @@ class Task:
         self._note(episodes)
 
     def _note(self, player: Any) -> None:
-        """Record any extra features or helper player that an environment or agent uses."""
+        """Record if an environment or agent uses non-raw observations, or delegates some moves."""
         if isinstance(shown := getattr(player, "observation", None), str) and shown != "raw":
             self.given.add(f'observation="{shown}"')
         if delegate := getattr(player, "delegate", None):
@@ -183,7 +183,7 @@ _tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()
 
 
 def _same_task(key: str, state: dict[str, Any]) -> Task:
-    """Look up a task when unpickling. In another process, it can be read but cannot take steps."""
+    """Return the original task when unpickling. Another process gets a copy that cannot step."""
     if (task := _tasks.get(key)) is None:
         vars(task := object.__new__(Task)).update(state)
     return task

@@ -73,7 +73,7 @@ def read_curve(path: Path, measure: str) -> list[Point]:
 def write_curve(folder: Path, runs: Sequence[Curve], title: str, **extras: Any) -> None:
     """Write the CSV file and plot of one run's curve, or of the mean of several seeds' curves."""
     curve, seeds = (mean_curve(runs), runs) if len(runs) > 1 else (runs[0], ())
-    # Only the pegging game has a choice of measures, so other games leave that column out.
+    # Only the pegging game has two possible metrics, so other games omit the `measure` column.
     width = len(_COLUMNS) - (curve[0].measure in (WIN_RATE, SCORE))
     text, rows = io.StringIO(), (row[:width] for row in (_COLUMNS, *map(astuple, curve)))
     csv.writer(text, lineterminator="\n").writerows(rows)
@@ -126,7 +126,8 @@ def plot_curve(axes: Any, curve: Curve, label: str, **style: Any) -> None:
     label = " " + label.replace("$", r"\$")
     (line,) = axes.plot(steps, means, marker="o", markersize=3, label=label, **style)
     axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)  # One point has no band.
+    # A curve of one point has no band, so draw each interval as a line too.
+    axes.vlines(steps, lows, highs, color=line.get_color(), alpha=0.2)
 
 
 def log_point(logger: Any, point: Point) -> None:
@@ -149,7 +150,7 @@ def mean_of(points: Sequence[Point]) -> Point:
 
 
 def mean_curve(curves: Sequence[Curve]) -> list[Point]:
-    """Return the mean of several runs' curves, which ends in the mean of their last points.
+    """Return the mean of several runs' curves. Its last point is the mean of their last points.
 
     The mean is taken at the first curve's training steps. Other curves are interpolated there.
     """

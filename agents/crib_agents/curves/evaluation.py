@@ -1,4 +1,4 @@
-"""Evaluates an agent for a learning curve: exactly, or on games that training never sees."""
+"""Evaluates an agent for a learning curve, by exact exploitability or on held-out games."""
 
 import json
 import os
@@ -29,7 +29,7 @@ class Evaluation:
     rules: Rules
     """The game. Whole games are played, even if its episodes are single deals."""
     opponent: Spec | None
-    """The agent to play against. It is loaded once, so its file may change later."""
+    """The agent to play against. It is loaded once, so later changes to its file have no effect."""
     games: int
     seed: int
     exact_ranks: int = DEFAULT_EXACT_RANKS

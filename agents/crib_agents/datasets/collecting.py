@@ -58,10 +58,10 @@ def collect(
 
     Args:
         spec: The agent.
-        env: The game's environment id. By default an agent file's own, and else "Cribbage-v0".
+        env: The environment id. By default, the one saved in the agent's file, or "Cribbage-v0".
         games: The number of episodes.
         seed: The seed of their cards.
-        observation: "raw", "features", "lookahead" or "compact". By default, the id's own.
+        observation: "raw", "features", "lookahead" or "compact". By default, the environment's.
         out: A new or empty folder to write as the games are played. The arrays returned are then
             mapped from its files, so they may be larger than memory. If the call is stopped,
             the same call goes on from the last finished batch.
@@ -188,7 +188,7 @@ def _allocate(first: _Batch, games: int, batches: float) -> dict[str, Array]:
 def _append(path: Path, part: Array, rows: int) -> None:
     """Write `part` after the first `rows` rows of a .npy file, in place of whatever follows."""
     with errors_in("write", path), path.open("r+b" if rows else "wb") as file:
-        # NumPy leaves room in a header for the first dimension to grow.
+        # NumPy pads the header, so it can be rewritten in place with a larger number of rows.
         header = np.lib.format.header_data_from_array_1_0(part)
         header["shape"] = rows + len(part), *part.shape[1:]
         np.lib.format.write_array_header_1_0(file, header)

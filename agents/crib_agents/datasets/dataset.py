@@ -46,7 +46,7 @@ class Dataset:
     metadata: dict[str, Any]
     """The agent, the game and the seed."""
     final_observations: Array | None = None
-    """The observation after each episode's last step. The oldest files do not have these."""
+    """The observation after each episode's last step. It is None for files in the oldest format."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -132,7 +132,7 @@ class Dataset:
             raise
 
     def _environment(self) -> Any:
-        """Make the environment for Minari. Opponents are only named, as loading one runs code."""
+        """Make Minari's environment without loading the opponents, which could run their code."""
         rules = rules_class(self.metadata["env"])
         arguments = self.metadata["env_args"] | {"observation": self.metadata["observation"]}
         own = {"observation", *(field.name for field in fields(rules))}
@@ -160,7 +160,7 @@ class Dataset:
 
 
 def recover_environment(env_id: str, **arguments: Any) -> Any:
-    """Make a Minari data set's environment, with a default for any player that was an object."""
+    """Make a Minari data set's environment. Players that were Python objects become the default."""
     for name in PLAYERS:
         players = arguments.get(name)
         specs = players if isinstance(players, list) else [players]

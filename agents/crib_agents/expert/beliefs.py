@@ -20,8 +20,8 @@ END = -1
 _OVERSIGHT = 0.001
 """The probability that a player who could peg out overlooks it."""
 
-# For each multiset of ranks: itself without its highest rank, that rank, and how many cards of
-# that rank then remain.
+# For each multiset of ranks, take away one card of its highest rank. `_SMALLER` is the index of
+# what is left, `_HIGHEST` is that rank, and `_COPIES` is how many cards of that rank are left.
 _SMALLER, _HIGHEST = np.zeros((2, MULTISETS), np.uint16)
 for _rank in range(13):
     _SMALLER[GROWN[:, _rank]], _HIGHEST[GROWN[:, _rank]] = np.arange(len(GROWN)), _rank
@@ -34,7 +34,7 @@ def believe(
 ) -> int:
     """List the opponent's possible hands in `search.beliefs`, and return their number.
 
-    `priors` has, for each hand of four, the weight of drawing its ranks in one given order.
+    `priors` has each four-card hand's prior weight, divided by the ways to permute its equal ranks.
     """
     history, beliefs, ways, other = search.history, search.beliefs, search.ways, 1 - search.role
     cards, go_at = history[PLAYS].left[other], game.go_at[1 - game.to_move]
@@ -48,7 +48,7 @@ def believe(
         belief, weight = beliefs[count], ways[MULTISET_STARTS[cards] + hand]
         belief.weight, belief.hand, belief.kept = weight, hand, hand
         count += (weight != 0) & (playable(cards, hand, ruled_out) == 0)
-    # Undo the opponent's plays, latest first. Weight each hand by its probability of that play.
+    # Go back through the opponent's plays, weighting each hand by how likely it was to make them.
     for play in range(game.n_plays - 1, -1, -1):
         then, rank = history[play], int(game.plays[play, 1]) >> 2
         if then.to_move != other:
@@ -70,8 +70,8 @@ def believe(
 def thin(beliefs: Array, count: int, most: int) -> int:
     """Normalise the weights of the possible hands, link them into a list, and return its length.
 
-    The list starts at the last entry. If there are more than `most` hands, only those at evenly
-    spaced quantiles of weight are kept.
+    The list starts at the last entry. If there are more than `most` hands, they are cut to at most
+    that many by systematic resampling.
     """
     total = 0.0
     for k in range(count):

@@ -1,8 +1,8 @@
 """Rebuilds the expert's tables: `python -m crib_agents.expert.build [--chances-only]`.
 
-First comes the strategy that maximises points, then the win probabilities. Discards decide which
-hands are pegged, and pegging decides what a kept hand is worth. So the two take turns, and the
-solver keeps its regrets from one round to the next.
+It builds the point-maximising strategy first, and then the win probabilities. Discards decide which
+hands are pegged, and pegging decides what a kept hand is worth. So the two are optimised in turn,
+and the CFR+ solver keeps its regrets from one round to the next.
 """
 
 import argparse
@@ -47,9 +47,9 @@ from crib_env.core.rng import derive
 from crib_env.engine import stream_key
 
 _STEPS = np.array([0, 0, 8, 32, 64])
-"""The number of levels to which probabilities are rounded, by cards held.
+"""The number of levels to which the strategy's probabilities are rounded, by number of cards held.
 
-Decisions about the third card take most of the file, so they get the fewest.
+Choices of the third card (with two held) take most of the file, so they get the fewest levels.
 """
 _CHUNK = 10_000
 _PLAYOUTS = 4000
@@ -57,9 +57,9 @@ _PLAYOUTS = 4000
 _SHOW_DEALS = 1_000_000
 _CHANCES_KEY = 100
 _GAMES = (2000, 50, 400, 2000)
-"""The number of games per starting score that calibrate the discard and each of three cards.
+"""Calibration games per starting score, for the discard and a player's first three pegging cards.
 
-The first cards take longest to evaluate, so they get fewer games.
+The first and second cards take longest to evaluate, so they get fewer games.
 """
 _NEEDS_PLAYED = (2, 5, 8, 11, 14, 17, 19, 22, 26, 31, 37, 44)
 _console = Console(stderr=True)
@@ -91,7 +91,7 @@ ROUNDS = (
 
 
 def build_play(game: PeggingGame) -> tuple[KeepDistribution, Array]:
-    """Find discards and a pegging strategy that are each the best against the other."""
+    """Optimise the discards and the pegging strategy in turn, until each suits the other."""
     key, nodes = stream_key(0, "tables"), game.tree.nodes
     throws, pegs = np.ones((2, 13, 13)), np.zeros((2, HANDS, MOST_PEGGED + 1, MOST_PEGGED + 1))
     keep_distribution = keep_distribution_of(np.ones((2, HANDS)), throws, pegs)
@@ -130,7 +130,7 @@ def build_races(
 
 
 def play_races(tables: Tables) -> Outcomes:
-    """Play games from all scores within RACE points of the target, most from the closest ones."""
+    """Play games from each score with both players within RACE of the target, more when nearer."""
     parts, near = [], range(1, RACE + 1)
     for needs in _track(list(product(near, near)), "Playing races"):
         share = 4 if max(needs) <= 5 else 2 if max(needs) <= 10 else 0.6
@@ -139,7 +139,7 @@ def play_races(tables: Tables) -> Outcomes:
 
 
 def play_the_rest(tables: Tables) -> Outcomes:
-    """Play games from scores at which someone needs over RACE points, unless nearly decided."""
+    """Play games from a grid of scores where a player needs over RACE, skipping lopsided ones."""
     starts = [
         needs
         for needs in product(_NEEDS_PLAYED, _NEEDS_PLAYED)
@@ -172,7 +172,7 @@ def build_chances() -> None:
     shows = count_keeps(keep_distribution, derive(key, 1), _SHOW_DEALS)[2]
     wins, race_table = build_races(races, keep_distribution, shows)
     save_races(race_table)
-    tables = Tables(keep_distribution, wins, read_races(), UNCALIBRATED)  # Play as rounded on disk.
+    tables = Tables(keep_distribution, wins, read_races(), UNCALIBRATED)  # Reread for its rounding.
     raced = play_races(tables)
     tables = replace(tables, wins=build_win_table(races.pegs(), shows, race_results(raced)))
     calibration = fit(Outcomes.join([raced, play_the_rest(tables)]))
@@ -180,7 +180,7 @@ def build_chances() -> None:
 
 
 def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> Array:
-    """Return a rounded equilibrium for these hands, with zeros in positions it never reaches."""
+    """Run CFR+, and return the average strategy, rounded, with zeros in unreached positions."""
     averages = game.iterate(regrets, keeps)
     for _ in _track(range(iterations), "Solving pegging"):
         average = next(averages)
@@ -193,7 +193,7 @@ def solve(game: PeggingGame, keeps: Array, iterations: int, regrets: Array) -> A
 def count_keeps(
     keep_distribution: KeepDistribution, key: int, deals: int
 ) -> tuple[Array, Array, Array]:
-    """Simulate discards. Return the distributions of hands kept, pairs thrown and points shown."""
+    """Simulate discards. Return the distributions of hands kept, pairs thrown and show scores."""
     keeps, throws, shows = np.zeros((2, HANDS)), np.zeros((2, 13, 13)), np.zeros((30, 30, 30))
     cribs, peg_margins = CribMeans.of(keep_distribution.throws), keep_distribution.peg_margins
     for chunk in _track(range(deals // _CHUNK), "Counting discards"):

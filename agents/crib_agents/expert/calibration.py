@@ -33,7 +33,7 @@ class Outcomes(NamedTuple):
     """The estimates and results of many games. The last axis of each array is the game."""
 
     told: Array
-    """The best move's win probability in the first deal, by [stage, role]. NaN if not recorded."""
+    """The win probability estimated in the first deal, by [stage, role]. NaN if not recorded."""
     needs: Array
     """The points needed when each estimate was made, by [stage, role, pone or dealer]."""
     won: Array
@@ -47,7 +47,7 @@ class Outcomes(NamedTuple):
 def play_from(
     tables: Tables, needs: tuple[int, int], games: Sequence[int], seed: int, stream: str
 ) -> Outcomes:
-    """Play the expert against itself, starting with the pone and the dealer `needs` points short.
+    """Play the expert against itself, from a score at which (pone, dealer) have `needs` to go.
 
     Its win probability at each of STAGES is recorded in the first `games[stage]` games.
     """
@@ -88,10 +88,10 @@ class _AskedExpert(Expert):
 
 
 def fit(outcomes: Outcomes) -> Calibration:
-    """Fit a calibration to games whose recorded chances were uncalibrated.
+    """Fit a calibration to the uncalibrated win probabilities and the results of some games.
 
-    Later stages are fitted first. Their fitted chances then serve as the targets for the stage
-    before, in place of who won. They have the same mean, and less variance.
+    Later stages of the deal are fitted first. Their fitted probabilities replace the game results
+    as targets for earlier cards, since they have the same mean and less variance.
     """
     calibration = Calibration(*np.zeros_like(UNCALIBRATED))
     results = outcomes.won.astype(float)
@@ -114,7 +114,7 @@ def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tup
     grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
     seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)
     broad, fine = (_rbf_kernel(grid, grid[seen], reach) for reach in (0.7, 0.22))
-    # Do not smooth across the boundary at RACE points to go, where the method changes.
+    # Discards are valued by another method within RACE of the target. Do not smooth across that.
     if discards:
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
     priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad

@@ -1,4 +1,4 @@
-"""The expert's move in each game of a batch, and when it is worth a search."""
+"""Chooses the expert's move in each game of a batch, and decides when that needs a search."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -35,18 +35,18 @@ from crib_env.core.rng import fraction, next_random
 
 # The next four arrays are indexed by the number of cards that the expert holds.
 SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
-"""A search replaces the solved strategy only if some player needs this few points to win."""
+"""A search replaces the solved strategy only if a player needs at most this many points to win."""
 SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
-"""A search is run only if the next few points change the win probability by this much."""
+"""A search also requires that the next few points can swing the win probability by this much."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
 """The number of the opponent's possible hands that a search samples."""
 RACE_HANDS = np.array([0, 0, 91, 96, 144])
-"""The number of hands sampled when both players are about to win, where few would overfit."""
+"""Replaces SEARCH_HANDS when both players are within CLOSE_RACE, where small samples overfit."""
 CLOSE_RACE = 12
-"""When both players need this few points to win, every choice is searched."""
+"""When both players need at most this many points, the two limits on searching do not apply."""
 
 _CONTENDERS = 4.0
-"""Far from the end of a game, a discard this many points worse than the best is skipped."""
+"""Far from the game's end, a discard more than this many points below the best is ruled out."""
 _SWING = 4
 """`_stake` compares the win probabilities after either player pegs this many points."""
 _TIE_BREAK = 1e-6
@@ -58,7 +58,7 @@ class Choices:
     """Works out the expert's move, and each action's probability, in the given rows of `games`.
 
     The kernels' arguments are prepared once, so it can be run again and again on changing games.
-    Without `draws`, no card is drawn, so no game's random state changes.
+    If `draws` is false, no card is sampled from the probabilities, so no random state changes.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class Choices:
 
     @cached_property
     def lay(self) -> Callable[[], None]:
-        """The strategy is large, so it is loaded only when a card is first to be laid."""
+        """A function that picks the cards to lay, made on first use as the strategy is large."""
         tables, scratch = search_tables(self._tables), np.empty(1, SEARCH)
         return bound(_lay, tables, self._games, self._to_win, self._choices, self._draws, scratch)
 
@@ -149,7 +149,7 @@ def _weigh_cards(
 
 @kernel
 def _prefer_best(values: Array, ranks: int, odds: Array) -> None:
-    """Give the best rank all the probability of any of `ranks` that the search found worse."""
+    """Move the probability of each rank in `ranks` that is worse than the best to the best rank."""
     best, moved = 0, 0.0
     for rank in range(13):
         best = rank if values[rank] > values[best] else best

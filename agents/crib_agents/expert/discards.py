@@ -32,7 +32,7 @@ from crib_env.core.scoring import (
 )
 
 HAND, CRIB, PEGGING, POINTS, WIN = range(5)
-"""The kinds of value that each discard is given. POINTS is the sum of the first three."""
+"""The indices of a discard's five values. POINTS is HAND + CRIB + PEGGING. WIN is a probability."""
 HEELS = 1 / 13
 SHOWS = 30
 """The number of possible scores of a hand, which are 0 to 29."""
@@ -45,15 +45,15 @@ _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] for k in
 
 
 class Estimates(NamedTuple):
-    """Tables for a hand's chance of winning, taking its show and its pegging to be independent."""
+    """Tables that estimate a hand's win probability, treating show and pegging as independent."""
 
     pegs: Array
     """The distribution of points pegged, as in `KeepDistribution`, but including heels."""
     before_show: Array
     """`WinTable.before_show` in a flat array for each role, laid out for vector instructions.
 
-    Each point that the player scores moves one entry on. Each that the opponent scores moves
-    `_ROW` entries back, into rows of zeros once the opponent has won.
+    For each point that the player scores, add 1 to the index. For each that the opponent scores,
+    subtract `_ROW`. The indices at which the opponent has won hold zeros.
     """
 
     @classmethod
@@ -68,11 +68,11 @@ class Estimates(NamedTuple):
 
 
 class CribMeans(NamedTuple):
-    """The crib's mean fifteens, pairs and runs, given the other player's likely throws."""
+    """The crib's mean points from fifteens, pairs and runs, given the opponent's likely throws."""
 
     throws: Array
     known: Array
-    """The means so far worked out, by [role, multiset of the six ranks dealt, discard].
+    """A cache of the crib's mean points, by [role, multiset of the six ranks dealt, discard].
 
     An entry is 0 until it is first needed, since filling them all would slow a short run.
     """
@@ -129,9 +129,9 @@ def value_in_points(
 def value_discards(
     tables: DiscardTables, game: Struct, within: float, scratch: Array, values: Array
 ) -> None:
-    """Write the values of each discard of the seat to move, by [kind of value, discard].
+    """Fill `values[HAND to WIN, discard]` for each discard of the player to move.
 
-    Far from the game's end, a discard over `within` points worse than the best gets a WIN of 0.
+    Far from the game's end, WIN is set to 0 for a discard more than `within` points below the best.
     """
     hand, role = game.hands[game.to_move], DEALER if game.to_move == game.dealer else PONE
     if popcount(hand) != 6:
@@ -167,13 +167,13 @@ def estimate(
 ) -> float:
     """Estimate a hand's chance of winning, for scores from which at most one player can peg out.
 
-    `shows` has a bit for each score that the hand may make, and `scratch[0]` their probabilities.
-    The tables assume an average crib. `extra_crib` corrects for this one, to first order.
+    `shows` is a bitmask of the hand's possible scores, and `scratch[0]` has their probabilities.
+    `extra_crib` is how far this crib's mean is above average. Its effect is taken to be linear.
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
     table, given = tables.before_show[role], scratch[1]
     after = table[other_need * _ROW + LARGEST_NEED - need :]
-    # `given[total]` is the chance of winning with that total, averaged over the opponent's pegging.
+    # `given[total]` is the win probability if the player's pegging and hand score `total` points.
     for total in range(32 if shows >> 17 == 0 else TOTALS):
         chance = 0.0
         for pegged in range(_PEGS):
@@ -184,7 +184,7 @@ def estimate(
         other_short += other_pegs[pegged]
     for pegged in range(need, _PEGS):
         won += own_pegs[pegged] * other_short
-    # Value one more point in the crib, which goes to the dealer, assuming typical pegging.
+    # Find the table indices for typical pegging, without and with one more crib point.
     other_left = max(other_need - _TYPICAL_PEGS, 1)
     typical = (MOST_PEGGED + other_left) * _ROW + LARGEST_NEED - need + _TYPICAL_PEGS
     with_more = typical + 1 if role == DEALER else typical - _ROW * (other_left > 1)
@@ -198,7 +198,7 @@ def estimate(
 
 @kernel
 def _count_shows(kept: int, ranks: int, unseen: int, chances: Array) -> int:
-    """Write the probability of each score of a hand, and return a bit for each possible score."""
+    """Write each show score's probability to `chances`, and return a bitmask of possible scores."""
     for score in range(32):
         chances[score] = 0.0
     by_rank = RANK_POINTS[MULTISET_STARTS[4] + ranks]

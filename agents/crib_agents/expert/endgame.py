@@ -1,9 +1,9 @@
 """Values each card that can be laid, as a best response to the expert's own play.
 
 The search tries every sequence of cards, and tracks the hands with which the opponent would play
-it. Our own later choices are made for all those hands together, so they never use hidden cards. A
-value is the shortfall from the best possible result, so a partial sum bounds it, which allows
-pruning.
+it. The searcher picks each later card once for all those hands, so it never uses hidden cards.
+Values are measured from the best possible result, so none is positive. A partial sum over hands is
+therefore an upper bound, which allows pruning.
 """
 
 from functools import lru_cache
@@ -46,15 +46,14 @@ from crib_env.core.scoring import MULTISET_STARTS, MULTISETS, NO_RANK, RANK_POIN
 TIE = 1e-9
 """Two values that differ by less than this count as equal."""
 _NEAR_END = 20
-"""If either player needs this many points or fewer, the opponent may be searching as well."""
+"""Once a player needs at most this many points, the opponent may search too, so `doubt` rises."""
 _DOUBT, _DOUBT_NEAR_END = 0.002, 0.1
 _BEST_MARGIN = 64.0
 _DEPTH = 2 * PLAYS + 2
 _MOST_BELIEFS = 1 << 14
 """An upper bound on the number of the opponent's hands that a search stores at once.
 
-That is 1,820 at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 after each
-go.
+That is 1,820 at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 for each go.
 """
 SEARCH = np.dtype(
     [
@@ -63,20 +62,20 @@ SEARCH = np.dtype(
         ("samples", "?"),  # Only a sample of the opponent's hands is searched.
         ("need", "i8"),  # The searcher's points to go when the pegging began.
         ("other_need", "i8"),
-        ("show", "i8"),  # The points in the searcher's hand.
+        ("show", "i8"),  # What the searcher's hand will score in the show.
         ("starter", "i8"),  # The starter's rank, or NO_RANK.
         ("doubt", "f8"),  # The probability that the opponent departs from the solved strategy.
         ("history", POSITION, (PLAYS + 1,)),  # The positions so far, as `locate` writes them.
         ("path", POSITION, (_DEPTH,)),  # The position at each depth of the search.
-        ("lists", "i8", (_DEPTH, GO + 1)),  # By depth and action: the hands that would take it.
+        ("lists", "i8", (_DEPTH, GO + 1)),  # Linked lists of opponent hands, by [depth, action].
         ("odds", "f8", (GO + 1,)),
-        ("values", "f8", (13,)),  # The result, by rank.
+        ("values", "f8", (13,)),  # The search's result: the value of laying each rank.
         ("ways", "f8", (MULTISETS,)),
         ("beliefs", BELIEF, (_MOST_BELIEFS,)),
     ],
     align=True,
 )
-"""One search's goal and working memory."""
+"""The settings, working memory and result of one pegging search."""
 
 
 class SearchTables(NamedTuple):
@@ -99,7 +98,7 @@ def search_tables(tables: Tables) -> SearchTables:
 def value_cards(
     tables: Tables, games: Array, rows: Array, to_win: bool, most_hands: int = HANDS
 ) -> Array:
-    """Return, by [row, rank], the chance of winning or else the margin in the rest of the pegging.
+    """Return, by [row, rank], the win probability if `to_win`, or else the future pegging margin.
 
     A rank that cannot be laid has -inf. If `most_hands` is under HANDS, the search samples that
     many of the opponent's hands, and only the best ranks' values are exact.
@@ -131,7 +130,7 @@ def _value_rows(
 def search_from(
     tables: SearchTables, game: Struct, to_win: bool, most_hands: int, search: Struct
 ) -> None:
-    """Write each rank's value in one game to `search.values`. Fill `search.history` first."""
+    """Write the value of laying each rank to `search.values`. The caller fills `search.history`."""
     nodes, strategy, before_crib = tables.nodes, tables.strategy, tables.before_crib
     search.path[0] = search.history[PLAYS]
     root, hand, best = search.path[0], hand_of(game.hands[game.to_move]), -np.inf
@@ -153,9 +152,9 @@ def search_from(
 
 @kernel
 def _set_goal(game: Struct, root: Struct, search: Struct) -> tuple[tuple[int, int], int]:
-    """Copy the scores to `search`. Return their index in `priors`, and the unseen cards.
+    """Set the points to go in `search`. Return the score's index in `priors` and the unseen cards.
 
-    A search for points ignores the starter, the discards and the score.
+    A search that maximises the pegging margin ignores the starter, the discards and the score.
     """
     role, seat = search.role, game.to_move
     if not search.to_win:
@@ -185,15 +184,15 @@ def _value(
     free: int,
     floor: float,
 ) -> float:
-    """Return the value of `search.path[depth]`, summed over the list of hands from `first`.
+    """Return the value of `search.path[depth]`, as a weighted sum over the opponent's hands.
 
-    `free` is the first unused entry of `search.beliefs`. The search stops early once the value is
-    known to be at most `floor`, since no earlier choice can then lead here.
+    They are a linked list in `search.beliefs` that starts at `first`, and `free` is the first
+    unused entry. The search stops once the value cannot exceed `floor`, as it will not be chosen.
     """
     here, role = search.path[depth], search.role
     if _is_over(here, search) or max(here.left[0], here.left[1]) < 2:
         return _play_out(before_crib, search, depth, hand, first, floor)
-    # A sampled search skips the strategy for third cards, since reading it would double its time.
+    # When sampling, model the opponent's third card as greedy. Its strategy would double the time.
     if search.samples and here.left[1 - role] <= 2:
         here.node = OFF_TREE
     if here.to_move == role:
@@ -237,7 +236,7 @@ def _sort_replies(
 ) -> tuple[int, int]:
     """Split a list of the opponent's hands into `search.lists[depth]`, by the action each takes.
 
-    Return a bit for each action that some hand takes, and the new first unused entry.
+    Return a bitmask of the actions taken, and the first entry of `search.beliefs` still unused.
     """
     here, lists, replies = search.path[depth], search.lists[depth], 0
     cards, need = here.left[here.to_move], search.other_need - here.pegged[here.to_move]
@@ -259,7 +258,7 @@ def _sort_replies(
 def _play_out(
     before_crib: Array, search: Struct, depth: int, hand: int, at: int, floor: float
 ) -> float:
-    """Return the value of a position in which nobody has a choice left, summed over some hands."""
+    """Play out the forced moves, and sum the weighted values of the opponent's hands from `at`."""
     value, end, role = 0.0, search.path[depth + 1], search.role
     while at != END and value > floor:
         belief = search.beliefs[at]

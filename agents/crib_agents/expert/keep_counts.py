@@ -21,9 +21,9 @@ _BINOMIALS = np.array([[math.comb(n, k) for k in range(5)] for n in range(5)], f
 
 
 def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
-    """Turn counts of hands kept and pairs thrown into likelihoods, per way of being dealt them."""
+    """Turn counts of keeps and throws into likelihoods, dividing by the ways to deal each."""
     deals = keeps[PONE].sum()
-    # Other players keep hands that were never counted, so none is thought impossible.
+    # Give every hand a little weight, since other players may keep hands that were never counted.
     likelihoods = keeps / WAYS_TO_KEEP + 0.01 * deals / WAYS_TO_KEEP.sum()
     return likelihoods, throws / (deals * _WAYS_TO_THROW)
 
@@ -48,7 +48,10 @@ def keep_distribution_of(keeps: Array, throws: Array, pegs: Array) -> KeepDistri
 
 @kernel
 def count_actions(hands: Array, actions: Array, keeps: Array, throws: Array) -> None:
-    """Add one role's discards, given as actions, to `keeps[hand]` and `throws[low, high]`."""
+    """Count how often each four-card hand is kept and each pair of ranks is thrown.
+
+    `actions[k]` is the discard from the six cards `hands[k]`. `throws` is by [low rank, high rank].
+    """
     for k in range(len(hands)):
         _count_discard(hands[k], thrown_by(hands[k], actions[k]), keeps, throws)
 
@@ -99,7 +102,7 @@ def count_pegs(
     deals: int,
     path: Array,
 ) -> Array:
-    """Return one hand's probabilities of pegging [own, other's points]. `path` is scratch space."""
+    """Return the joint distribution of [own, opponent's] points pegged. `path` is scratch space."""
     weights = np.ones(HANDS)  # The number of ways to deal the opponent each hand.
     for other in range(HANDS):
         for rank in range(13):

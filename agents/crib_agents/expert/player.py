@@ -42,7 +42,7 @@ class Advice:
 
 @dataclass(frozen=True)
 class Expert(BatchPlayer):
-    """Plays to win, or with `goal="points"` for the margin whatever the score."""
+    """A two-player agent that plays to win, or with `goal="points"` maximises its point margin."""
 
     version: ClassVar[int] = 2
     """The version recorded in results. A given version always plays the same moves."""
@@ -92,7 +92,7 @@ class Expert(BatchPlayer):
     def values(self, view: View, units: str = "win") -> dict[tuple[Card, ...], float]:
         """Return each legal move's chance of winning, or with `units="points"` its mean margin.
 
-        A discard's margin is its hand, the crib and the pegging. A card's is the pegging to come.
+        A discard's margin counts the hand, crib and pegging. A card's counts the remaining pegging.
         """
         to_win = check_choice("units", units, UNITS) == "win"
         games, row = self._position(view)[1], np.array([0])

@@ -11,9 +11,9 @@ from crib_env.core.pegging import ranks_that_fit
 from crib_env.core.scoring import score_hand
 
 ANY_NEED = 1000
-"""A number of points to go that is never reached, for play that ignores the score."""
+"""A distance from the target too large to peg. Passing it makes the play ignore the score."""
 SOLVED, PEGS_OUT, UNSOLVED = range(3)
-"""Why a card is chosen: the solved strategy does, it wins the game, or it scores most."""
+"""A card is chosen by the solved strategy, or to win at once, or else for the most points now."""
 _FAR = 40
 """A player who needs more points than this is taken to be unable to win in the present deal."""
 
@@ -22,7 +22,7 @@ _FAR = 40
 def needs_of(game: Struct) -> tuple[int, int]:
     """Return the points that the seat to move and its opponent need to win, up to LARGEST_NEED.
 
-    Larger numbers are lowered by the same amount, as far from the end only the lead matters.
+    If either needs more, both are reduced equally, since far from the end only the lead matters.
     """
     own = max(game.target - game.scores[game.to_move], 1)
     other = max(game.target - game.scores[1 - game.to_move], 1)
@@ -32,7 +32,7 @@ def needs_of(game: Struct) -> tuple[int, int]:
 
 @kernel
 def race_of(role: int, need: int, other_need: int) -> tuple[int, int]:
-    """Return a deal's index in the endgame tables, or [0, 0] if a player is far from winning."""
+    """Return the pone's and dealer's points to go, or (0, 0) if either needs more than RACE."""
     if need > RACE or other_need > RACE:
         return 0, 0
     return (need, other_need) if role == PONE else (other_need, need)
@@ -42,10 +42,11 @@ def race_of(role: int, need: int, other_need: int) -> tuple[int, int]:
 def plain_chances(
     nodes: Array, strategy: Array, here: Struct, hand: int, need: int, odds: Array
 ) -> tuple[int, int]:
-    """Choose without search: win at once if possible, or else follow the solved strategy.
+    """Write to `odds` each action's probability when the expert pegs without a search.
 
-    Where the strategy has no weights, the card that scores most is laid. Return which of the three
-    applied, and a bit for each action that may be taken. Only those entries of `odds` are valid.
+    It pegs out if it can, or else follows the solved strategy, or, where that is undefined, lays
+    the card that scores most. Return PEGS_OUT, SOLVED or UNSOLVED to say which, and a bitmask of
+    the actions that it may take. Only those entries of `odds` are valid.
     """
     options = actions_of(here, hand)
     source, best = SOLVED, lowest_bit(options)
@@ -62,7 +63,7 @@ def plain_chances(
 
 @kernel
 def fetch_weights(nodes: Array, strategy: Array, here: Struct) -> None:
-    """Prefetch a position's part of the strategy, which is about to be read for many hands.
+    """Prefetch the strategy's weights at `here`, which are about to be read for many hands.
 
     The strategy is far larger than the processor's cache, so each read would otherwise stall.
     """
@@ -73,7 +74,7 @@ def fetch_weights(nodes: Array, strategy: Array, here: Struct) -> None:
 
 @kernel
 def movers_show(game: Struct) -> int:
-    """Return the points that the seat to move will count for its hand, cards laid included."""
+    """Return what the player to move will score in the show, for all four cards that they kept."""
     kept = game.hands[game.to_move]
     for play in range(game.n_plays):
         if game.plays[play, 0] == game.to_move:

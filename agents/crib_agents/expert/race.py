@@ -24,7 +24,7 @@ from crib_env.core.scoring import MULTISET_STARTS, RANK_POINTS
 
 WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _PLAYOUTS = 4
-"""How many times each pair of hands is pegged. Each starter's rank uses one of the results."""
+"""How many times each pair of hands is pegged. The 13 starter ranks use these playouts in turn."""
 _ROUNDS = 10
 """The number of rounds of fictitious play between the two players' discards."""
 _SHOWS = np.ascontiguousarray(RANK_POINTS[MULTISET_STARTS[4] :, :13])
@@ -42,8 +42,8 @@ class Races:
         records = _play_all(nodes, strategy, self._ways, key, np.zeros(1, POSITION))
         self._records, numbers = np.unique(records, return_inverse=True)
         self._numbers = numbers.reshape(records.shape).astype(np.uint32)
-        # Every multiset of six ranks, in the order in which `discards` numbers the hands dealt.
-        # Those with five or six of one rank are included, and have no deals.
+        # List every multiset of six ranks, in the order that `discards.CribMeans` uses. The
+        # impossible ones, with five or six of one rank, are included with 0 ways to be dealt.
         ranks = np.array(list(combinations_with_replacement(range(12, -1, -1), 6)))[::-1, ::-1]
         self._deals = comb(4, (ranks[:, :, None] == np.arange(13)).sum(axis=1)).prod(axis=1)
         self._kept = np.zeros((len(ranks), 15), np.int64)
@@ -62,7 +62,8 @@ class Races:
     def solve(self, pone: int, dealer: int, before_crib: Array) -> tuple[Array, Array, float]:
         """Solve the deal that begins with the pone and the dealer needing these points to win.
 
-        Return keep likelihoods and win chances by [role, hand], and the pone's chance.
+        Return three things: each hand's likelihood of being kept and its win probability, both by
+        [role, hand], and the pone's win probability before the deal.
         """
         pones = _pones_chances(self._records, self._numbers, pone, dealer, before_crib)
         pones *= self._ways
@@ -85,7 +86,7 @@ class Races:
         return keeps / keeps.max(), chances, float(shares @ chances[PONE] / shares.sum())
 
     def _answer(self, worth: Array) -> Array:
-        """Return the likelihood that each hand is kept, if the highest `worth` is always kept."""
+        """Return each hand's likelihood of being kept by a player who maximises `worth[hand]`."""
         best = self._kept[np.arange(len(self._kept)), worth[self._kept].argmax(axis=1)]
         return np.bincount(best, self._deals, HANDS) / self._deals.sum() / WAYS_TO_KEEP
 
@@ -127,9 +128,9 @@ def _play_all(nodes: Array, strategy: Array, ways: Array, key: int, path: Array)
 def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> int:
     """Peg two hands by the solved strategy, and return a record of it packed in an integer.
 
-    The lowest ten bits are the pone's points and the dealer's. Each higher bit, up to a final 1,
-    says which role could have taken the next point. A role counts if it scored the point or only
-    held a card that would have, since a player who needs that point to win would lay the card.
+    Bits 0-4 hold the pone's points and bits 5-9 the dealer's. The higher bits, ended by a 1, give
+    the order of the points: 0 for the pone's and 1 for the dealer's. In that order, a point counts
+    as soon as a player could score it, since a player who needed it to win would have done so.
     """
     start(here)
     order = pones = dealers = 0
@@ -154,7 +155,7 @@ def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array,
 def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
     """Return the pone's and the dealer's points to go after a pegging that `play` recorded.
 
-    If one of them wins while pegging, the other gets LARGEST_NEED, which no hand can make up.
+    If one of them pegs out, the other is left needing LARGEST_NEED, more than any show can score.
     """
     order, pones, dealers = record >> 10, 0, 0
     while order > 1 and pones < pone and dealers < dealer:

@@ -1,4 +1,4 @@
-"""What the expert looks up, and the files that hold it."""
+"""The expert's lookup tables, and the files that store them."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -29,11 +29,11 @@ class KeepDistribution(NamedTuple):
     """What good players keep, throw and then peg, as the pone and as the dealer."""
 
     keeps: Array
-    """By [role, hand]: the likelihood that four given cards of those ranks are kept, if dealt."""
+    """How likely four cards are to be kept if dealt, by [role, index of their ranks' multiset]."""
     throws: Array
     """By [role, low rank, high rank]: the likelihood that two given cards are thrown, if dealt."""
     pegs: Array
-    """The distribution of points pegged, by [role, hand, own or opponent's, points]."""
+    """Probabilities of pegging totals, by [role, hand, 0 for own or 1 for opponent's, points]."""
     peg_margins: Array
     """The mean pegging margin (own points minus the opponent's), by [role, hand]."""
 
@@ -44,11 +44,11 @@ class WinTable(NamedTuple):
     before_deal: Array
     """The pone's win probability before a deal, by [pone's points to go, dealer's]."""
     before_crib: Array
-    """The pone's win probability once the hands are counted, by [pone's points to go, dealer's]."""
+    """The pone's win probability before the crib is counted, by [pone's points to go, dealer's]."""
     before_show: Array
     """A player's win probability after the pegging.
 
-    It is indexed by [role, points to go after counting the own hand, opponent's points to go].
+    It is indexed by [role, their points to go minus their hand's score, opponent's points to go].
     """
     mean_crib: float
 
@@ -56,7 +56,7 @@ class WinTable(NamedTuple):
 class RaceTable(NamedTuple):
     """Values for deals in which both players are within RACE points of winning.
 
-    Each is by [pone's points to go, dealer's, role, hand]. Index [0, 0] is for all other deals.
+    Each array is by [pone's points to go, dealer's, role, hand]. [0, 0] stands for any other deal.
     """
 
     keeps: Array
@@ -66,9 +66,9 @@ class RaceTable(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Coefficients that correct the log odds of an estimate, as `values.calibrated` applies them.
+    """Coefficients with which `values.calibrated` corrects the log odds of a win probability.
 
-    Both are indexed by [moves made in the deal, role, pone's points to go, dealer's].
+    Both are indexed by [player's moves so far this deal, role, pone's points to go, dealer's].
     """
 
     shifts: Array
@@ -82,8 +82,8 @@ class Tables:
     races: RaceTable
     calibration: Calibration
     pegging: tuple[Array, Array] | None = None
-    """The tree's nodes and a strategy on them. None stands for the shipped ones, which are large,
-    and so are loaded only when a card is to be laid."""
+    """The nodes of the pegging game tree, and a strategy for them. If None, the packaged ones are
+    used. Those are large, so they are loaded only when a card is to be laid."""
 
     @property
     def nodes(self) -> Array:
@@ -108,7 +108,7 @@ def load_pegging() -> tuple[Array, Array]:
 
 
 def save_races(races: RaceTable) -> None:
-    """Save the table as integers. `keeps` is stored as square roots, so small values survive."""
+    """Save the table as integers. `keeps` is square-rooted first, for precision near zero."""
     keeps = np.ceil(_KEEP_STEPS * np.sqrt(races.keeps)).astype(np.uint8)
     corrections = np.round(_CORRECTION_STEPS * races.corrections).astype(np.int16)
     write_tables(RACES_FILE, {"keeps": keeps, "corrections": corrections})

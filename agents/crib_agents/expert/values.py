@@ -14,7 +14,7 @@ _SURE = 1 - 1e-15
 
 
 def value_discards(tables: Tables, games: Array, rows: Array) -> Array:
-    """Return the values of all discards, by [row, kind of value, discard]."""
+    """Return the discards' values, by [row, HAND or CRIB or PEGGING or POINTS or WIN, discard]."""
     values = np.empty((len(rows), 5, 15))
     _value_rows(discard_tables(tables), games, rows, np.empty((2, TOTALS)), values)
     return values
@@ -49,12 +49,13 @@ def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
 
 
 def confidence(odds: Array) -> Array:
-    """Return log odds with the part within ±1 halved, since confident estimates err the most."""
+    """Return the feature that calibration multiplies by `stretches`: the log odds, with their
+    slope halved between -1 and 1, since confident estimates need the most correction."""
     return odds - odds.clip(-1, 1) / 2
 
 
 def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """Return, by game, the player's moves so far this deal, its role, and both points to go."""
+    """Return the mover's number of moves this deal, its role, and [pone, dealer] points to go."""
     movers, dealers = games["to_move"][rows], games["dealer"][rows]
     stages = np.where(games["phase"][rows] == DISCARD, 0, 5 - games["left"][rows, movers])
     scores = games["scores"][rows[:, None], np.stack([1 - dealers, dealers], axis=1)]

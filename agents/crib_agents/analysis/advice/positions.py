@@ -75,7 +75,7 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
             *("advice on pegging needs the card turned up, in ", Argument("starter")),
             *(", and your two cards in the crib, in ", Argument("thrown")),
         )
-    # A played card counts as the same card as one in the hand only if both have their suits.
+    # A played card is known to be one listed in `hand` only if both were given with a suit.
     rest = [card for card in played if not (card.suit and card in hand)]
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
@@ -107,7 +107,7 @@ def _may_be(card: Card, other: Card) -> bool:
 def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[int, ...]]]:
     """Yield each way to decide which of the played cards were the person's own.
 
-    Each is a tuple of the cards still held, the cards played, and the indices of the own cards.
+    Each is a tuple: the cards still held, the cards played, and the indices of those they laid.
     """
     surely = tuple(at for at, card in enumerate(played) if card.suit and card in hand)
     unlaid = tuple(card for card in hand if not (card.suit and card in played))
@@ -157,7 +157,7 @@ def _deal(kept: Hand, thrown: Hand, theirs: Hand, starter: Hand, dealer: bool) -
 
 
 def _lay(game: Game, laid: Sequence[Card], played: Hand) -> View:
-    """Play the cards `laid` in the game. `played` has the same cards as the person wrote them."""
+    """Play the cards `laid`. `played` is those cards as they were typed, for error messages."""
     if len(played) == 8:
         raise CribError("all eight cards are played, so there is nothing left to choose")
     for number, (card, given) in enumerate(zip(laid, played, strict=True), 1):

@@ -1,4 +1,4 @@
-"""Values the moves of a position that a person typed. A card with no suit is reported by rank."""
+"""Values the moves of a position that a person typed. Results omit any suits not typed."""
 
 from collections import Counter
 from contextlib import closing
@@ -24,7 +24,7 @@ _BY_RANK = attrgetter("rank", "suit")
 
 @dataclass(frozen=True)
 class Option(Advice):
-    """The expert's advice on a move. A discard also has the hand kept, and its range of scores."""
+    """The expert's advice on a move. For a discard, it adds the kept hand and its score range."""
 
     kept: Hand = ()
     least: int | None = None
@@ -38,7 +38,7 @@ def options_at(position: Position) -> list[Option]:
         by_move = {position.given(advice.move): advice for advice in Expert().advise(view)}
         return [Option(**vars(replace(advice, move=move))) for move, advice in by_move.items()]
     cards = sorted(position.given(view.hand), key=_BY_RANK)
-    # Pair each two cards thrown with the four kept: `combinations` lists them in opposite orders.
+    # Match each discard with the four cards kept. `combinations` lists the two in opposite orders.
     splits = dict(zip(combinations(cards, 2), [*combinations(cards, 4)][::-1], strict=True))
     options = [_discard(view, thrown, kept) for thrown, kept in splits.items()]
     return sorted(options, key=lambda option: (-round(option.win, 6), -option.points))

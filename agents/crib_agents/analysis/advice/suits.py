@@ -55,7 +55,7 @@ def scoring_least(
 
 
 def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand]:
-    """Give suits to a discard, so that neither the hand nor the crib can make a flush.
+    """Fill in missing suits of the cards kept and thrown, so that neither can make a flush.
 
     If possible, `with_jack` of the other cards get the same suit as a jack. Those cards cannot be
     the starter, so their number sets the probability of scoring nobs.
