@@ -36,7 +36,7 @@ class Event(Prebuilt):
     cards: tuple[Card, ...]
     """The cards that the event makes public."""
     points: int
-    """The points counted, in full, even if the score stops at the target."""
+    """The points that the event is worth, including any beyond the winning score."""
     parts: tuple[Part, ...]
     """The reasons for the points, each with a `kind`, `cards` and `points`."""
     scores: tuple[int, ...]
@@ -44,7 +44,7 @@ class Event(Prebuilt):
     count: int
     """The pegging count after a lay, go or last; otherwise 0."""
     place: tuple[Any, ...] = ()
-    """In a solitaire, the move that placed or laid the card, or (n,) for row or column n."""
+    """In a solitaire, the position where the card was put, or (n,) if row or column n is scored."""
 
     def __getattr__(self, name: str) -> Any:
         # Most agents never read `parts`, so `new_event` leaves it to be worked out on first use.
@@ -55,8 +55,8 @@ class Event(Prebuilt):
 
 
 new_event = fast_constructor(Event, lazy="parts")
-"""A fast constructor of an `Event`. It takes every field but `parts`, and last the other cards that
-the points depend on: the pegging pile if a card was laid, or else the starter."""
+"""Builds an `Event` quickly from every field but `parts`. An extra, final argument gives the other
+cards that the points depend on: the pegging pile if a card was laid, or else the starter."""
 
 
 def _parts(event: Event, others: tuple[Card, ...]) -> tuple[Part, ...]:

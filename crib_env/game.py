@@ -36,7 +36,7 @@ class Game:
             optionally followed by the crib's card from the deck. Later deals are shuffled.
         deck: In a solitaire, the 52 cards from the top.
         hands: In the pegging game, each seat's four ranks.
-        stream: A name, such as "tournament". One seed deals different games under each name.
+        stream: The random stream, such as "tournament". A seed deals different games in each.
         row: Deal the cards that the game at this index of a batch gets from the same seed.
         **env_args: The game's other arguments, as for `gym.make`.
 
@@ -146,7 +146,7 @@ class Game:
 
     @property
     def cut(self) -> tuple[Card, ...]:
-        """The rank that each seat cut for the first deal, in cribbage dealt by a seed; else ()."""
+        """The rank that each seat cut for first dealer. Empty unless a seed dealt full cribbage."""
         if "discard" not in self.rules.phases or not self.dealt_by_seed:
             return ()
         return tuple(SUITLESS[4 * rank] for rank in self._state["cut"][: self.players].tolist())

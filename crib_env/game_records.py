@@ -48,7 +48,7 @@ class GameRecord:
     seed: Whole
     """The seed of the batch that dealt the game."""
     stream: str
-    """A name, such as "tournament". One seed deals different games under each name."""
+    """The name of the random stream, such as "tournament". A seed deals different games in each."""
     row: Whole
     """The game's index in the batch that dealt it."""
     moves: tuple[str, ...]
@@ -118,7 +118,7 @@ class GameRecord:
         yield game
 
     def replay(self) -> Game:
-        """Return the game after its last move. A record that the rules contradict is refused."""
+        """Return the game after its last move. Raise an error if the record breaks the rules."""
         *_, game = self.steps()
         return game
 
@@ -161,7 +161,7 @@ class Recorder:
         rules, played_in = self._rules, np.concatenate(self._rows)
         # NumPy sorts 16-bit integers by a radix sort, which is much faster.
         order = played_in.astype(np.min_scalar_type(len(self._games))).argsort(kind="stable")
-        keys = np.concatenate(self._keys)[order] - orders.FORFEIT  # The lowest key becomes 0.
+        keys = np.concatenate(self._keys)[order] - orders.FORFEIT  # Non-negative, for `bincount`.
         spell, used = _speller(rules), enumerate(np.bincount(keys).tolist(), orders.FORFEIT)
         spelt = np.array([spell(key) if times else None for key, times in used], object)
         moves = spelt[keys].tolist()
@@ -183,7 +183,7 @@ class Recorder:
 
 @lru_cache(maxsize=8)
 def _speller(rules: Rules) -> Callable[[int], str]:
-    """Return a function that converts a move's integer from `Moves.keys` to a JSON string."""
+    """Return a function from a move, as `Moves.keys` encodes it, to its text as a JSON string."""
     of_key = rules.moves.of_key
     return cache(lambda key: f'"{FORFEIT if key == orders.FORFEIT else spell_move(of_key(key))}"')
 
@@ -226,7 +226,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     with errors_in("read", path), path.open("rb") as file:
         if path.stat().st_size > MAX_FILE:
             raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
-        # Undecodable bytes become U+FFFD, which is refused later, so earlier lines can be read.
+        # Replace undecodable bytes with U+FFFD, so that only their line fails, when it is parsed.
         text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
             if len(line.removesuffix("\n")) > MAX_LINE:

@@ -16,11 +16,11 @@ EASY_IDS = {
     "CribbageEasy-v0": ("Cribbage-v0", _EASY | {"episode": "deal"}),
     "CribbageGridEasy-v0": ("CribbageGrid-v0", _EASY),
 }
-"""Maps each easy id to its game, and to default arguments with which a plain MLP learns well."""
+"""Maps each "Easy" environment id to its base game, and to defaults that help a plain MLP learn."""
 
 
 def split_id(env: Any) -> tuple[Any, dict[str, Any]]:
-    """Return the id of the game that an environment id stands for, and that id's own defaults."""
+    """Return an environment id's base game id, and the default arguments that an "Easy" id adds."""
     if not isinstance(env, str):
         return env, {}
     plain = env.removeprefix("crib_env:")

@@ -6,7 +6,7 @@ _WORTH_CHECKING = 1 << 26
 
 
 def check_memory(what: str, size: int, fix: str, error: type[CribError] = CribError) -> None:
-    """Refuse `what` if this process cannot get the `size` bytes that it needs."""
+    """Raise `error` if the task described by `what` cannot get the `size` bytes that it needs."""
     if size < _WORTH_CHECKING:
         return
     import psutil  # Imported only here, so that small batches start faster.

@@ -20,7 +20,7 @@ spell_move = spell
 def read_move(rules: Rules, view: Any, text: str) -> Move:
     """Return the legal move that a text means. "34" is short for "3 4", and "p0" for "pile 0"."""
     place = _PLACE.fullmatch(unicodedata.normalize("NFKC", text).strip(" \t()[]"))
-    # Two digits are a row and a column only in the grid and Squares. Elsewhere "10" is a ten.
+    # Two digits mean a row and a column only in games played on a grid. Elsewhere "10" is a card.
     if place and rules.places:
         pile, row, last = place.groups()
         return rules.moves.legal(view, ("pile" if pile else int(row), int(last)))

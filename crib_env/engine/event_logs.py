@@ -22,11 +22,11 @@ class EventLogs:
         """Caches the last result of `wrap`, which a single environment calls at every step."""
 
     def begin(self, game: Struct, row: int, log: EventLog | None = None) -> None:
-        """Start to log the game in a row, by default into an empty log."""
+        """Start logging the events of the game at index `row`, in `log` or else in a new log."""
         self._logs[row] = log or self._rules.new_log()
-        # The compiled loop returns to Python once the buffer has `logging` events. Leave room for
-        # one more move: `seats + 4` events, or the whole buffer in a solitaire or if forced moves
-        # are skipped.
+        # The compiled loop returns to Python once the buffer holds `game["logging"]` events, so set
+        # that low enough for one more move's events to fit. A move adds up to `seats + 4`, but in a
+        # solitaire, or when forced moves are played automatically, it may need the whole buffer.
         seats, size = self._rules.seats, len(game["events"])
         game["logging"] = 1 if seats == 1 or game["skip_forced"] & 1 else size - seats - 3
         game["n_events"] = 0
@@ -35,8 +35,8 @@ class EventLogs:
         self._logs.pop(row, None)
 
     def events_of(self, games: Array, row: int) -> list[Event]:
-        """Return the events so far of the game in a row."""
-        if row not in self._logs:  # A rollout starts in mid-game, so rebuild the earlier events.
+        """Return all the events so far in the game at index `row` of the batch."""
+        if row not in self._logs:  # The game began midway, as in a search: rebuild its past events.
             _, log = self._rules.rebuilder.rebuild(self._rules.view(games[row]))
             self.begin(games[row], row, log)
         return self._logs[row].read()
@@ -49,7 +49,7 @@ class EventLogs:
         games["n_events"][rows] = 0
 
     def wrap(self, games: Array, row: int, step: Callable[[int], Turn]) -> Callable[[int], Turn]:
-        """Return a function that makes a move in one row by `step`, and collects its events."""
+        """Wrap the function `step`, which makes a move in game `row`, to log each move's events."""
         if step in self._wrapped:
             return self._wrapped[step]
         logs, sizes, buffer = self._logs, games["n_events"].data, games["events"][row]

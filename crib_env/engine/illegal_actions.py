@@ -20,7 +20,7 @@ _ADVICE = {
 
 
 class IllegalActionRule:
-    """Handles illegal actions as the user chose. The default plays a legal one, and warns once."""
+    """Applies the `illegal_action` option. By default, it plays a legal action and warns once."""
 
     def __init__(self, illegal_action: str | None) -> None:
         choices = "substitute", "forfeit", "raise"
@@ -29,7 +29,7 @@ class IllegalActionRule:
         self._must_warn = illegal_action != "substitute"
 
     def replace(self, action: int, mask: Array, where: str = "") -> int:
-        """Return the special code that the compiled step gets in place of an illegal action."""
+        """Handle an illegal action: raise, or return SUBSTITUTE or FORFEIT to play in its place."""
         if self._must_warn:
             legal = np.flatnonzero(mask).tolist()
             problem = f"action {action} is not legal{where}; the legal actions are {legal}"

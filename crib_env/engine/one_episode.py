@@ -22,12 +22,12 @@ class OneEpisode(Episodes):
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         super().set_opponent(opponent)
-        # Do not ask an opponent that has only one legal move. Larger batches do ask, since skipping
-        # would change which games a network evaluates together, and so its floating-point rounding.
+        # Play an opponent's only legal move without calling it. Larger batches do call it, or else
+        # a network would evaluate different games together, which changes floating-point rounding.
         self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.forced_move_bits
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
-        """Return the observation, int8 mask, reward, terminated flag and illegal-action flag."""
+        """Play an action. Return (observation, int8 mask, reward, terminated, was it illegal)."""
         play, code, rows_taken, observation, mask, allowed, reward, ended = self._bound
         if type(action) is not int or not 0 <= action < len(allowed):
             action = check_int("an action", action, 0, len(allowed) - 1)

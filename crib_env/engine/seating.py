@@ -37,7 +37,7 @@ class Seating:
         self.on_moves: Callable[[Array, Array], None] | None = None
         """A callback that gets the agents' moves and their rows. Set it before `register`."""
         self.logs: EventLogs | None = None
-        """The games' events. They are logged only once an agent may want to `observe` them."""
+        """The games' event logs, or None until an agent that may have `observe` is registered."""
         self._rules = rules
         self._agents: dict[int, tuple[Player, Chooser]] = {}
         self._bound: dict[int, ChooseOne] = {}
@@ -66,13 +66,13 @@ class Seating:
         return sum(2 << n for n, (each, _) in self._agents.items() if each.skips_forced and n < 62)
 
     def release(self, rows: Array) -> None:
-        """Free the copies of Python agents that played these rows, for other rows to reuse."""
+        """Let other games reuse the Python agent instances that played the games in `rows`."""
         for _, chooser in self._agents.values():
             chooser.release(rows)
 
     @property
     def has_memory(self) -> bool:
-        """Whether any agent may remember earlier moves, which a saved state would not restore."""
+        """Whether any agent may keep state between moves, which a saved batch would not include."""
         return not all(isinstance(player, BatchPlayer) for player, _ in self._agents.values())
 
     def close(self) -> None:
@@ -111,9 +111,9 @@ class Seating:
             self.logs.end(row)
 
     def play_alone(self, games: Array, row: int, first: Turn, step: Callable[[int], Turn]) -> None:
-        """Ask the agents in one game for moves, and make them by `step`, until the caller's turn.
+        """Play the agents' moves in one game with `step`, until it ends or the user is to move.
 
-        `first` says who moves first. `games` must be the same array at every call.
+        `first` identifies the agent that is to move now. Always pass the same `games` array.
         """
         bound, (agent_id, seat, serial) = self._bound, first
         while agent_id != CALLER:

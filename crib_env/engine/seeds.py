@@ -6,7 +6,7 @@ from crib_env.checks import check_int
 from crib_env.core.rng import derive
 
 STREAMS = ("play", "selection", "tournament", "tables", "analysis")
-"""A seed gives independent games for each of these uses. Reordering them changes every game."""
+"""One seed deals independent games for each purpose named here. Reordering changes every game."""
 
 
 def read_seed(seed: int | None) -> int:
@@ -15,7 +15,7 @@ def read_seed(seed: int | None) -> int:
 
 
 def stream_key(seed: int | None, stream: str) -> int:
-    """Mix a seed of any size, 32 bits at a time, into the RNG key for one use in `STREAMS`."""
+    """Hash a seed of any size, 32 bits at a time, and a name from `STREAMS` into an RNG key."""
     seed, key = read_seed(seed), derive(0, STREAMS.index(stream))
     for shift in range(0, seed.bit_length() or 1, 32):
         key = derive(key, seed >> shift & 0xFFFF_FFFF)

@@ -36,7 +36,7 @@ class Origin:
     skip_forced: bool = False
     phase: str | None = None
     delegate: str | bytes | None = None
-    """If the learner only discards or only pegs, who does the rest: a name, or an agent file."""
+    """The agent that discards or pegs for the learner, as a name or as an agent file's bytes."""
     self_play: bool = False
     """Whether the environment had `opponent="self"`, so that its steps come from every seat."""
     has_start_scores: bool = False
@@ -47,7 +47,7 @@ class Origin:
 
     @classmethod
     def from_space(cls, space: object) -> Self | None:
-        """Return the origin stored on a space, or None if the space is not one of ours."""
+        """Return the `Origin` stored on a space, or None if crib-env did not make the space."""
         return cls.read(getattr(space, _MARK, None))
 
     @classmethod

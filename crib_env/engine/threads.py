@@ -1,7 +1,7 @@
-"""Making one call on several threads at once.
+"""Runs one function on several threads at once, to step a batch of games faster.
 
 A step of a batch takes a fraction of a millisecond, and `ThreadPoolExecutor`'s futures would use up
-a quarter of what a second thread gains. So the helpers here wait on a bare queue.
+a quarter of what a second thread gains. So the helper threads here take jobs from a `SimpleQueue`.
 """
 
 import os
@@ -15,7 +15,7 @@ MAX_THREADS = 256
 _LEFT_TO_THE_CALLER = 96
 """Helper threads leave this many games to the calling thread, so that they finish before it does.
 
-Otherwise the caller would sleep until they are done, and waking it takes as long as these games.
+Otherwise it would sleep until they finish, and waking it takes as long as stepping this many games.
 """
 
 
@@ -25,13 +25,14 @@ class Threads:
     def __init__(self, count: int) -> None:
         self._count = count
         self._process: int | None = None
-        """The process that the helpers run in. A forked process has none of them."""
+        """The id of the process that started the helper threads. A fork does not inherit them."""
 
     def call(self, function: Callable[..., int], parts: Sequence[tuple[Any, ...]]) -> int:
-        """Sum `function(leave, *part)` over the parts, with a helper for each but the first.
+        """Run `function(leave, *part)` on each part of a batch, and return the sum of the results.
 
-        The caller goes through every part too, so `function` must share a part's rows among
-        whoever calls it. `leave` is the number of rows that a call must leave to the other.
+        This thread runs every part, and each part after the first also runs on a helper thread. So
+        `function` must split a part's rows between concurrent calls, and stop when only `leave`
+        rows remain. `leave` is 0 on this thread, which therefore finishes whatever is left.
         """
         if self._process != os.getpid():
             self._start()
@@ -71,7 +72,7 @@ class Threads:
 
 
 def _help(jobs: SimpleQueue[Any]) -> None:
-    """Run the jobs from one helper's queue, until None comes."""
+    """Run a helper thread's loop: do each job from its queue, and stop on receiving None."""
     for function, arguments, results in iter(jobs.get, None):
         try:
             results.put(function(_LEFT_TO_THE_CALLER, *arguments))

@@ -1,10 +1,10 @@
 """The environment that a Stable-Baselines3 model last learned in, wrappers included.
 
 A saved model keeps no environment, and `set_env` does not even update the model's spaces. So when a
-model resets one of our environments, the environment writes a record on the model. One inside a
-`SubprocVecEnv` cannot reach the model, so our spaces hold a record too. That record is updated
-whenever it is pickled: when the subprocess sends its spaces, and in `model.save`.
-Saved models name this module and its class, so neither may be renamed.
+model resets one of our environments, the environment writes a record on the model. An environment
+inside a `SubprocVecEnv` cannot reach the model, so our observation and action spaces hold a record
+too. It is updated whenever it is pickled: when the subprocess sends its spaces, and in
+`model.save`. Saved models name this module and its class, so neither may be renamed.
 """
 
 import traceback
@@ -50,7 +50,7 @@ class TrainingRecord:
     @classmethod
     def of_env(cls, env: Any, start_time: float | None = None) -> Self:
         layers = layers_of(env)
-        # If the innermost environment is not ours, treat it as a wrapper that may change anything.
+        # A third-party innermost environment may alter observations, so list it among the wrappers.
         inner = cls.on(layers[-1]) or cls(None, (type(layers[-1]).__name__,))
         names = (type(layer).__name__ for layer in layers if _may_change_play(layer))
         return cls(inner.mark, (*names, *inner.wrappers), start_time)
@@ -61,7 +61,7 @@ class TrainingRecord:
         for kept in (getattr(model, ATTRIBUTE, None), cls.on(model)):
             if kept and kept.start_time == model.start_time:
                 return kept
-        # `set_env` and `load` clear `_last_obs`. If it is None, the model has not trained in `env`.
+        # `set_env` and `load` clear `_last_obs`, so None means no training in `model.env` yet.
         if model.env is None or (model.start_time and model._last_obs is None):
             return None
         return cls.of_env(model.env, model.start_time)
@@ -74,7 +74,7 @@ class TrainingRecord:
 
 
 def note_learner(env: Any) -> Any:
-    """If an SB3 model is resetting `env` to train, note `env` on that model, and return it."""
+    """If an SB3 model is resetting `env` to train, store a record on it and return the model."""
     if not hasattr(model := sb3_caller(), "policy") or layers_of(model.env)[-1] is not env:
         return None
     setattr(model, ATTRIBUTE, TrainingRecord.of_env(model.env, model.start_time))
@@ -82,7 +82,7 @@ def note_learner(env: Any) -> Any:
 
 
 def sb3_caller() -> Any:
-    """Find the SB3 model on the call stack, or in a `SubprocVecEnv` the process's environment."""
+    """Return the SB3 model on the call stack, if any, or in a `SubprocVecEnv` worker its env."""
     for frame, _ in traceback.walk_stack(None):
         if frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
             if frame.f_code.co_name == "_worker":
@@ -95,7 +95,7 @@ def sb3_caller() -> Any:
 def layers_of(env: Any) -> list[Any]:
     """List the wrappers, outermost first, and then the environment.
 
-    In a vector environment, only the first game is followed.
+    For a vector environment, the list continues into its first sub-environment only.
     """
     if isinstance(env, gymnasium.Wrapper):
         return [env, *layers_of(env.env)]
@@ -107,7 +107,7 @@ def layers_of(env: Any) -> list[Any]:
 def _may_change_play(layer: Any) -> bool:
     if isinstance(layer, gymnasium.RewardWrapper) or vars(layer).get("norm_obs") is False:
         return False
-    # Judge a wrapper by the nearest class in its ancestry that defines `reset` or `step`.
+    # What a wrapper can change depends on the first class in its MRO to define `reset` or `step`.
     author = next(kind for kind in type(layer).__mro__ if _PLAYING & vars(kind).keys())
     if author.__module__.startswith(_LIBRARIES):
         return author.__name__ not in _HARMLESS

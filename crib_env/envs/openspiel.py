@@ -97,7 +97,7 @@ class PeggingGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class _State(pyspiel.State):  # type: ignore[misc]
-    """An OpenSpiel state. It holds only its history as text, as it is copied at each step."""
+    """An OpenSpiel state. It is copied at each step, so it stores just its history, as strings."""
 
     def __init__(self, game: PeggingGame) -> None:
         super().__init__(game)
@@ -132,7 +132,7 @@ class _State(pyspiel.State):  # type: ignore[misc]
         return [float(scores[0] - scores[1]), float(scores[1] - scores[0])]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "_State":
-        """Draw the opponent's hand by its probability, given all that `player` has seen."""
+        """Return a state with the opponent's hand resampled, given all that `player` has seen."""
         if len(self.dealt) < 8:
             raise CribError("there is nothing to resample until both hands are dealt")
         rules, game = _rules_of(self.ranks), self.position.games.copy()[0]
@@ -152,7 +152,7 @@ class _State(pyspiel.State):  # type: ignore[misc]
 
 class _Position(NamedTuple):
     games: Array
-    """An array of one state, as the compiled rules take it."""
+    """The game's state in an array of length 1, which is the form that the Numba code takes."""
     to_move: int
     legal: Iterable[int]
     public: str
@@ -221,7 +221,7 @@ def _probabilities(policy: Any, ranks: str, observations: Array, masks: Array) -
 
 
 def _state_of(game: PeggingGame, dealer: Array, held: Array, plays: Array) -> _State:
-    """Return a state in which the player to move has an observation with these parts.
+    """Rebuild an OpenSpiel state from the named parts of the current player's observation.
 
     The opponent is given the highest cards left, since those are consistent with any go.
     """

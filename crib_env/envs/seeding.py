@@ -11,8 +11,8 @@ from crib_env.checks import CribError, brief, check_int
 class Seeding:
     """Connects Gymnasium's `np_random` to the cards, which come from our own generator.
 
-    While `np_random` is the generator that `reset(seed=...)` made, that seed's games go on in
-    order. If the user sets another generator, each reset draws a new seed from it.
+    After `reset(seed=...)`, each unseeded reset deals the next game in that seed's sequence. But if
+    the user assigns another generator to `np_random`, each reset draws a new seed from it.
     """
 
     _np_random: np.random.Generator | None

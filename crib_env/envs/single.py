@@ -51,7 +51,7 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        # This check searches the call stack for an SB3 model. It is slow, so skip routine resets.
+        # Searching the call stack for an SB3 model is slow, so skip it if an episode just ended.
         if not (self.episodes.running and self.episodes.ended.item()):
             self._check_learner()
         options = check_options(options)
@@ -95,7 +95,7 @@ class CribEnv(Adapter, Seeding, gymnasium.Env[Array, np.int64]):
         model = note_learner(self)
         is_stock = type(model).__module__.startswith(("stable_baselines3.", "sb3_contrib."))
         # Stable-Baselines3's own algorithms cannot learn from self-play. A user's subclass or
-        # wrapper may keep the seats apart, so it is allowed.
+        # wrapper might separate each player's transitions, so self-play is allowed with those.
         if self.episodes.every_seat and is_stock and not TrainingRecord.of_env(model.env).wrappers:
             raise CribError(SELF_PLAY_REFUSAL)
 

@@ -26,12 +26,12 @@ class MaskedBatch(VectorWrapper):
         return self.num_envs
 
     def reset(self, env_id: Any = None, **arguments: Any) -> tuple[Array, dict[str, Any]]:
-        """Start the games of `env_id`, by default all. It takes `seed` and `options` too."""
+        """Reset the games at the indices `env_id`, or all. `seed` and `options` are passed on."""
         observations, infos = self.env.reset(env_id=env_id, **arguments)
         return _with_masks(observations, infos), infos
 
     def step(self, actions: Array, env_id: Any = None) -> tuple[Any, ...]:
-        """Step the games of `env_id`, by default all. The caller restarts those that end."""
+        """Step the games at the indices `env_id`, or all. The caller must reset those that end."""
         rows = np.arange(len(self)) if env_id is None else env_id
         observations, *outcomes, infos = self.env.step(actions, rows)
         return _with_masks(observations, infos), *outcomes, infos

@@ -23,7 +23,7 @@ from crib_env.engine.spaces import marked_spaces
 from crib_env.envs.seeding import Seeding
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name.lower())}
-_NEXT_STEP, _SAME_STEP = _MODES["next_step"], _MODES["same_step"]  # Enum lookups would slow a step.
+_NEXT_STEP, _SAME_STEP = _MODES["next_step"], _MODES["same_step"]  # Enum lookups slow down `step`.
 _LIST_MODES = ("ansi_list", "rgb_array_list")
 """The render modes in which a frame is kept at every step, until `render` returns them all."""
 _METHODS = ("action_masks", "render", "set_opponent", "state", "view")
@@ -108,7 +108,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
     ) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         episodes, rows = require_reset(self.episodes), None
         ended, mode = episodes.ended, self.autoreset_mode
-        if env_id is not None:  # The caller then restarts the games that end, in any mode.
+        if env_id is not None:  # With `env_id` there is no autoreset: the caller must call `reset`.
             if out is not None:
                 raise CribError("out holds every row, so it cannot go with env_id")
             rows, given = self._read_rows(env_id), actions
@@ -155,10 +155,10 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set one value for all the games, or from a list or tuple one for each.
+        """Set an attribute of every game, to one value or to a list or tuple of one per game.
 
-        `np_random`, `render_mode` and `opponent` act on the whole batch. Any new name is just
-        stored, for `get_attr` to return.
+        `np_random`, `render_mode` and `opponent` act on the whole batch. An unknown attribute is
+        just stored, for `get_attr` to return.
         """
         values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
         if len(values) != self.num_envs:
@@ -185,7 +185,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         return tuple(render(view, self.render_mode) for view in self.call("view"))
 
     def _track(self, rows: Array, is_new: Array | bool) -> None:
-        """Update some rows' step counts, and render them if the mode draws every step."""
+        """Count a step (or restart the count) in `rows`. Render them in "human" and list modes."""
         if not (self._max_steps or self.render_mode):
             return
         self._steps[rows] = np.where(is_new, 0, self._steps[rows] + 1)

@@ -48,11 +48,11 @@ class Rules(ABC):
     """The keys that `reset(options=...)` takes."""
 
     places: ClassVar[tuple[Move, ...]] = ()
-    """In the grid and Squares, the position at which each action puts the card."""
+    """In the grid solitaire and Cribbage Squares, the position where each action puts the card."""
     plays_for_margin: ClassVar[bool] = False
     """Whether a game's result is the difference in points, and not who first reaches a target."""
 
-    # A subclass sets `target` and `players`, as dataclass fields if a user may choose them.
+    # Subclasses override these two, and make them dataclass fields if a user may choose them.
     target = 0
     players = 1
 
@@ -67,7 +67,7 @@ class Rules(ABC):
 
     @property
     def goals(self) -> tuple[int, ...]:
-        """The score thresholds for which a solitaire's tournament reports the rate of success."""
+        """Score thresholds. A solitaire tournament reports how often an agent reaches each one."""
         return (self.target,)
 
     @property
@@ -108,7 +108,7 @@ class Rules(ABC):
             raise CribError(f"this agent was made for {made_for.seats} players, not {self.seats}")
 
     def new_states(self, n: int) -> Array:
-        """Return `n` states that hold the game's arguments, and in which no game has started."""
+        """Return `n` game states with the settings filled in, but with no cards dealt yet."""
         return np.frombuffer(self._blank_state.repeat(n, axis=0), self.core.STATE)
 
     @cached_property
@@ -121,7 +121,7 @@ class Rules(ABC):
 
     @abstractmethod
     def configure(self, games: Array) -> None:
-        """Write the game's arguments into some states."""
+        """Write this game's settings, such as the target score, into each state in `games`."""
 
     def prepare(self, games: Array, rows: Array) -> None:  # noqa: B027
         """Sample any random starting conditions, such as scores, for the new games in `rows`."""
@@ -140,7 +140,7 @@ class Rules(ABC):
 
     @abstractmethod
     def results(self, games: Array, rows: Array, seat: int = 0) -> dict[str, Array]:
-        """Return a seat's final `info` values for some finished rows, as a dict of arrays."""
+        """Return a seat's end-of-episode `info` for the finished games in `rows`, as arrays."""
 
     @abstractmethod
     def scores(self, game: Struct) -> tuple[int, ...]:

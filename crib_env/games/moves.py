@@ -1,7 +1,8 @@
 """Converts between the three representations of a move.
 
 A *move* is a tuple of cards, or a place for a card. An *action* is its index in the action space.
-A *code* is the compiled step's input. It equals the action, but in pegging can also give a suit.
+A *code* is the integer that the Numba rules take. It equals the action, except that in pegging it
+can name an exact card, where an action names only a rank.
 """
 
 from abc import ABC, abstractmethod
@@ -21,25 +22,25 @@ from crib_env.core.kernel import array_kernel
 from crib_env.views import Move
 
 Options = tuple[tuple[Move, ...], Sequence[int]]
-"""A pair of sequences: the legal moves, and the integer that the compiled step takes for each."""
+"""A pair of sequences: the legal moves, and the integer that the Numba rules take for each."""
 
 
 class Moves(ABC):
-    """Converts one game's moves between their forms. A `view` is anything with `legal_moves`."""
+    """Converts a game's moves to and from integers. A `view` is anything with `legal_moves`."""
 
     options: Callable[[int], Options]
-    """Decodes the legal moves from the integer in which a game's `choices` kernel packs them."""
+    """Unpacks the legal moves from the integer that the game's Numba function `choices` returns."""
     read: Callable[[Any], Move]
     """Converts a move that a user gave to the form that `legal_moves` lists."""
     of_key: Callable[[int], Move]
-    """Converts an integer from the method `keys` back to a move, to write a game record."""
+    """Decodes a move that the `keys` method encoded as an integer, for writing a game record."""
 
     @abstractmethod
     def _action_at(self, view: Any, index: int) -> int:
         """Return the action that makes the move `view.legal_moves[index]`."""
 
     def keys(self, games: Array, rows: Array, codes: Array) -> Array:
-        """Encode the next moves as small integers, which can be decoded without the game state."""
+        """Encode the moves about to be made as small integers, decodable without the state."""
         return codes
 
     @staticmethod
@@ -88,7 +89,7 @@ class Moves(ABC):
 class ListedMoves(Moves):
     """The moves of a game in which each action always means the same position or rank.
 
-    Such a game's `choices` kernel returns a bit for each legal action.
+    Such a game's Numba function `choices` returns a bitmask of the legal actions.
     """
 
     def __init__(self, by_action: Sequence[Move], read: Callable[[Any], Move]) -> None:
@@ -107,7 +108,7 @@ class ListedMoves(Moves):
 
 @array_kernel
 def cards_moved(hands: Array, actions: Array) -> Array:
-    """Encode each action's two cards as 52 * lower + higher. A single card is used twice."""
+    """Encode each action's two cards as `52 * lower + higher`. For one card, `lower == higher`."""
     keys = np.empty(len(hands), np.int64)
     for k in range(len(hands)):
         hand, action = hands[k], actions[k]

@@ -11,14 +11,14 @@ from crib_env.core.state import Shapes, starts
 
 OBSERVATIONS = ("raw", "features", "lookahead", "compact")
 OBSERVATION_VERSION = 1
-"""Agent files store this number. Raise it if any entry of an observation changes its meaning."""
+"""Agent files store this number. Increment it if an observation's entry changes its meaning."""
 
 
 class Observations:
     """The four kinds of observation of one game.
 
-    `parts` has four dicts of shapes by name: the "raw" observation, what "features" adds to it,
-    what "lookahead" adds to that, and the "compact" observation.
+    `parts` is four dicts, each from a field's name to its shape: the fields of "raw", those that
+    "features" adds to "raw", those that "lookahead" adds to "features", and those of "compact".
     """
 
     def __init__(self, rules: Any, parts: list[Shapes]) -> None:
@@ -35,7 +35,7 @@ class Observations:
         return {name: slice(*bounds[part : part + 2]) for part, name in enumerate(shapes)}
 
     def split(self, observations: Array, kind: str) -> dict[str, Array]:
-        """Return views of the named parts of an observation or a batch, each in its own shape."""
+        """Split one observation or a batch into reshaped NumPy views of its named parts."""
         rows, shapes = observations.shape[:-1], self.shapes(kind)
         parts = self.slices(kind).items()
         return {name: observations[..., at].reshape(*rows, *shapes[name]) for name, at in parts}

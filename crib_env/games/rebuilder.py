@@ -17,7 +17,7 @@ from crib_env.views import impossible, seat_of
 
 @dataclass(frozen=True)
 class Rebuilder(ABC):
-    """Rebuilds the games of one `Rules` from their views."""
+    """Reconstructs a game's state, under the given `rules`, from what one player can see."""
 
     rules: Any
 
@@ -52,7 +52,7 @@ class Rebuilder(ABC):
         return games, log
 
     def state_of(self, view: Any, with_moves: bool = True) -> Array:
-        """Return an array of one state, which holds what the view shows and no hidden card."""
+        """Return a batch of one game state that matches the view, with its hidden cards unset."""
         if not is_unchanged(view):
             view = self.rules.view(self.rebuild(view, with_moves)[0][0], seat_of(view))
         self._restore(games := self.rules.new_states(1), view)
@@ -60,7 +60,7 @@ class Rebuilder(ABC):
 
     @abstractmethod
     def _history(self, view: Any) -> tuple[SetUp, Sequence[int]]:
-        """Return a starting position and the codes of moves that lead to the view, if any do."""
+        """Return a starting position and integer moves that reproduce the view, if it is valid."""
 
     @abstractmethod
     def _finish_replay(self, game: Struct, view: Any, log: EventLog) -> None:

@@ -1,4 +1,4 @@
-"""A fixed starting position for a game, as the options of `reset` ask for one."""
+"""A fixed starting position for a game, which a user requests with `reset(options=...)`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Fields = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class SetUp:
-    """A validated starting position, and any fixed first deals. Many games can share one."""
+    """A validated starting position, and any preset cards for the first deals. It is reusable."""
 
     start: Fields
     deals: Sequence[Fields] = ()

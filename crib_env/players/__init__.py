@@ -1,4 +1,4 @@
-"""What an agent is, how a spec names one, and the players that the engine asks for moves."""
+"""The agent interface, the parsing of agent names, and the adapters that ask agents for moves."""
 
 from crib_env.players.interface import Agent, BatchPlayer, Player
 from crib_env.players.names import Baseline

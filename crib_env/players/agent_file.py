@@ -34,7 +34,7 @@ _ARCHITECTURES: dict[str, type[Mlp] | type[Scorer]] = {"mlp": Mlp, "scorer": Sco
 _METADATA_KEY = "crib_env"
 _DELEGATE = "delegate."
 """In a file with a second network for the other phase, that network's tensors have this prefix."""
-# Matches `name?key=value`. It refuses ":" and paths, so that an agent file cannot name code to run.
+# Matches an agent given as `name?key=value`. With no ":" or path, a file cannot name code to run.
 _PLAIN_SPEC = re.compile(r"(\w+)(?:\?(\w+=\w+(?:&\w+=\w+)*))?")
 
 
@@ -68,7 +68,7 @@ class NetworkAgent(PolicyAgent):
             raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
         check_choice("phase", self.phase, self.rules.phases)
         if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
-            # The delegate has a delegate of its own. Keep only the one that plays the other phase.
+            # `other` also splits the phases between two agents. Keep the one for our missing phase.
             alone = replace(other, phase=None, delegate=None, sha256=None)
             kept = other.delegate if other.phase == self.phase else alone
             object.__setattr__(self, "delegate", kept)
@@ -182,7 +182,7 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
 def _read_network(
     described: str | dict[str, Any], tensors: dict[str, Array], sample: bool | None
 ) -> tuple[NetworkAgent, _Metadata]:
-    """Validate one network's metadata and tensors, and make an agent of it with no delegate."""
+    """Validate a network's metadata and tensors. Build its agent, without any other-phase agent."""
     # Imported only here, since Pydantic would slow the start of every environment.
     from crib_env.storage.formats import read_versioned
 

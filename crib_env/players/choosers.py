@@ -18,14 +18,14 @@ OnError = Callable[[Array, int, BaseException], int]
 
 
 class Chooser(ABC):
-    """The engine makes a chooser for each player of a batch. It holds any memory of the games."""
+    """Gets one player's moves for one batch of games, and holds the player's per-game state."""
 
     events_of: Callable[[Array, int], list[Event]] | None = None
-    """Returns the events so far in a row's game. The engine sets it if the player may observe."""
+    """Returns the events so far in `games[row]`. The engine sets this if `Player.may_observe`."""
 
     @abstractmethod
     def ask(self, games: Array, rows: Array, on_error: OnError) -> Array:
-        """Return a move for each of some rows. An error in one game must not affect the others."""
+        """Return a move for each game in `rows`. An error in one game must not affect the rest."""
 
     @abstractmethod
     def bind(self, games: Array) -> ChooseOne:
@@ -35,7 +35,7 @@ class Chooser(ABC):
         """Show a finished game's last events to the player in a seat, if it observes events."""
 
     def release(self, rows: Array) -> None:  # noqa: B027
-        """Free any copies of the agent that played these rows, for other rows to reuse."""
+        """Let other games reuse any instances of the agent that played the games in `rows`."""
 
 
 @dataclass(eq=False)

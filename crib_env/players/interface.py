@@ -16,7 +16,7 @@ from crib_env.views import AnyView, Move
 
 
 class Agent(Protocol):
-    """Any object with `act`. An agent with memory may add `new_game()`, to return a fresh player.
+    """Any object with an `act` method. A stateful agent may add `new_game()` to return a new one.
 
     An agent that samples its moves may add `probabilities(view)`, a mapping from legal moves to
     their probabilities, so that it can be evaluated exactly.
@@ -26,7 +26,7 @@ class Agent(Protocol):
 
 
 class Player(ABC):
-    """The engine's interface to an agent. Only `chooser` is required; `adapt` wraps any agent."""
+    """The engine's interface to an agent. Subclass it with a `chooser`, or call `adapt(agent)`."""
 
     batched = False
     """Whether the player computes its moves for many games in one call."""
@@ -46,7 +46,7 @@ class Player(ABC):
 
     @property
     def suits_threads(self) -> bool:
-        """Whether the player may be run on a background thread, which Ctrl-C has to wait for."""
+        """Whether the player may run on a background thread, where Ctrl-C cannot interrupt it."""
         return not (self.runs_user_code or self.is_slow)
 
     @property
@@ -62,10 +62,10 @@ class Player(ABC):
         """Raise a `CribError` if this player cannot play by these rules."""
 
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
-        """Return a separate player for each order in which two tournament entrants can sit.
+        """Return an instance of this player for each seating order of two tournament entrants.
 
-        Each order is dealt the same cards, as is each pair of entrants, so the players must share
-        no memory. A later call with the same `pairing` returns the same players.
+        All seating orders and all pairs of entrants get the same cards, so the instances must share
+        no state. A later call with the same `pairing` returns the same players.
         """
         return [self] * seatings
 
@@ -77,7 +77,7 @@ class Player(ABC):
         """End any child processes of the player, giving each `patience` seconds to exit."""
 
     def _position(self, view: AnyView, rng: object = None) -> tuple[Rules, Array]:
-        """Validate a view. Return its rules, and a batch of one game with no hidden card in it."""
+        """Validate a view. Return its rules, and a batch of one game with hidden cards unset."""
         self.check(rules := rules_of(view))
         rules.moves.check_turn(view)
         games = rules.rebuilder.state_of(view)
@@ -102,7 +102,7 @@ class BatchPlayer(Player):
         """Return a legal action for the seat to move in each row, from what that seat can see."""
 
     def chances(self, rules: Rules, games: Array, rows: Array) -> Array:
-        """Return `choose`'s probabilities, by [row, action]. A stochastic player overrides this."""
+        """Return action probabilities, indexed [row, action]. Stochastic players override this."""
         return np.eye(rules.n_actions)[self.choose(rules, games, rows)]
 
     def probabilities(self, view: AnyView) -> dict[Move, float]:

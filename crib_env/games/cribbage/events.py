@@ -1,4 +1,4 @@
-"""Decodes the compiled log of cribbage, or of the pegging game, into events."""
+"""Decodes the bytes that the Numba code logs in cribbage or the pegging game into `Event`s."""
 
 import struct
 
@@ -7,7 +7,7 @@ from crib_env.core.cribbage.rules import CRIB, GO, HAND, HEELS, LAID, LAST_CARD,
 from crib_env.events import EventLog, new_event
 
 KINDS = ("deal", "discard", "starter", "heels", "lay", "go", "last", "hand", "crib", "win")
-"""The names of the kinds of event, indexed by their numbers in the compiled core."""
+"""The names of the kinds of event, indexed by the integer that the Numba code logs for each."""
 _VALUES = [card.value for card in DECK]
 _entries = struct.Struct("9q").iter_unpack
 

@@ -103,7 +103,7 @@ class Pegging(TableGame):
         return fixed_deal([to_bits(cards[:4]), to_bits(cards[4:])])
 
     def with_suits(self, cards: Iterable[Card]) -> list[Card] | None:
-        """Give the cards of each rank different suits. Return None if the deck has too few."""
+        """Assign suits so that all the cards differ. Return None if the deck lacks the cards."""
         ranks = [card.rank - 1 for card in cards]
         if any(RANKS[rank] not in self.ranks or ranks.count(rank) > 4 for rank in ranks):
             return None

@@ -47,7 +47,7 @@ class CribbageRebuilder(Rebuilder):
             else:
                 discards = sorted(spare.pop() for _ in range(thrown))
             hands[seat] |= sum(1 << card for card in discards)
-            # Seats discard in turn from the dealer's left. Stop at the first that has not yet.
+            # Seats discard in turn from the dealer's left. Stop at the first yet to discard.
             has_discarded = view.phase == Phase.PEG or seat not in (view.dealer, view.to_move)
             if len(codes) == turn and discards and has_discarded:
                 dealt = [card.index for card in from_bits(hands[seat])]
@@ -58,15 +58,16 @@ class CribbageRebuilder(Rebuilder):
         return SetUp(start, [fixed_deal(hands, starter)]), codes
 
     def _finish_replay(self, game: Struct, view: View, log: EventLog) -> None:
-        """Copy the view's scores into a replayed deal and, if the game is over, how it ended."""
+        """Copy the view's scores into a replayed deal. If the game is over, copy its ending too."""
         self.rules.configure(game)  # This restores the target that the replay changed.
         sides, width = len(view.scores), game["events"].shape[1]
-        # The deal was replayed from 0-0, so shift the scores, the last 3 numbers of each log entry.
+        # The replay began at 0-0. Shift the logged scores, the last 3 numbers of each entry,
+        # so that they end at the view's scores.
         logged = np.frombuffer(log.entries, np.int64).reshape(-1, width)[:, -3:][:, :sides]
         np.maximum(logged + view.scores - game["scores"][:sides], 0, out=logged)
         game["scores"][:sides] = view.scores
         if view.to_move is None:
-            log.entries = bytearray()  # Drop the events, as the replay may have run past the end.
+            log.entries = bytearray()  # Drop the events, as some may come after the winning point.
             game["over"], game["to_move"], game["count"] = 1, NOBODY, view.count
             game["go_at"][: view.players], game["pile"] = view.gos, 0
             for card in view.pile:
@@ -100,8 +101,8 @@ def hands_that_agree(
 ) -> tuple[list[int], list[int]]:
     """Invent hands that are consistent with a view. Return them by seat, and the unseen cards left.
 
-    A player who said go cannot hold a low card, so those players are dealt the highest cards first.
-    The seat to move gets one low card, so that it can play. If this fails, the view is impossible.
+    A player who said go cannot hold a low card, so such players pick first, from the highest cards.
+    The seat to move gets one low card, so that it can play. If no such hands exist, this raises.
     """
     hands, spare = [0] * view.players, [card for card in range(52) if unseen >> card & 1]
     hands[view.seat] = to_bits(hand)

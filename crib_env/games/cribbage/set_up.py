@@ -10,7 +10,7 @@ from crib_env.games.set_up import Fields
 
 
 def fixed_deal(hands: Sequence[int], starter: int = NO_CARD, crib: int = NO_CARD) -> Fields:
-    """Return the state fields that preset the next deal. `crib` is only for three players."""
+    """Return state fields that fix the next deal. `crib` is a three-player crib's extra card."""
     by_seat = (*hands, 0, 0)[:4]
     return {"preset": 1, "preset_hands": by_seat, "preset_starter": starter, "preset_crib": crib}
 

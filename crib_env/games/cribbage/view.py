@@ -27,10 +27,10 @@ Visible = tuple[Any, ...]
 
 _PHASES = _, _PEG = Phase.DISCARD, Phase.PEG
 _LAYS = tuple(zip((*DECK, None)))
-"""For each card, the move `(card,)`. Sharing them lets moves be compared with the faster `is`."""
+"""The move `(card,)` for each card. They are reused, so that moves compare quickly with `is`."""
 _LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS
 _UNSIGNED = (1 << 64) - 1
-_thrown = lru_cache(maxsize=4)(from_bits)  # A seat's discards last for a whole deal.
+_thrown = lru_cache(maxsize=4)(from_bits)  # Cached, as discards stay the same for a whole deal.
 
 
 @lru_cache(maxsize=1)  # Cached, so that a game and its view share the same move objects.
@@ -41,7 +41,7 @@ def _discards(choices: int) -> Options:
 
 
 class CribbageMoves(Discards):
-    """Cribbage's moves. A pegging action gives only a rank, but the compiled step takes a card."""
+    """Cribbage's moves. A pegging action gives only a rank, but the Numba rules take a card."""
 
     @staticmethod
     def options(choices: int) -> Options:
@@ -121,7 +121,8 @@ def restore(games: Array, visible: Visible) -> None:
 def viewer(ranks: str | None) -> Viewer:
     """Return the function that builds views of cribbage or, given `ranks`, of the pegging game."""
     look, deck = direct(_look, np.zeros(1, STATE), 0, 0, 0), SUITLESS if ranks else DECK
-    # Hide the pegging game's suits: a rank's lowest suit is laid first, which would reveal cards.
+    # Hide suits in the pegging game. A player always lays the lowest suit held of a rank, so the
+    # suit would leak information about the rest of the hand.
     suit_bits = 3 if ranks else 0
     cards = (*deck, None)  # Both ABSENT and NO_CARD give None.
     lays = tuple(zip(cards)) if ranks else _LAYS
@@ -144,7 +145,7 @@ def viewer(ranks: str | None) -> Viewer:
         plays = pile = ()
         if n:
             joined = early if players == 2 else early & _UNSIGNED | (late & _UNSIGNED) << 64
-            # An extra byte is picked, as `itemgetter` with one index would not return a tuple.
+            # Add a dummy index, since `itemgetter` with only one index would not return a tuple.
             pick = itemgetter(*joined.to_bytes(n + 1, "little"))
             plays, pile = pick(all_plays)[:n], pick(played)[n - in_pile : n]
         return new_view(

@@ -1,4 +1,4 @@
-"""Decodes the compiled log of a solitaire into events."""
+"""Decodes the bytes that the Numba code logs during a solitaire into `Event` objects."""
 
 import struct
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from crib_env.scoring import Part, score_play
 from crib_env.views import Move
 
 KINDS = ("place", "lay", "discard", "starter", "heels", "hand", "crib", "row", "column")
-"""The names of the kinds of event, indexed by their numbers in the compiled core."""
+"""The names of the kinds of event, indexed by the integer that the Numba code logs for each."""
 
 
 class SolitaireLog(EventLog):

@@ -41,6 +41,6 @@ class Patience(Solitaire):
         return {"hand_points": hands, "crib_points": cribs}
 
 
-@lru_cache(maxsize=256)  # Every later view of a game lists the same hands again.
+@lru_cache(maxsize=256)  # Cached, since every view lists all the hands scored so far.
 def _show(kept: int, crib: int, starter: int, *points: int) -> Show:
     return Show(from_bits(kept), from_bits(crib), CARDS[starter], *points)

@@ -27,7 +27,7 @@ from crib_env.views import Move, SolitaireView, impossible
 CARDS = (*DECK, None)
 """Maps a card's index in a state to its `Card`, and NO_CARD to None."""
 _HIGHEST = {"target": SCORE_SCALE, "rounds": 2}
-"""The upper limits of the integer arguments. All the other arguments are flags."""
+"""The upper limits of a solitaire's integer arguments. All its other arguments are booleans."""
 
 
 @kernel
@@ -52,7 +52,7 @@ class _SolitaireRebuilder(Rebuilder):
         return _fixed_deck(card or spare.pop() for card in view.deck), view.actions
 
     def _finish_replay(self, game: Struct, view: SolitaireView, log: object = None) -> None:
-        if not view.legal_moves and not game["over"]:  # A forfeit is not among the actions.
+        if not view.legal_moves and not game["over"]:  # A forfeit, which `view.actions` omits.
             game["over"], game["forfeited"], game["to_move"] = 1, 1, NOBODY
 
     def _restore(self, games: Array, view: SolitaireView) -> None:
@@ -82,7 +82,7 @@ class Solitaire(Rules):
 
     @abstractmethod
     def score_parts(self, games: Array, rows: Array) -> dict[str, Array]:
-        """Split the scores of some rows by where their points came from."""
+        """Break down the scores of the games in `rows` by source, such as hands and cribs."""
 
     @abstractmethod
     def _own_view(self, game: Struct, deck: tuple[Any, ...]) -> dict[str, Any]:
@@ -132,7 +132,7 @@ class Solitaire(Rules):
 
 
 def read_place(move: Any, form: str) -> Move:
-    """Validate a move that places a card. It has two items: integers, or the word "pile"."""
+    """Validate a move that places a card, such as `(row, column)` or `("pile", 0)`."""
     items = check_list("a move", move, form)
     if len(items) != 2:
         raise CribError(f"a move must be {form}, not {brief(move)}")
