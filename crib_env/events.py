@@ -44,7 +44,7 @@ class Event(Prebuilt):
     count: int
     """The pegging count after a lay, go or last; otherwise 0."""
     place: tuple[Any, ...] = ()
-    """In a solitaire, the position where the card was put, or (n,) if row or column n is scored."""
+    """In a solitaire, where the card was put. If the event scores row or column n, it is (n,)."""
 
     def __getattr__(self, name: str) -> Any:
         # Most agents never read `parts`, so `new_event` leaves it to be worked out on first use.

@@ -25,7 +25,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def read_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
-    """Parse an option's KEY=VALUE strings. Values that are numbers or JSON get those types."""
+    """Parse an option's KEY=VALUE strings into a dict, decoding any numbers and JSON values."""
     from crib_env.checks import CribError, brief
     from crib_env.players.names import read_value
 

@@ -9,7 +9,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 
 class _Bits(types.SimpleIteratorType):  # type: ignore[misc]
-    """The iterator's Numba type. Its value points to the bits that are not yet visited."""
+    """The Numba type of the `set_bits` iterator: a pointer to a mask of the bits still to visit."""
 
 
 register_model(_Bits)(models.OpaqueModel)
@@ -25,7 +25,7 @@ def set_bits(context: Any, bits: Any) -> Any:
     return _Bits("set_bits", types.int64)(types.int64), generate
 
 
-# The kernel cache does not see this function, so clear the cache after editing it.
+# Editing this function does not invalidate the cache of compiled code, so clear that cache by hand.
 @lower_builtin("iternext", _Bits)  # type: ignore[untyped-decorator]
 @iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
 def _next_bit(target: Any, builder: Any, _: Any, args: Any, result: Any) -> None:

@@ -35,23 +35,23 @@ _COMMON = ("observation", "illegal_action", "reward", "skip_forced", "num_thread
 _SEATING = ("opponent", "partner", "phase", "delegate")
 SELF = "self"
 """The value of `opponent` with which the caller plays every seat."""
-_OPPONENT = -2  # A placeholder in `_lineup` for the id of the opponent that a game draws.
+_OPPONENT = -2  # Marks the opponent's seats in `_lineup`, since each game may draw a different one.
 _MAX_SKIPS = 1000
-_ROWS_A_THREAD = 256  # With fewer rows, waking a thread takes longer than it saves.
+_ROWS_A_THREAD = 256  # With fewer games per thread, waking a thread takes longer than it saves.
 # NumPy allocates faster from a dtype than from the type np.float32.
 _FLOAT32 = np.dtype(np.float32)
 
 
 class UnexpectedArgument(CribError, TypeError):
-    """An unknown keyword argument. The message starts as Python's does: TorchRL looks for it."""
+    """An unknown keyword argument. TorchRL checks for Python's wording, so the message uses it."""
 
 
 class Episodes:
     """A batch of games in which a learner plays seat 0, or every seat if the opponent is SELF.
 
-    After `reset` and `step`, `masks`, `ended`, `observers`, `returns` and `rewards` describe each
-    row. The next call overwrites them, so adapters hand out copies. Observations are new arrays,
-    unless `out` is given.
+    Each game is one row of the arrays `masks`, `ended`, `observers`, `returns` and `rewards`.
+    Every `reset` or `step` overwrites those arrays, so adapters hand out copies. Observations are
+    returned in a new array, unless `out` is given.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Episodes:
         self._threads = Threads(self.num_threads)
         self.observation_size = self.rules.observations.sizes[observation]
         self._shape = n, self.observation_size
-        # Count the memory for the states and two batches of observations: a learner holds both.
+        # Allow for the states and two batches of observations: a learner holds the old and the new.
         size = n * (self.rules.core.STATE.itemsize + 2 * _FLOAT32.itemsize * self.observation_size)
         check_memory(f"a batch of {n:,} games", size, "use fewer environments")
         self.batch = GameBatch(self.rules, n)
@@ -94,11 +94,11 @@ class Episodes:
         self.masks = np.zeros((n, self.rules.n_actions), np.bool_)
         self.ended = np.ones(n, np.bool_)
         self.observers = np.zeros(n, np.int64)
-        """For each row, the seat whose observation it shows."""
+        """For each game, the seat that its current observation is for."""
         self.returns = np.zeros((n, self.rules.seats if self.every_seat else 1))
-        """The rewards so far in the present game, by row and by the learner's seat."""
+        """The total reward so far in each game, with a column for each seat the learner plays."""
         self.rewards = np.zeros_like(self.returns)
-        """The rewards of the last step, by row and by the learner's seat."""
+        """Each game's reward for the last step, with a column for each seat the learner plays."""
         self.running = False
         self._movers_rewards = np.zeros(n)
         self._rows_taken = np.zeros(1, np.int64)
@@ -146,7 +146,7 @@ class Episodes:
         return self.batch.seating.register(resolve(spec, self.rules))
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
-        """Set the opponent for future games. Given a list, each game draws one from it."""
+        """Set the opponent for future games. Given a list, each game picks an opponent from it."""
         if self.rules.seats == 1:
             raise CribError(f"{self.rules.id} is a solitaire and has no opponent")
         several = isinstance(opponent, list | tuple | Set | Mapping | Iterator | np.ndarray)
@@ -165,7 +165,7 @@ class Episodes:
     def reset(
         self, seed: int | None = None, set_up: SetUp | None = None, out: Array | None = None
     ) -> Array:
-        """Start a game in every row. Without a seed, each row continues its sequence of games."""
+        """Start a new game in every row. Without a seed, the random number streams carry on."""
         observations = self._output(out)
         if seed is not None or not self._seeded:
             self.batch.seed(seed)
@@ -177,8 +177,8 @@ class Episodes:
     def restart(self, rows: Array, observations: Array, set_up: SetUp | None = None) -> None:
         """Start the next game in some rows, and write their first observations."""
         rows, observations = np.ascontiguousarray(rows, np.int64), self._output(observations)
-        # A state holds only one deal fixed by `reset`; Python loads the next between steps. With
-        # these two options a whole deal can pass within one step, so the next would come too late.
+        # The deals given to `reset` are loaded one at a time, between steps. With these two options
+        # a whole deal can pass within one step, so the next deal would be loaded too late.
         if self.phase == "peg" and self.skips_forced and set_up and len(set_up.deals) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
         # If a phase is delegated or forced moves are skipped, a game can end with no move by the
@@ -198,8 +198,8 @@ class Episodes:
     ) -> tuple[Array, Array, Array]:
         """Step `rows`, by default all. Return observations, rewards and illegal-action flags.
 
-        A row that has ended starts its next game instead, whatever its action. Observations of
-        other rows are left unwritten, and their actions are not looked at.
+        A row whose game has ended ignores its action and starts its next game. For a row that is
+        not in `rows`, the action is ignored and no observation is written.
         """
         observations, actions = self._output(out), read_actions(actions, self.n)
         if rows is None:
@@ -225,7 +225,7 @@ class Episodes:
         return self.rules.observations.of(games, rows, self.observation, self.observers)[0]
 
     def result_columns(self, rows: Array, seat: int = NOBODY) -> dict[str, Array]:
-        """Return the final `info` of the finished `rows` as arrays, by default for the learner."""
+        """Return the final `info` of `rows` as arrays, for `seat` or by default the learner."""
         return self.rules.results(self.batch.games, rows, seat)
 
     def results(self, rows: Array, seat: int = NOBODY) -> list[dict[str, Any]]:
@@ -257,12 +257,12 @@ class Episodes:
         self._threads.close()
 
     def arrays(self) -> dict[str, Array]:
-        """Return the arrays that hold the games' state. To restore it, write saved copies back."""
+        """Return the games' live state arrays, to copy for saving or overwrite for restoring."""
         shown = {"masks": self.masks, "ended": self.ended, "observers": self.observers}
         return shown | {"games": self.batch.games.view(np.uint8), "returns": self.returns}
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the cached properties, whose compiled code and views cannot be pickled."""
+        """Leave out the cached properties: compiled code and array views cannot be pickled."""
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def _play(self, rows: Array, moves: Array, observations: Array) -> None:
@@ -275,8 +275,8 @@ class Episodes:
         self._rows_taken[0] = 0
         if self.num_threads == 1 or (threads := len(rows) // _ROWS_A_THREAD) < 2:
             return step(0, games, rows, moves, observations, *last)
-        # Each thread gets the same rows at every step, so that they stay in its core's cache. Its
-        # counter of rows taken is padded, so that no other thread's counter shares a cache line.
+        # Give each thread the same rows at every step, so that they stay in its core's cache. Pad
+        # each thread's progress counter, `taken`, so that no two counters share a cache line.
         kind, _, *outputs = last
         size, parts = -(-len(rows) // min(threads, self.num_threads)), []
         for first in range(0, len(rows), size):
@@ -291,7 +291,7 @@ class Episodes:
         last = OBSERVATIONS.index(self.observation), self._rows_taken, *shown, self._movers_rewards
         games = as_two_player(self.batch.games) if self.rules.seats == 2 else self.batch.games
         inputs = games, self.batch.rows, self.batch.rows, np.empty((1, 1), _FLOAT32)
-        leave = 0  # An example of the argument that says how many rows to leave to other threads.
+        leave = 0  # A dummy argument, like `inputs`: `direct` needs only the arguments' types.
         return direct(self.rules.loops.step_episodes, leave, *inputs, *last), last
 
     def _output(self, out: Array | None) -> Array:
@@ -306,7 +306,7 @@ class Episodes:
         return out
 
     def _replace_illegal(self, rows: Array, actions: Array, moves: Array) -> Array:
-        """Replace illegal moves by SUBSTITUTE or FORFEIT and return their rows, or else raise."""
+        """Return the rows with illegal moves, each replaced by SUBSTITUTE or FORFEIT, or raise."""
         live = np.flatnonzero(~self.ended[rows])
         for extreme in (actions[live].min(), actions[live].max()):
             check_int("an action", int(extreme), 0, self.rules.n_actions - 1)

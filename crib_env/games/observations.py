@@ -11,7 +11,7 @@ from crib_env.core.state import Shapes, starts
 
 OBSERVATIONS = ("raw", "features", "lookahead", "compact")
 OBSERVATION_VERSION = 1
-"""Agent files store this number. Increment it if an observation's entry changes its meaning."""
+"""Agent files store this number. Increment it if any element of an observation changes meaning."""
 
 
 class Observations:
@@ -58,8 +58,8 @@ class Observations:
     def expand(self, observations: Array) -> tuple[Array, Array] | None:
         """Convert a batch of observations of any kind to the "lookahead" and "compact" kinds.
 
-        Compact observations lack the information to be converted, so they are returned as both.
-        Returns None if the rows are not this game's observations, as when a wrapper changed them.
+        Compact observations hold too little to convert, so they are returned unchanged for both.
+        Return None if the input is not this game's observations, as when a wrapper changed them.
         """
         given, sizes = np.ascontiguousarray(observations, np.float32), self.sizes
         if given.ndim != 2 or given.shape[1] not in sizes.values():

@@ -16,7 +16,7 @@ from crib_env.views import AnyView, Move
 
 
 class Agent(Protocol):
-    """Any object with an `act` method. A stateful agent may add `new_game()` to return a new one.
+    """Any object with an `act` method. If stateful, it may add `new_game()` to return a new agent.
 
     An agent that samples its moves may add `probabilities(view)`, a mapping from legal moves to
     their probabilities, so that it can be evaluated exactly.
@@ -26,13 +26,13 @@ class Agent(Protocol):
 
 
 class Player(ABC):
-    """The engine's interface to an agent. Subclass it with a `chooser`, or call `adapt(agent)`."""
+    """The engine's interface to an agent. Subclass it and define `chooser`, or call `adapt`."""
 
     batched = False
     """Whether the player computes its moves for many games in one call."""
     runs_user_code = True
     may_observe = False
-    """Whether the player may want to be shown its games' events, which must then be logged."""
+    """Whether the player may ask to see game events. If so, the engine must log them."""
 
     @property
     def skips_forced(self) -> bool:
@@ -62,10 +62,10 @@ class Player(ABC):
         """Raise a `CribError` if this player cannot play by these rules."""
 
     def for_seatings(self, pairing: Hashable, seatings: int) -> Sequence["Player"]:
-        """Return an instance of this player for each seating order of two tournament entrants.
+        """Return an instance of this player for each way of seating the agents of one match.
 
-        All seating orders and all pairs of entrants get the same cards, so the instances must share
-        no state. A later call with the same `pairing` returns the same players.
+        A tournament deals the same cards in every match and seating, so the instances must share no
+        state. A later call for the same match, `pairing`, returns the same instances.
         """
         return [self] * seatings
 

@@ -35,7 +35,7 @@ class Board:
     def __init__(self, target: int) -> None:
         self.target = target
         self.scale = max(1, ceil((target - 1) / (2 * STREET)))
-        """The points per hole. It is above 1 only if the target is too high for two rows."""
+        """The points per hole. It is above 1 only if the target is too high for two rows of 60."""
         self.holes = ceil((target - 1) / self.scale)
         starts = range(1, max(self.holes, 1) + 1, STREET)
         self.streets = [range(start, min(start + STREET, self.holes + 1)) for start in starts]

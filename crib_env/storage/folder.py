@@ -27,7 +27,7 @@ class ResumableFolder:
     job: str
     """The name of the kind of work, such as "tournament", for error messages."""
     marker: str
-    """A key found only in this kind of job's settings file. It identifies the job's folders."""
+    """A JSON key that only this kind of job has in its settings, used to recognise its folders."""
     work: tuple[str, ...]
     """Glob patterns for the job's results. If no file matches, a new job may reuse the folder."""
     settings_file: str = "settings.json"
@@ -36,8 +36,8 @@ class ResumableFolder:
     def locked(self) -> AbstractContextManager[object]:
         """Make the folder, and lock other processes out until the returned context is left.
 
-        The system frees the lock however this process ends, and a forked child does not keep it.
-        A file system that has no locks, as some network drives do, is used without one.
+        The system frees the lock even if this process crashes, and a forked child does not keep it.
+        On a file system that has no locks, such as some network drives, the folder stays unlocked.
         """
         with errors_in("write", self.path):
             try:

@@ -48,12 +48,12 @@ class Estimates(NamedTuple):
     """Tables that estimate a hand's win probability, treating show and pegging as independent."""
 
     pegs: Array
-    """The distribution of points pegged, as in `KeepDistribution`, but including heels."""
+    """Probabilities of pegging totals, as in `KeepDistribution.pegs`, but including his heels."""
     before_show: Array
-    """`WinTable.before_show` in a flat array for each role, laid out for vector instructions.
+    """Win probabilities after the pegging (`WinTable.before_show`), flattened by role for SIMD.
 
-    For each point that the player scores, add 1 to the index. For each that the opponent scores,
-    subtract `_ROW`. The indices at which the opponent has won hold zeros.
+    Add 1 to the index for each point that the player scores, and subtract `_ROW` for each point
+    that the opponent scores. The entries at which the opponent has won are zero.
     """
 
     @classmethod
@@ -129,9 +129,9 @@ def value_in_points(
 def value_discards(
     tables: DiscardTables, game: Struct, within: float, scratch: Array, values: Array
 ) -> None:
-    """Fill `values[HAND to WIN, discard]` for each discard of the player to move.
+    """Write the five rows of `values`, HAND to WIN, for each discard of the player to move.
 
-    Far from the game's end, WIN is set to 0 for a discard more than `within` points below the best.
+    Far from the game's end, discards more than `within` points worse than the best get a WIN of 0.
     """
     hand, role = game.hands[game.to_move], DEALER if game.to_move == game.dealer else PONE
     if popcount(hand) != 6:
@@ -168,7 +168,7 @@ def estimate(
     """Estimate a hand's chance of winning, for scores from which at most one player can peg out.
 
     `shows` is a bitmask of the hand's possible scores, and `scratch[0]` has their probabilities.
-    `extra_crib` is how far this crib's mean is above average. Its effect is taken to be linear.
+    `extra_crib`, the crib's expected points above average, is assumed to have a linear effect.
     """
     own_pegs, other_pegs = tables.pegs[role, hand, 0], tables.pegs[role, hand, 1]
     table, given = tables.before_show[role], scratch[1]
@@ -184,7 +184,7 @@ def estimate(
         other_short += other_pegs[pegged]
     for pegged in range(need, _PEGS):
         won += own_pegs[pegged] * other_short
-    # Find the table indices for typical pegging, without and with one more crib point.
+    # To value one more crib point, compare two win probabilities that assume typical pegging.
     other_left = max(other_need - _TYPICAL_PEGS, 1)
     typical = (MOST_PEGGED + other_left) * _ROW + LARGEST_NEED - need + _TYPICAL_PEGS
     with_more = typical + 1 if role == DEALER else typical - _ROW * (other_left > 1)

@@ -1,8 +1,8 @@
 """Values each hand when both players are near the target, so the order of the points matters.
 
-Every hand is pegged against every other, and the order of the points is recorded. One such record
-gives the winner from every starting score. For each score, fictitious play then finds which hands
-each player should keep.
+Every hand is pegged against every other, recording the order in which the points are scored. That
+order shows who pegs out first, whatever the starting scores. For each pair of starting scores,
+fictitious play then finds which hands each player should keep.
 """
 
 from itertools import combinations, combinations_with_replacement
@@ -24,7 +24,7 @@ from crib_env.core.scoring import MULTISET_STARTS, RANK_POINTS
 
 WAYS_TO_KEEP = comb(4, COPIES).prod(axis=1)
 _PLAYOUTS = 4
-"""How many times each pair of hands is pegged. The 13 starter ranks use these playouts in turn."""
+"""How many times each pair of hands is pegged. Starter rank r uses playout `r % _PLAYOUTS`."""
 _ROUNDS = 10
 """The number of rounds of fictitious play between the two players' discards."""
 _SHOWS = np.ascontiguousarray(RANK_POINTS[MULTISET_STARTS[4] :, :13])
@@ -77,11 +77,11 @@ class Races:
                 ]
             )
             if number < _ROUNDS:
-                # Where the game is already decided, the hand's own points break the tie.
+                # Break ties in win probability, as in a decided game, by each hand's mean score.
                 answers = [self._answer(worth) for worth in chances + 1e-4 * _SHOWS.mean(axis=1)]
                 keeps += (np.array(answers) - keeps) * 2 / (number + 2)
         shares = keeps[PONE] * (self._ways @ keeps[DEALER])
-        # Other players may keep hands that we never would, so give every hand some weight.
+        # An opponent may keep hands that this solution never does, so make every hand possible.
         keeps += 0.01 / WAYS_TO_KEEP.sum()
         return keeps / keeps.max(), chances, float(shares @ chances[PONE] / shares.sum())
 
@@ -93,7 +93,7 @@ class Races:
 
 @array_kernel
 def plain_estimates(estimates: Estimates) -> Array:
-    """Estimate each hand's win probability near the target, for an average crib and no suits."""
+    """Estimate each hand's win probability near the target, ignoring suits, for an average crib."""
     chances, scratch = np.zeros((RACE + 1, RACE + 1, 2, HANDS)), np.zeros((2, TOTALS))
     for hand in range(HANDS):
         scratch[0], shows = 0.0, 0
@@ -126,11 +126,11 @@ def _play_all(nodes: Array, strategy: Array, ways: Array, key: int, path: Array)
 
 @kernel
 def play(nodes: Array, strategy: Array, here: Struct, hands: Array, odds: Array, key: int) -> int:
-    """Peg two hands by the solved strategy, and return a record of it packed in an integer.
+    """Peg two hands by the solved strategy, and return the points scored, packed in an integer.
 
-    Bits 0-4 hold the pone's points and bits 5-9 the dealer's. The higher bits, ended by a 1, give
-    the order of the points: 0 for the pone's and 1 for the dealer's. In that order, a point counts
-    as soon as a player could score it, since a player who needed it to win would have done so.
+    Bits 0-4 hold the pone's total and bits 5-9 the dealer's. Then comes one bit for each point, in
+    order (0 for the pone, 1 for the dealer), and a final 1. A point is placed at the first turn at
+    which it could have been scored, since a player who needed it to win would have taken it then.
     """
     start(here)
     order = pones = dealers = 0
@@ -171,7 +171,7 @@ def needs_after(record: int, pone: int, dealer: int) -> tuple[int, int]:
 def _pones_chances(
     records: Array, numbers: Array, pone: int, dealer: int, before_crib: Array
 ) -> Array:
-    """Return the pone's win probability by [pone's hand, dealer's], averaged over the starters."""
+    """Return the pone's win probability for each pair of hands, averaged over the starters."""
     needs = np.empty((2, len(records), 2), np.int8)
     for heels in range(2):
         for k in range(len(records)):

@@ -18,8 +18,8 @@ UNKNOWN = "unknown"
 class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     """Pickles an object into a hash. Nothing is ever unpickled.
 
-    The hash of a plain pickle would not do. That depends on addresses, file names and the order of
-    sets, and it covers only the name of a function, not its code.
+    A plain pickle would not do: its bytes depend on memory addresses, file names and the order of
+    sets, and it stores only the name of a function, not the code.
     """
 
     def __init__(self, value: object) -> None:
@@ -41,7 +41,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if (parts := self._parts(value)) is None:
             return super().reducer_override(value)
-        return list, (), parts  # As state, unlike as arguments, `parts` may refer back to `value`.
+        return list, (), parts  # Pickle allows cycles in state (the third item), not in arguments.
 
     def _parts(self, value: Any) -> object:
         """Return what to pickle in place of a value, or None to pickle it as usual."""
@@ -62,7 +62,7 @@ class Fingerprint(cloudpickle.Pickler):  # type: ignore[misc]
         if "stable_baselines3.BasePolicy" in bases:  # Hash only its code and weights.
             code = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return code, [type(layer) for layer in value.modules()], dict(value.state_dict())
-        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Skip cached properties.
+        if kind.__module__.startswith("crib_") and is_dataclass(value):  # Hash fields, not caches.
             return kind.__name__, [getattr(value, field.name) for field in fields(value)]
         return None
 

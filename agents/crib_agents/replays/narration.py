@@ -1,7 +1,7 @@
 """Narrates a game's events, in the past tense so that verbs agree with both "You" and "Seat 1".
 
-A player's spoken count, such as "fifteen two", is marked with the Rich style "aloud". The browser
-hides that text in the table's caption, which gives the reasons for the points in its place.
+A player's spoken count, such as "fifteen two", is marked with the Rich style "aloud". In the
+browser, the caption of the card table hides the spoken count and lists the reasons for the points.
 """
 
 from collections.abc import Sequence
@@ -93,7 +93,7 @@ def describe_forfeit(table: CardTable, seat: int) -> Text:
 
 
 def explain(event: Event, table: CardTable, gained: int) -> str:
-    """Explain an event to a beginner. Points in the show are skipped: `describe` lists them."""
+    """Explain an event to a beginner. A hand's or crib's points are left to `describe`."""
     reasons = list(map(reason, event.parts)) if event.kind in ("lay", "last", "heels") else []
     if event.kind == "heels" and table.is_solitaire:
         reasons = ["the starter is a jack, which adds 2"]
@@ -116,7 +116,7 @@ def explain_clearing(events: Sequence[Event], before: Any, after: Any) -> str:
 
 
 def _call(lay: Event) -> Text:
-    """Return what a player says on laying a card. Solitaires score the go in the same event."""
+    """Return what a player says on laying a card. In a solitaire, this includes a go's point."""
     kinds = {part.kind for part in lay.parts}
     go, last = "one for the go; " * ("go" in kinds), "; one for last card" * ("last card" in kinds)
     return Text(f": {go}{say_play(lay.count, lay.parts)}{last}", "aloud")

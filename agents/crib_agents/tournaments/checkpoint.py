@@ -1,7 +1,7 @@
 """A tournament's folder, from which it can resume however it was stopped.
 
-`counts.json` alone says how far the tournament has come, and is replaced atomically. Games that it
-does not cover are played again. A resume checks every file before it writes any.
+Only `counts.json` says how far the tournament has come, and it is replaced atomically. Games not
+yet counted in that file are played again. Resuming checks every file before writing any.
 """
 
 import hashlib
@@ -47,13 +47,13 @@ def folder_at(path: str | PathLike[str]) -> ResumableFolder:
 
 
 class Checkpoint:
-    """Saves a tournament's progress in a locked folder. On a resume, `stored` is its settings."""
+    """Saves a tournament's progress in a folder. `stored` is the saved settings, if resuming."""
 
     def __init__(self, folder: ResumableFolder, stored: dict[str, Any], schedule: Schedule) -> None:
         self._folder, self._next_save = folder, 0.0
         settings = {"format_version": FORMAT_VERSION, **schedule.settings()}
         if stored:
-            # Keep the agent specs of the first run, so the settings match the hash in counts.json.
+            # Keep the original agent specs, since counts.json holds a hash of the settings.
             earlier = folder.read(_StoredAgents).agents
             for ours, first in zip(settings["agents"], earlier, strict=False):
                 ours.update(spec=first.get("spec"), sha256=first.get("sha256"))

@@ -55,7 +55,7 @@ class Standing:
     agent: str
     games: int
     mean: float
-    """The agent's win rate, its point margin in the pegging game, or its solitaire score."""
+    """The agent's win rate, or its mean margin (pegging game), or its mean score (solitaire)."""
     interval: Interval
     points: dict[str, float]
     """Mean points per deal (per game in a solitaire) from each source, such as "dealer_crib"."""
@@ -63,10 +63,10 @@ class Standing:
     """The points per deal that opponents scored against this agent, keyed like `points`."""
     forfeits: int
     runs: dict[str, float]
-    """If several training runs were entered as one group, each run's own `mean`, by label."""
+    """If this agent is a group of training runs, the `mean` of each run, by the run's label."""
 
     rating: float | None = None
-    """The agent's rating, where the mean is 0. The unit is Elo (pegging game: points per deal)."""
+    """The rating relative to the average agent: in Elo, or points per deal in the pegging game."""
     rating_interval: Interval | None = None
     first_dealer_games: int | None = None
     first_dealer_wins: int | None = None

@@ -59,8 +59,8 @@ def tournament(
             folder of seeds, or the result of `train_seeds`. `team` makes two agents partners.
         env: The id of the game. The default is the game in the agent files, or "Cribbage-v0".
         games: The number of games for each pairing, or with `sprt` the most to play.
-        seed: Fixes the deals, and the agents' random choices. The default is 0. If a `cmd:`
-            program plays, the default is a long secret number, as it could know seed 0's deals.
+        seed: Fixes the deals, and the agents' random choices. The default is 0, or a long secret
+            number if a `cmd:` program plays, since the program could know seed 0's deals.
         env_args: The game's arguments, such as `{"players": 3}`.
         stream: Which of the seed's two unrelated sets of deals to play: "tournament", or
             "selection" for choosing among checkpoints.

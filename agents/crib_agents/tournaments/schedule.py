@@ -13,7 +13,7 @@ from crib_env.checks import Argument, CribError
 from crib_env.games import Rules
 
 MAX_PAIRINGS = 2016
-"""The most matchups allowed: a round robin of 64 agents. Memory grows with the square of this."""
+"""The most matches allowed (a round robin of 64 agents), as memory grows with matches squared."""
 _ROUNDS = 16
 """Each match is split into about this many tasks, so that even a short match uses many workers."""
 # The fewest and most deals in one task. Large tasks help only agents that choose moves in batches.
@@ -82,7 +82,7 @@ class Schedule:
 
     @cached_property
     def runs(self) -> dict[str, list[str]]:
-        """Maps each name in the standings to its training runs' labels, or to its one label."""
+        """For each name in the standings, the labels of its training runs, or its own label."""
         rows = groupby(self.members, lambda member: member.row)
         return {row: list(dict.fromkeys(m.entrant for m in members)) for row, members in rows}
 
@@ -96,13 +96,13 @@ class Schedule:
 
     @cached_property
     def pairings(self) -> list[tuple[str, ...]]:
-        """The labels of who plays whom. A group of training runs has a pairing for each run."""
+        """The agents' labels for each match. Each training run in a group plays its own matches."""
         if self.is_solitaire:
             return [(member.entrant,) for member in self.members]
         return [pair for a, b in self.comparisons for pair in product(self.runs[a], self.runs[b])]
 
     def rounds(self, done: int = 0) -> Iterator[range]:
-        """Split the deals after the first `done` into ranges. Every matchup plays each range."""
+        """Skip the first `done` deals, and split the rest into ranges that every match plays."""
         batched = all(member.player.batched for member in self.members)
         least, most = _BATCHED if batched else _MOVE_BY_MOVE
         most = min(most, _BETWEEN_SPRT_LOOKS) if self.sprt else most

@@ -12,10 +12,10 @@ from crib_cli.startup import preload
 def serve(spec: Annotated[str, typer.Argument(help="Any agent, such as bot:Bot.")]) -> None:
     """Run an agent as a separate program that plays over stdin and stdout.
 
-    Give it to other commands as "cmd:crib serve SPEC". What the agent prints goes to stderr.
+    In other commands, name it as "cmd:crib serve SPEC". What the agent prints goes to stderr.
     """
     # Keep private copies of stdin and stdout for the protocol, then redirect the originals, so that
-    # not even the agent's C code or child processes can disturb it.
+    # not even the agent's C code or child processes can corrupt the messages.
     with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)

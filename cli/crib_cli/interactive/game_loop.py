@@ -26,7 +26,7 @@ HUMAN = "human"
 def new_record(
     rules: Rules, seed: int | None, opponent: str | None, partner: str | None
 ) -> GameRecord:
-    """Deal a new game. The default opponent is the strongest agent that plays it."""
+    """Deal a new game. The default opponent is the strongest built-in agent for these rules."""
     game = Game(env=rules.id, seed=seed, **rules.arguments)
     others = [opponent or Judge(rules).name] * (rules.seats - 1)
     return with_agents(GameRecord.of(game, [HUMAN, *others]), opponent, partner)
@@ -117,7 +117,7 @@ class InteractiveGame:
     def _load(self, seat: int) -> Seat:
         rules, seed = self.game.rules, self.game.seed
         player = adapt(agent := resolve(self.agents[seat], rules))
-        # A user's agent gets a hashed seed, since from the game's seed it could work out the deal.
+        # Hash the seed for a user's agent, which could work out the cards from the game's own seed.
         rng = np.random.default_rng([seed, seat]) if player.batched else private_rng(seed, seat)
         with self._blaming(seat):
             return Seat(agent, rng)
@@ -132,7 +132,7 @@ class InteractiveGame:
         try:
             yield
         except Exception as error:
-            # An illegal move's full message would list the cards in the agent's hand.
+            # Give only an illegal move's reason: the full message would reveal the agent's cards.
             reason = error.reason if isinstance(error, IllegalMove) else error
             raise CribError(
                 f"{brief(self.agents[seat])} failed to move: {type(error).__name__}: {reason}"

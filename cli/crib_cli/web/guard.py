@@ -15,7 +15,7 @@ _POLICY = (
 
 
 def guard(app: Flask, token: str) -> None:
-    """Refuse a request without the token, for another host, or from another site's page."""
+    """Refuse any request that lacks the token, names another host, or comes from another site."""
 
     def cookie() -> str:
         host = _LOOPBACK.fullmatch(request.headers["Host"])

@@ -1,7 +1,7 @@
 """Scores the rows and columns of a 4×4 layout, for the grid solitaire and for Cribbage Squares.
 
-A record's `lines` are eight sets of face-up cards: four rows, then four columns. A line is
-"short" when the starter is one of its own four cells.
+A game state's `lines` are eight bitmasks of face-up cards: four rows, then four columns. A line is
+"short" when one of its four cells holds the starter, so that it has no fifth card.
 """
 
 import numpy as np
@@ -73,14 +73,14 @@ def place(game: Struct, cell: int) -> None:
 
 @kernel
 def line_points(cards: int, starter: int) -> int:
-    """Score a full row or column. If the starter is one of its cells, four of a suit score 4."""
+    """Score a full row or column. A line that contains the starter scores 4 for a 4-card flush."""
     flush = 4 if popcount(cards) == 3 and is_suited(cards | 1 << starter) else 0
     return score_hand(cards, starter, False) + flush
 
 
 @kernel
 def points_now(game: Struct, cell: int) -> int:
-    """Return the points that the card would add to a cell's row and column, with no starter."""
+    """Return the points that placing the next card in `cell` adds at once, without a starter."""
     gain = 0
     for line in (cell >> 2, 4 + (cell & 3)):
         cards = game.lines[line]
@@ -123,7 +123,7 @@ def restore_cells(game: Struct, seen: Array, at: int) -> None:
 
 @kernel
 def gain_when_filled(game: Struct, cell: int, short_lines: int) -> float:
-    """Return what the card adds to a cell's row and column, once random cards have filled them."""
+    """Return the mean gain from placing the next card in `cell`, if random cards fill the rest."""
     gain = 0.0
     for line in (cell >> 2, 4 + (cell & 3)):
         before, short = game.lines[line], short_lines >> line & 1 == 1
@@ -133,7 +133,7 @@ def gain_when_filled(game: Struct, cell: int, short_lines: int) -> float:
 
 @kernel
 def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
-    """Write two expected scores for the layout: with no more cards, and filled by random cards."""
+    """Write the layout's expected score as it stands, and if random cards fill the empty cells."""
     now = filled = 0.0
     for line in range(8):
         short = short_lines >> line & 1 == 1
@@ -146,7 +146,8 @@ def put_prospects(game: Struct, short_lines: int, out: Array) -> None:
 def put_gains(game: Struct, cell: int, short_lines: int, unseen: int, out: Array) -> None:
     """Write the points that placing the current card in `cell` would add to its row and column.
 
-    The three entries are: with no starter, averaged over starters, and once random cards fill both.
+    `out[0]` ignores the starter, `out[1]` averages over starters, and `out[2]` also averages over
+    random cards in the empty cells.
     """
     by_starter = 0.0
     for line in (cell >> 2, 4 + (cell & 3)):
@@ -167,8 +168,8 @@ def scaled(gain: float) -> float:
 def mean_to_come(game: Struct, short_lines: int) -> float:
     """With `reward="expected"`, return the layout's points averaged over starters, and otherwise 0.
 
-    They are rewarded in advance. The real points replace them when a round ends, so the episode's
-    return is still the score.
+    These expected points are paid as reward in advance. When a round ends, the reward is corrected
+    to the real points, so the episode's return is still the score.
     """
     total = 0.0
     for line in range(8 if game.expected and not game.over else 0):

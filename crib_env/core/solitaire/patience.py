@@ -1,4 +1,4 @@
-"""The six-hand patience. A deal is 3 cards to the hand, 2 to the crib, 3 to the hand, a starter."""
+"""The six-hand patience. Each deal is 3 cards to the hand, 2 to the crib, 3 more, and a starter."""
 
 import numpy as np
 
@@ -36,11 +36,11 @@ STATE = common.solitaire_state(
         ("carry_starter", "i8"),
         ("last_hand", "i8"),
         ("hand", "i8"),
-        # For each hand counted: the cards kept, the crib, the starter, and the two scores.
+        # For each hand counted: the cards kept, the crib, the starter, hand points and crib points.
         # The seventh hand is the four cards left at the end of the deck.
         ("shows", "i8", (7, 5)),
         ("n_shows", "i8"),
-        # What `reward="expected"` adds to the return: the hands' mean points minus their real ones.
+        # With `reward="expected"`, the return adds this: expected points minus actual points.
         ("correction", "f8"),
     ]
 )
@@ -51,7 +51,7 @@ COMPACT_SHAPES: Shapes = {"worth": (15,), "turn": (1,), "best": (1,)}
 _, _TURN, _BEST, _ = starts(COMPACT_SHAPES)
 HAND, SEEN, TURN, SCORE, MEAN_HAND, MEAN_CRIB, _ = starts(RAW_SHAPES | FEATURE_SHAPES)
 _ANY_PAIR = np.ones((13, 13))
-resample = common.resample  # `batch` looks this up in every game's module.
+resample = common.resample  # `core.batch` needs every game's module to define `resample`.
 
 
 @kernel
@@ -102,7 +102,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def baseline(game: Struct, player: int) -> int:
-    """Return `greedy`'s discard: the first of those that maximise the hand's mean points."""
+    """Return the greedy agent's discard: the first one that maximises the hand's mean points."""
     best = best_total = 0
     for action in range(15):
         total = hand_total(game.hand ^ thrown_by(game.hand, action), unseen(game))

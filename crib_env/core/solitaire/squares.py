@@ -1,4 +1,4 @@
-"""Cribbage Squares: sixteen cards, each to any free cell, then the starter."""
+"""Cribbage Squares: place sixteen cards one by one in a 4×4 grid, then turn up the starter."""
 
 from crib_env.arrays import Array
 from crib_env.core.bits import set_bits
@@ -85,7 +85,7 @@ def returns(game: Struct, seat: int) -> float:
 
 @kernel
 def baseline(game: Struct, player: int) -> int:
-    """Return `greedy`'s action, which scores the most at once. Ties go to the highest action."""
+    """Return the cell that scores most at once, for the greedy agent. Ties go to the last cell."""
     best = best_points = 0
     for cell in set_bits(game.free):
         if lines.points_now(game, cell) >= best_points:
@@ -130,4 +130,4 @@ def restore(game: Struct, seen: Array) -> bool:
     return game.seen != 0 and unseen(game) != 0
 
 
-choices, resample = legal, common.resample  # `batch` looks these up in every game's module.
+choices, resample = legal, common.resample  # Every game's module must define these two names.

@@ -1,6 +1,6 @@
 """A vector of 64 floats that a kernel can keep in the processor's registers.
 
-Numba keeps any array in memory, so a running sum of rows costs a load and a store for each row.
+Numba keeps arrays in memory, so summing a matrix's rows loads and stores the total at every row.
 LLVM fits this type to each processor: four registers with AVX-512, eight with AVX2, 16 on Arm.
 `load` and `store` take a contiguous float32 array, and an index into its flattened form.
 """

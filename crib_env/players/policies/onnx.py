@@ -21,7 +21,7 @@ MAX_BYTES = 1 << 30
 _DTYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"}
 _FATAL_ONLY = 4
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff]\x01)")
-"""In an ONNX file, this matches the bytes (key and length) before an external file's name."""
+"""Matches what precedes an external data file's name in ONNX: "location" and the name's length."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         # Use one thread, so that rounding does not depend on the machine's number of cores.
         options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
-        # A graph can name any file on disk as its weights. Point the runtime at devnull to stop it.
+        # A graph could name any file as its weights. Look for them in devnull, so none is read.
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", os.devnull
         )

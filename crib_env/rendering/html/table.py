@@ -18,7 +18,7 @@ _HOLE, _GAP_OF_FIVE = 9, 6
 
 
 def table_html(table: CardTable, caption: str = "") -> Markup:
-    """Draw the card table as HTML. `caption` is HTML list items that say what just happened."""
+    """Draw the card table as HTML. `caption` says what just happened, as HTML `<li>` elements."""
     return render(__package__, "table.html.jinja", table=table, view=table.view, caption=caption)
 
 
@@ -30,7 +30,7 @@ def for_notebook(view: AnyView, caption: str = "", agents: Sequence[str] = ()) -
 
 
 def render(package: str, template: str, /, **values: Any) -> Markup:
-    """Render a package's Jinja template, escaping text. It can `include` this folder's CSS."""
+    """Render a package's Jinja template with autoescaping. Templates can include our CSS files."""
     return Markup(_environment(package).get_template(template).render(values))
 
 

@@ -14,7 +14,7 @@ _MARK = r"(?:\*|\(?d(?:ealer)?\)?)"
 _SCORE = rf"({_MARK})? ?(\d{{1,9}}) ?({_MARK})?"
 _SCORES = re.compile(rf"[(\[]? ?{_SCORE} ?(?:[-,:/ ]|to|vs?\.?) ?{_SCORE} ?[)\]]?", re.I)
 _LOOSE_MARK = re.compile(rf"\d {_MARK} \d|\d \(?d[^\d]*$", re.I)
-"""Matches scores that do not show which player the dealer's mark belongs to, as in "58 * 55"."""
+"""Matches scores in which the dealer's mark could belong to either player, as in "58 * 55"."""
 _GAP = re.compile(r"((?:[-\s()=+,;:/|>→.'\"、]|\b(?:go 1|go|for|and|last)\b)+)", re.I)
 _COUNT = re.compile(r"1[1-9]|[23]\d")
 """Matches a number from 11 to 39, which is always read as a count and never as cards."""
@@ -82,7 +82,7 @@ class _Reading(NamedTuple):
     joint: str = " "
     """The separator that came before the latest card."""
     latest: str = "points"
-    """How the last word was read: "card", "count" or "points", the order in which people write."""
+    """What the last word was read as: "card", "count" or "points". People write in that order."""
 
     def then(self, joint: str, word: str, noting: set[str]) -> Iterator["_Reading"]:
         """Yield each interpretation of the next word, which follows the separator `joint`."""
@@ -93,7 +93,7 @@ class _Reading(NamedTuple):
                 yield self._replace(latest="count")
             if word == str(points) or (21 < count < 31 and word == str(points + 1)):  # A go adds 1.
                 yield self._replace(latest="points")
-        # In "9-24-3" (card, count, points), 3 cannot be a card unless dashes also separate cards.
+        # In "9-24-3" (card, count, points), 3 may be a card only if a dash also came before the 9.
         hangs_on_count = self.latest == "count" and joint == "-" != self.joint
         if not (joint == "for" or hangs_on_count or _COUNT.fullmatch(word)):
             with suppress(CribError):

@@ -20,7 +20,7 @@ def suitings(cards: Sequence[Card], taken: Collection[Card] = ()) -> Iterator[Ha
 def with_suits(
     cards: Sequence[Card], cost: Callable[[Hand], int], taken: Collection[Card] = ()
 ) -> Hand:
-    """Return the choice of suits with the least `cost`, which counts unwanted flushes or nobs."""
+    """Return the cards with their missing suits filled in so as to minimise `cost(cards)`."""
     costless = next((suited for suited in suitings(cards, taken) if not cost(suited)), None)
     return costless or min(suitings(cards, taken), key=cost)
 
@@ -57,8 +57,8 @@ def scoring_least(
 def before_the_cut(kept: Hand, thrown: Hand, with_jack: int) -> tuple[Hand, Hand]:
     """Fill in missing suits of the cards kept and thrown, so that neither can make a flush.
 
-    If possible, `with_jack` of the other cards get the same suit as a jack. Those cards cannot be
-    the starter, so their number sets the probability of scoring nobs.
+    If possible, each jack shares its suit with exactly `with_jack` of the other cards. Those cards
+    cannot be the starter, so their number sets the probability of scoring nobs.
     """
 
     def cost(cards: Hand) -> int:

@@ -15,26 +15,27 @@ from crib_env.core.kernel import array_kernel, kernel
 _KEPT_EXPLORATION = 0.1
 """The fraction of the opponent's random exploration that importance weights leave uncorrected."""
 _CORRECTION, _MIN_PROBABILITY = 0.75, 0.05
-"""A sampled action's Q-value is the critic's estimate plus at least 0.75 of (return - estimate).
+"""A sampled action's Q-value is the critic's estimate plus a share of (return - estimate).
 
-That term is divided by the chance of sampling the action, floored at 0.05 to limit the variance.
+The share rises from 0.75 to 1 with p, the probability of sampling the action. It is then divided by
+p, which is floored at 0.05 to limit the variance.
 """
 
 
 class Turn(NamedTuple):
-    """The record of one decision in each of many deals. Values are to the player who moves."""
+    """The record of one decision in each of many deals. Values are from the mover's perspective."""
 
     first_row: int
     """Where this turn's observations start, in the array that holds those of all turns."""
     deals: Array
-    # For each of `deals`, the index of its distinct position, and the action that it sampled.
+    # For each of `deals`, the index of the position that it is in, and the action sampled for it.
     positions: Array
     actions: Array
     # The next fields have one entry per distinct position (both hands, and the cards laid so far).
     examples: Array
     """The index of one deal that is in this position."""
     views: Array
-    """The index of the position's information set, from 0. Positions are sorted by it."""
+    """The index of the position's information set, from 0. Positions are sorted by this index."""
     roles: Array
     choices: Array
     """The number of legal actions."""
@@ -45,13 +46,13 @@ class Turn(NamedTuple):
     # The remaining fields are indexed by [position, action].
     probabilities: Array
     tried: Array
-    """The probability that any of the position's deals samples the action, or 0 if none did."""
+    """The probability that at least one deal here samples the action. It is left 0 if none did."""
     masks: Array
     """Flags for the actions to train on: the legal ones, less any very unlikely discards."""
     unsettled: Array
-    """Flags for the actions that need the critic, as the search could not value them exactly."""
+    """Flags for the actions that need the critic, as a look-ahead could not value them exactly."""
     known: Array
-    """Each action's value by a search with both hands face up. The critic adds a correction."""
+    """Each action's value, by a look-ahead with both hands face up. The critic learns the rest."""
     baselines: Array
     """What is subtracted from an action's return to give the critic's target."""
 
@@ -94,8 +95,8 @@ def draw(turn: Turn, counts: Array, offsets: Array, explore: float, reach: Array
         drawn = _mixed(turn, at, action, explore)
         turn.tried[at, action] = tried = min(counts[at] * drawn, 1)
         share = counts[at] / (tried * taken[at, action])
-        # Exploring distorts what the opponent can infer about the mover's hand, but the mover knows
-        # its own hand. So only the opponent's importance weight is corrected for the exploration.
+        # Random moves distort what the opponent can infer about the mover's hand, but the mover
+        # knows that hand. So only the opponent's importance weight is corrected for exploration.
         reach[deal, role] *= share * drawn
         reach[deal, 1 - role] *= share * _mixed(turn, at, action, _KEPT_EXPLORATION * explore)
 
@@ -108,10 +109,10 @@ def _mixed(turn: Turn, at: int, action: int, explore: float) -> float:
 
 @array_kernel
 def back_up(turn: Turn, learned: Array, trace: float, returns: Array) -> tuple[Array, Array]:
-    """Update `returns`, each deal's λ-return to the pone, from after this turn to before it.
+    """Back up `returns`, each deal's λ-return for the pone, through this turn, in place.
 
-    Return the critic's targets by [position, action], and the weighted sums of the Q-values by
-    [information set, action].
+    Return the critic's targets by [position, action], and the importance-weighted sums of the
+    Q-values by [information set, action].
     """
     targets, means = np.zeros(learned.shape, np.float32), np.zeros(len(learned))
     sums = np.zeros((turn.views[-1] + 1, learned.shape[1]))
