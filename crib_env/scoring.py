@@ -11,8 +11,8 @@ from crib_env.cards import DECK, JACK, Card, Cards, in_order, parse_cards, spell
 from crib_env.checks import CribError, check_flag
 
 _RUNS = {tuple(range(low, high + 1)) for low in range(1, 12) for high in range(low + 2, 14)}
-# These numbers, summed over a hand, make cache keys. The first sum identifies the hand's ranks.
-# The second identifies how many cards it has of each suit, and which jacks.
+# These numbers, summed over a hand's cards, make cache keys. `_RANK_KEYS` encodes the hand's ranks,
+# and `_SUIT_KEYS` encodes how many cards it has of each suit, and which jacks it holds.
 _RANK_KEYS = [6**card.rank for card in DECK]
 _SUIT_KEYS = [(1 + 5 * (card.rank == JACK)) * 10 ** (card.index % 4) for card in DECK]
 _rank_points: dict[int, int] = {}

@@ -88,7 +88,7 @@ def _show_losses(
 
 
 def _costliest(screen: Screen, summary: Summary) -> Iterator[Decision]:
-    """Yield the worst decisions. Print a heading before each group: by points, or by win chance."""
+    """Yield the worst decisions, grouped under printed headings by unit (points or win chance)."""
     for unit, decisions in by_unit(summary.worst):
         screen.tell(["", f"The costliest choices, in {unit}:"])
         yield from decisions

@@ -19,14 +19,14 @@ class EventLogs:
     def __init__(self, rules: Rules) -> None:
         self._rules, self._logs = rules, dict[int, EventLog]()
         self._wrapped: dict[object, Callable[[int], Turn]] = {}
-        """Caches the last result of `wrap`, which a single environment calls at every step."""
+        """The last result of `wrap`, cached as a non-vector environment calls it every step."""
 
     def begin(self, game: Struct, row: int, log: EventLog | None = None) -> None:
         """Start logging the events of the game at index `row`, in `log` or else in a new log."""
         self._logs[row] = log or self._rules.new_log()
         # The compiled loop returns to Python once the buffer holds `game["logging"]` events, so set
-        # that low enough for one more move's events to fit. A move adds up to `seats + 4`, but in a
-        # solitaire, or when forced moves are played automatically, it may need the whole buffer.
+        # that limit to leave room for one more move: at most `seats + 4` events. In a solitaire, or
+        # when forced moves are played automatically, one move may need the whole buffer.
         seats, size = self._rules.seats, len(game["events"])
         game["logging"] = 1 if seats == 1 or game["skip_forced"] & 1 else size - seats - 3
         game["n_events"] = 0
@@ -42,7 +42,7 @@ class EventLogs:
         return self._logs[row].read()
 
     def collect(self, games: Array, rows: Array) -> None:
-        """Move the events of the last step from some rows' buffers to their logs."""
+        """For the games at indices `rows`, move the latest step's events from buffer to log."""
         for row, size in zip(rows.tolist(), games["n_events"][rows].tolist(), strict=True):
             if row in self._logs:
                 self._logs[row].entries += games["events"][row, :size].tobytes()

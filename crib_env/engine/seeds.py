@@ -6,7 +6,7 @@ from crib_env.checks import check_int
 from crib_env.core.rng import derive
 
 STREAMS = ("play", "selection", "tournament", "tables", "analysis")
-"""One seed deals independent games for each purpose named here. Reordering changes every game."""
+"""A seed gives independent deals for each of these uses. Reordering them would change the deals."""
 
 
 def read_seed(seed: int | None) -> int:
@@ -15,7 +15,7 @@ def read_seed(seed: int | None) -> int:
 
 
 def stream_key(seed: int | None, stream: str) -> int:
-    """Hash a seed of any size, 32 bits at a time, and a name from `STREAMS` into an RNG key."""
+    """Return an RNG key by hashing a name from `STREAMS` with the seed, which may be any size."""
     seed, key = read_seed(seed), derive(0, STREAMS.index(stream))
     for shift in range(0, seed.bit_length() or 1, 32):
         key = derive(key, seed >> shift & 0xFFFF_FFFF)

@@ -1,8 +1,8 @@
 """Observation spaces that say which game they belong to.
 
 Libraries such as Stable-Baselines3 hand a policy its observation space, and save it with the model.
-So the game's id and arguments are stored on that space as a plain dict, called its mark, and our
-policies are built from it. A `TrainingRecord` tells what the model was trained on most recently.
+So we store the game's id and arguments on that space, in a plain dict (the "mark") that our
+policies read. The space also holds a `TrainingRecord` of the model's latest training environment.
 """
 
 from dataclasses import asdict, dataclass

@@ -76,7 +76,7 @@ def parse_spec(spec: str | os.PathLike[str]) -> ParsedSpec:
 def runs_no_code(spec: str) -> bool:
     """Return whether a spec can be loaded without importing, unpickling or starting a user's code.
 
-    An agent's name is safe even with options: `montecarlo?policy=SPEC` refuses a SPEC that is not.
+    A named agent is safe with any options, since `montecarlo?policy=SPEC` refuses an unsafe SPEC.
     """
     return parse_spec(spec).kind in (SpecKind.NAME, SpecKind.PATH)
 
@@ -135,7 +135,7 @@ def infer_game(
 
 
 def with_delegate(agent: NetworkAgent, phase: str | None, delegate: Spec | None) -> NetworkAgent:
-    """Return an agent whose network plays only `phase` (discard or peg), `delegate` the other."""
+    """Limit the agent's network to `phase` (discard or peg). `delegate` plays the other phase."""
     if phase is None:
         return agent
     other = resolve("heuristic" if delegate is None else delegate, agent.rules)
@@ -219,7 +219,7 @@ def _is_model(candidate: object) -> bool:
 
 
 def _of_model(model: object, **options: Any) -> Player:
-    """Make a player from a Stable-Baselines3 model or its path. This imports torch by a plug-in."""
+    """Wrap a Stable-Baselines3 model (or its path) as a player, via a plug-in that loads torch."""
     (adapter,) = set(entry_points(group="crib_env.models", name="sb3"))
     return adapter.load()(model, **options)
 

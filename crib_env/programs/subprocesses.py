@@ -24,7 +24,7 @@ _OWN_GROUP: dict[str, Any] = {
     "start_new_session": True,
     "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
 }
-"""Popen options for a new process group. Otherwise Ctrl-C kills the child, as if it had crashed."""
+"""Popen options for a new process group, so that Ctrl-C does not make the child seem to crash."""
 _Outbox = SimpleQueue[tuple[bytes, bool] | None]
 """Lines to write, each with whether it needs an answer. None closes the child's input."""
 
@@ -58,7 +58,7 @@ class LineProcess:
             finally:
                 kill()
                 popen.wait()
-                if thread is not threading.current_thread():  # A finalizer may run on any thread.
+                if thread is not threading.current_thread():  # A finalizer may run on `thread`.
                     thread.join(GRACE_PERIOD)
 
         self._end, self._finalizer = end, weakref.finalize(self, end, GRACE_PERIOD)
@@ -76,8 +76,8 @@ class LineProcess:
             with suppress(Empty):
                 if answer is None and (answer := self._answers.get(timeout=wait)):
                     return answer
-            # Stop waiting if the process failed, though its children may hold the pipe open. If it
-            # exited with 0, it may be a launcher whose child will answer.
+            # Stop waiting if the process failed, even if its children keep the pipe open. After an
+            # exit status of 0, wait on: the process may be a launcher whose child will answer.
             if status:
                 break
             with suppress(subprocess.TimeoutExpired):

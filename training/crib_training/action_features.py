@@ -44,7 +44,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The inputs of one network, which scores one kind of action, such as all the discards."""
+    """Describes the inputs of the network that scores one kind of action, such as discards."""
 
     features: ActionFeatures
     gains: Array
@@ -81,7 +81,7 @@ def head_of(actions: Iterable[int], inputs_of: Callable[[int], Inputs]) -> Head:
 
 
 def one_hot(place: int, width: int) -> Array:
-    """Return `CONSTANT` (1) at `place` and `NOTHING` (0) elsewhere, for a fixed one-hot input."""
+    """Return special observation indices that always read as 1 at `place`, and as 0 elsewhere."""
     return np.where(np.arange(width) == place, CONSTANT, NOTHING)
 
 
@@ -102,9 +102,9 @@ def discard_inputs(at: Parts, held: int, action: int) -> Inputs:
 
 
 def _pile_inputs(at: Parts, rank: int, reach: int) -> Inputs:
-    """List the pegging inputs for laying `rank`: the new count, and the cards held, seen and laid.
+    """Yield network inputs for laying `rank`: the new count, and the cards held, seen and laid.
 
-    Some are relative to `rank`, such as the cards seen of each rank within `reach` of it.
+    Some are centred on `rank`, such as the number of cards seen of each rank in `rank` +/- `reach`.
     """
     plays = at["plays"]
     # Each row of `plays` encodes a card, and then a flag that is set if this player laid it.
@@ -206,7 +206,7 @@ def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
         yield at["best_reply"][rank], 24, 0.05
         yield at["own_answer"][rank], 16, 0.03
         yield pips, 0.15, 6
-        # The count is one-hot in the observation. Summing k copies of each entry k gives its value.
+        # The pegging count is observed as one-hot. To get it as a number, add entry k in k times.
         yield np.vstack([pips, at["count"].repeat(np.arange(32))[:, None]]), 0.1, 16
         yield at["ranks"][rank], 4, 0.25
         yield at["dealer"][: rules.seats], 1, 0.5
@@ -214,10 +214,10 @@ def _summary(at: Parts, rules: Rules, action: int) -> Inputs:
 
 
 def heads_for(rules: Rules, observation: str, is_summary: bool, with_scores: bool) -> list[Head]:
-    """Describe the inputs of a game's networks: one for each kind of action, such as discards.
+    """Describe the inputs of a game's networks. Each kind of action has a network of its own.
 
-    With `is_summary` they get only a few precomputed features, not the cards. `with_scores` adds
-    the players' scores. Use it only if the scores in training vary as they do in real games.
+    With `is_summary` the inputs are a few precomputed features, not the cards. `with_scores` adds
+    the players' scores, so set it only if the scores in training vary as they do in real games.
     """
     at, kinds = parts_of(rules.observations.shapes(observation)), [range(rules.n_actions)]
     if not (with_scores or is_summary):
@@ -240,7 +240,7 @@ def heads_for(rules: Rules, observation: str, is_summary: bool, with_scores: boo
 
 
 def parts_of(shapes: Mapping[str, tuple[int, ...]]) -> Parts:
-    """Map each part's name to its indices in the flat observation, in an array of its shape."""
+    """Map each part of the observation to its flat indices, in an array shaped like the part."""
     entries = count()
     return {
         name: np.fromiter(entries, np.int64, prod(shape)).reshape(shape)

@@ -47,7 +47,7 @@ class Task:
             of the learner's, in any seat, in which it had a choice.
         steps: The steps taken so far.
         given: What the learner has used beyond raw observations and the game's own reward.
-        curve: The points that `report` has measured.
+        curve: The learning curve: the evaluations that `report` has made.
         env: The id of the task's game.
         env_args: The keyword arguments of that game.
         rules: The rules of that game.
@@ -97,7 +97,7 @@ class Task:
         return envs
 
     def count(self, episodes: Any) -> None:
-        """Count an environment's steps against the budget, and record any features or delegate.
+        """Count an environment's steps against the budget, and list any help it gives in `given`.
 
         Args:
             episodes: The `episodes` attribute of a crib-env vector environment.
@@ -113,7 +113,7 @@ class Task:
             self.given.add(f'delegate="{name_of(delegate)}"')
 
     def declare(self, *advantages: str) -> None:
-        """Record anything else that the learner is given, for its row of results.
+        """Record any other help that the learner gets, to be shown beside its results.
 
         Args:
             *advantages: A few words for each, such as "lookahead through the rules".
@@ -183,7 +183,7 @@ _tasks: WeakValueDictionary[str, Task] = WeakValueDictionary()
 
 
 def _same_task(key: str, state: dict[str, Any]) -> Task:
-    """Return the original task when unpickling. Another process gets a copy that cannot step."""
+    """Unpickle a task as the original object or, in another process, as a copy that cannot step."""
     if (task := _tasks.get(key)) is None:
         vars(task := object.__new__(Task)).update(state)
     return task

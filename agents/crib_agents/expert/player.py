@@ -25,7 +25,7 @@ UNITS = ("win", "points")
 
 @dataclass(frozen=True)
 class Advice:
-    """What one move is worth. Points are one's own less the opponent's."""
+    """What one move is worth. Points are margins: the player's points minus the opponent's."""
 
     move: tuple[Card, ...]
     hand: float | None
@@ -92,7 +92,7 @@ class Expert(BatchPlayer):
     def values(self, view: View, units: str = "win") -> dict[tuple[Card, ...], float]:
         """Return each legal move's chance of winning, or with `units="points"` its mean margin.
 
-        A discard's margin counts the hand, crib and pegging. A card's counts the remaining pegging.
+        The margin covers hand, crib and pegging for a discard, and later only the pegging to come.
         """
         to_win = check_choice("units", units, UNITS) == "win"
         games, row = self._position(view)[1], np.array([0])

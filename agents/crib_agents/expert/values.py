@@ -14,7 +14,7 @@ _SURE = 1 - 1e-15
 
 
 def value_discards(tables: Tables, games: Array, rows: Array) -> Array:
-    """Return the discards' values, by [row, HAND or CRIB or PEGGING or POINTS or WIN, discard]."""
+    """Return an array [game, measure, discard]. Measures are HAND, CRIB, PEGGING, POINTS, WIN."""
     values = np.empty((len(rows), 5, 15))
     _value_rows(discard_tables(tables), games, rows, np.empty((2, TOTALS)), values)
     return values
@@ -29,7 +29,7 @@ def _value_rows(
 
 
 def chances_of_winning(tables: Tables, games: Array, rows: Array, discarding: bool) -> Array:
-    """Return calibrated win probabilities by [row, discard or rank], with 0 for an illegal rank."""
+    """Return calibrated win probabilities, indexed by [game, move]. An illegal move gets 0."""
     if discarding:
         chances = value_discards(tables, games, rows)[:, WIN]
     else:
@@ -49,13 +49,14 @@ def calibrated(chances: Array, shifts: Array, stretches: Array) -> Array:
 
 
 def confidence(odds: Array) -> Array:
-    """Return the feature that calibration multiplies by `stretches`: the log odds, with their
-    slope halved between -1 and 1, since confident estimates need the most correction."""
+    """Shrink log odds towards 0, halving those between -1 and 1. Calibration adds a multiple of
+    the result to the log odds, so that confident estimates get the most correction."""
     return odds - odds.clip(-1, 1) / 2
 
 
 def situations(games: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """Return the mover's number of moves this deal, its role, and [pone, dealer] points to go."""
+    """Describe the player to move in each game, for looking up a `Calibration`: the moves it has
+    made this deal, 1 if it is the dealer, and the points that [pone, dealer] need to win."""
     movers, dealers = games["to_move"][rows], games["dealer"][rows]
     stages = np.where(games["phase"][rows] == DISCARD, 0, 5 - games["left"][rows, movers])
     scores = games["scores"][rows[:, None], np.stack([1 - dealers, dealers], axis=1)]

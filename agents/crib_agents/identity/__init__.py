@@ -1,1 +1,1 @@
-"""Checks, without running it, that an agent is the same after a resume or on a worker."""
+"""Checks that an agent is unchanged after a resume or on a worker, without running the agent."""

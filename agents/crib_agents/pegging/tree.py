@@ -1,8 +1,8 @@
 """The public tree of two-player pegging: every sequence of ranks laid and gos said.
 
 The tree stops where neither player has two cards, since the rest is forced. A strategy is one flat
-array of action weights. Each node owns a slice of it, with a row for each rank that keeps the count
-within 31. A row has an entry for each hand that the player may have left after laying that rank.
+array of weights (unnormalised action probabilities). Each node owns a slice of that array, indexed
+by [the rank laid, the hand left afterwards]. Ranks that would take the count past 31 are left out.
 """
 
 from typing import NamedTuple
@@ -40,13 +40,13 @@ POSITION = np.dtype([*PLAY_FIELDS, ("pegged", "i8", (2,)), ("node", "i8")], alig
 
 NODE = np.dtype(
     [
-        ("weights", "i4"),  # The index in a strategy array of the node's first action weight.
+        ("weights", "i4"),  # Where this node's action probabilities start in a strategy array.
         ("first_child", "i4"),
         ("parent", "i4"),
         ("actions", "i2"),  # A bit for each action that is legal here with some possible hand.
         ("children", "i2"),  # A bit for each action that leads to another node.
         ("arrival", "i1"),  # The action that leads here.
-        ("absent", "i1", (2,)),  # The lowest rank that each player can hold, given when it said go.
+        ("absent", "i1", (2,)),  # For each player, saying go has ruled out all ranks below this.
     ],
     align=True,
 )
@@ -58,17 +58,17 @@ class Tree(NamedTuple):
     contested_size: int
     """The length of a strategy array's first part, for the nodes where both players hold cards.
 
-    The rest need not be stored: when only one player has cards, it can try every order of play.
+    Only this part needs storing. Once the opponent has no cards, the best play is found by search.
     """
     decisive_size: int
     """The length of a strategy array without the last part, which cannot affect the score.
 
-    In that part, only one player has cards: two, at a count of 0, so their order does not matter.
+    In that part the count is 0 and one player holds the last two cards, so either order will do.
     """
 
 
 def deck_of(ranks: int) -> int:
-    """Return a deck as a bit set of cards, with all four suits of each rank in a bit mask."""
+    """Convert a bit mask of ranks to a bit mask of cards, with all four suits of each rank."""
     return sum(15 << 4 * rank for rank in range(13) if ranks >> rank & 1)
 
 
@@ -113,7 +113,7 @@ def follow(nodes: Array, position: Struct, action: int) -> None:
 
 @kernel
 def locate(nodes: Array, game: Struct, history: Array) -> int:
-    """Replay a game's pegging in the tree. Return its actions, or NO_LINE if it is impossible.
+    """Replay a game's pegging so far. Return the actions, or NO_LINE if they break the rules.
 
     The result packs each action + 1 into four bits, with the first action in the lowest bits.
     `history[k]` is set to the position before card k, and `history[PLAYS]` to the current one.
@@ -143,7 +143,7 @@ def locate(nodes: Array, game: Struct, history: Array) -> int:
 
 @kernel
 def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
-    """Return the index in a strategy array of the weight for laying a rank from a hand."""
+    """Return the index in a strategy array of the probability of laying `rank` from `hand`."""
     return nodes[node].weights + rank * SIZES[cards - 1] + without_rank(cards, hand, rank)
 
 
@@ -151,7 +151,7 @@ def entry(nodes: Array, node: int, cards: int, hand: int, rank: int) -> int:
 def chances(nodes: Array, strategy: Array, here: Struct, hand: int, out: Array) -> int:
     """Write into `out` the probability of laying each rank, for a hand that has a choice.
 
-    Return a bit mask of the ranks with probability above 0. It is 0 if all their weights are 0.
+    Return a bit mask of the ranks with probability above 0, or 0 if `strategy` has no such rank.
     """
     total, weighted = 0.0, 0
     for rank in set_bits(actions_of(here, hand)):
@@ -181,7 +181,7 @@ def actions_of(position: Struct, hand: int) -> int:
 
 @kernel
 def pick(actions: int, odds: Array, fraction: float) -> int:
-    """Sample one of a bit mask's actions with probabilities `odds`, given a uniform `fraction`."""
+    """Use the random number `fraction` to sample from the mask `actions`, weighted by `odds`."""
     chosen = lowest_bit(actions)
     for action in set_bits(actions):
         if odds[action] > 0 and fraction >= 0:
@@ -192,7 +192,7 @@ def pick(actions: int, odds: Array, fraction: float) -> int:
 
 @kernel
 def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
-    """Build the tree and return its node count. Fill `sizes` with a strategy's three part sizes."""
+    """Build the tree and count its nodes. `sizes` gets the lengths of a strategy array's parts."""
     start(path[0])
     count = _add_subtree(nodes, path, deck, sizes, integer(1))
     # Convert each node's `weights` from (part of the strategy array, offset in it) to one index.

@@ -47,7 +47,7 @@ def from_weights(
         activation: Between layers: "tanh", "relu", "leaky_relu", "elu", "silu", "sigmoid", "gelu",
             or "gelu_tanh", which is JAX's default GELU.
         env: The game's environment id. By default it is inferred from the network's input size.
-        observation: The kind of observation, as for `gym.make`. By default, the one of that size.
+        observation: The kind of observation, as for `gym.make`. By default it is also inferred.
         layer_norms: For each layer but the last, the (scale, bias) of a LayerNorm between it and
             the activation.
         eps: What each LayerNorm adds to the variance: 1e-5 in torch, and 1e-6 in Flax.
@@ -57,7 +57,7 @@ def from_weights(
     pairs = _pairs("layers", layers)
     if not pairs or any(weights.ndim != 2 or biases.ndim != 1 for weights, biases in pairs):
         raise CribError("each of layers must be a matrix of weights and then a vector of biases")
-    # Transpose (outputs, inputs) weights. At least one layer is not square, so shapes tell which.
+    # Transpose weights that are (outputs, inputs). A non-square layer always reveals the layout.
     if not all(weights.shape[1] == len(biases) for weights, biases in pairs):
         if not all(len(weights) == len(biases) for weights, biases in pairs):
             shapes = ", ".join(f"{weights.shape} + {biases.shape}" for weights, biases in pairs)
@@ -90,7 +90,7 @@ def from_torch(
             `LayerNorm`, `Dropout`, a last `Softmax`, and one kind of activation: `Tanh`, `ReLU`,
             `LeakyReLU`, `ELU`, `SiLU`, `Sigmoid` or `GELU`.
         env: The game's environment id. By default it is inferred from the network's input size.
-        observation: The kind of observation, as for `gym.make`. By default, the one of that size.
+        observation: The kind of observation, as for `gym.make`. By default it is also inferred.
         sample: Sample from the softmax of the scores, in place of taking the best legal action.
         **env_args: The game's arguments, such as `players`.
     """
@@ -168,7 +168,7 @@ def mlp_of(modules: Iterable[Any]) -> Mlp:
 
 
 def activation_of(module: Any) -> str | None:
-    """Return the name that agent files use for a torch activation, or None if they have none."""
+    """Return the name that agent files use for a torch activation, or None if it is unsupported."""
     if getattr(module, "negative_slope", 0.01) != 0.01 or getattr(module, "alpha", 1) != 1:
         return None
     if getattr(module, "approximate", None) == "tanh":

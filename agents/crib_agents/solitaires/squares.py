@@ -14,7 +14,7 @@ MARGIN, CONTENDERS = 2.5, 6
 
 @kernel
 def value(weights: Weights, game: Struct, change: float) -> float:
-    """Estimate the remaining points after a card is placed, and add `change` to the weights."""
+    """Estimate the points still to come. For training, add `change` to each weight that is used."""
     weights.turns[game.turn, 0] += change
     lines = lines_value(weights, game, (game.turn - 1) // 2, integer(0), change)
     return lines + weights.turns[game.turn, 0]

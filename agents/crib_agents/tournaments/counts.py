@@ -17,7 +17,7 @@ class Outcome:
     """The results of one batch of games between the same agents."""
 
     by_block: dict[str, Array]
-    """Statistics that need confidence intervals, each summed per set of games on the same cards."""
+    """Statistics that need confidence intervals, with one sum for each set of duplicate games."""
     totals: dict[str, Array]
     """The statistics that need only a total. In a match, axis 0 picks the first or second agent."""
     first_fault: str | None = None
@@ -31,8 +31,8 @@ class Counts:
     blocks: int = 0
     totals: dict[str, Array] = field(default_factory=dict)
     products: dict[str, Array] = field(default_factory=dict)
-    """For each statistic, [i, j] is the sum over deals of its value in pairing i times that in j.
-    All pairings play the same deals, so a figure that combines several needs their covariance."""
+    """For each statistic x, entry [i, j] sums (x in pairing i) * (x in pairing j) over the deals.
+    This gives the covariance between pairings, which are correlated as they play the same deals."""
     first_fault: str | None = None
     recorded_bytes: int = 0
     """The total size of the records of the games counted so far, if games are being recorded."""
@@ -51,10 +51,10 @@ class Counts:
         return Counts(self.blocks + blocks, totals, products, self.first_fault or fault, size)
 
     def with_goals(self, goals: Sequence[int]) -> "Counts":
-        """Convert a solitaire's counts from an older release to the present score thresholds.
+        """Update a solitaire's counts, saved by an older release, to the target scores `goals`.
 
-        The score histogram says how often each agent reached a new threshold, but not how often two
-        did on the same deck. Assume they did so as often as possible, which only widens intervals.
+        The histogram of scores shows how often each agent reached a new target, but not how often
+        two agents did on the same deck. Assume the largest overlap, which only widens intervals.
         """
         totals, products = (
             {name: values for name, values in part.items() if not name.startswith("goal/")}

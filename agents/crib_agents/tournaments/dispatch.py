@@ -29,7 +29,7 @@ _AHEAD, _LEAST_AHEAD = 8, 64
 """To bound memory, only this many tasks are queued: 8 for each worker, but at least 64."""
 _ALONE_SECONDS = 0.05
 _MOST_THREADS = 4
-"""The most threads to play on. More gain little, as about a fifth of the work holds the GIL."""
+"""The thread limit. Further threads barely help, as about a fifth of the work holds the GIL."""
 _Loader: TypeAlias = Callable[[Rules], Any]
 """A function that a worker calls to get its own copy of an agent."""
 _loaded: dict[tuple[str, str, int], Player] = {}
@@ -40,7 +40,7 @@ _loaded: dict[tuple[str, str, int], Player] = {}
 def outcomes(
     schedule: Schedule, done: int, workers: Workers, threads: int
 ) -> Iterator[Iterator[Outcome]]:
-    """Start any workers, and yield an iterator over the results after the first `done` deals."""
+    """Start any workers, and yield an iterator of results. Skip the first `done` deals."""
     chunks, members = schedule.chunks(done), schedule.members
     if not workers:
         with closing(_play_here(chunks, {m.label: m.player for m in members}, threads)) as played:
@@ -65,7 +65,7 @@ def _play_here(
     unmet, started = set(players), perf_counter()
     for chunk in chunks:
         yield play_chunk(chunk, players)
-        # Start no threads until every player has played, or two might load the same lookup tables.
+        # Let every agent play once first, so that two threads never load the same lookup tables.
         unmet -= set(chunk.labels)
         if threads > 1 and not unmet and perf_counter() - started > _ALONE_SECONDS:
             break
@@ -77,7 +77,7 @@ def _play_here(
 
 
 def _in_order(futures: Iterator[Future[Outcome]], ahead: int) -> Iterator[Outcome]:
-    """Yield results in order. `futures` submits tasks lazily, and at most `ahead` are queued."""
+    """Yield results in order, with `ahead` more tasks queued. Advancing `futures` submits one."""
     pending = deque(islice(futures, ahead))
     while pending:
         pending.extend(islice(futures, 1))
@@ -85,10 +85,11 @@ def _in_order(futures: Iterator[Future[Outcome]], ahead: int) -> Iterator[Outcom
 
 
 def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
-    """Return a worker's loader for an agent. Send its spec, unless it is a network or has none."""
+    """Return a function that a worker calls to load the agent. The function holds the string that
+    names the agent or, for a network or an agent with no such string, the pickled agent."""
     on_threads = isinstance(workers.executor, ThreadPoolExecutor)
-    # Threads can share an ordinary Python agent, which is copied for each seat anyway. A `Player`
-    # is copied for each thread if it can be pickled, as its policy function may not be thread-safe.
+    # Threads can share a plain agent, since each seat gets a copy anyway. A `Player` may wrap a
+    # function that is not thread-safe, so each thread gets its own copy if pickling works.
     if on_threads and not isinstance(member.agent, Player):
         return lambda rules: member.agent
     by_spec = member.spec is not None and member.player.digest is None
@@ -102,7 +103,7 @@ def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
             "module:attribute, or use one worker or a ThreadPoolExecutor"
         ) from error
     # Even for a pickled agent, a worker imports the code from its own disk. Send hashes of our
-    # files, so that it can check that its code is the same.
+    # files, so that the worker can check that it has the same code.
     known = member.identity if by_spec or member.spec is None else {}
     known = for_workers(known, workers.are_remote, same_agents)
     return partial(_unpack, member.label, content, known)

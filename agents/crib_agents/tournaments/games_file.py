@@ -1,7 +1,7 @@
 """A tournament's file of game records, which a resumed tournament adds to and never shortens.
 
-If the process is killed, the file may hold more games than were counted. Those are played again. If
-they come out the same, their lines stay. If not, the old lines move to a separate file.
+If the process is killed, the file may hold games that the checkpoint lacks. A resume plays them
+again, and keeps their lines if the records match. Otherwise the old lines move to a separate file.
 """
 
 import json
@@ -89,9 +89,10 @@ class GamesFile:
 
 
 def _read(line: str) -> tuple[bytes, bytes]:
-    """Return the line in crib-env's own format (empty if not a game), and the bytes to write back.
+    """Return two versions of a line: as crib-env would write it, and as it should be saved now.
 
-    If the user has added keys to the JSON, or it is not a game, the line is written back as it was.
+    The first is empty if the line is not a game record. The second is the original line in that
+    case, or if the user has added keys to the JSON. Otherwise the two are the same.
     """
     ours = ""
     with suppress(CribError):

@@ -28,7 +28,7 @@ ELO = 400 / log(10)
 
 @dataclass(frozen=True)
 class Sample:
-    """The size, mean and spread of a sample. Games on the same cards make one observation."""
+    """The size, mean and spread of a sample. Games on the same cards count as one data point."""
 
     blocks: int
     mean: float
@@ -37,7 +37,7 @@ class Sample:
     over_runs: float = 0.0
     """The part of the interval's half-width that is due to variation between training runs."""
     matches: float = 1.0
-    """For a weighted mean of several matches, their effective number: 1 / sum(weights ** 2)."""
+    """The effective number of matches, 1 / sum(weights ** 2), if this is their weighted mean."""
 
     def padded(self) -> "Sample":
         """Return this sample of win rates with two made-up observations added: a 0 and a 1.
@@ -160,7 +160,7 @@ class Sprt:
 def log_likelihood_ratio(test: Sprt, wins: Sample, sides: int) -> float:
     rate0, rate1 = (expected_win_rate(elo, sides) for elo in (test.elo0, test.elo1))
     # Nearly equal agents split most duplicate deals evenly, so a small sample understates the
-    # variance. Inflate it with imaginary wins and losses: the lower alpha or beta, the more.
+    # variance. To make up for that, add imaginary wins and losses, more if alpha or beta is small.
     padding = -log(min(test.alpha, test.beta)) * (wins.mean**2 + (1 - wins.mean) ** 2)
     variance = (wins.scatter + padding) / wins.blocks
     misfit0, misfit1 = (variance + (wins.mean - rate) ** 2 for rate in (rate0, rate1))

@@ -78,7 +78,7 @@ def train(
     if steps is not None:
         overrides |= read_pairs("--steps", [f"steps={steps.replace('_', '').replace(',', '')}"])
     env_args = read_env_args(env_arg, players)
-    # Users may give phase, delegate and partner as --env-arg, but a recipe has a setting for each.
+    # These three may be given with --env-arg, but in a recipe they are top-level settings.
     overrides |= {k: env_args.pop(k) for k in ("phase", "delegate", "partner") if k in env_args}
     overrides["env_args"] |= env_args
     overrides |= {"resume": resume, "same_agents": same_agents, "device": device}

@@ -1,8 +1,8 @@
 """A disk cache of compiled code, which detects stale or damaged entries and recompiles them.
 
-Numba's own cache watches only the file of the cached function, though the constants and callees
-of other files are compiled in too, and it raises on a damaged file. Here an entry is named by a
-hash of all its inputs, and carries a checksum. Only a function's latest entries are kept.
+Numba's own cache misses changes to the constants and functions that come from other source files,
+and it raises on a damaged entry. Here an entry is named by a hash of everything that was compiled
+into it, and carries a checksum. Only a function's latest entries are kept.
 """
 
 import hashlib
@@ -23,12 +23,12 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 _LIBRARIES = ("llvmlite", "math", "numba", "numpy")
-"""These libraries are not hashed. Their version numbers go into the digest instead."""
+"""The cache key does not hash these libraries' contents. It relies on version numbers instead."""
 _CHECKSUM = hashlib.sha256().digest_size
 _PLAIN = int, float, complex, str, bytes, slice, np.generic, np.dtype, Enum, NoneType
 """Values of these types are hashed by their `repr`, which describes them fully."""
 ENTRIES_KEPT = 32
-"""Entries kept per function: enough for all games, bounds checks on and off, and three Pythons."""
+"""Cache files kept per function: enough for each game, bounds-check mode and 3 Python versions."""
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -44,7 +44,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         )
 
     def load_overload(self, signature: Any, target: Any) -> Any:
-        # Start only Numba's runtime. Its own cache also starts the whole compiler, which is slow.
+        # Start only Numba's runtime. The base class also starts the whole compiler, which is slow.
         rtsys.initialize(target)
         try:
             content = self._path(signature, target.codegen()).read_bytes()
@@ -125,7 +125,7 @@ def _contents(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator
         )
     elif isinstance(value, (*_PLAIN, BuiltinFunctionType, np.ufunc)):
         yield value
-    else:  # For a Numba intrinsic, hash the function that it wraps. Kernels can use nothing else.
+    else:  # Anything else in a kernel is a Numba intrinsic, so hash the function that it wraps.
         parts = (getattr(value, "__wrapped__", None),)
     for part in parts:
         yield from _contents(part, names, seen)

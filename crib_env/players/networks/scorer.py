@@ -21,8 +21,8 @@ CONSTANT = -1
 _Layer = tuple[Array, Array, Array, Array]
 """A network's first layer, fused with its `ActionFeatures` so that it reads the observation.
 
-It holds two index tables (`pattern_of` and `reads`, see `ActionFeatures._patterns`), the weights
-already multiplied by each vector in that method's `patterns`, and the biases.
+The tuple is (`pattern_of`, `reads`, `patterns @ weights`, `biases`). See `ActionFeatures._patterns`
+for the meaning of `pattern_of`, `reads` and `patterns`.
 """
 
 
@@ -45,10 +45,10 @@ class ActionFeatures:
     def _patterns(self) -> tuple[Array, Array, Array]:
         """The map from observation to inputs, as three tables: `patterns`, `pattern_of`, `reads`.
 
-        Terms common to the actions are stored once, and each action stores only how it differs.
         A pattern is a vector that says how many times one observation entry is added to each input.
-        `patterns` lists the distinct ones, and `pattern_of[action, entry]` indexes that list. The
-        last row of `pattern_of` is for the common terms, and its last column for the constant 1.
+        `patterns` lists the distinct vectors, and `pattern_of[action, entry]` indexes that list.
+        The last row of `pattern_of` holds what the actions share, and each action's row holds only
+        its difference from that. The last column is for the constant 1.
         `reads[action]` is a bit mask of the observation entries whose pattern is not all zeros.
         """
         links, link_of = np.unique(self.wires[:, [2, 1]], axis=0, return_inverse=True)
@@ -78,7 +78,7 @@ class ActionFeatures:
         return self.followed_by(np.eye(self.width), np.zeros(self.width))
 
     def gather(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """Return the batch row, action id and inputs of each legal action that this map covers."""
+        """For each legal action in `self.actions`, return its batch row, id and network inputs."""
         legal = _legal_actions(np.ascontiguousarray(masks, np.bool_), self.actions)
         inputs = _first_layer(np.ascontiguousarray(observations, np.float32), legal, self._alone)
         return legal[:, 0].copy(), legal[:, 1].copy(), inputs[:, : self.width].copy()
@@ -102,7 +102,7 @@ class Scorer:
 
     @cached_property
     def _prepared(self) -> list[tuple[Array, _Layer, Mlp]]:
-        """For each head: its actions, its first layer merged with its features, and its MLP."""
+        """For each head: its actions, its first layer fused with its feature map, and its MLP."""
         return [(f.actions, f.followed_by(*mlp.layers[0]), mlp) for f, mlp in self.heads]
 
     @cached_property
@@ -129,7 +129,7 @@ class Scorer:
         return is_deep and self.activation == "relu"
 
     def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
-        """Return a fast function to score the current contents of both arrays. Needs `can_bind`."""
+        """Return a fast function that scores whatever these arrays hold. Requires `can_bind`."""
         scores, calls = self._zero_scores(observations, masks), []
         for actions, first, network in self._prepared:
             weights, (bias,) = network.layers[-1]

@@ -48,7 +48,7 @@ class RecurrentAgent(Player):
         return np.repeat(self.initial[None], count, axis=0)
 
     def step(self, rules: Rules, games: Array, rows: Array, states: Array) -> tuple[Array, Array]:
-        """Return action probabilities and the rows with 2+ legal moves. This updates `states`."""
+        """Update `states`, and return action probabilities and the rows with a choice of move."""
 
         def policy(observations: Array, masks: Array, asked: Array) -> Any:
             result = self.agent.policy(observations, masks, states[asked])

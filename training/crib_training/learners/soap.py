@@ -88,7 +88,7 @@ def _descend(
         gradient, mean = state["left"].T @ torch.stack([gradient, mean]) @ state["right"]
     squares = state["squares"].lerp_(gradient.square(), 1 - _SQUARES_DECAY)
     spread = (squares / (1 - _SQUARES_DECAY**steps)).sqrt_().add_(1e-8)
-    # Clip the step, as just after the eigenbasis changes, Adam's second moments may be too small.
+    # Clip the step, because Adam's second moments may be too small after the eigenbasis changes.
     direction = (mean / spread.mul_(1 - momentum**steps)).clamp_(-1, 1)
     parameter.sub_(
         state["left"] @ direction @ state["right"].T if is_matrix else direction, alpha=rate

@@ -27,7 +27,7 @@ class History:
     def __init__(self, folder: RunFolder, evaluation: Evaluation, learner: Learner) -> None:
         self._path, self._recipe, self._evaluation = folder.path, folder.recipe, evaluation
         self._snapshot_steps, ends = folder.snapshot_steps, [0, *self._recipe.checkpoints]
-        # In a run folder of release 0.1.0, the curve may be one evaluation past the checkpoint.
+        # Allow one evaluation beyond the checkpoint, as release 0.1.0 may have saved one.
         reached = ends[: sum(end <= learner.steps for end in ends) + 1]
         path = self._path / CURVE
         curve = read_curve(path, evaluation.measure) if path.exists() else []
@@ -75,7 +75,7 @@ class History:
         return replace(agent, training=agent.training | made | {"recipe": recipe.to_dict()})
 
     def evaluate(self) -> list[Point]:
-        """Evaluate agents with no point on the curve yet, save the files, and return new points."""
+        """Evaluate agents not yet on the learning curve, save the files, and return the results."""
         unmeasured = sorted(self._agents.keys() - self._points.keys())
         self._points |= {at: self._evaluation(self._agents[at], at) for at in unmeasured}
         if kept := self.kept:

@@ -29,7 +29,7 @@ class DuelingNetwork(BasePolicy):
         scores, legal, context = self.architecture.score(self.heads, obs)
         mean = scores.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True).clamp(min=1)
         # DQN explores among all actions, and the environment replaces an illegal one with a random
-        # legal one. So an illegal action's Q-value is just below the mean of the legal ones.
+        # legal one. So value an illegal action at the legal actions' mean, less a little.
         return self.critic(context) + torch.where(legal, scores - mean, -_BELOW_THE_MEAN)
 
     def _predict(self, observation: Any, deterministic: bool = True) -> Tensor:

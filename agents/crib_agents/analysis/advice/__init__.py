@@ -1,1 +1,1 @@
-"""Reads a position as a person describes it (`positions`), and values its moves (`study`)."""
+"""Move advice: `positions` parses a position that a person typed, and `study` values each move."""

@@ -31,7 +31,7 @@ NODE = np.dtype(
         ("needs", "i8", (2,)),  # The points that the pone and the dealer need to win.
         ("shows", "i8", (2,)),  # Each player's points in the show. The dealer's include the crib.
         ("points", "i8"),  # The points scored by the latest card.
-        ("values", "f8", (4,)),  # The value to the pone, for each mix of random and optimal play.
+        ("values", "f8", (4,)),  # The pone's value, with each player either random or optimal.
     ],
     align=True,
 )
@@ -42,9 +42,9 @@ class FaceUp(NamedTuple):
     """Both players' cards and scores in a batch of deals, mostly indexed by [deal, player]."""
 
     stakes: Array
-    """The pone's value after a deal, indexed by the points that each player still needs to win."""
+    """The pone's payoff for ending a deal, indexed by the points that each player still needs."""
     scales: Array
-    """For each deal, a factor that converts its value (such as a win probability) to points."""
+    """For each deal, the factor that converts a payoff (such as a win probability) to points."""
     needs: Array
     shows: Array
     held: Array
@@ -52,7 +52,7 @@ class FaceUp(NamedTuple):
 
 @kernel
 def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kept: Array) -> None:
-    """Fill `shows` with each player's show points, and `kept` with its cards' counts by rank."""
+    """Write each player's show points to `shows`, and count the kept cards by rank in `kept`."""
     for deal in range(len(hands)):
         pones = cards.thrown_by(hands[deal, PONE], actions[deal, PONE])
         dealers = cards.thrown_by(hands[deal, DEALER], actions[deal, DEALER])
@@ -64,7 +64,7 @@ def count_shows(hands: Array, actions: Array, starters: Array, shows: Array, kep
 
 @kernel
 def value_discards(turn: Turn, chances: Array, needs: Array, hands: Array, actions: Array) -> None:
-    """Add each discard's win probability for the pone, averaged over starters, to `turn.known`."""
+    """For each discard, add to `turn.known` the pone's win probability, averaged over starters."""
     for deal, role in enumerate(turn.roles):
         unseen = cards.FULL_DECK_BITS ^ hands[deal, PONE] ^ hands[deal, DEALER]
         others = cards.thrown_by(hands[deal, 1 - role], actions[deal, 1 - role])
@@ -90,9 +90,9 @@ def _shows(hands: Array, pones: int, dealers: int, starter: int) -> tuple[int, i
 def value_cards(turn: Turn, deals: FaceUp, plays: Array, path: Array) -> None:
     """Write to `turn.known` the value of each playable rank to the mover, if later play is random.
 
-    The end of `turn.seen` gets the critic's extra inputs. `turn.unsettled` is cleared for a rank
-    whose value no later choice can change, since the critic then has nothing to learn. `path` is
-    scratch space, with a NODE for each card of a deal.
+    Also write the inputs that only the critic sees to the last columns of `turn.seen`. If no later
+    choice can change a rank's value, clear its flag in `turn.unsettled`, since the critic has
+    nothing to learn there. `path` is scratch space, with a NODE for each card of a deal.
     """
     stakes, start, after = deals.stakes, path[0], path[1]
     for row, deal in enumerate(turn.examples):
@@ -123,7 +123,7 @@ def value_cards(turn: Turn, deals: FaceUp, plays: Array, path: Array) -> None:
 
 @kernel
 def _worth(stakes: Array, node: Struct, role: int, points: int) -> float:
-    """Return the deal's value to the pone if player `role` pegs `points` more, and pegging ends."""
+    """Return the pone's payoff if the pegging ends after player `role` scores `points` more."""
     pone = node.needs[PONE] - points * (role == PONE)
     dealer = node.needs[DEALER] - points * (role == DEALER)
     return worth_with_shows(stakes, pone, dealer, node.shows)
@@ -147,7 +147,7 @@ def _load_position(node: Struct, mover: int, deals: FaceUp, deal: int, plays: Ar
 
 @outlined_kernel
 def _search(path: Array, rank: int, horizon: int, stakes: Array) -> None:
-    """Set `path[1]` to `path[0]` with `rank` laid, and value it by searching `horizon` cards."""
+    """Copy position `path[0]` to `path[1]`, lay `rank` there, and search `horizon` cards deep."""
     path[1] = path[0]
     node, child, total_odds = path[1], path[2], 0.0
     _lay(node, rank)
