@@ -1,8 +1,8 @@
 """Pegging as everyone at the table sees it: the count, its points and whose turn it is.
 
-A pile holds the ranks of the present count, the latest in the lowest four bits, each stored as
-rank + 1 so that 0 ends it. The functions take any record that has the PLAY_FIELDS, so a solver
-can step through the public game without knowing anybody's hand.
+A pile is an integer that holds the cards laid since the count was 0, the latest in the lowest four
+bits. Each is stored as rank + 1, so 0 means no card. The functions take any record that has the
+PLAY_FIELDS, so a solver can step through the public game without knowing anybody's hand.
 """
 
 from typing import Any
@@ -31,10 +31,8 @@ PLAY_FIELDS = [
 
 @intrinsic  # type: ignore[untyped-decorator]
 def seats(context: Any, play: Any) -> Any:
-    """Return the field `players`, or 2 for a record that lacks it.
-
-    That 2 is a constant, so the compiler can unroll the loops over seats.
-    """
+    """Return the number of players, `play.players`. If the record has no such field, return 2 as a
+    compile-time constant, so that the compiler can unroll the loops over seats."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
         if "players" not in play.fields:
@@ -45,7 +43,7 @@ def seats(context: Any, play: Any) -> Any:
 
 
 def as_two_player(games: Array) -> Array:
-    """Return a view of two-player games for which kernels compile to faster code; see `seats`."""
+    """Hide two-player games' `players` field, so that Numba compiles faster code; see `seats`."""
     return games[[name for name in games.dtype.names or () if name != "players"]]
 
 
@@ -77,10 +75,10 @@ def cards_that_fit(cards: int, count: int) -> int:
 def _pairs_and_runs(pile: Any) -> Any:
     """Return each rank's points for a pair or a run, packed as in `points_by_rank`.
 
-    Each rank has four bits, and a set of ranks sets the lowest of them for each member. Multiplying
-    a set by a number of points writes those points at each of its ranks. A rank scores a run of n
-    if the pile's last n - 1 cards are distinct and that rank is the one that they lack to make the
-    run. Longer runs are tried later, and overwrite shorter ones.
+    A set of ranks is an integer with bit 4r set for each rank r in it. Multiplying the set by a
+    number of points therefore gives those points to each of its ranks. A rank scores a run of n if
+    the pile's last n - 1 cards differ in rank and it completes them to n consecutive ranks. Longer
+    runs are tried later, and overwrite shorter ones.
 
     It has no branches, so NumPy can also run it on an array of piles.
     """
@@ -92,7 +90,7 @@ def _pairs_and_runs(pile: Any) -> Any:
         pile = pile >> 4
         rank = 1 << 4 * (pile & 15)
         is_distinct, ranks = is_distinct & (rank > 1) & (ranks & rank == 0), ranks | rank
-        # A run that holds these ranks starts at the lowest of them, or just below it.
+        # A run of `ranks` plus one more card starts at the lowest of `ranks`, or one rank lower.
         from_lowest = (CLUBS >> 4 * (13 - length)) * (ranks & -ranks)
         for run in (from_lowest, from_lowest >> 4):
             missing = (run ^ ranks) * (is_distinct & (ranks & ~run == 0))
@@ -105,14 +103,15 @@ _SHORT_PILE_POINTS = _pairs_and_runs.py_func(_SHORT_PILES)  # type: ignore[attr-
 """A lookup table of `_pairs_and_runs` for every pile of up to three cards."""
 _gaps = np.diff(np.sort(_SHORT_PILES[:, None] >> [0, 4, 8] & 15))
 _MAY_END_A_RUN = (_gaps.min(axis=1) > 0) & (_gaps.sum(axis=1) < 7)
-"""Whether a pile's last three cards could be part of a run. If not, earlier ones never score."""
+"""Whether a pile's last three cards could be part of a run. If not, those three cards alone decide
+what the next card scores for pairs and runs."""
 
 
 @kernel
 def points_by_rank(pile: int, count: int) -> int:
     """Return what each rank would score on a pile, with rank r's points in bits 4r to 4r + 3."""
     latest = pile & 0xFFF
-    # The table is enough unless the latest three cards may end a run and there are earlier cards.
+    # Look up the last three cards, unless a run could include both them and earlier cards.
     # Multiplying the two conditions, rather than using `and`, leaves one well-predicted branch.
     is_long = _MAY_END_A_RUN[latest] * (pile >> 12)
     points = _pairs_and_runs(pile) if is_long else _SHORT_PILE_POINTS[latest]
@@ -130,8 +129,8 @@ def reply_total(pile: int, count: int, unseen: int) -> int:
     """Sum, over the unseen cards, the points that each would score if it were laid next."""
     unseen, points = cards_that_fit(unseen, count), points_by_rank(pile, count)
     total = 0
-    # Add up one binary digit of the points at a time. Multiplying by 15 turns each rank's digit
-    # into the set of that rank's four cards.
+    # For each bit of the points, count the unseen cards whose rank has that bit set. Multiplying by
+    # 15 (0b1111) expands a rank's bit into the bits of its four cards.
     for bit in range(4):
         total += popcount(unseen & 15 * (points >> bit & CLUBS)) << bit
     return total
@@ -165,7 +164,7 @@ def say_go(play: Struct) -> None:
 def pass_turn(play: Struct) -> int:
     """Pass the turn after a card or a go. After the last card, the seat to move is NOBODY.
 
-    Returns the point, if any, that `play.last` earns because the count has ended short of 31.
+    Return 1 if the count ends short of 31, as the point for go to seat `play.last`, or else 0.
     """
     if play.count < 31:
         seat = _next_in_count(play, play.to_move)

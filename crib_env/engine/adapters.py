@@ -24,7 +24,7 @@ class NeedsReset(CribError, ResetNeeded):
 
 
 class Adapter:
-    """The methods that our environments add to those of their library's base class."""
+    """A mixin of the extra methods that our environments have, whichever RL library they use."""
 
     metadata = METADATA
     episodes: Episodes

@@ -36,7 +36,7 @@ class IllegalActionRule:
             if self.ruling == "raise":
                 raise IllegalMove(problem)
             self._must_warn = False
-            # A DQN model with `CribQPolicy` relies on the substitution, so it needs no warning.
+            # Do not warn a DQN with `CribQPolicy`: it expects its illegal actions to be replaced.
             policy = getattr(sb3_caller(), "policy", None)
             is_expected = hasattr(policy, "q_net") and hasattr(policy, "to_scorer")
             if self.ruling == "forfeit" or not is_expected:

@@ -22,8 +22,8 @@ class OneEpisode(Episodes):
 
     def set_opponent(self, opponent: Spec | Sequence[Spec]) -> None:
         super().set_opponent(opponent)
-        # Play an opponent's only legal move without calling it. Larger batches do call it, or else
-        # a network would evaluate different games together, which changes floating-point rounding.
+        # Do not call an opponent that has only one legal move. Batches of several games still do,
+        # as skipping would regroup a network's inputs, and so change its floating-point rounding.
         self.batch.games["skip_forced"] = self.skips_forced | self.batch.seating.forced_move_bits
 
     def step_one(self, action: Any) -> tuple[Array, Array, float, bool, bool]:
@@ -54,7 +54,7 @@ class OneEpisode(Episodes):
     def _bound(self) -> tuple[Any, ...]:
         """The compiled step function with its arguments bound, and memoryviews of its arrays."""
         loop, last = self._compiled_step
-        moves, leave = np.zeros(1, np.int64), 0  # The one game is not shared among threads.
+        moves, leave = np.zeros(1, np.int64), 0  # `leave` is the rows left for other threads.
         inputs = self.batch.games, self.batch.rows, moves, self._observation
         arrays = self._observation[0], self.masks[0].view(np.int8)
         shown = self.masks[0].data, self._movers_rewards.data, self.ended.data
@@ -63,7 +63,7 @@ class OneEpisode(Episodes):
 
     @cached_property
     def _for_agents(self) -> tuple[Callable[[int], Turn], Callable[[], Turn]]:
-        """Return a function that makes one move, and one that says whose turn it is."""
+        """Return two functions: the first makes a move, and the second says whose turn it is."""
         (play, code, rows_taken), waiting = self._bound[:3], bound(turn, self.batch.games, 0)
 
         def step(move: int) -> Turn:

@@ -52,7 +52,7 @@ class Rules(ABC):
     plays_for_margin: ClassVar[bool] = False
     """Whether a game's result is the difference in points, and not who first reaches a target."""
 
-    # Subclasses override these two, and make them dataclass fields if a user may choose them.
+    # Subclasses override `target` and `players`, as dataclass fields if a user may choose them.
     target = 0
     players = 1
 
@@ -162,7 +162,7 @@ class Rules(ABC):
         """Encode where every card is in each game, as float32 in [0, 1], for critics only."""
 
     def read_options(self, options: Mapping[str, Any] | None) -> SetUp | None:
-        """Return the starting position that `reset`'s options ask for, refusing unknown ones."""
+        """Return the starting position that `reset`'s options ask for. Refuse unknown options."""
         for name in check_options(options):
             check_choice("reset option", name, self.set_up_options)
         return self.read_set_up(options) if options else None

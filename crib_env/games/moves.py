@@ -95,7 +95,7 @@ class ListedMoves(Moves):
     def __init__(self, by_action: Sequence[Move], read: Callable[[Any], Move]) -> None:
         self.read, self.of_key = read, by_action.__getitem__
         self._actions = {move: action for action, move in enumerate(by_action)}
-        # This is cached, since validating each view replays the game through the same positions.
+        # Cache the legal moves: validating a view replays its game, so the same positions recur.
         self.options = lru_cache(maxsize=256)(self._list_options)
 
     def _list_options(self, choices: int) -> Options:

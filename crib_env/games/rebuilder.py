@@ -27,9 +27,9 @@ class Rebuilder(ABC):
     def rebuild(self, view: Any, with_moves: bool = True) -> tuple[Array, EventLog]:
         """Return a game that gives this view, with arbitrary hidden cards, and its event log.
 
-        Compiled code checks nothing, and a user can build any view. So the game is replayed one
-        legal move at a time, and the view is refused unless every field matches. `legal_moves` is
-        compared only if `with_moves` is set.
+        A user can build an impossible view, and compiled code checks nothing. So the game is
+        replayed one legal move at a time, and the view is refused unless all its fields match the
+        replayed game's. `legal_moves` is compared only if `with_moves` is set.
         """
         rules = self.rules
         set_up, codes = self._history(view)

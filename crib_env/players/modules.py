@@ -25,7 +25,7 @@ _OUR_PACKAGES = "crib_env", "crib_agents", "crib_training", "crib_cli"
 _AT_IMPORT = "_crib_env_digest"
 """The attribute of a module's `__spec__` that holds its hash at import. A reload clears it."""
 _from_working_folder: set[str] = set()
-"""The top-level modules that were imported from a working folder, which may since have changed."""
+"""Top-level modules imported from the working folder, to be unloaded after a change of folder."""
 _added_to_path: set[str] = set()
 
 
@@ -102,7 +102,7 @@ def module_digests(module: str) -> dict[str, str]:
 
 
 def as_loaded(digest: str) -> str:
-    """Pick from a `STALE`-joined digest the hash at import if known, or else the current hash."""
+    """Given a hash from `module_digests`, return the file's hash at import if known, else now."""
     on_disk, _, loaded = digest.partition(STALE)
     return loaded if len(loaded) == len(on_disk) else on_disk
 
@@ -149,4 +149,4 @@ def _process_start() -> float:
     start = psutil.Process().create_time()
     if sys.platform == "linux":  # On Linux, correct for psutil rounding the boot time down.
         start += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
-    return start + 0.02  # Add a margin for the clock's 0.01 s ticks. Every import comes later.
+    return start + 0.02  # Allow for the clock's 0.01 s ticks. No user code is imported so soon.

@@ -28,16 +28,16 @@ _EXTRAS = {"events", "seats"}
 _NUMBERS = 1 << 31
 """Game ids and seeds sent to a program stay below this, so that they fit an `int` in Java or C."""
 _PAIRINGS_KEPT = 4
-"""In a tournament, a program's processes are kept alive for only this many of its opponents."""
+"""A tournament keeps a program's processes alive for this many matches, plus the latest match."""
 
 
 class Program(Player):
-    """An external program as a player. Each seat starts a process, restarted after any error."""
+    """An external program as a player. It runs one process per seat, restarted after any error."""
 
     def __init__(self, command: Sequence[str], timeout: float = 60, start_up: float = 30) -> None:
         """A process has `timeout` seconds for each move, and `start_up` more for its first."""
         self.command, self.timeout, self.start_up = tuple(command), timeout, start_up
-        self.may_observe = True  # Record events, until a process moves without asking for them.
+        self.may_observe = True  # Becomes False if the program moves without asking for events.
         self._processes: dict[int, _Process] = {}
         self._pairings: dict[Hashable, list[Program]] = {}
         self._game_ids: set[int] = set()
@@ -149,7 +149,7 @@ _to_json = json.JSONEncoder(default=json_ready, check_circular=False).encode
 class _Process(LineProcess):
     has_moved = wants_events = False
     ended: list[int | None] | None = None
-    """Ids of games ended since the last request. None unless it asked for the "seats" feature."""
+    """Ids of the games that ended since the last request. None if the "seats" feature is off."""
 
 
 class _Seat:
@@ -180,7 +180,7 @@ class _Seat:
             request = request | {"ended": [ended.pop() for _ in range(len(ended))]}
             if is_new and self._generator is not None:
                 request["generator"] = self._generator
-                # However the game ends, this object is then freed, so mark the game as ended then.
+                # This `_Seat` is freed however its game ends, so use that to detect the end.
                 weakref.finalize(self, ended.append, self._game)
         return self._line(request)
 

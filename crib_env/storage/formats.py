@@ -32,7 +32,7 @@ _WANTED = {
     "string_type": "text",
     "tuple_type": "a list",
 }
-"""Plain words for what a Pydantic error expected. Its own messages name Python's types."""
+"""For each Pydantic error code, the expected type in plain words, not as a Python type name."""
 
 
 def check_fields(schema: type[_Schema], content: object) -> _Schema:

@@ -109,7 +109,7 @@ def learn(
         last_seen[rows, seats], last_action[rows, seats] = observations, actions
         observations, _, ended, _, infos = envs.step(actions)
         earned += infos["rewards"]
-        for seat in (0, 1):  # Store both players' last transitions. An empty mask marks the end.
+        for seat in (0, 1):  # Store final transitions. An all-False mask marks a terminal state.
             over = rows[ended]
             remember(over, np.full(len(over), seat), observations[over], masks[over] & False)
         responds[ended] = rng.random((ended.sum(), 2)) < anticipation

@@ -32,9 +32,9 @@ class PeggingMargins:
     points: float
     """The points that a best response wins from the agent, averaged over dealer and pone."""
     as_pone: float
-    """The agent's mean pegging margin as pone against its best response."""
+    """The agent's mean pegging margin as pone, when the dealer plays a best response to it."""
     as_dealer: float
-    """The agent's mean pegging margin as dealer against its best response."""
+    """The agent's mean pegging margin as dealer, when the pone plays a best response to it."""
     questions: int
     """The number of positions at which the agent was asked for its move."""
 
@@ -67,7 +67,7 @@ def analyse(
     """Measure the points that an agent loses by its decisions, in any of the games.
 
     The agent plays single deals from equal scores, or whole solitaires. Each move is compared with
-    the best, by the expert's values in points (`montecarlo`'s with three or four players).
+    the best move, as valued in points by `expert` (or by `montecarlo` with three or four players).
 
     Args:
         spec: An agent or a spec.
@@ -76,8 +76,8 @@ def analyse(
         env: The game's environment id. By default an agent file's own, or else Cribbage-v0.
         env_args: The game's arguments, as for `gym.make`.
         worst: How many of the costliest choices to keep.
-        exploit: With two players, whether to work out an exact best response to its pegging too.
-            That asks the agent about every position that it can reach, up to some millions.
+        exploit: With two players, whether to also compute an exact best response to the agent's
+            pegging. This queries the agent at every position it can reach, up to some millions.
         progress: A function that is called with the work done and the total.
     """
     deals, seed = check_int("deals", deals, 2, 1_000_000), check_int("seed", seed, 0)
@@ -106,7 +106,7 @@ def analyse(
 def _play(
     agent: Agent, judge: Judge, deals: int, seed: int, progress: Progress
 ) -> Iterator[Decision]:
-    """Play the agent in seat 0 against `expert` or `heuristic`, and yield its valued decisions."""
+    """Play the agent in seat 0, and yield each of its decisions with the legal moves' values."""
     rules, batch = judge.rules, GameBatch(judge.rules, min(_BATCH, deals))
     choices: list[tuple[int, AnyView, int]] = []
 

@@ -1,4 +1,4 @@
-"""Plays an agent to make a data set, in memory or in a folder that can be resumed."""
+"""Records an agent's play as a data set, in memory or in a folder that lets a run resume."""
 
 import json
 import os
@@ -28,12 +28,12 @@ from crib_env.storage.folder import ResumableFolder
 MAX_EPISODES = 1_000_000_000
 _BATCH = 1024
 _Batch = dict[str, list[tuple[Array, Array]]]
-"""Some episodes' data. It maps a column's name to pieces, each of (row indices, values)."""
+"""One batch's data: for each column's name, a list of (row indices, the values for those rows)."""
 
 
 @dataclass
 class _Progress:
-    """What a data set's folder stores for a resume, besides the hashes of its agents."""
+    """The progress saved in a data set's folder, so that an interrupted `collect` can resume."""
 
     settings: dict[str, Any]
     lengths: dict[str, int]
@@ -63,9 +63,9 @@ def collect(
         seed: The seed of their cards.
         observation: "raw", "features", "lookahead" or "compact". By default, the environment's.
         out: A new or empty folder to write as the games are played. The arrays returned are then
-            mapped from its files, so they may be larger than memory. If the call is stopped,
-            the same call goes on from the last finished batch.
-        resume: Also accept a folder that the same call has finished, and return its data.
+            memory-mapped, so they may be larger than memory. If the call is interrupted, repeat
+            it to continue from the last finished batch.
+        resume: If an identical call has already completed `out`, return that data set.
         same_agents: Skip the check that the agents are those that the folder began with, as after
             fixing a bug in one. The metadata records that it was skipped.
         **arguments: Arguments for `gym.make`, such as `opponent`.

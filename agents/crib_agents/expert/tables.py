@@ -13,7 +13,7 @@ from crib_env.arrays import Array
 PLAY_FILE = DATA / "cribbage-expert.npz"
 """The file of the point-maximising pegging strategy, and the discards that go with it."""
 RACES_FILE = DATA / "cribbage-races.npz"
-"""The file of each hand's value when both players are near the target, built from `PLAY_FILE`."""
+"""The file of the `RaceTable`, for deals with both players near winning. Built from `PLAY_FILE`."""
 CHANCES_FILE = DATA / "cribbage-chances.npz"
 """The file of win probabilities, computed from the other two files and from self-play."""
 MOST_PEGGED = 15
@@ -26,14 +26,15 @@ _KEEP_STEPS, _CORRECTION_STEPS = 63, 1024
 
 
 class KeepDistribution(NamedTuple):
-    """What good players keep, throw and then peg, as the pone and as the dealer."""
+    """What good players keep, throw and then peg. In the indices, `role` is 0 for the pone and 1
+    for the dealer, and `hand` numbers the four kept cards by their ranks, ignoring suits."""
 
     keeps: Array
-    """How likely four cards are to be kept if dealt, by [role, index of their ranks' multiset]."""
+    """How likely a player who is dealt four given cards is to keep them, by [role, hand]."""
     throws: Array
-    """By [role, low rank, high rank]: the likelihood that two given cards are thrown, if dealt."""
+    """How likely a player is to throw two given cards if dealt, by [role, low rank, high rank]."""
     pegs: Array
-    """Probabilities of pegging totals, by [role, hand, 0 for own or 1 for opponent's, points]."""
+    """The probability of each pegging total, by [role, hand, who pegs (0 self, 1 other), total]."""
     peg_margins: Array
     """The mean pegging margin (own points minus the opponent's), by [role, hand]."""
 
@@ -48,7 +49,7 @@ class WinTable(NamedTuple):
     before_show: Array
     """A player's win probability after the pegging.
 
-    It is indexed by [role, their points to go minus their hand's score, opponent's points to go].
+    The indices are [role, own points to go after counting own hand, opponent's points to go].
     """
     mean_crib: float
 
@@ -56,7 +57,8 @@ class WinTable(NamedTuple):
 class RaceTable(NamedTuple):
     """Values for deals in which both players are within RACE points of winning.
 
-    Each array is by [pone's points to go, dealer's, role, hand]. [0, 0] stands for any other deal.
+    Both arrays are indexed by [pone's points to go, dealer's points to go, role, kept hand].
+    Index [0, 0] is used for deals that begin with either player further from winning.
     """
 
     keeps: Array
@@ -82,8 +84,8 @@ class Tables:
     races: RaceTable
     calibration: Calibration
     pegging: tuple[Array, Array] | None = None
-    """The nodes of the pegging game tree, and a strategy for them. If None, the packaged ones are
-    used. Those are large, so they are loaded only when a card is to be laid."""
+    """The pegging game tree's nodes, and a pegging strategy. None means the default tree and
+    strategy, which are large, and so are loaded only when a card is to be laid."""
 
     @property
     def nodes(self) -> Array:

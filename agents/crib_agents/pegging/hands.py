@@ -16,7 +16,7 @@ HANDS = int(SIZES[4])
 WITH_RANK = np.zeros((5, 13, SIZES[3]), np.uint16)
 """The index of the k-card hand made by adding a rank, by [k, rank, index of the smaller hand]."""
 WITHOUT_RANK = np.full((5, HANDS, 13), -1, np.int16)
-"""The hand left after laying a rank, by [k, hand of k cards, rank]; -1 if it is not held."""
+"""The hand left after laying a rank, by [k, hand of k cards, rank]; -1 if the rank is not held."""
 for _k in range(1, 5):
     _grown = GROWN[MULTISET_STARTS[_k - 1] : MULTISET_STARTS[_k]].T - MULTISET_STARTS[_k]
     WITH_RANK[_k, :, : SIZES[_k - 1]] = _grown
@@ -39,7 +39,7 @@ def hand_of(cards: int) -> int:
 
 @kernel
 def with_rank(cards: int, hand: int, rank: int) -> int:
-    """Return the hand made by adding one card of a rank to a hand of `cards` cards."""
+    """Return the index of `hand` with a card of `rank` added. `cards` is its size beforehand."""
     return integer(WITH_RANK[cards + 1, rank, hand])
 
 
@@ -56,5 +56,5 @@ def without_card(cards: int, rank: int) -> int:
 
 @kernel
 def playable(cards: int, hand: int, fitting: int) -> int:
-    """Return a bit mask of the hand's ranks below `fitting`: those that keep the count <= 31."""
+    """Return a bit mask of the hand's playable ranks. Ranks below `fitting` do not pass 31."""
     return RANK_BITS[cards, hand] & (1 << fitting) - 1

@@ -17,7 +17,7 @@ _ROWS = 6
 
 
 def probabilities_of(agent: Any, rules: Rules, view: Any) -> dict[Move, float]:
-    """Return an agent's move probabilities. If it lacks `probabilities`, its chosen move gets 1."""
+    """Return `agent.probabilities(view)`, or without that method, 1 for the agent's chosen move."""
     if hasattr(agent, "probabilities"):
         told = _sampling(agent).probabilities(view)
         return {rules.moves.legal(view, move): float(p) for move, p in told.items() if p}

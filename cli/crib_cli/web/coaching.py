@@ -117,7 +117,7 @@ def _cause_in_pegging(view: View, best: Card, own: Card) -> str:
 
 
 def _scoring_replies(view: View, card: Card) -> dict[Rank, int]:
-    """Map each rank that could score in reply to `card` to its points times its unseen cards."""
+    """For each rank that could score after `card`, return points * unseen cards of that rank."""
     after = (view.seat + 1) % view.players
     seen = [*view.hand, *view.discarded, view.starter, *(laid for _, laid in view.plays)]
     # A player who said go at a count of n holds no card worth 31 - n or less.

@@ -22,7 +22,7 @@ NONE = 0
 def solitaire_state(fields: list[Any]) -> np.dtype[np.void]:
     common = [
         ("to_move", "i8"),
-        ("preset", "i8"),  # The next game uses `deck` as it is, without shuffling.
+        ("preset", "i8"),  # If this is not 0, the next game uses `deck` without shuffling it.
         ("deck", "i1", (52,)),
         ("seen", "i8"),  # The set of cards turned so far.
         ("turn", "i8"),
@@ -30,7 +30,7 @@ def solitaire_state(fields: list[Any]) -> np.dtype[np.void]:
         ("score", "i8"),
         ("logging", "i8"),  # If this is not 0, events are written to `events`.
         ("n_events", "i8"),  # The rows of `events` in use. Python resets it after each step.
-        ("events", "i8", (11, 5)),  # Kind, points, cards, detail, score.
+        ("events", "i8", (11, 5)),  # The columns are kind, points, cards, detail and new score.
     ]
     return state_type(common + fields)
 
@@ -60,7 +60,7 @@ def unseen(game: Struct) -> int:
 
 @kernel
 def resample(game: Struct, seat: int, key: int) -> None:
-    """Deal the unseen cards at random into the deck's positions that are unseen or NO_CARD."""
+    """Shuffle the unseen cards into the places in `deck` that hold an unseen card or NO_CARD."""
     cards = unseen(game)
     for place in range(52):
         if game.deck[place] == NO_CARD or not game.seen >> game.deck[place] & 1:

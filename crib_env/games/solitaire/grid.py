@@ -62,9 +62,9 @@ def _tableau(game: Struct, number: int, cut: Card | None) -> GridRound:
     return GridRound(cells, piles, tuple(game["pile_points"][number].tolist()), cut, line_points)
 
 
-@lru_cache(maxsize=1024)  # The recursive call then finds the previous move's layout cached.
+@lru_cache(maxsize=1024)  # With the cache, the recursion need not replay the earlier moves.
 def _layout(actions: bytes, cards: bytes) -> tuple[Any, Any, tuple[int, int]]:
-    """Replay a round. Return its filled cells, its two piles, and the cells' top-left corner."""
+    """Replay a round. Return (filled cells, two pegging piles, (top row, leftmost column))."""
     if not actions:
         return (), ((), ()), (3, 3)
     cells, piles, (top, left) = _layout(actions[:-1], cards[:-1])

@@ -86,10 +86,10 @@ class Architecture:
         self.rules = rules = self.origin.rules
         init = parse_agent(self.init) if isinstance(self.init, bytes) else self.init
         self._first = first = networks.network_to_start_from(init, rules, self.origin.phase)
-        # A saved model stores the agent of `init` as bytes, since its file may change or be lost.
+        # Save the `init` agent itself with the model, since the agent's file may change or be lost.
         self.init = first.to_bytes() if first else None
         self._new_inputs = "summary" if first is None or self.features is not None else None
-        """The `inputs` option for newly made networks. None if all are copied from `init`."""
+        """The `inputs` option for new networks, or None if every network is copied from `init`."""
         if self.inputs is not None:
             self._new_inputs = check_choice("inputs", self.inputs, INPUTS)
         self._is_summary = self._new_inputs == "summary" and first is None
@@ -103,7 +103,7 @@ class Architecture:
             self._n_features = self._call_features(games.reset(0)).shape[2]
 
     def _choose_observations(self) -> tuple[Any, str]:
-        """Return the observation kind for new networks, and one that covers `init`'s as well."""
+        """Return two observation kinds: one for new networks, and one that also serves `init`."""
         is_compact = self.origin.observation == "compact"
         new = {
             "summary": "compact" if is_compact else "lookahead",
@@ -168,7 +168,7 @@ class Architecture:
                 head = replace(head, output_gain=output_gain, direct_gain=direct_gain)
             layout = head.widened(self._n_features), self.sizes["pi"], self._activation
             new.append(network := self._initialised(networks.HeadNetwork(*layout)))
-            if copies:  # Start at 0, so that the policy at first plays exactly as `init` does.
+            if copies:  # The new network outputs 0 at first, so the policy plays as `init` does.
                 network.rest[-1].weight.data.zero_()
             elif is_summary:  # All actions start about equally likely, as in SB3's own policies.
                 network.rest[-1].weight.data *= 0.01
@@ -202,7 +202,7 @@ class Architecture:
         size = self.rules.observations.sizes[self.observation]
         if masks is not None:
             masks = as_array(masks).reshape(len(given), n_actions) != 0
-        # Even if nothing needs computing, validate one observation: a wrapper may have changed it.
+        # Even if the inputs can be used as given, check one row, in case a wrapper has altered it.
         is_complete = self.trusts_masks and masks is not None and given.shape[1] == size
         expanded = self.rules.observations.expand(given[:1] if is_complete else given)
         if expanded is None:
@@ -309,7 +309,7 @@ def _algorithm_building(policy: Any, able: type) -> Any:
     Stable-Baselines3 does not tell a policy its algorithm, so that is read from the call stack.
     """
     algorithm = sb3_caller()
-    # An algorithm that has its policy already is not building this one: a callback is loading it.
+    # If the algorithm already has a policy, then `policy` is another that a callback is loading.
     if getattr(algorithm, "policy_class", None) is not type(policy) or hasattr(algorithm, "policy"):
         return None
     if not isinstance(algorithm, able) or isinstance(algorithm, RecurrentPPO):

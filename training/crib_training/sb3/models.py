@@ -1,6 +1,6 @@
 """Finds the game that a Stable-Baselines3 model was trained on, and the wrappers that it had.
 
-The model's `TrainingRecord` holds both. Without one, an error tells the user what to specify.
+Both are read from its `TrainingRecord`. If that is missing, an error tells the user what to give.
 """
 
 import pickle
@@ -51,7 +51,7 @@ class Normaliser:
         if name not in NORMALISERS or not vars(wrapper).get("norm_obs", True):
             return None
         moments = wrapper.obs_rms
-        if moments.count < 1:  # This wrapper has seen nothing, so the model did not train in it.
+        if moments.count < 1:  # The wrapper has no statistics yet, so training did not use it.
             return None
         deviation = np.sqrt(moments.var.astype(np.float64) + wrapper.epsilon)
         mean, clip = moments.mean.astype(np.float64), vars(wrapper).get("clip_obs", np.inf)
@@ -104,9 +104,9 @@ def live_model(model: Any, env: Any = None, **options: Any) -> TrainedModel:
 def saved_model(
     path: Path, env: str | None = None, vec_normalize: str | Path | None = None, **options: Any
 ) -> TrainedModel:
-    """Load a saved model and find how it was trained. `vec_normalize` is its statistics file.
+    """Load a saved model, and find how it was trained.
 
-    This unpickles both files, which can run code.
+    `vec_normalize` is the file that `VecNormalize` saved. Unpickling either file can run code.
     """
     saved = _load(path)
     normaliser = None if vec_normalize is None else _read_statistics(vec_normalize, saved.policy)
@@ -161,7 +161,8 @@ def _describe(
 
 
 def _ask_what_may_be_stale(first: Origin, given: dict[str, Any]) -> None:
-    """Ask the user to restate any non-default rule or phase, as `set_env` may have changed it."""
+    """Raise an error unless the user restates each non-default rule or phase that training began
+    with. The model may have been moved to another environment since, by `set_env`."""
     usual = make_rules(first.env).arguments | {"phase": None, "players": first.rules.seats}
     for name, value in (first.rules.rule_arguments | {"phase": first.phase}).items():
         if value != usual[name] and name not in given:
@@ -179,7 +180,7 @@ def _ask_about_wrappers(model: Any, rules: Rules, normaliser: Normaliser | None)
     before_normalising = model._last_original_obs
     if (seen := before_normalising if normaliser else model._last_obs) is not None:
         is_in_doubt = rules.observations.expand(seen) is None
-    else:  # No observation was saved to check. CribPolicy checks each one itself, as it plays.
+    else:  # No saved observation can be checked, but CribPolicy checks its own inputs as it plays.
         is_in_doubt = bool(normaliser) or (
             before_normalising is not None and not hasattr(model.policy, "to_scorer")
         )
@@ -218,7 +219,7 @@ def _record_in_run_folder(path: Path) -> TrainingRecord | None:
 
 
 def _load(path: Path) -> SimpleNamespace:
-    """Return the attributes of a saved model, of any algorithm, with its policy."""
+    """Load a saved model's attributes and its policy, whichever algorithm trained it."""
     if not zipfile.is_zipfile(path):
         problem = "is not a Stable-Baselines3 model" if path.exists() else "does not exist"
         raise CribError(f"{path} {problem}; give the file that model.save() wrote")

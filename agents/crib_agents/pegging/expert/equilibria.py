@@ -22,13 +22,13 @@ from crib_env.checks import CribError
 
 SHIPPED = DATA / "pegging-expert.npz"
 VERSION = 1
-"""The file format's version. Raise it if `Decisions.fill` changes the order of its queries."""
+"""The file format's version. Increase it if `Decisions.fill` visits decisions in a new order."""
 TOLERANCE = 0.0006
 """The exploitability to solve to, before the strategy is rounded for storage."""
 QUICK_RANKS = 5
 """A deck with at most this many ranks is solved in a second or two, so it is not stored."""
 _STEPS = np.array([0, 0, 16, 128, 255])
-"""The stored integer that stands for probability 1, by the number of cards held.
+"""Move probabilities are stored as integers from 0 to this number, by the number of cards held.
 
 Decisions with two cards held take most of the file, so they are rounded most coarsely.
 """
@@ -36,7 +36,7 @@ Decisions with two cards held take most of the file, so they are rounded most co
 
 @lru_cache(4)
 def equilibrium(ranks: int) -> Array:
-    """Return the equilibrium strategy for a deck, given a bit for each of its ranks."""
+    """Return the equilibrium pegging strategy for the deck whose ranks are the bit mask `ranks`."""
     if ranks == ALL_RANKS:
         return read(SHIPPED, ranks)
     if ranks.bit_count() <= QUICK_RANKS:
@@ -72,7 +72,7 @@ def read(path: Path, ranks: int) -> Array:
 
 
 def pack(game: PeggingGame, strategy: Array) -> Array:
-    """Compress a strategy by rounding its weights and dropping positions that it never reaches."""
+    """Compress a strategy: round its move probabilities, and drop positions it never reaches."""
     decisions, parts = Decisions(game, game.tree.contested_size), []
 
     def rounded(at: Array, hands: Array) -> Array:

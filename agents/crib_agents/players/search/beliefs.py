@@ -30,14 +30,14 @@ from crib_env.core.scoring import kept_total
 from crib_env.core.state import HEURISTIC
 
 _TOLERANCE = 0.2
-"""Opponents are assumed a quarter as likely to make a discard this many points below the best."""
+"""A discard that loses this many points is assumed a quarter as likely as the best discard."""
 _DOUBT = 0.6
 """The assumed probability that an opponent lays a random card in place of the baseline's choice.
 
 It is high because strong players often differ from `heuristic`.
 """
 _BURN_IN, _STEPS = 50, 2
-"""The Markov chain's steps for each seat: before the first sample, and between samples."""
+"""The number of MCMC steps taken for each seat before the first sample, and between samples."""
 _PURPOSE = 3
 """The index of this sampler's random stream. `core.rng` lists the indices of the other streams."""
 
@@ -99,7 +99,7 @@ def _step(
     laid = game.kept[seat] & game.laid
     dealt = hidden | laid
     _put_discard_odds(chain.odds, dealt, (model == HEURISTIC) * crib_sign(game, seat))
-    # If this seat said go, it must have discarded any proposed card that it could then have laid.
+    # A player who said go held no playable card, so any such card in `hidden` must be a discard.
     fitted = cards_that_fit(hidden, game.go_at[seat]) if game.go_at[seat] else 0
     thrown, likelihood = _draw_discard(chain.odds, dealt, laid, fitted, derive(key, 1))
     if likelihood and laid:
@@ -112,7 +112,7 @@ def _step(
 
 @kernel
 def _put_discard_odds(odds: Array, dealt: int, crib_weight: int) -> None:
-    """Fill `odds` with a weight for each discard, which falls as its value drops below the best."""
+    """Fill `odds` with each discard's unnormalised probability, which is lower for worse ones."""
     cards, best, starters = sorted_cards(dealt), -np.inf, 52 - popcount(dealt)
     for action in range(throw_count(dealt)):
         first, second = thrown_cards(cards, action)

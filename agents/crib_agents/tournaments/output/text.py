@@ -86,7 +86,7 @@ def standings(result: Figures) -> Section:
 
 
 def ranks(result: Figures) -> Section:
-    """Tabulate the standings, adding for each agent the ranks of those statistically tied to it."""
+    """Tabulate the standings. Each row also lists, by rank, the agents statistically tied to it."""
     winners = defaultdict[frozenset[str], set[str | None]](set)
     for pair in result.matches or result.differences:
         winners[frozenset(pair.agents)].add(pair.better)

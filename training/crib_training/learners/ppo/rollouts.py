@@ -1,7 +1,7 @@
-"""Collects MaskablePPO's rollouts straight from the batch of games, faster than its own loop.
+"""Collects rollouts for MaskablePPO by stepping the batch of games directly, for speed.
 
-That loop spends most of its time on info dicts, copies of observations, and torch. Here the policy
-and the critic run as NumPy copies, which skip the inputs that are 0.
+MaskablePPO's own loop spends most of its time on info dicts, copies of observations, and torch.
+Here the policy and the critic are copied to NumPy, and evaluated on only their non-zero inputs.
 """
 
 from collections import defaultdict, deque
@@ -21,7 +21,7 @@ from crib_training.learners.interface import KeepGoing
 from crib_training.sb3.export import network_of
 
 _LOGGED_STEPS = 100
-"""Logged returns and lengths average the episodes of the last 100 steps at which any ended."""
+"""Logged episode statistics are averaged over this many recent steps in which an episode ended."""
 
 
 class Rollouts(RolloutBuffer):
@@ -74,7 +74,7 @@ class Rollouts(RolloutBuffer):
         return True
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:  # type: ignore[override]
-        """Yield shuffled minibatches. A last one of under half the size joins the one before.
+        """Yield shuffled minibatches. If the last is under half size, merge it with the previous.
 
         PPO divides each minibatch's advantages by their standard deviation, which is unreliable for
         a few rows and undefined for one.

@@ -1,7 +1,7 @@
 """Reward shaping for `credit = "win"`: rewards are changes in the probability of winning.
 
-An episode is one two-player deal. The expert's table gives the win probability at the score that it
-ends on. As with `reward="expected"`, a discard's reward is its value averaged over the starters,
+An episode is one two-player deal. The expert's table gives the win probability at the deal's final
+score. As with `reward="expected"`, a discard's reward is its value averaged over the starters,
 minus that of the best discard in hindsight. Pegging is rewarded as it happens.
 """
 
@@ -76,7 +76,7 @@ def _regret(game: Struct, odds: Array) -> float:
 
 @kernel
 def _outcome(game: Struct, thrown: int, starter: int, with_pegging: bool, odds: Array) -> float:
-    """Return seat 0's scaled win probability, had it discarded `thrown`, if the show came now."""
+    """Return seat 0's scaled win probability if it threw `thrown` and the hands were shown now."""
     hand = score_hand(game.kept[0] ^ game.thrown[0] ^ thrown, starter, False)
     crib = score_hand(game.crib ^ game.thrown[0] ^ thrown, starter, True)
     other_hand = score_hand(game.kept[1], starter, False)
