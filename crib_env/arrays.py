@@ -12,6 +12,6 @@ def as_array(values: Any, dtype: Any = None) -> Array:
     """Return a C-ordered NumPy copy of any array, even a torch tensor with a gradient or on GPU."""
     if hasattr(values, "detach"):
         values = values.detach().cpu()
-        # NumPy has no type for torch's bfloat16, so a tensor is converted first.
+        # NumPy has no bfloat16, so if a `dtype` is given, convert the tensor to float64 first.
         values = (values if dtype is None else values.double()).numpy()
     return np.array(values, dtype, order="C")

@@ -33,7 +33,7 @@ BY_STRENGTH = {
     "greedy": "Goes for the best hand, and the most points now.",
     "random": "Makes any legal move.",
 }
-"""A description of each built-in agent, from the strongest at two-player cribbage down."""
+"""A description of each built-in agent, from strongest to weakest at two-player cribbage."""
 
 
 class Offer:
@@ -51,7 +51,7 @@ class Offer:
         return {hashlib.sha256(ascii(spec).encode()).hexdigest()[:12]: spec for spec in specs}
 
     def for_game(self, game: str) -> list[tuple[str, str, str]]:
-        """Return the key, spec and description of each agent that can play a game."""
+        """Return the id, spec and description of each agent that can play a game."""
         lines = dict.fromkeys(self._specs, "Given to crib web.") | BY_STRENGTH
         return [
             (key, spec, lines.get(spec, "The best agent of this training run."))

@@ -1,4 +1,4 @@
-"""Processor instructions that Numba has no name for."""
+"""Numba intrinsics for processor instructions that Numba does not provide."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _CACHE_LINE = 64
 
 @intrinsic  # type: ignore[untyped-decorator]
 def put_eight_flags(context: Any, out: Any, at: Any, bits: Any) -> Any:
-    """Write the lowest eight bits as 0 or 1 each, in a contiguous array of bool or float."""
+    """Write the low 8 `bits` as 0s and 1s to `out[at:at + 8]`, a contiguous bool or float array."""
 
     def generate(target: Any, builder: Any, _: Any, args: Any) -> Any:
         start = builder.gep(target.make_array(out)(target, builder, args[0]).data, [args[1]])

@@ -13,9 +13,9 @@ from typing import Any
 
 MAX_THREADS = 256
 _LEFT_TO_THE_CALLER = 96
-"""Helper threads leave this many games to the calling thread, so that they finish before it does.
+"""Helper threads stop when this many games remain, so that the calling thread finishes last.
 
-Otherwise it would sleep until they finish, and waking it takes as long as stepping this many games.
+Otherwise the caller would sleep, and waking it takes as long as stepping this many games.
 """
 
 
@@ -25,7 +25,7 @@ class Threads:
     def __init__(self, count: int) -> None:
         self._count = count
         self._process: int | None = None
-        """The id of the process that started the helper threads. A fork does not inherit them."""
+        """The id of the process that started the helper threads, which a forked child lacks."""
 
     def call(self, function: Callable[..., int], parts: Sequence[tuple[Any, ...]]) -> int:
         """Run `function(leave, *part)` on each part of a batch, and return the sum of the results.

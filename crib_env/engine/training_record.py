@@ -3,8 +3,8 @@
 A saved model keeps no environment, and `set_env` does not even update the model's spaces. So when a
 model resets one of our environments, the environment writes a record on the model. An environment
 inside a `SubprocVecEnv` cannot reach the model, so our observation and action spaces hold a record
-too. It is updated whenever it is pickled: when the subprocess sends its spaces, and in
-`model.save`. Saved models name this module and its class, so neither may be renamed.
+too. That record is updated whenever it is pickled: when the subprocess sends its spaces, and in
+`model.save`. Saved models name this module and `TrainingRecord`, so neither may be renamed.
 """
 
 import traceback
@@ -61,7 +61,7 @@ class TrainingRecord:
         for kept in (getattr(model, ATTRIBUTE, None), cls.on(model)):
             if kept and kept.start_time == model.start_time:
                 return kept
-        # `set_env` and `load` clear `_last_obs`, so None means no training in `model.env` yet.
+        # `set_env` and `load` set `_last_obs` to None, and it stays None until training resumes.
         if model.env is None or (model.start_time and model._last_obs is None):
             return None
         return cls.of_env(model.env, model.start_time)
@@ -82,7 +82,7 @@ def note_learner(env: Any) -> Any:
 
 
 def sb3_caller() -> Any:
-    """Return the SB3 model on the call stack, if any, or in a `SubprocVecEnv` worker its env."""
+    """Return the calling SB3 model, or None. A `SubprocVecEnv` worker gets its env instead."""
     for frame, _ in traceback.walk_stack(None):
         if frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
             if frame.f_code.co_name == "_worker":
@@ -100,14 +100,15 @@ def layers_of(env: Any) -> list[Any]:
     if isinstance(env, gymnasium.Wrapper):
         return [env, *layers_of(env.env)]
     held = getattr(env, "__dict__", {})
-    inner = [held["venv"]] if "venv" in held else held.get("envs")  # VecEnvWrapper, DummyVecEnv
+    # A `VecEnvWrapper` keeps what it wraps in `venv`, and a `DummyVecEnv` in `envs`.
+    inner = [held["venv"]] if "venv" in held else held.get("envs")
     return [env, *layers_of(inner[0])] if inner else [env]
 
 
 def _may_change_play(layer: Any) -> bool:
     if isinstance(layer, gymnasium.RewardWrapper) or vars(layer).get("norm_obs") is False:
         return False
-    # What a wrapper can change depends on the first class in its MRO to define `reset` or `step`.
+    # Judge a wrapper by the nearest class in its MRO that defines `reset` or `step`.
     author = next(kind for kind in type(layer).__mro__ if _PLAYING & vars(kind).keys())
     if author.__module__.startswith(_LIBRARIES):
         return author.__name__ not in _HARMLESS

@@ -56,7 +56,7 @@ class ViewChooser(Chooser):
         self, agent: Agent, rules: Rules, seconds: float | None = None, idle: _Idle | None = None
     ) -> None:
         self._waiting = 1
-        """The number of games that wait for this agent now. Each may need its own copy of it."""
+        """The number of games awaiting this agent's move. Each may need a copy of the agent."""
         self._new_seat = partial(Seat, agent, seconds=seconds)
         self._rules, self._idle = rules, _Idle(list) if idle is None else idle
         self._seats: dict[tuple[int, int], Seat] = {}
@@ -92,19 +92,19 @@ class ViewChooser(Chooser):
     def release(self, rows: Array) -> None:
         for row, number in product(rows.tolist(), range(self._rules.seats)):
             if seat := self._seats.pop((row, number), None):
-                # `dealt` gains an entry for each RNG stream. Keep only the newest, to bound memory.
+                # `dealt` has an entry per RNG stream played. Keep only the newest, to bound memory.
                 seat.serial, seat.dealt = -1, dict([seat.dealt.popitem()])
                 self._idle[number].append(seat)
 
     def _seat(self, game: Struct, row: int, number: int) -> Seat:
-        """Return the `Seat` for this row and seat number. For a new game, create or reset it."""
+        """Return the `Seat` for seat `number` of game `row`. A new game creates or resets it."""
         if (row, number) not in self._seats and self._idle[number]:
             self._seats[row, number] = self._idle[number].pop()
         seat, serial = self._seats.get((row, number)), int(game["serial"])
         if seat is None or seat.serial != serial:
             stream, index = int(game["stream"]), int(game["started"])
             rng = private_rng(int(game["rng_state"][number]))
-            # If deals repeat (a reset with the same seed), use a new copy that has not seen them.
+            # A reset with the same seed repeats deals, so copy the agent anew: it may recall them.
             if seat is None or index <= seat.dealt.get(stream, -1):
                 seat = self._seats[row, number] = self._new_seat(rng, self._waiting)
             else:

@@ -1,4 +1,4 @@
-"""Draws the card table in ASCII, at most 80 columns wide. `[5H]` is a card and `[##]` its back."""
+"""Draws the card table in ASCII, within 80 columns. `[5H]` is a face-up card, `[##]` face down."""
 
 from collections.abc import Iterator
 from itertools import compress, zip_longest

@@ -69,8 +69,8 @@ class HeadNetwork(nn.Module):
         ramps = torch.zeros(len(head.knots), width)
         for unit, (place, knot) in enumerate(head.knots):
             ramps[unit, place] = -1 / knot
-        # To skip the first layer, each input gets a hidden unit with fixed weights. A large bias
-        # keeps that unit positive, so that the ReLU passes it unchanged.
+        # For a skip connection, each input is copied to a hidden unit with fixed weights. A large
+        # bias keeps that unit positive, so that the ReLU passes it unchanged.
         passed = head.direct_gain * self.gains.diag()[:direct]
         biases = torch.ones(len(ramps)), head.direct_gain * _LOWEST_INPUT - passed @ self.centres
         self.fixed_weight = nn.Buffer(torch.cat([ramps, passed]), persistent=False)
@@ -174,7 +174,7 @@ def to_scorer(heads: Iterable[Any]) -> Scorer:
 def _to_numpy(
     weights: Sequence[tuple[Tensor, Tensor]], output_gain: Tensor | float
 ) -> tuple[tuple[Array, Array], ...]:
-    """Copy weights and biases to the form of `Mlp.layers`, scaling the last by `output_gain`."""
+    """Convert layers to NumPy for `Mlp.layers`, multiplying the last layer by `output_gain`."""
     *hidden, (weight, bias) = weights
     scaled = *hidden, (output_gain * weight, output_gain * bias)
     return tuple((as_array(weight.T), as_array(bias)) for weight, bias in scaled)

@@ -42,7 +42,7 @@ class Decision:
     values: dict[Move, Value]
     """The value of every legal move, the best first."""
     game: int = 1
-    """The game's number in its file, or the number of the deal played, counted from 1."""
+    """The number, from 1, of the game in its file, or of the deal among those played to analyse."""
     move: int | None = None
     """The move's number among all the moves of a recorded game, from 1."""
 
@@ -53,7 +53,7 @@ class Decision:
 
     @property
     def loss(self) -> float:
-        """The best move's expected points, minus those of the move played."""
+        """The highest expected points of any legal move, minus those of the move played."""
         most = max(value.points for value in self.values.values())
         return most - self.values[self.played].points
 
@@ -122,7 +122,7 @@ class Decision:
 
 
 def is_costly(decision: Decision, decimals: int = 2) -> bool:
-    """Return whether a loss is above 0 when rounded: points to `decimals`, win chance to 0.1%."""
+    """Return whether the cost stays above 0 when rounded: to `decimals` for points, else 0.1%."""
     return round(decision.cost, decimals if decision.win_loss is None else 3) > 0
 
 
@@ -142,7 +142,7 @@ class Judge:
 
     @property
     def is_quick(self) -> bool:
-        """Whether moves are quick to value. A pegging game of 6 to 12 ranks is solved first."""
+        """Whether moves are quick to value. With 6 to 12 ranks, pegging must be solved first."""
         return not 5 < len(self.rules.arguments.get("ranks", RANKS)) < len(RANKS)
 
     @cached_property
@@ -158,7 +158,7 @@ class Judge:
         return dict(sorted(values, key=lambda item: (-round(item[1].worth, 6), -item[1].points)))
 
     def chance_of_winning(self, decision: Decision) -> float | None:
-        """Return the win probability after a decision. Only a whole game of cribbage has one."""
+        """Return the win probability after a decision, or None unless an episode is a full game."""
         if (win := decision.values[decision.played].win) is None and self._whole_game:
             # Playing out whole games is slow, so use fewer rollouts than `montecarlo`'s default.
             sampler = resolve("montecarlo?n=300", self.rules)

@@ -77,9 +77,9 @@ def summarise(judge: Judge, decisions: Iterable[Decision], worst: int) -> Summar
 
 
 def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
-    """Return the decisions that lost most points, and then those that lost most win probability.
+    """Return the costliest decisions: those measured in points, then those in win probability.
 
-    Each group has at most `most`. A decision is in the second only if its win probability is known.
+    Each group has up to `most`, worst first. Win probability is the measure wherever it is known.
     """
     costly = sorted((one for one in decisions if one.cost > _LEAST_COST), key=lambda one: -one.cost)
     in_points = [decision for decision in costly if decision.win_loss is None]
@@ -88,7 +88,7 @@ def costliest(decisions: Iterable[Decision], most: int) -> list[Decision]:
 
 
 def _loss(phase: str, role: str | None, games: list[Array], to_win: bool) -> Loss:
-    """Average the losses. Decisions within a game are correlated, so each game is one sample."""
+    """Average the losses. The interval counts a game as one sample, as its decisions correlate."""
     counts, points, wins = np.array(games).T
     mean, interval = float(points.sum() / counts.sum()), None
     if len(games) > 1:

@@ -1,4 +1,4 @@
-"""A benchmark's result, and the files that show it beside the reference learners."""
+"""A learner's benchmark result, and the report files that compare it with reference learners."""
 
 import json
 import re
@@ -39,7 +39,7 @@ class BenchmarkResult:
     name: str
     """The learner's name."""
     settings: dict[str, Any]
-    """The protocol's version, the task, its budget, and how the agents were measured."""
+    """The benchmark's version, the task, its step budget, and how the agents were evaluated."""
     seeds: tuple[SeedResult, ...]
     """Each seed's final result, learning curve, and any extra inputs, such as features."""
     finals: list[float] = field(init=False)
@@ -47,9 +47,9 @@ class BenchmarkResult:
     mean: float = field(init=False)
     """The mean of `finals`."""
     low: float = field(init=False)
-    """The low end of Student's 95% interval over seeds."""
+    """The low end of the mean's 95% confidence interval (Student's t, across seeds)."""
     high: float = field(init=False)
-    """The high end of Student's 95% interval over seeds."""
+    """The high end of the mean's 95% confidence interval (Student's t, across seeds)."""
     given: list[str] = field(init=False)
     """What the learner used beyond raw observations and the usual reward, such as features."""
     curve: list[Point] = field(init=False)

@@ -1,9 +1,9 @@
 """Values each card that can be laid, as a best response to the expert's own play.
 
-The search tries every sequence of cards, and tracks the hands with which the opponent would play
-it. The searcher picks each later card once for all those hands, so it never uses hidden cards.
-Values are measured from the best possible result, so none is positive. A partial sum over hands is
-therefore an upper bound, which allows pruning.
+The search tries every sequence of cards, tracking which opponent hands could produce the sequence.
+The searcher picks one card for all those hands, so its choice never depends on hidden cards.
+Values are stored as a result minus the best possible result, so none is positive. A sum over some
+of the opponent's hands is therefore an upper bound on the sum over all, which allows pruning.
 """
 
 from functools import lru_cache
@@ -45,15 +45,17 @@ from crib_env.core.scoring import MULTISET_STARTS, MULTISETS, NO_RANK, RANK_POIN
 
 TIE = 1e-9
 """Two values that differ by less than this count as equal."""
+# Once either player is within this many points of winning, the opponent may be searching too. It is
+# then more likely to depart from the solved strategy: `_DOUBT_NEAR_END` in place of `_DOUBT`.
 _NEAR_END = 20
-"""Once a player needs at most this many points, the opponent may search too, so `doubt` rises."""
 _DOUBT, _DOUBT_NEAR_END = 0.002, 0.1
 _BEST_MARGIN = 64.0
 _DEPTH = 2 * PLAYS + 2
 _MOST_BELIEFS = 1 << 14
 """An upper bound on the number of the opponent's hands that a search stores at once.
 
-That is 1,820 at the root, 13 × (455 + 91 + 13 + 1) after the opponent's cards, and 455 for each go.
+There are 1,820 hands of four ranks. Each card that the opponent lays may be any of 13 ranks, and
+leaves one of 455, then 91, 13 and 1 smaller hands. Each go copies at most 455 more.
 """
 SEARCH = np.dtype(
     [
@@ -98,10 +100,11 @@ def search_tables(tables: Tables) -> SearchTables:
 def value_cards(
     tables: Tables, games: Array, rows: Array, to_win: bool, most_hands: int = HANDS
 ) -> Array:
-    """Return, by [row, rank], the win probability if `to_win`, or else the future pegging margin.
+    """Return each rank's value in `games[rows]`: win probability if `to_win`, else pegging margin.
 
-    A rank that cannot be laid has -inf. If `most_hands` is under HANDS, the search samples that
-    many of the opponent's hands, and only the best ranks' values are exact.
+    The margin counts only future points, and a rank that cannot be laid has -inf. If `most_hands`
+    is under HANDS, only that many opponent hands are sampled, and all but the best ranks are pruned
+    early, so their values are not exact.
     """
     values, searches = np.empty((len(rows), 13)), np.empty(1, SEARCH)
     bound(_value_rows, search_tables(tables), games, rows, to_win, most_hands, searches, values)()
@@ -152,7 +155,7 @@ def search_from(
 
 @kernel
 def _set_goal(game: Struct, root: Struct, search: Struct) -> tuple[tuple[int, int], int]:
-    """Set the points to go in `search`. Return the score's index in `priors` and the unseen cards.
+    """Write each player's points to go to `search`. Return (index into `priors`, unseen cards).
 
     A search that maximises the pegging margin ignores the starter, the discards and the score.
     """
@@ -186,13 +189,14 @@ def _value(
 ) -> float:
     """Return the value of `search.path[depth]`, as a weighted sum over the opponent's hands.
 
-    They are a linked list in `search.beliefs` that starts at `first`, and `free` is the first
-    unused entry. The search stops once the value cannot exceed `floor`, as it will not be chosen.
+    The hands are a linked list in `search.beliefs` from entry `first`, and `free` is the first
+    unused entry. Stop once the value cannot exceed `floor`, as another move is then as good.
     """
     here, role = search.path[depth], search.role
     if _is_over(here, search) or max(here.left[0], here.left[1]) < 2:
         return _play_out(before_crib, search, depth, hand, first, floor)
-    # When sampling, model the opponent's third card as greedy. Its strategy would double the time.
+    # When sampling, assume that the opponent lays its third card greedily. Following the solved
+    # strategy for that card would double the search time.
     if search.samples and here.left[1 - role] <= 2:
         here.node = OFF_TREE
     if here.to_move == role:
@@ -258,7 +262,7 @@ def _sort_replies(
 def _play_out(
     before_crib: Array, search: Struct, depth: int, hand: int, at: int, floor: float
 ) -> float:
-    """Play out the forced moves, and sum the weighted values of the opponent's hands from `at`."""
+    """Play out the forced moves for each opponent hand from entry `at`. Sum the weighted values."""
     value, end, role = 0.0, search.path[depth + 1], search.role
     while at != END and value > floor:
         belief = search.beliefs[at]

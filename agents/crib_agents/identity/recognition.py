@@ -33,7 +33,7 @@ _VOUCH = Argument("same_agents", True)
 
 
 def name_of(spec: object) -> str:
-    """Return the text of a spec, or for an object the name of its class."""
+    """Return a spec's text, a baseline's name, or any other object's class name."""
     if isinstance(spec, str | os.PathLike):
         return os.fspath(spec)
     return spec.name if isinstance(spec, Baseline) else type(spec).__name__
@@ -71,14 +71,14 @@ def identify(spec: object, agent: Any) -> Identity:
 
 
 def _files_among(words: list[str]) -> Iterator[tuple[str, Path]]:
-    """Yield the files named in a spec's options or a command line, and those they import or run."""
+    """Yield each file named in a command line or spec options, and the files it imports or runs."""
     for word in words:
         # A file may be inside a word, as in --weights=net.bin, a.jar:b.jar or sh -c 'a b.py'.
         parts = *word.split(os.pathsep), *word.split(), word.partition(":")[0]
         for name, path, root in (
             place for part in (word, word.partition("=")[2], *parts) for place in _places(part)
         ):
-            # Unlike `Path.is_file`, this never raises.
+            # Unlike `Path.is_file`, `os.path.isfile` never raises an error.
             if os.path.isfile(path) and path.suffix != ".log":  # noqa: PTH113
                 yield name, path
                 yield from ((file.as_posix(), file) for file in with_imports(path, root)[1:])
@@ -117,7 +117,7 @@ def recognise(
     same_agents: bool,
     elsewhere: Mapping[str, Identity],
 ) -> dict[str, Any]:
-    """Refuse to resume a folder with changed agents. Return the entries to store in its settings.
+    """Raise an error if a resumed folder's agents have changed. Otherwise return settings to save.
 
     Args:
         folder: The folder that is being opened.
@@ -165,8 +165,8 @@ def for_workers(identity: Identity, is_remote: bool, same_agents: bool) -> Ident
     def is_checked(key: str) -> bool:
         if key in (VERSION, WEIGHTS) or key.endswith((".py", ".zip", ".safetensors")):
             return True
-        # Other files may be logs, so local workers skip them. Remote workers check the files that
-        # the user named by path, but not programs on the PATH, which differ between machines.
+        # Any other file may be a log that grows, so local workers skip it. Remote workers check it
+        # if the user gave its path, but not if it is a program on the PATH, as machines differ.
         return is_remote and key not in _FACTS and user_path(key).is_file()
 
     return {key: was for key, was in identity.items() if is_checked(key) and not same_agents}

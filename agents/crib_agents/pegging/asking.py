@@ -61,11 +61,11 @@ class Asker(threading.local):
 
     def __call__(self, at: Array, hands: Array) -> Array:
         games, rows = self._positions(at, hands), np.arange(len(at))
-        generators = games["rng_state"][:, games["to_move"][0]]  # `to_move` is equal in all games.
+        generators = games["rng_state"][:, games["to_move"][0]]  # All games have the same mover.
         unused, chances = generators.copy(), self.agent.chances(self.rules, games, rows)
         if (generators != unused).any():
             raise CribError(_DRAWS)
-        # A network left in training mode with dropout is random without using our generator.
+        # On the first call, query twice to catch other sources of randomness, such as dropout.
         if self.agent.runs_user_code and not self._is_repeatable:
             self._is_repeatable = True
             if not np.allclose(chances, self.agent.chances(self.rules, games, rows), atol=1e-4):
@@ -73,7 +73,7 @@ class Asker(threading.local):
                     "its function gave two answers at one position; it must return the policy's "
                     "scores or probabilities, with no draw or dropout in them"
                 )
-        return chances[:, -13:]  # With or without discards, the last 13 actions lay the ranks.
+        return chances[:, -13:]  # The last 13 actions lay the 13 ranks. Any before them discard.
 
 
 class _RecurrentAsker(Asker):
@@ -98,7 +98,7 @@ class _RecurrentAsker(Asker):
 
 @array_kernel
 def _previous_decisions(public: PublicStates, at: Array, hands: Array, cards: int) -> Array:
-    """For each decision, return that player's previous one, encoded as `node * HANDS + hand`."""
+    """Return the same player's previous decision for each one given, as `node * HANDS + hand`."""
     previous = np.empty(len(at), np.int64)
     for k in range(len(at)):
         node, rank = previous_card(public, at[k])
@@ -133,7 +133,7 @@ class _ViewAsker(Asker):
 
     def _act(self, player: Any, view: View, refusal: str) -> Any:
         move = self.rules.moves.legal(view, player.act(view, self._rng))
-        # Refuse agents that drew from `rng`, except external programs, whose seed is drawn from it.
+        # Using `rng` shows that an agent is random. External programs are exempt: `rng` seeds them.
         if not isinstance(self.agent, Player) and self._rng.bit_generator.state != self._unused:
             raise CribError(refusal)
         return move

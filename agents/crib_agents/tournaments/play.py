@@ -17,7 +17,7 @@ from crib_env.views import seat_of
 
 
 def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
-    """Play a batch of games and sum up its results. `players` holds its agents by label."""
+    """Play a batch of games and total the results. `players` maps each label to its agent."""
     rules = chunk.rules
     blocks = np.repeat(chunk.blocks, rules.sides)
     batch = GameBatch(rules, len(blocks))
@@ -25,8 +25,8 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     # plays side k, and its opponent plays all the other sides.
     seats, seatings = np.arange(rules.seats), batch.rows[:, None] % rules.sides
     entrants = (seats % rules.sides != seatings).astype(int)
-    # Partners swap seats between the two games on the same cards, which reverses who follows whom.
-    # They also swap from one set of cards to the next, so that each takes all four seats.
+    # Partners swap seats between the two games on the same cards, so each follows the other
+    # opponent. They also swap from one set of cards to the next, so each takes all four seats.
     partners = (seats // 2 + seatings + blocks[:, None]) % 2
     places = [[chunk.labels.index(own[k]) for k in (0, -1)] for own in chunk.members]
     agents = np.array(places)[entrants, partners]
@@ -44,7 +44,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
     ids = np.array([_register(batch, players[label], chunk) for label in chunk.labels])
     batch.seat(ids[agents, seatings])
     batch.seed(chunk.seed, chunk.stream, blocks)
-    # Use one BLAS thread, as more can change a network's rounding. `tournament()` later undoes it.
+    # Thread count affects a network's rounding, so use one. `tournament()` restores BLAS's count.
     blas().limit(limits=1)
     batch.start(batch.rows)
     outcome = (count_solitaire if rules.seats == 1 else count_match)(rules, batch.games)
@@ -57,7 +57,7 @@ def play_chunk(chunk: Chunk, players: Mapping[str, Player]) -> Outcome:
 
 def _register(batch: GameBatch, player: Player, chunk: Chunk) -> list[int]:
     """Register a player with the batch, and return its player id in each rotation of the seats."""
-    # Each rotation gets the same cards, so use a separate copy that cannot remember the others.
+    # All rotations use the same cards, so each gets its own copy of a player that has memory.
     own = player.for_seatings(chunk.labels, chunk.rules.sides)
     # A stateless player needs no copies. Giving it one id lets it move in all games at once.
     ids = {key: batch.seating.register(each) for key, each in {id(p): p for p in own}.items()}

@@ -22,7 +22,7 @@ def usable_threads() -> int:
     """Return the number of threads that NumPy may use now."""
     if pools := blas().info():
         return min(pool["num_threads"] for pool in pools)
-    # threadpoolctl cannot see Apple's BLAS, so read its environment variables ("4,2" counts as 4).
+    # threadpoolctl cannot see Apple's BLAS, so read the environment. Of a list ("4,2"), use the 4.
     names = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
     texts = [os.getenv(name, "").partition(",")[0].strip() for name in names]
     limits = [int(text) for text in texts if text.isdecimal() and int(text)]
@@ -31,10 +31,10 @@ def usable_threads() -> int:
 
 @contextmanager
 def threaded_map() -> Iterator[Map]:
-    """Yield a `map` that runs on as many threads as NumPy may use. Meanwhile BLAS uses only one.
+    """Yield a parallel `map` with as many threads as NumPy may use, and limit BLAS to one thread.
 
-    OMP_NUM_THREADS and `threadpoolctl.threadpool_limits` therefore limit it. After an error or
-    Ctrl-C, it waits only for the items that have already started.
+    So OMP_NUM_THREADS and `threadpoolctl.threadpool_limits` set the map's thread count. After an
+    error or Ctrl-C, the context waits only for the items that have already started.
     """
     if (threads := usable_threads()) == 1:
         yield map

@@ -112,7 +112,7 @@ def tournament(
 
 
 def _read_entries(specs: list[str], groups: list[str], teams: list[str]) -> dict[str, Any]:
-    """Return the entrants by label. Groups and teams go first, as --gauntlet tests the first."""
+    """Return the entrants by label. Groups and teams come first, so --gauntlet can test one."""
     from crib_agents.tournaments.entrants import by_label, team
     from crib_env.checks import CribError, brief
     from crib_env.players.specs import SpecKind, parse_spec

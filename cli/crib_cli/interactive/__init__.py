@@ -1,1 +1,1 @@
-"""`crib play` and `crib replay` in the terminal, and the game loop that the browser shares."""
+"""`crib play` and `crib replay` in the terminal, and the game loop that `crib web` also uses."""

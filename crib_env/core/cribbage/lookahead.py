@@ -10,7 +10,7 @@ from crib_env.core.pegging import cards_that_fit, left_of, points_by_rank, pushe
 
 @outlined_kernel
 def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
-    """Return the mean points of the reply to `rank`, and of our next card. Both include gos."""
+    """Return the expected points, with gos, of the reply to our `rank` and of our next card."""
     hand, following = game.hands[game.to_move], left_of(game, game.to_move)
     held, go_at = game.left[following], game.go_at[following]
     hand ^= 1 << lowest_bit(of_rank(hand, rank))
@@ -25,7 +25,7 @@ def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
     while replies:
         best, points = _best_cards(replies, pile, count)
         replies ^= best
-        # The reply is among `best` if the hand holds one of them, and none of the better cards.
+        # The next player lays a card of `best` if it holds one, and holds no card that scores more.
         others -= popcount(best)
         none_now = _chance_of_only(others, popcount(unseen), held)
         each, none_so_far = (none_so_far - none_now) / popcount(best), none_now
@@ -44,7 +44,7 @@ def look_ahead(game: Struct, rank: int, unseen: int) -> tuple[float, float]:
 def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
     """Return the subset of the playable `cards` that scores the most on a pile, and its points."""
     points, most = points_by_rank(pile, count), 0
-    # For each bit of the points, highest first, keep the cards whose points have it, if any do.
+    # Find the top score bit by bit, highest first: if any card's score has the bit, drop the rest.
     for bit in (3, 2, 1, 0):
         better = cards & 15 * (points >> bit & CLUBS)
         cards, most = better if better else cards, 2 * most + (better != 0)
@@ -53,7 +53,7 @@ def _best_cards(cards: int, pile: int, count: int) -> tuple[int, int]:
 
 @kernel
 def _chance_of_only(some: int, total: int, drawn: int) -> float:
-    """Return the probability that `drawn` of `total` cards all lie in a subset of size `some`."""
+    """Return the chance that `drawn` cards dealt from `total` all come from a set of `some`."""
     chance = 1.0
     for taken in range(drawn):
         chance *= max(some - taken, 0) / max(total - taken, 1)

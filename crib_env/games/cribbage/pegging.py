@@ -59,7 +59,7 @@ class Pegging(TableGame):
     plays_for_margin: ClassVar = True
     players = 2
     target = 61
-    """No deal of pegging reaches this score, so it serves only as the penalty for a forfeit."""
+    """Nobody can peg this many in one deal, so the target serves only as a forfeit's penalty."""
 
     ranks: str = RANKS
 

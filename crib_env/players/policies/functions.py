@@ -27,7 +27,7 @@ def from_policy(
     batch_size: int | None = None,
     **env_args: Any,
 ) -> Any:
-    """Make an agent of `fn(observations, masks)`, which returns a number for each row and action.
+    """Make an agent from `fn(observations, masks)`, which returns action scores or probabilities.
 
     The function is called on batches. Without a `state`, it is not called for forced moves.
 
@@ -39,11 +39,11 @@ def from_policy(
             an agent samples if `fn` returns probabilities, and does not if it returns scores.
         output: What `fn` returns: "scores" (the default), which are logits, or "probabilities",
             which are scaled to sum to 1 over the legal actions.
-        state: For a policy with memory, an array: its state at the start of an episode. It is then
-            called as `fn(observations, masks, states)`, and returns its numbers and the new states.
+        state: For a policy with memory, its state array at the start of an episode. The call is
+            then `fn(observations, masks, states)`, which returns its output and the new states.
             Each seat of each game has its own state. With `episode="deal"`, it is reset every deal.
-        skip_forced: Whether to skip a policy with a state when only one move is legal. Use the
-            setting that it was trained with. By default, the one that `env` uses.
+        skip_forced: With a `state`, whether to skip calling `fn` when only one move is legal. Use
+            the setting that the policy was trained with. By default, the one that `env` uses.
         batch_size: If set, batches are padded or split so that `fn` always gets this many rows.
         **env_args: The game's arguments, such as `players`.
     """

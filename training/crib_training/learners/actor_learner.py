@@ -33,9 +33,9 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
         self.recipe = recipe
         self.steps = 0
         self.notes: dict[str, Array] = {}
-        """Arrays that `play` keeps between batches. Checkpoints save them, as keys "notes.NAME"."""
+        """Arrays that `play` keeps between batches, saved in checkpoints. Keys start "notes."."""
         self._decisions = 0
-        """The number of moves played. A batch can overshoot a checkpoint, where `steps` stops."""
+        """The number of moves played. Unlike `steps`, it includes any played past a checkpoint."""
         self._earlier_weights: Array | None = None
         """The weights before the latest update, with which the next batch is played."""
 
@@ -45,7 +45,7 @@ class ActorLearner(nn.Module, ABC, Generic[Actor, Batch]):
 
     @abstractmethod
     def play(self, actor: Actor, steps: int, seed: int) -> tuple[Batch, int]:
-        """Play a batch of games at training step `steps`. Return it, and its number of moves."""
+        """Play a batch of games at training step `steps`. Return the batch and its move count."""
 
     @abstractmethod
     def update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The `afterstate` learner for the grid: Q(λ), valuing the position that a move leaves.
+"""The `afterstate` learner for the grid solitaire: Q(λ) on the value of the position after a move.
 
 A move's value is the points that it adds, averaged over the possible starters, plus the points
 still to come. The latter are a sum over parts of the position: one network values each of the eight
@@ -38,7 +38,7 @@ _ROWS, _COLUMNS = CELL_OF // 4, 4 + CELL_OF % 4
 
 
 def _parts_left_by_actions() -> list[Array]:
-    """Return, for each value network, a mask [action, part] of what it values after each action.
+    """Return a mask [action, part] for each value network: the position's parts after each action.
 
     The first network's parts are the rows and columns, and the second's are the piles, each without
     and then with the drawn card. The third has one part per action: the cells filled after it.
@@ -209,7 +209,7 @@ def _to_come(scorers: list[Scorer], observations: Array, masks: Array) -> Array:
 def _term(
     network: HeadNetwork, actions: Array, parts: Array, sign: int
 ) -> tuple[ActionFeatures, Mlp]:
-    """Export a network that adds `sign` * (its value of `parts[i]`) to `actions[i]`'s score."""
+    """Export a copy of `network` that scores `actions[i]` as `sign` * the value of `parts[i]`."""
     wires, (*layers, (weights, biases)) = network.features.wires, network.to_mlp().layers
     which, wire = np.nonzero(parts[:, None] == wires[:, 0])
     rewired = np.column_stack([actions[which], wires[wire, 1:]]).astype(np.int16)

@@ -1,7 +1,4 @@
-"""The settings of a training run, and how they are read from TOML files.
-
-docs/training.md explains each setting.
-"""
+"""The settings of a training run, read from TOML files. docs/training.md explains each one."""
 
 import os
 import tomllib
@@ -221,7 +218,8 @@ def load_recipe(source: Source = DEFAULT, overrides: Mapping[str, Any] = {}) -> 
         recipe = _fitted_to(first, recipe, users)
     _refuse_overridden_arguments(recipe)
     if learner == "nash" and "n_envs" not in settings:
-        # Large batches are faster, but a run needs hundreds of updates, so scale them to its steps.
+        # Use more environments in longer runs: large batches are faster, but leave fewer updates,
+        # and a run needs hundreds.
         return replace(recipe, n_envs=min(max(1 << recipe.steps.bit_length() >> 12, 256), 16_384))
     return recipe
 
@@ -239,13 +237,13 @@ def _fitted_to(first: NetworkAgent, recipe: Recipe, users: Mapping[str, Any]) ->
     for name, value in layout.items():
         if name in users and getattr(recipe, name) != value:
             raise CribError(f"the network of init has {name} = {value!r}; leave out {name}")
-    if "teacher" not in users:  # Imitating a default teacher would overwrite the init network.
+    if "teacher" not in users:  # Imitating the default teacher would undo what `init` has learned.
         recipe = replace(recipe, teacher="", teacher_steps=0)
     return replace(recipe, **layout)
 
 
 def _refuse_overridden_arguments(recipe: Recipe) -> None:
-    """Refuse an argument of the environment that the learner would replace with its own."""
+    """Refuse an entry in `env_args` that training would override with a value of its own."""
     asks_for_games = recipe.one_deal and recipe.env_args.get("episode") == "game"
     fixes_for_ppo = {
         "episode": asks_for_games and "set one_deal = false",

@@ -49,7 +49,7 @@ class Experiment:
     runs: tuple[Run, ...] = ()
     """The runs, in the order of their seeds. Each can be used as an agent spec."""
     finals: tuple[Point, ...] = ()
-    """Each run's final evaluation: on fresh games, or exact in the pegging game."""
+    """Each run's final evaluation. It is exact in the pegging game, or else uses new games."""
     title: str = ""
     """The name of the metric in `finals`, such as "win rate against heuristic"."""
 
@@ -176,10 +176,10 @@ def train_seeds(
 def _train_on(
     place: Path, files: dict[str, bytes], device: str, games: int, players: dict[str, Identity]
 ) -> tuple[dict[str, bytes], Run, Point | None]:
-    """Train to the next evaluation, in a scratch copy of the `files` of the run folder `place`.
+    """Train a run until its next evaluation, in a temporary folder that is filled with `files`.
 
-    A worker runs this, and may have no access to that folder. Return the files that changed, the
-    run so far, and (once it has finished) its final evaluation on `games` games. `players` holds
+    This runs on a worker, which may not see the real run folder, `place`. Return the changed files,
+    the run so far, and (once training ends) the final evaluation on `games` games. `players` holds
     hashes that the worker checks against its own files.
     """
     with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
