@@ -47,8 +47,8 @@ class IllegalMove(CribError):
 
     Args:
         reason: Why the move is refused.
-        legal: The legal moves, which are added to the message. They reveal a hand, so tell the
-            other players only the `reason`.
+        legal: The legal moves, which are added to the message. They reveal the mover's cards, so
+            tell the other players only the `reason`.
     """
 
     def __init__(self, reason: str, legal: str = "") -> None:

@@ -96,7 +96,7 @@ class Screen:
             self._draw()
 
     def add(self, lines: Sequence[str | Text]) -> None:
-        """Show a temporary message, such as a hint, under the table and its text."""
+        """Show a temporary message, such as a hint, below the card table and the text under it."""
         if self.interactive:
             self._draw(max(0, len(self._lines) + len(self._wrap(lines)) - self._rows_for_text()))
         self.tell(lines)
@@ -130,7 +130,7 @@ class Screen:
             self.ask(prompt)
 
     def _rows_for_text(self) -> int:
-        """Return the screen rows left for text, after the table, a blank line and the prompt."""
+        """Return the screen rows left for text, after the card table, a blank line and a prompt."""
         return max(4, self._console.height - self._top.plain.count("\n") - 4)
 
     def _wrap(self, lines: Sequence[str | Text]) -> list[Text]:

@@ -10,7 +10,7 @@ from crib_env.rendering.marks import phrase
 from crib_env.views import Move, View
 
 SHOWN = 3
-"""The number of moves that a hint lists, and of choices that a review lists."""
+"""How many of the best moves a hint lists, and how many of the worst mistakes a review lists."""
 
 
 def name(move: Move) -> Text:
@@ -59,7 +59,7 @@ def describe(decision: Decision) -> Text:
 
 
 def beside_move(decision: Decision, show_cards: bool) -> Text:
-    """Say what a move cost, for a replay. Without `show_cards`, it reveals no card of the hand."""
+    """Say what a move cost, for a replay. With `show_cards`, also list the best moves."""
     verdict = f"That cost {cost(decision)}" if is_costly(decision) else "That lost nothing"
     if not show_cards:
         return Text(f"{verdict}.")

@@ -25,7 +25,7 @@ _GAMES_IN_CACHE = 2048
 """With this many games or fewer, the observations fit in the CPU cache and are not prefetched."""
 _TOLERANCE = 1e-4
 Turn = tuple[int, int, int]
-"""The id of the agent that a game waits for (or CALLER), its seat, and the game's serial number."""
+"""Whose turn it is: (agent id, or CALLER for the learner; seat; the game's serial number)."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Loops:
 
 @cache
 def loops(rules: ModuleType) -> Loops:
-    """Compile the loops for the game module `rules`. Closures over a module can be disk-cached."""
+    """Compile the loops for one game. `rules` is a module, so Numba can cache them on disk."""
 
     def compiled(function: Any) -> Any:
         function.__qualname__ = f"{rules.__name__.rpartition('.')[2]}_{function.__name__}"
@@ -105,11 +105,11 @@ def loops(rules: ModuleType) -> Loops:
         rewards: Array,
         movers_rewards: Array,
     ) -> int:
-        """Do what `step` does, and write the outputs of each row that ends or awaits the learner.
+        """Step the games in `rows`. Write the outputs of those that end or wait for the learner.
 
         Several threads may run this at once: each claims rows by advancing the counter `taken[0]`,
-        and stops when only `leave` rows are unclaimed. A row that had `ended` starts a new game
-        here, and any points scored before its first move go into that move's reward.
+        and stops when only `leave` rows are unclaimed. A row flagged in `ended` starts a new game,
+        and any points scored before the learner's first move go into that move's reward.
         """
         waiting = 0
         while taken[0] + leave < len(rows):
@@ -117,7 +117,7 @@ def loops(rules: ModuleType) -> Loops:
             for k in range(first, min(first + CHUNK, len(rows))):
                 row = rows[k]
                 game = games[row]
-                if k + 2 < len(rows):  # A later state is fetched while this one is played.
+                if k + 2 < len(rows):  # Prefetch the game two places ahead into the CPU cache.
                     prefetch(games, rows[k + 2], _HOT_BYTES)
                     if len(games) > _GAMES_IN_CACHE:
                         prefetch(observations, rows[k + 2], observations.strides[0])
@@ -166,8 +166,8 @@ def loops(rules: ModuleType) -> Loops:
     def move(games: Array, code: int) -> tuple[int, int, int]:
         """Make one move in a single game, with no reply by a baseline.
 
-        A call costs more than a move, so this returns all that Python needs for the next one: the
-        seat to move, its `choices` (0 at the end), and the number of bytes of events written.
+        Calls from Python are slow, so return all that the next move needs: the seat to move, its
+        legal moves packed by `rules.choices` (0 at the end), and the event log's size in bytes.
         """
         game = games[0]
         game.n_events = 0
@@ -191,10 +191,10 @@ def loops(rules: ModuleType) -> Loops:
 
     @compiled
     def expand(games: Array, given: Array, raw_size: int, features: Array, compact: Array) -> bool:
-        """Compute features from raw observations alone, into outputs that are all zeros.
+        """Compute `features` and `compact`, which must be zeroed, from raw observations alone.
 
-        Each row of `given` is restored to a state, which is observed again. Return False if the two
-        differ, since that row was then no real observation.
+        A game state is rebuilt from each row of `given`. Return False if observing that state does
+        not reproduce the row, which means that the row was not a real observation.
         """
         game = games[0]
         for row in range(len(given)):
@@ -205,7 +205,7 @@ def loops(rules: ModuleType) -> Loops:
                 return False
             rules.observe(game, 0, state.WITH_LOOKAHEAD, features[row])
             for at in range(given.shape[1]):
-                # Skip features given as 0: a game's last observation leaves them all at 0.
+                # Accept 0 for a derived feature, since all of them are 0 once a game is over.
                 is_shown = at < raw_size or given[row, at] != 0
                 if is_shown and abs(given[row, at] - features[row, at]) > _TOLERANCE:
                     return False
@@ -225,7 +225,7 @@ def seed_rows(games: Array, rows: Array, key: int, indices: Array) -> None:
 
 @kernel
 def take_next_keys(games: Array, rows: Array, lineups: Array) -> None:
-    """Give each row the random key of its next game, which the move START then begins.
+    """Give each row the seed (`key`) of its next game. The move START then begins that game.
 
     `lineups` lists the possible seatings of players. If there are any, each game draws one.
     """
@@ -263,7 +263,7 @@ def check_moves(
 
 @array_kernel
 def pick_for_games(games: Array, rows: Array, purpose: int, choices: int) -> Array:
-    """Return a random number below `choices` for each row, which depends only on the game's key."""
+    """Return a random integer below `choices` for each row, fixed by game seed and `purpose`."""
     picks = np.empty(len(rows), np.int64)
     for k in range(len(rows)):
         picks[k] = below(derive(games[rows[k]].key, purpose), choices)

@@ -185,7 +185,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         return tuple(render(view, self.render_mode) for view in self.call("view"))
 
     def _track(self, rows: Array, is_new: Array | bool) -> None:
-        """Count a step (or restart the count) in `rows`. Render them in "human" and list modes."""
+        """Update the step counts of `rows`, and render them if the mode is "human" or "*_list"."""
         if not (self._max_steps or self.render_mode):
             return
         self._steps[rows] = np.where(is_new, 0, self._steps[rows] + 1)
@@ -215,7 +215,7 @@ class CribVectorEnv(Adapter, Seeding, VectorEnv[Array, Array, Array]):
         return rows.astype(np.int64)
 
     def _infos(self, illegal: Array | None = None) -> dict[str, Any]:
-        """Return the infos of a reset or, given its illegal-action flags, of a step.
+        """Build the infos for `reset` or for `step`. Only `step` passes the `illegal` flags.
 
         As in Gymnasium, the key "_name" flags the rows that have a value for "name".
         """

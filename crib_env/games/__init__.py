@@ -49,7 +49,7 @@ _cached_rules = lru_cache(maxsize=64)(make_rules)
 
 
 def game_of_network(inputs: int, env: str | None, env_args: dict[str, Any]) -> Rules:
-    """Return the rules of `env` or, if None, of a game with `inputs` observation features."""
+    """Return the rules of `env`. If it is None, pick a game whose observation size is `inputs`."""
     for candidate in ENV_IDS if env is None else ():
         for arguments in (env_args, *({"players": n} | env_args for n in (3, 4))):
             with suppress(CribError):

@@ -33,8 +33,8 @@ BEST_AGENT = "best.safetensors"
 _ARCHITECTURES: dict[str, type[Mlp] | type[Scorer]] = {"mlp": Mlp, "scorer": Scorer}
 _METADATA_KEY = "crib_env"
 _DELEGATE = "delegate."
-"""In a file with a second network for the other phase, that network's tensors have this prefix."""
-# Matches an agent given as `name?key=value`. With no ":" or path, a file cannot name code to run.
+"""The prefix of a second network's tensors, if discarding and pegging use separate networks."""
+# Matches `name?key=value`. It allows no ":" or path, so that an agent file cannot name code to run.
 _PLAIN_SPEC = re.compile(r"(\w+)(?:\?(\w+=\w+(?:&\w+=\w+)*))?")
 
 
@@ -68,7 +68,7 @@ class NetworkAgent(PolicyAgent):
             raise CribError(f"{self.rules.id} has only one phase, so it needs no delegate")
         check_choice("phase", self.phase, self.rules.phases)
         if isinstance(other := self.delegate, NetworkAgent) and other.phase is not None:
-            # `other` also splits the phases between two agents. Keep the one for our missing phase.
+            # The delegate has its own delegate. Of the two, keep the one for the phase we lack.
             alone = replace(other, phase=None, delegate=None, sha256=None)
             kept = other.delegate if other.phase == self.phase else alone
             object.__setattr__(self, "delegate", kept)
@@ -182,7 +182,7 @@ def parse_agent(content: bytes, sample: bool | None = None) -> NetworkAgent:
 def _read_network(
     described: str | dict[str, Any], tensors: dict[str, Array], sample: bool | None
 ) -> tuple[NetworkAgent, _Metadata]:
-    """Validate a network's metadata and tensors. Build its agent, without any other-phase agent."""
+    """Validate one network's metadata and tensors, and build its agent with no `delegate` yet."""
     # Imported only here, since Pydantic would slow the start of every environment.
     from crib_env.storage.formats import read_versioned
 

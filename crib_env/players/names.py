@@ -54,7 +54,7 @@ def agent_names() -> list[str]:
 
 
 def built_in_names() -> list[str]:
-    """Return the names of the agents that ship with crib-env, and not of other packages'."""
+    """Return the names of the agents that ship with crib-env, leaving out third-party agents."""
     ours = [name for name, entry in _factories().items() if entry.module.startswith("crib_agents.")]
     return [*BASELINE_IDS, *sorted(ours)]
 

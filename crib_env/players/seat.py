@@ -27,7 +27,7 @@ _seats: WeakValueDictionary[int, "Seat"] = WeakValueDictionary()
 
 
 class CannotSeat(CribError):
-    """Raised if an agent cannot be copied for each seat. It stops a tournament, with no forfeit."""
+    """An agent cannot be copied for each seat. A tournament stops instead of scoring a forfeit."""
 
 
 class Seat:
@@ -45,7 +45,7 @@ class Seat:
         self.serial = -1
         """In a batch, the serial number of the game that this seat is playing."""
         self.dealt: dict[int, int] = {}
-        """Maps each RNG stream's key to the index of its last game here, to spot replayed deals."""
+        """For each seed, the number of the last game played from it, to detect repeated deals."""
         self.agent: Any = None
         """The object that plays the current game: a copy, or the result of `new_game`."""
         self.begin(rng)
@@ -90,7 +90,7 @@ def private_rng(*keys: int) -> np.random.Generator:
 
 
 def _copy(agent: Any, wanted: int) -> Any:
-    """Return a deep copy of an agent, unless the `wanted` copies would not all fit in memory."""
+    """Deep-copy an agent once. Raise `CannotSeat` if `wanted` copies would not fit in memory."""
     name, copied = brief(type(agent).__name__), dict[int, Any]()
     try:
         twin = copy.deepcopy(agent, copied)
@@ -98,7 +98,7 @@ def _copy(agent: Any, wanted: int) -> Any:
         raise CannotSeat(
             f"each seat needs a copy of {name}, but deepcopy raised {brief(error)}; {_WAYS_OUT}"
         ) from error
-    # deepcopy's memo lists what it copied. An object that maps to itself takes no more memory.
+    # `copied` is deepcopy's memo. Skip objects that were shared, not copied: they add no memory.
     made = [new for old, new in copied.items() if old != id(new)]
     # `sys.getsizeof` does not count a torch tensor's data, so count that separately.
     tensors = sum(new.numel() * new.element_size() for new in made if hasattr(type(new), "numel"))

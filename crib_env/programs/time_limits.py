@@ -15,13 +15,13 @@ _LONGEST_WAIT, _FEWEST_WAITS = 0.1, 10
 
 
 def short_waits(seconds: float) -> Iterator[float]:
-    """Split a timeout into short waits, so that a pause by Ctrl-Z costs only one of them."""
+    """Split a timeout into short waits, so that time suspended by Ctrl-Z uses up only one wait."""
     waits = max(ceil(seconds / _LONGEST_WAIT), _FEWEST_WAITS)
     return repeat(seconds / waits, waits)
 
 
 def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
-    """Start a thread. If none can start, raise `OSError`: the system failed, not the player."""
+    """Start a thread. A failure raises `OSError`, so that it is not blamed on the agent."""
     thread = threading.Thread(target=function, args=args, daemon=True)
     try:
         thread.start()
@@ -31,7 +31,7 @@ def start_thread(function: Callable[..., Any], *args: Any) -> threading.Thread:
 
 
 def within(seconds: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a timeout. It runs in a thread: SIGALRM works only on the main one."""
+    """Call a function in a new thread, with a timeout. SIGALRM would fail off the main thread."""
     if seconds is None:
         return function(*args)
     answer: Future[Any] = Future()

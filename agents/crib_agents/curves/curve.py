@@ -29,7 +29,7 @@ class Point:
     low: float
     high: float
     measure: str = WIN_RATE
-    """The metric: win rate, a solitaire's "score", or pegging "margin" or "exploitability"."""
+    """What `mean` is: win rate, solitaire score, or the pegging game's margin or exploitability."""
 
     def __str__(self) -> str:
         interval = f" ({self.low:.3f} to {self.high:.3f})" if self.low < self.high else ""
@@ -40,7 +40,7 @@ Curve: TypeAlias = Sequence[Point]
 
 
 def best_of(curve: Curve) -> Point:
-    """Return the best point of a curve. Of equal points, the latest is returned."""
+    """Return the best evaluation on a learning curve. A tie goes to the latest."""
     pick = min if curve[0].measure == EXPLOITABILITY else max
     return pick(reversed(curve), key=lambda point: point.mean)
 
@@ -120,7 +120,7 @@ def draw_curve(
 
 
 def plot_curve(axes: Any, curve: Curve, label: str, **style: Any) -> None:
-    """Add a curve and the band of its intervals to Matplotlib axes."""
+    """Plot a curve on Matplotlib axes, with its confidence intervals as a shaded band."""
     steps, _, means, lows, highs, _ = zip(*map(astuple, curve), strict=True)
     # Matplotlib hides a label that starts with an underscore, and reads $ as a formula's start.
     label = " " + label.replace("$", r"\$")
@@ -140,8 +140,8 @@ def log_point(logger: Any, point: Point) -> None:
 
 
 def mean_of(points: Sequence[Point]) -> Point:
-    """Return the mean of several runs' points, with Student's interval over the runs."""
-    # Each training run is evaluated on different deals, so this variance includes the card luck.
+    """Return the mean of several runs' points, with a Student's t interval across the runs."""
+    # Each run is evaluated on different deals, so the spread between runs includes card luck too.
     means, first = np.array([point.mean for point in points]), points[0]
     mean, half = float(means.mean()), half_width_over_runs(means)
     low = mean - half if first.measure == MARGIN else max(mean - half, 0.0)

@@ -11,9 +11,9 @@ from crib_env.core.pegging import ranks_that_fit
 from crib_env.core.scoring import score_hand
 
 ANY_NEED = 1000
-"""A distance from the target too large to peg. Passing it makes the play ignore the score."""
+"""Pass this as the points needed to win to ignore the score: no one can peg so many."""
 SOLVED, PEGS_OUT, UNSOLVED = range(3)
-"""A card is chosen by the solved strategy, or to win at once, or else for the most points now."""
+"""How a card was chosen: by the solved strategy, to win at once, or greedily as a fallback."""
 _FAR = 40
 """A player who needs more points than this is taken to be unable to win in the present deal."""
 
@@ -63,7 +63,7 @@ def plain_chances(
 
 @kernel
 def fetch_weights(nodes: Array, strategy: Array, here: Struct) -> None:
-    """Prefetch the strategy's weights at `here`, which are about to be read for many hands.
+    """Prefetch the action probabilities at position `here`, before they are read for many hands.
 
     The strategy is far larger than the processor's cache, so each read would otherwise stall.
     """

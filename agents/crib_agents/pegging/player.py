@@ -28,9 +28,9 @@ def ranks_in(rules: Rules) -> int:
 
 @dataclass(frozen=True, eq=False)
 class StrategyPlayer(BatchPlayer):
-    """An agent that lays each card with a probability in proportion to its weight in `strategy`.
+    """An agent that pegs by sampling from `strategy`, which holds unnormalised probabilities.
 
-    It plays at random where all weights are 0, and optimally once the opponent has no cards.
+    It plays at random where they are all 0, and optimally once the opponent has no cards.
     """
 
     rules: Rules

@@ -21,13 +21,13 @@ BATCH = 2048
 _TASK = 16 * BATCH
 """The number of (node, hand) pairs that one thread examines in one task."""
 _HIGHEST_SUITS = (0xF0 >> MULTISET_COPIES & 15) @ 16 ** np.arange(13)
-"""For each hand (a multiset of ranks), a bit set of cards that uses each rank's highest suits.
+"""Each hand (a multiset of ranks) as a bit mask of cards, giving each rank its highest suits.
 
-Laid cards use the lowest suits, so a hand overlaps them only if that makes five cards of a rank.
+Laid cards get the lowest suits, so the masks overlap only if a rank would need over four cards.
 """
 
 Ask = Callable[[Array, Array], Array]
-"""Takes arrays of nodes and hands. Returns a row of action weights, one per rank, for each pair."""
+"""Maps arrays of tree nodes and hands to unnormalised action probabilities, by [query, rank]."""
 Progress = Callable[[int, int], None]
 """A callback that is given the amount of work done and the total."""
 
@@ -39,7 +39,7 @@ class Decisions:
         game: The game whose tree has the nodes.
         size: The strategy's length.
         roles: The roles whose decisions are included.
-        with_ties: Whether to include a player's last two cards when their order cannot matter.
+        with_ties: Whether to include choices between two last cards that score alike in any order.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Decisions:
     def fill(
         self, strategy: Array, ask: Ask, run: Map = map, progress: Progress | None = None
     ) -> int:
-        """Fill a zeroed strategy with the move weights from `ask`, and return the query count.
+        """Fill a zeroed strategy with action probabilities from `ask`. Return the query count.
 
         Positions that the player's own choices never reach are skipped. If `run` is the built-in
         `map`, the rest are always queried in the same order.
@@ -64,7 +64,7 @@ class Decisions:
         def task(nodes: Array) -> int:
             at, hands = _list(self._public, strategy, nodes, cards, self._with_ties)
             for first in range(0, len(at), BATCH):
-                # Ctrl-C cannot interrupt a worker thread, so it checks between batches.
+                # Ctrl-C cannot interrupt a worker thread, so check a stop flag between batches.
                 if stopped.is_set():
                     break
                 batch = at[first : first + BATCH], hands[first : first + BATCH]
@@ -72,7 +72,7 @@ class Decisions:
             return len(at)
 
         try:
-            for cards in (4, 3, 2):  # Query early turns first, to skip later ones never reached.
+            for cards in (4, 3, 2):  # Early moves go first: they show which nodes are reachable.
                 # With two cards held there is seldom a choice to query, so tasks can be larger.
                 step = _TASK // SIZES[cards] * (3 if cards == 2 else 1)
                 nodes = np.flatnonzero(self.held == cards)
@@ -86,7 +86,7 @@ class Decisions:
         return asked
 
     def rounded(self, strategy: Array, steps: Array, at: Array, hands: Array) -> Array:
-        """Round each decision's probabilities to integers, with `steps[cards held]` meaning 1."""
+        """Quantise each decision's probabilities to integers from 0 to `steps[cards held]`."""
         places = move_indices(self._public, at, hands)
         weights = np.where(places < 0, 0, strategy[places])
         weights += (places >= 0) * ~weights.any(axis=1, keepdims=True)
@@ -127,7 +127,7 @@ def _list(public: PublicStates, strategy: Array, at: Array, cards: int, with_tie
 
 @kernel
 def _look_back(public: PublicStates, node: int, earlier: Array) -> int:
-    """Return the set of cards not laid before a node, and list the earlier plays of its player.
+    """Return the cards not yet laid at `node`, and write the mover's earlier plays to `earlier`.
 
     Each row of `earlier`, from the latest play back, gets the node, the rank laid, and the number
     of ranks that could then be laid without passing 31.
@@ -146,7 +146,7 @@ def _look_back(public: PublicStates, node: int, earlier: Array) -> int:
 def _is_reached(nodes: Array, strategy: Array, earlier: Array, cards: int, hand: int) -> bool:
     """Return whether the player's own earlier choices can lead to holding this hand.
 
-    Only the latest unforced move is checked: if it was never reached, its weight was left at 0.
+    Checking the latest unforced move is enough: an unreachable move's probability was left at 0.
     """
     for play in range(len(earlier)):
         node, rank, fitting = earlier[play, 0], earlier[play, 1], earlier[play, 2]

@@ -35,14 +35,14 @@ class Replay:
 
     @cached_property
     def html(self) -> str:
-        """The replay as one HTML page, which needs no network."""
+        """The replay as one self-contained HTML page, which works offline."""
         return replay_page(self.record, 0, self.values, self.probabilities)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the replay to a file, as an HTML page or as a game record.
 
         Args:
-            path: A name that ends in `.jsonl` gets the record, and any other the page.
+            path: The file to write: a game record if it ends in `.jsonl`, and otherwise HTML.
         """
         file = user_path(path)
         write_file(file, self.record.to_line() if file.suffix == ".jsonl" else self.html)

@@ -14,7 +14,7 @@ from crib_env.checks import Argument, CribError, check_int
 
 MAX_WORKERS = 1024
 POLL_SECONDS = 0.05
-"""The longest single wait for a worker. On Windows, Ctrl-C cannot interrupt a wait on a lock."""
+"""Waits for a worker are split into steps this long, since on Windows a wait blocks Ctrl-C."""
 
 
 def _nothing(**options: float) -> None:
@@ -56,8 +56,8 @@ class Workers:
             job: What the tasks are for, such as "training", for error messages.
             tasks: The most tasks that can run at once. No more processes than that are started.
             fork: Whether forking is safe, which it is if the tasks use no library that has threads.
-            clean_up: A function that frees a worker's resources at the end. A process about to exit
-                passes `patience=0` (do not wait). With an executor, it runs in this process only.
+            clean_up: Frees a worker's resources at the end. A worker about to exit calls it with
+                `patience=0` (do not wait). With an executor, it is called only in this process.
         """
         futures: WeakSet[Future[Any]] = WeakSet()
         count = min(int(self.processes), tasks) or 1

@@ -22,14 +22,14 @@ from crib_env.core.scoring import CRIB_POINTS, GROWN, MULTISET_COPIES, MULTISET_
 from crib_env.core.state import HEURISTIC
 
 CRIB_SCALE = comb(50, 3)
-"""Mean crib points are stored times this, the number of ways to complete a crib, as integers."""
+"""The number of ways to complete a crib. Mean crib points are multiplied by it to be integers."""
 
 
 def _crib_totals() -> Array:
-    """Return mean crib points times CRIB_SCALE, by the two ranks thrown (or one, and NO_RANK)."""
+    """Tabulate mean crib points times CRIB_SCALE, by [rank discarded, second rank or NO_RANK]."""
     totals = np.zeros(MULTISET_STARTS[3], np.int64)
     pairs, triples = (MULTISET_COPIES[slice(*MULTISET_STARTS[n : n + 2])] for n in (2, 3))
-    # For each two ranks thrown, the number of ways to draw each triple of ranks from the rest.
+    # `ways[i, j]` counts the ways to draw rank triple j from a deck that lacks the discard pair i.
     ways = np.ones(CRIB_POINTS.shape, np.int64)
     choose = np.array([[comb(left, drawn) for drawn in range(4)] for left in range(5)])
     for rank in range(13):
@@ -49,13 +49,13 @@ _CRIB_TOTALS = _crib_totals()
 def baseline(game: Struct, player: int) -> int:
     if game.phase == DISCARD:
         return _discard(game, player == HEURISTIC)
-    # With three players, ignore the reply: holding one opponent back helps the other as much as us.
+    # With three players, do not defend: blocking one opponent benefits the other as much as us.
     return LAY_RANK + peg(game, player == HEURISTIC and seats(game) != 3)
 
 
 @kernel
 def mean_crib(first: int, second: int) -> int:
-    """Return a crib's mean points given two discards, times CRIB_SCALE. `second` may be ABSENT."""
+    """Return the crib's mean points times CRIB_SCALE. `second` is ABSENT if one card is thrown."""
     return _CRIB_TOTALS[first >> 2, second >> 2]
 
 
@@ -87,7 +87,7 @@ def _discard(game: Struct, minds_crib: bool) -> int:
 
 @kernel
 def peg(game: Struct, minds_reply: bool) -> int:
-    """Return the rank that scores the most. With `minds_reply`, subtract a random reply's mean."""
+    """Return the rank that pegs the most, net of the opponent's mean reply if `minds_reply`."""
     cards = cards_that_fit(game.hands[game.to_move], game.count)
     best = lowest_bit(cards) >> 2
     if cards == of_rank(cards, best):

@@ -1,7 +1,7 @@
 """A two-player game of pegging only, whose deck may have only some ranks. An action is a rank.
 
-The state is cribbage's, and so are the rules of laying. Its cards have suits only to tell them
-apart: nothing that a player sees or does depends on one.
+It reuses the full game's state record and pegging rules. Suits serve only to tell cards of one rank
+apart: no observation or action depends on a suit.
 """
 
 from crib_env.arrays import Array
@@ -25,7 +25,7 @@ from crib_env.core.rng import CUT, FIRST_DEAL, below, derive, draw_cards
 from crib_env.core.state import COMPACT, HEURISTIC, RAW, Shapes, starts
 
 PLAY_WIDTH = 13 + 2 + 1
-"""The entries for each card laid: its rank, who laid it, and whether it is in the current count."""
+"""Observation entries per card laid: its rank, who laid it, and if it is in the current count."""
 RAW_SHAPES: Shapes = {
     "dealer": (2,),
     "ranks": (13,),
@@ -127,5 +127,5 @@ def restore(game: Struct, seen: Array) -> bool:
     return popcount(game.hands[0]) <= 4
 
 
-# `core.batch` also looks up these names in every game's module. Existing definitions serve here.
+# `core.batch` needs every game's module to define these names, so alias existing definitions.
 STATE, returns, choices, resample = rules.STATE, rules.returns, legal, resampling.resample

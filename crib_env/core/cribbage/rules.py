@@ -55,19 +55,20 @@ STATE = state_type(
         ("laid", "i8"),  # The set of the cards in `plays`.
         ("go_at", "i8", (4,)),  # The lowest count at which a seat said go in this deal, or 0.
         ("n_plays", "i8"),
-        ("plays", "i1", (16, 2)),  # Seat and card.
+        ("plays", "i1", (16, 2)),  # A (seat, card) pair for each card laid in this deal.
         ("tally", "i4", (3, 2, len(SOURCES))),  # Points, by [side, had the crib?, source].
         ("deals_played", "i4", (3, 2)),  # The number of deals, by [side, had the crib?].
         ("correction", "f8", (4,)),  # By seat: what `reward="expected"` adds to the return.
-        ("show_margin", "f8", (4,)),  # By seat: its margin in the show, with the real starter.
+        ("show_margin", "f8", (4,)),  # Each seat's margin in the show, given the actual starter.
         ("cut", "i1", (4,)),  # By seat: the rank (0 is an ace) that it cut to choose the dealer.
         ("preset", "i8"),  # The next deal takes its cards from the preset fields, unshuffled.
         ("preset_hands", "i8", (4,)),
         ("preset_starter", "i8"),
-        ("preset_crib", "i8"),  # Three players: the crib's card from the deck, or NO_CARD.
+        ("preset_crib", "i8"),  # The card dealt to a three-player crib. NO_CARD means random.
         ("logging", "i8"),  # If this is not 0, events are written to `events`.
         ("n_events", "i8"),  # The rows of `events` in use. Python resets it after each step.
-        ("events", "i8", (16, 9)),  # Kind, seat, points, cards, deal, pile size, scores.
+        # The 9 columns: kind, seat, points, cards, deal number, pile size, and three sides' scores.
+        ("events", "i8", (16, 9)),
     ]
 )
 
@@ -104,7 +105,7 @@ def legal(game: Struct) -> int:
 
 @kernel
 def choices(game: Struct) -> int:
-    """Pack the cards that can be thrown or laid now into an integer. A byte is LAY_CARD + card."""
+    """Pack the cards that can be discarded or laid into an int, each as a byte: LAY_CARD + card."""
     cards, listed = game.hands[game.to_move], 0
     for card in set_bits(cards if game.phase == DISCARD else cards_that_fit(cards, game.count)):
         listed = listed << 8 | LAY_CARD + card
@@ -140,8 +141,8 @@ def returns(game: Struct, seat: int) -> float:
     if game.pays_win:
         return 0.0 if game.winner == NOBODY else 1.0 if game.winner == side else -1.0
     own = _gained(game, side)
-    # The margin over the other sides' mean. It is written out for two and for three sides, because
-    # dividing by a variable is slow, and every step comes here.
+    # Subtract the mean of the other sides' points. Two and three sides are separate cases, because
+    # dividing by a variable is slow, and this runs at every step.
     if sides(game) == 2:
         return own - _gained(game, 1 - side)
     return own - (_gained(game, (side + 1) % 3) + _gained(game, (side + 2) % 3)) / 2
@@ -154,7 +155,7 @@ def _gained(game: Struct, side: int) -> int:
 
 @kernel
 def succeeded(game: Struct, seat: int) -> bool:
-    """Return whether a seat's side won, or in an episode of one deal, gained on the others."""
+    """Return whether a seat's side won or, in a one-deal episode, had a positive return."""
     if game.forfeited or game.one_deal:
         return returns(game, seat) > 0
     return game.winner == side_of(game, seat)
@@ -162,7 +163,7 @@ def succeeded(game: Struct, seat: int) -> bool:
 
 @kernel
 def put_results(games: Array, rows: Array, seat: int, success: Array, scores: Array) -> None:
-    """Write each row's scores and whether `seat` succeeded. NOBODY means the learner's seat."""
+    """Write each game's scores and whether `seat` (or, if NOBODY, the learner) succeeded."""
     for k in range(len(rows)):
         game = games[rows[k]]
         success[k] = succeeded(game, game.observer if seat == NOBODY else seat)

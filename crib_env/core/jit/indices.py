@@ -1,8 +1,8 @@
 """Makes the indices in a `@kernel` unsigned, which speeds the games up by about 7%.
 
 Numba tests every signed index for being negative, so that it can count from the end as NumPy does.
-Here only a constant does that, such as the -1 of `array[row, -1]`. Any other negative index is out
-of bounds.
+In a kernel, only a constant index counts from the end, such as the -1 of `array[row, -1]`. Any
+other negative index is out of bounds.
 """
 
 from typing import Any

@@ -53,7 +53,7 @@ CENTRE, FIRST_PILE, ACTIONS = 24, 49, 51
 TURNS = 25
 """The number of cards placed in a round."""
 SHORT_LINES = 1 << 3 | 1 << 7
-"""A bit mask of the row and the column that hold the face-down starter, so take only 3 cards."""
+"""A bit mask of the face-down starter's row and column, where only 3 cards can be placed."""
 
 _ROW, _COLUMN = np.divmod(np.arange(49), 7)
 _ROWS_APART, _COLUMNS_APART = abs(_ROW - _ROW[:, None]), abs(_COLUMN - _COLUMN[:, None])
@@ -72,8 +72,9 @@ STATE = common.solitaire_state(
         ("round", "i8"),
         ("adjacent", "i8"),  # Places that share an edge with a card.
         ("within", "i8"),  # Empty places at which the cards would still fit in a 4×4 grid.
-        ("extent", "i8"),  # A bit for each of the 7 rows, then 7 columns, that holds a card.
-        ("owed", "i8", (3,)),  # Cards of this group of five still due to pile 0, pile 1, the grid.
+        ("extent", "i8"),  # Bits 0-6 flag the rows that hold a card, and bits 7-13 the columns.
+        # Of every five cards, each pile must get one and the grid three. This counts those to come.
+        ("owed", "i8", (3,)),
         ("piles", "i8", (2,)),
         ("counts", "i8", (2,)),
         ("pile_sizes", "i8", (2,)),
@@ -165,7 +166,7 @@ def placed(game: Struct) -> int:
 
 @kernel
 def pile_after(game: Struct, pile: int, rank: int) -> tuple[int, int, int]:
-    """Return the points that a rank scores on a pile, and the pile and count that it leaves."""
+    """Return the points for laying `rank` on a pile, and the pile's new ranks and count."""
     ranks, count = game.piles[pile], game.counts[pile]
     gos = 0
     if count + pips(rank) > 31:
@@ -239,9 +240,9 @@ def _put_features(game: Struct, out: Array) -> None:
 
 @kernel
 def _pile_gains(game: Struct, pile: int, cards: int) -> tuple[float, float, float]:
-    """Return the points that the current card would score on a pile, and two means.
+    """Return the points that the current card would score on a pile, and two expected scores.
 
-    These are the mean points of one of `cards` laid on that pile, instead of this card or after it.
+    Both are for a random card from `cards`: laid instead of the current card, and laid after it.
     """
     points, ranks, count = pile_after(game, pile, game.card >> 2)
     before = reply_total(game.piles[pile], game.counts[pile], cards) / popcount(cards)
@@ -327,9 +328,9 @@ def _peg(game: Struct, pile: int) -> None:
     game.pile_sizes[pile] += 1
     game.owed[pile] = 0
     game.pile_points[game.round, pile] += points
-    # A count of 31 empties the pile, so in that case count its cards from before this one.
+    # If this card made 31, the pile has been emptied, so use its previous size plus one.
     in_count = pile_size(game.piles[pile]) or pile_size(before) + 1
     award(game, LAID, points, 1 << game.card, 2 * in_count + pile)
 
 
-choices, resample = legal, common.resample  # `batch` looks these up in every game's module.
+choices, resample = legal, common.resample  # `core.batch` needs these names in every game.

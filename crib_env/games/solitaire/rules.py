@@ -56,7 +56,7 @@ class _SolitaireRebuilder(Rebuilder):
             game["over"], game["forfeited"], game["to_move"] = 1, 1, NOBODY
 
     def _restore(self, games: Array, view: SolitaireView) -> None:
-        # Replaying the actions draws only cards that the player has seen, so leave the rest unset.
+        # Unseen cards can stay unset in the deck, because replaying the actions never draws them.
         _fixed_deck(view.deck).apply(game := games[0])
         move = self.rules.mover
         for code in (START, *view.actions):

@@ -62,7 +62,7 @@ class CopiedScores:
         self._copied_weights: list[torch.Tensor] = []
 
     def __call__(self, observations: Array, masks: Array) -> Any:
-        # Detect new weights by value, as torch's version counters miss changes made via `.data`.
+        # Compare the weights with our copy, as torch's version counters miss updates via `.data`.
         copied = self._copied_weights
         if not copied or not all(map(torch.equal, self._parameters, copied)):
             self._scorer = self.policy.to_scorer()

@@ -20,7 +20,7 @@ class Position:
     """Maps each card of the view to what the person typed: a card, or a rank with no suit."""
 
     def given(self, cards: Hand) -> Hand:
-        """Return cards of the view as the person typed them, without any suits that we chose."""
+        """Return `cards` as the person typed them, without the suits that were filled in."""
         return tuple(self.as_given[card] for card in cards)
 
     @property
@@ -75,7 +75,7 @@ def _pegging(hand: Hand, starter: Hand, thrown: Hand, played: Hand, dealer: bool
             *("advice on pegging needs the card turned up, in ", Argument("starter")),
             *(", and your two cards in the crib, in ", Argument("thrown")),
         )
-    # A played card is known to be one listed in `hand` only if both were given with a suit.
+    # `hand` may include played cards, but a match is certain only if both were typed with a suit.
     rest = [card for card in played if not (card.suit and card in hand)]
     distinct = [card for card in rest if len(hand) < 4 or not any(_may_be(card, c) for c in hand)]
     parse_cards((*hand, *starter, *thrown, *distinct), suitless=True)  # Refuses a repeated card.
@@ -107,7 +107,7 @@ def _may_be(card: Card, other: Card) -> bool:
 def _ownerships(hand: Hand, played: Hand) -> Iterator[tuple[Hand, Hand, tuple[int, ...]]]:
     """Yield each way to decide which of the played cards were the person's own.
 
-    Each is a tuple: the cards still held, the cards played, and the indices of those they laid.
+    Each is a tuple: (the cards still held, all cards played, the indices of the person's plays).
     """
     surely = tuple(at for at, card in enumerate(played) if card.suit and card in hand)
     unlaid = tuple(card for card in hand if not (card.suit and card in played))

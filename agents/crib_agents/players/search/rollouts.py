@@ -64,7 +64,7 @@ def play_out(
     rules, seat = rules_of(view), seat_of(view)
     position, _ = rules.rebuilder.rebuild(view)
     rules.moves.check_turn(view)
-    # Laying any card of one rank is the same action, so it is tried only once.
+    # Cards of equal rank map to the same pegging action, so roll out each action only once.
     action_of = {move: rules.moves.to_action(view, move) for move in view.legal_moves}
     actions = np.array(sorted(set(action_of.values())))
     # An unbatched agent must be copied for each game in progress, so play one sample at a time.
@@ -102,7 +102,7 @@ def play_out(
 
 
 def _points(view: AnyView, results: dict[str, Array]) -> Array:
-    """Return how much the viewer's lead grew in each rollout, or in a solitaire the final score."""
+    """Return how much the mover's lead grew in each rollout, or in a solitaire the final score."""
     if not isinstance(view, View):
         return results["score"]
     sides = len(view.scores)
