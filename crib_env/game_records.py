@@ -28,7 +28,7 @@ VERSION = 1
 LINE_START = b'{"version":%d,' % VERSION
 """The bytes with which every line that this library writes begins."""
 MAX_LINE = 1 << 20
-"""The longest line allowed, in characters. A game to 121 takes about a thousand."""
+"""The longest line allowed, in characters. A game to 121 points takes about 1,000 characters."""
 MAX_FILE = 1 << 34
 """The largest file allowed, in bytes."""
 _KEYS = ("env", "env_args", "agents", "seed", "stream", "row", "finished", "scores", "moves")
@@ -48,7 +48,7 @@ class GameRecord:
     seed: Whole
     """The seed of the batch that dealt the game."""
     stream: str
-    """The name of the random stream, such as "tournament". A seed deals different games in each."""
+    """A name mixed into the seed, such as "tournament". Different names give different deals."""
     row: Whole
     """The game's index in the batch that dealt it."""
     moves: tuple[str, ...]
@@ -159,15 +159,15 @@ class Recorder:
     ) -> str:
         """Return the finished games as JSON Lines. `agents` and `rows` have an entry per game."""
         rules, played_in = self._rules, np.concatenate(self._rows)
-        # NumPy sorts 16-bit integers by a radix sort, which is much faster.
+        # Sort the moves by game. A small dtype lets NumPy use radix sort, which is much faster.
         order = played_in.astype(np.min_scalar_type(len(self._games))).argsort(kind="stable")
-        keys = np.concatenate(self._keys)[order] - orders.FORFEIT  # Non-negative, for `bincount`.
+        keys = np.concatenate(self._keys)[order] - orders.FORFEIT  # `bincount` needs keys >= 0.
         spell, used = _speller(rules), enumerate(np.bincount(keys).tolist(), orders.FORFEIT)
         spelt = np.array([spell(key) if times else None for key, times in used], object)
         moves = spelt[keys].tolist()
         spans = pairwise([0, *np.bincount(played_in, minlength=len(self._games)).cumsum().tolist()])
 
-        # Making a GameRecord for each game is slow, so cache the JSON that their lines start with.
+        # A GameRecord is slow to make, so games with the same players share a cached JSON prefix.
         @cache
         def start_of(*names: str) -> str:
             record = GameRecord(rules.id, _env_args(rules), names, seed, stream, 0, (), ())
@@ -183,7 +183,7 @@ class Recorder:
 
 @lru_cache(maxsize=8)
 def _speller(rules: Rules) -> Callable[[int], str]:
-    """Return a function from a move, as `Moves.keys` encodes it, to its text as a JSON string."""
+    """Return a function that turns a move's integer from `Moves.keys` into quoted JSON text."""
     of_key = rules.moves.of_key
     return cache(lambda key: f'"{FORFEIT if key == orders.FORFEIT else spell_move(of_key(key))}"')
 
@@ -222,11 +222,11 @@ def read_record(path: str | os.PathLike[str], number: int = 1) -> GameRecord:
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield the number and text of each line of a file that is not blank."""
+    """Yield the line number and the text of each non-blank line in a file."""
     with errors_in("read", path), path.open("rb") as file:
         if path.stat().st_size > MAX_FILE:
             raise CribError(f"{path} is larger than the limit of {MAX_FILE:,} bytes; split it")
-        # Replace undecodable bytes with U+FFFD, so that only their line fails, when it is parsed.
+        # Replace undecodable bytes with U+FFFD, so that a damaged line does not spoil the others.
         text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
             if len(line.removesuffix("\n")) > MAX_LINE:

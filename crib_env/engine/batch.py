@@ -45,14 +45,14 @@ class GameBatch:
     ) -> None:
         """Seed `rows`, by default all. Each row then plays its own random sequence of games.
 
-        One seed defines many numbered sequences. `indices` picks each row's; the default is `rows`.
+        A seed defines many numbered sequences. Row n plays sequence n, unless `indices` is given.
         """
         rows = self.rows if rows is None else rows
         indices = rows if indices is None else np.ascontiguousarray(indices, np.int64)
         seed_rows(self.games, rows, stream_key(seed, stream), indices)
 
     def seat(self, ids: int | Array) -> None:
-        """Assign players to seats. `ids` are from `seating.register`; broadcast to [game, seat]."""
+        """Seat the players whose ids `seating.register` gave. `ids` broadcasts to [game, seat]."""
         self.games["seated"][:, : self.rules.seats] = np.asarray(ids)[..., None]
 
     def shuffle(self, rows: Array, set_up: SetUp | None = None) -> None:
@@ -86,7 +86,7 @@ class GameBatch:
     def groups(self, rows: Array) -> Iterator[Array]:
         """Split rows into groups. The caller must finish a group's games before taking the next.
 
-        A user's Python agent is copied for each game in progress, so its groups are small.
+        Groups are small if a user's Python agent plays, as it is copied for each game in progress.
         """
         size = _FEW_GAMES if self.seating.has_python_agents else len(self.rows)
         for first in range(0, len(rows), size):
@@ -119,7 +119,7 @@ class GameBatch:
         The function `step` must make a single move in that game, and return whose turn it is.
         """
         seating, games, rows = self.seating, self.games, self.rows[row : row + 1]
-        if self.set_ups:  # Only `self.step` can deal the cards that reset's options have fixed.
+        if self.set_ups:  # The user has chosen some cards, and only `self.step` deals those.
             self.step(rows, np.array([move]), lambda _, __, moves: step(moves.item())[0] != CALLER)
             return
         if seating.logs:

@@ -35,9 +35,9 @@ class Seating:
         self.on_fault: Callable[[PlayerFault], None] | None = None
         """If this is set, an agent's error is passed to it, not raised, and the agent forfeits."""
         self.on_moves: Callable[[Array, Array], None] | None = None
-        """A callback that gets the agents' moves and their rows. Set it before `register`."""
+        """Called with the games' indices and the agents' moves. Set it before any `register`."""
         self.logs: EventLogs | None = None
-        """The games' event logs, or None until an agent that may have `observe` is registered."""
+        """The games' event logs. None unless an agent may want events, via an `observe` method."""
         self._rules = rules
         self._agents: dict[int, tuple[Player, Chooser]] = {}
         self._bound: dict[int, ChooseOne] = {}
@@ -72,7 +72,7 @@ class Seating:
 
     @property
     def has_memory(self) -> bool:
-        """Whether any agent may keep state between moves, which a saved batch would not include."""
+        """Whether any agent may keep state between moves. Saving a batch would lose that state."""
         return not all(isinstance(player, BatchPlayer) for player, _ in self._agents.values())
 
     def close(self) -> None:
@@ -132,7 +132,7 @@ class Seating:
         return self._agents[agent_id][1].ask(games, rows, self._fault)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bound": {}}  # These closures cannot be pickled.
+        return vars(self) | {"_bound": {}}  # `_bound` caches closures, which cannot be pickled.
 
     def _fault(self, games: Array, row: int, error: BaseException, seat: int | None = None) -> int:
         """Raise a player's error. If `on_fault` is set, call that instead and return FORFEIT."""

@@ -1,8 +1,8 @@
 """Calibrates the expert's chances of winning against the results of its games with itself.
 
 The raw estimates assume that the opponent pegs for points. Near the end the opponent pegs to win,
-so they are too optimistic there. A fitted `Calibration` removes that bias. It keeps the order of
-the moves, so it changes no play.
+so the estimates are too optimistic there. A fitted `Calibration` removes that bias. It never
+changes which move ranks above another, so the expert plays the same.
 """
 
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class Outcomes(NamedTuple):
     told: Array
     """The win probability estimated in the first deal, by [stage, role]. NaN if not recorded."""
     needs: Array
-    """The points needed when each estimate was made, by [stage, role, pone or dealer]."""
+    """Both players' points to go at each estimate, by [stage, estimator's role, player's role]."""
     won: Array
     """Whether each role won the game, by [role]."""
 
@@ -47,9 +47,9 @@ class Outcomes(NamedTuple):
 def play_from(
     tables: Tables, needs: tuple[int, int], games: Sequence[int], seed: int, stream: str
 ) -> Outcomes:
-    """Play the expert against itself, from a score at which (pone, dealer) have `needs` to go.
+    """Play the expert against itself. `needs` is the pone's and the dealer's points to go.
 
-    Its win probability at each of STAGES is recorded in the first `games[stage]` games.
+    `games` says, for each of STAGES, in how many games to record the estimated win probability.
     """
     parts = []
     for done in range(0, max(games), _BATCH):
@@ -107,14 +107,14 @@ def fit(outcomes: Outcomes) -> Calibration:
 
 
 def _fit_lines(odds: Array, targets: Array, needs: Array, discards: bool) -> tuple[Array, Array]:
-    """Fit a logistic regression whose two coefficients are Gaussian processes over scores.
+    """Fit a logistic regression whose intercept and slope vary smoothly with the game's score.
 
-    Return the coefficients for all scores, and the fitted chances.
+    Each has a Gaussian process prior. Return both at every score, and the fitted probabilities.
     """
     grid = np.indices((REACH + 1, REACH + 1)).reshape(2, -1).T
     seen, cells = np.unique(needs @ np.array([REACH + 1, 1]), return_inverse=True)
     broad, fine = (_rbf_kernel(grid, grid[seen], reach) for reach in (0.7, 0.22))
-    # Discards are valued by another method within RACE of the target. Do not smooth across that.
+    # Do not smooth across the boundary at RACE points to go, where discards get another estimator.
     if discards:
         fine *= (grid.max(axis=1) > RACE)[:, None] == (grid[seen].max(axis=1) > RACE)
     priors = 0.5**2 * broad + 0.15**2 * fine, 0.2**2 * broad

@@ -35,15 +35,15 @@ from crib_env.core.rng import fraction, next_random
 
 # The next four arrays are indexed by the number of cards that the expert holds.
 SEARCH_WITHIN = np.array([0, 0, 20, 20, 9])
-"""A search replaces the solved strategy only if a player needs at most this many points to win."""
+"""A search overrides the stored pegging strategy only if a player is this few points from a win."""
 SEARCH_STAKE = np.array([0, 0, 0.1, 0.15, 0.3])
-"""A search also requires that the next few points can swing the win probability by this much."""
+"""The next few points must also swing the win probability by this much, to justify a search."""
 SEARCH_HANDS = np.array([0, 0, 46, 32, 24])
 """The number of the opponent's possible hands that a search samples."""
 RACE_HANDS = np.array([0, 0, 91, 96, 144])
-"""Replaces SEARCH_HANDS when both players are within CLOSE_RACE, where small samples overfit."""
+"""The number of hands sampled in a close race (see CLOSE_RACE), where a small sample overfits."""
 CLOSE_RACE = 12
-"""When both players need at most this many points, the two limits on searching do not apply."""
+"""If both players need at most this many points, SEARCH_WITHIN and SEARCH_STAKE are ignored."""
 
 _CONTENDERS = 4.0
 """Far from the game's end, a discard more than this many points below the best is ruled out."""
@@ -57,7 +57,7 @@ _CHOICE = np.dtype([("row", "i8"), ("action", "i8"), ("odds", "f8", (LAY_CARD,))
 class Choices:
     """Works out the expert's move, and each action's probability, in the given rows of `games`.
 
-    The kernels' arguments are prepared once, so it can be run again and again on changing games.
+    The kernels' arguments are prepared once, so `decide` can be called again as the games go on.
     If `draws` is false, no card is sampled from the probabilities, so no random state changes.
     """
 
@@ -85,7 +85,7 @@ class Choices:
 
     @cached_property
     def lay(self) -> Callable[[], None]:
-        """A function that picks the cards to lay, made on first use as the strategy is large."""
+        """A function that picks the cards to lay. It is made lazily, as it loads a large table."""
         tables, scratch = search_tables(self._tables), np.empty(1, SEARCH)
         return bound(_lay, tables, self._games, self._to_win, self._choices, self._draws, scratch)
 
@@ -149,7 +149,7 @@ def _weigh_cards(
 
 @kernel
 def _prefer_best(values: Array, ranks: int, odds: Array) -> None:
-    """Move the probability of each rank in `ranks` that is worse than the best to the best rank."""
+    """Give the best rank all the probability that `odds` puts on the worse ranks in `ranks`."""
     best, moved = 0, 0.0
     for rank in range(13):
         best = rank if values[rank] > values[best] else best

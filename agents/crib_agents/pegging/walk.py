@@ -27,7 +27,7 @@ _DEPTH = 16
 _RANKS = MULTISET_RANKS[: MULTISET_STARTS[4], :3]
 _EARLIER = np.tril(_RANKS[:, :, None] == _RANKS[:, None], -1).sum(axis=2)
 _RANKS_AND_COPIES = np.ascontiguousarray(np.dstack([_RANKS, _EARLIER]), np.uint8)
-"""For each card of each sorted hand, its rank and how many of that rank come before it."""
+"""For each card of each sorted hand: its rank, and the number of earlier cards of that rank."""
 
 
 class Walk(NamedTuple):
@@ -45,10 +45,10 @@ class Walk(NamedTuple):
     response: Array = NO_RESPONSE
     """When finding a best response, the output: a strategy array with 1 for each best action."""
     average: Array = np.empty(0, np.float32)
-    """During CFR, the running sum of the opponent's strategies, each multiplied by `weight`."""
+    """CFR's strategy sum. Each pass adds `weight` times the opponent's reach after each action."""
     weight: float = 0.0
     tremble: float = 0.0
-    """The probability that the opponent lays a random card in place of its strategy's."""
+    """The probability that the opponent ignores its strategy and lays a random legal rank."""
 
 
 class Visit(NamedTuple):
@@ -69,7 +69,7 @@ class Stack(NamedTuple):
     reach: Array
     values: Array
     policy: Array
-    """The probability of laying each rank, flattened from [rank, the hand that would remain]."""
+    """The probability of laying each rank. A row is a flattened [rank laid, cards kept] array."""
     action_values: Array
     spare: Array
     copies: Array
@@ -86,8 +86,8 @@ class Stack(NamedTuple):
 def traverse(walk: Walk, reach: Array, run: Map) -> Array:
     """Traverse the whole tree, and return the value of each hand that `walk.traverser` may hold.
 
-    `run` is a `map` over the possible first cards. It may use threads, since their subtrees write
-    to separate parts of the outputs.
+    `run` works like `map`, and gets one task for each opening lead. It may use threads, since the
+    tasks write to separate parts of the outputs.
     """
     root = Visit(0, 0, walk.public.states[0], 0, reach)
 
@@ -106,7 +106,7 @@ def traverse(walk: Walk, reach: Array, run: Map) -> Array:
 
 @outlined_kernel
 def try_actions(walk: Walk, stack: Stack, here: Visit, actions: int) -> None:
-    """Traverse the subtree under each action in a bit mask, and collect its values at this node."""
+    """Search the subtree under each action in the bit mask, and pass the values up to `here`."""
     state, nodes, depth = here.state, walk.public.nodes, here.depth + 1
     is_own_turn = state.to_move == walk.traverser
     reach = here.reach if is_own_turn else stack.reach[depth]
@@ -133,7 +133,7 @@ def try_actions(walk: Walk, stack: Stack, here: Visit, actions: int) -> None:
 
 @kernel
 def _arrive(walk: Walk, stack: Stack, here: Visit) -> None:
-    """On entering a node, clear its values and normalise its weights into probabilities."""
+    """Zero the hand values at `here`, and compute the mover's action probabilities there."""
     state = here.state
     cards, is_own_turn = integer(state.left[state.to_move]), state.to_move == walk.traverser
     stack.values[here.depth, : SIZES[state.left[walk.traverser]]] = 0.0
@@ -191,7 +191,7 @@ def _value_last_cards(walk: Walk, stack: Stack, here: Visit) -> None:
         ways[theirs], values[theirs] = here.reach[theirs] * stack.copies[theirs], 0.0
         so_far += ways[theirs] * here.margin
     for mine in set_bits(walk.public.ranks):
-        # If both players hold the same rank, the opponent has one fewer copy to draw it from.
+        # The traverser holds one card of rank `mine`, so the opponent cannot hold that card too.
         value = so_far - here.reach[mine] * (margins[mine, mine] + here.margin)
         for theirs in range(13):
             value += ways[theirs] * margins[mine, theirs]

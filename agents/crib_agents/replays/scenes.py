@@ -69,7 +69,7 @@ class Narrator:
         self._narrate(game.events, game.view(seat))
 
     def play(self, move: Any) -> None:
-        """Make a move, which may be a record's "forfeit", and add the scenes that it leads to."""
+        """Make a move, or give up if `move` is "forfeit", and add the scenes that follow."""
         game = self._game
         before, mover, told = game.view(self._seat), game.to_move or 0, len(game.events)
         game.repeat(move)
@@ -121,7 +121,7 @@ class Narrator:
 
 
 def _view_after(events: Sequence[Event], before: Any, after: Any) -> Any:
-    """Rebuild the view partway through a move, from its `events` so far and the views around it.
+    """Rebuild a view in mid-move, from the move's `events` so far and the views before and after.
 
     One move can lay a card, end a count, score every hand and deal again, and `Game` gives a view
     only after all that.
@@ -171,7 +171,7 @@ def _grid_view(events: Sequence[Event], before: Any, after: GridView | SquaresVi
 
 def scenes_of(record: GameRecord, seat: int = 0, names: Names | None = None) -> list[Scene]:
     """Return a recorded game as `seat` saw it. By default the seats are called by their numbers."""
-    players = record.replay().players  # This refuses a record that breaks the rules.
+    players = record.replay().players  # Replaying raises an error if the record is illegal.
     seats = tuple(f"Seat {at}" for at in range(players))
     numbered = Names(seats, ("Side 0", "Side 1") if players == 4 else seats)
     narrator = Narrator(next(record.steps()), seat, names or numbered)

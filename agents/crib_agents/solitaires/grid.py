@@ -21,7 +21,7 @@ Pile = tuple[int, int, int]
 
 @kernel
 def value(weights: Weights, game: Struct, change: float) -> float:
-    """Estimate the remaining points after a card is placed, and add `change` to the weights."""
+    """Add `change` to the weights that this afterstate uses, and estimate the points to come."""
     turn, outline, owed = core.placed(game), _outline(game), game.owed[0] | game.owed[1] << 1
     weights.turns[_turn(game, turn), owed] += change
     weights.outlines[outline] += change
@@ -65,7 +65,7 @@ def _stage(turn: int) -> int:
 
 @kernel
 def _turn(game: Struct, turn: int) -> int:
-    """Return a turn's index in `Weights.turns`. The game's final round has entries of its own."""
+    """Return a turn's index in `Weights.turns`. The last round's turns have separate weights."""
     return turn + (TURNS if game.round + 1 == game.rounds else 0)
 
 
@@ -87,7 +87,7 @@ def _pile(game: Struct, pile: int) -> Pile:
 def _pile_value(
     weights: Weights, game: Struct, pile: Pile, turn: int, owed: int, change: float
 ) -> float:
-    """Estimate the points that a pegging pile will still score, and add `change` to its weights."""
+    """Add `change` to the learned weights that a pegging pile uses; estimate its points to come."""
     cards, ranks, count = pile
     if cards == 5:
         return 0.0

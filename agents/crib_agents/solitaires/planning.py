@@ -64,8 +64,8 @@ def planner(values: ModuleType) -> Planner:
     ) -> None:
         """Write action values into `out`, for every legal action or for only the best few.
 
-        Each value is a mean over the cards that may be drawn next, if that card is placed best.
-        `spare` is one game's state, as scratch space.
+        The search averages over the cards that may be drawn next, putting each in its best place.
+        `spare` is scratch space, with room for one game's state.
         """
         gains, worth, later = np.zeros(8), np.zeros(64), np.zeros(64)
         for k in range(len(rows)):
@@ -103,7 +103,7 @@ def _best(actions: int, worth: Array) -> int:
 
 @kernel
 def _contenders(actions: int, worth: Array, margin: float, most: int) -> int:
-    """Return a bit mask of the best few actions, keeping only one of any that tie by symmetry."""
+    """Return a bit mask of the best few actions. Exact ties are taken as symmetric: one is kept."""
     chosen, top, previous = 0, worth[_best(actions, worth)], np.inf
     while actions and popcount(chosen) < most:
         action = _best(actions, worth)

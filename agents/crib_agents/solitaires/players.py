@@ -37,7 +37,7 @@ class SolitaireExpert(BatchPlayer):
         return self._rate(rules, games, rows, every_action=False).argmax(axis=1)
 
     def values(self, view: SolitaireView, units: str = "points") -> dict[Move, float]:
-        """Return each move's expected score at the end, or after this hand in six-hand play."""
+        """Return each move's expected final score (in six-hand patience, after this hand)."""
         check_choice("units", units, ["points"])
         rules, games = self._position(view)
         worth = view.score + self._rate(rules, games, np.array([0]), every_action=True)[0]
@@ -45,7 +45,7 @@ class SolitaireExpert(BatchPlayer):
 
 
 class PatienceExpert(SolitaireExpert):
-    """Maximises each hand's expected score. That is optimal: no discard changes a later card."""
+    """Maximises each hand's expected score, which is optimal as discards affect no later hand."""
 
     env = PatienceView.env
 

@@ -45,7 +45,7 @@ TimeLimits: TypeAlias = tuple[float | None, float | None]
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One agent in a tournament. Its three labels are equal, unless it is in a team or a group."""
+    """One agent in a tournament. Outside teams and groups, `label` == `entrant` == `row`."""
 
     label: str
     """The agent's own label, such as "ours/2[1]" for partner 1 of team 2 in the group "ours"."""
@@ -109,7 +109,7 @@ def by_label(labelled: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _runs_of(row: str, given: Any) -> dict[str, Run]:
-    """Return {label: agent} for one row of the standings. A group has an item per training run."""
+    """Return {label: agent} for a row of the standings, which may pool several training runs."""
     if not isinstance(row, str) or not row.strip():
         raise CribError(f"an agent's label must be some text, not {brief(row)}")
     is_list = isinstance(given, list | tuple)
@@ -145,7 +145,7 @@ def _seeds_in(spec: Any) -> list[str]:
 
 
 def find_game(entries: list[Entry], env: str | None, env_args: Mapping[str, Any] | None) -> Rules:
-    """Return the game's rules. An `env` or `env_args` not given is read from the agent files."""
+    """Return the game's rules. If `env` or `env_args` is None, the agents' files supply it."""
     specs = [entry.given for entry in entries]
     try:
         env, arguments = infer_game(specs, env, env_args)

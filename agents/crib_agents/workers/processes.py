@@ -19,15 +19,15 @@ Submit: TypeAlias = Callable[..., Future[Any]]
 _MOST_ON_WINDOWS = 61
 """The most workers that `ProcessPoolExecutor` allows on Windows."""
 _between_tasks = threading.Lock()
-"""A worker holds this lock between tasks, and must not be ended then. If it died while sending a
-result, the pool would wait for the rest of that result for ever."""
+"""A worker holds this lock between tasks, so that it is not stopped while sending a result. The
+pool would otherwise wait for ever for the rest of that result."""
 
 
 @contextmanager
 def local_processes(
     workers: int, fork: bool, clean_up: Callable[..., None]
 ) -> Iterator[tuple[Submit, int]]:
-    """Yield a function that submits a task, and the number of processes."""
+    """Start a process pool. Yield a pair: a function to submit tasks, and the number of workers."""
     workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
     # Forking starts a second or two sooner than spawning, but is unsafe if other threads run.
     fork = fork and sys.platform == "linux" and threading.active_count() == 1
@@ -36,7 +36,7 @@ def local_processes(
     pool = ProcessPoolExecutor(workers, context, _start, (stopped, clean_up))
     with stopped, stop, pool:
         try:
-            pool.submit(int)  # A dummy task forks the workers before a progress bar's thread runs.
+            pool.submit(int)  # A dummy task forces the fork before a progress bar starts a thread.
             yield lambda *task: pool.submit(_run, *task), workers
         finally:
             stop.send_bytes(b"")  # Stops the running tasks, since one may have hung.

@@ -31,7 +31,7 @@ def export(
 ) -> None:
     """Turn a Stable-Baselines3 model into an agent file, which plays without torch.
 
-    Opening a model or its statistics can run code, so give only files that you trust.
+    Opening a model or a VecNormalize file can run code, so give only files that you trust.
     """
     from crib_env.checks import CribError
     from crib_training.sb3.export import convert

@@ -73,7 +73,7 @@ class Pages:
 
     def home(self, problem: str = "") -> str:
         """Render the home page: a form for a new game, and a list of saved games."""
-        # `?game=` names the variant chosen, so that after an error its form is shown again.
+        # After an error, `?game=` tells this page which variant's form to show again.
         game = request.args["game"] if request.args.get("game") in GAMES else next(iter(GAMES))
         rules, first = _rules(game), max(request.args.get("first", 1, type=int), 1)
         file = "" if problem else request.args.get("file", "")
@@ -135,7 +135,7 @@ class Pages:
         return self._after_agents(play)
 
     def game(self, name: str, problem: str = "", tip: coaching.Tip | None = None) -> str:
-        """Render a game's page, animating from event `?scene=N` to the end of that deal at most."""
+        """Render a game's page. `?scene=N` animates the events from N until that deal ends."""
         play = self._shelf.game(name)
         scenes, last = play.scenes, len(play.scenes) - 1
         first = min(max(request.args.get("scene", last, type=int), 0), last)

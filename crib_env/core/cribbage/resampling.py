@@ -14,7 +14,7 @@ def resample(game: Struct, observer: int, key: int) -> None:
     seen = FULL_DECK_BITS ^ unseen_by(game, observer)
     while True:
         taken, key = _redeal_hands(game, observer, seen, key)
-        # Redraw unless the seat to move has a playable card, as it would otherwise have said go.
+        # In pegging, the seat to move has not said go, so redraw until it holds a playable card.
         if game.over or game.phase == DISCARD:
             break
         if cards_that_fit(game.hands[game.to_move], game.count):

@@ -67,7 +67,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     @cached_property
     def _callee(self) -> "_Callee":
-        # Use a copy, or Numba would reject a recursive kernel as one that it is already compiling.
+        # Numba rejects a call to a function that it is still compiling. A copy allows recursion.
         own = self.py_func
         twin = FunctionType(own.__code__, own.__globals__, None, own.__defaults__, own.__closure__)
         twin.__qualname__ = own.__qualname__
@@ -89,7 +89,7 @@ class _CalleeCompiler(KernelCompiler):
         state.typingctx = _remembering(state.typingctx)
         state.library = _CalleeLibrary(state.targetctx.codegen(), function.__qualname__)
         compiled = super().compile_extra(function)
-        # Numba finds a callee by its entry point, so give each a unique dummy. It is never called.
+        # Numba looks functions up by entry point. A callee has none, so make a unique dummy.
         entry_point = object().__dir__
         state.targetctx.insert_user_function(entry_point, compiled.fndesc, [compiled.library])
         return compiled._replace(entry_point=entry_point)

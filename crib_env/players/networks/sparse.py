@@ -47,7 +47,7 @@ def apply_layer(inputs: Array, weights: Array, biases: Array, rectify: bool) -> 
 
 @kernel
 def active_inputs(inputs: Array, row: int, first: int, floor: float) -> int:
-    """Return a bit mask of which of a row's 64 inputs from column `first` are not in [floor, 0]."""
+    """Return a bit for each of `inputs[row, first : first + 64]`, set if outside [floor, 0]."""
     width, active = inputs.shape[1], 0
     if width >= LANES:
         start = min(first, width - LANES)

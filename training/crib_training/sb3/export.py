@@ -19,7 +19,7 @@ from crib_training.sb3.models import TrainedModel, live_model
 
 _GAMES, _STEPS = 32, 40
 _NEAR_TIE = 0.01
-"""Two actions count as tied if their scores differ by under 1% of the range of all scores."""
+"""Two actions tie if their network outputs differ by under 1% of the range over all actions."""
 
 
 class NotConvertible(CribError):
@@ -66,7 +66,7 @@ def convert(trained: TrainedModel) -> NetworkAgent:
         if isinstance(network, Scorer):
             raise CribError("a scorer adds up its inputs, so train it without normalising them")
         network = trained.normaliser.fold_into(network)
-    # CribPolicy expands a raw observation itself. The exported agent must be given the expansion.
+    # CribPolicy adds features to a raw observation itself. The exported agent must observe them.
     is_ours = hasattr(trained.policy, "to_scorer")
     shown = trained.policy.architecture.observation if is_ours else trained.observation
     check_moves(network, shown, trained)
@@ -91,7 +91,7 @@ def network_of(policy: Any) -> Mlp | Scorer:
 
 
 def check_moves(network: Policy, observation: str, trained: TrainedModel) -> None:
-    """Raise an error unless `network`, given this kind of observation, moves as the model does."""
+    """Raise an error unless `network` picks the trained model's moves in sample positions."""
     games, observe = _random_positions(trained.rules), trained.rules.observations.of
     rows = np.arange(len(games))
     shown, masks = observe(games, rows, observation)

@@ -1,4 +1,4 @@
-"""The pegging game's `expert` agent, which plays an equilibrium and values moves against it."""
+"""The pegging game's `expert` agent. It plays a Nash equilibrium, and can evaluate any move."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,9 +73,9 @@ def _card_value(ranks: int, actions: int, role: int, hand: int, rank: int) -> fl
 
 @lru_cache(4096)
 def _after(ranks: int, actions: int, role: int, rank: int) -> tuple[Array, Array, Array, list[int]]:
-    """Evaluate laying `rank` after the pegging moves in `actions`, packed as by `tree.locate`.
+    """Evaluate laying `rank` after the move history that `tree.locate` packed into `actions`.
 
-    Return four things: the mover's value for each hand, summed over the ways to deal it; the
+    Return four things: the counterfactual value of each hand that the mover may have left; the
     opponent's reach probability for each hand; the copies of each rank not yet laid; and the number
     of cards that the pone and the dealer have left.
     """
@@ -99,7 +99,7 @@ def _after(ranks: int, actions: int, role: int, rank: int) -> tuple[Array, Array
 
 
 def _narrowed(reach: Array, row: Array, cards: int, fitting: int, action: int) -> Array:
-    """Return the opponent's reach probabilities after `action`. `row` has the node's weights."""
+    """Multiply each opponent hand's reach by the probability of `action` under strategy `row`."""
     if action == tree.GO:
         return reach * (hands.RANK_BITS[cards, : len(reach)] & (1 << fitting) - 1 == 0)
     before = hands.WITH_RANK[cards, action, : hands.SIZES[cards - 1]]

@@ -23,11 +23,11 @@ from crib_training.networks import HeadNetwork, copy_of, to_scorer
 from crib_training.recipes.recipe import Recipe
 
 _MAGNET_STEP = 0.03
-"""The update rate of the "magnet", a moving average of the policy that the policy is pulled to."""
+"""The update rate of the "magnet": a moving average of the policy, used to regularise it."""
 _CRITIC_RATE_RATIO = 2.0
 """The critic's learning rate, as a multiple of the policy's."""
 _ROW_WEIGHT_POWER = 0.7
-"""A position's loss is weighted by its frequency to this power. Below 1, rare ones count more."""
+"""A position's loss is weighted by its frequency to this power, which boosts rare positions."""
 _ACTION_WEIGHT_POWER = 0.5
 """An action's gradient is scaled by its probability to this power, so rare actions still learn."""
 _WIN_TABLES, _LEAST_STEPS_PER_WIN_TABLE = 15, 400_000
@@ -51,7 +51,7 @@ class Examples(NamedTuple):
     weights: Array
 
     def minibatches(self, count: int, most: int, rng: np.random.Generator) -> Iterator["Examples"]:
-        """Draw at most `most` rows, split into `count` minibatches. Each one's weights sum to 1."""
+        """Draw up to `most` examples in `count` minibatches. A minibatch's weights sum to 1."""
         for some in np.array_split(rng.permutation(len(self.rows))[:most], count):
             if len(some):
                 rows, masks, values, deals = (column[np.sort(some)] for column in self)
@@ -165,7 +165,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
         return batches, sum(len(turn.deals) for turn in played.pegging + played.discards)
 
     def _value(self, actor: Actor, turn: Turn, returns: Array) -> tuple[Examples, Examples]:
-        """Return a turn's policy and critic examples, and back up the λ-`returns` through it."""
+        """Return a turn's policy and critic examples. Step the λ-returns back a turn, in place."""
         learned = actor.critic(turn.seen, turn.unsettled)
         targets, sums = back_up(turn, learned, self.recipe.gae_lambda, returns)
         asked = np.flatnonzero(np.diff(turn.views, prepend=-1))
@@ -190,7 +190,7 @@ class NashLearner(ActorLearner[Actor, dict[str, Batch]]):
             for some in for_policy.minibatches(steps, views, rng):
                 entropy = phase.improve_policy(seen, some, regularisation, self.rate)
                 figures[f"{name}_entropy"] = entropy
-            # Limit the critic's examples, since on a small deck it has far more than the policy.
+            # On a small deck the critic has far more examples than the policy, so use only some.
             for some in for_critic.minibatches(steps, max(views, size), rng):
                 loss = phase.improve_critic(seen, some, _CRITIC_RATE_RATIO * self.rate)
                 figures[f"{name}_critic_loss"] = loss

@@ -19,12 +19,12 @@ MARGINS = np.arange(float(_SIZE)) - np.arange(_SIZE)[:, None]
 
 
 class WinChances(NamedTuple):
-    """Tables by score. The first three give the pone's win probability at stages of a deal."""
+    """Tables indexed by the score. The first three give the pone's win probability."""
 
     before_deal: Array
     after_show: Array
     before_pegging: Array
-    """The pone's win probability before pegging, indexed by the points to win less show points."""
+    """To index this table, first subtract each player's show from the points that it needs."""
     show_matters: Array
     """The probability that nobody reaches the target during pegging."""
     scales: Array
@@ -33,9 +33,9 @@ class WinChances(NamedTuple):
 
 @kernel
 def worth_with_shows(stakes: Array, pone: Any, dealer: Any, shows: Array) -> Any:
-    """Return a deal's value to the pone, from the points each needs after pegging, and the show.
+    """Look up `stakes` after the show. `pone` and `dealer` are the points needed after pegging.
 
-    It has no branches, so NumPy can also run it on arrays of deals.
+    This function has no branches, so NumPy can also run it on arrays of deals.
     """
     is_shown = dealer > 0  # A dealer who pegs out has won before the pone can count.
     pone, dealer = pone - is_shown * shows[PONE], dealer - is_shown * shows[DEALER]
@@ -73,9 +73,12 @@ def _mean_after(table: Array, points: Array, chances: Array) -> Array:
 
 @array_kernel
 def _work_back(outcomes: Array, chances: Array, after_show: Array) -> Array:
-    """Return the pone's win probabilities before a deal. Fill `after_show` with those after one."""
+    """Return the pone's win probability at the start of a deal, for every score.
+
+    Also fill `after_show` with the pone's win probability at the end of a deal.
+    """
     before = np.zeros((_SIZE, _SIZE))
-    # The dealer always pegs at least 1, so a deal leads only to scores already solved.
+    # Work back from the game's end. The dealer always pegs a point, so no score can repeat.
     for needed in range(2, 2 * MOST_NEEDED + 1):
         for pone in range(max(1, needed - MOST_NEEDED), min(needed, _SIZE)):
             dealer = needed - pone
