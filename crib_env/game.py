@@ -36,8 +36,8 @@ class Game:
             optionally followed by the crib's card from the deck. Later deals are shuffled.
         deck: In a solitaire, the 52 cards from the top.
         hands: In the pegging game, each seat's four ranks.
-        stream: The random stream, such as "tournament". A seed deals different games in each.
-        row: Deal the cards that the game at this index of a batch gets from the same seed.
+        stream: The random stream, such as "tournament". A seed's cards differ between streams.
+        row: Deal the cards that sub-environment `row` of a vector environment gets from `seed`.
         **env_args: The game's other arguments, as for `gym.make`.
 
     Attributes:
@@ -146,7 +146,7 @@ class Game:
 
     @property
     def cut(self) -> tuple[Card, ...]:
-        """The rank that each seat cut for first dealer. Empty unless a seed dealt full cribbage."""
+        """The rank that each seat cut for first dealer. Empty unless cribbage is dealt by seed."""
         if "discard" not in self.rules.phases or not self.dealt_by_seed:
             return ()
         return tuple(SUITLESS[4 * rank] for rank in self._state["cut"][: self.players].tolist())
@@ -188,7 +188,7 @@ class Game:
                 break
             index += 1
         else:
-            # `self` can stand in for a view, as these functions read only its `legal_moves`.
+            # `read_move` and `index_of` expect a view, but read only `legal_moves`, so pass `self`.
             if isinstance(move, str):
                 move = read_move(self.rules, self, move)
             index = self.rules.moves.index_of(self, move)

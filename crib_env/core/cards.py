@@ -50,7 +50,7 @@ def lowest_bit(context: Any, cards: Any) -> Any:
 @kernel
 def nth(cards: int, place: int) -> int:
     """Return the card at index `place` when a set of cards is sorted."""
-    # Mispredicted loops are slow, so the first four places are found without a branch.
+    # Indices 0 to 3 are handled by a loop of fixed length, which avoids slow branch mispredictions.
     for passed in range(3):
         cards &= cards - (passed < place)
     for _ in range(3, place):
@@ -78,7 +78,7 @@ def of_suit(cards: int, suit: int) -> int:
 def ranks_of(cards: int) -> int:
     """Return a 13-bit mask of the ranks that occur in a set of cards."""
     ranks = (cards | cards >> 1 | cards >> 2 | cards >> 3) & CLUBS
-    # Every fourth bit now flags a rank. Pack those bits together, doubling the group at each step.
+    # Every fourth bit now flags a rank. Pack those bits together in twos, then fours, and so on.
     ranks = (ranks | ranks >> 3) & 0x0303030303030303
     ranks = (ranks | ranks >> 6) & 0x000F000F000F000F
     ranks = (ranks | ranks >> 12) & 0x000000FF000000FF
@@ -178,5 +178,5 @@ def read_flags(observation: Array, at: int, count: int) -> int:
 
 @kernel
 def read_count(value: float, scale: int) -> int:
-    """Recover an integer that an observation holds divided by `scale`."""
+    """Recover the integer n from an observation's entry `value`, which is n / `scale`."""
     return integer(value * scale + 0.5)

@@ -1,6 +1,6 @@
 """Random numbers by SplitMix64, so that no library upgrade can change a game.
 
-A key is a 64-bit integer. `derive` makes independent keys from a key, and so a tree:
+A key is a 64-bit integer. `derive` splits a key into independent keys, which form this tree:
 seed -> purpose -> row of the batch -> game -> cut, each deal, each seat's random choices.
 """
 
@@ -48,7 +48,7 @@ def draw_card(key: int, taken: int) -> tuple[int, int]:
 def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
     """Draw `count` cards uniformly from outside `taken`. Return them and the next random key."""
     cards = draws = 0
-    # The test of `draws` is only for speed: the CPU can resolve it before the cards are computed.
+    # `draws < count` is redundant but fast: the CPU can test it without waiting for `cards`.
     while draws < count or popcount(cards) < count:
         key, draws = derive(key, 0), draws + 1
         cards |= 1 << below(key, 52) & ~taken
@@ -58,7 +58,7 @@ def draw_cards(key: int, taken: int, count: int) -> tuple[int, int]:
 @kernel
 def next_random(game: Struct) -> int:
     """Return the next random key from the generator of the seat to move."""
-    # Each key is computed one call ahead, so that the CPU need not wait for `derive` to use it.
+    # Return the key that the previous call computed, so that the caller need not wait for `derive`.
     seat = game.to_move
     key = game.rng_state[seat]
     game.rng_state[seat] = derive(key, 0)

@@ -22,7 +22,7 @@ from crib_env.core.kernel import array_kernel, integer, kernel
 
 NO_RANK = 13
 MULTISET_STARTS = np.array([0, 1, 14, 105, 560, 2380])
-"""A multiset is the ranks of up to four cards. Entry n is the first index of those with n cards."""
+"""Multisets of up to four ranks are numbered by size. Entry n is the first number for size n."""
 MULTISETS = 2380
 _PLACE_VALUES = np.array([[comb(rank + k, k + 1) for rank in range(13)] + [0] for k in range(4)])
 
@@ -71,14 +71,14 @@ def _count_ranks(held: Array) -> Array:
 
 
 def _add_each_rank() -> Array:
-    """Return the index of the multiset made by adding each rank to each one of up to 3 ranks."""
+    """Build a table of the multiset that results from adding a rank, by [multiset of 0-3, rank]."""
     ranks = MULTISET_RANKS[: MULTISET_STARTS[4], None].repeat(13, axis=1)
     ranks[:, :, 3] = np.arange(13)
     firsts = MULTISET_STARTS[(ranks != NO_RANK).sum(axis=2)]
     return (firsts + _PLACE_VALUES[np.arange(4), np.sort(ranks)].sum(axis=2)).astype(np.int16)
 
 
-# NumPy makes these tables in milliseconds, where a kernel would first have to be compiled.
+# These tables are built by NumPy, in milliseconds, because Numba would first have to compile.
 _with_starter = MULTISET_COPIES.T[:, :, None].astype(np.int8) + np.eye(13, 14, dtype=bool)[:, None]
 RANK_POINTS = _count_ranks(_with_starter.reshape(13, -1)).reshape(MULTISETS, 14)
 """The points for fifteens, pairs and runs, by [multiset, starter's rank or NO_RANK]."""
@@ -90,7 +90,7 @@ GROWN = _add_each_rank()
 _PACKED_POINTS = np.pad(RANK_POINTS[:, :13], ((0, 0), (0, 3))).reshape(MULTISETS, 4, 4).mT @ (
     1 << np.array([48, 32, 16, 0])
 )
-# Each multiset's points for fifteens, pairs and runs, summed over all other cards as the starter.
+# Each multiset's points for fifteens, pairs and runs, summed over every starter left in the deck.
 _DECK_TOTALS = np.vecdot(RANK_POINTS[:, :13], 4 - MULTISET_COPIES).astype(np.int16)
 # CRIB_POINTS has a crib's fifteens, pairs and runs, by [two ranks thrown, three other ranks].
 _PAIRS, _TRIPLES = slice(*MULTISET_STARTS[2:4]), slice(*MULTISET_STARTS[3:5])
@@ -132,7 +132,7 @@ def _rank_total(multiset: int, unseen: int) -> int:
     pairs = unseen - (unseen >> 1 & 5 * CLUBS)
     # The number of unseen cards of each rank, in four bits each.
     counts = (pairs & 3 * CLUBS) + (pairs >> 2 & 3 * CLUBS)
-    # Each factor packs four 16-bit numbers. Their product has the dot product in its top 16 bits.
+    # Each operand packs four 16-bit numbers, so one multiply puts a dot product in the top 16 bits.
     total = 0
     for word in range(4):
         total += _PACKED_POINTS[multiset, word] * (counts >> 4 * word & 0x000F000F000F000F)
@@ -175,7 +175,7 @@ def crib_total(cards: int, unseen: int) -> int:
 def crib_odds(unseen: int, likelihood: Array) -> Array:
     """Return the probability of each triple of ranks for a crib's two other cards and the starter.
 
-    `likelihood[lower rank, higher rank]` weights the two cards. The starter is drawn uniformly.
+    The opponent's discard is weighted by `likelihood[low rank, high rank]`. The starter is uniform.
     """
     odds = np.zeros(MULTISET_STARTS[4] - MULTISET_STARTS[3])
     total = 0.0

@@ -56,7 +56,7 @@ class CribbageAEC(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        # Unknown options are ignored, because PettingZoo's own checker passes one.
+        # Ignore unknown options, because PettingZoo's API test passes a made-up option.
         known = {k: v for k, v in check_options(options).items() if k in self.rules.set_up_options}
         self.episodes.reset(seed, self.rules.read_options(known))
         self.agents = self.possible_agents.copy()

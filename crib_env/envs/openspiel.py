@@ -62,7 +62,7 @@ class PeggingGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=8,
         )
-        # OpenSpiel saves a game as text, and would read "456" back as a number.
+        # Put spaces between digits, or OpenSpiel would load a saved game's "456" as a number.
         saved = " ".join(rules.ranks) if rules.ranks.isdigit() else rules.ranks
         super().__init__(_GAME_TYPE, info, {"ranks": saved})
 

@@ -140,7 +140,7 @@ def _board(canvas: Canvas, table: CardTable) -> None:
 
 
 def _seats(canvas: Canvas, table: CardTable, top: int, middle: int) -> None:
-    """Draw the other players from y = `top`, an empty panel from y = `middle`, then the viewer."""
+    """Draw the other players at y = `top`, a panel at y = `middle`, and the viewer's hand below."""
     view, width = table.view, canvas.image.width
     room = (width - 24) // (view.players - 1)
     for at, seat in enumerate(table.others()):

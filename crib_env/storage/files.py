@@ -57,7 +57,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 def _replace(new: Path, path: Path) -> None:
-    """Replace a file, with retries. Windows refuses while a virus scanner has it open."""
+    """Move `new` to `path`. Retry, since this fails on Windows while a virus scanner reads it."""
     for _ in range(round(_REPLACE_SECONDS / _RETRY_SECONDS)):
         try:
             new.replace(path)

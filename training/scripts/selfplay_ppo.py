@@ -50,7 +50,7 @@ def roll_out(task: Any, envs: Any, policy: nn.Module, critic: nn.Module) -> list
         turns.append((rows, seats, infos["rewards"], critic(seen)[:, 0].numpy(), decisions))
         rows, observations = rows[~ended], observations[~ended]
         infos = {name: infos[name][~ended] for name in ("action_mask", "to_move")}
-    # Each player has its own λ-return, which adds all its rewards until its own next decision.
+    # Compute λ-returns per player: sum its rewards up to its next decision, and bootstrap there.
     to_come, rollout = np.zeros((N_ENVS, 2), np.float32), []
     for rows, seats, rewards, values, decisions in reversed(turns):
         to_come[rows] += rewards

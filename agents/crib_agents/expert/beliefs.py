@@ -34,7 +34,8 @@ def believe(
 ) -> int:
     """List the opponent's possible hands in `search.beliefs`, and return their number.
 
-    `priors` has each four-card hand's prior weight, divided by the ways to permute its equal ranks.
+    `priors` has each four-card hand's relative probability of being kept, divided by the number of
+    ways to permute its cards of equal rank.
     """
     history, beliefs, ways, other = search.history, search.beliefs, search.ways, 1 - search.role
     cards, go_at = history[PLAYS].left[other], game.go_at[1 - game.to_move]
@@ -48,7 +49,7 @@ def believe(
         belief, weight = beliefs[count], ways[MULTISET_STARTS[cards] + hand]
         belief.weight, belief.hand, belief.kept = weight, hand, hand
         count += (weight != 0) & (playable(cards, hand, ruled_out) == 0)
-    # Go back through the opponent's plays, weighting each hand by how likely it was to make them.
+    # Apply Bayes' rule: weight each hand by the probability of the opponent's plays given the hand.
     for play in range(game.n_plays - 1, -1, -1):
         then, rank = history[play], int(game.plays[play, 1]) >> 2
         if then.to_move != other:
@@ -70,8 +71,8 @@ def believe(
 def thin(beliefs: Array, count: int, most: int) -> int:
     """Normalise the weights of the possible hands, link them into a list, and return its length.
 
-    The list starts at the last entry. If there are more than `most` hands, they are cut to at most
-    that many by systematic resampling.
+    The linked list runs backwards, from index length - 1 of `beliefs` to index 0. If there are more
+    than `most` hands, they are cut to at most that many by systematic resampling.
     """
     total = 0.0
     for k in range(count):

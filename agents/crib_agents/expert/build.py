@@ -47,9 +47,9 @@ from crib_env.core.rng import derive
 from crib_env.engine import stream_key
 
 _STEPS = np.array([0, 0, 8, 32, 64])
-"""The number of levels to which the strategy's probabilities are rounded, by number of cards held.
+"""With n cards in hand, pegging probabilities are stored as multiples of 1 / `_STEPS[n]`.
 
-Choices of the third card (with two held) take most of the file, so they get the fewest levels.
+Decisions with two cards in hand take up most of the file, so they are rounded most coarsely.
 """
 _CHUNK = 10_000
 _PLAYOUTS = 4000
@@ -57,9 +57,9 @@ _PLAYOUTS = 4000
 _SHOW_DEALS = 1_000_000
 _CHANCES_KEY = 100
 _GAMES = (2000, 50, 400, 2000)
-"""Calibration games per starting score, for the discard and a player's first three pegging cards.
+"""Games per starting score to calibrate win probabilities at the discard and pegging cards 1 to 3.
 
-The first and second cards take longest to evaluate, so they get fewer games.
+A player's first and second cards take longest to evaluate, so they get fewer games.
 """
 _NEEDS_PLAYED = (2, 5, 8, 11, 14, 17, 19, 22, 26, 31, 37, 44)
 _console = Console(stderr=True)
@@ -73,11 +73,11 @@ class Round:
     iterations: int
     """The number of CFR+ iterations."""
     step: float
-    """The step size with which the discards' values move towards this round's estimates."""
+    """How far, from 0 to 1, the crib and pegging statistics move towards this round's estimates."""
 
 
-# A step of 1 overshoots, and the discards oscillate. The last round's step is 0, so the
-# pegging that ships is solved for the very hands that the expert keeps.
+# The steps shrink, because a constant step of 1 makes the discards oscillate. The last step is 0,
+# so that the final pegging strategy is solved for exactly the hands that the expert keeps.
 ROUNDS = (
     Round(100_000, 0, 1),
     Round(300_000, 8, 1),
@@ -130,7 +130,7 @@ def build_races(
 
 
 def play_races(tables: Tables) -> Outcomes:
-    """Play games from each score with both players within RACE of the target, more when nearer."""
+    """Play games where both players need at most RACE points, and most where they need fewest."""
     parts, near = [], range(1, RACE + 1)
     for needs in _track(list(product(near, near)), "Playing races"):
         share = 4 if max(needs) <= 5 else 2 if max(needs) <= 10 else 0.6
@@ -139,7 +139,7 @@ def play_races(tables: Tables) -> Outcomes:
 
 
 def play_the_rest(tables: Tables) -> Outcomes:
-    """Play games from a grid of scores where a player needs over RACE, skipping lopsided ones."""
+    """Play from a grid of scores where a player needs over RACE points and either may still win."""
     starts = [
         needs
         for needs in product(_NEEDS_PLAYED, _NEEDS_PLAYED)
@@ -171,8 +171,8 @@ def build_chances() -> None:
     races = Races(nodes, strategy, keep_distribution.keeps, derive(key, 0))
     shows = count_keeps(keep_distribution, derive(key, 1), _SHOW_DEALS)[2]
     wins, race_table = build_races(races, keep_distribution, shows)
-    save_races(race_table)
-    tables = Tables(keep_distribution, wins, read_races(), UNCALIBRATED)  # Reread for its rounding.
+    save_races(race_table)  # Saving rounds the table, so read it back to use the rounded values.
+    tables = Tables(keep_distribution, wins, read_races(), UNCALIBRATED)
     raced = play_races(tables)
     tables = replace(tables, wins=build_win_table(races.pegs(), shows, race_results(raced)))
     calibration = fit(Outcomes.join([raced, play_the_rest(tables)]))

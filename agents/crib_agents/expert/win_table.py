@@ -11,9 +11,9 @@ from crib_env.core.kernel import array_kernel, kernel
 def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
     """Compute the win probability at each score, from the distributions of one deal's points.
 
-    `pegs[pone's, dealer's]` is the distribution of pegging points, and `shows[pone's, dealer's,
-    crib]` of the show's. These do not say who pegs out first, so where both players may peg out,
-    the pone's win probability is taken from `races[pone's points to go, dealer's]`.
+    `pegs[pone, dealer]` and `shows[pone, dealer, crib]` are the joint distributions of the pegging
+    and show scores. They do not say who pegs out first, so where both players may peg out, the
+    pone's win probability is taken from `races[pone's points to go, dealer's points to go]`.
     """
     dealer_totals = np.zeros((SHOWS, 2 * SHOWS - 1))
     for hand in range(SHOWS):
@@ -21,7 +21,7 @@ def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
     before_deal = _before_deal(pegs, dealer_totals, races)
     needs = np.arange(LARGEST_NEED + 1)
     less = np.maximum(needs[:, None] - np.arange(2 * SHOWS - 1), 0)
-    # Roles swap for the next deal. A player at 0 points to go has won; if both are, the pone won.
+    # Roles swap for the next deal. Needing 0 points is a win, and the pone wins if both need 0.
     after_deal = 1 - before_deal.T
     after_deal[:, 0], after_deal[0] = 0, 1
     cribs = shows.sum(axis=(0, 1))
@@ -38,7 +38,7 @@ def build_win_table(pegs: Array, shows: Array, races: Array) -> WinTable:
 def _before_deal(pegs: Array, shows: Array, races: Array) -> Array:
     size = LARGEST_NEED + 1
     before_deal, before_play, before_show = np.zeros((3, size, size))
-    # Fill in low totals of points to go first. The dealer always pegs, so each deal lowers the sum.
+    # `total` sums both players' points to go. Every deal lowers it, as the dealer always pegs.
     for total in range(2, 2 * size - 1):
         pone_needs = range(max(1, total - LARGEST_NEED), min(total, size))
         for pone in pone_needs:

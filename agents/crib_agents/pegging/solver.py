@@ -16,7 +16,7 @@ from crib_agents.workers.threads import Map, threaded_map
 from crib_env.arrays import Array
 
 TREMBLE = 0.002
-"""While solving, the opponent lays a random card this often, so replies to bad play are learned."""
+"""The probability that the opponent lays a random card, so that CFR learns replies to bad play."""
 
 
 class PeggingGame:
@@ -31,7 +31,7 @@ class PeggingGame:
         self.hands = np.flatnonzero(RANK_BITS[4] & ~ranks == 0)
         """The four-card hands that this deck can deal."""
         self.deals = np.ones((len(self.hands), len(self.hands)), np.float32)
-        """The number of ordered choices of suits for each pair of `hands`: [pone's, dealer's]."""
+        """The number of ways to assign suits to both hands, by [pone's hand, dealer's hand]."""
         draws = perm(4, np.arange(9)).astype(np.float32)
         for copies in COPIES[self.hands].T:
             self.deals *= draws[np.arange(5)[:, None] + copies][copies]
@@ -45,7 +45,7 @@ class PeggingGame:
     def best_response(
         self, strategy: Array, likelihoods: Array, role: int, response: Array = NO_RESPONSE
     ) -> float:
-        """Return a best response's mean margin in `role`, and write its moves into `response`."""
+        """Return `role`'s mean margin with a best response to `strategy`, written to `response`."""
         return self._mean(Walk(self.public, role, RESPOND, strategy, response), likelihoods)
 
     def margin(self, strategy: Array, likelihoods: Array) -> float:
@@ -81,7 +81,7 @@ class PeggingGame:
                 report(gap := self.exploitability(average, likelihoods))
                 if gap <= tolerance:
                     break
-                # Delay the next check, as exploitability seldom falls faster than 1 / iterations².
+                # Skip checks that would fail: exploitability seldom falls faster than 1/iteration².
                 next_check = iteration * min(max((gap / tolerance) ** 0.5, 1.05), 1.5)
         return average
 
@@ -97,7 +97,7 @@ class PeggingGame:
         return float(total / (pones @ self.deals @ dealers))
 
     def _values(self, walk: Walk, priors: Array) -> Array:
-        """Traverse the tree, and return the counterfactual value of each of the player's hands."""
+        """Traverse the tree, and return the counterfactual value of each hand of the traverser."""
         assert len(walk.weights) >= self.tree.contested_size  # Kernels do not check indices.
         with self.threads() as run:
             return traverse(walk, priors[1 - walk.traverser], run)

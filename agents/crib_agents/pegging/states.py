@@ -25,7 +25,7 @@ STATE = np.dtype(
         ("to_move", "i1"),
         ("fitting", "i1"),  # How many ranks, from the ace up, keep the count within 31.
         ("left", "i1", (2,)),
-        # The state's index in `PublicStates.last_cards` or `.alone`, if either table covers it.
+        # Near the end of pegging, this state's index into `PublicStates.last_cards` or `.alone`.
         ("ending", "i4"),
     ],
     align=True,
@@ -47,7 +47,8 @@ class PublicStates(NamedTuple):
     """The margin still to be pegged when each player has one card left. It is indexed by
     [the state's `ending`, role, that role's rank, the opponent's rank]."""
     alone: Array
-    """The best margin left for the only player with cards, at index `state.ending + hand`."""
+    """The best margin that a player can still peg once the opponent has no cards. It is indexed by
+    the state's `ending` plus the index of that player's hand."""
 
 
 def list_states(ranks: int, nodes: Array) -> PublicStates:
@@ -74,7 +75,7 @@ def state_at(public: PublicStates, node: int) -> Struct:
 
 @kernel
 def previous_card(public: PublicStates, node: int) -> tuple[int, int]:
-    """Return the node at which the player to move laid its latest card, and that card's rank."""
+    """Return the node where the player now to move last laid a card, and the rank of that card."""
     role, rank = state_at(public, node).to_move, integer(GO)
     while rank == GO or state_at(public, node).to_move != role:
         node, rank = public.nodes[node].parent, public.nodes[node].arrival
@@ -106,7 +107,7 @@ def best_alone(public: PublicStates, state: int, hand: int) -> tuple[int, int]:
 
 @array_kernel
 def _explore(states: Array, ranks: int, positions: Array) -> int:
-    """Find all public states by breadth-first search. `positions` gets one example of each."""
+    """Fill `states` by breadth-first search, and `positions` with a position in each state."""
     start(positions[0])
     numbers = {_key(positions[0]): 0}
     number = 0
@@ -138,7 +139,7 @@ def _of_nodes(nodes: Array, states: Array) -> Array:
 
 @kernel
 def _live_pile(pile: int, to_come: int) -> int:
-    """Drop a pile's oldest cards if the next `to_come` cards cannot pair or run with them."""
+    """Drop from `pile` the old cards that none of the next `to_come` cards can pair or run with."""
     live = 1
     while pile and pile >> 4 * live & 15 == pile & 15:
         live += 1

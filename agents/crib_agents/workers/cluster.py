@@ -16,7 +16,7 @@ CONNECT_SECONDS = 10.0
 
 
 class _Call:
-    """A function call that is made when this object is unpickled, and is replaced by its result."""
+    """A deferred call: unpickling this object runs `function(*args)` and returns the result."""
 
     def __init__(self, function: Callable[..., Any], *args: Any) -> None:
         self._call = function, args
@@ -44,8 +44,8 @@ def cluster(address: str, clean_up: Callable[..., None]) -> Iterator[tuple[Submi
             warnings.warn(message, stacklevel=1)
 
         def submit(*task: Any) -> Future[Any]:
-            # Send the task as bytes, so that the scheduler needs no crib-env. A worker without it
-            # then reports an error, instead of shutting down and leaving us waiting.
+            # Send the task as bytes, so that the scheduler need not import crib-env, and a worker
+            # that lacks crib-env reports an error instead of shutting down and leaving us waiting.
             return client.submit(pickle.loads, cloudpickle.dumps(_Call(*task)), pure=False)
 
         try:

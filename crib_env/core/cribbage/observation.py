@@ -159,7 +159,7 @@ def _put_features(game: Struct, kind: int, out: Array) -> None:
 
 @kernel
 def put_rank_features(game: Struct, kind: int, out: Array) -> None:
-    """Write what each playable rank scores, and what the next cards are expected to score."""
+    """For each playable rank, write its points and the expected points of the plays that follow."""
     unseen = unseen_by(game, game.to_move)
     for rank in set_bits(legal(game) >> LAY_RANK):
         out[rank] = peg_points(game.pile, game.count, rank) / 16
@@ -204,7 +204,7 @@ def _observe_compactly(game: Struct, seat: int, out: Array) -> None:
 
 @kernel
 def put_rank_worths(game: Struct, out: Array) -> None:
-    """Write each playable rank's points, minus the mean points of an unseen card laid after it."""
+    """For each playable rank, write its points minus the mean points of a random unseen reply."""
     unseen = unseen_by(game, game.to_move)
     for rank in set_bits(legal(game) >> LAY_RANK):
         reply = reply_after(game, rank, unseen) / popcount(unseen)
@@ -213,7 +213,7 @@ def put_rank_worths(game: Struct, out: Array) -> None:
 
 @kernel
 def restore(game: Struct, seen: Array) -> bool:
-    """Rebuild a state from seat 0's raw observation. Return False if it has a wrong card count."""
+    """Rebuild `game` from seat 0's raw observation. Return False if its hand size is invalid."""
     game.phase = PEG if seen[PHASE + PEG] > 0.5 else DISCARD
     game.dealer = max(read_one_hot(seen, DEALER, seats(game)), 0)
     game.target = max(read_count(seen[TARGET], 1000), 1)
@@ -237,7 +237,7 @@ def restore(game: Struct, seen: Array) -> bool:
 
 @kernel
 def restore_counts(game: Struct, seen: Array, count: int, left: int, gos: int) -> None:
-    """Read the count, hand sizes and gos from these offsets in `seen`. Clear the cards laid."""
+    """Clear the cards laid. Read the count, hand sizes and gos at the given offsets in `seen`."""
     game.count = max(read_one_hot(seen, count, 32), 0)
     game.pile = game.laid = game.n_plays = 0
     for seat in range(seats(game)):

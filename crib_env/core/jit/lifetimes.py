@@ -1,8 +1,8 @@
 """Refuses to compile a kernel that could use an array after Numba has freed it.
 
-Numba frees an array after its variable's last use, unless its reference count shows another user.
-Two users go uncounted: an item of a structured array, which is a bare pointer, and a `@kernel`,
-which does no reference counting. Bounds checks miss such a use after free, and so do most tests.
+Numba frees an array after its variable's last use, unless other references to it remain. But Numba
+does not count an item of a structured array as a reference (it is a bare pointer), and a `@kernel`
+counts no references at all. Bounds checks miss such a use after free, and so do most tests.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from numba.core.errors import TypingError
 
 
 def check_lifetimes(state: Any) -> None:
-    """Raise if the function in a Numba compiler's state could use a freed array."""
+    """Raise if the function that Numba is compiling could use an array after it is freed."""
     for block in state.func_ir.blocks.values():
         for assignment in block.find_insts(ir.Assign):
             if fault := _fault(assignment, state.typemap, state.flags.nrt):

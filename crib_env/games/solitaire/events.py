@@ -13,7 +13,7 @@ KINDS = ("place", "lay", "discard", "starter", "heels", "hand", "crib", "row", "
 
 
 class SolitaireLog(EventLog):
-    """The events of a solitaire. `places` gives the move for each action that places a card."""
+    """The events of a solitaire. `places[action]` is where that action puts a card."""
 
     def __init__(self, places: Sequence[Move]) -> None:
         super().__init__()

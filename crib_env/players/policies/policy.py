@@ -41,7 +41,7 @@ class PolicyAgent(BatchPlayer):
     phase: str | None = None
     """The only phase that the policy plays, "discard" or "peg". If None, it plays all phases."""
     delegate: Any = None
-    """If `phase` is set, the agent for the other phase. In a `NetworkAgent` this may be a name."""
+    """The agent that plays outside `phase`. A `NetworkAgent` may hold just that agent's name."""
     sha256: str | None = None
     """The SHA-256 of the file that the policy was read from, if any."""
 
@@ -83,7 +83,7 @@ class PolicyAgent(BatchPlayer):
         return self._by_phase(games, rows, lambda r: self.evaluate(rules, games, r)[0], theirs)
 
     def _by_phase(self, games: Array, rows: Array, own: Policy, theirs: Policy) -> Array:
-        """Call `own` on the rows in this policy's phase (discard, peg), `theirs` on the rest."""
+        """Call `own` on the games that are in `self.phase`, and `theirs` on the other games."""
         if self.phase is None:
             return own(rows)
         is_own = games["phase"][rows] == self.rules.phases.index(self.phase)
@@ -99,10 +99,10 @@ class PolicyAgent(BatchPlayer):
     def evaluate(
         self, rules: Rules, games: Array, rows: Array, ask: Policy | None = None, skip: bool = True
     ) -> tuple[Array, Array]:
-        """Return each row's action probabilities, and which rows have two or more legal moves.
+        """Return action probabilities for `games[rows]`, and the indices of those with a choice.
 
-        If `ask` is given, it is called in place of the policy, with the rows' indices as a third
-        argument. With `skip`, the policy is not run on forced moves (a third of pegging moves).
+        If given, `ask(observations, masks, indices into rows)` is called in place of the policy.
+        With `skip`, the policy is not run where only one move is legal (a third of pegging moves).
         """
         _, masks = rules.observations.of(games, rows, None)
         chances, free = np.empty(masks.shape), np.empty(len(rows), np.int64)
@@ -121,7 +121,7 @@ class PolicyAgent(BatchPlayer):
         return chances, free
 
     def draw(self, chances: Array, free: Array, games: Array, rows: Array) -> Array:
-        """Take each row's likeliest action. If `sample` is set, sample in the rows in `free`."""
+        """Pick each game's likeliest action. With `self.sample`, sample at the indices `free`."""
         actions = np.empty(len(rows), np.int64)
         _draw(chances, free if self.sample else free[:0], games, rows, actions)
         return actions
@@ -192,7 +192,7 @@ def _are_probabilities(answer: Array, masks: Array) -> bool:
 
 @kernel
 def _find_choices(masks: Array, chances: Array, free: Array) -> int:
-    """Copy `masks` to `chances`. Put the rows with 2+ legal moves in `free`; return how many."""
+    """Copy `masks` to `chances`. List and count the games with several legal moves, in `free`."""
     found = 0
     for row in range(len(masks)):
         choices = 0
@@ -206,7 +206,7 @@ def _find_choices(masks: Array, chances: Array, free: Array) -> int:
 
 @kernel
 def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Array) -> None:
-    """Fill `actions` with each row's likeliest action, or a sampled one for the rows in `drawn`."""
+    """Fill `actions` with each game's likeliest action, but sample one at each index in `drawn`."""
     for k in range(len(rows)):
         actions[k] = 0
         for action in range(chances.shape[1]):
@@ -227,7 +227,7 @@ def _draw(chances: Array, drawn: Array, games: Array, rows: Array, actions: Arra
 def _put_chances(
     answer: Array, masks: Array, free: Array, are_scores: bool, sample: bool, chances: Array
 ) -> None:
-    """Validate a policy's `answer`, and write row k as probabilities to `chances[free[k]]`."""
+    """Validate each policy output `answer[k]`, and put its probabilities in `chances[free[k]]`."""
     for k in range(len(free)):
         numbers, row, legal = answer[k], free[k], 0
         for action in range(masks.shape[1]):

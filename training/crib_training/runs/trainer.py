@@ -34,7 +34,7 @@ _LEARNERS: dict[str, Callable[[Recipe, str], Learner]] = {
 
 @dataclass(frozen=True)
 class Run:
-    """The result of training. Any function that takes an agent accepts it as the trained agent."""
+    """The result of training. Pass a `Run` wherever an agent is expected to use what it trained."""
 
     path: Path
     recipe: Recipe
@@ -172,7 +172,7 @@ class Trainer:
 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
-    """Limit torch's and BLAS's threads. The count affects rounding, so it is set in the recipe."""
+    """Limit torch and BLAS to `count` threads. The recipe fixes this, as it affects rounding."""
     with ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(count)
@@ -185,7 +185,7 @@ def _interrupts() -> Iterator[threading.Event]:
     """Make Ctrl-C set an event instead of raising, so that no update is left half done."""
     interrupted = threading.Event()
     with ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():  # Only it can handle signals.
+        if threading.current_thread() is threading.main_thread():  # Others cannot handle signals.
             before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
             restore.callback(signal.signal, signal.SIGINT, before)
         yield interrupted

@@ -62,12 +62,12 @@ class CurveCallback(BaseCallback):
         self._earlier_steps = 0
         """The steps of earlier calls of `learn`, which `model.num_timesteps` no longer includes."""
         self._files: dict[Point, tuple[str, bytes]] = {}
-        """The (file name, bytes) of the latest agent and the best earlier one, keyed by result."""
+        """Maps the latest evaluation, and the best before it, to its agent's (file name, bytes)."""
         self._best_path: Path | None = None
 
     @property
     def baselines(self) -> dict[str, float]:
-        """Each built-in player's result in the same evaluation. Training must have begun."""
+        """The built-in players' results, to compare with the curve. Training must have begun."""
         return self._evaluate.baselines
 
     @property
@@ -105,7 +105,7 @@ class CurveCallback(BaseCallback):
         self.curve = [point for point in found if point.steps <= self._steps]
         best = best_of(found)
         if (path := folder / BEST_AGENT).exists():
-            # Evaluate the saved best agent again, as its result may no longer be on the curve.
+            # Re-evaluate the best agent, as an earlier resume may have cut its point off the curve.
             point = self._evaluate(read_agent(path), best.steps)
             self._files, self._best_path = {point: (BEST_AGENT, path.read_bytes())}, path
         elif (path := folder / BEST_MODEL).exists():
@@ -138,14 +138,14 @@ class CurveCallback(BaseCallback):
             self.model.save(content := io.BytesIO())
             file = BEST_MODEL, content.getvalue()
         self.curve.append(point := self._evaluate(agent, self._steps))
-        # Store the curve on the model, so that a resume can match the two. During training, omit
-        # the latest point, since `_on_training_end` may replace it after the model is saved.
+        # Store the curve on the model, so that a resumed model can recognise its own curve.csv.
+        # Mid-training, omit the last point: `_on_training_end` may replace it after a `model.save`.
         settled = self.curve if is_final else self.curve[:-1]
         progress = {"settings": self._settings, "points": _outline(settled), "steps": self._steps}
         setattr(self.model, _PROGRESS, progress)
         earlier = [best_of(list(self._files))] if self._files else []
         self._files = {best: self._files[best] for best in earlier} | {point: file}
-        # Use a new logger, as dumping the model's own would write its pending values too early.
+        # Use a new logger: flushing the model's logger would write its training metrics too early.
         log_point(Logger(None, self.logger.output_formats), point)
         if self.out is not None:
             self.out.mkdir(parents=True, exist_ok=True)

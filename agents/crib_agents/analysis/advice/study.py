@@ -1,4 +1,4 @@
-"""Values the moves of a position that a person typed. Results omit any suits not typed."""
+"""Evaluates each move in a position that a user typed. Cards typed without suits stay suitless."""
 
 from collections import Counter
 from contextlib import closing
@@ -19,12 +19,12 @@ from crib_env.scoring import score_hand
 from crib_env.views import Phase, View
 
 _BY_RANK = attrgetter("rank", "suit")
-"""A sort key that works on a mixture of full cards and bare ranks, which cannot be compared."""
+"""A sort key for cards. It is needed because `<` cannot compare a suited card with a bare rank."""
 
 
 @dataclass(frozen=True)
 class Option(Advice):
-    """The expert's advice on a move. For a discard, it adds the kept hand and its score range."""
+    """The expert's advice on a move, plus a discard's kept hand and that hand's range of scores."""
 
     kept: Hand = ()
     least: int | None = None
@@ -32,13 +32,13 @@ class Option(Advice):
 
 
 def options_at(position: Position) -> list[Option]:
-    """Return the moves, the best first. Moves that differ only in suits not given count as one."""
+    """Return advice on each move, best first. Suitless cards of equal rank are interchangeable."""
     view = position.view
     if view.phase == Phase.PEG:
         by_move = {position.given(advice.move): advice for advice in Expert().advise(view)}
         return [Option(**vars(replace(advice, move=move))) for move, advice in by_move.items()]
     cards = sorted(position.given(view.hand), key=_BY_RANK)
-    # Match each discard with the four cards kept. `combinations` lists the two in opposite orders.
+    # Map each discard to the cards kept. `combinations` lists complements in the reverse order.
     splits = dict(zip(combinations(cards, 2), [*combinations(cards, 4)][::-1], strict=True))
     options = [_discard(view, thrown, kept) for thrown, kept in splits.items()]
     return sorted(options, key=lambda option: (-round(option.win, 6), -option.points))
@@ -63,7 +63,7 @@ def _discard(view: View, thrown: Hand, kept: Hand) -> Option:
     hand, move = tuple(sorted(suited_kept + suited_thrown)), tuple(sorted(suited_thrown))
     view = replace(view, hand=hand, legal_moves=tuple(combinations(hand, 2)))
     advice = next(advice for advice in Expert().advise(view) if advice.move == move)
-    # To find the hand's highest score, leave every card of a jack's suit free to be the starter.
+    # Avoid giving other cards a jack's suit, so that the hand's highest score can include nobs.
     held, crib = before_the_cut(kept, thrown, with_jack=0)
     counts = [score_hand(held, starter).total for starter in DECK if starter not in held + crib]
     named = replace(advice, move=thrown)

@@ -60,11 +60,11 @@ def as_html(result: Figures, replays: dict[str, str] | None = None) -> str:
         most_points=max(sum(row.points.values()) for row in rows) or 1,
         histograms=None if result.matches else _histograms(result),
     )
-    return str(page)  # A notebook's iframe needs the page escaped, which `Markup` would prevent.
+    return str(page)  # Not `Markup`, which would go into a notebook's <iframe> unescaped.
 
 
 def _plot(marks: list[tuple[float, ...]], even: float | None = None) -> dict[str, Any]:
-    """Return the template's data for plotting (value, low, high) bars and a line at `even`."""
+    """Return the data to plot (value, low, high) error bars, and a line at `even` to mark a tie."""
     ends = [end for _, low, high in marks for end in (low, high)]
     return {"marks": marks, "even": even, "axis": Axis(*ends, ends[0] if even is None else even)}
 
@@ -78,7 +78,7 @@ def _cross_table(
         first, second = pair.agents
         styles = {first: ("ahead", "behind"), second: ("behind", "ahead"), None: ("level", "level")}
         cells[first, second] = format(lead, form), styles[pair.better][0]
-        if not _is_one_against_two(result):  # With three players, B against A is another match.
+        if not _is_one_against_two(result):  # A v two Bs says nothing of B v two As.
             cells[second, first] = format(2 * even - lead, form), styles[pair.better][1]
     return cells
 
@@ -112,7 +112,7 @@ def conclusion(result: Figures) -> str:
     if result.sprt:
         return _of_sequential_test(result, result.sprt.accepted)
     pairs = result.matches or result.differences
-    # Two agents may meet twice (three players: A v two Bs, B v two As) or never (in a gauntlet).
+    # Two agents have two matches with three players (A v BB, B v AA), and maybe none in a gauntlet.
     met = {other: [pair for pair in pairs if {first, other} == {*pair.agents}] for other in others}
     winners = {other: {pair.better for pair in met[other]} for other in others}
     ranks_first = f"{leader} ranks first, but"
@@ -130,7 +130,7 @@ def conclusion(result: Figures) -> str:
 
 
 def _of_sequential_test(result: Figures, accepted: str | None) -> str:
-    """Put an SPRT's decision in words, with its error rate, as early stopping biases intervals."""
+    """Describe an SPRT's decision. Give no confidence interval, as early stopping biases it."""
     test = result.settings["sprt"]
     first, second = map(text.shown_names(result).get, result.matches[0].agents)
     if accepted is None:

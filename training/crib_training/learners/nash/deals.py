@@ -40,8 +40,8 @@ class Played(NamedTuple):
 class PeggingDeals:
     """Plays deals of the pegging game, where a deal's value is the margin in points.
 
-    The environment is not asked to skip forced moves. So every step lays exactly one card in every
-    deal, and its reward belongs to the player who laid that card.
+    Forced moves take an environment step like any other. So each step lays exactly one card in
+    every deal, and the step's reward belongs to the player who laid that card.
     """
 
     def __init__(self, recipe: Recipe, **arguments: Any) -> None:
@@ -68,7 +68,7 @@ class PeggingDeals:
         return self._peg(policy, explore, [])
 
     def _hand_weights(self) -> Array:
-        """Return weights that correct each pair of hands' sampled frequency to its probability."""
+        """Weight each deal so that each pair of hands counts in proportion to its probability."""
         _, firsts, pairs, counts = np.unique(
             self.private @ [1 << 16, 1], return_index=True, return_inverse=True, return_counts=True
         )
@@ -85,8 +85,8 @@ class PeggingDeals:
         self.seen = np.zeros((_MOST_TURNS * self.n, self.at["stakes"].max() + 1), np.float32)
         self.rows_seen = 0
         self.reach = np.ones((self.n, 2))
-        # To group identical deals, `public` encodes the cards laid so far as one integer, and
-        # `private` gives each player's hand an id of at most 16 bits.
+        # These ids find the deals that are in the same position. `public` encodes the cards laid so
+        # far as one integer, and `private` gives each player's hand an id of at most 16 bits.
         self.public = np.zeros(self.n, np.int64)
         self.private = np.arange(self.n).repeat(2).reshape(self.n, 2)
 
@@ -173,8 +173,8 @@ class CribbageDeals(PeggingDeals):
     """Plays single deals from random scores. A deal's value is the probability of winning after it.
 
     That probability is estimated from deals that the current policy has played. The environments
-    really start at 0-0, so that no win cuts a deal short. This class keeps the random scores, and
-    writes them into the observations that the networks see.
+    always start at 0-0, so that no win cuts a deal short. This class tracks the random scores
+    separately, and writes them into the observations that the networks see.
     """
 
     def __init__(self, recipe: Recipe) -> None:
@@ -208,9 +208,9 @@ class CribbageDeals(PeggingDeals):
         self._deal(needs.copy())
         discards, place = self._discard(policy), tuple(needs.T)
         self.scales, show_matters = wins.scales[place], wins.show_matters[place]
-        # `value_discards` computes the expected value of the hands and crib exactly, so the critic
-        # should learn only the pegging's value. Subtract the actual hands' and crib's value from
-        # its targets. `self.needs` (points left to win) already allows for the dealer's heels.
+        # The critic should learn only the pegging's value, as `value_discards` computes the show's
+        # expected value exactly. So subtract the value of this deal's show (hands and crib) from
+        # the critic's targets. `self.needs` (points left to win) already allows for heels.
         real_show = wins.before_pegging[tuple((self.needs - self.shows).clip(0).T)]
         baselines = show_matters * real_show + (1 - show_matters) * wins.before_deal[place]
         for role, turn in enumerate(discards):

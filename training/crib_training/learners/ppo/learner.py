@@ -88,8 +88,9 @@ class PpoLearner:
         if self._episodes is None:
             self._episodes = make_episodes(recipe, snapshots)
             self.rollouts.deal(self._episodes, seed_at(recipe.seed, self.steps), self._games)
-        # A checkpoint cannot hold a stateful opponent's memory, so unfinished games against one are
-        # not saved. With single-deal episodes, each rollout starts new ones, to keep resumes exact.
+        # A checkpoint cannot store an opponent's internal state, so unfinished games against a
+        # stateful opponent are not saved. If episodes are single deals, every rollout against such
+        # an opponent starts new episodes, so that a resumed run matches an uninterrupted one.
         has_memory = self._episodes.batch.seating.has_memory
         model.set_logger(logger)
         started_at, first = time.perf_counter(), self.steps
