@@ -21,16 +21,16 @@ class Prebuilt:
 
     __slots__ = ("_given",)
     _given: tuple[Any, ...]
-    """The arguments that `fast_constructor` built this from. It is unset on any other instance."""
+    """The arguments passed to the fast constructor. It is unset if `__init__` built the object."""
 
 
 @cache
 def fast_constructor(frozen: type[_Frozen], lazy: str | None = None) -> Callable[..., _Frozen]:
     """Generate a constructor that validates nothing. It takes the fields and one `extra` value.
 
-    A frozen dataclass is slow to fill in. Filling a subclass that is not frozen and then changing
-    the object's class is five times as fast. The field named `lazy` is left out, and stays unset.
-    `extra` is kept as `_given[-1]`. It holds data for later use, such as to compute that field.
+    Setting a frozen dataclass's fields is slow. It is five times as fast to fill an unfrozen
+    subclass and then change the object's class. The field named by `lazy` is left unset. `extra`
+    is any data to keep for later, such as to compute the lazy field. It is stored in `_given[-1]`.
     """
     names = [field.name for field in fields(frozen) if field.name != lazy]  # type: ignore[arg-type]
     plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
@@ -42,7 +42,7 @@ def fast_constructor(frozen: type[_Frozen], lazy: str | None = None) -> Callable
 
 
 def is_unchanged(made: Any) -> bool:
-    """Return whether an object came from `fast_constructor`, and still has the same fields."""
+    """Return whether `fast_constructor` built an object, and no field has been changed since."""
     return hasattr(made, "_given") and _getter(made.__class__)(made) == made._given[:-1]
 
 

@@ -41,7 +41,7 @@ class BaseView(Prebuilt):
         return {name: getattr(self, name) for name in self._argument_names}
 
     def __post_init__(self: Any) -> None:
-        """Convert each field of a view that a user built to its annotated type."""
+        """Convert each field to its annotated type. This runs only for views built by hand."""
         cards = parse_ranks if isinstance(self, PeggingView) else parse_cards
         for field in fields(self):
             kind: Any = field.type
@@ -135,7 +135,7 @@ class SolitaireView(BaseView):
 
 @dataclass(frozen=True, slots=True)
 class Show:
-    """A scored hand in `CribbageSolitaire-v0`. The deck's last 4 cards get no crib or starter."""
+    """A scored deal of `CribbageSolitaire-v0`. The extra final hand has no crib or starter."""
 
     hand: tuple[Card, ...]
     crib: tuple[Card, ...]
@@ -186,11 +186,11 @@ class GridRound:
     """One round of the grid solitaire, finished or not."""
 
     cells: tuple[tuple[Place, Card], ...]
-    """The face-up cards by row and column on a 7×7 board, which has the cut card at (3, 3)."""
+    """Each face-up card, with its (row, column) on a 7×7 board. The starter lies at (3, 3)."""
     piles: tuple[tuple[Card, ...], ...]
     pile_points: tuple[int, ...]
     cut: Card | None
-    """The cut card, or None until the round ends."""
+    """The starter, or None until it is turned over at the end of the round."""
     line_points: tuple[int, ...]
     """Once the round ends, the points of each row from the top, then each column from the left."""
 
@@ -209,9 +209,9 @@ class GridView(SolitaireView):
     card: Card | None
     """The card to place."""
     counts: tuple[int, ...]
-    """The present count of each pile."""
+    """The running count of each of the two pegging piles."""
     owed: tuple[int, ...]
-    """Cards are placed in groups of five. Each pile, and the grid, is still due this many."""
+    """The cards still due to (pile 0, pile 1, the grid). They get 1, 1 and 3 of every five."""
     tableaus: tuple[GridRound, ...]
     """The layout of each round so far. The last is the round in play."""
 

@@ -66,7 +66,7 @@ def _run(arguments: list[str]) -> int | None:
 
 
 def _spell(part: Any) -> str:
-    """Return a piece of an error message, with an argument such as `on_error` as `--on-error`."""
+    """Format one part of an error message. An argument such as `on_error` becomes `--on-error`."""
     if isinstance(part, str):
         return part
     flag = f"--{'no-' if part.value is False else ''}{part.name.replace('_', '-')}"

@@ -27,15 +27,15 @@ _direct: dict[Hashable, Callable[..., Any]] = {}
 def kernel(function: _Function) -> _Function:
     """Compile `function` at its first call and cache the machine code on disk.
 
-    It is inlined into its callers and does no reference counting, which doubles the engine's speed.
-    So it can neither allocate an array nor receive a new one from a callee: use `array_kernel` for
-    that. Only a constant index may be negative.
+    The function is inlined and does no reference counting, which doubles the engine's speed.
+    Without reference counts it cannot allocate an array or receive a new one: use `array_kernel`
+    for that. A negative array index works only if it is a constant.
     """
     return _compile(function, forceinline=True, _nrt=False, fastmath=False)
 
 
 def outlined_kernel(function: _Function) -> _Function:
-    """Like `kernel`, but not inlined: rarely run code with many callers then compiles faster."""
+    """Like `kernel`, but not inlined, to save compile time on rarely run code with many callers."""
     return _compile(function, forceinline=False, _nrt=False, fastmath=False)
 
 
@@ -45,11 +45,11 @@ def array_kernel(function: _Function) -> _Function:
 
 
 def direct(function: Callable[..., _Result], *examples: object) -> Callable[..., _Result]:
-    """Return a kernel bound to the example arguments' types, which skips Numba's dispatch.
+    """Compile a kernel for the types of `examples`. Calls to the result skip Numba's dispatch.
 
     No types are checked afterwards: each array must have its example's dtype, dimensions and order.
     """
-    # Numba takes over a millisecond to work out the type of an array of states.
+    # Cache the result, since `numba.typeof` takes over a millisecond on an array of game states.
     if (key := (function, _kind_of(examples))) not in _direct:
         _direct[key] = cast(Any, function).compile(tuple(map(numba.typeof, examples)))
     return _direct[key]

@@ -11,17 +11,17 @@ from crib_env.events import Event
 
 FAULTS = Exception, SystemExit  # An agent that calls sys.exit must not silently end our process.
 ChooseOne = Callable[[int, int, int], int]
-"""A function that returns a move, given a game's row, its seat to move, and its serial number,
-which changes whenever the row starts a new game."""
+"""A function `(row, seat, serial)` that returns the seat's move in the game at that row of a batch.
+`serial` is a number that changes whenever a new game starts in the row."""
 OnError = Callable[[Array, int, BaseException], int]
-"""A handler for a player's error in one row of `games`. It raises, or returns a move to make."""
+"""A function `(games, row, error)` that handles a player's error. It raises or returns a move."""
 
 
 class Chooser(ABC):
     """Gets one player's moves for one batch of games, and holds the player's per-game state."""
 
     events_of: Callable[[Array, int], list[Event]] | None = None
-    """Returns the events so far in `games[row]`. The engine sets this if `Player.may_observe`."""
+    """A function `(games, row)` that lists a game's events. It is set if `Player.may_observe`."""
 
     @abstractmethod
     def ask(self, games: Array, rows: Array, on_error: OnError) -> Array:
@@ -29,7 +29,7 @@ class Chooser(ABC):
 
     @abstractmethod
     def bind(self, games: Array) -> ChooseOne:
-        """Return a function that picks the move in any one of `games`, with little overhead."""
+        """Return a fast function that picks a move for one game of `games` at a time."""
 
     def show_ending(self, games: Array, row: int, seat: int) -> None:  # noqa: B027
         """Show a finished game's last events to the player in a seat, if it observes events."""

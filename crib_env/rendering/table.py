@@ -27,7 +27,7 @@ _Cards = tuple[Card | None, ...]
 class Names:
     seats: tuple[str, ...] = ()
     sides: tuple[str, ...] = ()
-    """The name of each player or team. In 80-column text, only six characters fit by the board."""
+    """Each player's or team's name. The 80-column text board has room for six characters of it."""
 
     @classmethod
     def for_player(cls, view: View) -> "Names":
@@ -60,7 +60,7 @@ class CardTable:
     back_pegs: tuple[int, ...] = ()
     """Each side's previous score, which the rear peg marks on a cribbage board."""
     events: Sequence[Event] = ()
-    """The events since the latest move was made. They supply the scored hands to show."""
+    """The events since the latest move. Any hands and crib scored in them are displayed."""
     gos: Collection[int] = ()
     """The seats that have said go since the pegging count last returned to 0."""
     cut: Sequence[Card] = ()
@@ -70,7 +70,7 @@ class CardTable:
     crib: Sequence[Card] = ()
     """The crib's cards, if they are to be drawn face up."""
     as_given: Mapping[Card, Card] = field(default_factory=dict)
-    """Maps each card with a made-up suit (the user typed none) to the rank to draw instead."""
+    """For cards typed without a suit, maps the stand-in card to the bare rank to display."""
     best: Move = ()
     """A move to highlight as the best."""
     chosen: Move = ()
@@ -106,7 +106,7 @@ class CardTable:
         return self.drawn(counted or [*[None] * (thrown + from_deck), *self.view.discarded])
 
     def drawn(self, cards: Sequence[Any]) -> _Cards:
-        """Return the cards to draw. A card that the user typed without a suit shows only a rank."""
+        """Return cards as they are displayed: one that was typed without a suit is a bare rank."""
         return tuple(map(self.as_given.get, cards, cards) if self.as_given else cards)
 
     def winner(self) -> int | None:

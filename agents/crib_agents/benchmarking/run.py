@@ -104,7 +104,7 @@ def benchmark(
             if stored := stack.enter_context(folder.opened(resume)):
                 folder.refuse_changes({key: stored.get(key) for key in settings}, settings)
             if isinstance(spec, str) and stored.get("learner") == learner:
-                # Release 0.4.0 stored only the learner's name, options and source hash.
+                # Folders from release 0.4.0 lack "sources", so accept a match on "learner" alone.
                 stored.setdefault("sources", {"learner": identity})
             record = recognise(folder, stored, {"learner": identity}, same_agents, {})
             kept = (seed for seed in wanted if (folder.path / f"seed-{seed}.json").exists())

@@ -132,7 +132,7 @@ class Dataset:
             raise
 
     def _environment(self) -> Any:
-        """Make Minari's environment without loading the opponents, which could run their code."""
+        """Make the env for Minari to record. Opponents are not loaded, as that could run code."""
         rules = rules_class(self.metadata["env"])
         arguments = self.metadata["env_args"] | {"observation": self.metadata["observation"]}
         own = {"observation", *(field.name for field in fields(rules))}
@@ -160,7 +160,7 @@ class Dataset:
 
 
 def recover_environment(env_id: str, **arguments: Any) -> Any:
-    """Make a Minari data set's environment. Players that were Python objects become the default."""
+    """Rebuild a Minari data set's env. Default players replace any that were Python objects."""
     for name in PLAYERS:
         players = arguments.get(name)
         specs = players if isinstance(players, list) else [players]

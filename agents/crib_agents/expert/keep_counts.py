@@ -21,9 +21,9 @@ _BINOMIALS = np.array([[math.comb(n, k) for k in range(5)] for n in range(5)], f
 
 
 def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
-    """Turn counts of keeps and throws into likelihoods, dividing by the ways to deal each."""
+    """Divide the count of each kept hand and discarded pair by the number of ways to deal it."""
     deals = keeps[PONE].sum()
-    # Give every hand a little weight, since other players may keep hands that were never counted.
+    # Keep every likelihood above 0, since a player may keep a hand that was never counted.
     likelihoods = keeps / WAYS_TO_KEEP + 0.01 * deals / WAYS_TO_KEEP.sum()
     return likelihoods, throws / (deals * _WAYS_TO_THROW)
 
@@ -31,7 +31,7 @@ def likelihoods_of(keeps: Array, throws: Array) -> tuple[Array, Array]:
 def play_out(
     nodes: Array, strategy: Array, keeps: Array, role: int, key: int, deals: int, run: Map = map
 ) -> Array:
-    """Simulate a role's pegging, and return probabilities by [hand, own points, other's points]."""
+    """Simulate pegging as pone or dealer. Return P(own points, opponent's points) for each hand."""
 
     def pegs(hand: int) -> Array:
         own_key, path = derive(derive(key, role), hand), np.zeros(1, POSITION)
@@ -74,7 +74,8 @@ def count_discards(
 ) -> None:
     """Simulate deals, and count the hands kept, the pairs thrown and the points in the show.
 
-    The counts go to `keeps[role, hand]`, `throws[role, low, high]` and `shows[pone, dealer, crib]`.
+    The indices are `keeps[role, hand]`, `throws[role, low rank, high rank]`, and for `shows` the
+    points of [pone's hand, dealer's hand, crib].
     """
     values, points = np.zeros((5, 15)), np.zeros(2, np.int64)
     for _ in range(deals):

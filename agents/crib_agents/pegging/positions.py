@@ -15,10 +15,10 @@ Scratch = tuple[Array, Array]
 
 
 def set_out(nodes: Array, at: Array, hands: Array, games: Array, pegging_only: bool) -> None:
-    """Make `games[k]` the position at node `at[k]` with hand `hands[k]`. The pone is in seat 0.
+    """Set `games[k]` to pegging tree node `at[k]`, where the seat to move holds `hands[k]`.
 
-    The tree has no suits, so they are made up. With `pegging_only`, the score is the points pegged.
-    Otherwise it is 0 to 0, and the starter and discards are drawn from the cards that remain.
+    The pone is seat 0. The tree has no suits, so they are made up. With `pegging_only`, the scores
+    are the points pegged. Otherwise they are 0-0, and a random starter and discards are added.
     """
     _set_out(nodes, at, hands, games, pegging_only, (np.zeros(1, POSITION), np.zeros(1, STATE)))
 
@@ -47,7 +47,7 @@ def _set_out(
 
 @outlined_kernel
 def _replay(nodes: Array, node: int, here: Struct, shown: Struct) -> None:
-    """Replay the moves to a node. Write its position into `here`, and the moves into `shown`."""
+    """Replay from the root to `node`. `here` gets the position, and `shown` the cards and gos."""
     if node == 0:
         start(here)
         shown.n_plays = shown.laid = 0
@@ -68,7 +68,7 @@ def _replay(nodes: Array, node: int, here: Struct, shown: Struct) -> None:
 
 @kernel
 def _copy_public(here: Struct, shown: Struct, game: Struct) -> None:
-    """Copy the public fields one at a time, which is far quicker than copying a whole state."""
+    """Copy what both players see into `game`. Field by field is far quicker than a whole copy."""
     game.over, game.phase, game.dealer, game.starter = 0, PEG, DEALER, NO_CARD
     game.pile, game.count, game.to_move = here.pile, here.count, here.to_move
     game.last, game.gone, game.n_plays, game.laid = here.last, here.gone, shown.n_plays, shown.laid

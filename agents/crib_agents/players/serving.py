@@ -1,4 +1,4 @@
-"""Answers `cmd:` protocol requests with any agent, so that it can play in a process of its own."""
+"""Runs any agent in a process of its own, which answers JSON requests (the `cmd:` protocol)."""
 
 import json
 from collections import defaultdict
@@ -25,11 +25,11 @@ _BY_FIELDS = {
     frozenset(field.name for field in fields(kind)): kind
     for kind in (Event, Part, views.Show, views.GridRound)
 }
-"""The classes of the objects nested in a message. JSON tells them apart only by their keys."""
+"""Maps a set of field names to its dataclass, since a JSON object does not name its class."""
 
 
 def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
-    """Yield an agent's answer to each request. The agent is loaded for the first request's env."""
+    """Yield a JSON reply to each request. The first request says which env to load `spec` for."""
     seats: _Seats | None = None
     for message, content in map(_read, filter(bytes.strip, lines)):
         if isinstance(content, Event):
@@ -47,7 +47,7 @@ def answers(spec: str, lines: Iterable[bytes]) -> Iterator[str]:
 
 
 class _Seats:
-    """Keeps a copy of the agent for each game id. When a game ends, a later one reuses its copy."""
+    """Gives each game its own copy of the agent, and reuses the copies of finished games."""
 
     def __init__(self, agent: Any) -> None:
         self._agent = agent
@@ -55,7 +55,7 @@ class _Seats:
         self._seats: dict[int, Seat] = {}
         self._free: list[Seat] = []
         self._begun: set[int] = set()
-        """The first RNG state of each game so far. A repeat means that the host reused a seed."""
+        """Each game's initial RNG state. A repeat means that the calling process reused a seed."""
 
     def show(self, game: int, event: Event) -> None:
         self._events[game].append(event)
@@ -72,7 +72,7 @@ class _Seats:
             rng = np.random.default_rng(request["seed"])
             if request.get("generator", {}).get("bit_generator") == "PCG64":
                 rng.bit_generator.state = request["generator"]
-            # A reused seed repeats a deal, so discard the idle agents, which may remember it.
+            # A reused seed repeats a deal, so drop the spare agent copies, which may remember it.
             if (start := rng.bit_generator.state["state"]["state"]) in self._begun:
                 self._free, self._begun = [], set()
             self._begun.add(start)

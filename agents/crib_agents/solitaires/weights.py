@@ -1,8 +1,8 @@
 """A learned value function for the solitaires: a sum over the position's rows, columns and piles.
 
 A *line* is a row or a column of the grid. It is *short* if the starter is one of its four cells.
-Each function that computes a value also updates the weights that it uses, by a TD step `change`
-that is 0 outside training. Evaluation and training therefore always use the same features.
+The functions that evaluate a position also apply the TD update, `change`, to the weights that they
+read. It is 0 outside training. Evaluation and training therefore always use the same features.
 """
 
 from typing import NamedTuple, Self
@@ -27,34 +27,34 @@ STAGES = 8
 """The turns of filling a grid are split into this many stages, each with its own weights."""
 _DECK_MEANS = RANK_POINTS[:, :13].mean(axis=1)
 SLOPE_RATE = 0.02
-"""Scales down the learning rate for the linear weights, as many positions share each of them."""
+"""Scales the learning rate of `line_slopes` and `pile_slopes`, which many positions share."""
 
 
 class Weights(NamedTuple):
     lines: Array
-    """The points expected from the empty cells of a row or column. It is indexed by [stage, whether
-    it has the starter's cell, whether its cards are all of one suit, their multiset of ranks]."""
+    """The points that a row's or column's empty cells should add. The index is [stage of the game,
+    whether the line has the starter's cell, whether it is of one suit, its multiset of ranks]."""
     line_slopes: Array
-    """Linear weights on two features of a row or column: how much the unseen cards would score with
-    it, and how many of them have its suit. Both are relative to a full deck. The weights are
-    indexed by [stage, whether it has the starter's cell, cards placed, feature]."""
+    """Coefficients of two features of a row or column: its mean score over the possible starters,
+    and the share of unseen cards in its suit. Each feature is the excess over a full deck's figure.
+    The index is [stage of the game, whether the line has the starter, cards placed, feature]."""
     turns: Array
-    """A bias term, by [turn, bit mask of the pegging piles that are owed a card]. Of every five
-    cards drawn, each pile is owed one."""
+    """A bias term, indexed by [turn, bit mask of the pegging piles still waiting for a card].
+    In the grid solitaire, each of the two piles must get one of every five cards drawn."""
     outlines: Array
-    """A value for each bit mask of filled cells, since they limit where the next card may go."""
+    """A term for each pattern of filled cells, since the pattern limits where cards may go."""
     piles: Array
-    """A pegging pile's value, by [number of cards, count, latest rank, the rank before]."""
+    """The points a pegging pile will yet score, by [cards, count, top rank, rank beneath it]."""
     waits: Array
-    """A second term of a pegging pile's value, by [turn, whether it is owed a card, count]."""
+    """A correction to `piles`, by [turn, whether the pile is waiting for a card, its count]."""
     pile_slopes: Array
-    """Weights on the mean points of a pile's next card, by [turn, whether it is owed a card]."""
+    """Coefficients of the mean score of a pile's next card, by [turn, whether it awaits a card]."""
 
     @classmethod
     def optimistic(cls) -> Self:
         """Return optimistic initial weights, so that greedy play explores.
 
-        From zero weights, the learner repeats the first layouts it tries and scores 30 points less.
+        Starting from zeros, the agent keeps repeating its first layouts and scores 30 points less.
         """
         line_shapes = (STAGES, 2, 2, MULTISETS), (STAGES, 2, 5, 2)
         pile_shapes = (5, 32, 14, 14), (26, 2, 32), (26, 2)
@@ -69,7 +69,7 @@ class Weights(NamedTuple):
 
 @kernel
 def lines_value(weights: Weights, game: Struct, stage: int, shorts: int, change: float) -> float:
-    """Sum the values of the rows and columns. `shorts` is a bit mask of those with the starter."""
+    """Sum the values of all rows and columns. `shorts` flags the starter's row and column."""
     total = 0.0
     for line in range(8):
         total += _line(weights, game, stage, game.lines[line], shorts >> line & 1, change)
@@ -96,8 +96,8 @@ def _line(
 ) -> float:
     """Return the value of a row or column that holds `cards`, and update its weights by `change`.
 
-    The value is its exact mean score over the unseen starters, plus a learned estimate for its
-    empty cells. That estimate grows when the unseen cards fit it better than a full deck would.
+    The value is the cards' mean score over all possible starters, plus a learned estimate for the
+    empty cells. That estimate allows for how well the unseen cards go with the cards in the line.
     """
     mean, held = starter_mean(cards, short == 1, unseen(game)), popcount(cards)
     if held + short == 4:

@@ -1,7 +1,8 @@
 """Turns a tournament's counts into its `Result`.
 
-Every statistic is a weighted sum of the pairings' means. So one method, `_Means.sample`, gives the
-variance of any of them, both over deals and over a group's training runs.
+A pairing is two entrants that play each other (one, in a solitaire). Each statistic is a weighted
+sum of the pairings' mean results, so `_Means.sample` can give the variance of any statistic, both
+over deals and over an agent's training runs.
 """
 
 import html
@@ -79,7 +80,7 @@ def judge(schedule: Schedule, counts: Counts) -> SprtResult | None:
 
 
 class _Means:
-    """Computes weighted sums of the matchups' mean results, given one weight for each matchup."""
+    """Computes statistics as weighted sums of the mean result of each pairing of entrants."""
 
     def __init__(self, schedule: Schedule, counts: Counts) -> None:
         self.schedule, self.counts, self.sides = schedule, counts, schedule.rules.sides
@@ -93,12 +94,12 @@ class _Means:
         """For each group of training runs, a boolean matrix: does run i play in pairing j?"""
 
     def weights(self, *names: str) -> Array:
-        """Return a weight for each pairing: 1/n for the n between the named agents, else 0."""
+        """Return weights that average all pairings of these agents, and give other pairings 0."""
         theirs = (self.names == np.array(names, object)).all(axis=1)
         return theirs / theirs.sum()
 
     def sample(self, measure: str, weights: Array, offset: float = 0.0) -> Sample:
-        """Return the mean and spread of `offset` plus a weighted sum of the pairings' means."""
+        """Estimate `offset + weights @ means`, where `means` is each pairing's mean `measure`."""
         blocks, used = self.counts.blocks, np.flatnonzero(weights)
         a_game = weights[used] / self.sides
         total = a_game @ self.counts.totals[measure][used]
@@ -110,7 +111,7 @@ class _Means:
         return Sample(blocks, mean, max(float(squares - total**2 / blocks), 0), over_runs)
 
     def _by_run(self, group: str, measure: str, weights: Array) -> Array:
-        """Return a group's statistic once for each training run, as if only that run had played."""
+        """Recompute a statistic for each training run in `group`, using only that run's games."""
         means = self.counts.totals[measure] / (self.counts.blocks * self.sides)
         return len(self.groups[group]) * self.groups[group] @ (weights * means)
 
@@ -121,7 +122,7 @@ class _Means:
         return statistics.mean_interval(sample, (0 if measure == "score" else -most, most))
 
     def matches(self) -> tuple[Array, Array]:
-        """Return `fit_ratings`'s design matrix, and weights that average each match's pairings."""
+        """Return two matrices with a row per match: +1 and -1 for its agents, and its `weights`."""
         names, matches = np.array(list(self.schedule.runs), object), self.schedule.comparisons
         design = [1.0 * (names == first) - (names == second) for first, second in matches]
         return np.array(design), np.array([self.weights(*pair) for pair in matches])
@@ -153,7 +154,8 @@ class _Means:
         )
 
     def _points(self, name: str, scorers: Array) -> dict[str, float]:
-        """Return mean points by source (hand, crib...), over the sides where `scorers == name`."""
+        """Return the mean points from hands, cribs and so on of the sides that `scorers` labels
+        `name`. Pass `self.names` for an agent's own points, or swap its columns for opponents'."""
         totals = self.counts.totals
         if self.sides == 1:
             games, keys = self.games(self.weights(name)), [k for k in totals if "points/" in k]
@@ -203,15 +205,15 @@ def _standings_by_wins(means: _Means) -> Iterator[Standing]:
     padding = np.array([match.padded().scatter - match.scatter for match in matches])
     rates = np.array([match.padded().mean for match in matches])
     ratings, slopes = statistics.fit_ratings(design, rates, means.sides)
-    # Counts from release 0.4.0 and before do not say who dealt first in forfeited games.
+    # Tournaments saved by release 0.4.0 or earlier do not say who dealt first in forfeited games.
     is_whole = counts.totals["first_deals"].sum() == means.schedule.games_in(counts.blocks)
     rows = zip(means.schedule.runs, design.T, ratings.round(6).tolist(), slopes, strict=True)
     for name, signs, rating, slope in rows:
-        # The delta method: near the fit, a rating is a weighted sum of the matches' win rates.
+        # The delta method: to get a rating's error, treat it as linear in the matches' win rates.
         sample = means.sample("wins", slope @ by_match)
         error = sqrt(sample.scatter + slope**2 @ padding) / sample.padded().blocks
         half = round(hypot(statistics.Z * error, sample.over_runs), 6)
-        # Only the first agent's win rate p is stored. Each opponent's is (1 - p) / (sides - 1).
+        # A match stores only its first agent's win rate p. An opponent's is (1 - p) / (sides - 1).
         shares = np.where(signs > 0, 1, -1 / (means.sides - 1))[signs != 0] / abs(signs).sum()
         offset, weights = -float(shares[shares < 0].sum()), shares @ by_match[signs != 0]
         yield replace(

@@ -40,6 +40,6 @@ def add_values(scenes: list[Scene], record: GameRecord, seat: int) -> None:
 
 
 def _measure(judge: Judge, win: float | None) -> str:
-    """Name what a move's value measures. `win` is None for a move that is valued in points."""
+    """Return the words for the unit in which a move is judged: points, if `win` is None."""
     points = "expected score" if judge.rules.seats == 1 else "margin in the points to come"
     return points if win is None else "chance of winning"

@@ -1,4 +1,4 @@
-"""The games that the page can list, play and replay: those in the games folder, and uploads."""
+"""The games that the web app can list, play and replay: those in the games folder, and uploads."""
 
 import os
 import secrets
@@ -54,7 +54,7 @@ class Shelf:
         return current
 
     def game(self, name: str) -> InteractiveGame:
-        """Return a cached game, or reload it if, say, `crib play --resume` changed its file."""
+        """Return a game from memory, or from its file if that changed (`crib play --resume`)."""
         record, current = read_saved_game(file := self._file(name)), self._open.get(name)
         if current is not None and current.record == record:
             return current

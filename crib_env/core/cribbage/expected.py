@@ -1,11 +1,11 @@
 """Cribbage whose returns have the starter's luck averaged out: `reward="expected"`.
 
-When the starter is turned, a seat is rewarded with its margin in the hands and crib, averaged over
-all possible starters. When the deal ends, its margin with the real starter is subtracted. The two
-have the same mean, whatever anybody does, so policies rank as they do by points.
+When the starter is turned, a seat is rewarded with its lead in the show (hands and crib), averaged
+over all possible starters. When the deal ends, its actual lead in the show is subtracted. The two
+amounts have the same mean under any play, so each policy's expected return is unchanged.
 
-An episode of one deal also removes the luck of the deal. It subtracts a reward baseline that the
-seat cannot change: the mean margin of its best discard in hindsight.
+When an episode is one deal, the luck of the cards dealt is removed too, by subtracting a baseline
+that the seat cannot influence: the mean lead that its best discard in hindsight would have given.
 """
 
 from crib_env.core.cards import FULL_DECK_BITS, popcount, throw_count, thrown_by
@@ -51,7 +51,7 @@ def _pay_mean_show(game: Struct) -> None:
     for seat in range(seats(game)):
         game.show_margin[seat] = _margin(game, seat, 1 << game.starter)
         margin = _margin(game, seat, starters)
-        # Subtract the best discard's margin. Terms that all discards share cancel, so omit them.
+        # Compare with the best discard. Others' hands score the same either way, so leave them out.
         if game.one_deal:
             margin = best = _own_margin(game, seat, game.thrown[seat], starters)
             hand = game.kept[seat] | game.thrown[seat]
@@ -63,7 +63,7 @@ def _pay_mean_show(game: Struct) -> None:
 
 @kernel
 def _margin(game: Struct, seat: int, starters: int) -> float:
-    """Return a side's points in the show minus the other sides' mean, summed over `starters`."""
+    """Return the seat's lead in the show over its average opponent, summed over `starters`."""
     margin = _share(game, seat, game.dealer) * crib_total(game.crib, starters)
     for other in range(seats(game)):
         margin += _share(game, seat, other) * hand_total(game.kept[other], starters)
@@ -72,7 +72,7 @@ def _margin(game: Struct, seat: int, starters: int) -> float:
 
 @kernel
 def _own_margin(game: Struct, seat: int, thrown: int, starters: int) -> float:
-    """Like `_margin`, but for only the seat's own hand and the crib, had it discarded `thrown`."""
+    """Return `_margin` as if the seat had discarded `thrown`, leaving out other seats' hands."""
     swap = game.thrown[seat] ^ thrown
     crib = _share(game, seat, game.dealer) * crib_total(game.crib ^ swap, starters)
     return hand_total(game.kept[seat] ^ swap, starters) + crib

@@ -47,7 +47,7 @@ class CribbageRebuilder(Rebuilder):
             else:
                 discards = sorted(spare.pop() for _ in range(thrown))
             hands[seat] |= sum(1 << card for card in discards)
-            # Seats discard in turn from the dealer's left. Stop at the first yet to discard.
+            # Seats discard in turn from the dealer's left, so replay only those that have done so.
             has_discarded = view.phase == Phase.PEG or seat not in (view.dealer, view.to_move)
             if len(codes) == turn and discards and has_discarded:
                 dealt = [card.index for card in from_bits(hands[seat])]
@@ -77,7 +77,7 @@ class CribbageRebuilder(Rebuilder):
 
 
 def check_sizes(view: View, sides: int, thrown: int) -> None:
-    """Check the numbers of cards in a view, before it is replayed. The replay checks the rest."""
+    """Check a view's seats, numbers of cards, scores, gos and count. A replay checks the rest."""
     seats, layers = range(view.players), [by for by, _ in view.plays]
     if not all(seat in seats for seat in (view.seat, view.dealer, view.to_move or 0, *layers)):
         raise impossible(view, f"the seats are 0 to {view.players - 1}")
@@ -99,10 +99,10 @@ def check_sizes(view: View, sides: int, thrown: int) -> None:
 def hands_that_agree(
     view: View, hand: Iterable[Card], laid: Sequence[Card], unseen: int
 ) -> tuple[list[int], list[int]]:
-    """Invent hands that are consistent with a view. Return them by seat, and the unseen cards left.
+    """Invent hands that are consistent with a view. Return each seat's hand, and the unused cards.
 
-    A player who said go cannot hold a low card, so such players pick first, from the highest cards.
-    The seat to move gets one low card, so that it can play. If no such hands exist, this raises.
+    The seat to move is dealt one low card, so that it can play. Seats that said go cannot hold low
+    cards, so they are dealt next, from the highest cards. This raises if no such hands exist.
     """
     hands, spare = [0] * view.players, [card for card in range(52) if unseen >> card & 1]
     hands[view.seat] = to_bits(hand)

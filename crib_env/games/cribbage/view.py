@@ -27,7 +27,7 @@ Visible = tuple[Any, ...]
 
 _PHASES = _, _PEG = Phase.DISCARD, Phase.PEG
 _LAYS = tuple(zip((*DECK, None)))
-"""The move `(card,)` for each card. They are reused, so that moves compare quickly with `is`."""
+"""The move `(card,)` for each card. Sharing these tuples lets moves be compared fast with `is`."""
 _LAYS_BY_CODE = ((),) * LAY_CARD + _LAYS
 _UNSIGNED = (1 << 64) - 1
 _thrown = lru_cache(maxsize=4)(from_bits)  # Cached, as discards stay the same for a whole deal.
@@ -41,7 +41,7 @@ def _discards(choices: int) -> Options:
 
 
 class CribbageMoves(Discards):
-    """Cribbage's moves. A pegging action gives only a rank, but the Numba rules take a card."""
+    """Converts moves to actions, which lay a rank, and to the engine's codes, which lay a card."""
 
     @staticmethod
     def options(choices: int) -> Options:
@@ -102,7 +102,7 @@ def restore(games: Array, visible: Visible) -> None:
         game.scores[side] = scores[side]
     for other in range(game.players):
         game.go_at[other], game.left[other] = gos[other], 4
-    # If the suits were erased, each card gets the lowest suit of its rank that is still free.
+    # Pegging-game views have no suits, so give each card the lowest unused suit of its rank.
     for play in range(n):
         by, card = divmod((early if play < 8 else late) >> 8 * (play & 7) & 255, 52)
         card += lowest_bit(~game.laid >> card)
@@ -121,10 +121,10 @@ def restore(games: Array, visible: Visible) -> None:
 def viewer(ranks: str | None) -> Viewer:
     """Return the function that builds views of cribbage or, given `ranks`, of the pegging game."""
     look, deck = direct(_look, np.zeros(1, STATE), 0, 0, 0), SUITLESS if ranks else DECK
-    # Hide suits in the pegging game. A player always lays the lowest suit held of a rank, so the
-    # suit would leak information about the rest of the hand.
+    # Hide suits in the pegging game. Of two cards of one rank, the engine always lays the lower
+    # suit, so the suit laid would leak information about the rest of the hand.
     suit_bits = 3 if ranks else 0
-    cards = (*deck, None)  # Both ABSENT and NO_CARD give None.
+    cards = (*deck, None)  # The indices ABSENT and NO_CARD both select this final None.
     lays = tuple(zip(cards)) if ranks else _LAYS
     # `all_plays` and `played` are indexed by `52 * seat + card`, as `_look` encodes a play.
     all_plays, played = tuple((seat, card) for seat in range(4) for card in deck), deck * 4

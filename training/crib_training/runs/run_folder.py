@@ -31,7 +31,7 @@ _MAX_BYTES = 1 << 31
 class _Settings:
     recipe: dict[str, Any]
     snapshot_steps: list[int] | None = None
-    """The steps at which to save the policy as a self-play opponent. None means at evaluations."""
+    """The steps at which to save the policy for self-play. None saves it at each evaluation."""
     same_agents: bool = False
 
 
@@ -116,7 +116,7 @@ def open_run(path: Path, recipe: Recipe, resume: bool, same_agents: bool) -> Ite
 
 
 def refuse_changes(folder: ResumableFolder, saved: Recipe, wanted: Recipe, run: Path) -> None:
-    """Refuse to resume with a changed recipe. If it has more steps, say how to extend the run."""
+    """Refuse to resume with changed settings. If `steps` grew, explain how to extend the run."""
     if wanted.steps > saved.steps:
         raise CribError(
             f"cannot resume {folder.path}: steps was {saved.steps}, not {wanted.steps}; init "

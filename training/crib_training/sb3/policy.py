@@ -20,9 +20,9 @@ ILLEGAL = -1e8
 """The logit of an illegal action."""
 
 _LOGIT_GAIN, _DIRECT_GAIN = 0.5, 8.0
-"""With `inputs="summary"`, an action's logit is a hidden layer's output plus a linear function of
-the inputs. Gradients are noisy, so the logit is scaled down, which slows the hidden layer's many
-weights. The linear part is scaled up, so that its few weights learn quickly."""
+"""With `inputs="summary"`, an action's logit is an MLP's output plus a linear skip connection.
+`_LOGIT_GAIN` scales the logit down, so that noisy gradients move the MLP's many weights slowly.
+`_DIRECT_GAIN` scales the skip connection up, so that its few weights learn quickly."""
 _VALUE_GAIN = 4.0
 """A multiplier for the critic's output, so that it fits large returns at PPO's learning rate."""
 
@@ -84,7 +84,7 @@ class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return an action for each observation, its value, and the action's log probability.
+        """Return each observation's action, state value, and log probability of that action.
 
         Args:
             obs: A batch of observations.
@@ -100,7 +100,7 @@ class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each observation's value, its action's log probability, and the entropy.
+        """Return the state values, the log probabilities of `actions`, and the policy's entropies.
 
         Args:
             obs: A batch of observations.
@@ -134,7 +134,7 @@ class CribPolicy(BaseCribPolicy, MaskableActorCriticPolicy):
 def recipe_arguments(
     observation: str, with_scores: bool, hidden: Sequence[int], critic: Sequence[int]
 ) -> dict[str, Any]:
-    """Return the `policy_kwargs` of a recipe's `CribPolicy`."""
+    """Translate a training recipe's network settings into `policy_kwargs` for `CribPolicy`."""
     return {
         "inputs": "cards" if observation == "raw" else "table",
         "lookahead": observation == "lookahead",
@@ -147,6 +147,6 @@ def recipe_arguments(
 def ScorerPolicy(  # noqa: N802
     space: Any, actions: Any, lr_schedule: Schedule, env: str, env_args: Any, **layout: Any
 ) -> CribPolicy:
-    """Build a `CribPolicy` for a checkpoint of release 0.4 or earlier, which calls this name."""
+    """Build a `CribPolicy`. Checkpoints from release 0.4 or earlier load it by this old name."""
     Origin(env, env_args, layout["observation"]).write_on(space := copy(space))
     return CribPolicy(space, actions, lr_schedule, **recipe_arguments(**layout))

@@ -78,8 +78,8 @@ class MonteCarlo(BatchPlayer):
         values = self._means(view, check_choice("units", units, UNITS))[units]
         if units != self.units(view):
             return values
-        # `act` stops sampling moves that look bad. Very rarely one of them does best on the full
-        # set of samples, so cap the values to keep them consistent with the move that `act` plays.
+        # `act` stops sampling moves that look bad, and very rarely such a move is best on the full
+        # set of samples. Cap the values, so that no move is rated above the one that `act` plays.
         played = values[self._best(view)]
         return {move: min(value, played) for move, value in values.items()}
 
@@ -90,7 +90,7 @@ class MonteCarlo(BatchPlayer):
     def _means(self, view: AnyView, units: str, prune: bool = False) -> dict[str, Any]:
         rules = rules_of(view)
         if isinstance(view, PeggingView) and view.seat:
-            # Swap to seat 0 so that both seats play alike, as `exploitability` measures only one.
+            # Search as seat 0, so both seats have one policy: `exploitability` tests only one seat.
             view = _with_seats_swapped(view)
         digest = hashlib.sha256(f"{self.seed} {view}".encode()).digest()
         n = self.n or (_SOLITAIRE_DRAWS if rules.seats == 1 else _DRAWS)
