@@ -181,8 +181,8 @@ class Episodes:
         # a whole deal can pass within one step, so the next deal would be loaded too late.
         if self.phase == "peg" and self.skips_forced and set_up and len(set_up.deals) > 1:
             raise CribError('with phase="peg" and skip_forced, reset can fix only the first deal')
-        # If a phase is delegated or forced moves are skipped, a game can end with no move by the
-        # learner. The next game then takes its place.
+        # If another agent discards or pegs for the learner, or forced moves are made for it, a game
+        # can end before the learner has moved. The next game then takes its place.
         for _ in range(_MAX_SKIPS):
             self.ended[rows] = True
             self.batch.shuffle(rows, set_up)

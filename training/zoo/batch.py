@@ -17,7 +17,7 @@ hyperparams = {
             "skip_forced": True,
         },
         "n_timesteps": 4e6,
-        # The Zoo steps environments one by one, so use fewer than table.py, with longer rollouts.
+        # RL Zoo steps environments one at a time, so use few of them, with long rollouts.
         "n_envs": 50,
         "n_steps": 320,
         "batch_size": 2000,

@@ -40,7 +40,7 @@ def name_of(spec: object) -> str:
 
 
 def identify(spec: object, agent: Any) -> Identity:
-    """Return the identity of an agent or learner loaded from `spec`. Call it before any play."""
+    """Return hashes that recognise an agent or learner. Call it before play changes its state."""
     is_text = isinstance(spec, str | os.PathLike)
     text = name_of(spec) if is_text else repr(agent) if isinstance(agent, Program) else None
     parsed, identity = parse_spec(text or ""), Identity({SPEC: text})

@@ -192,7 +192,10 @@ def pick(actions: int, odds: Array, fraction: float) -> int:
 
 @kernel
 def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
-    """Build the tree and count its nodes. `sizes` gets the lengths of a strategy array's parts."""
+    """Build the tree, and return its number of nodes.
+
+    A strategy on it is one flat array in three sections (see `Tree`). `sizes` gets their lengths.
+    """
     start(path[0])
     count = _add_subtree(nodes, path, deck, sizes, integer(1))
     # Convert each node's `weights` from (part of the strategy array, offset in it) to one index.

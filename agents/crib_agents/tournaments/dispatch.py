@@ -88,8 +88,8 @@ def _pack(member: Member, workers: Workers, same_agents: bool) -> _Loader:
     """Return a function that a worker calls to load the agent. The function holds the string that
     names the agent or, for a network or an agent with no such string, the pickled agent."""
     on_threads = isinstance(workers.executor, ThreadPoolExecutor)
-    # Threads can share a plain agent, since each seat gets a copy anyway. A `Player` may wrap a
-    # function that is not thread-safe, so each thread gets its own copy if pickling works.
+    # Threads can share a user's object with an `act` method, since each seat plays a copy of it. A
+    # `Player` is not copied for seats and may not be thread-safe, so pickle one for each thread.
     if on_threads and not isinstance(member.agent, Player):
         return lambda rules: member.agent
     by_spec = member.spec is not None and member.player.digest is None

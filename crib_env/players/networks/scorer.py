@@ -47,8 +47,8 @@ class ActionFeatures:
 
         A pattern is a vector that says how many times one observation entry is added to each input.
         `patterns` lists the distinct vectors, and `pattern_of[action, entry]` indexes that list.
-        The last row of `pattern_of` holds what the actions share, and each action's row holds only
-        its difference from that. The last column is for the constant 1.
+        An action's inputs come from its own row's patterns plus those of the last row, which all
+        the actions share. The last column is for a bias: an extra entry that is always 1.
         `reads[action]` is a bit mask of the observation entries whose pattern is not all zeros.
         """
         links, link_of = np.unique(self.wires[:, [2, 1]], axis=0, return_inverse=True)

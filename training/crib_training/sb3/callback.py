@@ -67,7 +67,7 @@ class CurveCallback(BaseCallback):
 
     @property
     def baselines(self) -> dict[str, float]:
-        """The built-in players' results, to compare with the curve. Training must have begun."""
+        """The built-in players' results, for the learning curve. Training must have begun."""
         return self._evaluate.baselines
 
     @property
