@@ -129,17 +129,19 @@ class Scorer:
         return is_deep and self.activation == "relu"
 
     def bind(self, observations: Array, masks: Array) -> Callable[[], Array]:
-        """Return a fast function that scores whatever these arrays hold. Requires `can_bind`."""
+        """Return a fast function that scores the one row of these arrays. Requires `can_bind`."""
         scores, calls = self._zero_scores(observations, masks), []
         for actions, first, network in self._prepared:
             weights, (bias,) = network.layers[-1]
             head = actions, first, network.blocks[1:-1], weights.ravel(), bias
-            calls.append(bound(_add_head, observations, masks, head, scores))
+            own_mask = masks[0, actions[0] : actions[-1] + 1].data
+            calls.append((own_mask, bound(_add_head, observations, masks, head, scores)))
 
         def score() -> Array:
             scores.fill(0)
-            for add_head in calls:
-                add_head()
+            for own_mask, add_head in calls:
+                if True in own_mask:  # Skipping a head with no legal action saves a slow call.
+                    add_head()
             return scores
 
         return score
