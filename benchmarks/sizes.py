@@ -3,7 +3,7 @@
 Run `python benchmarks/sizes.py [WORD ...]` on a quiet machine; words choose the rows that hold
 them. Games differ in length, so the unit is a decision. A ratio is to the decisions a second of
 OpenSpiel's cribbage played at random from Python, and the two take turns. Only the decisions of the
-agent that is timed count. Times are by the clock, with one worker.
+seats that are timed count. Times are by the clock, with one worker.
 """
 
 import random
