@@ -86,6 +86,14 @@ def test_a_python_agent_and_single_opponents_finish_their_games():
     assert crib_agents.tournament(agents, games=2, env_args={"target": 31}, gauntlet=True).complete
 
 
+def test_the_expert_gives_each_move_a_chance_of_winning():
+    expert, game = crib_agents.load("expert"), Game(seed=0, target=15)
+    for _ in range(6):  # Both discards, and the first four cards.
+        chances = expert.values(view := game.view())
+        assert tuple(chances) == view.legal_moves and all(0 <= c <= 1 for c in chances.values())
+        game.play(view.legal_moves[0])
+
+
 def test_recorded_games_replay(tmp_path):
     crib_agents.tournament(["greedy"], PATIENCE, games=1, out=tmp_path, record=True)
     assert [record.replay().over for record in read_records(tmp_path / "games.jsonl")] == [True]
