@@ -69,7 +69,7 @@ def unit_box(size: int) -> spaces.Box:
     return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
-def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
+def marked_spaces(episodes: Episodes) -> tuple[spaces.Box, spaces.Space[Any]]:
     """Return the observation and action spaces, labelled with the environment they are from."""
     rules, other = episodes.rules, episodes.delegate
     delegate: str | bytes | None = other if isinstance(other, str) else None
