@@ -138,17 +138,24 @@ def single(games: int = 1500, **arguments: Any) -> Trial:
     return timed(replay, games)
 
 
+def play_turn_based(env: Any, seed: int | None, choose: Callable[[list[int]], int]) -> int:
+    """Play one game in PettingZoo's usual loop, and return its number of moves."""
+    env.reset(seed=seed)
+    moves = 0
+    for _ in env.agent_iter():
+        seen, _, ended, _, _ = env.last()
+        env.step(None if ended else choose(seen["action_mask"].nonzero()[0].tolist()))
+        moves += not ended
+    return moves
+
+
 def turn_based(env: Any) -> Trial:
-    """Moves a second in PettingZoo's usual loop, which here includes choosing them."""
+    """Moves a second in a PettingZoo environment, which here includes choosing them."""
 
     def play() -> int:
         choose, moves = random.Random(0).choice, 0
         while moves < 5000:
-            env.reset(seed=None if moves else 0)
-            for _ in env.agent_iter():
-                seen, _, ended, _, _ = env.last()
-                env.step(None if ended else choose(seen["action_mask"].nonzero()[0].tolist()))
-                moves += not ended
+            moves += play_turn_based(env, None if moves else 0, choose)
         return moves
 
     return timed(play, play())

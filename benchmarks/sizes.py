@@ -1,7 +1,9 @@
 """Every game and tool at a small size and a large one, as a Markdown table.
 
-Run `python benchmarks/sizes.py [WORD ...]` on a quiet machine; words choose the rows that hold
-them. Games differ in length, so the unit is a decision. A ratio is to the decisions a second of
+Run `python benchmarks/sizes.py [WORD ...]` on a quiet machine. Given words, it times only the rows
+whose names contain them all.
+
+Games differ in length, so the unit is a decision. A ratio is to the decisions a second of
 OpenSpiel's cribbage played at random from Python, and the two take turns. Only the decisions of the
 seats that are timed count. Times are by the clock, with one worker.
 """
@@ -16,7 +18,17 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from environments import CRIBBAGE, Trial, compare, print_row, print_table, timed, vector
+from environments import (
+    CRIBBAGE,
+    Trial,
+    compare,
+    play_turn_based,
+    print_row,
+    print_table,
+    timed,
+    vector,
+)
+from interfaces import Last
 from peer import open_spiel_decisions_per_second
 
 import crib_agents
@@ -42,7 +54,7 @@ def counted(work: Callable[[], int]) -> Trial:
 
 
 def one_environment(env_id: str, arguments: dict[str, Any], games: int) -> Trial:
-    """Includes making the environment, and choosing random actions."""
+    """Time random games in one `gym.make` environment, including the time to make it."""
 
     def play() -> int:
         env, choose, steps = gym.make(env_id, **arguments), random.Random(0).choice, 0
@@ -58,25 +70,14 @@ def one_environment(env_id: str, arguments: dict[str, Any], games: int) -> Trial
 
 def pettingzoo(env_id: str, arguments: dict[str, Any], games: int) -> Trial:
     def play() -> int:
-        env, choose, steps = crib_env.aec_env(env=env_id, **arguments), random.Random(0).choice, 0
-        for number in range(games):
-            env.reset(seed=None if number else 0)
-            for _ in env.agent_iter():
-                seen, _, ended, _, _ = env.last()
-                env.step(None if ended else choose(seen["action_mask"].nonzero()[0].tolist()))
-                steps += not ended
-        return steps
+        env, choose = crib_env.aec_env(env=env_id, **arguments), random.Random(0).choice
+        return sum(play_turn_based(env, None if n else 0, choose) for n in range(games))
 
     return counted(play)
 
 
 def batch(env_id: str, arguments: dict[str, Any], n: int) -> Trial:
     return vector(env_id, n, clock=time.perf_counter, **arguments)
-
-
-class Last:
-    def act(self, view: Any, rng: np.random.Generator) -> Any:
-        return view.legal_moves[-1]
 
 
 def match(agent: Any, env_id: str, arguments: dict[str, Any], games: int) -> Trial:
