@@ -76,7 +76,7 @@ def state_at(public: PublicStates, node: int) -> Struct:
 @kernel
 def previous_card(public: PublicStates, node: int) -> tuple[int, int]:
     """Return the node where the player now to move last laid a card, and the rank of that card."""
-    role, rank = state_at(public, node).to_move, integer(GO)
+    role, rank = state_at(public, node).to_move, GO
     while rank == GO or state_at(public, node).to_move != role:
         node, rank = public.nodes[node].parent, public.nodes[node].arrival
     return node, rank
@@ -95,7 +95,7 @@ def best_alone(public: PublicStates, state: int, hand: int) -> tuple[int, int]:
     role = integer(here.to_move)
     cards = integer(here.left[role])
     if not playable(cards, hand, integer(here.fitting)):
-        so_far, here = gain_of(here, integer(GO), role), public.states[here.after[GO]]
+        so_far, here = gain_of(here, GO, role), public.states[here.after[GO]]
     best, best_margin = 0, -99
     for rank in set_bits(playable(cards, hand, integer(here.fitting)) & public.ranks):
         rest = public.states[here.after[rank]].ending + without_rank(cards, hand, rank)
@@ -179,5 +179,5 @@ def _play_alone(public: PublicStates, numbers: Array) -> None:
         here = public.states[number]
         cards = integer(here.left[here.to_move])
         for hand in range(SIZES[cards]):
-            if not playable(cards, hand, integer(13)) & ~public.ranks:
+            if not playable(cards, hand, 13) & ~public.ranks:
                 public.alone[here.ending + hand] = best_alone(public, number, hand)[1]

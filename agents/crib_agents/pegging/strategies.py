@@ -181,7 +181,7 @@ def _record(
     nodes: Array, strategy: Array, cards: int, at: Array, hands: Array, weights: Array
 ) -> None:
     for k in range(len(at)):
-        for rank in set_bits(playable(cards, hands[k], integer(13)) & nodes[at[k]].actions):
+        for rank in set_bits(playable(cards, hands[k], 13) & nodes[at[k]].actions):
             strategy[entry(nodes, at[k], cards, hands[k], rank)] = weights[k, rank]
 
 

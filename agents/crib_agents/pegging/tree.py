@@ -14,7 +14,7 @@ from crib_env.arrays import Array
 from crib_env.core import pegging
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import lowest_bit, popcount, ranks_of
-from crib_env.core.kernel import Struct, integer, kernel, outlined_kernel
+from crib_env.core.kernel import Struct, kernel, outlined_kernel
 from crib_env.core.pegging import PLAY_FIELDS, points_by_rank, ranks_that_fit
 
 GO = 13
@@ -82,7 +82,7 @@ def grow_tree(ranks: int = ALL_RANKS) -> Tree:
 
 @kernel
 def start(position: Struct) -> None:
-    pegging.begin(position, integer(PONE))
+    pegging.begin(position, PONE)
     position.pegged[0] = position.pegged[1] = position.node = 0
 
 
@@ -197,7 +197,7 @@ def _grow(nodes: Array, path: Array, deck: int, sizes: Array) -> int:
     A strategy on it is one flat array in three sections (see `Tree`). `sizes` gets their lengths.
     """
     start(path[0])
-    count = _add_subtree(nodes, path, deck, sizes, integer(1))
+    count = _add_subtree(nodes, path, deck, sizes, 1)
     # Convert each node's `weights` from (part of the strategy array, offset in it) to one index.
     starts = 0, sizes[_CONTESTED], sizes[_CONTESTED] + sizes[_ALONE]
     for node in range(count):

@@ -4,7 +4,7 @@ from crib_agents.solitaires.weights import SLOPE_RATE, Weights, line_gains, line
 from crib_env.arrays import Array
 from crib_env.core.bits import set_bits
 from crib_env.core.cards import NO_CARD, popcount
-from crib_env.core.kernel import Struct, integer, kernel
+from crib_env.core.kernel import Struct, kernel
 from crib_env.core.pegging import reply_total
 from crib_env.core.solitaire import grid as core
 from crib_env.core.solitaire.common import unseen
@@ -26,7 +26,7 @@ def value(weights: Weights, game: Struct, change: float) -> float:
     weights.turns[_turn(game, turn), owed] += change
     weights.outlines[outline] += change
     total = weights.turns[_turn(game, turn), owed] + weights.outlines[outline]
-    total += lines_value(weights, game, _stage(turn), integer(SHORT_LINES), change)
+    total += lines_value(weights, game, _stage(turn), SHORT_LINES, change)
     for pile in range(2):
         total += _pile_value(weights, game, _pile(game, pile), turn, game.owed[pile], change)
     return total
@@ -36,13 +36,13 @@ def value(weights: Weights, game: Struct, change: float) -> float:
 def rate_actions(weights: Weights, game: Struct, gains: Array, out: Array) -> None:
     """Write each legal action's value into `out`: its points plus its afterstate's value."""
     turn, outline = core.placed(game) + 1, _outline(game)
-    lines = line_gains(weights, game, _stage(turn), integer(SHORT_LINES), gains)
+    lines = line_gains(weights, game, _stage(turn), SHORT_LINES, gains)
     # Of every five cards drawn, one must go to each of the two pegging piles. `owed` has a bit for
     # each pile that has not yet had its card.
     renewed = 3 if turn % 5 == 0 and turn < TURNS else 0
     owed = game.owed[0] | game.owed[1] << 1 | renewed
-    first = _pile_value(weights, game, _pile(game, integer(0)), turn, owed & 1, 0.0)
-    second = _pile_value(weights, game, _pile(game, integer(1)), turn, owed >> 1, 0.0)
+    first = _pile_value(weights, game, _pile(game, 0), turn, owed & 1, 0.0)
+    second = _pile_value(weights, game, _pile(game, 1), turn, owed >> 1, 0.0)
     by_owed = weights.turns[_turn(game, turn)]
     for action in set_bits(core.legal(game)):
         if action < FIRST_PILE:
