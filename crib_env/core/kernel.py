@@ -35,7 +35,10 @@ def kernel(function: _Function) -> _Function:
 
 
 def outlined_kernel(function: _Function) -> _Function:
-    """Like `kernel`, but not inlined, to save compile time on rarely run code with many callers."""
+    """Like `kernel`, but not inlined.
+
+    A recursive function needs this. It also saves compile time on large code with several callers.
+    """
     return _compile(function, forceinline=False, _nrt=False, fastmath=False)
 
 

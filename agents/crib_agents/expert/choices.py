@@ -57,7 +57,8 @@ _CHOICE = np.dtype([("row", "i8"), ("action", "i8"), ("odds", "f8", (LAY_CARD,))
 class Choices:
     """Works out the expert's move, and each action's probability, in the given rows of `games`.
 
-    The kernels' arguments are prepared once, so `decide` can be called again as the games go on.
+    `discard` and `lay` can be called again as the games go on, which updates `actions`. Only the
+    first call gives valid `odds`, since they are not cleared in between.
     If `draws` is false, no card is sampled from the probabilities, so no random state changes.
     """
 

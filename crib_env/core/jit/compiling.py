@@ -25,6 +25,8 @@ from crib_env.core.jit.lifetimes import check_lifetimes
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _KernelRules(FunctionPass):  # type: ignore[misc]
+    """Refuses code that could use a freed array, and makes a `@kernel`'s indices unsigned."""
+
     _name = "crib_env_kernel_rules"
 
     def __init__(self) -> None:  # Numba declares this method abstract.
